@@ -1,0 +1,163 @@
+//! The one error type of the crate.
+
+use std::{fmt, io};
+
+/// The result of a fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for programs to match on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The operating system, or the caller's own source or stream, failed.
+    Io,
+    /// There is no such file.
+    FileNotFound,
+    /// The file has no HDF5 signature.
+    NotHdf5,
+    /// The file ends before its content does.
+    Truncated,
+    /// The file contradicts the format or a checksum.
+    Corrupt,
+    /// The file uses a filter or another part of the format that is not implemented.
+    Unsupported,
+    /// There is no object, attribute or member of that name.
+    NotFound,
+    /// The object is not of the kind asked for, such as a group where a dataset is needed.
+    WrongKind,
+    /// The elements are not of the type asked for, such as strings where numbers are needed.
+    WrongType,
+    /// A slice, index or tile lies outside the shape.
+    OutOfRange,
+    /// A value does not fit the type that it is converted to.
+    Conversion,
+    /// An argument is invalid, or a call came in the wrong order.
+    InvalidArgument,
+    /// The name is taken.
+    AlreadyExists,
+    /// Another writer has the file open.
+    Locked,
+    /// A link or source leads outside the folders that may be read.
+    Forbidden,
+    /// The result or a buffer does not fit in memory, or the file exceeds a documented limit.
+    TooLarge,
+    /// The progress callback asked to stop.
+    Cancelled,
+    /// The handle was closed, or its writer has ended.
+    Closed,
+}
+
+/// A failure, shown as `file: object: cause`.
+///
+/// ```text
+/// counts.h5: /X/data: chunk 17 at byte 90112: deflate stream is damaged
+/// ```
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, thiserror::Error)]
+struct Details {
+    kind: ErrorKind,
+    file: Option<String>,
+    object: Option<String>,
+    cause: String,
+    source: Option<io::Error>,
+}
+
+impl fmt::Display for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for place in [&self.file, &self.object].into_iter().flatten() {
+            write!(f, "{place}: ")?;
+        }
+        f.write_str(&self.cause)
+    }
+}
+
+impl Error {
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file concerned, as it was named when opened.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
+    /// The path of the object concerned, inside the file.
+    pub fn object(&self) -> Option<&str> {
+        self.0.object.as_deref()
+    }
+
+    /// The message without the file and the object.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
+    #[doc(hidden)]
+    #[cold]
+    pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, file: None, object: None, cause: cause.into(), source: None }))
+    }
+
+    /// Names the file, unless one is named already.
+    #[doc(hidden)]
+    pub fn in_file(mut self, file: impl fmt::Display) -> Self {
+        self.0.file.get_or_insert_with(|| file.to_string());
+        self
+    }
+
+    /// Names the object, unless one is named already.
+    #[doc(hidden)]
+    pub fn in_object(mut self, object: impl fmt::Display) -> Self {
+        self.0.object.get_or_insert_with(|| object.to_string());
+        self
+    }
+
+    /// Puts the part of the object in front of the cause. A file and object named so far become part of
+    /// the cause, so that a fault in a linked file is also reported against the one that the caller opened.
+    pub(crate) fn within(mut self, part: impl fmt::Display) -> Self {
+        self.0.cause = format!("{part}: {self}");
+        (self.0.file, self.0.object) = (None, None);
+        self
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let (kind, cause) = match error.kind() {
+            io::ErrorKind::NotFound => (ErrorKind::FileNotFound, "no such file or folder".to_owned()),
+            io::ErrorKind::UnexpectedEof => (ErrorKind::Truncated, "the file ends early (truncated?)".to_owned()),
+            _ => (ErrorKind::Io, error.to_string()),
+        };
+        let mut wrapped = Self::new(kind, cause);
+        wrapped.0.source = Some(error);
+        wrapped
+    }
+}
+
+/// Builds an [`Error`] of the named kind from a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($message)+))
+    };
+}
+
+/// Returns an [`Error`] of the named kind.
+macro_rules! bail {
+    ($kind:ident, $($message:tt)+) => {
+        return Err($crate::error::error!($kind, $($message)+))
+    };
+}
+
+/// Returns an [`Error`] of the named kind unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {
+        if !$condition {
+            $crate::error::bail!($kind, $($message)+);
+        }
+    };
+}
+
+pub(crate) use {bail, ensure, error};

@@ -1,0 +1,73 @@
+//! Allocation that fails with an error instead of aborting, since files dictate the sizes.
+
+use bytemuck::Zeroable;
+
+use crate::error::{Error, Result, error};
+
+const PAGE: usize = 4096;
+
+pub(crate) fn too_large(count: u64, element_size: usize) -> Error {
+    error!(TooLarge, "cannot allocate {} bytes of memory", u128::from(count) * element_size as u128)
+}
+
+/// A vector of zeros. Large ones are asked to use huge pages, which makes their first touch far cheaper.
+pub fn zeroed<T: Zeroable>(count: u64) -> Result<Vec<T>> {
+    let mut values = usize::try_from(count)
+        .ok()
+        .and_then(|count| bytemuck::try_zeroed_vec(count).ok())
+        .ok_or_else(|| too_large(count, size_of::<T>()))?;
+    advise_huge_pages(&mut values);
+    Ok(values)
+}
+
+/// Makes room for `more` elements.
+pub(crate) fn reserve<T>(values: &mut Vec<T>, more: u64) -> Result<()> {
+    usize::try_from(more)
+        .ok()
+        .and_then(|more| values.try_reserve(more).ok())
+        .ok_or_else(|| too_large(more.saturating_add(values.len() as u64), size_of::<T>()))
+}
+
+#[cfg(target_os = "linux")]
+fn advise_huge_pages<T>(values: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let bytes = size_of_val(values);
+    if bytes < 2 * HUGE_PAGE {
+        return;
+    }
+    let start = values.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    let length = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+    // SAFETY: the range lies inside `values`, and this advice changes no content. A refusal only costs speed.
+    let _ = unsafe { rustix::mm::madvise(start.add(skipped).cast(), length, rustix::mm::Advice::LinuxHugepage) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages<T>(_: &mut [T]) {}
+
+/// A reusable buffer that starts on a page boundary, and so suits any element type.
+#[derive(Default)]
+pub struct Scratch(Vec<u8>);
+
+impl Scratch {
+    /// The first `length` bytes. What they hold is kept only if the buffer did not have to grow.
+    pub fn take(&mut self, length: usize) -> Result<&mut [u8]> {
+        let needed = length.saturating_add(PAGE);
+        if self.0.len() < needed {
+            self.0 = Vec::new();
+            self.0 = zeroed(needed as u64)?;
+        }
+        let start = self.0.as_ptr().align_offset(PAGE);
+        Ok(&mut self.0[start..start + length])
+    }
+
+    /// Everything that [`Scratch::take`] has handed out so far.
+    pub fn bytes(&self) -> &[u8] {
+        self.0.get(self.0.as_ptr().align_offset(PAGE)..).unwrap_or_default()
+    }
+
+    /// The memory held.
+    pub(crate) fn capacity(&self) -> usize {
+        self.0.len()
+    }
+}
