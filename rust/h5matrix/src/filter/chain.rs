@@ -1,18 +1,196 @@
 //! Runs a chunk through a list of filters.
 
-use super::Filter;
-use crate::error::{Result, bail};
+use std::mem;
+
+use super::{DEFLATE, FLETCHER32, Filter, SHUFFLE, deflate, fletcher32, shuffle};
+use crate::error::{Error, Result, ensure, error};
+use crate::storage::memory::{Scratch, zeroed};
+
+/// Room for the headers of one filter, which dominate in a tiny chunk.
+const HEADER_ROOM: usize = 1024;
 
 /// The codecs and intermediate buffers of one thread, reused from chunk to chunk.
 #[derive(Default)]
-pub(crate) struct Workspace {}
+pub(crate) struct Workspace {
+    buffers: [Scratch; 2],
+    codecs: Codecs,
+}
+
+#[derive(Default)]
+struct Codecs {
+    deflate: deflate::Codec,
+}
 
 /// Undoes `filters`, last first, except those whose bit is set in `skipped`. The result must fill `plain`.
-pub(crate) fn decode(filters: &[Filter], _skipped: u32, _stored: &[u8], _plain: &mut [u8], _workspace: &mut Workspace) -> Result<()> {
-    bail!(Unsupported, "filters {filters:?}")
+pub(crate) fn decode(
+    filters: &[Filter],
+    skipped: u32,
+    stored: &[u8],
+    plain: &mut [u8],
+    workspace: &mut Workspace,
+) -> Result<()> {
+    let is_applied = |index: usize| index >= u32::BITS as usize || skipped >> index & 1 == 0;
+    let applied = |end: usize| (0..end).filter(move |&index| is_applied(index));
+    let Workspace { buffers: [current, spare], codecs } = workspace;
+    let (mut current, mut spare) = (current, spare);
+    let (mut is_stored, mut length) = (true, stored.len());
+
+    for index in applied(filters.len()).rev() {
+        let filter = &filters[index];
+        let input = if is_stored { &stored[..length] } else { &current.bytes()[..length] };
+        if filter.id == FLETCHER32 {
+            length = fletcher32::verify(input)?;
+        } else if applied(index).next().is_none() {
+            return check_length(codecs.decode(filter, input, plain)?, plain.len());
+        } else {
+            let room = room_after(applied(index).map(|earlier| &filters[earlier]), plain.len());
+            length = codecs.decode(filter, input, spare.take(room)?)?;
+            mem::swap(&mut current, &mut spare);
+            is_stored = false;
+        }
+    }
+    check_length(length, plain.len())?;
+    plain.copy_from_slice(if is_stored { &stored[..length] } else { &current.bytes()[..length] });
+    Ok(())
+}
+
+/// The most that `filters` make of a chunk. Growth is allowed for once rather than compounded: no real compressor
+/// comes near doubling its input, and a long list of them must not buy a huge buffer.
+fn room_after<'a>(filters: impl Iterator<Item = &'a Filter>, plain_length: usize) -> usize {
+    let (mut growth, mut headers) = (0, 0usize);
+    for filter in filters {
+        match filter.id {
+            SHUFFLE => {}
+            FLETCHER32 => headers = headers.saturating_add(fletcher32::LENGTH),
+            _ => (growth, headers) = (plain_length, headers.saturating_add(HEADER_ROOM)),
+        }
+    }
+    plain_length.saturating_add(growth).saturating_add(headers)
+}
+
+fn check_length(found: usize, expected: usize) -> Result<()> {
+    ensure!(found == expected, Corrupt, "holds {found} bytes instead of {expected}");
+    Ok(())
 }
 
 /// Applies every filter in order and gives the bytes to store.
-pub(crate) fn encode(filters: &[Filter], _plain: &[u8], _workspace: &mut Workspace) -> Result<Vec<u8>> {
-    bail!(Unsupported, "filters {filters:?}")
+pub(crate) fn encode(filters: &[Filter], plain: &[u8], workspace: &mut Workspace) -> Result<Vec<u8>> {
+    let Some((last, earlier)) = filters.split_last() else {
+        let mut stored = zeroed(plain.len() as u64)?;
+        stored.copy_from_slice(plain);
+        return Ok(stored);
+    };
+    let Workspace { buffers: [current, spare], codecs } = workspace;
+    let (mut current, mut spare) = (current, spare);
+    let mut input = plain;
+    for filter in earlier {
+        let length = codecs.encode(filter, input, spare.take(encoded_bound(filter, input.len()))?)?;
+        mem::swap(&mut current, &mut spare);
+        input = &current.bytes()[..length];
+    }
+    let mut stored = zeroed(encoded_bound(last, input.len()) as u64)?;
+    let length = codecs.encode(last, input, &mut stored)?;
+    stored.truncate(length);
+    stored.shrink_to_fit();
+    Ok(stored)
+}
+
+fn encoded_bound(filter: &Filter, length: usize) -> usize {
+    match filter.id {
+        DEFLATE => deflate::bound(length),
+        FLETCHER32 => length + fletcher32::LENGTH,
+        _ => length,
+    }
+}
+
+impl Codecs {
+    fn decode(&mut self, filter: &Filter, input: &[u8], output: &mut [u8]) -> Result<usize> {
+        let parameters = filter.parameters();
+        match filter.id {
+            DEFLATE => self.deflate.decode(input, output),
+            SHUFFLE => shuffle::decode(parameters, input, output),
+            _ => Err(refusal(filter, "is not supported")),
+        }
+    }
+
+    fn encode(&mut self, filter: &Filter, input: &[u8], output: &mut [u8]) -> Result<usize> {
+        let parameters = filter.parameters();
+        match filter.id {
+            DEFLATE => self.deflate.encode(parameters, input, output),
+            SHUFFLE => shuffle::encode(parameters, input, output),
+            FLETCHER32 => Ok(fletcher32::encode(input, output)),
+            _ => Err(refusal(filter, "cannot be written")),
+        }
+    }
+}
+
+fn refusal(filter: &Filter, reason: &str) -> Error {
+    match filter.name() {
+        "" => error!(Unsupported, "filter {} {reason}", filter.id),
+        name => error!(Unsupported, "filter {} ({}) {reason}", filter.id, name.escape_debug()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ErrorKind;
+    use crate::filter::testing::{decoded, encoded, fault, filter, noise, readings};
+
+    #[test]
+    fn every_order_and_repetition_is_undone() {
+        let choices = [Filter::deflate(4), Filter::shuffle(8), Filter::fletcher32()];
+        let mut workspace = Workspace::default();
+        for plain in [readings(3001), noise(3001), noise(1)] {
+            for order in 0..choices.len().pow(3) {
+                let picks = [0, 1, 2].map(|place| order / choices.len().pow(place) % choices.len());
+                let filters = picks.map(|pick| choices[pick].clone());
+                let stored = encode(&filters, &plain, &mut workspace).unwrap();
+                let mut result = vec![0xAA; plain.len()];
+                decode(&filters, 0, &stored, &mut result, &mut workspace).unwrap();
+                assert_eq!(result, plain, "{filters:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn skipped_filters_are_left_out() {
+        let filters = [Filter::shuffle(4), Filter::deflate(1), Filter::fletcher32()];
+        let plain = readings(400);
+        for skipped in 0..8 {
+            let applied: Vec<_> = (0..3).filter(|i| skipped >> i & 1 == 0).map(|i| filters[i].clone()).collect();
+            let mut result = vec![0; 400];
+            decode(&filters, skipped, &encoded(&applied, &plain), &mut result, &mut Workspace::default()).unwrap();
+            assert_eq!(result, plain);
+        }
+    }
+
+    #[test]
+    fn a_result_of_another_length_is_refused() {
+        assert_eq!(fault(&[], &[1, 2, 3], 4), "holds 3 bytes instead of 4");
+        assert_eq!(fault(&[], &[1, 2, 3], 2), "holds 3 bytes instead of 2");
+        let filters = [Filter::shuffle(2), Filter::deflate(1)];
+        let stored = encoded(&filters, &readings(100));
+        assert_eq!(fault(&filters, &stored, 102), "holds 100 bytes instead of 102");
+        assert_eq!(fault(&filters, &stored, 98), "deflate stream holds more than the chunk does");
+    }
+
+    #[test]
+    fn an_unknown_filter_is_refused_only_where_it_was_applied() {
+        let error = decoded(&[filter(32013, &[])], &[1], 1).unwrap_err();
+        assert_eq!((error.kind(), error.cause()), (ErrorKind::Unsupported, "filter 32013 (zfp) is not supported"));
+        assert_eq!(fault(&[filter(400, &[])], &[1], 1), "filter 400 is not supported");
+        let named = [Filter { stored_name: "my\ncodec".into(), ..filter(400, &[]) }];
+        assert_eq!(fault(&named, &[1], 1), "filter 400 (my\\ncodec) is not supported");
+
+        let mut plain = [0];
+        decode(&named, 1, &[7], &mut plain, &mut Workspace::default()).unwrap();
+        assert_eq!(plain, [7]);
+    }
+
+    #[test]
+    fn a_long_list_of_compressors_gets_a_small_buffer() {
+        assert_eq!(room_after([Filter::shuffle(8), Filter::fletcher32()].iter(), 1000), 1004);
+        assert!(room_after(vec![Filter::deflate(1); 32].iter(), 1 << 20) < 3 << 20);
+    }
 }

@@ -1,8 +1,31 @@
 //! The filters that chunks pass through, one file each, and their chain.
+//!
+//! Every decoder writes to the start of a buffer that the chain has sized, and returns how much it wrote.
 
 mod chain;
+mod deflate;
+mod fletcher32;
+mod shuffle;
+#[cfg(test)]
+mod testing;
+mod vector;
 
 pub(crate) use chain::{Workspace, decode, encode};
+
+use crate::error::{Error, error};
+
+const DEFLATE: u16 = 1;
+const SHUFFLE: u16 = 2;
+const FLETCHER32: u16 = 3;
+const SZIP: u16 = 4;
+const NBIT: u16 = 5;
+const SCALE_OFFSET: u16 = 6;
+const BZIP2: u16 = 307;
+const LZF: u16 = 32000;
+const BLOSC: u16 = 32001;
+const LZ4: u16 = 32004;
+const BITSHUFFLE: u16 = 32008;
+const ZSTD: u16 = 32015;
 
 /// One step of a dataset's filter pipeline, as the file records it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +46,34 @@ impl Filter {
 
     /// The usual name of the filter, or else the one in the file.
     pub fn name(&self) -> &str {
-        &self.stored_name
+        match self.id {
+            DEFLATE => "deflate",
+            SHUFFLE => "shuffle",
+            FLETCHER32 => "fletcher32",
+            SZIP => "szip",
+            NBIT => "nbit",
+            SCALE_OFFSET => "scaleoffset",
+            305 => "lzo",
+            BZIP2 => "bzip2",
+            LZF => "lzf",
+            BLOSC => "blosc",
+            32003 => "snappy",
+            LZ4 => "lz4",
+            BITSHUFFLE => "bitshuffle",
+            32013 => "zfp",
+            32014 => "fpzip",
+            ZSTD => "zstd",
+            32017 => "sz",
+            32018 => "fcidecomp",
+            32019 => "jpeg",
+            32020 => "vbz",
+            32022 => "bitgroom",
+            32023 => "granular-bitround",
+            32024 => "sz3",
+            32026 => "blosc2",
+            32028 => "sperr",
+            _ => &self.stored_name,
+        }
     }
 
     /// The filter's own settings, such as the level of deflate.
@@ -37,14 +87,26 @@ impl Filter {
     }
 
     pub(crate) fn deflate(level: u32) -> Self {
-        Self { id: 1, stored_name: "deflate".into(), optional: true, parameters: vec![level] }
+        Self { id: DEFLATE, stored_name: "deflate".into(), optional: true, parameters: vec![level] }
     }
 
     pub(crate) fn shuffle(element_size: u32) -> Self {
-        Self { id: 2, stored_name: "shuffle".into(), optional: true, parameters: vec![element_size] }
+        Self { id: SHUFFLE, stored_name: "shuffle".into(), optional: true, parameters: vec![element_size] }
     }
 
     pub(crate) fn fletcher32() -> Self {
-        Self { id: 3, stored_name: "fletcher32".into(), optional: false, parameters: Vec::new() }
+        Self { id: FLETCHER32, stored_name: "fletcher32".into(), optional: false, parameters: Vec::new() }
     }
+}
+
+fn ends_early(codec: &str) -> Error {
+    error!(Corrupt, "{codec} stream ends early")
+}
+
+fn damaged(codec: &str) -> Error {
+    error!(Corrupt, "{codec} stream is damaged")
+}
+
+fn too_long(codec: &str) -> Error {
+    error!(Corrupt, "{codec} stream holds more than the chunk does")
 }

@@ -1,0 +1,138 @@
+//! Deflate (filter 1): a zlib stream.
+
+use flate2::{Decompress, FlushDecompress, Status};
+
+use super::{damaged, ends_early, too_long};
+use crate::error::{Result, bail, error};
+
+const NAME: &str = "deflate";
+
+/// Each part is made when it is first needed.
+#[derive(Default)]
+pub(super) struct Codec {
+    #[cfg(feature = "c-codecs")]
+    whole_decoder: Option<libdeflater::Decompressor>,
+    stream_decoder: Option<Decompress>,
+    /// With the level that it was made for.
+    encoder: Option<(u32, Encoder)>,
+}
+
+/// The worst case of either encoder: nine bits a byte.
+pub(super) fn bound(length: usize) -> usize {
+    length + length / 8 + 64
+}
+
+impl Codec {
+    pub(super) fn decode(&mut self, input: &[u8], output: &mut [u8]) -> Result<usize> {
+        // libdeflate does not tell a cut stream from a damaged one, so what it refuses goes on to flate2.
+        #[cfg(feature = "c-codecs")]
+        if let Ok(length) = self.whole_decoder.get_or_insert_default().zlib_decompress(input, output) {
+            return Ok(length);
+        }
+        let decoder = self.stream_decoder.get_or_insert_with(|| Decompress::new(true));
+        decoder.reset(true);
+        loop {
+            let (read, written) = (decoder.total_in() as usize, decoder.total_out() as usize);
+            // One spare byte shows whether a stream that has filled the output goes on.
+            let target = if written < output.len() { &mut output[written..] } else { &mut [0][..] };
+            let status = decoder.decompress(&input[read..], target, FlushDecompress::None);
+            let progress = (decoder.total_in() as usize, decoder.total_out() as usize);
+            match status {
+                _ if progress.1 > output.len() => return Err(too_long(NAME)),
+                Err(_) => return Err(damaged(NAME)),
+                Ok(Status::StreamEnd) => return Ok(progress.1),
+                Ok(_) if progress == (read, written) => return Err(ends_early(NAME)),
+                Ok(_) => {}
+            }
+        }
+    }
+
+    pub(super) fn encode(&mut self, parameters: &[u32], input: &[u8], output: &mut [u8]) -> Result<usize> {
+        let &[level @ 0..=9] = parameters else {
+            bail!(InvalidArgument, "deflate needs one level from 0 to 9, not {parameters:?}");
+        };
+        self.encoder.take_if(|(made_for, _)| *made_for != level);
+        let (_, encoder) = self.encoder.get_or_insert_with(|| (level, Encoder::new(level)));
+        encoder.compress(input, output).ok_or_else(|| error!(TooLarge, "deflate stream outgrew its buffer"))
+    }
+}
+
+#[cfg(feature = "c-codecs")]
+struct Encoder(libdeflater::Compressor);
+
+#[cfg(feature = "c-codecs")]
+impl Encoder {
+    fn new(level: u32) -> Self {
+        Self(libdeflater::Compressor::new(libdeflater::CompressionLvl::new(level as i32).unwrap_or_default()))
+    }
+
+    fn compress(&mut self, input: &[u8], output: &mut [u8]) -> Option<usize> {
+        self.0.zlib_compress(input, output).ok()
+    }
+}
+
+#[cfg(not(feature = "c-codecs"))]
+struct Encoder(flate2::Compress);
+
+#[cfg(not(feature = "c-codecs"))]
+impl Encoder {
+    fn new(level: u32) -> Self {
+        Self(flate2::Compress::new(flate2::Compression::new(level), true))
+    }
+
+    fn compress(&mut self, input: &[u8], output: &mut [u8]) -> Option<usize> {
+        self.0.reset();
+        let status = self.0.compress(input, output, flate2::FlushCompress::Finish).ok()?;
+        (status == Status::StreamEnd).then_some(self.0.total_out() as usize)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::filter::testing::{check_decoder, decoded, encoded, fault, hex, noise, readings};
+    use crate::filter::{Filter, Workspace, encode};
+
+    /// What zlib makes of `readings(200)`.
+    const STREAM: &str = "789c7bc1fc02085f82e12b307c0d866fc0f02d18be03c317835a2500a5f25cec";
+
+    #[test]
+    fn reads_a_stream_from_zlib() {
+        check_decoder(&Filter::deflate(6), &hex(STREAM), &readings(200));
+    }
+
+    #[test]
+    fn ignores_bytes_after_the_stream_as_libhdf5_does() {
+        let padded = [hex(STREAM), vec![0; 9]].concat();
+        assert_eq!(decoded(&[Filter::deflate(6)], &padded, 200).unwrap(), readings(200));
+    }
+
+    #[test]
+    fn names_the_fault() {
+        let (filters, mut stream) = ([Filter::deflate(6)], hex(STREAM));
+        for length in 0..stream.len() {
+            assert_eq!(fault(&filters, &stream[..length], 200), "deflate stream ends early");
+        }
+        assert_eq!(fault(&filters, &stream, 199), "deflate stream holds more than the chunk does");
+        *stream.last_mut().unwrap() ^= 1;
+        assert_eq!(fault(&filters, &stream, 200), "deflate stream is damaged");
+    }
+
+    #[test]
+    fn noise_fits_at_every_level() {
+        for level in 0..=9 {
+            for plain in [0, 1, 100, 200_000].map(noise) {
+                let filters = [Filter::deflate(level)];
+                assert_eq!(decoded(&filters, &encoded(&filters, &plain), plain.len()).unwrap(), plain);
+            }
+        }
+    }
+
+    #[test]
+    fn a_reused_encoder_follows_the_level() {
+        let mut workspace = Workspace::default();
+        let mut length = |level| encode(&[Filter::deflate(level)], &readings(9000), &mut workspace).map(|s| s.len());
+        assert!(length(0).unwrap() > 9000);
+        assert!(length(6).unwrap() < 200);
+        assert_eq!(length(10).unwrap_err().cause(), "deflate needs one level from 0 to 9, not [10]");
+    }
+}

@@ -1,0 +1,164 @@
+//! Shuffle (filter 2): the first bytes of all elements, then their second bytes, and so on, each a *plane*.
+//! Bytes beyond the last whole element stay at the end.
+
+use super::vector::{self, Instructions, Kernel, LANE, Level};
+use crate::error::{Result, bail};
+
+pub(super) fn decode(parameters: &[u32], input: &[u8], output: &mut [u8]) -> Result<usize> {
+    let Some(output) = output.get_mut(..input.len()) else {
+        bail!(Corrupt, "holds {} bytes instead of {}", input.len(), output.len());
+    };
+    unshuffle(Level::Best, element_size(parameters)?, input, output);
+    Ok(input.len())
+}
+
+pub(super) fn encode(parameters: &[u32], input: &[u8], output: &mut [u8]) -> Result<usize> {
+    shuffle(Level::Best, element_size(parameters)?, input, &mut output[..input.len()]);
+    Ok(input.len())
+}
+
+fn element_size(parameters: &[u32]) -> Result<usize> {
+    match parameters {
+        &[size @ 1..=u32::MAX] => Ok(size as usize),
+        _ => bail!(Corrupt, "shuffle filter has no valid element size"),
+    }
+}
+
+/// The slices have one length, and `size` is not zero.
+pub(super) fn unshuffle(level: Level, size: usize, planes: &[u8], elements: &mut [u8]) {
+    let count = planes.len() / size;
+    let done = match size {
+        _ if size == 1 || count <= 1 => return elements.copy_from_slice(planes),
+        2 => vector::run(level, Unshuffle::<2> { planes, elements }),
+        4 => vector::run(level, Unshuffle::<4> { planes, elements }),
+        8 => vector::run(level, Unshuffle::<8> { planes, elements }),
+        16 => vector::run(level, Unshuffle::<16> { planes, elements }),
+        _ => 0,
+    };
+    let (planes, rest) = planes.split_at(count * size);
+    for start in (done..count).step_by(TILE) {
+        let tile = &mut elements[start * size..count.min(start + TILE) * size];
+        for (byte, plane) in planes.chunks_exact(count).enumerate() {
+            for (element, &value) in tile.chunks_exact_mut(size).zip(&plane[start..]) {
+                element[byte] = value;
+            }
+        }
+    }
+    elements[count * size..].copy_from_slice(rest);
+}
+
+fn shuffle(level: Level, size: usize, elements: &[u8], planes: &mut [u8]) {
+    let count = elements.len() / size;
+    let done = match size {
+        _ if size == 1 || count <= 1 => return planes.copy_from_slice(elements),
+        2 => vector::run(level, Shuffle::<2> { elements, planes }),
+        4 => vector::run(level, Shuffle::<4> { elements, planes }),
+        8 => vector::run(level, Shuffle::<8> { elements, planes }),
+        16 => vector::run(level, Shuffle::<16> { elements, planes }),
+        _ => 0,
+    };
+    let (planes, rest) = planes.split_at_mut(count * size);
+    for start in (done..count).step_by(TILE) {
+        let tile = &elements[start * size..count.min(start + TILE) * size];
+        for (byte, plane) in planes.chunks_exact_mut(count).enumerate() {
+            for (element, value) in tile.chunks_exact(size).zip(&mut plane[start..]) {
+                *value = element[byte];
+            }
+        }
+    }
+    rest.copy_from_slice(&elements[count * size..]);
+}
+
+/// The elements that the scalar loops finish together, so that they stay in the cache from plane to plane.
+const TILE: usize = 256;
+
+struct Unshuffle<'a, const SIZE: usize> {
+    planes: &'a [u8],
+    elements: &'a mut [u8],
+}
+
+impl<const SIZE: usize> Kernel for Unshuffle<'_, SIZE> {
+    #[inline(always)]
+    fn run<I: Instructions>(self, cpu: I) -> usize {
+        let count = self.planes.len() / SIZE;
+        let mut done = 0;
+        for group in self.elements.chunks_exact_mut(SIZE * I::WIDTH) {
+            let mut vectors = [cpu.zero(); SIZE];
+            for (byte, vector) in vectors.iter_mut().enumerate() {
+                *vector = cpu.load(&self.planes[byte * count + done..]);
+            }
+            for _ in 0..SIZE.ilog2() {
+                vectors = cpu.riffle(vectors);
+            }
+            for (index, vector) in vectors.into_iter().enumerate() {
+                cpu.store_lanes(vector, &mut group[index * LANE..], SIZE * LANE);
+            }
+            done += I::WIDTH;
+        }
+        done
+    }
+}
+
+struct Shuffle<'a, const SIZE: usize> {
+    elements: &'a [u8],
+    planes: &'a mut [u8],
+}
+
+impl<const SIZE: usize> Kernel for Shuffle<'_, SIZE> {
+    #[inline(always)]
+    fn run<I: Instructions>(self, cpu: I) -> usize {
+        let count = self.elements.len() / SIZE;
+        let mut done = 0;
+        for group in self.elements.chunks_exact(SIZE * I::WIDTH) {
+            let mut vectors = [cpu.zero(); SIZE];
+            for (index, vector) in vectors.iter_mut().enumerate() {
+                *vector = cpu.load_lanes(&group[index * LANE..], SIZE * LANE);
+            }
+            for _ in 0..LANE.ilog2() {
+                vectors = cpu.riffle(vectors);
+            }
+            for (byte, vector) in vectors.into_iter().enumerate() {
+                cpu.store(vector, &mut self.planes[byte * count + done..]);
+            }
+            done += I::WIDTH;
+        }
+        done
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::filter::Filter;
+    use crate::filter::testing::{check_decoder, encoded, fault, noise};
+
+    #[test]
+    fn odd_bytes_stay_at_the_end() {
+        assert_eq!(encoded(&[Filter::shuffle(3)], b"abcABC123xy"), b"aA1bB2cC3xy");
+        check_decoder(&Filter::shuffle(3), b"aA1bB2cC3xy", b"abcABC123xy");
+    }
+
+    #[test]
+    fn every_kernel_agrees_with_the_definition() {
+        for size in [1usize, 2, 3, 4, 8, 12, 16, 40] {
+            for length in (0..70 * size).step_by(size.div_ceil(2)).chain([1000 * size + 1]) {
+                let (elements, count) = (noise(length), length / size);
+                let source = |at: usize| if at < count * size { at % count * size + at / count } else { at };
+                let planes: Vec<u8> = (0..length).map(|at| elements[source(at)]).collect();
+                for level in [Level::Scalar, Level::Baseline, Level::Best] {
+                    let mut result = vec![0; length];
+                    shuffle(level, size, &elements, &mut result);
+                    assert_eq!(result, planes, "{level:?}, {length} bytes in elements of {size}");
+                    unshuffle(level, size, &planes, &mut result);
+                    assert_eq!(result, elements, "{level:?}, {length} bytes in elements of {size}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn names_the_fault() {
+        assert_eq!(fault(&[Filter::shuffle(0)], &[1, 2], 2), "shuffle filter has no valid element size");
+        assert_eq!(fault(&[Filter::shuffle(2)], &[1, 2, 3, 4], 2), "holds 4 bytes instead of 2");
+    }
+}
