@@ -2,7 +2,8 @@
 
 use std::mem;
 
-use super::{DEFLATE, FLETCHER32, Filter, SHUFFLE, deflate, fletcher32, shuffle};
+use super::{BITSHUFFLE, BLOSC, BZIP2, DEFLATE, FLETCHER32, Filter, LZ4, LZF, NBIT, SCALE_OFFSET, SHUFFLE, SZIP, ZSTD};
+use super::{bitshuffle, blosc, bzip2, deflate, fletcher32, lz4, lzf, nbit, scale_offset, shuffle, szip, zstd};
 use crate::error::{Error, Result, ensure, error};
 use crate::storage::memory::{Scratch, zeroed};
 
@@ -16,9 +17,15 @@ pub(crate) struct Workspace {
     codecs: Codecs,
 }
 
+/// What one filter may use while it runs.
 #[derive(Default)]
-struct Codecs {
-    deflate: deflate::Codec,
+pub(super) struct Codecs {
+    pub(super) deflate: deflate::Codec,
+    pub(super) zstd: zstd::Codec,
+    /// Data that is decompressed and still shuffled.
+    pub(super) shuffled: Scratch,
+    /// Data halfway through a bit-unshuffle.
+    pub(super) planes: Scratch,
 }
 
 /// Undoes `filters`, last first, except those whose bit is set in `skipped`. The result must fill `plain`.
@@ -99,6 +106,8 @@ fn encoded_bound(filter: &Filter, length: usize) -> usize {
     match filter.id {
         DEFLATE => deflate::bound(length),
         FLETCHER32 => length + fletcher32::LENGTH,
+        LZ4 => lz4::bound(length),
+        ZSTD => zstd::bound(length),
         _ => length,
     }
 }
@@ -109,6 +118,15 @@ impl Codecs {
         match filter.id {
             DEFLATE => self.deflate.decode(input, output),
             SHUFFLE => shuffle::decode(parameters, input, output),
+            SZIP => szip::decode(parameters, input, output, &mut self.shuffled),
+            NBIT => nbit::decode(parameters, input, output),
+            SCALE_OFFSET => scale_offset::decode(parameters, input, output),
+            BZIP2 => bzip2::decode(input, output),
+            LZF => lzf::decode(input, output),
+            BLOSC => blosc::decode(input, output, self),
+            LZ4 => lz4::decode(input, output),
+            BITSHUFFLE => bitshuffle::decode(parameters, input, output, self),
+            ZSTD => self.zstd.decode(input, output),
             _ => Err(refusal(filter, "is not supported")),
         }
     }
@@ -119,6 +137,8 @@ impl Codecs {
             DEFLATE => self.deflate.encode(parameters, input, output),
             SHUFFLE => shuffle::encode(parameters, input, output),
             FLETCHER32 => Ok(fletcher32::encode(input, output)),
+            LZ4 => lz4::encode(input, output),
+            ZSTD => self.zstd.encode(parameters, input, output),
             _ => Err(refusal(filter, "cannot be written")),
         }
     }
@@ -139,7 +159,7 @@ mod tests {
 
     #[test]
     fn every_order_and_repetition_is_undone() {
-        let choices = [Filter::deflate(4), Filter::shuffle(8), Filter::fletcher32()];
+        let choices = [Filter::deflate(4), Filter::shuffle(8), Filter::fletcher32(), Filter::lz4(), Filter::zstd(1)];
         let mut workspace = Workspace::default();
         for plain in [readings(3001), noise(3001), noise(1)] {
             for order in 0..choices.len().pow(3) {

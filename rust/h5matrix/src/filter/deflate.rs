@@ -2,8 +2,8 @@
 
 use flate2::{Decompress, FlushDecompress, Status};
 
-use super::{damaged, ends_early, too_long};
-use crate::error::{Result, bail, error};
+use super::{damaged, ends_early, outgrown, too_long};
+use crate::error::{Result, bail};
 
 const NAME: &str = "deflate";
 
@@ -53,7 +53,7 @@ impl Codec {
         };
         self.encoder.take_if(|(made_for, _)| *made_for != level);
         let (_, encoder) = self.encoder.get_or_insert_with(|| (level, Encoder::new(level)));
-        encoder.compress(input, output).ok_or_else(|| error!(TooLarge, "deflate stream outgrew its buffer"))
+        encoder.compress(input, output).ok_or_else(|| outgrown(NAME))
     }
 }
 

@@ -2,17 +2,30 @@
 //!
 //! Every decoder writes to the start of a buffer that the chain has sized, and returns how much it wrote.
 
+mod bits;
+mod bitshuffle;
+mod blosc;
+mod blosclz;
+mod bzip2;
 mod chain;
+mod cursor;
 mod deflate;
 mod fletcher32;
+mod lz4;
+mod lz77;
+mod lzf;
+mod nbit;
+mod scale_offset;
 mod shuffle;
+mod szip;
 #[cfg(test)]
 mod testing;
 mod vector;
+mod zstd;
 
 pub(crate) use chain::{Workspace, decode, encode};
 
-use crate::error::{Error, error};
+use crate::error::{Error, Result, error};
 
 const DEFLATE: u16 = 1;
 const SHUFFLE: u16 = 2;
@@ -97,6 +110,16 @@ impl Filter {
     pub(crate) fn fletcher32() -> Self {
         Self { id: FLETCHER32, stored_name: "fletcher32".into(), optional: false, parameters: Vec::new() }
     }
+
+    pub(crate) fn lz4() -> Self {
+        // Zero asks for the default block size.
+        Self { id: LZ4, stored_name: "lz4".into(), optional: true, parameters: vec![0] }
+    }
+
+    /// Without the `c-codecs` feature, every level compresses about as level 1 does.
+    pub(crate) fn zstd(level: i32) -> Self {
+        Self { id: ZSTD, stored_name: "zstd".into(), optional: true, parameters: vec![level.cast_unsigned()] }
+    }
 }
 
 fn ends_early(codec: &str) -> Error {
@@ -109,4 +132,23 @@ fn damaged(codec: &str) -> Error {
 
 fn too_long(codec: &str) -> Error {
     error!(Corrupt, "{codec} stream holds more than the chunk does")
+}
+
+fn outgrown(codec: &str) -> Error {
+    error!(TooLarge, "{codec} stream outgrew its buffer")
+}
+
+fn invalid_parameters(codec: &str) -> Error {
+    error!(Corrupt, "{codec} filter has invalid parameters")
+}
+
+/// The part of `output` that a stream claims to fill.
+fn claimed<'a>(codec: &str, length: u64, output: &'a mut [u8]) -> Result<&'a mut [u8]> {
+    usize::try_from(length).ok().and_then(|length| output.get_mut(..length)).ok_or_else(|| too_long(codec))
+}
+
+/// Decodes a stream that is stored as it is.
+fn copy(codec: &str, input: &[u8], output: &mut [u8]) -> Result<usize> {
+    claimed(codec, input.len() as u64, output)?.copy_from_slice(input);
+    Ok(input.len())
 }

@@ -1,6 +1,7 @@
 //! Shuffle (filter 2): the first bytes of all elements, then their second bytes, and so on, each a *plane*.
 //! Bytes beyond the last whole element stay at the end.
 
+use super::invalid_parameters;
 use super::vector::{self, Instructions, Kernel, LANE, Level};
 use crate::error::{Result, bail};
 
@@ -20,7 +21,7 @@ pub(super) fn encode(parameters: &[u32], input: &[u8], output: &mut [u8]) -> Res
 fn element_size(parameters: &[u32]) -> Result<usize> {
     match parameters {
         &[size @ 1..=u32::MAX] => Ok(size as usize),
-        _ => bail!(Corrupt, "shuffle filter has no valid element size"),
+        _ => Err(invalid_parameters("shuffle")),
     }
 }
 
@@ -158,7 +159,7 @@ mod tests {
 
     #[test]
     fn names_the_fault() {
-        assert_eq!(fault(&[Filter::shuffle(0)], &[1, 2], 2), "shuffle filter has no valid element size");
+        assert_eq!(fault(&[Filter::shuffle(0)], &[1, 2], 2), "shuffle filter has invalid parameters");
         assert_eq!(fault(&[Filter::shuffle(2)], &[1, 2, 3, 4], 2), "holds 4 bytes instead of 2");
     }
 }

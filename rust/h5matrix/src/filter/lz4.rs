@@ -1,0 +1,107 @@
+//! LZ4 (filter 32004): the total and block lengths, then blocks that each follow their stored length.
+
+use lz4_flex::block::{DecompressError, compress_into, decompress_into, get_maximum_output_size};
+
+use super::cursor::Cursor;
+use super::{claimed, damaged, ends_early, outgrown};
+use crate::error::Result;
+
+const NAME: &str = "LZ4";
+const HEADER: usize = 12;
+const BLOCK_HEADER: usize = 4;
+/// The default of the plugin for libhdf5.
+const BLOCK: usize = 1 << 30;
+
+pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Result<usize> {
+    let mut stream = Cursor::new(NAME, input);
+    let output = claimed(NAME, u64::from_be_bytes(stream.array()?), output)?;
+    let block_length = stream.big_u32()?;
+    if block_length == 0 && !output.is_empty() {
+        return Err(damaged(NAME));
+    }
+    for block in output.chunks_mut(block_length.max(1)) {
+        let length = stream.big_u32()?;
+        let stored = stream.take(length)?;
+        if length == block.len() {
+            block.copy_from_slice(stored);
+        } else if decode_block(stored, block)? != block.len() {
+            return Err(damaged(NAME));
+        }
+    }
+    Ok(output.len())
+}
+
+/// Decodes a bare block, which other filters hold too.
+pub(super) fn decode_block(input: &[u8], output: &mut [u8]) -> Result<usize> {
+    decompress_into(input, output).map_err(|error| match error {
+        DecompressError::ExpectedAnotherByte => ends_early(NAME),
+        _ => damaged(NAME),
+    })
+}
+
+pub(super) fn bound(length: usize) -> usize {
+    let block_bound = |length| BLOCK_HEADER + get_maximum_output_size(length);
+    HEADER + length / BLOCK * block_bound(BLOCK) + block_bound(length % BLOCK)
+}
+
+pub(super) fn encode(input: &[u8], output: &mut [u8]) -> Result<usize> {
+    encode_in_blocks(BLOCK, input, output)
+}
+
+fn encode_in_blocks(block_length: usize, input: &[u8], output: &mut [u8]) -> Result<usize> {
+    output[..8].copy_from_slice(&(input.len() as u64).to_be_bytes());
+    output[8..HEADER].copy_from_slice(&(block_length.min(input.len()) as u32).to_be_bytes());
+    let mut written = HEADER;
+    for block in input.chunks(block_length) {
+        let (header, body) = output[written..].split_at_mut(BLOCK_HEADER);
+        // A block that is stored at its full length counts as not compressed.
+        let length = compress_into(block, body).map_err(|_| outgrown(NAME))?.min(block.len());
+        if length == block.len() {
+            body[..length].copy_from_slice(block);
+        }
+        header.copy_from_slice(&(length as u32).to_be_bytes());
+        written += BLOCK_HEADER + length;
+    }
+    Ok(written)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::filter::Filter;
+    use crate::filter::testing::{check_decoder, encoded, fault, hex, noise, readings};
+
+    /// What the plugin for libhdf5 makes of `readings(270)` in blocks of 128 bytes; the last is not compressed.
+    const STREAM: &str = "\
+        000000000000010e000000800000002a20e803020011e9020011ea020011eb020011ec020011ed020011ee02000028000f2a003a\
+        5003ee03e8030000002951e803e803e9020011ea020011eb020011ec020011ed020011ee02000028000f2a003c5003e803e80300\
+        00000ee803e903e903e903ea03ea03ea03";
+
+    #[test]
+    fn reads_a_stream_from_the_plugin() {
+        check_decoder(&Filter::lz4(), &hex(STREAM), &readings(270));
+    }
+
+    #[test]
+    fn stores_noise_as_it_is() {
+        let header = hex("00000000000000640000006400000064");
+        assert_eq!(encoded(&[Filter::lz4()], &noise(100)), [header, noise(100)].concat());
+    }
+
+    #[test]
+    fn writes_several_blocks() {
+        let (plain, mut stored) = ([readings(200), noise(150)].concat(), [0; 1000]);
+        let length = encode_in_blocks(100, &plain, &mut stored).unwrap();
+        assert!(length < plain.len());
+        check_decoder(&Filter::lz4(), &stored[..length], &plain);
+    }
+
+    #[test]
+    fn names_the_fault() {
+        let (filters, mut stream) = ([Filter::lz4()], hex(STREAM));
+        assert_eq!(fault(&filters, &stream[..30], 270), "LZ4 stream ends early");
+        assert_eq!(fault(&filters, &stream, 269), "LZ4 stream holds more than the chunk does");
+        stream[11] += 1;
+        assert_eq!(fault(&filters, &stream, 270), "LZ4 stream is damaged");
+    }
+}
