@@ -3,7 +3,7 @@
 
 use super::chain::Codecs;
 use super::cursor::Cursor;
-use super::vector::{self, Instructions, Kernel, LANE, Level};
+use super::vector::{self, Instructions, Kernel, Level};
 use super::{claimed, damaged, invalid_parameters, lz4, shuffle};
 use crate::error::Result;
 use crate::storage::memory::Scratch;
@@ -64,21 +64,21 @@ pub(super) fn unshuffle(
     scratch: &mut Scratch,
 ) -> Result<()> {
     if size == 1 {
-        join_rows(level, rows, elements);
+        join_bits(level, rows, elements);
         return Ok(());
     }
     let (count, planes) = (rows.len() / size, scratch.take(rows.len())?);
     for (rows, plane) in rows.chunks_exact(count).zip(planes.chunks_exact_mut(count)) {
-        join_rows(level, rows, plane);
+        join_bits(level, rows, plane);
     }
     shuffle::unshuffle(level, size, planes, elements);
     Ok(())
 }
 
 /// Makes bytes of eight rows of bits.
-fn join_rows(level: Level, rows: &[u8], plane: &mut [u8]) {
+fn join_bits(level: Level, rows: &[u8], plane: &mut [u8]) {
     let row_length = rows.len() / 8;
-    let done = vector::run(level, JoinRows { rows, plane });
+    let done = vector::run(level, JoinBits { rows, plane });
     for (column, bytes) in plane.as_chunks_mut().0.iter_mut().enumerate().skip(done) {
         let mut square = u64::from_le_bytes(std::array::from_fn(|row| rows[row * row_length + column]));
         // Transposes 8 x 8 bits by exchanging ever larger blocks across the diagonal.
@@ -90,37 +90,32 @@ fn join_rows(level: Level, rows: &[u8], plane: &mut [u8]) {
     }
 }
 
-struct JoinRows<'a> {
+struct JoinBits<'a> {
     rows: &'a [u8],
     plane: &'a mut [u8],
 }
 
-impl Kernel for JoinRows<'_> {
+impl Kernel for JoinBits<'_> {
     #[inline(always)]
     fn run<I: Instructions>(self, cpu: I) -> usize {
-        let row_length = self.rows.len() / 8;
-        let mut done = 0;
-        for group in self.plane.chunks_exact_mut(8 * I::WIDTH) {
-            let mut vectors = [cpu.zero(); 8];
-            for (row, vector) in vectors.iter_mut().enumerate() {
-                *vector = cpu.load(&self.rows[row * row_length + done..]);
-            }
-            for row in [0, 2, 4, 6] {
-                [vectors[row], vectors[row + 1]] = cpu.exchange_bits::<1>(vectors[row], vectors[row + 1], 0x55);
-            }
-            for row in [0, 1, 4, 5] {
-                [vectors[row], vectors[row + 2]] = cpu.exchange_bits::<2>(vectors[row], vectors[row + 2], 0x33);
-            }
-            for row in [0, 1, 2, 3] {
-                [vectors[row], vectors[row + 4]] = cpu.exchange_bits::<4>(vectors[row], vectors[row + 4], 0x0F);
-            }
-            // Vector `i` now holds every eighth byte, from the `i`th.
-            for (index, vector) in cpu.riffle(cpu.riffle(cpu.riffle(vectors))).into_iter().enumerate() {
-                cpu.store_lanes(vector, &mut group[index * LANE..], 8 * LANE);
-            }
-            done += I::WIDTH;
-        }
-        done
+        cpu.join_rows::<8>(
+            self.rows,
+            self.plane,
+            #[inline(always)]
+            |mut vectors| {
+                for row in [0, 2, 4, 6] {
+                    [vectors[row], vectors[row + 1]] = cpu.exchange_bits::<1>(vectors[row], vectors[row + 1], 0x55);
+                }
+                for row in [0, 1, 4, 5] {
+                    [vectors[row], vectors[row + 2]] = cpu.exchange_bits::<2>(vectors[row], vectors[row + 2], 0x33);
+                }
+                for row in [0, 1, 2, 3] {
+                    [vectors[row], vectors[row + 4]] = cpu.exchange_bits::<4>(vectors[row], vectors[row + 4], 0x0F);
+                }
+                // Vector `i` now holds every eighth byte, from the `i`th.
+                cpu.riffle(cpu.riffle(cpu.riffle(vectors)))
+            },
+        )
     }
 }
 

@@ -15,14 +15,10 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Result<usize> {
         let (kind, low_bits) = (control >> 5, control & 0x1F);
         // A stream starts with literals, and uses the top bits of its first byte as a mark.
         if kind == 0 || window.written() == 0 {
-            window.append(stream.take(low_bits + 1)?)?;
+            window.append(&mut stream, low_bits + 1)?;
             continue;
         }
-        let (mut length, mut goes_on) = (kind + 2, kind == 7);
-        while goes_on {
-            let more = stream.byte()?;
-            (length, goes_on) = (length.saturating_add(more), more == 0xFF);
-        }
+        let length = if kind == 7 { stream.extended(kind + 2)? } else { kind + 2 };
         let mut distance = low_bits << 8 | stream.byte()?;
         if distance == FAR {
             distance += usize::from(u16::from_be_bytes(stream.array()?));

@@ -32,6 +32,18 @@ impl<'a> Cursor<'a> {
         self.array().map(|[byte]| usize::from(byte))
     }
 
+    /// Adds bytes to `length`, up to the first that is not 255.
+    #[inline]
+    pub(super) fn extended(&mut self, mut length: usize) -> Result<usize> {
+        loop {
+            let more = self.byte()?;
+            length = length.saturating_add(more);
+            if more < 0xFF {
+                return Ok(length);
+            }
+        }
+    }
+
     pub(super) fn big_u32(&mut self) -> Result<usize> {
         Ok(u32::from_be_bytes(self.array()?) as usize)
     }

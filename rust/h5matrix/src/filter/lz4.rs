@@ -1,13 +1,15 @@
 //! LZ4 (filter 32004): the total and block lengths, then blocks that each follow their stored length.
 
-use lz4_flex::block::{DecompressError, compress_into, decompress_into, get_maximum_output_size};
+use lz4_flex::block::{compress_into, get_maximum_output_size};
 
 use super::cursor::Cursor;
-use super::{claimed, damaged, ends_early, outgrown};
+use super::lz77::Window;
+use super::{claimed, damaged, outgrown};
 use crate::error::Result;
 
 const NAME: &str = "LZ4";
 const HEADER: usize = 12;
+const SHORTEST_MATCH: usize = 4;
 const BLOCK_HEADER: usize = 4;
 /// The default of the plugin for libhdf5.
 const BLOCK: usize = 1 << 30;
@@ -31,12 +33,22 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Result<usize> {
     Ok(output.len())
 }
 
-/// Decodes a bare block, which other filters hold too.
+/// Decodes a bare block, which other filters hold too. The decoder of `lz4_flex` copies overlapping matches byte by
+/// byte, and shuffled numbers consist largely of those.
 pub(super) fn decode_block(input: &[u8], output: &mut [u8]) -> Result<usize> {
-    decompress_into(input, output).map_err(|error| match error {
-        DecompressError::ExpectedAnotherByte => ends_early(NAME),
-        _ => damaged(NAME),
-    })
+    let (mut stream, mut window) = (Cursor::new(NAME, input), Window::new(NAME, output));
+    loop {
+        let token = stream.byte()?;
+        let (literals, matched) = (token >> 4, token & 0xF);
+        let literals = if literals == 0xF { stream.extended(literals)? } else { literals };
+        window.append(&mut stream, literals)?;
+        if stream.rest().is_empty() {
+            return Ok(window.written());
+        }
+        let distance = u16::from_le_bytes(stream.array()?);
+        let length = if matched == 0xF { stream.extended(matched + SHORTEST_MATCH)? } else { matched + SHORTEST_MATCH };
+        window.repeat(distance.into(), length)?;
+    }
 }
 
 pub(super) fn bound(length: usize) -> usize {

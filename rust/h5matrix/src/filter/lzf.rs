@@ -12,7 +12,7 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Result<usize> {
         let control = stream.byte()?;
         let (kind, low_bits) = (control >> 5, control & 0x1F);
         if kind == 0 {
-            window.append(stream.take(low_bits + 1)?)?;
+            window.append(&mut stream, low_bits + 1)?;
         } else {
             let length = kind + 2 + if kind == 7 { stream.byte()? } else { 0 };
             window.repeat((low_bits << 8 | stream.byte()?) + 1, length)?;

@@ -81,22 +81,17 @@ struct Unshuffle<'a, const SIZE: usize> {
 impl<const SIZE: usize> Kernel for Unshuffle<'_, SIZE> {
     #[inline(always)]
     fn run<I: Instructions>(self, cpu: I) -> usize {
-        let count = self.planes.len() / SIZE;
-        let mut done = 0;
-        for group in self.elements.chunks_exact_mut(SIZE * I::WIDTH) {
-            let mut vectors = [cpu.zero(); SIZE];
-            for (byte, vector) in vectors.iter_mut().enumerate() {
-                *vector = cpu.load(&self.planes[byte * count + done..]);
-            }
-            for _ in 0..SIZE.ilog2() {
-                vectors = cpu.riffle(vectors);
-            }
-            for (index, vector) in vectors.into_iter().enumerate() {
-                cpu.store_lanes(vector, &mut group[index * LANE..], SIZE * LANE);
-            }
-            done += I::WIDTH;
-        }
-        done
+        cpu.join_rows::<SIZE>(
+            self.planes,
+            self.elements,
+            #[inline(always)]
+            |mut vectors| {
+                for _ in 0..SIZE.ilog2() {
+                    vectors = cpu.riffle(vectors);
+                }
+                vectors
+            },
+        )
     }
 }
 

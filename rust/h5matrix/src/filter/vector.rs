@@ -6,7 +6,9 @@ pub(super) const LANE: usize = 16;
 /// An instruction set. Holding a value of the type proves that the processor has it.
 pub(super) trait Instructions: Copy {
     type Vector: Copy;
-    const WIDTH: usize;
+    /// An array of bytes as long as a vector.
+    type Bytes: bytemuck::Pod;
+    const WIDTH: usize = size_of::<Self::Bytes>();
 
     fn zero(self) -> Self::Vector;
     fn load(self, bytes: &[u8]) -> Self::Vector;
@@ -23,6 +25,34 @@ pub(super) trait Instructions: Copy {
     fn interleave(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
     /// In every byte, exchanges the bits `mask << SHIFT` of `a` with the bits `mask` of `b`.
     fn exchange_bits<const SHIFT: i32>(self, a: Self::Vector, b: Self::Vector, mask: u8) -> [Self::Vector; 2];
+
+    /// Cuts `bytes` into `N` rows, and has `transform` make the next `N * WIDTH` bytes of `output` from each column
+    /// of vectors, lane by lane. Gives how much of each row that covers.
+    #[inline(always)]
+    fn join_rows<const N: usize>(
+        self,
+        bytes: &[u8],
+        output: &mut [u8],
+        transform: impl Fn([Self::Vector; N]) -> [Self::Vector; N],
+    ) -> usize {
+        let row_length = bytes.len() / N;
+        let columns = row_length / Self::WIDTH;
+        // Rows that plainly share one length need no bounds checks in the loop.
+        let mut rows: [&[Self::Bytes]; N] = [&[]; N];
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = &bytemuck::cast_slice(&bytes[index * row_length..][..columns * Self::WIDTH])[..columns];
+        }
+        for (column, group) in (0..columns).zip(output.chunks_exact_mut(N * Self::WIDTH)) {
+            let mut vectors = [self.zero(); N];
+            for (vector, row) in vectors.iter_mut().zip(&rows) {
+                *vector = self.load(bytemuck::bytes_of(&row[column]));
+            }
+            for (index, vector) in transform(vectors).into_iter().enumerate() {
+                self.store_lanes(vector, &mut group[index * LANE..], N * LANE);
+            }
+        }
+        columns * Self::WIDTH
+    }
 
     /// Interleaves the first half of the vectors with the second. Seen as the bits of a byte's position among all
     /// the vectors, that is a rotation to the left by one, so repeating it transposes.
@@ -80,7 +110,7 @@ mod architecture {
 
     impl Instructions for Sse2 {
         type Vector = __m128i;
-        const WIDTH: usize = LANE;
+        type Bytes = [u8; LANE];
 
         #[inline(always)]
         fn zero(self) -> __m128i {
@@ -119,7 +149,7 @@ mod architecture {
 
     impl Instructions for Avx2 {
         type Vector = __m256i;
-        const WIDTH: usize = 2 * LANE;
+        type Bytes = [u8; 2 * LANE];
 
         #[inline(always)]
         fn zero(self) -> __m256i {
@@ -182,7 +212,7 @@ mod architecture {
 
     impl Instructions for Neon {
         type Vector = uint8x16_t;
-        const WIDTH: usize = LANE;
+        type Bytes = [u8; LANE];
 
         #[inline(always)]
         fn zero(self) -> uint8x16_t {
