@@ -1,8 +1,62 @@
-//! Parallel HDF5 reading and writing for matrices.
+//! Reads and writes HDF5 matrices in parallel, as [`ndarray`] arrays, without libhdf5.
+//!
+//! ```
+//! use h5matrix::ndarray::{Array2, array};
+//! use h5matrix::{File, WriteOptions, Writer};
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("out.h5");
+//!
+//! let mut out = Writer::create(&path)?;
+//! out.write("/data", &array![[1.5, 2.0], [3.0, 4.0]], &WriteOptions::default().shuffle().gzip(4))?;
+//! out.commit()?;
+//!
+//! let x: Array2<f64> = File::open(&path)?.matrix("/data")?.read()?;
+//! assert_eq!(x[[0, 0]], 1.5);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Start at [`File`] to read and at [`Writer`] to write. A [`Dataset`] gives what is stored, in any rank and type;
+//! a [`Matrix`] gives numbers in two dimensions. The module [`h5`] has the calls of SystemDS's `H5` class.
+//!
+//! Work is shared between the calling thread and a rayon pool: the caller's, if there is one. There is no global
+//! lock, and a damaged file gives an [`Error`] that names the file, the object and the cause.
 
+// Each module uses only those above it.
 mod error;
-mod filter;
+
+mod element;
+
 mod storage;
 
+mod filter;
+
+mod format;
+
+mod pipeline;
+
+mod object;
+
+mod matrix;
+
+mod writer;
+
+pub mod h5;
+
+#[doc(hidden)]
+pub mod internal;
+
+pub use element::{ByteOrder, Element, ElementKind, Encoding, FloatLayout, Number};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::Filter;
+pub use format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFormat, TypeClass};
+pub use format::reference::Reference;
+pub use format::selection::{Region, Spacing};
+pub use matrix::{Matrix, RowBlock, RowBlocks};
+pub use ndarray;
+pub use object::{
+    Attribute, Dataset, Entry, File, Found, Group, Layout, Link, LinkTarget, Object, ObjectKind, OpenOptions, Slab,
+    SlabAxis, Value, Values, Walk,
+};
+pub use pipeline::ReadOptions;
+pub use storage::Source;
+pub use writer::{RowWriter, TileWriter, WriteOptions, Writer};

@@ -1,3 +1,18 @@
 //! Positional reads, sinks, memory, and every call that depends on the operating system.
 
+mod block_cache;
+mod fetch;
+mod joined;
+mod medium;
 pub(crate) mod memory;
+mod positional;
+mod replacement;
+mod source;
+
+pub(crate) use block_cache::BlockCache;
+pub(crate) use fetch::Fetched;
+pub(crate) use joined::{Joined, Segment};
+pub(crate) use medium::Medium;
+pub(crate) use positional::write_all_at;
+pub use replacement::Replacement;
+pub use source::Source;

@@ -1,0 +1,216 @@
+//! Converts stored numbers to a Rust type, by the fastest route that is exact about what fits.
+
+use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
+
+use super::kernels::{Kernel, kernel};
+use super::transform::BLOCK;
+use super::{ByteOrder, ElementKind, Encoding, Exact, FloatLayout, Number, Transform, swap_bytes};
+use crate::error::{Result, error};
+
+pub(crate) struct Conversion {
+    from: Number,
+    to: ElementKind,
+    route: Route,
+}
+
+#[derive(Clone, Copy)]
+enum Route {
+    Copy,
+    Direct(Kernel),
+    Swapped(Kernel),
+    /// Through `f32`, which holds both kinds of 16-bit float.
+    Widened(fn(&[u16], &mut [f32]), Kernel),
+    Exact,
+}
+
+impl Conversion {
+    pub(crate) fn new(from: Number, to: ElementKind) -> Result<Self> {
+        Exact::check_decodable(&from)?;
+        let is_16_bit =
+            |layout| from.size == 2 && from.order != ByteOrder::Vax && from.encoding == Encoding::Float(layout);
+        let route = match from.kind() {
+            Some(kind) if from.is_swapped() => Route::Swapped(kernel(kind, to)),
+            Some(kind) if kind == to => Route::Copy,
+            Some(kind) => Route::Direct(kernel(kind, to)),
+            None if is_16_bit(FloatLayout::HALF) => Route::Widened(
+                |bits, out| bits.reinterpret_cast::<half::f16>().convert_to_f32_slice(out),
+                kernel(ElementKind::F32, to),
+            ),
+            None if is_16_bit(FloatLayout::BFLOAT16) => Route::Widened(
+                |bits, out| bits.reinterpret_cast::<half::bf16>().convert_to_f32_slice(out),
+                kernel(ElementKind::F32, to),
+            ),
+            None => Route::Exact,
+        };
+        Ok(Self { from, to, route })
+    }
+
+    /// Runs `step` on blocks that were copied to the stack and put in this machine's byte order.
+    fn by_blocks(&self, stored: &[u8], out: &mut [u8], mut step: impl FnMut(&[u16], &mut [u8]) -> bool) -> bool {
+        let mut block = [0u16; BLOCK / 2];
+        let mut outs = out.chunks_mut(BLOCK / self.from.size * self.to.size());
+        stored.chunks(BLOCK).zip(&mut outs).all(|(stored, out)| {
+            let block = &mut block[..stored.len() / 2];
+            bytemuck::cast_slice_mut(block).copy_from_slice(stored);
+            if self.from.is_swapped() {
+                swap_bytes(self.from.size, bytemuck::cast_slice_mut(block));
+            }
+            step(block, out)
+        })
+    }
+
+    fn exactly(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        for (element, out) in stored.chunks_exact(self.from.size).zip(out.chunks_exact_mut(self.to.size())) {
+            let value = Exact::decode(&self.from, element);
+            value
+                .store(self.to, out)
+                .ok_or_else(|| error!(Conversion, "the value {value} does not fit {}", self.to))?;
+        }
+        Ok(())
+    }
+}
+
+impl Transform for Conversion {
+    fn stored_size(&self) -> usize {
+        self.from.size
+    }
+
+    fn output_size(&self) -> usize {
+        self.to.size()
+    }
+
+    fn is_identity(&self) -> bool {
+        matches!(self.route, Route::Copy)
+    }
+
+    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        let done = match self.route {
+            Route::Copy => {
+                out.copy_from_slice(stored);
+                true
+            }
+            Route::Direct(kernel) => kernel(stored, out),
+            Route::Swapped(kernel) => {
+                self.by_blocks(stored, out, |block, out| kernel(bytemuck::cast_slice(block), out))
+            }
+            Route::Widened(widen, kernel) => {
+                let mut floats = [0f32; BLOCK / 2];
+                self.by_blocks(stored, out, |block, out| {
+                    widen(block, &mut floats[..block.len()]);
+                    kernel(bytemuck::cast_slice(&floats[..block.len()]), out)
+                })
+            }
+            Route::Exact => false,
+        };
+        // A kernel knows only that some value did not fit; the exact route names it.
+        if done { Ok(()) } else { self.exactly(stored, out) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng, rngs::SmallRng};
+
+    use super::*;
+    use crate::element::{Element, count_non_zeros};
+
+    fn number(size: usize, order: ByteOrder, precision: u16, encoding: Encoding) -> Number {
+        Number { size, order, offset: 0, precision, encoding }
+    }
+
+    fn convert<T: Element + bytemuck::Pod>(from: Number, stored: &[u8]) -> Result<T> {
+        let mut out = T::zeroed();
+        Conversion::new(from, T::KIND)?.apply(stored, bytemuck::bytes_of_mut(&mut out)).map(|()| out)
+    }
+
+    /// Random bits, small numbers, and the neighbours of powers of two, in the layout of `from`.
+    fn samples(from: Number, rng: &mut SmallRng) -> Vec<Vec<u8>> {
+        let mut samples: Vec<Vec<u8>> = (0..300).map(|_| (0..from.size).map(|_| rng.random()).collect()).collect();
+        let Some(kind) = from.kind() else { return samples };
+        for (shift, nudge, negative) in (0..66).flat_map(|s| [0, 1, 2].map(|n| [(s, n, false), (s, n, true)])).flatten()
+        {
+            let mut bytes = vec![0; from.size];
+            let value = Exact::Finite { negative, mantissa: (1u128 << shift) + nudge - 1, exponent: 0 };
+            if value.store(kind, &mut bytes).is_some() {
+                if from.is_swapped() {
+                    bytes.reverse();
+                }
+                samples.push(bytes);
+            }
+        }
+        samples
+    }
+
+    #[test]
+    fn every_kernel_agrees_with_the_exact_route() {
+        let mut rng = SmallRng::seed_from_u64(1);
+        let halves =
+            [FloatLayout::HALF, FloatLayout::BFLOAT16].map(|f| number(2, ByteOrder::Little, 16, Encoding::Float(f)));
+        for native in ElementKind::NUMBERS.map(ElementKind::number).into_iter().chain(halves) {
+            for from in [ByteOrder::Little, ByteOrder::Big].map(|order| Number { order, ..native }) {
+                let samples = samples(from, &mut rng);
+                for to in ElementKind::NUMBERS.into_iter().chain([ElementKind::Bool]) {
+                    let conversion = Conversion::new(from, to).unwrap();
+                    let (mut stored, mut expected) = (Vec::new(), Vec::new());
+                    for sample in &samples {
+                        let (mut fast, mut slow) = (vec![0; to.size()], vec![0; to.size()]);
+                        let fits = conversion.exactly(sample, &mut slow).is_ok();
+                        assert_eq!(conversion.apply(sample, &mut fast).is_ok(), fits, "{from:?} {sample:?} {to}");
+                        if fits && !matches!(Exact::decode(&from, sample), Exact::NotANumber) {
+                            stored.extend(sample.repeat(9));
+                            expected.extend(slow.repeat(9));
+                        }
+                    }
+                    let mut out = vec![0; expected.len()];
+                    conversion.apply(&stored, &mut out).unwrap();
+                    assert!(out == expected, "{from:?} to {to}");
+                    let is_zero = |element: &[u8]| Exact::decode(&to.number(), element).to_integer() == Some(0);
+                    let non_zeros = out.chunks(to.size()).filter(|element| !is_zero(element)).count();
+                    assert_eq!(count_non_zeros(to, &out), non_zeros as u64);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn misfits_name_the_value() {
+        let double = ElementKind::F64.number();
+        let message = |value: f64| convert::<i32>(double, &value.to_ne_bytes()).unwrap_err().to_string();
+        assert_eq!(message(1.5), "the value 1.5 does not fit int32");
+        assert_eq!(message(f64::NAN), "the value NaN does not fit int32");
+        assert_eq!(message(2147483648.0), "the value 2147483648 does not fit int32");
+        let overflow = convert::<f32>(double, &1e300f64.to_ne_bytes()).unwrap_err();
+        assert_eq!(overflow.to_string(), "the value 1e300 does not fit float32");
+        assert_eq!(convert::<f32>(double, &f64::INFINITY.to_ne_bytes()).unwrap(), f32::INFINITY);
+        assert!(convert::<f32>(double, &f64::NAN.to_ne_bytes()).unwrap().is_nan());
+    }
+
+    #[test]
+    fn odd_layouts_decode() {
+        let twelve_bits = Number { offset: 3, ..number(3, ByteOrder::Big, 12, Encoding::Signed) };
+        assert_eq!(convert::<i16>(twelve_bits, &[0xAA, 0xFF, 0xEF]).unwrap(), -3);
+        let wide = number(16, ByteOrder::Little, 128, Encoding::Unsigned);
+        assert_eq!(convert::<f64>(wide, &[0xFF; 16]).unwrap(), 2f64.powi(128));
+
+        let x87 = FloatLayout { implied_one: false, ..FloatLayout::ieee(15, 64) };
+        let extended = |mantissa: u64, exponent: u16| {
+            let bytes = [&mantissa.to_le_bytes()[..], &exponent.to_le_bytes(), &[0xEE; 6]].concat();
+            convert::<f64>(number(16, ByteOrder::Little, 80, Encoding::Float(x87)), &bytes).ok()
+        };
+        assert_eq!(extended(0xC000_0000_0000_0000, 0xC000), Some(-3.0));
+        assert_eq!(extended(0x8000_0000_0000_0400, 0x3FFF), Some(1.0), "a tie goes to even");
+        assert_eq!(extended(0x8000_0000_0000_0401, 0x3FFF), Some(1.0 + f64::EPSILON));
+        assert_eq!(extended(0x8000_0000_0000_0000, 0x3FFF - 1074), Some(5e-324));
+        assert_eq!(extended(0x8000_0000_0000_0000, 0x7FFF), Some(f64::INFINITY));
+        assert_eq!(extended(0x8000_0000_0000_0000, 0x7FFE), None);
+
+        let vax = FloatLayout { exponent_bias: 129, ..FloatLayout::SINGLE };
+        assert_eq!(
+            convert::<f32>(number(4, ByteOrder::Vax, 32, Encoding::Float(vax)), &[0xC0, 0x40, 0, 0]).unwrap(),
+            1.5
+        );
+        let e4m3 = number(1, ByteOrder::Little, 8, Encoding::Float(FloatLayout::ieee(4, 3)));
+        assert_eq!(convert::<f32>(e4m3, &[0x7E]).unwrap(), 448.0);
+        assert!(convert::<f32>(e4m3, &[0x7F]).unwrap().is_nan());
+    }
+}

@@ -1,0 +1,152 @@
+//! Decodes a number of any layout without loss, and rounds it once. The slow twin of the kernels.
+
+use std::fmt;
+
+use super::{ByteOrder, ElementKind, Encoding, FloatLayout, Number};
+use crate::error::{Result, ensure};
+
+/// A stored number's value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Exact {
+    /// `mantissa * 2^exponent`, negated if `negative`.
+    Finite {
+        negative: bool,
+        mantissa: u128,
+        exponent: i64,
+    },
+    Infinite {
+        negative: bool,
+    },
+    NotANumber,
+}
+
+impl Exact {
+    /// Refuses layouts whose parts exceed 128-bit arithmetic.
+    pub(crate) fn check_decodable(number: &Number) -> Result<()> {
+        let fits = match number.encoding {
+            Encoding::Float(float) => float.mantissa_bits < 128 && float.exponent_bits <= 32,
+            _ => number.precision <= 128,
+        };
+        ensure!(fits, Unsupported, "numbers with {} bits of precision are not supported", number.precision);
+        Ok(())
+    }
+
+    /// `number` must have passed [`Exact::check_decodable`].
+    pub(crate) fn decode(number: &Number, element: &[u8]) -> Self {
+        if let Encoding::Float(float) = number.encoding {
+            return Self::decode_float(number, float, element);
+        }
+        let bits = number.bits(element, number.offset.into(), number.precision.into());
+        let unused = 128 - number.precision;
+        let signed = ((bits << unused) as i128) >> unused;
+        let negative = number.encoding == Encoding::Signed && signed < 0;
+        Self::Finite { negative, mantissa: if negative { signed.unsigned_abs() } else { bits }, exponent: 0 }
+    }
+
+    fn decode_float(number: &Number, float: FloatLayout, element: &[u8]) -> Self {
+        let negative = number.bits(element, float.sign_at.into(), 1) == 1;
+        let biased = number.bits(element, float.exponent_at.into(), float.exponent_bits.into()) as i64;
+        let stored = number.bits(element, float.mantissa_at.into(), float.mantissa_bits.into());
+        let fraction_bits = float.mantissa_bits - u8::from(!float.implied_one);
+        let all_ones = (1 << fraction_bits) - 1;
+        if biased == (1 << float.exponent_bits) - 1 {
+            // The Open Compute Project's 8-bit E4M3 and its 6- and 4-bit floats, like a VAX's, have no infinity.
+            if float == FloatLayout::ieee(4, 3) {
+                if stored == all_ones {
+                    return Self::NotANumber;
+                }
+            } else if number.order != ByteOrder::Vax
+                && ![(2, 3), (3, 2), (2, 1)].iter().any(|&(e, m)| float == FloatLayout::ieee(e, m))
+            {
+                return if stored & all_ones == 0 { Self::Infinite { negative } } else { Self::NotANumber };
+            }
+        }
+        let leading = u128::from(float.implied_one && biased != 0) << fraction_bits;
+        let exponent = biased.max(1) - i64::from(float.exponent_bias) - i64::from(fraction_bits);
+        Self::Finite { negative, mantissa: stored | leading, exponent }
+    }
+
+    /// The value, if it is a whole number within `i128`.
+    pub(crate) fn to_integer(self) -> Option<i128> {
+        let Self::Finite { negative, mantissa, exponent } = self else { return None };
+        let magnitude = match exponent {
+            _ if mantissa == 0 => 0,
+            0.. if exponent <= i64::from(mantissa.leading_zeros()) => mantissa << exponent,
+            ..0 if -exponent <= i64::from(mantissa.trailing_zeros()) => mantissa >> -exponent,
+            _ => return None,
+        };
+        if negative { 0i128.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
+    }
+
+    /// The nearest `f64`, or `None` for a finite value beyond its range.
+    pub(crate) fn to_f64(self) -> Option<f64> {
+        self.round(FloatLayout::DOUBLE).map(f64::from_bits)
+    }
+
+    /// The bits of the nearest IEEE float, ties to even.
+    fn round(self, target: FloatLayout) -> Option<u64> {
+        let fraction_bits = i64::from(target.mantissa_bits);
+        let infinity = ((1u64 << target.exponent_bits) - 1) << fraction_bits;
+        let sign = |negative: bool| u64::from(negative) << target.sign_at;
+        let (negative, mantissa, exponent) = match self {
+            Self::NotANumber => return Some(infinity | 1 << (fraction_bits - 1)),
+            Self::Infinite { negative } => return Some(sign(negative) | infinity),
+            Self::Finite { negative, mantissa: 0, .. } => return Some(sign(negative)),
+            Self::Finite { negative, mantissa, exponent } => (negative, mantissa, exponent),
+        };
+        let bias = i64::from(target.exponent_bias);
+        let top = (exponent + i64::from(mantissa.ilog2())).max(1 - bias);
+        if top > bias {
+            return None;
+        }
+        let dropped = top - fraction_bits - exponent;
+        let rounded = match dropped {
+            ..=0 => mantissa << -dropped,
+            1..=128 => {
+                let (kept, half) = (mantissa >> (dropped - 1) >> 1, 1u128 << (dropped - 1));
+                let rest = mantissa & (half | (half - 1));
+                kept + u128::from(rest > half || (rest == half && kept & 1 == 1))
+            }
+            _ => 0,
+        };
+        // The leading one, and a carry out of the rounding, add themselves to the exponent field.
+        let bits = (((top + bias - 1) as u64) << fraction_bits) + rounded as u64;
+        (bits < infinity).then_some(sign(negative) | bits)
+    }
+
+    /// Writes the value as `kind`, or gives `None` if it does not fit.
+    pub(crate) fn store(self, kind: ElementKind, out: &mut [u8]) -> Option<()> {
+        macro_rules! integer {
+            ($type:ty) => {
+                out.copy_from_slice(&<$type>::try_from(self.to_integer()?).ok()?.to_ne_bytes())
+            };
+        }
+        match kind {
+            ElementKind::Bool => out[0] = self.to_integer().filter(|value| (0..=1).contains(value))? as u8,
+            ElementKind::I8 => integer!(i8),
+            ElementKind::I16 => integer!(i16),
+            ElementKind::I32 => integer!(i32),
+            ElementKind::I64 => integer!(i64),
+            ElementKind::U8 => integer!(u8),
+            ElementKind::U16 => integer!(u16),
+            ElementKind::U32 => integer!(u32),
+            ElementKind::U64 => integer!(u64),
+            ElementKind::F32 => out.copy_from_slice(&(self.round(FloatLayout::SINGLE)? as u32).to_ne_bytes()),
+            ElementKind::F64 => out.copy_from_slice(&self.round(FloatLayout::DOUBLE)?.to_ne_bytes()),
+        }
+        Some(())
+    }
+}
+
+impl fmt::Display for Exact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.to_integer(), self.to_f64(), *self) {
+            (Some(integer), _, _) if integer.unsigned_abs() <= 1 << 64 => write!(f, "{integer}"),
+            (_, Some(float), _) => write!(f, "{float:?}"),
+            (_, None, Self::Finite { negative, mantissa, exponent }) => {
+                write!(f, "{}{mantissa} * 2^{exponent}", if negative { "-" } else { "" })
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Numeric types in files and in memory, the conversion between them, and vector kernels.
+
+mod conversion;
+mod exact;
+mod kernels;
+mod kind;
+mod number;
+mod transform;
+
+pub(crate) use conversion::Conversion;
+pub(crate) use exact::Exact;
+pub(crate) use kernels::{count_non_zeros, swap_bytes};
+pub use kind::{Element, ElementKind};
+pub use number::{ByteOrder, Encoding, FloatLayout, Number};
+pub(crate) use transform::{Field, Identity, Transform};

@@ -1,0 +1,133 @@
+//! How a file lays out the bits of a number.
+
+use super::ElementKind;
+
+/// The order of a number's bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ByteOrder {
+    /// Least significant byte first.
+    Little,
+    /// Most significant byte first.
+    Big,
+    /// Little-endian 16-bit words, most significant word first.
+    Vax,
+}
+
+impl ByteOrder {
+    pub(crate) const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
+}
+
+/// The layout of a stored integer or float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Number {
+    /// The bytes that one number takes, padding included.
+    pub size: usize,
+    /// The order of those bytes.
+    pub order: ByteOrder,
+    /// The position of the lowest significant bit.
+    pub offset: u16,
+    /// The count of significant bits.
+    pub precision: u16,
+    /// What the significant bits mean.
+    pub encoding: Encoding,
+}
+
+/// What the significant bits of a [`Number`] mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Encoding {
+    /// A natural number.
+    Unsigned,
+    /// An integer in two's complement.
+    Signed,
+    /// A binary floating-point number.
+    Float(FloatLayout),
+}
+
+/// Where a float keeps its parts. Positions count from the lowest bit of the whole element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FloatLayout {
+    /// The position of the sign.
+    pub sign_at: u8,
+    /// The position of the exponent's lowest bit.
+    pub exponent_at: u8,
+    /// The width of the exponent.
+    pub exponent_bits: u8,
+    /// What is subtracted from the stored exponent.
+    pub exponent_bias: u32,
+    /// The position of the mantissa's lowest bit.
+    pub mantissa_at: u8,
+    /// The width of the stored mantissa.
+    pub mantissa_bits: u8,
+    /// Whether the leading one of the mantissa is left out, as in IEEE 754.
+    pub implied_one: bool,
+}
+
+impl FloatLayout {
+    pub(crate) const HALF: Self = Self::ieee(5, 10);
+    pub(crate) const BFLOAT16: Self = Self::ieee(8, 7);
+    pub(crate) const SINGLE: Self = Self::ieee(8, 23);
+    pub(crate) const DOUBLE: Self = Self::ieee(11, 52);
+
+    pub(crate) const fn ieee(exponent_bits: u8, mantissa_bits: u8) -> Self {
+        Self {
+            sign_at: exponent_bits + mantissa_bits,
+            exponent_at: mantissa_bits,
+            exponent_bits,
+            exponent_bias: (1 << (exponent_bits - 1)) - 1,
+            mantissa_at: 0,
+            mantissa_bits,
+            implied_one: true,
+        }
+    }
+}
+
+impl Number {
+    /// The Rust type with the same bits, byte order aside.
+    pub fn kind(&self) -> Option<ElementKind> {
+        let native = Self { order: ByteOrder::NATIVE, ..*self };
+        ElementKind::NUMBERS.into_iter().find(|kind| self.order != ByteOrder::Vax && kind.number() == native)
+    }
+
+    pub(crate) fn is_float(&self) -> bool {
+        matches!(self.encoding, Encoding::Float(_))
+    }
+
+    /// Whether the bytes must be reversed for this machine.
+    pub(crate) fn is_swapped(&self) -> bool {
+        self.size > 1 && self.order != ByteOrder::NATIVE
+    }
+
+    /// Whether every part lies inside the element.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let inside = |at: u16, bits: u16| bits > 0 && u64::from(at) + u64::from(bits) <= 8 * self.size as u64;
+        inside(self.offset, self.precision)
+            && (self.order != ByteOrder::Vax || self.size.is_multiple_of(2))
+            && match self.encoding {
+                Encoding::Float(float) => {
+                    inside(float.sign_at.into(), 1)
+                        && inside(float.exponent_at.into(), float.exponent_bits.into())
+                        && inside(float.mantissa_at.into(), float.mantissa_bits.into())
+                }
+                _ => true,
+            }
+    }
+
+    /// Reads `count` bits, at most 128, from position `at` of a consistent element.
+    pub(super) fn bits(&self, element: &[u8], at: usize, count: usize) -> u128 {
+        let byte = |index: usize| match self.order {
+            ByteOrder::Little => element[index],
+            ByteOrder::Big => element[self.size - 1 - index],
+            ByteOrder::Vax => element[(self.size - 1 - index) ^ 1],
+        };
+        let first = at / 8;
+        let mut bits = u128::from(byte(first) >> (at % 8));
+        for index in first + 1..(at + count).div_ceil(8) {
+            bits |= u128::from(byte(index)) << (8 * index - at);
+        }
+        bits & (u128::MAX >> (128 - count))
+    }
+}

@@ -1,0 +1,104 @@
+//! What a read does to stored elements on their way to the result.
+
+use crate::error::Result;
+
+/// The bytes of the stack buffers through which a transform works in several steps.
+pub(crate) const BLOCK: usize = 4096;
+
+/// Turns stored elements into those of a result.
+pub(crate) trait Transform: Sync {
+    /// The size of a stored element.
+    fn stored_size(&self) -> usize;
+
+    /// The size of an element of the result.
+    fn output_size(&self) -> usize;
+
+    /// Whether the stored bytes are the result, so that they can be read straight into it.
+    fn is_identity(&self) -> bool {
+        false
+    }
+
+    /// Whether an element of zero bytes gives one of zero bytes.
+    fn keeps_zero(&self) -> bool {
+        let mut out = [0; 64];
+        let sizes = [0; 64].get(..self.stored_size()).zip(out.get_mut(..self.output_size()));
+        sizes.is_some_and(|(zero, out)| self.apply(zero, out).is_ok() && out.iter().all(|&byte| byte == 0))
+    }
+
+    /// Both slices hold the same number of elements. Neither needs to be aligned.
+    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()>;
+}
+
+/// Passes elements of this size through.
+pub(crate) struct Identity(pub usize);
+
+impl Transform for Identity {
+    fn stored_size(&self) -> usize {
+        self.0
+    }
+
+    fn output_size(&self) -> usize {
+        self.0
+    }
+
+    fn is_identity(&self) -> bool {
+        true
+    }
+
+    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        out.copy_from_slice(stored);
+        Ok(())
+    }
+}
+
+/// Applies a transform to a part of each element: a compound's member, or the entries of an array.
+pub(crate) struct Field<'a> {
+    pub element_size: usize,
+    pub offset: usize,
+    /// How many values for `inner` lie side by side at `offset`.
+    pub repeat: usize,
+    pub inner: &'a dyn Transform,
+}
+
+impl Field<'_> {
+    fn length(&self) -> usize {
+        self.repeat * self.inner.stored_size()
+    }
+}
+
+impl Transform for Field<'_> {
+    fn stored_size(&self) -> usize {
+        self.element_size
+    }
+
+    fn output_size(&self) -> usize {
+        self.repeat * self.inner.output_size()
+    }
+
+    fn is_identity(&self) -> bool {
+        self.length() == self.element_size && self.inner.is_identity()
+    }
+
+    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        let length = self.length();
+        if length == self.element_size {
+            return self.inner.apply(stored, out);
+        }
+        let together = (BLOCK / length).max(1);
+        let mut gathered = [0; BLOCK];
+        for (elements, out) in
+            stored.chunks(together * self.element_size).zip(out.chunks_mut(together * self.output_size()))
+        {
+            if together == 1 {
+                self.inner.apply(&elements[self.offset..][..length], out)?;
+                continue;
+            }
+            let gathered = &mut gathered[..elements.len() / self.element_size * length];
+            for (element, field) in elements.chunks_exact(self.element_size).zip(gathered.chunks_exact_mut(length)) {
+                field.copy_from_slice(&element[self.offset..][..length]);
+            }
+            self.inner.apply(gathered, out)?;
+        }
+        Ok(())
+    }
+}

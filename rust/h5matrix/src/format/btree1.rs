@@ -1,0 +1,127 @@
+//! Version 1 B-trees, which index old-style groups and the chunks of old-style datasets.
+
+use std::collections::HashSet;
+
+use bytes::Bytes;
+
+use super::{Container, Space};
+use crate::error::{Result, ensure};
+
+const WHAT: &str = "B-tree node";
+
+/// What a tree indexes, and so what its keys are.
+#[derive(Clone, Copy)]
+pub(crate) struct Tree {
+    pub node_type: u8,
+    pub key_size: usize,
+}
+
+/// Child `i` holds what lies between keys `i` and `i + 1`.
+pub(crate) struct Node<'a> {
+    file: &'a Container,
+    address: u64,
+    key_size: usize,
+    entries: Bytes,
+    pub level: u8,
+    pub children: usize,
+}
+
+impl Node<'_> {
+    pub(crate) fn key(&self, index: usize) -> &[u8] {
+        &self.entries[index * (self.key_size + self.file.sizes().address)..][..self.key_size]
+    }
+
+    pub(crate) fn child(&self, index: usize) -> Result<u64> {
+        let start = index * (self.key_size + self.file.sizes().address) + self.key_size;
+        self.file.cursor(&self.entries[start..], WHAT, self.address).address()
+    }
+}
+
+impl Tree {
+    /// Reads a node. Levels must fall by one from the parent's, which rules out cycles.
+    pub(crate) fn node<'a>(&self, file: &'a Container, address: u64, parent_level: Option<u8>) -> Result<Node<'a>> {
+        let header_length = 8 + 2 * file.sizes().address as u64;
+        let header = file.read(address, header_length, WHAT)?;
+        let mut cursor = file.cursor(&header, WHAT, address);
+        cursor.signature(b"TREE")?;
+        let (node_type, level, children) = (cursor.u8()?, cursor.u8()?, usize::from(cursor.u16()?));
+        cursor.require(node_type == self.node_type, "it belongs to another kind of tree")?;
+        cursor.require(
+            parent_level.is_none_or(|parent| level.checked_add(1) == Some(parent)),
+            "it is on the wrong level",
+        )?;
+        let length = children * (self.key_size + file.sizes().address) + self.key_size;
+        let entries = file.read(address + header_length, length as u64, WHAT)?;
+        Ok(Node { file, address, key_size: self.key_size, entries, level, children })
+    }
+
+    /// Calls `leaf` with each key and child of the lowest level, in order. Subtrees are entered only if `enter`
+    /// accepts their first key and that of their right neighbour.
+    pub(crate) fn walk(
+        &self,
+        file: &Container,
+        root: u64,
+        mut enter: impl FnMut(&[u8], Option<&[u8]>) -> Result<bool>,
+        mut leaf: impl FnMut(&[u8], u64) -> Result<()>,
+    ) -> Result<()> {
+        let mut seen = HashSet::new();
+        let mut pending = vec![(root, None)];
+        while let Some((address, parent_level)) = pending.pop() {
+            ensure!(
+                parent_level.is_none() || seen.insert(address),
+                Corrupt,
+                "{WHAT} at byte {address}: it has two parents"
+            );
+            let node = self.node(file, address, parent_level)?;
+            if node.level == 0 {
+                (0..node.children).try_for_each(|index| leaf(node.key(index), node.child(index)?))?;
+                continue;
+            }
+            for index in (0..node.children).rev() {
+                if enter(node.key(index), (index + 1 < node.children).then(|| node.key(index + 1)))? {
+                    pending.push((node.child(index)?, Some(node.level)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes a tree over `children` and gives its root. `keys` holds one key more than there are children.
+    pub(crate) fn write(
+        &self,
+        space: &mut dyn Space,
+        rank: u16,
+        mut keys: Vec<u8>,
+        mut children: Vec<u64>,
+    ) -> Result<u64> {
+        let capacity = 2 * usize::from(rank);
+        let address_size = space.sizes().address;
+        // libhdf5 always reads, and later fills, nodes of the full size.
+        let node_size = 8 + 2 * address_size + capacity * (self.key_size + address_size) + self.key_size;
+        let mut level = 0;
+        loop {
+            let count = children.len().div_ceil(capacity).max(1);
+            let first = space.reserve(count as u64 * node_size as u64)?;
+            let address_of = |node: usize| (node < count).then(|| first + node as u64 * node_size as u64);
+            let key = |index: usize| &keys[index * self.key_size..][..self.key_size];
+            let (mut parent_keys, mut parent_children) = (Vec::new(), Vec::new());
+            for (node, address) in (0..count).map_while(address_of).enumerate() {
+                let held = node * capacity..children.len().min((node + 1) * capacity);
+                let mut out = space.encoder();
+                out.put(b"TREE").put(&[self.node_type, level]).u16(held.len() as u16);
+                out.address(address_of(node.wrapping_sub(1))).address(address_of(node + 1));
+                for index in held.clone() {
+                    out.put(key(index)).address(children[index]);
+                }
+                space.fill(address, &out.put(key(held.end)).pad_to(node_size).bytes)?;
+                parent_keys.extend_from_slice(key(held.start));
+                parent_children.push(address);
+            }
+            if count == 1 {
+                return Ok(first);
+            }
+            parent_keys.extend_from_slice(key(children.len()));
+            (keys, children, level) = (parent_keys, parent_children, level + 1);
+        }
+    }
+}

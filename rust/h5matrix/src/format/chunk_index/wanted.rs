@@ -1,0 +1,64 @@
+//! The chunks that a read touches, in a form that lets an index skip the rest.
+
+use std::ops::Range;
+
+/// For each axis, sorted and disjoint ranges of grid coordinates. Every combination is wanted.
+#[derive(Clone, Debug)]
+pub(crate) struct Wanted(Vec<Vec<Range<u64>>>);
+
+impl Wanted {
+    pub(crate) fn all(grid: &[u64]) -> Self {
+        Self(grid.iter().map(|&extent| Vec::from_iter((extent > 0).then_some(0..extent))).collect())
+    }
+
+    /// The coordinates of each axis may come in any order, and repeated.
+    pub(crate) fn new(axes: impl IntoIterator<Item = Vec<u64>>) -> Self {
+        let ranges = |mut coordinates: Vec<u64>| {
+            coordinates.sort_unstable();
+            coordinates.chunk_by(|a, b| b - a <= 1).map(|run| run[0]..run[run.len() - 1] + 1).collect()
+        };
+        Self(axes.into_iter().map(ranges).collect())
+    }
+
+    pub(super) fn with_axis_first(&self, axis: usize) -> Self {
+        let mut axes = self.0.clone();
+        if axis > 0 {
+            axes[..=axis].rotate_right(1);
+        }
+        Self(axes)
+    }
+
+    fn at_or_after(&self, axis: usize, coordinate: u64) -> Option<u64> {
+        let ranges = &self.0[axis];
+        ranges.get(ranges.partition_point(|range| range.end <= coordinate)).map(|range| range.start.max(coordinate))
+    }
+
+    /// How many leading coordinates are wanted.
+    fn matching(&self, coordinates: &[u64]) -> usize {
+        coordinates.iter().enumerate().take_while(|&(axis, &at)| self.at_or_after(axis, at) == Some(at)).count()
+    }
+
+    pub(super) fn contains(&self, coordinates: &[u64]) -> bool {
+        self.matching(coordinates) == coordinates.len()
+    }
+
+    /// Moves to the first wanted chunk that is not before `coordinates` in row order, if there is one.
+    pub(super) fn advance(&self, coordinates: &mut [u64]) -> bool {
+        let matching = self.matching(coordinates);
+        if matching == coordinates.len() {
+            return true;
+        }
+        let raised = (0..=matching)
+            .rev()
+            .find_map(|axis| Some((axis, self.at_or_after(axis, coordinates[axis].checked_add(1)?)?)));
+        let Some((axis, at)) = raised else { return false };
+        coordinates[axis] = at;
+        (axis + 1..coordinates.len())
+            .all(|later| self.at_or_after(later, 0).map(|first| coordinates[later] = first).is_some())
+    }
+
+    /// Whether a wanted chunk lies from `first` to `last`, both included. `first` is used up.
+    pub(super) fn any_between(&self, first: &mut [u64], last: Option<&[u64]>) -> bool {
+        self.advance(first) && last.is_none_or(|last| *first <= *last)
+    }
+}

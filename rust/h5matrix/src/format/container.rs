@@ -1,0 +1,112 @@
+//! An open file as an address space, with a cache of its metadata.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::global_heap::Collection;
+use super::superblock::Superblock;
+use super::{Cursor, Sizes, checksum};
+use crate::error::{Result, ensure};
+use crate::storage::{BlockCache, Medium};
+
+/// The largest single piece of metadata that is read.
+pub(crate) const MAX_METADATA: u64 = 1 << 30;
+const CACHE_BYTES: usize = 16 << 20;
+const LOCAL_PAGE: u64 = 8 << 10;
+const CALLERS_PAGE: u64 = 64 << 10;
+
+pub(crate) struct Container {
+    pub medium: Medium,
+    pub superblock: Superblock,
+    /// Pages by offset, and verified structures by address and length.
+    blocks: BlockCache<(u64, Option<u64>), Bytes>,
+    pub(super) collections: BlockCache<u64, Arc<Collection>>,
+}
+
+impl Container {
+    pub(crate) fn open(medium: Medium) -> Result<Self> {
+        let superblock = Superblock::read(&medium)?;
+        Ok(Self { medium, superblock, blocks: BlockCache::new(CACHE_BYTES), collections: BlockCache::new(CACHE_BYTES) })
+    }
+
+    pub(crate) fn sizes(&self) -> Sizes {
+        self.superblock.sizes
+    }
+
+    pub(crate) fn cursor<'a>(&self, bytes: &'a [u8], what: &'static str, address: u64) -> Cursor<'a> {
+        Cursor::new(bytes, self.sizes(), what, address)
+    }
+
+    /// The offsets in the medium of bytes that must lie inside it.
+    pub(crate) fn range(&self, address: u64, length: u64) -> Result<Range<u64>> {
+        self.medium.range(self.superblock.base.saturating_add(address), length)
+    }
+
+    pub(crate) fn read(&self, address: u64, length: u64, what: &'static str) -> Result<Bytes> {
+        let range = self.range(address, length).map_err(|error| error.within(what))?;
+        ensure!(
+            length <= MAX_METADATA,
+            TooLarge,
+            "{what} at byte {address}: {length} bytes exceed the limit for metadata"
+        );
+        let page_size = if self.medium.is_callers() { CALLERS_PAGE } else { LOCAL_PAGE };
+        // What lies past the stated end may still be changing under a writer, and is never cached.
+        let stable = self.superblock.end.min(self.medium.length());
+        if length == 0 || length > 2 * page_size || range.end > stable {
+            return self.medium.read_vec(range.start, length).map(Bytes::from);
+        }
+        let part = |start: u64| {
+            let page = self.blocks.get_or_load((start, None), || {
+                let bytes = self.medium.read_vec(start, page_size.min(stable - start))?;
+                Ok((bytes.into(), page_size as usize))
+            })?;
+            let within = range.start.saturating_sub(start) as usize..(range.end - start).min(page_size) as usize;
+            ensure!(
+                within.end <= page.len(),
+                Truncated,
+                "{what} at byte {address}: the file changed while it was read"
+            );
+            Ok(page.slice(within))
+        };
+        let first = range.start / page_size * page_size;
+        if range.end <= first + page_size {
+            return part(first);
+        }
+        let parts = (first..range.end).step_by(page_size as usize).map(part).collect::<Result<Vec<_>>>()?;
+        Ok(parts.concat().into())
+    }
+
+    /// Reads up to `length` bytes, for a structure whose start tells its length.
+    pub(crate) fn read_start(&self, address: u64, length: u64, what: &'static str) -> Result<Bytes> {
+        let offset = self.range(address, 1).map_err(|error| error.within(what))?.start;
+        let end = if offset < self.superblock.end { self.superblock.end } else { u64::MAX }.min(self.medium.length());
+        self.read(address, length.min(end.saturating_sub(offset)), what)
+    }
+
+    /// Reads a structure once, passes it through `check`, and keeps what that gives.
+    pub(crate) fn read_once(
+        &self,
+        address: u64,
+        length: u64,
+        what: &'static str,
+        check: impl FnOnce(Bytes) -> Result<Bytes>,
+    ) -> Result<Bytes> {
+        self.blocks.get_or_load((address, Some(length)), || {
+            // The copy lets go of the page, which the cache would otherwise hold without counting it.
+            let bytes = Bytes::copy_from_slice(&check(self.read(address, length, what)?)?);
+            let size = bytes.len();
+            Ok((bytes, size))
+        })
+    }
+
+    /// Reads `length` bytes and verifies the checksum that follows them.
+    pub(crate) fn read_checked(&self, address: u64, length: u64, what: &'static str) -> Result<Bytes> {
+        let mut block = self.read_once(address, length.saturating_add(4), what, |block| {
+            checksum::verify(&block, what, address).map(|()| block)
+        })?;
+        block.truncate(length as usize);
+        Ok(block)
+    }
+}

@@ -1,0 +1,447 @@
+//! The datatype message, versions 1 to 5: what each element of a dataset or attribute is.
+
+use std::sync::Arc;
+
+use super::object_header::Message;
+use super::{Container, Cursor, Encoder, MAX_RANK, Sizes, element_count, shared_message, text, until_zero};
+use crate::element::{ByteOrder, ElementKind, Encoding, Exact, FloatLayout, Number};
+use crate::error::Result;
+
+/// How deeply types may nest. It bounds the recursion of everything that follows a type.
+const MAX_DEPTH: usize = 32;
+
+/// The type of the elements of a dataset or attribute.
+///
+/// It prints as `h5ls` would spell it on any machine: `32-bit little-endian integer`.
+#[derive(Clone, Debug)]
+pub struct Datatype {
+    size: usize,
+    class: Arc<TypeClass>,
+    committed_at: Option<u64>,
+}
+
+/// What kind of value a [`Datatype`] holds, with the details of that kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TypeClass {
+    /// A signed or unsigned integer.
+    Integer(Number),
+    /// A floating-point number.
+    Float(Number),
+    /// A set of bits, read as an unsigned integer.
+    BitField(Number),
+    /// A time of the format's earliest days, read as a signed integer.
+    Time(Number),
+    /// Text of a fixed number of bytes.
+    FixedString(StringFormat),
+    /// Text of any length.
+    VariableString(StringFormat),
+    /// Bytes that the file does not explain, and their tag.
+    Opaque(String),
+    /// A record of named members.
+    Compound(Vec<Member>),
+    /// A pointer to an object, a region or an attribute.
+    Reference(ReferenceFormat),
+    /// An integer with named values.
+    Enum {
+        /// The integer type.
+        base: Datatype,
+        /// The names and their values.
+        members: Vec<(String, i128)>,
+    },
+    /// A list of any length.
+    Sequence(Datatype),
+    /// An array of a fixed shape.
+    Array {
+        /// The type of the entries.
+        base: Datatype,
+        /// The shape of each array.
+        shape: Vec<u64>,
+    },
+    /// A real and an imaginary part of this type.
+    Complex(Datatype),
+}
+
+/// One member of a compound type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Member {
+    /// The member's name.
+    pub name: String,
+    /// Where it starts within the record, in bytes.
+    pub offset: usize,
+    /// The member's type.
+    pub datatype: Datatype,
+}
+
+/// How a string is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StringFormat {
+    /// What follows the text.
+    pub padding: Padding,
+    /// Whether the file declares UTF-8 rather than ASCII. Both are read as UTF-8.
+    pub is_utf8: bool,
+}
+
+/// What follows a string that is shorter than its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Padding {
+    /// A zero byte, and then anything.
+    Terminated,
+    /// Zero bytes.
+    Zeros,
+    /// Spaces.
+    Spaces,
+}
+
+/// How a reference is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ReferenceFormat {
+    /// The original reference to an object.
+    Object,
+    /// The original reference to a region of a dataset.
+    Region,
+    /// The form of HDF5 1.12, in which each element says what it points to.
+    Revised,
+}
+
+impl PartialEq for Datatype {
+    fn eq(&self, other: &Self) -> bool {
+        self.size == other.size && self.class == other.class
+    }
+}
+
+impl Eq for Datatype {}
+
+impl Datatype {
+    pub(crate) fn new(size: usize, class: TypeClass) -> Self {
+        Self { size, class: Arc::new(class), committed_at: None }
+    }
+
+    /// The type that `kind` is written as: in this machine's byte order, and `bool` as h5py's enum.
+    pub(crate) fn of(kind: ElementKind) -> Self {
+        let class = match kind {
+            ElementKind::Bool => TypeClass::Enum {
+                base: Self::of(ElementKind::I8),
+                members: vec![("FALSE".into(), 0), ("TRUE".into(), 1)],
+            },
+            ElementKind::F32 | ElementKind::F64 => TypeClass::Float(kind.number()),
+            _ => TypeClass::Integer(kind.number()),
+        };
+        Self::new(kind.size(), class)
+    }
+
+    /// The bytes that one element takes in the file, not counting the content of variable-length values.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// What kind of value this is.
+    pub fn class(&self) -> &TypeClass {
+        &self.class
+    }
+
+    /// The layout of the number, for the classes that read as one: integers, floats, bit fields, times and enums.
+    pub fn number(&self) -> Option<Number> {
+        match self.class() {
+            TypeClass::Integer(number)
+            | TypeClass::Float(number)
+            | TypeClass::BitField(number)
+            | TypeClass::Time(number) => Some(*number),
+            TypeClass::Enum { base, .. } => base.number(),
+            _ => None,
+        }
+    }
+
+    /// The [address](crate::Object::address) of the committed type that this one was read from, if any.
+    pub fn committed_at(&self) -> Option<u64> {
+        self.committed_at
+    }
+
+    pub(crate) fn committed(self, address: Option<u64>) -> Self {
+        Self { committed_at: address, ..self }
+    }
+
+    /// Whether this type, or one inside it, has a class for which `test` holds.
+    pub(crate) fn contains(&self, test: &impl Fn(&TypeClass) -> bool) -> bool {
+        test(self.class())
+            || match self.class() {
+                TypeClass::Compound(members) => members.iter().any(|member| member.datatype.contains(test)),
+                TypeClass::Sequence(base) | TypeClass::Array { base, .. } => base.contains(test),
+                _ => false,
+            }
+    }
+
+    /// Whether elements hold addresses, and so mean something only in their own file.
+    pub(crate) fn points_into_file(&self) -> bool {
+        self.contains(&|class| {
+            matches!(class, TypeClass::VariableString(_) | TypeClass::Sequence(_) | TypeClass::Reference(_))
+        })
+    }
+
+    /// Decodes a message, which may point to a committed or shared type.
+    pub(crate) fn read(file: &Container, message: &Message) -> Result<Self> {
+        let resolved = shared_message::resolve(file, message)?;
+        Ok(decode(&mut resolved.message.cursor(file.sizes(), "datatype message"), 0)?.committed(resolved.owner))
+    }
+
+    /// Encodes the type in the oldest version that holds it.
+    pub(crate) fn encode(&self, sizes: Sizes) -> Vec<u8> {
+        let mut out = Encoder::new(sizes);
+        self.encode_into(&mut out, self.oldest_version());
+        out.finish()
+    }
+
+    fn oldest_version(&self) -> u8 {
+        let is_vax = |class: &TypeClass| matches!(class, TypeClass::Float(number) if number.order == ByteOrder::Vax);
+        match () {
+            () if self.contains(&|class| matches!(class, TypeClass::Complex(_))) => 5,
+            () if self.contains(&|class| *class == TypeClass::Reference(ReferenceFormat::Revised)) => 4,
+            () if self.contains(&is_vax) => 3,
+            () if self.contains(&|class| matches!(class, TypeClass::Array { .. })) => 2,
+            () => 1,
+        }
+    }
+
+    fn encode_into(&self, out: &mut Encoder, version: u8) {
+        let start = |out: &mut Encoder, class: u8, bits: u32| {
+            out.u8(version << 4 | class).uint(bits.into(), 3).u32(self.size as u32);
+        };
+        let name = |out: &mut Encoder, name: &str| {
+            let terminated = [name.as_bytes(), &[0]].concat();
+            if version < 3 {
+                out.padded(&terminated)
+            } else {
+                out.put(&terminated)
+            };
+        };
+        let order = |number: &Number| u32::from(number.order != ByteOrder::Little);
+        let string = |format: &StringFormat| format.padding as u32 | u32::from(format.is_utf8) << 4;
+        match self.class() {
+            TypeClass::Integer(number) => {
+                start(out, 0, order(number) | u32::from(number.encoding == Encoding::Signed) << 3);
+                out.u16(number.offset).u16(number.precision);
+            }
+            TypeClass::Float(number) => {
+                let Encoding::Float(float) = number.encoding else { unreachable!("a float has a float's layout") };
+                let vax = u32::from(number.order == ByteOrder::Vax) << 6;
+                start(out, 1, order(number) | vax | u32::from(float.implied_one) << 5 | u32::from(float.sign_at) << 8);
+                out.u16(number.offset).u16(number.precision);
+                out.put(&[float.exponent_at, float.exponent_bits, float.mantissa_at, float.mantissa_bits]);
+                out.u32(float.exponent_bias);
+            }
+            TypeClass::Time(number) => {
+                start(out, 2, order(number));
+                out.u16(number.precision);
+            }
+            TypeClass::FixedString(format) => start(out, 3, string(format)),
+            TypeClass::BitField(number) => {
+                start(out, 4, order(number));
+                out.u16(number.offset).u16(number.precision);
+            }
+            TypeClass::Opaque(tag) => {
+                let tag = &tag.as_bytes()[..tag.len().min(248)];
+                start(out, 5, tag.len().next_multiple_of(8) as u32);
+                out.padded(tag);
+            }
+            TypeClass::Compound(members) => {
+                start(out, 6, members.len() as u32);
+                for member in members {
+                    name(out, &member.name);
+                    out.uint(member.offset as u64, if version < 3 { 4 } else { super::width_for(self.size as u64) });
+                    member.datatype.encode_into(out.zeros(if version == 1 { 28 } else { 0 }), version);
+                }
+            }
+            TypeClass::Reference(format) => start(out, 7, [0, 1, 0x12][*format as usize]),
+            TypeClass::Enum { base, members } => {
+                start(out, 8, members.len() as u32);
+                base.encode_into(out, version);
+                members.iter().for_each(|(member, _)| name(out, member));
+                for (_, value) in members {
+                    out.put(&base.number().map_or_else(Vec::new, |number| encode_integer(&number, *value)));
+                }
+            }
+            TypeClass::VariableString(format) => {
+                start(out, 9, 1 | string(format) << 4);
+                Self::of(ElementKind::U8).encode_into(out, version);
+            }
+            TypeClass::Sequence(base) => {
+                start(out, 9, 0);
+                base.encode_into(out, version);
+            }
+            TypeClass::Array { base, shape } => {
+                start(out, 10, 0);
+                out.u8(shape.len() as u8).zeros(if version < 3 { 3 } else { 0 });
+                let permutation = 0..if version < 3 { shape.len() as u64 } else { 0 };
+                for number in shape.iter().copied().chain(permutation) {
+                    out.uint(number, 4);
+                }
+                base.encode_into(out, version);
+            }
+            TypeClass::Complex(base) => {
+                start(out, 11, 1);
+                base.encode_into(out, version);
+            }
+        }
+    }
+}
+
+fn encode_integer(number: &Number, value: i128) -> Vec<u8> {
+    let mut bytes = vec![0; number.size];
+    for bit in (0..usize::from(number.precision)).filter(|&bit| value >> bit.min(127) & 1 == 1) {
+        let at = usize::from(number.offset) + bit;
+        bytes[at / 8] |= 1 << (at % 8);
+    }
+    if number.order == ByteOrder::Big {
+        bytes.reverse();
+    }
+    bytes
+}
+
+fn decode(cursor: &mut Cursor<'_>, depth: usize) -> Result<Datatype> {
+    if depth > MAX_DEPTH {
+        return Err(cursor.unsupported(format_args!("nesting types more than {MAX_DEPTH} deep")));
+    }
+    let (first, bits, size) = (cursor.u8()?, cursor.uint(3)? as u32, cursor.u32()? as usize);
+    let version = first >> 4;
+    if !(1..=5).contains(&version) {
+        return Err(cursor.unsupported(format_args!("version {version}")));
+    }
+    cursor.require(size > 0, "its elements have no size")?;
+    let address_size = cursor.sizes.address;
+    let class = match first & 15 {
+        class @ (0 | 1 | 2 | 4) => decode_number(cursor, class, bits, size)?,
+        3 => TypeClass::FixedString(string_format(bits)),
+        5 => TypeClass::Opaque(text(until_zero(cursor.take(bits as usize & 0xFF)?))),
+        6 => TypeClass::Compound(
+            (0..bits & 0xFFFF).map(|_| decode_member(cursor, version, size, depth)).collect::<Result<_>>()?,
+        ),
+        7 => TypeClass::Reference(match bits & 15 {
+            0 => ReferenceFormat::Object,
+            1 => ReferenceFormat::Region,
+            2..=4 => ReferenceFormat::Revised,
+            other => return Err(cursor.unsupported(format_args!("reference type {other}"))),
+        }),
+        8 => decode_enum(cursor, version, bits as usize & 0xFFFF, size, depth)?,
+        9 => {
+            cursor.require(size >= 8 + address_size, "it is too small for a variable-length value")?;
+            let base = decode(cursor, depth + 1)?;
+            if bits & 15 == 1 { TypeClass::VariableString(string_format(bits >> 4)) } else { TypeClass::Sequence(base) }
+        }
+        10 => {
+            let rank = usize::from(cursor.u8()?);
+            cursor.skip(if version < 3 { 3 } else { 0 })?;
+            let shape = (0..rank).map(|_| cursor.uint(4)).collect::<Result<_>>()?;
+            cursor.skip(if version < 3 { 4 * rank } else { 0 })?;
+            let base = decode(cursor, depth + 1)?;
+            let array = array_of(cursor, base, shape)?;
+            cursor.require(array.size <= size, "an array is smaller than its entries")?;
+            return Ok(Datatype { size, ..array });
+        }
+        11 if bits & 7 == 1 => {
+            let base = decode(cursor, depth + 1)?;
+            cursor.require(base.number().is_some() && size / 2 >= base.size, "a complex number has invalid parts")?;
+            TypeClass::Complex(base)
+        }
+        11 => return Err(cursor.unsupported("a complex number that is not a real and an imaginary part")),
+        other => return Err(cursor.unsupported(format_args!("type class {other}"))),
+    };
+    Ok(Datatype::new(size, class))
+}
+
+fn string_format(bits: u32) -> StringFormat {
+    let padding = match bits & 15 {
+        1 => Padding::Zeros,
+        2 => Padding::Spaces,
+        _ => Padding::Terminated,
+    };
+    StringFormat { padding, is_utf8: bits >> 4 & 15 == 1 }
+}
+
+fn decode_number(cursor: &mut Cursor<'_>, class: u8, bits: u32, size: usize) -> Result<TypeClass> {
+    let order = match bits & 0x41 {
+        0x41 if class == 1 => ByteOrder::Vax,
+        1 | 0x41 => ByteOrder::Big,
+        _ => ByteOrder::Little,
+    };
+    let (offset, precision) = (if class == 2 { 0 } else { cursor.u16()? }, cursor.u16()?);
+    let encoding = match class {
+        1 => Encoding::Float(FloatLayout {
+            sign_at: (bits >> 8) as u8,
+            exponent_at: cursor.u8()?,
+            exponent_bits: cursor.u8()?,
+            mantissa_at: cursor.u8()?,
+            mantissa_bits: cursor.u8()?,
+            exponent_bias: cursor.u32()?,
+            implied_one: bits >> 4 & 3 == 2,
+        }),
+        0 if bits & 8 != 0 => Encoding::Signed,
+        2 => Encoding::Signed,
+        _ => Encoding::Unsigned,
+    };
+    let number = Number { size, order, offset, precision, encoding };
+    cursor.require(number.is_consistent(), "the bits of a number do not fit its size")?;
+    Ok(match class {
+        0 => TypeClass::Integer(number),
+        1 => TypeClass::Float(number),
+        2 => TypeClass::Time(number),
+        _ => TypeClass::BitField(number),
+    })
+}
+
+fn decode_name(cursor: &mut Cursor<'_>, version: u8) -> Result<String> {
+    let start = cursor.position();
+    let name = text(cursor.c_string()?);
+    if version < 3 {
+        cursor.pad_from(start)?;
+    }
+    Ok(name)
+}
+
+fn decode_member(cursor: &mut Cursor<'_>, version: u8, size: usize, depth: usize) -> Result<Member> {
+    let name = decode_name(cursor, version)?;
+    let offset = cursor.uint(if version < 3 { 4 } else { super::width_for(size as u64) })? as usize;
+    // Before there were array types, a member could have up to four axes of its own.
+    let mut shape = Vec::new();
+    if version == 1 {
+        let rank = cursor.u8()?;
+        cursor.skip(11)?;
+        shape = (0..4).map(|_| cursor.uint(4)).collect::<Result<_>>()?;
+        shape.truncate(rank.into());
+    }
+    let mut datatype = decode(cursor, depth + 1)?;
+    if !shape.is_empty() {
+        datatype = array_of(cursor, datatype, shape)?;
+    }
+    cursor.require(
+        offset.checked_add(datatype.size).is_some_and(|end| end <= size),
+        "a member lies outside its compound",
+    )?;
+    Ok(Member { name, offset, datatype })
+}
+
+fn array_of(cursor: &Cursor<'_>, base: Datatype, shape: Vec<u64>) -> Result<Datatype> {
+    let size = element_count(&shape).and_then(|count| u32::try_from(count.checked_mul(base.size as u64)?).ok());
+    match size {
+        Some(size @ 1..) if shape.len() <= MAX_RANK => {
+            Ok(Datatype::new(size as usize, TypeClass::Array { base, shape }))
+        }
+        _ => Err(cursor.corrupt("an array has an invalid shape")),
+    }
+}
+
+fn decode_enum(cursor: &mut Cursor<'_>, version: u8, count: usize, size: usize, depth: usize) -> Result<TypeClass> {
+    let base = decode(cursor, depth + 1)?;
+    let number = base.number().filter(|number| !number.is_float() && number.size == size);
+    let number = number.ok_or_else(|| cursor.corrupt("an enum is not based on an integer of its size"))?;
+    Exact::check_decodable(&number)?;
+    let mut members = (0..count).map(|_| Ok((decode_name(cursor, version)?, 0))).collect::<Result<Vec<_>>>()?;
+    for (_, value) in &mut members {
+        let exact = Exact::decode(&number, cursor.take(size)?);
+        *value = exact.to_integer().ok_or_else(|| cursor.unsupported("an enum value beyond 127 bits"))?;
+    }
+    Ok(TypeClass::Enum { base, members })
+}

@@ -1,0 +1,90 @@
+//! Encoding of the fields of a structure, and the space that structures are put in.
+
+use super::Sizes;
+use crate::error::Result;
+
+pub(crate) struct Encoder {
+    pub bytes: Vec<u8>,
+    pub sizes: Sizes,
+}
+
+impl Encoder {
+    pub(crate) fn new(sizes: Sizes) -> Self {
+        Self { bytes: Vec::new(), sizes }
+    }
+
+    pub(crate) fn put(&mut self, bytes: &[u8]) -> &mut Self {
+        self.bytes.extend_from_slice(bytes);
+        self
+    }
+
+    pub(crate) fn zeros(&mut self, count: usize) -> &mut Self {
+        self.pad_to(self.bytes.len() + count)
+    }
+
+    pub(crate) fn pad_to(&mut self, length: usize) -> &mut Self {
+        self.bytes.resize(length.max(self.bytes.len()), 0);
+        self
+    }
+
+    /// Puts `bytes` and the zeros that bring them to a multiple of eight.
+    pub(crate) fn padded(&mut self, bytes: &[u8]) -> &mut Self {
+        self.put(bytes).zeros(bytes.len().wrapping_neg() % 8)
+    }
+
+    pub(crate) fn u8(&mut self, value: u8) -> &mut Self {
+        self.put(&[value])
+    }
+
+    pub(crate) fn u16(&mut self, value: u16) -> &mut Self {
+        self.put(&value.to_le_bytes())
+    }
+
+    pub(crate) fn u32(&mut self, value: u32) -> &mut Self {
+        self.put(&value.to_le_bytes())
+    }
+
+    /// The caller has checked that the value fits.
+    pub(crate) fn uint(&mut self, value: u64, width: usize) -> &mut Self {
+        self.put(&value.to_le_bytes()[..width.min(8)]).zeros(width.saturating_sub(8))
+    }
+
+    pub(crate) fn optional(&mut self, value: Option<u64>, width: usize) -> &mut Self {
+        match value {
+            Some(value) => self.uint(value, width),
+            None => self.put(&[0xFF; 32][..width]),
+        }
+    }
+
+    pub(crate) fn length(&mut self, value: u64) -> &mut Self {
+        self.uint(value, self.sizes.length)
+    }
+
+    pub(crate) fn address(&mut self, address: impl Into<Option<u64>>) -> &mut Self {
+        self.optional(address.into(), self.sizes.address)
+    }
+
+    pub(crate) fn finish(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.bytes)
+    }
+}
+
+/// Room in a file being written.
+pub(crate) trait Space {
+    fn sizes(&self) -> Sizes;
+
+    /// Sets bytes aside, for structures that must know an address before they can be encoded.
+    fn reserve(&mut self, length: u64) -> Result<u64>;
+
+    /// Fills bytes that were set aside.
+    fn fill(&mut self, address: u64, bytes: &[u8]) -> Result<()>;
+
+    fn place(&mut self, bytes: &[u8]) -> Result<u64> {
+        let address = self.reserve(bytes.len() as u64)?;
+        self.fill(address, bytes).map(|()| address)
+    }
+
+    fn encoder(&self) -> Encoder {
+        Encoder::new(self.sizes())
+    }
+}

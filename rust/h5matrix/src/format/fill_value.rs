@@ -1,0 +1,48 @@
+//! The two fill value messages: what storage that was never written reads as.
+
+use super::Container;
+use super::object_header::{ObjectHeader, kind};
+use crate::error::{Result, ensure};
+
+const NEVER_WRITTEN: u8 = 1;
+
+/// The bytes of one element, or `None` for zeros.
+pub(crate) fn read(file: &Container, header: &ObjectHeader, element_size: usize) -> Result<Option<Vec<u8>>> {
+    let current = header.decode(file, kind::FILL_VALUE, "fill value message", |cursor| {
+        let (write_time, is_defined) = if cursor.version(1..=3)? < 3 {
+            cursor.skip(1)?;
+            (cursor.u8()?, cursor.u8()? != 0)
+        } else {
+            let flags = cursor.u8()?;
+            (flags >> 2 & 3, flags & 0x20 != 0)
+        };
+        // With "never", libhdf5 does not apply the value when reading either.
+        let length = if is_defined && write_time != NEVER_WRITTEN { cursor.u32()? as i32 } else { 0 };
+        cursor.take(length.max(0) as usize).map(<[u8]>::to_vec)
+    })?;
+    let value = match current {
+        Some(value) => value,
+        None => header
+            .decode(file, kind::OLD_FILL_VALUE, "old fill value message", |cursor| {
+                cursor.counted(4).map(<[u8]>::to_vec)
+            })?
+            .unwrap_or_default(),
+    };
+    if value.iter().all(|&byte| byte == 0) {
+        return Ok(None);
+    }
+    ensure!(
+        value.len() == element_size,
+        Corrupt,
+        "the fill value has {} bytes, and an element {element_size}",
+        value.len()
+    );
+    Ok(Some(value))
+}
+
+/// The default fill value, zero, with the times of allocation and filling that libhdf5 would choose.
+pub(crate) fn encode_default(is_chunked: bool) -> Vec<u8> {
+    let (late, incremental, on_allocation, if_set) = (2, 3, 0, 2);
+    let [allocation, filling] = if is_chunked { [incremental, on_allocation] } else { [late, if_set] };
+    vec![2, allocation, filling, 1, 0, 0, 0, 0]
+}

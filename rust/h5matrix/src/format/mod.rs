@@ -1,0 +1,71 @@
+//! The structures of the HDF5 file format, one file each, named as in its specification.
+//!
+//! Addresses are relative to the superblock, as they are on disk; only [`Container`] turns them into offsets.
+
+pub(crate) mod attribute;
+pub(crate) mod btree1;
+pub(crate) mod btree2;
+mod checksum;
+pub(crate) mod chunk_index;
+mod container;
+mod cursor;
+pub(crate) mod data_layout;
+pub(crate) mod dataspace;
+pub(crate) mod datatype;
+mod datatype_text;
+mod encoder;
+pub(crate) mod external_files;
+pub(crate) mod fill_value;
+pub(crate) mod filter_pipeline;
+pub(crate) mod fractal_heap;
+pub(crate) mod global_heap;
+pub(crate) mod link;
+pub(crate) mod link_info;
+pub(crate) mod local_heap;
+pub(crate) mod object_header;
+pub(crate) mod reference;
+pub(crate) mod selection;
+pub(crate) mod shared_message;
+pub(crate) mod superblock;
+pub(crate) mod symbol_table;
+pub(crate) mod virtual_mapping;
+
+pub(crate) use checksum::lookup3;
+pub(crate) use container::Container;
+pub(crate) use cursor::{Cursor, text, until_zero};
+pub(crate) use encoder::{Encoder, Space};
+
+/// The most axes that a dataspace or an array type may have.
+pub(crate) const MAX_RANK: usize = 32;
+
+/// The widths, in bytes, of a file's addresses and lengths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Sizes {
+    pub address: usize,
+    pub length: usize,
+}
+
+impl Sizes {
+    pub(crate) const USUAL: Self = Self { address: 8, length: 8 };
+}
+
+/// The bytes needed for a field that holds numbers up to `largest`.
+fn width_for(largest: u64) -> usize {
+    largest.checked_ilog2().unwrap_or(0) as usize / 8 + 1
+}
+
+/// The number of elements in `shape`, unless that overflows.
+pub(crate) fn element_count(shape: &[u64]) -> Option<u64> {
+    // Zeros are left out of the overflow check, so that any part of a shape that passes can be multiplied.
+    let product = shape.iter().try_fold(1u64, |count, &extent| count.checked_mul(extent.max(1)))?;
+    (product <= i64::MAX as u64).then_some(if shape.contains(&0) { 0 } else { product })
+}
+
+/// The distance between neighbours along each axis, in row order. `shape` must have an [`element_count`].
+pub(crate) fn row_strides(shape: &[u64]) -> Vec<u64> {
+    let mut strides = vec![1; shape.len()];
+    for axis in (1..shape.len()).rev() {
+        strides[axis - 1] = strides[axis] * shape[axis];
+    }
+    strides
+}

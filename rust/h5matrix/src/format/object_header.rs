@@ -1,0 +1,198 @@
+//! Object headers, versions 1 and 2: the list of messages that makes up a group, dataset or type.
+
+use std::collections::HashSet;
+
+use bytes::Bytes;
+
+use super::container::MAX_METADATA;
+use super::{Container, Cursor, Encoder, Sizes, checksum, shared_message};
+use crate::error::{Result, bail, ensure};
+
+/// The numbers of the messages.
+pub(crate) mod kind {
+    pub const NIL: u16 = 0x00;
+    pub const DATASPACE: u16 = 0x01;
+    pub const LINK_INFO: u16 = 0x02;
+    pub const DATATYPE: u16 = 0x03;
+    pub const OLD_FILL_VALUE: u16 = 0x04;
+    pub const FILL_VALUE: u16 = 0x05;
+    pub const LINK: u16 = 0x06;
+    pub const EXTERNAL_FILES: u16 = 0x07;
+    pub const DATA_LAYOUT: u16 = 0x08;
+    pub const FILTER_PIPELINE: u16 = 0x0B;
+    pub const ATTRIBUTE: u16 = 0x0C;
+    pub const SHARED_MESSAGE_TABLE: u16 = 0x0F;
+    pub const CONTINUATION: u16 = 0x10;
+    pub const SYMBOL_TABLE: u16 = 0x11;
+    pub const ATTRIBUTE_INFO: u16 = 0x15;
+    pub const REFERENCE_COUNT: u16 = 0x16;
+    pub const LAST_KNOWN: u16 = 0x18;
+}
+
+/// The flags of a message.
+pub(crate) mod flag {
+    pub const CONSTANT: u8 = 0x01;
+    pub const SHARED: u8 = 0x02;
+    pub const FAIL_IF_UNKNOWN: u8 = 0x80;
+}
+
+/// The largest message that either version of the header can hold.
+pub(crate) const MAX_MESSAGE: usize = 0xFFF8;
+const WHAT: &str = "object header";
+const TRACKS_CREATION_ORDER: u8 = 0x04;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Message {
+    pub kind: u16,
+    pub flags: u8,
+    pub data: Bytes,
+    /// Where `data` is in the file.
+    pub address: u64,
+}
+
+impl Message {
+    pub(crate) fn new(kind: u16, flags: u8, data: Vec<u8>) -> Self {
+        Self { kind, flags, data: data.into(), address: 0 }
+    }
+
+    pub(crate) fn cursor(&self, sizes: Sizes, what: &'static str) -> Cursor<'_> {
+        Cursor::new(&self.data, sizes, what, self.address)
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        self.flags & flag::SHARED != 0
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct ObjectHeader {
+    pub address: u64,
+    pub version: u8,
+    /// The flags of a version 2 header.
+    pub flags: u8,
+    pub link_count: u32,
+    /// Without padding and continuations.
+    pub messages: Vec<Message>,
+}
+
+impl ObjectHeader {
+    pub(crate) fn read(file: &Container, address: u64) -> Result<Self> {
+        let start = file.read_start(address, 40, WHAT)?;
+        let mut cursor = file.cursor(&start, WHAT, address);
+        let mut header = Self { address, version: 1, flags: 0, link_count: 1, messages: Vec::with_capacity(8) };
+        let mut continuations = Vec::new();
+        if start.starts_with(b"OHDR") {
+            cursor.skip(4)?;
+            (header.version, header.flags) = (cursor.version(2..=2)?, cursor.u8()?);
+            let (times, phase_change) = (header.flags & 0x20 != 0, header.flags & 0x10 != 0);
+            cursor.skip(16 * usize::from(times) + 4 * usize::from(phase_change))?;
+            let length = cursor.uint(1 << (header.flags & 3))?;
+            header.read_checked_block(file, address, cursor.position(), length, &mut continuations)?;
+        } else {
+            cursor.require(start.first() == Some(&1), "there is no object header here")?;
+            cursor.skip(4)?;
+            header.link_count = cursor.u32()?;
+            let block = file.read(address + 16, cursor.u32()?.into(), WHAT)?;
+            header.decode_block(file, &block, address + 16, &mut continuations)?;
+        }
+
+        let (mut seen, mut total, mut next) = (HashSet::new(), 0u64, 0);
+        while let Some(&(at, length)) = continuations.get(next) {
+            next += 1;
+            total = total.saturating_add(length);
+            cursor.require(at != address && seen.insert(at), "its continuations form a cycle")?;
+            cursor.require(total <= MAX_METADATA.min(file.medium.length()), "its continuations are too long")?;
+            if header.version == 1 {
+                header.decode_block(file, &file.read(at, length, WHAT)?, at, &mut continuations)?;
+            } else {
+                file.cursor(&file.read(at, 4, WHAT)?, "object header continuation", at).signature(b"OCHK")?;
+                header.read_checked_block(file, at, 4, length.saturating_sub(8), &mut continuations)?;
+            }
+        }
+        if let Some(message) = header.find(kind::REFERENCE_COUNT) {
+            let mut cursor = message.cursor(file.sizes(), "reference count message");
+            cursor.version(0..=0)?;
+            header.link_count = cursor.u32()?;
+        }
+        Ok(header)
+    }
+
+    fn read_checked_block(
+        &mut self,
+        file: &Container,
+        address: u64,
+        prefix: usize,
+        length: u64,
+        continuations: &mut Vec<(u64, u64)>,
+    ) -> Result<()> {
+        let block = file.read(address, length.saturating_add(prefix as u64 + 4), WHAT)?;
+        checksum::verify(&block, WHAT, address)?;
+        self.decode_block(file, &block.slice(prefix..block.len() - 4), address + prefix as u64, continuations)
+    }
+
+    fn decode_block(
+        &mut self,
+        file: &Container,
+        block: &Bytes,
+        address: u64,
+        continuations: &mut Vec<(u64, u64)>,
+    ) -> Result<()> {
+        let (kind_width, prefix) = match self.version {
+            1 => (2, 8),
+            _ => (1, if self.flags & TRACKS_CREATION_ORDER != 0 { 6 } else { 4 }),
+        };
+        let mut cursor = file.cursor(block, WHAT, self.address);
+        while cursor.rest().len() >= prefix {
+            let (kind, length, flags) = (cursor.uint(kind_width)? as u16, cursor.u16()?, cursor.u8()?);
+            cursor.skip(prefix - kind_width - 3)?;
+            let at = address + cursor.position() as u64;
+            let data = cursor.take(length.into())?;
+            match kind {
+                kind::NIL => {}
+                kind::CONTINUATION => {
+                    let mut cursor = file.cursor(data, "continuation message", at);
+                    continuations.push((cursor.address()?, cursor.length()?));
+                }
+                _ if kind > kind::LAST_KNOWN && flags & flag::FAIL_IF_UNKNOWN != 0 => {
+                    bail!(Unsupported, "{WHAT} at byte {}: it needs the unknown message {kind}", self.address)
+                }
+                _ => self.messages.push(Message { kind, flags, data: block.slice_ref(data), address: at }),
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn find(&self, kind: u16) -> Option<&Message> {
+        self.messages.iter().find(|message| message.kind == kind)
+    }
+
+    pub(crate) fn all(&self, kind: u16) -> impl Iterator<Item = &Message> {
+        self.messages.iter().filter(move |message| message.kind == kind)
+    }
+
+    /// Decodes the message of this kind, from wherever it is shared.
+    pub(crate) fn decode<T>(
+        &self,
+        file: &Container,
+        kind: u16,
+        what: &'static str,
+        decode: impl FnOnce(&mut Cursor<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Some(message) = self.find(kind) else { return Ok(None) };
+        decode(&mut shared_message::resolve(file, message)?.message.cursor(file.sizes(), what)).map(Some)
+    }
+
+    /// A version 1 header.
+    pub(crate) fn encode(messages: &[Message], link_count: u32) -> Result<Vec<u8>> {
+        let count = u16::try_from(messages.len());
+        let Ok(count) = count else { bail!(TooLarge, "{} messages do not fit in one object header", messages.len()) };
+        let mut body = Encoder::new(Sizes::USUAL);
+        for message in messages {
+            let length = message.data.len().next_multiple_of(8);
+            ensure!(length <= MAX_MESSAGE, TooLarge, "a message of {length} bytes does not fit in an object header");
+            body.u16(message.kind).u16(length as u16).u8(message.flags).zeros(3).padded(&message.data);
+        }
+        let mut out = Encoder::new(Sizes::USUAL);
+        Ok(out.put(&[1, 0]).u16(count).u32(link_count).u32(body.bytes.len() as u32).zeros(4).put(&body.bytes).finish())
+    }
+}

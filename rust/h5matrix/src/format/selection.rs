@@ -1,0 +1,70 @@
+//! The encoding of a part of a dataspace, used by region references and virtual datasets.
+
+use super::{Cursor, MAX_RANK};
+use crate::error::Result;
+
+/// A part of a dataset, as a region reference describes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Region {
+    /// No element.
+    None,
+    /// Every element.
+    All,
+    /// Single elements by their coordinates, in this order.
+    Points(Vec<Vec<u64>>),
+    /// Boxes, each with a range on every axis. Their elements are taken in row order.
+    Blocks(Vec<Vec<std::ops::Range<u64>>>),
+    /// Evenly spaced blocks along each axis.
+    Regular(Vec<Spacing>),
+}
+
+/// Evenly spaced blocks along one axis. A count or length of `u64::MAX` is unlimited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Spacing {
+    /// Where the first block starts.
+    pub start: u64,
+    /// The distance from one block's start to the next.
+    pub stride: u64,
+    /// The number of blocks.
+    pub count: u64,
+    /// The length of each block.
+    pub length: u64,
+}
+
+impl Region {
+    pub(crate) fn decode(cursor: &mut Cursor<'_>) -> Result<Self> {
+        let (class, version) = (cursor.u32()?, cursor.u32()?);
+        let (is_regular, width) = match (class, version) {
+            (0 | 3, 1) => return cursor.skip(8).map(|()| if class == 0 { Self::None } else { Self::All }),
+            (1 | 2, 1) => cursor.skip(8).map(|()| (false, 4))?,
+            (1, 2) => (false, cursor.u8()?),
+            (2, 2) => (cursor.take(5)?[0] & 1 != 0, 8),
+            (2, 3) => (cursor.u8()? & 1 != 0, cursor.u8()?),
+            _ => return Err(cursor.unsupported(format_args!("version {version} of selection type {class}"))),
+        };
+        let (width, rank) = (usize::from(width), cursor.u32()? as usize);
+        cursor.require(matches!(width, 2 | 4 | 8) && (1..=MAX_RANK).contains(&rank), "its selection is invalid")?;
+        let corner = |cursor: &mut Cursor<'_>| (0..rank).map(|_| cursor.uint(width)).collect::<Result<Vec<_>>>();
+        if is_regular {
+            let spacing = |_| {
+                let (start, stride) = (cursor.uint(width)?, cursor.uint(width)?);
+                let (count, length) = (cursor.optional(width)?, cursor.optional(width)?);
+                Ok(Spacing { start, stride, count: count.unwrap_or(u64::MAX), length: length.unwrap_or(u64::MAX) })
+            };
+            return (0..rank).map(spacing).collect::<Result<_>>().map(Self::Regular);
+        }
+        let items = 0..cursor.uint(width)?;
+        if class == 1 {
+            return items.map(|_| corner(cursor)).collect::<Result<_>>().map(Self::Points);
+        }
+        let block = |_| {
+            let (first, last) = (corner(cursor)?, corner(cursor)?);
+            cursor
+                .require(first.iter().zip(&last).all(|(first, last)| first <= last), "a block ends before it starts")?;
+            Ok(first.into_iter().zip(last).map(|(first, last)| first..last.saturating_add(1)).collect())
+        };
+        items.map(block).collect::<Result<_>>().map(Self::Blocks)
+    }
+}

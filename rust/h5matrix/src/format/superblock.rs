@@ -1,0 +1,159 @@
+//! The superblock, versions 0 to 3, and the search for it past a user block.
+
+use super::symbol_table::{self, SymbolTable};
+use super::{Cursor, Encoder, Sizes, checksum};
+use crate::error::{ErrorKind, Result, bail, ensure};
+use crate::storage::Medium;
+
+const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";
+/// No superblock is shorter, and this much of one tells its length.
+const START: usize = 24;
+/// In version 3, a writer that lets others read while it writes. Its stated end may run ahead of the file.
+const SHARED_WRITER: u32 = 4;
+
+/// Half the capacity of the nodes of version 1 B-trees, and of symbol table nodes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NodeRanks {
+    pub symbol_leaf: u16,
+    pub group_tree: u16,
+    pub chunk_tree: u16,
+}
+
+impl NodeRanks {
+    pub(crate) const USUAL: Self = Self { symbol_leaf: 4, group_tree: 16, chunk_tree: 32 };
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Superblock {
+    #[expect(dead_code, reason = "only a writer that adds to the file needs it")]
+    pub version: u8,
+    pub sizes: Sizes,
+    /// The offset of the superblock in the file, to which every address is relative.
+    pub base: u64,
+    /// The offset at which the file's content ends.
+    pub end: u64,
+    pub root: u64,
+    pub extension: Option<u64>,
+    pub flags: u32,
+    #[expect(dead_code, reason = "only a writer that adds to the file needs it")]
+    pub ranks: NodeRanks,
+    /// Whether a driver such as `family` or `multi` left its information block.
+    pub has_driver: bool,
+}
+
+impl Superblock {
+    pub(crate) fn read(medium: &Medium) -> Result<Self> {
+        let (base, start) = find_signature(medium)?;
+        // A writer that adds to the file may be changing the superblock, so a fault earns a second look.
+        let decode = || Self::decode(medium, base, &start);
+        let superblock = decode().or_else(|_| decode())?;
+        medium.assume_length(superblock.end);
+        if superblock.flags & SHARED_WRITER == 0 && medium.range(0, superblock.end).is_err() {
+            ensure!(
+                !superblock.has_driver,
+                Unsupported,
+                "this is one part of a file split by the family or multi driver"
+            );
+            bail!(Truncated, "the file is truncated: it has {} of its {} bytes", medium.length(), superblock.end);
+        }
+        Ok(superblock)
+    }
+
+    fn decode(medium: &Medium, base: u64, start: &[u8; START]) -> Result<Self> {
+        let mut cursor = Cursor::new(&start[8..], Sizes::USUAL, "superblock", base);
+        let version = cursor.version(0..=3)?;
+        cursor.skip(if version < 2 { 4 } else { 0 })?;
+        let sizes = Sizes { address: cursor.u8()?.into(), length: cursor.u8()?.into() };
+        let is_valid = |width: usize| width.is_power_of_two() && (2..=32).contains(&width);
+        cursor.require(
+            is_valid(sizes.address) && is_valid(sizes.length),
+            "the width of addresses or lengths is invalid",
+        )?;
+
+        let bytes = medium.read_vec(base, Self::length(version, sizes)).map_err(|error| error.within("superblock"))?;
+        let mut cursor = Cursor::new(&bytes, sizes, "superblock", base);
+        let mut ranks = NodeRanks::USUAL;
+        let flags = if version < 2 {
+            cursor.skip(16)?;
+            (ranks.symbol_leaf, ranks.group_tree) = (cursor.u16()?, cursor.u16()?);
+            // Old libraries left junk in these flags.
+            cursor.skip(4)?;
+            if version == 1 {
+                ranks.chunk_tree = cursor.u16()?;
+                cursor.skip(2)?;
+            }
+            0
+        } else {
+            checksum::verify(&bytes, "superblock", base)?;
+            cursor.skip(11)?;
+            Some(cursor.u8()?.into()).filter(|_| version == 3).unwrap_or(0)
+        };
+        let (stated_base, extension, stated_end) = (cursor.address()?, cursor.optional_address()?, cursor.address()?);
+        let mut has_driver = false;
+        if version < 2 {
+            has_driver = cursor.optional_address()?.is_some();
+            cursor.skip(sizes.length)?;
+        }
+        let root = cursor.address()?;
+        // A user block may have been put in front of a finished file, which moves everything alike.
+        let end = stated_end.checked_sub(stated_base).and_then(|length| length.checked_add(base));
+        let end = end.ok_or_else(|| cursor.corrupt("the file ends before it begins"))?;
+        Ok(Self { version, sizes, base, end, root, extension, flags, ranks, has_driver })
+    }
+
+    pub(crate) fn length(version: u8, sizes: Sizes) -> u64 {
+        let addresses = 4 * sizes.address;
+        (match version {
+            0 | 1 => 24 + 4 * usize::from(version) + addresses + symbol_table::entry_size(sizes),
+            _ => 12 + addresses + 4,
+        }) as u64
+    }
+
+    /// A version 0 superblock with the usual sizes and ranks.
+    pub(crate) fn encode(root: u64, root_table: SymbolTable, end: u64) -> Vec<u8> {
+        let mut out = Encoder::new(Sizes::USUAL);
+        out.put(SIGNATURE).zeros(5).put(&[8, 8, 0]);
+        out.u16(NodeRanks::USUAL.symbol_leaf).u16(NodeRanks::USUAL.group_tree).u32(0);
+        out.address(0).address(None).address(end).address(None);
+        symbol_table::encode_root_entry(&mut out, root, root_table);
+        out.finish()
+    }
+}
+
+fn find_signature(medium: &Medium) -> Result<(u64, [u8; START])> {
+    let mut start = [0; START];
+    for base in std::iter::once(0).chain((9..62).map(|power| 1u64 << power)) {
+        let available = medium.length().saturating_sub(base).min(START as u64) as usize;
+        if available < SIGNATURE.len() {
+            break;
+        }
+        match medium.read_at(base, &mut start[..available]) {
+            Err(error) if error.kind() == ErrorKind::Truncated => break,
+            read => read?,
+        }
+        if start.starts_with(SIGNATURE) {
+            ensure!(available == START, Truncated, "the file is truncated: it ends inside the superblock");
+            return Ok((base, start));
+        }
+    }
+    bail!(NotHdf5, "this is not an HDF5 file{}", resemblance(medium))
+}
+
+/// Names what people most often take for HDF5.
+fn resemblance(medium: &Medium) -> &'static str {
+    let start = medium.read_vec(0, medium.length().min(24)).unwrap_or_default();
+    let known: [(&[u8], &str); 7] = [
+        (b"CDF", " (it is classic netCDF; only netCDF-4 is HDF5)"),
+        (b"MATLAB 5.0", " (it is an older MAT file; save it with -v7.3)"),
+        (b"\x0e\x03\x13\x01", " (it is HDF4)"),
+        (b"\x1f\x8b", " (it is compressed with gzip; unpack it first)"),
+        (b"version https://git-lfs", " (it is a Git LFS pointer; fetch the real file)"),
+        (b"\x89HDF", " (its signature is damaged, as a transfer in text mode would do)"),
+        (b"PK\x03\x04", " (it is a zip archive)"),
+    ];
+    match known.iter().find(|(signature, _)| start.starts_with(signature)) {
+        Some((_, hint)) => hint,
+        None if medium.length() == 0 => " (it is empty)",
+        None => "",
+    }
+}

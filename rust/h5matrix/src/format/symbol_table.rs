@@ -1,0 +1,138 @@
+//! Old-style groups: the symbol table message, and the nodes of entries under its B-tree.
+
+use std::collections::HashSet;
+
+use super::btree1::Tree;
+use super::link::{Link, Target};
+use super::local_heap::{LocalHeap, NewLocalHeap};
+use super::superblock::NodeRanks;
+use super::{Container, Cursor, Encoder, Sizes, Space};
+use crate::error::{Result, bail, ensure};
+
+const NODE: &str = "symbol table node";
+const CACHES_TABLE: u32 = 1;
+const SOFT_LINK: u32 = 2;
+const SCRATCH_PAD: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SymbolTable {
+    pub btree: u64,
+    pub heap: u64,
+}
+
+pub(super) fn entry_size(sizes: Sizes) -> usize {
+    sizes.length + sizes.address + 8 + SCRATCH_PAD
+}
+
+fn tree(sizes: Sizes) -> Tree {
+    Tree { node_type: 0, key_size: sizes.length }
+}
+
+impl SymbolTable {
+    pub(crate) fn decode(cursor: &mut Cursor<'_>) -> Result<Self> {
+        Ok(Self { btree: cursor.address()?, heap: cursor.address()? })
+    }
+
+    pub(crate) fn encode(&self, sizes: Sizes) -> Vec<u8> {
+        Encoder::new(sizes).address(self.btree).address(self.heap).finish()
+    }
+
+    pub(crate) fn links(&self, file: &Container) -> Result<Vec<Link>> {
+        let heap = LocalHeap::open(file, self.heap)?;
+        let (mut links, mut seen) = (Vec::new(), HashSet::new());
+        tree(file.sizes()).walk(
+            file,
+            self.btree,
+            |_, _| Ok(true),
+            |_, address| {
+                ensure!(seen.insert(address), Corrupt, "{NODE} at byte {address}: it has two parents");
+                for entry in read_node(file, address)?.chunks_exact(entry_size(file.sizes())) {
+                    links.push(decode_entry(&mut file.cursor(entry, NODE, address), &heap)?);
+                }
+                Ok(())
+            },
+        )?;
+        Ok(links)
+    }
+
+    pub(crate) fn find(&self, file: &Container, name: &[u8]) -> Result<Option<Link>> {
+        let heap = LocalHeap::open(file, self.heap)?;
+        let precedes = |key: &[u8]| Ok(*heap.string(file.cursor(key, NODE, self.btree).length()?)? < *name);
+        let (mut address, mut level) = (self.btree, None);
+        while level != Some(0) {
+            let node = tree(file.sizes()).node(file, address, level)?;
+            // The key to a child's right is the last name in it.
+            let Some(last) = node.children.checked_sub(1) else { return Ok(None) };
+            (address, level) =
+                (node.child(partition_point(last, |child| precedes(node.key(child + 1)))?)?, Some(node.level));
+        }
+        let (entries, size) = (read_node(file, address)?, entry_size(file.sizes()));
+        let index = partition_point(entries.len() / size, |index| precedes(&entries[index * size..]))?;
+        let Some(entry) = entries.chunks_exact(size).nth(index) else { return Ok(None) };
+        Ok(Some(decode_entry(&mut file.cursor(entry, NODE, address), &heap)?).filter(|link| link.name == name))
+    }
+
+    /// Writes the table of a group. `links` must be sorted by name.
+    pub(crate) fn write(space: &mut dyn Space, ranks: NodeRanks, links: &[Link]) -> Result<Self> {
+        let sizes = space.sizes();
+        let capacity = 2 * usize::from(ranks.symbol_leaf);
+        let (mut heap, mut keys, mut nodes) = (NewLocalHeap::new(), space.encoder(), Vec::new());
+        keys.length(0);
+        for links in links.chunks(capacity) {
+            let mut out = space.encoder();
+            out.put(b"SNOD").put(&[1, 0]).u16(links.len() as u16);
+            let mut name = 0;
+            for link in links {
+                name = heap.add(&link.name);
+                out.length(name);
+                match &link.target {
+                    Target::Hard(address) => out.address(*address).zeros(8 + SCRATCH_PAD),
+                    Target::Soft(path) => {
+                        out.address(None).u32(SOFT_LINK).zeros(4).u32(heap.add(path) as u32).zeros(SCRATCH_PAD - 4)
+                    }
+                    _ => bail!(Unsupported, "an old-style group holds only hard and soft links"),
+                };
+            }
+            keys.length(name);
+            nodes.push(space.place(&out.pad_to(8 + capacity * entry_size(sizes)).bytes)?);
+        }
+        let btree = tree(sizes).write(space, ranks.group_tree, keys.finish(), nodes)?;
+        Ok(Self { btree, heap: heap.write(space)? })
+    }
+}
+
+/// The first index below `count` for which `precedes` fails, or `count`.
+fn partition_point(count: usize, precedes: impl Fn(usize) -> Result<bool>) -> Result<usize> {
+    let (mut low, mut high) = (0, count);
+    while low < high {
+        let middle = low.midpoint(high);
+        if precedes(middle)? { low = middle + 1 } else { high = middle }
+    }
+    Ok(low)
+}
+
+/// The entries of a node.
+fn read_node(file: &Container, address: u64) -> Result<bytes::Bytes> {
+    let header = file.read(address, 8, NODE)?;
+    let mut cursor = file.cursor(&header, NODE, address);
+    cursor.signature(b"SNOD")?;
+    cursor.version(1..=1)?;
+    cursor.skip(1)?;
+    file.read(address + 8, u64::from(cursor.u16()?) * entry_size(file.sizes()) as u64, NODE)
+}
+
+fn decode_entry(cursor: &mut Cursor<'_>, heap: &LocalHeap<'_>) -> Result<Link> {
+    let (name, address, cache) = (heap.string(cursor.length()?)?, cursor.optional_address()?, cursor.u32()?);
+    cursor.skip(4)?;
+    let target = match address {
+        _ if cache == SOFT_LINK => Target::Soft(heap.string(cursor.u32()?.into())?),
+        Some(address) => Target::Hard(address),
+        None => return Err(cursor.corrupt("an entry has no address")),
+    };
+    Ok(Link { name, target })
+}
+
+/// The superblock's entry repeats the root's table, which some readers look for nowhere else.
+pub(super) fn encode_root_entry(out: &mut Encoder, root: u64, table: SymbolTable) {
+    out.length(0).address(root).u32(CACHES_TABLE).zeros(4).address(table.btree).address(table.heap);
+}

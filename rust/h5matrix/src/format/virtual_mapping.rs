@@ -1,0 +1,42 @@
+//! The global heap block of a virtual dataset: which part of which source goes where.
+
+use super::global_heap::HeapId;
+use super::selection::Region;
+use super::{Container, Cursor, checksum, text};
+use crate::error::Result;
+
+const WHAT: &str = "virtual dataset mappings";
+const FILE_AS_EARLIER: u8 = 1;
+const DATASET_AS_EARLIER: u8 = 2;
+const SAME_FILE: u8 = 4;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mapping {
+    /// `.` is the virtual dataset's own file.
+    pub file: String,
+    pub dataset: String,
+    pub from: Region,
+    pub to: Region,
+}
+
+pub(crate) fn read(file: &Container, id: HeapId) -> Result<Vec<Mapping>> {
+    let block = id.read(file)?;
+    checksum::verify(&block, WHAT, id.collection)?;
+    let mut cursor = file.cursor(&block, WHAT, id.collection);
+    let version = cursor.version(0..=1)?;
+    let mut mappings: Vec<Mapping> = Vec::new();
+    for _ in 0..cursor.length()? {
+        let flags = if version == 1 { cursor.u8()? } else { 0 };
+        let name = |cursor: &mut Cursor<'_>, as_earlier: u8, field: fn(&Mapping) -> &String| {
+            if flags & as_earlier == 0 {
+                return cursor.c_string().map(text);
+            }
+            let earlier = usize::try_from(cursor.length()?).ok().and_then(|index| mappings.get(index));
+            earlier.map(field).cloned().ok_or_else(|| cursor.corrupt("a name refers to a later mapping"))
+        };
+        let file = if flags & SAME_FILE != 0 { ".".into() } else { name(&mut cursor, FILE_AS_EARLIER, |m| &m.file)? };
+        let dataset = name(&mut cursor, DATASET_AS_EARLIER, |m| &m.dataset)?;
+        mappings.push(Mapping { file, dataset, from: Region::decode(&mut cursor)?, to: Region::decode(&mut cursor)? });
+    }
+    Ok(mappings)
+}

@@ -1,0 +1,12 @@
+//! Matrices: what a file's own ecosystem would load, in two dimensions.
+
+mod dense;
+mod open;
+mod row_blocks;
+mod row_cursor;
+mod store;
+mod view;
+
+pub use row_blocks::{RowBlock, RowBlocks};
+pub use row_cursor::RowCursor;
+pub use view::Matrix;

@@ -1,0 +1,33 @@
+//! What every kind of stored matrix can do.
+
+use crate::element::ElementKind;
+use crate::error::Result;
+use crate::object::Object;
+use crate::pipeline::{Destination, Picks, ReadOptions};
+
+/// Where a dense read goes.
+#[derive(Clone, Copy)]
+pub(super) struct DenseTarget<'a> {
+    pub kind: ElementKind,
+    pub destination: &'a dyn Destination,
+    /// The cell for the first row and column.
+    pub origin: i64,
+    /// The distances between neighbours along the store's two axes.
+    pub strides: [i64; 2],
+    pub counts_non_zeros: bool,
+    pub options: &'a ReadOptions,
+}
+
+/// A matrix in the orientation in which it is stored. Slices and transposition are [`Matrix`](super::Matrix)'s job.
+pub(super) trait Store: Send + Sync {
+    /// The object that errors name.
+    fn object(&self) -> &Object;
+
+    fn shape(&self) -> [u64; 2];
+
+    /// How many neighbouring indices of `axis` are decoded together.
+    fn grain(&self, axis: usize) -> u64;
+
+    /// Gives the count of non-zeros, if the target asks for it.
+    fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64>;
+}

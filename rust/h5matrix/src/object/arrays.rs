@@ -1,0 +1,123 @@
+//! Reads a dataset's numbers into ndarrays.
+
+use ndarray::{Array, ArrayViewMut, Dimension, IxDyn};
+
+use super::dataset::not_numeric;
+use super::slab::Taken;
+use super::{Dataset, Slab};
+use crate::element::{Conversion, Element, Field, Number};
+use crate::error::{Result, ensure, error};
+use crate::format::datatype::{Datatype, TypeClass};
+use crate::format::element_count;
+use crate::pipeline::{Axis, Memory, Request};
+use crate::storage::memory::zeroed;
+
+/// An array of zeros in row order, unless it has another rank than `D` or does not fit in memory.
+pub(crate) fn zeroed_array<T: Element, D: Dimension>(shape: &[u64]) -> Result<Array<T, D>> {
+    let rank = D::NDIM.unwrap_or(shape.len());
+    ensure!(rank == shape.len(), InvalidArgument, "the shape is {shape:?}, which an array of rank {rank} cannot hold");
+    let too_large = || error!(TooLarge, "an array of the shape {shape:?} does not fit in memory");
+    let mut dim = D::zeros(rank);
+    for (axis, &extent) in shape.iter().enumerate() {
+        dim[axis] = extent.try_into().map_err(|_| too_large())?;
+    }
+    Array::from_shape_vec(dim, zeroed(element_count(shape).ok_or_else(too_large)?)?).map_err(|_| too_large())
+}
+
+/// The numbers in one element, and the axes that they form: none for a plain number.
+pub(super) fn numbers_in(datatype: &Datatype) -> Result<(Number, Vec<u64>)> {
+    let (mut inner, mut axes) = (datatype, Vec::new());
+    loop {
+        let (base, shape) = match inner.class() {
+            TypeClass::Array { base, shape } => (base, &shape[..]),
+            TypeClass::Complex(base) => (base, &[2][..]),
+            _ => return inner.number().map(|number| (number, axes)).ok_or_else(|| not_numeric(datatype)),
+        };
+        let is_packed = shape.iter().product::<u64>() as usize * base.size() == inner.size();
+        ensure!(is_packed, Unsupported, "the padding in {datatype} is not supported");
+        axes.extend(shape);
+        inner = base;
+    }
+}
+
+impl Dataset {
+    /// Reads every element as `T`, under the [rules of conversion](Element). `D` is the dataset's rank, or
+    /// [`IxDyn`](type@ndarray::IxDyn) for any.
+    ///
+    /// Elements that are arrays of numbers add their axes to the result, and complex numbers one of length 2.
+    pub fn read<T: Element, D: Dimension>(&self) -> Result<Array<T, D>> {
+        self.read_slice(())
+    }
+
+    /// Reads a [`Slab`]. Only the chunks that it touches are read.
+    pub fn read_slice<T: Element, D: Dimension>(&self, slab: impl Into<Slab>) -> Result<Array<T, D>> {
+        let read = || {
+            let (taken, shape) = self.resolve(&slab.into())?;
+            let mut array = zeroed_array::<T, D>(&shape)?;
+            self.read_taken(&taken, array.view_mut().into_dyn(), true).map(|()| array)
+        };
+        read().map_err(|error| self.blame(error))
+    }
+
+    /// Reads every element into a view of the same shape, in any memory order. After an error, a part of the
+    /// view may have been written.
+    pub fn read_into<T: Element, D: Dimension>(&self, view: ArrayViewMut<'_, T, D>) -> Result<()> {
+        self.read_slice_into((), view)
+    }
+
+    /// Reads a [`Slab`] into a view of its shape, in any memory order.
+    pub fn read_slice_into<T: Element, D: Dimension>(
+        &self,
+        slab: impl Into<Slab>,
+        mut view: ArrayViewMut<'_, T, D>,
+    ) -> Result<()> {
+        let read = || {
+            let (taken, shape) = self.resolve(&slab.into())?;
+            let fits = view.shape().iter().map(|&extent| extent as u64).eq(shape.iter().copied());
+            ensure!(fits, InvalidArgument, "the shape is {shape:?}, but the view's is {:?}", view.shape());
+            if self.datatype().number().is_some() || view.is_standard_layout() {
+                return self.read_taken(&taken, view.into_dyn(), false);
+            }
+            // The numbers of one element can only be delivered side by side.
+            let mut array = zeroed_array::<T, IxDyn>(&shape)?;
+            self.read_taken(&taken, array.view_mut(), true).map(|()| view.assign(&array))
+        };
+        read().map_err(|error| self.blame(error))
+    }
+
+    fn resolve(&self, slab: &Slab) -> Result<(Vec<Taken>, Vec<u64>)> {
+        let (taken, mut shape) = slab.resolve(if self.is_null() { &[0] } else { self.shape() })?;
+        shape.extend(numbers_in(self.datatype())?.1);
+        Ok((taken, shape))
+    }
+
+    fn read_taken<T: Element>(
+        &self,
+        taken: &[Taken],
+        mut view: ArrayViewMut<'_, T, IxDyn>,
+        is_zeroed: bool,
+    ) -> Result<()> {
+        let (number, inner_axes) = numbers_in(self.datatype())?;
+        let repeat = inner_axes.iter().product::<u64>() as usize;
+        for axis in taken.iter().filter(|axis| axis.is_reversed).filter_map(|axis| axis.result_axis) {
+            view.invert_axis(ndarray::Axis(axis));
+        }
+        let stride = |axis: &Taken| axis.result_axis.map_or(0, |axis| view.strides()[axis] as i64 / repeat as i64);
+        let axes: Vec<_> = taken.iter().map(|axis| Axis::new(1, &axis.picks, stride(axis))).collect();
+        // SAFETY: a conversion to `T::KIND` gives valid values of `T`. The axes have the view's shape and strides;
+        // where an element is several numbers, the view is in standard layout, so they lie side by side.
+        let (memory, origin) = unsafe { Memory::of_view(&mut view, repeat) };
+        let conversion = Conversion::new(number, T::KIND)?;
+        let transform = Field { element_size: self.datatype().size(), offset: 0, repeat, inner: &conversion };
+        let destination = &memory.zeroed(is_zeroed);
+        self.run(&Request {
+            axes: &axes,
+            transform: &transform,
+            destination,
+            origin,
+            counts: None,
+            options: &self.options,
+        })
+        .map(drop)
+    }
+}

@@ -1,0 +1,269 @@
+//! A dataset: what the file says about it, and where its elements are.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::{Object, list_names, virtual_dataset};
+use crate::element::{Field, Number};
+use crate::error::{Result, bail, ensure, error};
+use crate::filter::Filter;
+use crate::format::chunk_index::{Chunk, ChunkLayout, Wanted, grid};
+use crate::format::data_layout::DataLayout;
+use crate::format::dataspace::Dataspace;
+use crate::format::datatype::{Datatype, TypeClass};
+use crate::format::external_files::{self, ExternalFile};
+use crate::format::object_header::kind;
+use crate::format::{fill_value, filter_pipeline};
+use crate::pipeline::{self, Placement, ReadOptions, Request, Stored};
+use crate::storage::{Joined, Medium, Segment};
+
+/// An array of elements in a file, as it is stored. Opening it reads no values, and cloning it is cheap.
+///
+/// ```
+/// use h5matrix::ndarray::{Array1, Array3, s};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("in.h5");
+/// # let mut out = h5matrix::Writer::create(&path)?;
+/// # out.write("/cube", &Array3::from_shape_fn((4, 5, 6), |(i, j, k)| (100 * i + 10 * j + k) as i16), &Default::default())?;
+/// # out.commit()?;
+/// let cube = h5matrix::File::open(&path)?.dataset("/cube")?;
+/// assert_eq!(cube.shape(), [4, 5, 6]);
+/// let corner: Array3<f32> = cube.read_slice((0..2, 0..2))?;
+/// let line: Array1<i64> = cube.read_slice(s![-1, 2, ..;2])?;
+/// assert_eq!((corner.dim(), line.to_vec()), ((2, 2, 6), vec![320, 322, 324]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    pub(crate) stored: Arc<Description>,
+    /// The type that reads give, and its place in the stored element: a member's, after [`Dataset::member`].
+    datatype: Datatype,
+    member_offset: usize,
+    pub(crate) options: ReadOptions,
+    /// How many virtual datasets lead here.
+    pub(super) depth: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Description {
+    pub object: Object,
+    pub datatype: Datatype,
+    pub space: Dataspace,
+    pub layout: DataLayout,
+    pub filters: Vec<Filter>,
+    pub fill: Option<Vec<u8>>,
+    pub external: Option<Vec<ExternalFile>>,
+}
+
+/// How a dataset's elements are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// Inside the dataset's header.
+    Compact,
+    /// In one stretch of the file.
+    Contiguous,
+    /// In chunks of one shape, which may pass through filters.
+    Chunked,
+    /// In other files, as raw bytes.
+    External,
+    /// In other datasets.
+    Virtual,
+}
+
+impl Description {
+    fn read(object: Object) -> Result<Self> {
+        let (file, header) = (object.container(), &object.header);
+        let datatype = object.stored_type()?;
+        let space = header.decode(file, kind::DATASPACE, "dataspace message", Dataspace::decode)?;
+        let layout = header.decode(file, kind::DATA_LAYOUT, "data layout message", DataLayout::decode)?;
+        let (Some(space), Some(mut layout)) = (space, layout) else { bail!(Corrupt, "the dataset has no data layout") };
+        if let DataLayout::Chunked(chunks) = &mut layout {
+            ensure!(chunks.shape.len() == space.shape.len(), Corrupt, "the chunks and the dataset differ in rank");
+            // Some releases of libhdf5 recorded a variable-length element's size in memory here, and it never
+            // relies on the figure.
+            chunks.element_size = datatype.size() as u64;
+            let bytes = chunks.shape.iter().try_fold(chunks.element_size, |bytes, &extent| bytes.checked_mul(extent));
+            ensure!(bytes.is_some_and(|bytes| bytes <= i64::MAX as u64), Corrupt, "a chunk has more than 2^63 bytes");
+        }
+        let filters = header.decode(file, kind::FILTER_PIPELINE, "filter pipeline message", filter_pipeline::decode)?;
+        let fill = fill_value::read(file, header, datatype.size())?;
+        let external = header.decode(file, kind::EXTERNAL_FILES, "external files message", |cursor| {
+            external_files::decode(file, cursor)
+        })?;
+        Ok(Self { object, datatype, space, layout, filters: filters.unwrap_or_default(), fill, external })
+    }
+
+    /// Every chunk that was written.
+    pub(crate) fn chunks(&self, layout: &ChunkLayout) -> Result<Vec<Chunk>> {
+        let all = Wanted::all(&grid(&self.space.shape, &layout.shape));
+        layout.find(self.object.container(), &self.space, !self.filters.is_empty(), &all)
+    }
+
+    fn join_external(&self, files: &[ExternalFile]) -> Result<Medium> {
+        let open = |file: &ExternalFile| {
+            let path = self.object.file.surroundings().locate(&file.name, false)?;
+            let medium = Medium::open(&path).map_err(|error| error.in_file(&file.name))?;
+            Ok(Segment { medium, offset: file.offset, length: file.length })
+        };
+        let segments =
+            files.iter().map(open).collect::<Result<_>>().map_err(|error| error.within("external storage"))?;
+        Medium::new(Box::new(Joined(segments)), false)
+    }
+}
+
+impl Dataset {
+    pub(super) fn open(object: Object) -> Result<Self> {
+        let stored = Description::read(object.clone()).map_err(|error| object.blame(error))?;
+        Ok(Self {
+            datatype: stored.datatype.clone(),
+            stored: Arc::new(stored),
+            member_offset: 0,
+            options: ReadOptions::default(),
+            depth: 0,
+        })
+    }
+
+    /// The extent of each axis. It is empty for a scalar, and for a [null](Dataset::is_null) dataset.
+    pub fn shape(&self) -> &[u64] {
+        &self.stored.space.shape
+    }
+
+    /// The extent to which each axis may grow; `None` is without limit.
+    pub fn max_shape(&self) -> &[Option<u64>] {
+        &self.stored.space.max_shape
+    }
+
+    /// Whether the dataset has no shape and no element. It reads as an empty vector.
+    pub fn is_null(&self) -> bool {
+        self.stored.space.is_null
+    }
+
+    /// The number of elements.
+    pub fn element_count(&self) -> u64 {
+        self.stored.space.count()
+    }
+
+    /// The type of the elements.
+    pub fn datatype(&self) -> &Datatype {
+        &self.datatype
+    }
+
+    /// How the elements are stored.
+    pub fn layout(&self) -> Layout {
+        match self.stored.layout {
+            DataLayout::Compact(_) => Layout::Compact,
+            DataLayout::Contiguous { .. } if self.stored.external.is_some() => Layout::External,
+            DataLayout::Contiguous { .. } => Layout::Contiguous,
+            DataLayout::Chunked(_) => Layout::Chunked,
+            DataLayout::Virtual(_) => Layout::Virtual,
+        }
+    }
+
+    /// The shape of the chunks, if there are any.
+    pub fn chunk_shape(&self) -> Option<&[u64]> {
+        match &self.stored.layout {
+            DataLayout::Chunked(chunks) => Some(&chunks.shape),
+            _ => None,
+        }
+    }
+
+    /// The filters that chunks passed through, in the order of writing.
+    pub fn filters(&self) -> &[Filter] {
+        &self.stored.filters
+    }
+
+    /// The bytes that the elements take in storage, after filters. For chunks this reads the whole index.
+    pub fn stored_size(&self) -> Result<u64> {
+        Ok(match &self.stored.layout {
+            DataLayout::Compact(bytes) => bytes.len() as u64,
+            DataLayout::Contiguous { address: None, .. } if self.stored.external.is_none() => 0,
+            DataLayout::Contiguous { length, .. } => length.unwrap_or_else(|| self.plain_size()),
+            DataLayout::Chunked(layout) => {
+                let chunks = self.stored.chunks(layout).map_err(|error| self.blame(error))?;
+                chunks.iter().fold(0, |total, chunk| chunk.length.saturating_add(total))
+            }
+            DataLayout::Virtual(_) => 0,
+        })
+    }
+
+    /// The same dataset, read with these options.
+    pub fn with_options(&self, options: ReadOptions) -> Self {
+        Self { options, ..self.clone() }
+    }
+
+    /// One member of a compound dataset, as a dataset of the same shape.
+    pub fn member(&self, name: &str) -> Result<Self> {
+        let TypeClass::Compound(members) = self.datatype.class() else {
+            return Err(self.blame(error!(WrongType, "the elements have no members; their type is {}", self.datatype)));
+        };
+        let Some(member) = members.iter().find(|member| member.name == name) else {
+            let names = list_names(members.iter().map(|member| &member.name));
+            return Err(self.blame(error!(NotFound, "no member {name:?}; the members are {names}")));
+        };
+        Ok(Self {
+            datatype: member.datatype.clone(),
+            member_offset: self.member_offset + member.offset,
+            ..self.clone()
+        })
+    }
+
+    pub(crate) fn number(&self) -> Result<Number> {
+        self.datatype.number().ok_or_else(|| self.blame(not_numeric(&self.datatype)))
+    }
+
+    fn plain_size(&self) -> u64 {
+        self.element_count().saturating_mul(self.stored.datatype.size() as u64)
+    }
+
+    /// Runs a request whose transform takes the start of an element of [`Dataset::datatype`].
+    pub(crate) fn run(&self, request: &Request<'_>) -> Result<u64> {
+        let element_size = self.stored.datatype.size();
+        let transform = Field { element_size, offset: self.member_offset, repeat: 1, inner: request.transform };
+        self.run_stored(&Request { transform: &transform, ..*request }).map_err(|error| self.blame(error))
+    }
+
+    fn run_stored(&self, request: &Request<'_>) -> Result<u64> {
+        let (description, file, needed) = (&*self.stored, self.container(), self.plain_size());
+        let enough = |length: u64| {
+            ensure!(length >= needed, Corrupt, "the storage has {length} of the {needed} bytes that the shape needs");
+            Ok(())
+        };
+        let own;
+        let (medium, placement) = match (&description.layout, &description.external) {
+            _ if needed == 0 => (&file.medium, Placement::Unwritten),
+            (DataLayout::Virtual(mappings), _) => return virtual_dataset::read(self, *mappings, request),
+            (DataLayout::Chunked(layout), _) => (
+                &file.medium,
+                Placement::Chunked { file, layout, space: &description.space, filters: &description.filters },
+            ),
+            (DataLayout::Compact(bytes), _) => {
+                own = Medium::memory(bytes.clone());
+                (&own, enough(own.length()).map(|()| Placement::Contiguous { offset: 0 })?)
+            }
+            (DataLayout::Contiguous { .. }, Some(files)) => {
+                own = description.join_external(files)?;
+                (&own, enough(own.length().min(i64::MAX as u64)).map(|()| Placement::Contiguous { offset: 0 })?)
+            }
+            (DataLayout::Contiguous { address: None, .. }, None) => (&file.medium, Placement::Unwritten),
+            (&DataLayout::Contiguous { address: Some(address), length }, None) => {
+                enough(length.unwrap_or(needed))?;
+                (&file.medium, Placement::Contiguous { offset: file.range(address, needed)?.start })
+            }
+        };
+        let (shape, element_size, fill) = (self.shape(), request.transform.stored_size(), description.fill.as_deref());
+        pipeline::read(&Stored { medium, shape, element_size, fill, placement }, request)
+    }
+}
+
+pub(crate) fn not_numeric(datatype: &Datatype) -> crate::Error {
+    error!(WrongType, "the elements are not numbers; their type is {datatype}")
+}
+
+impl Deref for Dataset {
+    type Target = Object;
+
+    fn deref(&self) -> &Object {
+        &self.stored.object
+    }
+}

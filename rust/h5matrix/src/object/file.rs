@@ -1,0 +1,172 @@
+//! An open file.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::outside::Surroundings;
+use super::{Dataset, Found, Group, Object};
+use crate::error::Result;
+use crate::format::Container;
+use crate::format::object_header::ObjectHeader;
+use crate::format::reference::Reference;
+use crate::storage::{Medium, Source};
+
+/// An HDF5 file, open for reading.
+///
+/// It is cheap to clone, and any number of threads can read through it at once. The file is closed when the last
+/// clone, and the last object opened from it, is dropped. It is not locked.
+///
+/// ```
+/// # use h5matrix::ndarray::{Array2, ArrayD, array};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("in.h5");
+/// # let mut out = h5matrix::Writer::create(&path)?;
+/// # out.write("/data", &array![[1, 2, 3], [4, 5, 6]], &Default::default())?;
+/// # out.commit()?;
+/// let file = h5matrix::File::open(&path)?;
+/// let x: Array2<f64> = file.matrix("/data")?.read()?;
+/// let stored: ArrayD<i32> = file.dataset("/data")?.read()?;
+/// assert_eq!((x[[1, 2]], stored[[1, 2]]), (6.0, 6));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct File(Arc<Shared>);
+
+struct Shared {
+    name: String,
+    container: Container,
+    surroundings: Surroundings,
+    root: Arc<ObjectHeader>,
+    /// The first path to each object, found when a reference first needs one.
+    paths: OnceLock<HashMap<u64, String>>,
+}
+
+/// How a file is opened.
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    allowed: Vec<PathBuf>,
+}
+
+impl OpenOptions {
+    /// Lets external links, external storage and virtual datasets lead into this folder and those below it. By
+    /// default they are followed only within the file's own folder, so that a file cannot read out others.
+    pub fn allow_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.allowed.push(folder.into());
+        self
+    }
+}
+
+impl File {
+    /// Opens a local file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &OpenOptions::default())
+    }
+
+    /// Opens a local file with options.
+    pub fn open_with(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
+        let path = path.as_ref();
+        Self::new(path.display().to_string(), Medium::open(path), Surroundings::of(path, &options.allowed))
+    }
+
+    /// Opens a file that is held in memory. Errors call it `name`.
+    pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Self> {
+        Self::new(name.into(), Ok(Medium::memory(bytes::Bytes::from_owner(bytes))), Surroundings::default())
+    }
+
+    /// Opens a file whose bytes the caller supplies. Errors call it `name`.
+    pub fn from_source(name: &str, source: impl Source) -> Result<Self> {
+        Self::new(name.into(), Medium::new(Box::new(source), true), Surroundings::default())
+    }
+
+    /// Copies a stream to a temporary file without a name, and opens that. Errors call it `name`.
+    pub fn from_reader(name: &str, reader: impl Read) -> Result<Self> {
+        Self::spooled(name, reader, &std::env::temp_dir())
+    }
+
+    #[doc(hidden)]
+    pub fn spooled(name: &str, reader: impl Read, folder: &Path) -> Result<Self> {
+        let spool = || {
+            let mut file = tempfile::tempfile_in(folder)?;
+            io::copy(&mut io::BufReader::with_capacity(1 << 20, reader), &mut file)?;
+            Medium::local(file)
+        };
+        Self::new(name.into(), spool(), Surroundings::default())
+    }
+
+    pub(super) fn new(name: String, medium: Result<Medium>, surroundings: Surroundings) -> Result<Self> {
+        let open = || {
+            let container = Container::open(medium?)?;
+            let root =
+                ObjectHeader::read(&container, container.superblock.root).map_err(|error| error.in_object("/"))?;
+            Ok::<_, crate::Error>((container, Arc::new(root)))
+        };
+        let (container, root) = open().map_err(|error| error.in_file(&name))?;
+        Ok(Self(Arc::new(Shared { name, container, surroundings, root, paths: OnceLock::new() })))
+    }
+
+    /// The path or name that the file was opened with.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The group `/`.
+    pub fn root(&self) -> Group {
+        Group(Object { file: self.clone(), path: "/".into(), header: Arc::clone(&self.0.root) })
+    }
+
+    /// The object at `path`, of whatever kind. Soft and external links are followed.
+    pub fn object(&self, path: &str) -> Result<Object> {
+        self.root().object(path)
+    }
+
+    /// The group at `path`.
+    pub fn group(&self, path: &str) -> Result<Group> {
+        self.root().group(path)
+    }
+
+    /// The dataset at `path`, as it is stored.
+    pub fn dataset(&self, path: &str) -> Result<Dataset> {
+        self.root().dataset(path)
+    }
+
+    /// The object that a reference from this file points to. Its path is the first that a walk finds, or `#` and
+    /// its address if no link leads to it.
+    pub fn follow(&self, reference: &Reference) -> Result<Object> {
+        let file = match &reference.file {
+            Some(name) => self.open_neighbour(name).map_err(|error| error.within("reference").in_file(self.name()))?,
+            None => self.clone(),
+        };
+        let paths = file.0.paths.get_or_init(|| {
+            let found = file.root().walk().filter_map(|entry| match entry.found {
+                Found::Object(object) => Some((object.address(), entry.path)),
+                _ => None,
+            });
+            found.collect()
+        });
+        let path = paths.get(&reference.address).cloned().unwrap_or_else(|| format!("#{}", reference.address));
+        Object::at(&file, reference.address, path)
+    }
+
+    pub(crate) fn container(&self) -> &Container {
+        &self.0.container
+    }
+
+    pub(super) fn surroundings(&self) -> &Surroundings {
+        &self.0.surroundings
+    }
+
+    /// Opens an HDF5 file that this one names.
+    pub(super) fn open_neighbour(&self, name: &str) -> Result<Self> {
+        let path = self.surroundings().locate(name, true)?;
+        Self::new(name.into(), Medium::open(&path), self.surroundings().moved_to(&path))
+    }
+}
+
+impl fmt::Debug for File {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("File").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,123 @@
+//! Groups and their links.
+
+use std::ops::Deref;
+
+use super::{Dataset, Object, Walk, list_names, path};
+use crate::error::Result;
+use crate::format::link::{self, Target};
+use crate::format::object_header::kind;
+use crate::format::symbol_table::SymbolTable;
+use crate::format::{link_info, text};
+
+/// A set of named links to other objects.
+#[derive(Clone, Debug)]
+pub struct Group(pub(super) Object);
+
+/// One name in a group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Link {
+    /// The name. Bytes that are not UTF-8 become U+FFFD, and the result still opens the link.
+    pub name: String,
+    /// What the name leads to.
+    pub target: LinkTarget,
+}
+
+/// What a [`Link`] leads to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LinkTarget {
+    /// The object at this [address](Object::address).
+    Hard(u64),
+    /// Whatever is at this path, if anything.
+    Soft(String),
+    /// An object in another file.
+    External {
+        /// The other file's name.
+        file: String,
+        /// The path within it.
+        path: String,
+    },
+    /// A link of this class, which only the program that wrote it can follow.
+    User(u8),
+}
+
+impl From<&Target> for LinkTarget {
+    fn from(target: &Target) -> Self {
+        match target {
+            Target::Hard(address) => Self::Hard(*address),
+            Target::Soft(path) => Self::Soft(text(path)),
+            Target::External { file, path } => Self::External { file: text(file), path: text(path) },
+            Target::User { class } => Self::User(*class),
+        }
+    }
+}
+
+impl Group {
+    /// The group's links, in the byte order of their names.
+    pub fn links(&self) -> Result<Vec<Link>> {
+        let links = self.stored_links().map_err(|error| self.blame(error))?;
+        Ok(links.iter().map(|link| Link { name: text(&link.name), target: (&link.target).into() }).collect())
+    }
+
+    /// The object at `path`, which starts here unless it starts with `/`. Soft and external links are followed.
+    pub fn object(&self, path: &str) -> Result<Object> {
+        path::resolve(self, path)
+    }
+
+    /// The group at `path`.
+    pub fn group(&self, path: &str) -> Result<Group> {
+        self.object(path)?.into_group()
+    }
+
+    /// The dataset at `path`.
+    pub fn dataset(&self, path: &str) -> Result<Dataset> {
+        self.object(path)?.into_dataset()
+    }
+
+    /// Visits this group and then everything below it, depth first, in the byte order of names.
+    pub fn walk(&self) -> Walk {
+        Walk::new(self)
+    }
+
+    fn symbol_table(&self) -> Result<Option<SymbolTable>> {
+        // A group that was converted to the new style may still carry its old message.
+        if self.header.find(kind::LINK_INFO).is_some() {
+            return Ok(None);
+        }
+        self.header.decode(self.container(), kind::SYMBOL_TABLE, "symbol table message", SymbolTable::decode)
+    }
+
+    /// Sorted by name.
+    pub(crate) fn stored_links(&self) -> Result<Vec<link::Link>> {
+        let mut links = match self.symbol_table()? {
+            Some(table) => table.links(self.container())?,
+            None => link_info::links(self.container(), &self.header, None)?,
+        };
+        links.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(links)
+    }
+
+    pub(crate) fn stored_link(&self, name: &[u8]) -> Result<Option<link::Link>> {
+        match self.symbol_table()? {
+            Some(table) => table.find(self.container(), name),
+            None => Ok(link_info::links(self.container(), &self.header, Some(name))?.pop()),
+        }
+    }
+
+    pub(crate) fn describe_members(&self) -> String {
+        match self.links() {
+            Ok(links) if links.is_empty() => format!("{} is empty", self.path),
+            Ok(links) => format!("{} holds {}", self.path, list_names(links.iter().map(|link| &link.name))),
+            Err(error) => format!("{} cannot be listed: {}", self.path, error.cause()),
+        }
+    }
+}
+
+impl Deref for Group {
+    type Target = Object;
+
+    fn deref(&self) -> &Object {
+        &self.0
+    }
+}

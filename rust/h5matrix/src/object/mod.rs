@@ -1,0 +1,28 @@
+//! Files and the objects in them. This layer resolves links and outside storage, so the pipeline sees only pieces.
+
+mod arrays;
+mod attribute;
+mod dataset;
+mod file;
+mod group;
+mod node;
+mod outside;
+mod path;
+mod region_index;
+mod slab;
+mod value;
+mod values;
+mod virtual_dataset;
+mod walk;
+
+pub(crate) use arrays::zeroed_array;
+pub use attribute::Attribute;
+pub use dataset::{Dataset, Layout};
+pub use file::{File, OpenOptions};
+pub use group::{Group, Link, LinkTarget};
+pub use node::{Object, ObjectKind};
+pub(crate) use path::{join, list_names};
+pub use slab::{Slab, SlabAxis};
+pub use value::Value;
+pub use values::Values;
+pub use walk::{Entry, Found, Walk};

@@ -1,0 +1,59 @@
+//! Finds the other files that a file names, and keeps it from reaching beyond the allowed folders.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Result, bail, ensure};
+
+#[derive(Clone, Default)]
+pub(super) struct Surroundings {
+    /// The file itself, if it is a local one.
+    own: Option<PathBuf>,
+    /// The file that the caller opened. Its folder is allowed.
+    first: Option<PathBuf>,
+    allowed: Vec<PathBuf>,
+}
+
+/// A file reached through a symbolic link has two folders, and libhdf5 looks in both.
+fn folders_of(file: &Path) -> impl Iterator<Item = PathBuf> {
+    [Some(file.to_owned()), file.canonicalize().ok()]
+        .into_iter()
+        .flatten()
+        .filter_map(|path| Some(path.parent()?.to_owned()))
+}
+
+impl Surroundings {
+    pub(super) fn of(path: &Path, allowed: &[PathBuf]) -> Self {
+        let own = std::path::absolute(path).ok();
+        Self {
+            first: own.clone(),
+            own,
+            allowed: allowed.iter().filter_map(|folder| std::path::absolute(folder).ok()).collect(),
+        }
+    }
+
+    pub(super) fn moved_to(&self, path: &Path) -> Self {
+        Self { own: Some(path.to_owned()), ..self.clone() }
+    }
+
+    /// With `may_have_moved`, an absolute name that leads nowhere is also tried by its last part, as libhdf5 does
+    /// for HDF5 files that were moved together.
+    pub(super) fn locate(&self, name: &str, may_have_moved: bool) -> Result<PathBuf> {
+        let (Some(own), Some(first)) = (&self.own, &self.first) else {
+            bail!(Forbidden, "{name}: other files are followed only from a file that was opened by its path");
+        };
+        let is_absolute = name.starts_with(['/', '\\']) || name.get(1..3).is_some_and(|s| s == ":\\" || s == ":/");
+        let last_part = name.rsplit(['/', '\\']).next().filter(|_| may_have_moved && is_absolute);
+        let mut candidates = [Some(name), last_part]
+            .into_iter()
+            .flatten()
+            .flat_map(|name| folders_of(own).map(move |folder| folder.join(name)));
+        let Some(found) = candidates.find_map(|path| path.canonicalize().ok()) else {
+            bail!(FileNotFound, "{name}: no such file");
+        };
+        let mut allowed =
+            folders_of(first).chain(self.allowed.iter().cloned()).filter_map(|folder| folder.canonicalize().ok());
+        let is_allowed = allowed.any(|folder| found.starts_with(folder));
+        ensure!(is_allowed, Forbidden, "{name}: it lies outside the file's own folder; allow its folder to follow it");
+        Ok(found)
+    }
+}

@@ -1,0 +1,102 @@
+//! Follows a path through groups and links.
+
+use bytes::Bytes;
+
+use super::{Group, Object, ObjectKind};
+use crate::error::{Result, bail, ensure};
+use crate::format::link::{Link, Target};
+use crate::format::text;
+
+/// More soft and external links than this on one path are taken for a cycle.
+const MOST_LINKS: usize = 64;
+const MOST_NAMES_LISTED: usize = 20;
+
+pub(crate) fn join(parent: &str, name: &str) -> String {
+    [parent.trim_end_matches('/'), "/", name].concat()
+}
+
+/// Quotes names for a message, and leaves out those beyond the first few.
+pub(crate) fn list_names(names: impl ExactSizeIterator<Item = impl AsRef<str>>) -> String {
+    let more = names.len().saturating_sub(MOST_NAMES_LISTED);
+    let listed =
+        names.take(MOST_NAMES_LISTED).map(|name| format!("{:?}", name.as_ref())).collect::<Vec<_>>().join(", ");
+    if more > 0 { format!("{listed} and {more} more") } else { listed }
+}
+
+/// The names in `path`, last first.
+fn names_reversed(path: &Bytes) -> impl Iterator<Item = Bytes> {
+    path.rsplit(|&byte| byte == b'/').filter(|name| !name.is_empty() && name != b".").map(|name| path.slice_ref(name))
+}
+
+pub(super) fn resolve(start: &Group, path: &str) -> Result<Object> {
+    let root = path.starts_with('/').then(|| start.file.root());
+    let from = root.as_ref().unwrap_or(start);
+    let names: Vec<Bytes> = names_reversed(&Bytes::copy_from_slice(path.as_bytes())).collect();
+    let shown =
+        names.iter().rev().fold(from.path.clone(), |parent, name| join(&parent, &String::from_utf8_lossy(name)));
+    let mut via = None;
+    match follow(from.0.clone(), names, &mut via) {
+        // An object in another file keeps its path there, which is what its errors must name.
+        Ok(object) if object.file.name() != start.file.name() => Ok(object),
+        Ok(object) => Ok(Object { path: shown, ..object }),
+        Err(error) => {
+            Err(via.into_iter().fold(error, |error, via| error.within(via)).in_object(shown).in_file(start.file.name()))
+        }
+    }
+}
+
+/// `pending` has the next name last. `via` is set to the last soft or external link taken.
+fn follow(mut current: Object, mut pending: Vec<Bytes>, via: &mut Option<String>) -> Result<Object> {
+    let mut links_taken = 0;
+    while let Some(name) = pending.pop() {
+        ensure!(
+            current.kind() == ObjectKind::Group,
+            NotFound,
+            "no such object; {} is a {}",
+            current.path,
+            current.kind()
+        );
+        let group = Group(current);
+        let link = match group.stored_link(&name)? {
+            Some(link) => link,
+            None => find_odd_name(&group, &name, &mut pending)?,
+        };
+        let (from, path) = match link.target {
+            Target::Hard(address) => {
+                current = Object::at(&group.file, address, join(&group.path, &String::from_utf8_lossy(&link.name)))?;
+                continue;
+            }
+            Target::Soft(path) => {
+                *via = Some(format!("soft link to {:?}", text(&path)));
+                (if path.starts_with(b"/") { group.file.root() } else { group }, path)
+            }
+            Target::External { file, path } => {
+                *via = Some(format!("external link to {:?} in {:?}", text(&path), text(&file)));
+                (group.file.open_neighbour(&text(&file))?.root(), path)
+            }
+            Target::User { class } => {
+                bail!(Unsupported, "{:?} is a link of the user-defined class {class}", text(&name))
+            }
+        };
+        links_taken += 1;
+        ensure!(links_taken <= MOST_LINKS, NotFound, "more than {MOST_LINKS} links in a row (a cycle?)");
+        pending.extend(names_reversed(&path));
+        current = from.0;
+    }
+    Ok(current)
+}
+
+/// Looks for what an index cannot find: a name that is not UTF-8, by the spelling that a listing gives it, and a
+/// name with `/` in it, as SystemDS writes them, which uses up the rest of the path.
+fn find_odd_name(group: &Group, name: &Bytes, pending: &mut Vec<Bytes>) -> Result<Link> {
+    for link in group.stored_links()? {
+        if String::from_utf8_lossy(&link.name).as_bytes() == name {
+            return Ok(link);
+        }
+        if names_reversed(&link.name).eq(pending.iter().chain([name]).cloned()) {
+            pending.clear();
+            return Ok(link);
+        }
+    }
+    bail!(NotFound, "no such object; {}", group.describe_members())
+}

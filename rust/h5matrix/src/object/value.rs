@@ -1,0 +1,193 @@
+//! One element of any type, and its decoding.
+
+use std::cell::Cell;
+
+use bytes::Bytes;
+
+use crate::element::{Exact, Number};
+use crate::error::{Result, ensure, error};
+use crate::format::datatype::{Datatype, Padding, StringFormat, TypeClass};
+use crate::format::global_heap::HeapId;
+use crate::format::reference::Reference;
+use crate::format::{Container, text, until_zero};
+use crate::storage::memory::reserve;
+
+/// One element of a dataset or attribute, of any type.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// An integer, a bit field or a time.
+    Integer(i128),
+    /// A float, rounded to the nearest `f64` if it is wider.
+    Float(f64),
+    /// A real and an imaginary part.
+    Complex(f64, f64),
+    /// Text without its padding. Bytes that are not UTF-8 become U+FFFD.
+    String(String),
+    /// A value of an enum.
+    Enum {
+        /// The number.
+        value: i128,
+        /// Its name, if the type has one for it.
+        name: Option<String>,
+    },
+    /// Bytes that the file does not explain.
+    Opaque(Vec<u8>),
+    /// The members of a compound, with their names, in order.
+    Compound(Vec<(String, Value)>),
+    /// The entries of an array, flat and in row order, or of a variable-length sequence.
+    List(Vec<Value>),
+    /// A reference, or `None` for one that points nowhere.
+    Reference(Option<Reference>),
+}
+
+impl Value {
+    /// The number, if this is an integer or an enum.
+    pub fn as_integer(&self) -> Option<i128> {
+        match self {
+            Self::Integer(value) | Self::Enum { value, .. } => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// The nearest `f64`, if this is a float, an integer or an enum.
+    pub fn as_f64(&self) -> Option<f64> {
+        match self {
+            Self::Float(value) => Some(*value),
+            _ => self.as_integer().map(|value| value as f64),
+        }
+    }
+
+    /// The text, if this is a string.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct Decoder<'a> {
+    file: &'a Container,
+    /// How many more bytes of the heap may be decoded. Honest values do not share them, except as a fill value,
+    /// so a few bytes that point to each other cannot grow without bound.
+    allowance: Cell<u64>,
+}
+
+/// What each element adds to the allowance, for a variable-length fill value.
+const ALLOWANCE_PER_ELEMENT: u64 = 256;
+
+impl<'a> Decoder<'a> {
+    pub(super) fn new(file: &'a Container) -> Self {
+        Self { file, allowance: Cell::new(file.medium.length().saturating_mul(2).saturating_add(16 << 20)) }
+    }
+
+    pub(super) fn element(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Value> {
+        self.allowance.set(self.allowance.get().saturating_add(ALLOWANCE_PER_ELEMENT));
+        self.value(datatype, bytes)
+    }
+
+    /// The bytes of a string, without its padding.
+    pub(super) fn string_bytes(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Vec<u8>> {
+        self.allowance.set(self.allowance.get().saturating_add(ALLOWANCE_PER_ELEMENT));
+        match datatype.class() {
+            TypeClass::FixedString(format) => Ok(unpadded(bytes, format).to_vec()),
+            TypeClass::VariableString(format) => Ok(unpadded(&self.on_heap(bytes, 1)?, format).to_vec()),
+            _ => Err(not_strings(datatype)),
+        }
+    }
+
+    /// The recursion is as deep as the type, which is limited.
+    fn value(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Value> {
+        Ok(match datatype.class() {
+            TypeClass::Integer(number) | TypeClass::BitField(number) | TypeClass::Time(number) => {
+                Value::Integer(integer(number, bytes)?)
+            }
+            TypeClass::Float(number) => Value::Float(float(number, bytes)?),
+            TypeClass::FixedString(format) => Value::String(text(unpadded(&bytes[..datatype.size()], format))),
+            TypeClass::VariableString(format) => Value::String(text(unpadded(&self.on_heap(bytes, 1)?, format))),
+            TypeClass::Opaque(_) => Value::Opaque(bytes[..datatype.size()].to_vec()),
+            TypeClass::Compound(members) => {
+                let member = |m: &crate::Member| Ok((m.name.clone(), self.value(&m.datatype, &bytes[m.offset..])?));
+                Value::Compound(members.iter().map(member).collect::<Result<_>>()?)
+            }
+            TypeClass::Reference(format) => {
+                Value::Reference(Reference::decode(self.file, *format, &bytes[..datatype.size()])?)
+            }
+            TypeClass::Enum { base, members } => {
+                let value = self.value(base, bytes)?.as_integer().unwrap_or_default();
+                Value::Enum {
+                    value,
+                    name: members.iter().find(|member| member.1 == value).map(|member| member.0.clone()),
+                }
+            }
+            TypeClass::Sequence(base) => self.list(base, &self.on_heap(bytes, base.size())?)?,
+            TypeClass::Array { base, shape } => {
+                self.list(base, &bytes[..shape.iter().product::<u64>() as usize * base.size()])?
+            }
+            TypeClass::Complex(base) => {
+                let part = |offset: usize| {
+                    Ok::<_, crate::Error>(self.value(base, &bytes[offset..])?.as_f64().unwrap_or_default())
+                };
+                Value::Complex(part(0)?, part(datatype.size() / 2)?)
+            }
+        })
+    }
+
+    fn list(&self, base: &Datatype, bytes: &[u8]) -> Result<Value> {
+        let mut values = Vec::new();
+        reserve(&mut values, (bytes.len() / base.size()) as u64)?;
+        for entry in bytes.chunks_exact(base.size()) {
+            values.push(self.value(base, entry)?);
+        }
+        Ok(Value::List(values))
+    }
+
+    /// The entries that a variable-length element points to.
+    fn on_heap(&self, element: &[u8], entry_size: usize) -> Result<Bytes> {
+        let mut cursor = self.file.cursor(element, "variable-length value", 0);
+        let length = u64::from(cursor.u32()?) * entry_size as u64;
+        let Some(id) = HeapId::decode(&mut cursor)?.filter(|_| length > 0) else { return Ok(Bytes::new()) };
+        let bytes = id.read(self.file)?;
+        ensure!(
+            bytes.len() as u64 >= length,
+            Corrupt,
+            "a variable-length value has {} of its {length} bytes",
+            bytes.len()
+        );
+        let left = self.allowance.get().checked_sub(length);
+        self.allowance.set(
+            left.ok_or_else(|| error!(TooLarge, "variable-length values expand to far more than the file holds"))?,
+        );
+        Ok(bytes.slice(..length as usize))
+    }
+}
+
+pub(super) fn not_strings(datatype: &Datatype) -> crate::Error {
+    error!(WrongType, "the elements are not strings; their type is {datatype}")
+}
+
+fn unpadded<'b>(bytes: &'b [u8], format: &StringFormat) -> &'b [u8] {
+    let without = |bytes: &'b [u8], padding: u8| {
+        &bytes[..bytes.iter().rposition(|&byte| byte != padding).map_or(0, |last| last + 1)]
+    };
+    match format.padding {
+        Padding::Terminated => until_zero(bytes),
+        Padding::Zeros => without(bytes, 0),
+        Padding::Spaces => without(until_zero(bytes), b' '),
+    }
+}
+
+fn exact(number: &Number, bytes: &[u8]) -> Result<Exact> {
+    Exact::check_decodable(number).map(|()| Exact::decode(number, bytes))
+}
+
+fn integer(number: &Number, bytes: &[u8]) -> Result<i128> {
+    let exact = exact(number, bytes)?;
+    exact.to_integer().ok_or_else(|| error!(Conversion, "the value {exact} does not fit a signed 128-bit integer"))
+}
+
+fn float(number: &Number, bytes: &[u8]) -> Result<f64> {
+    let exact = exact(number, bytes)?;
+    exact.to_f64().ok_or_else(|| error!(Conversion, "the value {exact} does not fit float64"))
+}

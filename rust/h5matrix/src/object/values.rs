@@ -1,0 +1,131 @@
+//! Reads a dataset's elements as values and strings.
+
+use std::ops::Range;
+
+use super::value::{Decoder, not_strings};
+use super::{Dataset, Value};
+use crate::element::Identity;
+use crate::error::{Result, ensure};
+use crate::format::datatype::{Datatype, TypeClass};
+use crate::format::{Container, text};
+use crate::pipeline::{Axis, Memory, Picks, Request};
+use crate::storage::memory::{reserve, zeroed};
+
+/// The first block is small, for callers who want only the start.
+const FIRST_BLOCK_BYTES: u64 = 16 << 10;
+const LARGEST_BLOCK_BYTES: u64 = 32 << 20;
+
+/// The iterator of [`Dataset::values`]. It ends after the first error.
+pub struct Values<'a> {
+    dataset: &'a Dataset,
+    decoder: Decoder<'a>,
+    unread: Range<u64>,
+    block: Vec<u8>,
+    position: usize,
+}
+
+impl Dataset {
+    /// The elements, of whatever type, one by one in row order. They are read in blocks, so memory stays bounded.
+    pub fn values(&self) -> Values<'_> {
+        Values {
+            dataset: self,
+            decoder: Decoder::new(self.container()),
+            unread: 0..self.element_count(),
+            block: Vec::new(),
+            position: 0,
+        }
+    }
+
+    /// The elements at these positions in row order, like [`Dataset::values`].
+    pub fn values_in(&self, positions: Range<u64>) -> Result<Values<'_>> {
+        self.check_positions(&positions).map_err(|error| self.blame(error))?;
+        Ok(Values { unread: positions, ..self.values() })
+    }
+
+    /// Reads strings of fixed or variable length, flat and in row order. Bytes that are not UTF-8 become U+FFFD.
+    pub fn read_strings(&self) -> Result<Vec<String>> {
+        self.strings_at(&Picks::range(0..self.element_count()))
+    }
+
+    /// The strings at these positions in row order, which must exist.
+    pub(crate) fn strings_at(&self, positions: &Picks) -> Result<Vec<String>> {
+        let read = || {
+            check_strings(self.datatype())?;
+            strings(self.container(), self.datatype(), &self.bytes_at(positions)?)
+        };
+        read().map_err(|error| self.blame(error))
+    }
+
+    fn check_positions(&self, positions: &Range<u64>) -> Result<()> {
+        let count = self.element_count();
+        ensure!(
+            positions.start <= positions.end && positions.end <= count,
+            OutOfRange,
+            "{positions:?} is outside the {count} elements"
+        );
+        Ok(())
+    }
+
+    /// The stored bytes of the elements at these positions in row order, which must exist.
+    pub(crate) fn bytes_at(&self, positions: &Picks) -> Result<Vec<u8>> {
+        let size = self.datatype().size();
+        let mut bytes = zeroed(positions.len().saturating_mul(size as u64)).map_err(|error| self.blame(error))?;
+        let (axes, destination) = (&[Axis::new(self.shape().len(), positions, 1)], &Memory::of_bytes(&mut bytes, size));
+        self.run(&Request {
+            axes,
+            transform: &Identity(size),
+            destination,
+            origin: 0,
+            counts: None,
+            options: &self.options,
+        })?;
+        Ok(bytes)
+    }
+}
+
+pub(super) fn check_strings(datatype: &Datatype) -> Result<()> {
+    match datatype.class() {
+        TypeClass::FixedString(_) | TypeClass::VariableString(_) => Ok(()),
+        _ => Err(not_strings(datatype)),
+    }
+}
+
+pub(super) fn strings(file: &Container, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
+    let (decoder, mut strings) = (Decoder::new(file), Vec::new());
+    reserve(&mut strings, (elements.len() / datatype.size()) as u64)?;
+    for element in elements.chunks_exact(datatype.size()) {
+        strings.push(
+            String::from_utf8(decoder.string_bytes(datatype, element)?).unwrap_or_else(|bad| text(bad.as_bytes())),
+        );
+    }
+    Ok(strings)
+}
+
+impl Values<'_> {
+    fn decode_next(&mut self) -> Result<Value> {
+        let datatype = self.dataset.datatype();
+        if self.position == self.block.len() {
+            let bytes = (8 * self.block.len() as u64).clamp(FIRST_BLOCK_BYTES, LARGEST_BLOCK_BYTES);
+            let end = self.unread.end.min(self.unread.start + (bytes / datatype.size() as u64).max(1));
+            self.block = Vec::new();
+            self.block = self.dataset.bytes_at(&Picks::range(self.unread.start..end))?;
+            (self.unread.start, self.position) = (end, 0);
+        }
+        self.position += datatype.size();
+        self.decoder.element(datatype, &self.block[self.position - datatype.size()..self.position])
+    }
+}
+
+impl Iterator for Values<'_> {
+    type Item = Result<Value>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.position == self.block.len() && self.unread.is_empty() {
+            return None;
+        }
+        Some(self.decode_next().map_err(|error| {
+            (self.unread, self.position) = (0..0, self.block.len());
+            self.dataset.blame(error)
+        }))
+    }
+}

@@ -1,0 +1,213 @@
+//! Reads a virtual dataset: each band of the request is assembled from the sources, in the dataset's own type, and
+//! then passes through the pipeline like any stored bytes.
+
+use std::ops::Range;
+
+use super::Dataset;
+use super::region_index::RegionIndex;
+use crate::element::{Conversion, Identity, Transform, swap_bytes};
+use crate::error::{Result, bail, ensure};
+use crate::format::global_heap::HeapId;
+use crate::format::virtual_mapping::{self, Mapping};
+use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Stored};
+use crate::storage::Medium;
+use crate::storage::memory::{reserve, zeroed};
+
+const BAND_BYTES: u64 = 32 << 20;
+/// A band is also limited in its stretches, each of which takes more memory than an element.
+const BAND_STRETCHES: u64 = 1 << 19;
+/// Virtual datasets nested deeper than this are taken for a cycle.
+const MAX_DEPTH: usize = 8;
+
+pub(super) fn read(dataset: &Dataset, mappings: Option<HeapId>, request: &Request<'_>) -> Result<u64> {
+    ensure!(dataset.depth < MAX_DEPTH, TooLarge, "virtual datasets are nested more than {MAX_DEPTH} deep (a cycle?)");
+    let mappings = mappings.map_or(Ok(Vec::new()), |id| virtual_mapping::read(dataset.container(), id))?;
+    let targets = mappings.iter().map(|mapping| RegionIndex::new(&mapping.to, dataset.shape()));
+    let targets = targets.collect::<Result<Vec<_>>>().map_err(|error| error.within("virtual dataset"))?;
+
+    let scalar = [Axis { folded: 0, runs: vec![Run { start: 0, step: 1, count: 1, at: 0 }].into(), stride: 1 }];
+    let axes = if request.axes.is_empty() { &scalar[..] } else { request.axes };
+    let mut shape: Vec<u64> = axes.iter().map(Axis::count).collect();
+    let (total, per_index) = (shape.iter().product::<u64>(), shape[1..].iter().product::<u64>());
+    if total == 0 {
+        return Ok(0);
+    }
+    let (size, last) = (request.transform.stored_size(), &axes[axes.len() - 1]);
+    let stretches_per_row = last.runs.iter().map(|run| if run.step == 1 { 1 } else { run.count }).sum::<u64>();
+    let elements = (BAND_BYTES / size as u64).min(BAND_STRETCHES.saturating_mul(last.count() / stretches_per_row));
+
+    let (mut band, mut done, mut non_zeros) = (axes.to_vec(), 0, 0);
+    for runs in bands(&axes[0].runs, (elements / per_index).max(1)) {
+        band[0].runs = runs.into();
+        shape[0] = band[0].count();
+        let count = shape[0] * per_index;
+        let mut bytes = zeroed(count.saturating_mul(size as u64))?;
+        pipeline::fill(&mut bytes, dataset.stored.fill.as_deref());
+        let wanted = stretches(&band, dataset.shape())?;
+        let options = request.options.for_step(done, 0, total);
+        for (mapping, target) in mappings.iter().zip(&targets) {
+            copy_from_source(dataset, mapping, target, &wanted, &mut bytes, &options).map_err(|error| {
+                error.within(format_args!("virtual source {:?} in {:?}", mapping.dataset, mapping.file))
+            })?;
+        }
+        let (medium, placement) = (&Medium::memory(bytes.into()), Placement::Contiguous { offset: 0 });
+        let (axes, options) =
+            (&band.iter().map(packed).collect::<Vec<_>>(), &request.options.for_step(done, count, total));
+        let stored = Stored { medium, shape: &shape, element_size: size, fill: None, placement };
+        non_zeros += pipeline::read(&stored, &Request { axes, options, ..*request })?;
+        done += count;
+    }
+    Ok(non_zeros)
+}
+
+/// Splits runs into lists of at most `length` indices.
+fn bands(runs: &[Run], length: u64) -> impl Iterator<Item = Vec<Run>> {
+    let (mut next, mut skip) = (0, 0);
+    std::iter::from_fn(move || {
+        let (mut band, mut room) = (Vec::new(), length);
+        while let Some(run) = runs.get(next).filter(|_| room > 0) {
+            let part = run.part(skip, room.min(run.count - skip));
+            room -= part.count;
+            (next, skip) = if skip + part.count == run.count { (next + 1, 0) } else { (next, skip + part.count) };
+            band.push(part);
+        }
+        (!band.is_empty()).then_some(band)
+    })
+}
+
+/// The same places in the result, taken from a buffer that holds only what is wanted.
+fn packed<'a>(axis: &Axis<'_>) -> Axis<'a> {
+    let runs = axis
+        .runs
+        .iter()
+        .scan(0, |next, run| Some(Run { start: std::mem::replace(next, *next + run.count), step: 1, ..*run }));
+    Axis { folded: 1, runs: runs.collect(), stride: axis.stride }
+}
+
+/// The positions in row order that the axes take, in the order of the band.
+fn stretches(axes: &[Axis<'_>], shape: &[u64]) -> Result<Vec<Range<u64>>> {
+    let (mut stretches, mut folded) = (Vec::from_iter(std::iter::once(0..1)), 0);
+    // Each axis refines the stretches so far, which count positions among the axes up to it.
+    for axis in axes {
+        let extent: u64 = shape[folded..folded + axis.folded].iter().product();
+        folded += axis.folded;
+        if matches!(axis.runs[..], [Run { start: 0, count, .. }] if count == extent) {
+            stretches.iter_mut().for_each(|stretch| *stretch = stretch.start * extent..stretch.end * extent);
+            continue;
+        }
+        let mut finer = Vec::new();
+        for (outer, run) in
+            stretches.into_iter().flatten().flat_map(|outer| axis.runs.iter().map(move |run| (outer, run)))
+        {
+            let (count, length) = if run.step == 1 { (1, run.count) } else { (run.count, 1) };
+            reserve(&mut finer, count)?;
+            finer.extend(
+                (0..count)
+                    .map(|index| outer * extent + run.start + index * run.step)
+                    .map(|start| start..start + length),
+            );
+        }
+        stretches = finer;
+    }
+    Ok(stretches)
+}
+
+fn copy_from_source(
+    dataset: &Dataset,
+    mapping: &Mapping,
+    target: &RegionIndex,
+    wanted: &[Range<u64>],
+    band: &mut [u8],
+    options: &ReadOptions,
+) -> Result<()> {
+    // Runs of ordinals within the mapping, with their places in the band.
+    let (mut shared, mut at, bounds) = (Vec::new(), 0, target.bounds());
+    for stretch in wanted {
+        if stretch.start < bounds.end && bounds.start < stretch.end {
+            let (mut ordinal, end) = (target.count_before(stretch.start), target.count_before(stretch.end));
+            while ordinal < end {
+                let positions = target.stretch_from(ordinal);
+                let count = (positions.end - positions.start).min(end - ordinal);
+                reserve(&mut shared, 1)?;
+                shared.push(Run { start: ordinal, step: 1, count, at: at + positions.start - stretch.start });
+                ordinal += count;
+            }
+        }
+        at += stretch.end - stretch.start;
+    }
+    if shared.is_empty() {
+        return Ok(());
+    }
+
+    let unescaped = |name: &str| name.replace("%%", "%");
+    let is_same_file = mapping.file == ".";
+    let file =
+        if is_same_file { dataset.file().clone() } else { dataset.file().open_neighbour(&unescaped(&mapping.file))? };
+    let mut source = file.dataset(&unescaped(&mapping.dataset))?;
+    source.depth = dataset.depth + 1;
+    let origin = RegionIndex::new(&mapping.from, source.shape())?;
+    let fits = origin.count() == target.count() && !source.is_null();
+    ensure!(
+        fits,
+        Corrupt,
+        "the source has the shape {:?}, and the mapping needs {} elements of it",
+        source.shape(),
+        target.count()
+    );
+
+    let mut runs = Vec::new();
+    for run in shared {
+        let mut done = 0;
+        while done < run.count {
+            let positions = origin.stretch_from(run.start + done);
+            let count = (positions.end - positions.start).min(run.count - done);
+            reserve(&mut runs, 1)?;
+            runs.push(Run { start: positions.start, step: 1, count, at: run.at + done });
+            done += count;
+        }
+    }
+
+    let own_type = &dataset.stored.datatype;
+    let is_portable = is_same_file || !own_type.points_into_file();
+    ensure!(is_portable, Unsupported, "variable-length values and references from another file are not supported");
+    let (identity, converted);
+    let transform: &dyn Transform =
+        match (source.datatype().number(), own_type.number().and_then(|own| Some((own, own.kind()?)))) {
+            _ if source.datatype() == own_type => {
+                identity = Identity(own_type.size());
+                &identity
+            }
+            (Some(from), Some((own, kind))) => {
+                converted = Restored { conversion: Conversion::new(from, kind)?, swaps: own.is_swapped() };
+                &converted
+            }
+            _ => bail!(Unsupported, "converting {} to {own_type} is not supported", source.datatype()),
+        };
+    let axes = &[Axis { folded: source.shape().len(), runs: runs.into(), stride: 1 }];
+    let destination = &Memory::of_bytes(band, own_type.size());
+    source.run(&Request { axes, transform, destination, origin: 0, counts: None, options }).map(drop)
+}
+
+/// Converts a source's numbers to the virtual dataset's type, in the byte order of that.
+struct Restored {
+    conversion: Conversion,
+    swaps: bool,
+}
+
+impl Transform for Restored {
+    fn stored_size(&self) -> usize {
+        self.conversion.stored_size()
+    }
+
+    fn output_size(&self) -> usize {
+        self.conversion.output_size()
+    }
+
+    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        self.conversion.apply(stored, out)?;
+        if self.swaps {
+            swap_bytes(self.output_size(), out);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! Visits everything below a group.
+
+use std::collections::HashMap;
+
+use super::{Group, LinkTarget, Object, ObjectKind, join};
+use crate::error::Error;
+use crate::format::link::{Link, Target};
+
+/// The iterator of [`Group::walk`]. It follows only hard links, and enters each object once, so it always ends.
+///
+/// ```
+/// # use h5matrix::{Found, ndarray::array};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("in.h5");
+/// # let mut out = h5matrix::Writer::create(&path)?;
+/// # out.write("/train/y", &array![1.0], &Default::default())?;
+/// # out.commit()?;
+/// for entry in h5matrix::File::open(&path)?.root().walk() {
+///     if let Found::Object(object) = entry.found {
+///         println!("{} is a {}", entry.path, object.kind());
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Walk {
+    start: Option<Object>,
+    /// The group last given, whose links are read only if the walk goes on into it.
+    entered: Option<Group>,
+    open: Vec<(Group, std::vec::IntoIter<Link>)>,
+    first_paths: HashMap<u64, String>,
+}
+
+/// One step of a [`Walk`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The path of the link.
+    pub path: String,
+    /// What is there.
+    pub found: Found,
+}
+
+/// What a [`Walk`] finds at a path.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Found {
+    /// An object not seen before.
+    Object(Object),
+    /// A hard link to an object already given.
+    Again {
+        /// The object.
+        object: Object,
+        /// The path under which it was given.
+        first_path: String,
+    },
+    /// A soft, external or user-defined link, which is not followed.
+    Link(LinkTarget),
+    /// An object that cannot be opened. The walk goes on.
+    Unreadable(Error),
+    /// The group just given cannot be listed. The walk goes on.
+    Unlistable(Error),
+}
+
+impl Walk {
+    pub(super) fn new(group: &Group) -> Self {
+        Self { start: Some(group.0.clone()), entered: None, open: Vec::new(), first_paths: HashMap::new() }
+    }
+
+    /// Leaves out what is below the group last given.
+    pub fn skip_members(&mut self) {
+        self.entered = None;
+    }
+
+    fn arrive(&mut self, object: Object) -> Found {
+        if let Some(first_path) = self.first_paths.get(&object.address()) {
+            return Found::Again { object, first_path: first_path.clone() };
+        }
+        self.first_paths.insert(object.address(), object.path.clone());
+        self.entered = (object.kind() == ObjectKind::Group).then(|| Group(object.clone()));
+        Found::Object(object)
+    }
+}
+
+impl Iterator for Walk {
+    type Item = Entry;
+
+    fn next(&mut self) -> Option<Entry> {
+        if let Some(start) = self.start.take() {
+            return Some(Entry { path: start.path.clone(), found: self.arrive(start) });
+        }
+        if let Some(group) = self.entered.take() {
+            match group.stored_links() {
+                Ok(links) => self.open.push((group, links.into_iter())),
+                Err(error) => {
+                    return Some(Entry { path: group.path.clone(), found: Found::Unlistable(group.blame(error)) });
+                }
+            }
+        }
+        loop {
+            let (group, links) = self.open.last_mut()?;
+            let Some(link) = links.next() else {
+                self.open.pop();
+                continue;
+            };
+            let path = join(&group.path, &String::from_utf8_lossy(&link.name));
+            let found = match link.target {
+                Target::Hard(address) => Object::at(&group.file, address, path.clone())
+                    .map_or_else(Found::Unreadable, |object| self.arrive(object)),
+                other => Found::Link((&other).into()),
+            };
+            return Some(Entry { path, found });
+        }
+    }
+}

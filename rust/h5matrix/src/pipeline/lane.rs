@@ -1,0 +1,198 @@
+//! Lays the axes of a request over the chunk grid.
+//!
+//! A lane is one or more of the dataset's axes, with the indices taken from them. It is cut into cells, each inside
+//! one chunk. One cell from every lane makes a block: the part of one chunk that a thread handles at once.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::picks::{Axis, Run};
+use crate::error::Result;
+use crate::storage::memory::reserve;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dim {
+    pub extent: u64,
+    pub chunk: u64,
+    /// The distance between neighbours within a chunk, in elements.
+    pub chunk_stride: u64,
+    /// The distance between neighbouring chunks, in chunk numbers.
+    pub grid_stride: u64,
+}
+
+impl Dim {
+    const UNIT: Self = Self { extent: 1, chunk: 1, chunk_stride: 1, grid_stride: 1 };
+
+    /// Chunks that span this axis exactly make it one with the axis before it.
+    fn is_spanned(&self) -> bool {
+        self.chunk == self.extent
+    }
+
+    fn absorb(&mut self, inner: &Self) {
+        (self.extent, self.chunk) = (self.extent * inner.extent, self.chunk * inner.extent);
+        self.chunk_stride = inner.chunk_stride;
+    }
+}
+
+pub(super) struct Lane<'a> {
+    dims: Vec<Dim>,
+    /// The dataset's axes whose grid coordinates this lane decides.
+    pub axes: Range<usize>,
+    runs: Cow<'a, [Run]>,
+    pub stride: i64,
+}
+
+/// The part of a lane that lies in one chunk, or in one stretch of an unfiltered chunk.
+#[derive(Clone, Debug)]
+pub(super) struct Cell {
+    /// This lane's share of the chunk's number.
+    pub chunk: u64,
+    runs: Range<usize>,
+    /// This lane's share of the offsets, within the chunk, of the first and the last element taken.
+    pub first: u64,
+    pub last: u64,
+}
+
+/// A lane once it is cut. Its runs now count elements within a chunk.
+pub(super) struct Cells {
+    /// Sorted by chunk.
+    pub cells: Vec<Cell>,
+    runs: Vec<Run>,
+    pub axes: Range<usize>,
+    pub stride: i64,
+    /// How many indices are taken.
+    pub count: u64,
+}
+
+impl Cells {
+    pub(super) fn runs(&self, cell: &Cell) -> &[Run] {
+        &self.runs[cell.runs.clone()]
+    }
+}
+
+/// Makes at least two lanes of the axes, as few and as simple as the chunks and the destination allow.
+pub(super) fn lanes<'a>(dims: &[Dim], axes: &'a [Axis<'a>]) -> Vec<Lane<'a>> {
+    let mut lanes: Vec<Lane<'a>> = Vec::with_capacity(axes.len() + 1);
+    let mut add = |lane: Lane<'a>| match lanes.last_mut() {
+        Some(outer) if outer.can_absorb(&lane) => outer.absorb(&lane),
+        _ => lanes.push(lane),
+    };
+    let mut next = 0;
+    for axis in axes {
+        let own = next..next + axis.folded;
+        next = own.end;
+        let mut lane =
+            Lane { dims: Vec::new(), axes: own.clone(), runs: Cow::Borrowed(&axis.runs), stride: axis.stride };
+        for dim in &dims[own.clone()] {
+            match lane.dims.last_mut() {
+                Some(outer) if dim.is_spanned() => outer.absorb(dim),
+                _ => lane.dims.push(*dim),
+            }
+        }
+        if lane.dims.is_empty() {
+            lane.dims.push(Dim::UNIT);
+        }
+        if lane.dims.len() == 1 || !lane.is_whole() {
+            add(lane);
+            continue;
+        }
+        // Folded axes would be cut at the end of every row of every chunk. Taken whole, they can stay apart.
+        let mut inner = lane.extent();
+        for index in own {
+            inner /= dims[index].extent;
+            add(Lane::whole(dims[index], index..index + 1, axis.stride * inner as i64));
+        }
+    }
+    while lanes.len() < 2 {
+        lanes.insert(0, Lane::whole(Dim::UNIT, 0..0, 0));
+    }
+    lanes
+}
+
+impl Lane<'_> {
+    fn whole(dim: Dim, axes: Range<usize>, stride: i64) -> Self {
+        Self { dims: vec![dim], axes, runs: vec![Run { start: 0, step: 1, count: dim.extent, at: 0 }].into(), stride }
+    }
+
+    fn extent(&self) -> u64 {
+        self.dims.iter().map(|dim| dim.extent).product()
+    }
+
+    fn is_whole(&self) -> bool {
+        matches!(self.runs[..], [Run { start: 0, count, at: 0, .. }] if count == self.extent())
+    }
+
+    fn can_absorb(&self, inner: &Self) -> bool {
+        let extent = inner.extent();
+        let are_neighbours = || {
+            inner.stride.checked_mul(extent as i64) == Some(self.stride)
+                && self.runs.iter().all(|run| run.step == 1 || run.count == 1)
+        };
+        matches!(inner.dims[..], [dim] if dim.is_spanned()) && inner.is_whole() && (extent == 1 || are_neighbours())
+    }
+
+    fn absorb(&mut self, inner: &Self) {
+        let (extent, last) = (inner.extent(), self.dims.len() - 1);
+        self.axes.end = inner.axes.end;
+        if extent > 1 {
+            self.dims[last].absorb(&inner.dims[0]);
+            self.stride = inner.stride;
+            for run in self.runs.to_mut() {
+                *run = Run { start: run.start * extent, step: 1, count: run.count * extent, at: run.at * extent };
+            }
+        }
+    }
+
+    pub(super) fn innermost(&self) -> Dim {
+        self.dims[self.dims.len() - 1]
+    }
+
+    /// Whether a good part of the indices between the lowest and the highest is taken.
+    pub(super) fn is_dense(&self) -> bool {
+        let (lowest, highest) =
+            self.runs.iter().fold((u64::MAX, 0), |(low, high), run| (low.min(run.start), high.max(run.last())));
+        self.runs.iter().map(|run| run.count).sum::<u64>() > (highest - lowest) / 4
+    }
+
+    /// Cuts at the edges of chunks, and within a chunk after every `stretch` indices of the innermost axis.
+    pub(super) fn cut(&self, stretch: u64) -> Result<Cells> {
+        let inner = self.innermost();
+        let stretch = stretch.clamp(1, inner.chunk);
+        let mut parts: Vec<((u64, u64), Run)> = Vec::new();
+        for run in self.runs.iter() {
+            let mut done = 0;
+            while done < run.count {
+                let index = run.start + done * run.step;
+                let (mut rest, mut chunk, mut offset) = (index, 0, 0);
+                for dim in self.dims.iter().rev() {
+                    chunk += rest % dim.extent / dim.chunk * dim.grid_stride;
+                    offset += rest % dim.extent % dim.chunk * dim.chunk_stride;
+                    rest /= dim.extent;
+                }
+                let (along, within) = (index % inner.extent, index % inner.extent % inner.chunk);
+                let room = (inner.extent - along).min(inner.chunk - within).min(stretch - within % stretch);
+                let count = room.div_ceil(run.step).min(run.count - done);
+                let step = if count == 1 { 1 } else { run.step * inner.chunk_stride };
+                let part_of_chunk =
+                    if stretch < inner.chunk { offset - within % stretch * inner.chunk_stride } else { 0 };
+                reserve(&mut parts, 1)?;
+                parts.push(((chunk, part_of_chunk), Run { start: offset, step, count, at: run.at + done }));
+                done += count;
+            }
+        }
+        parts.sort_unstable_by_key(|(key, run)| (*key, run.at));
+
+        let (mut cells, mut runs) = (Vec::new(), Vec::new());
+        reserve(&mut runs, parts.len() as u64)?;
+        for group in parts.chunk_by(|a, b| a.0 == b.0) {
+            let own = runs.len()..runs.len() + group.len();
+            runs.extend(group.iter().map(|(_, run)| *run));
+            let (first, last) =
+                group.iter().fold((u64::MAX, 0), |(low, high), (_, run)| (low.min(run.start), high.max(run.last())));
+            reserve(&mut cells, 1)?;
+            cells.push(Cell { chunk: group[0].0.0, runs: own, first, last });
+        }
+        let count = runs.iter().map(|run| run.count).sum();
+        Ok(Cells { cells, runs, axes: self.axes.clone(), stride: self.stride, count })
+    }
+}

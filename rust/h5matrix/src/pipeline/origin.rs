@@ -1,0 +1,133 @@
+//! Where a write takes its elements from.
+
+use std::marker::PhantomData;
+
+use ndarray::{ArrayView, Dimension};
+
+use super::Order;
+use super::destination::extent_of;
+use crate::element::{Element, ElementKind};
+use crate::error::Result;
+
+/// Numbered cells that several threads read.
+pub trait Origin: Sync {
+    /// Calls `work` with a port for this thread. It happens once on each thread that takes part in a write.
+    fn attach(&self, work: &mut dyn FnMut(&mut dyn OriginPort) -> Result<()>) -> Result<()>;
+}
+
+/// One thread's way into an [`Origin`].
+pub trait OriginPort {
+    /// Fills `cells`, which is aligned for the element type, with consecutive cells from `offset` on.
+    fn get(&mut self, offset: u64, cells: &mut [u8]) -> Result<()>;
+
+    /// The memory of `count` consecutive cells, if they can be read in place.
+    fn window(&mut self, _offset: u64, _count: usize) -> Option<&[u8]> {
+        None
+    }
+}
+
+/// An array to be written.
+#[derive(Clone)]
+pub struct Block<'a> {
+    pub(crate) origin: &'a dyn Origin,
+    pub(crate) kind: ElementKind,
+    pub(crate) shape: Vec<u64>,
+    pub(crate) strides: Vec<i64>,
+    /// The cell that holds the first element.
+    pub(crate) first: i64,
+}
+
+impl<'a> Block<'a> {
+    /// An array whose elements are the cells of `origin`, from 0 on, in `order`.
+    pub fn new(origin: &'a dyn Origin, kind: ElementKind, shape: &[u64], order: Order) -> Self {
+        Self { origin, kind, shape: shape.to_vec(), strides: order.strides(shape), first: 0 }
+    }
+
+    /// The part that starts at `corner`.
+    pub(crate) fn part(&self, corner: &[u64], shape: Vec<u64>) -> Self {
+        let first = self.first + corner.iter().zip(&self.strides).map(|(&at, stride)| at as i64 * stride).sum::<i64>();
+        Self { origin: self.origin, kind: self.kind, shape, strides: self.strides.clone(), first }
+    }
+
+    pub(crate) fn rows(&self, rows: std::ops::Range<u64>) -> Self {
+        self.part(&[rows.start], [&[rows.end - rows.start], &self.shape[1..]].concat())
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        self.shape.iter().product()
+    }
+
+    /// Whether the elements follow each other in row order.
+    pub(super) fn is_consecutive(&self) -> bool {
+        let mut axes = self.shape.iter().zip(&self.strides).zip(Order::Rows.strides(&self.shape));
+        axes.all(|((&extent, &stride), dense)| extent == 1 || stride == dense)
+    }
+
+    /// Whether it is columns, not rows, whose elements follow each other.
+    pub(super) fn is_transposed(&self) -> bool {
+        matches!((&self.shape[..], &self.strides[..]), ([.., rows, _], [.., 1, col]) if *rows > 1 && *col != 1)
+    }
+}
+
+/// Memory of this process as an origin. Cells are numbered from its lowest address.
+#[derive(Clone, Copy)]
+pub(crate) struct Borrowed<'a> {
+    lowest: *const u8,
+    cells: u64,
+    cell_size: usize,
+    borrowed: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: it only reads elements that are borrowed, and that are `Sync`.
+unsafe impl Sync for Borrowed<'_> {}
+
+impl<'a> Borrowed<'a> {
+    pub(crate) fn of_bytes(bytes: &'a [u8], cell_size: usize) -> Self {
+        Self { lowest: bytes.as_ptr(), cells: (bytes.len() / cell_size) as u64, cell_size, borrowed: PhantomData }
+    }
+
+    /// Calls `write` with the view as a block.
+    pub(crate) fn with_view<T: Element, D: Dimension, R>(
+        view: ArrayView<'a, T, D>,
+        write: impl FnOnce(&Block<'_>) -> R,
+    ) -> R {
+        let (first, cells) = extent_of(view.shape(), view.strides());
+        let origin = Self {
+            lowest: view.as_ptr().wrapping_sub(first).cast(),
+            cells,
+            cell_size: size_of::<T>(),
+            borrowed: PhantomData,
+        };
+        write(&Block {
+            origin: &origin,
+            kind: T::KIND,
+            shape: view.shape().iter().map(|&extent| extent as u64).collect(),
+            strides: view.strides().iter().map(|&stride| stride as i64).collect(),
+            first: first as i64,
+        })
+    }
+
+    fn cells(&self, offset: u64, count: usize) -> &[u8] {
+        assert!(offset <= self.cells && count as u64 <= self.cells - offset, "cells outside the origin");
+        // SAFETY: the range lies inside the borrowed memory, as just checked. A block addresses cells by its view's
+        // own shape and strides, so the range holds only elements of the view, and those have no padding.
+        unsafe { std::slice::from_raw_parts(self.lowest.add(offset as usize * self.cell_size), count * self.cell_size) }
+    }
+}
+
+impl Origin for Borrowed<'_> {
+    fn attach(&self, work: &mut dyn FnMut(&mut dyn OriginPort) -> Result<()>) -> Result<()> {
+        work(&mut { *self })
+    }
+}
+
+impl OriginPort for Borrowed<'_> {
+    fn get(&mut self, offset: u64, cells: &mut [u8]) -> Result<()> {
+        cells.copy_from_slice(self.cells(offset, cells.len() / self.cell_size));
+        Ok(())
+    }
+
+    fn window(&mut self, offset: u64, count: usize) -> Option<&[u8]> {
+        Some(self.cells(offset, count))
+    }
+}

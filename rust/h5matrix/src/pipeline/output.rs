@@ -1,0 +1,92 @@
+//! A file being written, as an address space that grows.
+
+use std::fs;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::error::{Result, error};
+use crate::format::superblock::NodeRanks;
+use crate::format::{Sizes, Space};
+use crate::storage::memory::reserve;
+use crate::storage::write_all_at;
+
+pub(crate) struct Output {
+    pub file: fs::File,
+    /// The offset of address 0.
+    pub base: u64,
+    pub sizes: Sizes,
+    pub ranks: NodeRanks,
+    /// The first address that is not given out.
+    end: AtomicU64,
+}
+
+/// Where `length` bytes end if they start at the first multiple of `alignment` from `start` on.
+fn end_of(start: u64, alignment: u64, length: u64, sizes: Sizes) -> Result<u64> {
+    let limit = (u64::MAX >> (64 - 8 * sizes.address.min(sizes.length).min(8))).min(i64::MAX as u64);
+    let end = start
+        .checked_next_multiple_of(alignment)
+        .and_then(|start| start.checked_add(length))
+        .filter(|&end| end < limit);
+    end.ok_or_else(|| error!(TooLarge, "the file would outgrow its {}-byte addresses", sizes.address.min(sizes.length)))
+}
+
+impl Output {
+    /// A new file, in which addresses are given out from `end` on.
+    pub(crate) fn new(file: fs::File, end: u64) -> Self {
+        Self { file, base: 0, sizes: Sizes::USUAL, ranks: NodeRanks::USUAL, end: end.into() }
+    }
+
+    pub(crate) fn end(&self) -> u64 {
+        self.end.load(Relaxed)
+    }
+
+    pub(crate) fn allocate(&self, length: u64, alignment: u64) -> Result<u64> {
+        let mut start = self.end();
+        loop {
+            let end = end_of(start, alignment, length, self.sizes)?;
+            match self.end.compare_exchange_weak(start, end, Relaxed, Relaxed) {
+                Ok(_) => return Ok(end - length),
+                Err(now) => start = now,
+            }
+        }
+    }
+
+    pub(crate) fn write_at(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        Ok(write_all_at(&self.file, self.base + address, bytes)?)
+    }
+}
+
+/// Structures that follow each other from some address on, collected so that one write stores them all.
+pub(crate) struct Metadata {
+    pub start: u64,
+    pub bytes: Vec<u8>,
+    sizes: Sizes,
+}
+
+impl Metadata {
+    pub(crate) fn new(start: u64, sizes: Sizes) -> Self {
+        Self { start, bytes: Vec::new(), sizes }
+    }
+
+    pub(crate) fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+}
+
+impl Space for Metadata {
+    fn sizes(&self) -> Sizes {
+        self.sizes
+    }
+
+    fn reserve(&mut self, length: u64) -> Result<u64> {
+        let end = end_of(self.end(), 8, length, self.sizes)?;
+        let more = end - self.end();
+        reserve(&mut self.bytes, more)?;
+        self.bytes.resize((end - self.start) as usize, 0);
+        Ok(end - length)
+    }
+
+    fn fill(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.bytes[(address - self.start) as usize..][..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+}

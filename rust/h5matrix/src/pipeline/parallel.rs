@@ -1,0 +1,234 @@
+//! Runs numbered pieces of work on the calling thread and on a limited number of rayon's.
+//!
+//! Rayon has no limit per call, and its scopes wait for every job to start. So helpers are spawned without a
+//! scope and take pieces from a counter, and the caller waits only for those that joined in: a small read is
+//! never held up by a pool that is busy with a large one.
+
+use std::any::Any;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use crate::error::{Error, Result};
+
+/// A panic elsewhere is reported in its own right, so a poisoned lock carries no news.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The threads to use where `threads` is the caller's limit, or 0.
+pub(crate) fn thread_count(threads: usize) -> usize {
+    if threads == 0 { rayon::current_num_threads() } else { threads }
+}
+
+pub(crate) struct Job<'a> {
+    pub pieces: Range<u64>,
+    /// The caller's limit, or 0.
+    pub threads: usize,
+    /// The most pieces that a thread takes at once, so that threads touch memory far apart.
+    pub longest_claim: u64,
+    /// Called on the calling thread before each of its pieces, with the count of those done.
+    pub poll: &'a dyn Fn(u64) -> Result<()>,
+}
+
+/// The pieces that fall to one thread.
+pub(crate) struct Tickets<'a> {
+    queue: &'a Queue,
+    claimed: Range<u64>,
+    holds_one: bool,
+    poll: Option<&'a dyn Fn(u64) -> Result<()>>,
+}
+
+struct Queue {
+    next: AtomicU64,
+    end: u64,
+    done: AtomicU64,
+    threads: u64,
+    longest_claim: u64,
+    is_stopped: AtomicBool,
+    failure: Mutex<Option<Failure>>,
+}
+
+enum Failure {
+    Error(Error),
+    Panic(Box<dyn Any + Send>),
+}
+
+impl Queue {
+    fn attempt(&self, work: impl FnOnce() -> Result<()>) {
+        let failure = match catch_unwind(AssertUnwindSafe(work)) {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => Failure::Error(error),
+            Err(panic) => Failure::Panic(panic),
+        };
+        lock(&self.failure).get_or_insert(failure);
+        self.is_stopped.store(true, Relaxed);
+    }
+
+    fn work(&self, work: &Work<'_>, poll: Option<&dyn Fn(u64) -> Result<()>>) {
+        if self.next.load(Relaxed) < self.end && !self.is_stopped.load(Relaxed) {
+            self.attempt(|| work(&mut Tickets { queue: self, claimed: 0..0, holds_one: false, poll }));
+        }
+    }
+}
+
+impl Tickets<'_> {
+    /// Whether another thread has failed.
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.queue.is_stopped.load(Relaxed)
+    }
+}
+
+impl Iterator for Tickets<'_> {
+    type Item = u64;
+
+    fn next(&mut self) -> Option<u64> {
+        let queue = self.queue;
+        let finished = u64::from(std::mem::take(&mut self.holds_one));
+        let done = queue.done.fetch_add(finished, Relaxed) + finished;
+        if self.claimed.is_empty() {
+            // Claims shrink towards the end, so that all threads finish together.
+            let left = queue.end.saturating_sub(queue.next.load(Relaxed));
+            let length = (left / (4 * queue.threads)).clamp(1, queue.longest_claim);
+            let start = queue.next.fetch_add(length, Relaxed);
+            self.claimed = start..queue.end.min(start + length);
+        }
+        let piece = self.claimed.next()?;
+        if let Some(poll) = self.poll {
+            queue.attempt(|| poll(done));
+        }
+        self.holds_one = !self.is_stopped();
+        self.holds_one.then_some(piece)
+    }
+}
+
+/// What each thread does: set itself up once, and then go through its tickets.
+pub(crate) type Work<'a> = dyn Fn(&mut Tickets<'_>) -> Result<()> + Sync + 'a;
+
+type Help<'a> = &'a (dyn Fn() + Sync);
+
+/// Lets helpers at the caller's borrowed work for as long as the caller stays.
+struct Gate {
+    /// The work, while the gate is open, and the number of helpers inside.
+    state: Mutex<(Option<Help<'static>>, usize)>,
+    emptied: Condvar,
+}
+
+impl Gate {
+    fn help(&self) {
+        let mut state = lock(&self.state);
+        let Some(work) = state.0 else { return };
+        state.1 += 1;
+        drop(state);
+        work();
+        lock(&self.state).1 -= 1;
+        self.emptied.notify_one();
+    }
+}
+
+struct CloseOnDrop(Arc<Gate>);
+
+impl Drop for CloseOnDrop {
+    fn drop(&mut self) {
+        let mut state = lock(&self.0.state);
+        state.0 = None;
+        drop(self.0.emptied.wait_while(state, |state| state.1 > 0));
+    }
+}
+
+impl Job<'_> {
+    pub(crate) fn run(self, work: &Work<'_>) -> Result<()> {
+        self.run_after(|| Ok(()), work)
+    }
+
+    /// As [`Job::run`], but the calling thread does `errand` first, while the helpers begin.
+    pub(crate) fn run_after(self, errand: impl FnOnce() -> Result<()>, work: &Work<'_>) -> Result<()> {
+        let count = self.pieces.end - self.pieces.start;
+        // A single piece never starts the pool.
+        let threads = if count > 1 { count.min(thread_count(self.threads) as u64) } else { 1 };
+        let queue = Queue {
+            next: self.pieces.start.into(),
+            end: self.pieces.end,
+            done: self.pieces.start.into(),
+            threads,
+            longest_claim: self.longest_claim.max(1),
+            is_stopped: false.into(),
+            failure: None.into(),
+        };
+        let help = || queue.work(work, None);
+        let gate = (threads > 1).then(|| {
+            // SAFETY: helpers reach the reference only through the gate. `CloseOnDrop` takes it away and waits for
+            // those inside before `help` and what it borrows go out of scope, also when unwinding. `help` catches
+            // every panic, so a helper that enters also leaves.
+            let help = unsafe { std::mem::transmute::<Help<'_>, Help<'static>>(&help) };
+            let gate = CloseOnDrop(Arc::new(Gate { state: (Some(help), 0).into(), emptied: Condvar::new() }));
+            for _ in 0..(threads as usize - 1).min(rayon::current_num_threads()) {
+                let gate = Arc::clone(&gate.0);
+                rayon::spawn(move || gate.help());
+            }
+            gate
+        });
+        queue.attempt(errand);
+        queue.work(work, Some(self.poll));
+        drop(gate);
+        match lock(&queue.failure).take() {
+            None => Ok(()),
+            Some(Failure::Error(error)) => Err(error),
+            Some(Failure::Panic(panic)) => resume_unwind(panic),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Barrier, mpsc};
+
+    use super::*;
+    use crate::error::bail;
+
+    fn job(pieces: u64, threads: usize) -> Job<'static> {
+        Job { pieces: 0..pieces, threads, longest_claim: 7, poll: &|_| Ok(()) }
+    }
+
+    fn pool(threads: usize) -> rayon::ThreadPool {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "own pool".into()).build().unwrap()
+    }
+
+    #[test]
+    fn every_piece_runs_once_on_the_callers_pool() {
+        let (seen, all_three) = (Mutex::new(Vec::new()), Barrier::new(3));
+        let work: &Work<'_> = &|tickets| {
+            assert_eq!(std::thread::current().name(), Some("own pool"));
+            all_three.wait();
+            tickets.for_each(|piece| lock(&seen).push(piece));
+            Ok(())
+        };
+        pool(5).install(|| job(1000, 3).run(work)).unwrap();
+        lock(&seen).sort_unstable();
+        assert_eq!(*lock(&seen), Vec::from_iter(0..1000));
+    }
+
+    #[test]
+    fn a_busy_pool_holds_no_one_up() {
+        let (pool, (release, released)) = (pool(2), mpsc::channel::<()>());
+        pool.spawn(move || released.recv().unwrap());
+        let count = AtomicU64::new(0);
+        let work: &Work<'_> = &|tickets| {
+            count.fetch_add(tickets.count() as u64, Relaxed);
+            Ok(())
+        };
+        pool.install(|| job(100, 2).run(work)).unwrap();
+        release.send(()).unwrap();
+        assert_eq!(count.into_inner(), 100);
+    }
+
+    #[test]
+    fn errors_and_panics_reach_the_caller() {
+        let fail: &Work<'_> =
+            &|tickets| if tickets.any(|piece| piece == 50) { bail!(Corrupt, "fifty") } else { Ok(()) };
+        assert_eq!(job(100, 2).run(fail).unwrap_err().to_string(), "fifty");
+        let panicked = catch_unwind(|| job(100, 2).run(&|_| panic!("on purpose"))).unwrap_err();
+        assert_eq!(panicked.downcast_ref(), Some(&"on purpose"));
+    }
+}

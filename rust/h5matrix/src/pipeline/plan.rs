@@ -1,0 +1,240 @@
+//! Divides a read into pieces that suit the cache, and finds the chunks that they need.
+//!
+//! A piece is a rectangle of cells in the last two lanes, with one cell from each lane before them. Contiguous
+//! storage is one large unfiltered chunk, so it needs no plan of its own.
+
+use std::ops::Range;
+
+use super::lane::{Cell, Cells, Dim, Lane, lanes};
+use super::picks::Axis;
+use super::read::{Placement, Stored};
+use crate::error::{Result, ensure};
+use crate::format::chunk_index::{Chunk, Wanted, grid};
+use crate::format::row_strides;
+use crate::storage::memory::reserve;
+
+/// The stored bytes of a piece of unfiltered storage: they stay in a core's own cache until they are converted.
+const PIECE_BYTES: u64 = 256 << 10;
+/// A piece that is transposed needs enough rows to make long columns.
+const TRANSPOSED_PIECE_BYTES: u64 = 1 << 20;
+const TRANSPOSED_ROWS: u64 = 128;
+/// Reading this much costs about as much as one more system call.
+const SMALL_READ_BYTES: u64 = 8 << 10;
+const MOST_CELLS_IN_A_PIECE: u64 = 1024;
+
+pub(super) struct Plan {
+    /// At least two. The last two are the rows and columns of tiles.
+    pub lanes: Vec<Cells>,
+    /// For each lane: the cells in one piece.
+    per_piece: Vec<usize>,
+    /// The pieces to run, where that is not all of them.
+    listed: Option<Vec<u64>>,
+    /// The written chunks that are needed, sorted by number, with addresses that count from the medium's start.
+    chunks: Vec<Chunk>,
+    /// The size of a decoded chunk, where there are filters.
+    pub decoded_bytes: Option<u64>,
+    /// About how many elements a piece gives.
+    pub piece_elements: u64,
+    pub is_transposed: bool,
+}
+
+/// A range of cells from each lane.
+pub(super) type Piece = Vec<Range<usize>>;
+
+/// The stored bytes behind one block of a piece.
+pub(super) struct Want {
+    pub chunk: Chunk,
+    pub bytes: Range<u64>,
+    /// The offset within the chunk of the first element that those bytes give.
+    pub first: u64,
+}
+
+impl Plan {
+    /// Every axis must take at least one index. `skips_unwritten` leaves out pieces without a written chunk.
+    pub(super) fn new(stored: &Stored<'_>, axes: &[Axis<'_>], skips_unwritten: bool) -> Result<Self> {
+        let size = stored.element_size as u64;
+        let (chunk_shape, decoded_bytes) = match &stored.placement {
+            Placement::Chunked { layout, filters, .. } => {
+                (&layout.shape[..], (!filters.is_empty()).then(|| layout.chunk_bytes()))
+            }
+            _ => (stored.shape, None),
+        };
+        let grid = grid(stored.shape, chunk_shape);
+        let (chunk_strides, grid_strides) = (row_strides(chunk_shape), row_strides(&grid));
+        let dims = (0..grid.len()).map(|axis| Dim {
+            extent: stored.shape[axis],
+            chunk: chunk_shape[axis],
+            chunk_stride: chunk_strides[axis],
+            grid_stride: grid_strides[axis],
+        });
+        let lanes = lanes(&dims.collect::<Vec<_>>(), axes);
+        let is_transposed = lanes[lanes.len() - 2].stride == 1 && lanes[lanes.len() - 1].stride != 1;
+        let is_cut_finer =
+            decoded_bytes.is_none() && !(skips_unwritten && matches!(stored.placement, Placement::Unwritten));
+        let lanes = cut(&lanes, is_cut_finer.then_some(size), is_transposed)?;
+
+        let chunks = match &stored.placement {
+            Placement::Unwritten => Vec::new(),
+            &Placement::Contiguous { offset } => {
+                vec![Chunk { number: 0, address: offset, length: u64::MAX, skipped: 0 }]
+            }
+            Placement::Chunked { file, layout, space, filters } => {
+                let on_axis = |lane: &Cells, axis: usize| {
+                    lane.cells.iter().map(|cell| cell.chunk / grid_strides[axis] % grid[axis]).collect()
+                };
+                let wanted =
+                    Wanted::new(lanes.iter().flat_map(|lane| lane.axes.clone().map(|axis| on_axis(lane, axis))));
+                let mut chunks = layout.find(file, space, !filters.is_empty(), &wanted)?;
+                for chunk in &mut chunks {
+                    let Chunk { number, address, length, .. } = *chunk;
+                    let is_whole = decoded_bytes.is_some() || length >= layout.chunk_bytes();
+                    ensure!(is_whole, Corrupt, "chunk {number} at byte {address}: it has only {length} bytes");
+                    chunk.address = file
+                        .range(address, length)
+                        .map_err(|error| error.within(format_args!("chunk {number}")))?
+                        .start;
+                }
+                chunks
+            }
+        };
+
+        let mut plan = Self {
+            lanes,
+            per_piece: Vec::new(),
+            listed: None,
+            chunks,
+            decoded_bytes,
+            piece_elements: 0,
+            is_transposed,
+        };
+        plan.size_pieces(size);
+        if skips_unwritten && (plan.chunks.len() as u64) < plan.touched_chunks() {
+            plan.listed = Some(plan.pieces_with_chunks(&grid, &grid_strides)?);
+        }
+        Ok(plan)
+    }
+
+    fn size_pieces(&mut self, element_size: u64) {
+        let reach = |lane: &Cells| lane.cells.iter().map(|cell| cell.last - cell.first).max().unwrap_or(0);
+        let block_bytes = self
+            .decoded_bytes
+            .unwrap_or_else(|| (self.lanes.iter().map(reach).sum::<u64>() + 1).saturating_mul(element_size));
+        let budget = match self.decoded_bytes {
+            // Decoding is slow enough to share out even a small read, but wide pieces make long rows.
+            Some(_) => {
+                (block_bytes.saturating_mul(self.touched_chunks()) / 16).clamp(PIECE_BYTES / 8, TRANSPOSED_PIECE_BYTES)
+            }
+            None if self.is_transposed => TRANSPOSED_PIECE_BYTES,
+            None => PIECE_BYTES,
+        };
+        let blocks = (budget / block_bytes).clamp(1, MOST_CELLS_IN_A_PIECE);
+        let per_cell = |lane: &Cells| lane.count.div_ceil(lane.cells.len() as u64);
+        let [.., rows, cols] = &self.lanes[..] else { unreachable!("there are two lanes") };
+        let fewest_rows =
+            if self.is_transposed { TRANSPOSED_ROWS.div_ceil(per_cell(rows)).min(rows.cells.len() as u64) } else { 1 };
+        let across = (blocks / fewest_rows).clamp(1, cols.cells.len() as u64);
+        let down = (blocks / across).min(rows.cells.len() as u64);
+        self.piece_elements = self.lanes.iter().map(per_cell).fold(down * across, u64::saturating_mul);
+        self.per_piece = vec![1; self.lanes.len() - 2];
+        self.per_piece.extend([down as usize, across as usize]);
+    }
+
+    fn touched_chunks(&self) -> u64 {
+        self.lanes.iter().map(|lane| lane.cells.chunk_by(|a, b| a.chunk == b.chunk).count() as u64).product()
+    }
+
+    fn pieces_along(&self, lane: usize) -> u64 {
+        self.lanes[lane].cells.len().div_ceil(self.per_piece[lane]) as u64
+    }
+
+    /// Costs what the written chunks cost, however many there could be.
+    fn pieces_with_chunks(&self, grid: &[u64], grid_strides: &[u64]) -> Result<Vec<u64>> {
+        let mut listed = Vec::new();
+        for chunk in &self.chunks {
+            let mut pieces = vec![0];
+            for (index, lane) in self.lanes.iter().enumerate() {
+                let share = lane
+                    .axes
+                    .clone()
+                    .map(|axis| chunk.number / grid_strides[axis] % grid[axis] * grid_strides[axis])
+                    .sum();
+                let cells = lane.cells.partition_point(|cell| cell.chunk < share)
+                    ..lane.cells.partition_point(|cell| cell.chunk <= share);
+                let along = if cells.is_empty() {
+                    0..0
+                } else {
+                    cells.start / self.per_piece[index]..cells.end.div_ceil(self.per_piece[index])
+                };
+                let count = self.pieces_along(index);
+                pieces =
+                    pieces.iter().flat_map(|outer| along.clone().map(move |at| outer * count + at as u64)).collect();
+            }
+            reserve(&mut listed, pieces.len() as u64)?;
+            listed.extend(pieces);
+        }
+        listed.sort_unstable();
+        listed.dedup();
+        Ok(listed)
+    }
+
+    pub(super) fn piece_count(&self) -> u64 {
+        match &self.listed {
+            Some(listed) => listed.len() as u64,
+            None => (0..self.lanes.len()).map(|lane| self.pieces_along(lane)).product(),
+        }
+    }
+
+    pub(super) fn piece(&self, number: u64) -> Piece {
+        let mut rest = self.listed.as_ref().map_or(number, |listed| listed[number as usize]);
+        let mut piece = vec![0..0; self.lanes.len()];
+        for (lane, cells) in piece.iter_mut().enumerate().rev() {
+            let start = (rest % self.pieces_along(lane)) as usize * self.per_piece[lane];
+            *cells = start..self.lanes[lane].cells.len().min(start + self.per_piece[lane]);
+            rest /= self.pieces_along(lane);
+        }
+        piece
+    }
+
+    /// What each block of the piece needs, in row order: nothing where its chunk was never written.
+    pub(super) fn wants(&self, piece: &Piece, element_size: usize) -> Vec<Option<Want>> {
+        let cells = |lane: usize| &self.lanes[lane].cells[piece[lane].clone()];
+        let add = |(number, first, last), cell: &Cell| (number + cell.chunk, first + cell.first, last + cell.last);
+        let rows = self.lanes.len() - 2;
+        let outer = (0..rows).map(|lane| &cells(lane)[0]).fold((0, 0, 0), add);
+        let blocks =
+            cells(rows).iter().flat_map(|row| cells(rows + 1).iter().map(move |col| add(add(outer, row), col)));
+        let want = |(number, first, last): (u64, u64, u64)| {
+            let chunk = self.chunks[self.chunks.binary_search_by_key(&number, |chunk| chunk.number).ok()?];
+            let at = |offset: u64| chunk.address + offset * element_size as u64;
+            Some(match self.decoded_bytes {
+                Some(_) => Want { chunk, bytes: chunk.address..chunk.address + chunk.length, first: 0 },
+                None => Want { chunk, bytes: at(first)..at(last + 1), first },
+            })
+        };
+        blocks.map(want).collect()
+    }
+}
+
+/// Filtered chunks are decoded whole, so their cells end only where they do. For unfiltered ones, whose elements
+/// have `raw_size` bytes, a block is read from its first element to its last: cells are cut so that this fits a
+/// piece and holds little that is not wanted.
+fn cut(lanes: &[Lane<'_>], raw_size: Option<u64>, is_transposed: bool) -> Result<Vec<Cells>> {
+    let Some(size) = raw_size else { return lanes.iter().map(|lane| lane.cut(u64::MAX)).collect() };
+    let mut all: Vec<Cells> = Vec::with_capacity(lanes.len());
+    // What one index of the next lane out would span, in elements.
+    let mut span = 1u64;
+    for lane in lanes.iter().rev() {
+        let pitch = lane.innermost().chunk_stride.saturating_mul(size);
+        let wasted = pitch.saturating_sub(span.saturating_mul(size));
+        let budget = match () {
+            () if wasted > SMALL_READ_BYTES / 2 && wasted > pitch / 4 => 0,
+            () if !lane.is_dense() || (is_transposed && all.is_empty()) => SMALL_READ_BYTES,
+            () => PIECE_BYTES,
+        };
+        let cells = lane.cut(budget / pitch)?;
+        span += cells.cells.iter().map(|cell| cell.last - cell.first).max().unwrap_or(0);
+        all.push(cells);
+    }
+    all.reverse();
+    Ok(all)
+}

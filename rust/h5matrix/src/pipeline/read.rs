@@ -1,0 +1,212 @@
+//! Runs a read: fetches each piece, decodes it, and hands it to the destination.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::destination::{Destination, Port};
+use super::options::{ReadOptions, scaled};
+use super::parallel::{Job, Tickets};
+use super::picks::Axis;
+use super::plan::{Piece, Plan, Want};
+use super::tile::{Blocks, Decoded, TileSpace};
+use crate::element::{ElementKind, Transform, count_non_zeros};
+use crate::error::Result;
+use crate::filter::{self, Filter};
+use crate::format::Container;
+use crate::format::chunk_index::ChunkLayout;
+use crate::format::dataspace::Dataspace;
+use crate::storage::memory::Scratch;
+use crate::storage::{Fetched, Medium};
+
+/// How much of the result one thread takes on at once: enough that two threads seldom fault in the same huge page.
+const CLAIM_BYTES: u64 = 8 << 20;
+/// How much is fetched from a caller's source while the previous wave is decoded.
+const WAVE_BYTES: u64 = 16 << 20;
+const MOST_PIECES_IN_A_WAVE: u64 = 4096;
+/// The most scratch memory that a thread keeps for its next read.
+const KEPT_BYTES: usize = 8 << 20;
+
+/// The elements of a dataset, wherever they are.
+pub(crate) struct Stored<'a> {
+    pub medium: &'a Medium,
+    pub shape: &'a [u64],
+    pub element_size: usize,
+    /// What unwritten storage holds, where that is not zeros.
+    pub fill: Option<&'a [u8]>,
+    pub placement: Placement<'a>,
+}
+
+pub(crate) enum Placement<'a> {
+    Unwritten,
+    /// All elements are known to lie inside the medium.
+    Contiguous {
+        offset: u64,
+    },
+    Chunked {
+        file: &'a Container,
+        layout: &'a ChunkLayout,
+        space: &'a Dataspace,
+        filters: &'a [Filter],
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    /// Together they stand for all the dataset's axes, and take only indices that exist.
+    pub axes: &'a [Axis<'a>],
+    pub transform: &'a dyn Transform,
+    pub destination: &'a dyn Destination,
+    /// The cell of the destination for position 0 of every axis.
+    pub origin: i64,
+    /// The type of the result, if its non-zeros are to be counted.
+    pub counts: Option<ElementKind>,
+    pub options: &'a ReadOptions,
+}
+
+/// One thread's buffers and decoders.
+#[derive(Default)]
+struct Worker {
+    fetched: Fetched,
+    decoded: Scratch,
+    filters: filter::Workspace,
+    tiles: TileSpace,
+}
+
+thread_local! {
+    static IDLE_WORKER: Cell<Option<Box<Worker>>> = const { Cell::new(None) };
+}
+
+/// Gives the count of non-zeros, if the request asks for it.
+pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
+    let total: u64 = request.axes.iter().map(Axis::count).product();
+    if total == 0 {
+        return request.options.report(0, 0).map(|()| 0);
+    }
+    let skips_unwritten = request.destination.is_zeroed() && stored.fill.is_none() && request.transform.keeps_zero();
+    let plan = Plan::new(stored, request.axes, skips_unwritten)?;
+    let reading = Reading { stored, request, plan: &plan, non_zeros: AtomicU64::new(0) };
+
+    let pieces = plan.piece_count();
+    let poll = |done| request.options.report(scaled(total, done, pieces), total);
+    let piece_bytes = plan.piece_elements.saturating_mul(request.transform.output_size() as u64);
+    let job = |pieces| Job {
+        pieces,
+        threads: request.options.threads,
+        longest_claim: CLAIM_BYTES / piece_bytes,
+        poll: &poll,
+    };
+    if stored.medium.is_callers() {
+        let (mut ready, mut next) = (Fetched::default(), Fetched::default());
+        let mut wave = 0..reading.fetch_wave(0, &mut ready)?;
+        while !wave.is_empty() {
+            let (start, mut end) = (wave.end, wave.end);
+            let fetch_next = || reading.fetch_wave(start, &mut next).map(|fetched| end = fetched);
+            job(wave).run_after(fetch_next, &|tickets| reading.work(tickets, Some(&ready)))?;
+            std::mem::swap(&mut ready, &mut next);
+            wave = start..end;
+        }
+    } else {
+        job(0..pieces).run(&|tickets| reading.work(tickets, None))?;
+    }
+    request.options.report(total, total)?;
+    Ok(reading.non_zeros.into_inner())
+}
+
+struct Reading<'a> {
+    stored: &'a Stored<'a>,
+    request: &'a Request<'a>,
+    plan: &'a Plan,
+    non_zeros: AtomicU64,
+}
+
+fn ranges(wants: &[Option<Want>]) -> impl Iterator<Item = Range<u64>> {
+    wants.iter().flatten().map(|want| want.bytes.clone())
+}
+
+impl Reading<'_> {
+    /// Fetches what the pieces from `start` on need, up to the size of a wave, and gives the first piece left out.
+    fn fetch_wave(&self, start: u64, fetched: &mut Fetched) -> Result<u64> {
+        let (mut wanted, mut bytes, mut end) = (Vec::new(), 0, start);
+        while end < self.plan.piece_count().min(start + MOST_PIECES_IN_A_WAVE) && bytes < WAVE_BYTES {
+            for range in ranges(&self.plan.wants(&self.plan.piece(end), self.stored.element_size)) {
+                bytes += Fetched::cost(self.stored.medium, wanted.last(), &range);
+                wanted.push(range);
+            }
+            end += 1;
+        }
+        fetched.load(self.stored.medium, &mut wanted).map(|()| end)
+    }
+
+    fn work(&self, tickets: &mut Tickets<'_>, wave: Option<&Fetched>) -> Result<()> {
+        let mut worker = IDLE_WORKER.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        self.request.destination.attach(&mut |port| {
+            for number in &mut *tickets {
+                self.non_zeros.fetch_add(self.run_piece(&self.plan.piece(number), &mut worker, wave, port)?, Relaxed);
+            }
+            Ok(())
+        })?;
+        if worker.fetched.capacity() + worker.decoded.capacity() + worker.tiles.capacity() <= KEPT_BYTES {
+            let _ = IDLE_WORKER.try_with(|idle| idle.set(Some(worker)));
+        }
+        Ok(())
+    }
+
+    fn run_piece(
+        &self,
+        piece: &Piece,
+        worker: &mut Worker,
+        wave: Option<&Fetched>,
+        port: &mut dyn Port,
+    ) -> Result<u64> {
+        let wants = self.plan.wants(piece, self.stored.element_size);
+        let fetched = match wave {
+            Some(fetched) => fetched,
+            None => {
+                if let [Some(want)] = &wants[..]
+                    && let Some(window) = self.window_for(piece, port)
+                {
+                    self.stored.medium.read_at(want.bytes.start, window)?;
+                    return Ok(self.request.counts.map_or(0, |kind| count_non_zeros(kind, window)));
+                }
+                worker.fetched.load(self.stored.medium, &mut ranges(&wants).collect::<Vec<_>>())?;
+                &worker.fetched
+            }
+        };
+
+        let mut decoded: Vec<_> = wants
+            .iter()
+            .map(|want| want.as_ref().map(|want| Decoded { bytes: fetched.get(&want.bytes), first: want.first }))
+            .collect();
+        if let (Some(size), Placement::Chunked { filters, .. }) = (self.plan.decoded_bytes, &self.stored.placement) {
+            let size = usize::try_from(size).unwrap_or(usize::MAX);
+            let plains =
+                worker.decoded.take(size.saturating_mul(wants.iter().flatten().count()))?.chunks_exact_mut(size);
+            for ((block, Want { chunk, .. }), plain) in
+                decoded.iter_mut().flatten().zip(wants.iter().flatten()).zip(plains)
+            {
+                filter::decode(filters, chunk.skipped, block.bytes, plain, &mut worker.filters)
+                    .map_err(|error| error.within(format_args!("chunk {} at byte {}", chunk.number, chunk.address)))?;
+                block.bytes = plain;
+            }
+        }
+        Blocks { plan: self.plan, request: self.request, fill: self.stored.fill, piece, decoded: &decoded }
+            .deliver(&mut worker.tiles, port)
+    }
+
+    /// The destination's own memory, where a piece of one block is a single stretch of it that needs no work.
+    fn window_for<'p>(&self, piece: &Piece, port: &'p mut dyn Port) -> Option<&'p mut [u8]> {
+        if self.plan.decoded_bytes.is_some() || !self.request.transform.is_identity() {
+            return None;
+        }
+        let (mut place, mut count) = (self.request.origin, 1);
+        for (lane, cells) in self.plan.lanes.iter().zip(piece).rev() {
+            let [run] = lane.runs(&lane.cells[cells.start]) else { return None };
+            if run.count > 1 && (run.step != count || lane.stride != count as i64) {
+                return None;
+            }
+            (place, count) = (place + run.at as i64 * lane.stride, count * run.count);
+        }
+        port.window(place as u64, count as usize)
+    }
+}

@@ -1,0 +1,47 @@
+//! A cache of bounded size for what was read or parsed from a file.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Mutex, PoisonError};
+
+use crate::error::Result;
+
+/// Two generations: when the young one is full it becomes the old one, and what was not used since is dropped.
+pub(crate) struct BlockCache<K, V> {
+    generations: Mutex<Generations<K, V>>,
+    capacity: usize,
+}
+
+struct Generations<K, V> {
+    young: HashMap<K, (V, usize)>,
+    old: HashMap<K, (V, usize)>,
+    young_bytes: usize,
+}
+
+impl<K: Eq + Hash, V: Clone> BlockCache<K, V> {
+    pub(crate) fn new(capacity: usize) -> Self {
+        let generations = Generations { young: HashMap::new(), old: HashMap::new(), young_bytes: 0 };
+        Self { generations: Mutex::new(generations), capacity }
+    }
+
+    /// `load` gives the value and its size. It runs without the lock, so that slow reads block no one else.
+    pub(crate) fn get_or_load(&self, key: K, load: impl FnOnce() -> Result<(V, usize)>) -> Result<V> {
+        let lock = || self.generations.lock().unwrap_or_else(PoisonError::into_inner);
+        let aged = {
+            let mut generations = lock();
+            if let Some((value, _)) = generations.young.get(&key) {
+                return Ok(value.clone());
+            }
+            generations.old.remove(&key)
+        };
+        let (value, size) = aged.map_or_else(load, Ok)?;
+        let mut generations = lock();
+        if generations.young_bytes + size > self.capacity / 2 {
+            generations.old = std::mem::take(&mut generations.young);
+            generations.young_bytes = 0;
+        }
+        generations.young_bytes += size + size_of::<(K, V, usize)>();
+        generations.young.insert(key, (value.clone(), size));
+        Ok(value)
+    }
+}

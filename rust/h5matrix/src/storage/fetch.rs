@@ -1,0 +1,82 @@
+//! Reads many ranges with few requests.
+
+use std::ops::Range;
+
+use super::Medium;
+use super::memory::Scratch;
+use crate::error::{Result, error};
+
+/// The widest gap between two ranges that is read rather than skipped.
+const LOCAL_GAP: u64 = 4 << 10;
+const CALLERS_GAP: u64 = 64 << 10;
+/// Merging stops at this length, so that a caller's source has several requests to overlap.
+const LONGEST_REQUEST: u64 = 4 << 20;
+
+/// The bytes of a set of ranges. It keeps its buffer for the next set.
+#[derive(Default)]
+pub(crate) struct Fetched {
+    /// Disjoint and sorted, each with its place in `buffer`.
+    requests: Vec<(Range<u64>, usize)>,
+    buffer: Scratch,
+}
+
+fn widest_gap(medium: &Medium) -> u64 {
+    if medium.is_callers() { CALLERS_GAP } else { LOCAL_GAP }
+}
+
+impl Fetched {
+    /// About how many bytes `range` adds to a load, with the gap after `previous` if that will be read too.
+    pub(crate) fn cost(medium: &Medium, previous: Option<&Range<u64>>, range: &Range<u64>) -> u64 {
+        let gap = previous
+            .and_then(|previous| range.start.checked_sub(previous.end))
+            .filter(|&gap| gap <= widest_gap(medium));
+        range.end - range.start + gap.unwrap_or(0)
+    }
+
+    /// Reads `wanted`, which must lie inside the medium, and leaves it sorted.
+    pub(crate) fn load(&mut self, medium: &Medium, wanted: &mut [Range<u64>]) -> Result<()> {
+        let gap = widest_gap(medium);
+        wanted.sort_unstable_by_key(|range| range.start);
+        self.requests.clear();
+        for range in wanted.iter() {
+            match self.requests.last_mut() {
+                Some((last, _)) if range.start < last.end => last.end = last.end.max(range.end),
+                Some((last, _)) if range.start - last.end <= gap && range.end - last.start <= LONGEST_REQUEST => {
+                    last.end = range.end;
+                }
+                _ => self.requests.push((range.clone(), 0)),
+            }
+        }
+
+        let mut total = 0u64;
+        for (range, place) in &mut self.requests {
+            // Keeping the file's alignment keeps elements aligned. Large copies are also up to twice as fast on
+            // some processors when both sides lie at the same place in their pages.
+            let alignment = if range.end - range.start >= 64 << 10 { 4096 } else { 16 };
+            total += range.start.wrapping_sub(total) % alignment;
+            *place = total as usize;
+            total += range.end - range.start;
+        }
+        let total = usize::try_from(total).map_err(|_| error!(TooLarge, "{total} bytes do not fit in memory"))?;
+
+        let (mut rest, mut used) = (self.buffer.take(total)?, 0);
+        let mut targets = Vec::with_capacity(self.requests.len());
+        for (range, place) in &self.requests {
+            let target;
+            (target, rest) = rest[place - used..].split_at_mut((range.end - range.start) as usize);
+            used = place + target.len();
+            targets.push((range.start, target));
+        }
+        if targets.is_empty() { Ok(()) } else { medium.read_ranges(&mut targets) }
+    }
+
+    /// One of the ranges last loaded.
+    pub(crate) fn get(&self, range: &Range<u64>) -> &[u8] {
+        let (request, place) = &self.requests[self.requests.partition_point(|(r, _)| r.start <= range.start) - 1];
+        &self.buffer.bytes()[place + (range.start - request.start) as usize..][..(range.end - range.start) as usize]
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.buffer.capacity()
+    }
+}

@@ -1,0 +1,35 @@
+//! Parts of several files, read as one sequence of bytes.
+
+use std::io;
+
+use super::{Medium, Source};
+
+pub(crate) struct Segment {
+    pub medium: Medium,
+    pub offset: u64,
+    pub length: u64,
+}
+
+/// A segment that reaches past the end of its file is zero there, as in libhdf5's external storage.
+pub(crate) struct Joined(pub Vec<Segment>);
+
+impl Source for Joined {
+    fn size(&self) -> io::Result<Option<u64>> {
+        Ok(Some(self.0.iter().fold(0, |total, segment| segment.length.saturating_add(total))))
+    }
+
+    fn read_exact_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+        for segment in &self.0 {
+            if offset < segment.length && !buffer.is_empty() {
+                let (part, rest) = buffer.split_at_mut((segment.length - offset).min(buffer.len() as u64) as usize);
+                let start = segment.offset.saturating_add(offset);
+                let present = segment.medium.length().saturating_sub(start).min(part.len() as u64) as usize;
+                segment.medium.read_at(start, &mut part[..present]).map_err(io::Error::other)?;
+                part[present..].fill(0);
+                buffer = rest;
+            }
+            offset = offset.saturating_sub(segment.length);
+        }
+        if buffer.is_empty() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    }
+}

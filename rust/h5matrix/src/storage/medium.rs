@@ -1,0 +1,113 @@
+//! Where a file's bytes are: on a local disk, in memory, or with the caller.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, ops::Range};
+
+use bytes::Bytes;
+
+use super::{Source, positional};
+use crate::error::{Result, ensure, error};
+
+pub(crate) struct Medium {
+    source: Box<dyn Source>,
+    is_callers: bool,
+    /// The length as last seen. Another process may be adding to the file.
+    length: AtomicU64,
+}
+
+struct Local(fs::File);
+
+impl Source for Local {
+    fn size(&self) -> io::Result<Option<u64>> {
+        Ok(Some(self.0.metadata()?.len()))
+    }
+
+    fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        positional::read_exact_at(&self.0, offset, buffer)
+    }
+}
+
+struct InMemory(Bytes);
+
+impl Source for InMemory {
+    fn size(&self) -> io::Result<Option<u64>> {
+        Ok(Some(self.0.len() as u64))
+    }
+
+    fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        usize::try_from(offset).ok().and_then(|offset| self.0.get(offset..)).unwrap_or_default().read_exact(buffer)
+    }
+}
+
+impl Medium {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        // Opening a pipe would wait for ever, so the kind is asked first.
+        let kind = fs::metadata(path)?.file_type();
+        ensure!(!kind.is_dir(), NotHdf5, "this is a folder, not a file");
+        ensure!(kind.is_file(), Io, "this is not a regular file, so it cannot be read at any position");
+        Self::local(fs::File::open(path)?)
+    }
+
+    pub(crate) fn local(file: fs::File) -> Result<Self> {
+        Self::new(Box::new(Local(file)), false)
+    }
+
+    pub(crate) fn memory(bytes: Bytes) -> Self {
+        Self { length: AtomicU64::new(bytes.len() as u64), source: Box::new(InMemory(bytes)), is_callers: false }
+    }
+
+    /// `is_callers` keeps the reads of `source` off the pool.
+    pub(crate) fn new(source: Box<dyn Source>, is_callers: bool) -> Result<Self> {
+        let length = AtomicU64::new(source.size()?.unwrap_or(u64::MAX));
+        Ok(Self { source, is_callers, length })
+    }
+
+    /// Whether reads must stay on the calling thread, and are slow enough to be worth merging widely.
+    pub(crate) fn is_callers(&self) -> bool {
+        self.is_callers
+    }
+
+    pub(crate) fn length(&self) -> u64 {
+        self.length.load(Ordering::Relaxed)
+    }
+
+    /// Gives a source of unknown length the one that the file states.
+    pub(crate) fn assume_length(&self, length: u64) {
+        let _ = self.length.compare_exchange(u64::MAX, length, Ordering::Relaxed, Ordering::Relaxed);
+    }
+
+    /// The range, once it is known to lie inside the file. This comes before any allocation for it.
+    pub(crate) fn range(&self, offset: u64, length: u64) -> Result<Range<u64>> {
+        let end = offset.saturating_add(length);
+        if end > self.length()
+            && let Some(now) = self.source.size()?
+        {
+            self.length.store(now, Ordering::Relaxed);
+        }
+        let known = self.length();
+        if end > known || end == u64::MAX {
+            return Err(error!(
+                Truncated,
+                "{length} bytes at byte {offset} lie beyond the file's {known} (file truncated?)"
+            ));
+        }
+        Ok(offset..end)
+    }
+
+    pub(crate) fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        Ok(self.source.read_exact_at(offset, buffer)?)
+    }
+
+    pub(crate) fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> Result<()> {
+        Ok(self.source.read_ranges(ranges)?)
+    }
+
+    pub(crate) fn read_vec(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        self.range(offset, length)?;
+        let mut bytes = super::memory::zeroed(length)?;
+        self.read_at(offset, &mut bytes)?;
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,69 @@
+//! A new file that takes the place of its destination in one step, or not at all.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tempfile::TempPath;
+
+use crate::error::{Result, bail, ensure};
+
+const MOST_LINKS: usize = 40;
+
+/// The temporary name of a file being written. Dropping it removes the file.
+pub struct Replacement {
+    temporary: TempPath,
+    destination: PathBuf,
+}
+
+impl Replacement {
+    /// Creates an empty file beside `destination`, or beside its target if it is a symbolic link.
+    pub fn begin(destination: &Path) -> Result<(Self, fs::File)> {
+        let destination = follow_links(std::path::absolute(destination)?)?;
+        let existing = fs::metadata(&destination).ok();
+        ensure!(
+            existing.as_ref().is_none_or(fs::Metadata::is_file),
+            Io,
+            "this is not a regular file, so it is not replaced"
+        );
+        // Opening it here rather than through the crate gives the usual permissions instead of private ones.
+        let (file, temporary) = tempfile::Builder::new()
+            .prefix(".h5matrix-")
+            .suffix(".tmp")
+            .make_in(folder_of(&destination), |path| {
+                fs::File::options().read(true).write(true).create_new(true).open(path)
+            })?
+            .into_parts();
+        if let Some(existing) = existing {
+            file.set_permissions(existing.permissions())?;
+        }
+        Ok((Self { temporary, destination }, file))
+    }
+
+    /// Renames the file into place. With `sync`, content and name are on the disk when this returns.
+    pub fn finish(self, file: &fs::File, sync: bool) -> Result<()> {
+        if sync {
+            file.sync_all()?;
+        }
+        self.temporary.persist(&self.destination).map_err(io::Error::from)?;
+        // Some file systems cannot sync a folder. The file is in place by now, so that is no failure.
+        if sync && let Ok(folder) = fs::File::open(folder_of(&self.destination)) {
+            let _ = folder.sync_all();
+        }
+        Ok(())
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
+fn follow_links(mut path: PathBuf) -> Result<PathBuf> {
+    for _ in 0..MOST_LINKS {
+        match fs::read_link(&path) {
+            Ok(target) => path = folder_of(&path).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    bail!(Io, "too many levels of symbolic links")
+}

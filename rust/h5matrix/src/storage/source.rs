@@ -1,0 +1,38 @@
+//! The interface through which a caller supplies a file's bytes.
+
+use std::io;
+
+/// Bytes that can be read at any position, such as a file in an object store.
+///
+/// A source is called only on the threads that call this library, never on the pool that decodes, and is
+/// asked for few, large ranges: metadata in blocks, and neighbouring chunks together.
+///
+/// ```
+/// # use std::io;
+/// struct InMemory(Vec<u8>);
+///
+/// impl h5matrix::Source for InMemory {
+///     fn size(&self) -> io::Result<Option<u64>> {
+///         Ok(Some(self.0.len() as u64))
+///     }
+///
+///     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+///         io::Read::read_exact(&mut self.0.get(offset as usize..).unwrap_or_default(), buffer)
+///     }
+/// }
+///
+/// let error = h5matrix::File::from_source("notes.txt", InMemory(b"plain text".to_vec())).unwrap_err();
+/// assert_eq!(error.kind(), h5matrix::ErrorKind::NotHdf5);
+/// ```
+pub trait Source: Send + Sync + 'static {
+    /// The length in bytes. Where it is unknown, reads stay within the length that the file itself states.
+    fn size(&self) -> io::Result<Option<u64>>;
+
+    /// Fills `buffer` from `offset`, or fails with [`io::ErrorKind::UnexpectedEof`] if the bytes end first.
+    fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+
+    /// Fills several buffers, each from its offset. A source with high latency can overlap these reads.
+    fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+        ranges.iter_mut().try_for_each(|(offset, buffer)| self.read_exact_at(*offset, buffer))
+    }
+}

@@ -1,0 +1,78 @@
+//! The typed handles through which a dataset gets its elements piece by piece.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use ndarray::{AsArray, Dimension};
+
+use super::Slot;
+use crate::element::Element;
+use crate::error::Result;
+use crate::pipeline::Borrowed;
+
+/// Appends rows to a dataset. [`Writer::commit`](super::Writer::commit) writes the last of them.
+///
+/// ```
+/// use h5matrix::ndarray::{Array1, Array2};
+/// use h5matrix::{WriteOptions, Writer};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("out.h5");
+/// let mut out = Writer::create(&path)?;
+/// let mut x = out.stream::<f32>("/X", &[20], &WriteOptions::default().gzip(4))?;
+/// let mut y = out.stream::<u8>("/y", &[], &WriteOptions::default())?;
+/// for _batch in 0..3 {
+///     x.append(&Array2::zeros((64, 20)))?;
+///     y.append(&Array1::ones(64))?;
+/// }
+/// out.commit()?;
+/// assert_eq!(h5matrix::File::open(&path)?.dataset("/X")?.shape(), [192, 20]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct RowWriter<T>(pub(super) Arc<Slot>, pub(super) PhantomData<fn(T)>);
+
+impl<T: Element> RowWriter<T> {
+    /// Appends a block of any number of rows, which has the dataset's rank.
+    pub fn append<'a, D: Dimension>(&mut self, rows: impl AsArray<'a, T, D>) -> Result<()> {
+        Borrowed::with_view(rows.into(), |block| self.0.append(block))
+    }
+
+    /// The rows appended so far.
+    pub fn rows(&self) -> u64 {
+        self.0.rows()
+    }
+}
+
+/// Takes the tiles of a dataset in any order, from any thread. What is never given reads as zero.
+///
+/// ```
+/// use h5matrix::ndarray::Array2;
+/// use h5matrix::{WriteOptions, Writer};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("out.h5");
+/// let mut out = Writer::create(&path)?;
+/// let tiles = out.tiles::<f64>("/A", &[300, 300], &WriteOptions::default().chunks(&[100, 100]).gzip(1))?;
+/// std::thread::scope(|scope| {
+///     for at in [200, 0, 100] {
+///         let tiles = &tiles;
+///         scope.spawn(move || tiles.write(&[at, at], &Array2::eye(100)).unwrap());
+///     }
+/// });
+/// out.commit()?;
+/// assert_eq!(h5matrix::File::open(&path)?.matrix("/A")?.read::<f64>()?, Array2::<f64>::eye(300));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct TileWriter<T>(pub(super) Arc<Slot>, pub(super) PhantomData<fn(T)>);
+
+impl<T: Element> TileWriter<T> {
+    /// Writes a tile whose first element lies at `corner`. In a chunked dataset, each of its edges must lie on the
+    /// chunk grid or on the dataset's edge. Where tiles overlap, the later one counts.
+    pub fn write<'a, D: Dimension>(&self, corner: &[u64], tile: impl AsArray<'a, T, D>) -> Result<()> {
+        Borrowed::with_view(tile.into(), |block| self.0.write_tile(corner, block))
+    }
+
+    /// The shape of the chunks, if the dataset is chunked.
+    pub fn chunk_shape(&self) -> Option<&[u64]> {
+        self.0.chunk_shape()
+    }
+}

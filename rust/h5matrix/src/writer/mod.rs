@@ -1,0 +1,16 @@
+//! Writes files.
+
+mod blueprint;
+mod chunk_shape;
+mod dataset_writers;
+mod options;
+mod sequential;
+mod session;
+mod slot;
+mod tree;
+
+pub use dataset_writers::{RowWriter, TileWriter};
+pub use options::WriteOptions;
+pub use sequential::{Sequential, SequentialTarget};
+pub use session::Writer;
+pub use slot::Slot;

@@ -1,0 +1,100 @@
+//! How a dataset is stored.
+
+use crate::element::ElementKind;
+use crate::error::{Result, ensure};
+use crate::filter::Filter;
+
+/// How a dataset is stored. By default it is contiguous, in the type of the array that it is written from.
+///
+/// A filter, a chunk shape or a maximum shape makes it chunked. Whatever the order of the calls, filters run as
+/// shuffle, compression, checksum. A scalar or empty dataset that cannot grow is always contiguous.
+///
+/// ```
+/// let options = h5matrix::WriteOptions::default().shuffle().gzip(4).chunks(&[1000, 1000]);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct WriteOptions {
+    shuffle: bool,
+    compression: Option<Compression>,
+    fletcher32: bool,
+    pub(super) chunks: Option<Vec<u64>>,
+    pub(super) max_shape: Option<Vec<Option<u64>>>,
+    pub(super) stored_as: Option<ElementKind>,
+    pub(super) threads: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Compression {
+    Gzip(u32),
+    Lz4,
+    Zstd(i32),
+}
+
+impl WriteOptions {
+    /// Compresses with deflate, which every HDF5 reader has, at a level from 0 to 9.
+    pub fn gzip(self, level: u32) -> Self {
+        Self { compression: Some(Compression::Gzip(level)), ..self }
+    }
+
+    /// Compresses with LZ4, which is the fastest. libhdf5 needs a plug-in to read it.
+    pub fn lz4(self) -> Self {
+        Self { compression: Some(Compression::Lz4), ..self }
+    }
+
+    /// Compresses with Zstandard, at a level from 1 to 22. libhdf5 needs a plug-in to read it.
+    pub fn zstd(self, level: i32) -> Self {
+        Self { compression: Some(Compression::Zstd(level)), ..self }
+    }
+
+    /// Groups the bytes of the elements by their significance, which often helps compression.
+    pub fn shuffle(self) -> Self {
+        Self { shuffle: true, ..self }
+    }
+
+    /// Adds a Fletcher-32 checksum to each chunk.
+    pub fn fletcher32(self) -> Self {
+        Self { fletcher32: true, ..self }
+    }
+
+    /// Sets the shape of the chunks. It is cut down to the dataset's maximum shape. The default is about 1 MiB of
+    /// whole rows, or of equal parts of very wide ones.
+    pub fn chunks(self, shape: &[u64]) -> Self {
+        Self { chunks: Some(shape.to_vec()), ..self }
+    }
+
+    /// Lets other programs extend the dataset up to this shape; `None` is without limit.
+    pub fn max_shape(self, shape: &[Option<u64>]) -> Self {
+        Self { max_shape: Some(shape.to_vec()), ..self }
+    }
+
+    /// Stores the elements as this type, under the [rules of conversion](crate::Element).
+    pub fn stored_as(self, kind: ElementKind) -> Self {
+        Self { stored_as: Some(kind), ..self }
+    }
+
+    /// Uses at most this many threads, the calling one included. The default, 0, is as many as the rayon pool has.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    pub(super) fn filters(&self, element_size: usize) -> Result<Vec<Filter>> {
+        let compression = match self.compression {
+            None => None,
+            Some(Compression::Lz4) => Some(Filter::lz4()),
+            Some(Compression::Zstd(level)) => {
+                ensure!(
+                    (1..=22).contains(&level),
+                    InvalidArgument,
+                    "the zstd level is {level}, and must be from 1 to 22"
+                );
+                Some(Filter::zstd(level))
+            }
+            Some(Compression::Gzip(level)) => {
+                ensure!(level <= 9, InvalidArgument, "the gzip level is {level}, and must be from 0 to 9");
+                Some(Filter::deflate(level))
+            }
+        };
+        let shuffle = self.shuffle.then(|| Filter::shuffle(element_size as u32));
+        Ok([shuffle, compression, self.fletcher32.then(Filter::fletcher32)].into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,209 @@
+//! A file being written, from its creation to its commit.
+
+use std::marker::PhantomData;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::{fmt, fs};
+
+use ndarray::{AsArray, Dimension};
+
+use super::blueprint::Blueprint;
+use super::slot::{Filling, Shared};
+use super::tree::Tree;
+use super::{RowWriter, Slot, TileWriter, WriteOptions};
+use crate::element::{Element, ElementKind};
+use crate::error::{Result, bail, ensure, error};
+use crate::format::superblock::Superblock;
+use crate::pipeline::{Block, Borrowed, Metadata, Output};
+use crate::storage::Replacement;
+
+/// Where libhdf5 starts its data too. Being half a page off from large allocations also keeps copies fast.
+pub(super) const FIRST_DATA_ADDRESS: u64 = 2048;
+
+/// Writes a new file, all or nothing: until [`Writer::commit`] succeeds, the destination stays as it was.
+///
+/// Files are in the oldest HDF5 format, which every reader knows, and the same calls give the same bytes. A writer
+/// that holds data and is dropped without `commit` or `abort` logs a warning through the `log` crate.
+///
+/// ```
+/// use h5matrix::ndarray::array;
+/// use h5matrix::{WriteOptions, Writer};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("out.h5");
+/// let x = array![[1.0, 2.0], [3.0, 4.0]];
+/// let mut out = Writer::create(&path)?;
+/// out.write("/train/X", &x, &WriteOptions::default().shuffle().gzip(4))?;
+/// out.write("/train/first_column", x.column(0), &WriteOptions::default())?;
+/// out.commit()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Writer {
+    shared: Arc<Shared>,
+    tree: Tree<Arc<Slot>>,
+    /// `None` for a file that is only a spool.
+    replacement: Option<Replacement>,
+}
+
+impl Writer {
+    /// Starts a file that will take the place of `path`. Until then it has a temporary name in the same folder.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        let (replacement, file) = Replacement::begin(path.as_ref()).map_err(|error| error.in_file(&name))?;
+        Ok(Self::new(name, file, Some(replacement)))
+    }
+
+    pub(super) fn new(name: String, file: fs::File, replacement: Option<Replacement>) -> Self {
+        let shared =
+            Shared { name, output: Some(Output::new(file, FIRST_DATA_ADDRESS)).into(), failure: OnceLock::new() };
+        Self { shared: Arc::new(shared), tree: Tree::new(), replacement }
+    }
+
+    /// Writes an array of any rank and memory order as the dataset at `path`, making the groups above it. If this
+    /// fails, the dataset is left out and the writer can still be used.
+    pub fn write<'a, T: Element, D: Dimension>(
+        &mut self,
+        path: &str,
+        array: impl AsArray<'a, T, D>,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        Borrowed::with_view(array.into(), |block| self.write_block(path, block, options))
+    }
+
+    /// Starts a dataset that grows along its first axis, with rows of `row_shape`. It is always chunked.
+    pub fn stream<T: Element>(
+        &mut self,
+        path: &str,
+        row_shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<RowWriter<T>> {
+        Ok(RowWriter(self.start_rows(path, T::KIND, None, row_shape, options)?, PhantomData))
+    }
+
+    /// Starts a dataset of `shape` that is given in rows. It may be contiguous, and the commit fails if rows are missing.
+    pub fn stream_exact<T: Element>(
+        &mut self,
+        path: &str,
+        shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<RowWriter<T>> {
+        let scalar = || error!(InvalidArgument, "a scalar has no rows").in_object(path).in_file(&self.shared.name);
+        let (&rows, row_shape) = shape.split_first().ok_or_else(scalar)?;
+        Ok(RowWriter(self.start_rows(path, T::KIND, Some(rows), row_shape, options)?, PhantomData))
+    }
+
+    /// Starts a dataset of `shape` that is given in tiles.
+    pub fn tiles<T: Element>(&mut self, path: &str, shape: &[u64], options: &WriteOptions) -> Result<TileWriter<T>> {
+        Ok(TileWriter(self.start_tiles(path, T::KIND, shape, options)?, PhantomData))
+    }
+
+    #[doc(hidden)]
+    pub fn write_block(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
+        self.add(path, block.kind, &block.shape, Filling::Tiles, options, Some(block)).map(drop)
+    }
+
+    #[doc(hidden)]
+    pub fn start_rows(
+        &mut self,
+        path: &str,
+        kind: ElementKind,
+        rows: Option<u64>,
+        row_shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<Arc<Slot>> {
+        let filling = if rows.is_some() { Filling::DeclaredRows } else { Filling::OpenEndedRows };
+        self.add(path, kind, &[&[rows.unwrap_or(0)], row_shape].concat(), filling, options, None)
+    }
+
+    #[doc(hidden)]
+    pub fn start_tiles(
+        &mut self,
+        path: &str,
+        kind: ElementKind,
+        shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<Arc<Slot>> {
+        self.add(path, kind, shape, Filling::Tiles, options, None)
+    }
+
+    fn add(
+        &mut self,
+        path: &str,
+        kind: ElementKind,
+        shape: &[u64],
+        filling: Filling,
+        options: &WriteOptions,
+        whole: Option<&Block<'_>>,
+    ) -> Result<Arc<Slot>> {
+        let add = |output: &Output| {
+            self.tree.vacancy(path)?;
+            let mut blueprint = Blueprint::new(kind, shape, filling == Filling::OpenEndedRows, options)?;
+            blueprint.allocate(output)?;
+            let slot = Arc::new(Slot::new(&self.shared, path, blueprint.clone(), filling));
+            if let Some(block) = whole {
+                slot.write(&blueprint, output, &vec![0; shape.len()], block)?;
+            }
+            self.tree.insert(path, Arc::clone(&slot)).map(|()| slot)
+        };
+        self.shared.with_output(add).map_err(|error| error.in_object(path).in_file(&self.shared.name))
+    }
+
+    /// Completes the file, waits until it is on the disk, and puts it in place. After a failure, the destination is
+    /// as it was and the temporary file is gone.
+    pub fn commit(self) -> Result<()> {
+        self.finish(true).map(drop)
+    }
+
+    /// As [`Writer::commit`], without the wait for the disk. Other programs still see the old file or the new, but
+    /// after a power failure the new one may be incomplete.
+    pub fn commit_without_sync(self) -> Result<()> {
+        self.finish(false).map(drop)
+    }
+
+    /// Discards what was written.
+    pub fn abort(self) {
+        self.shared.take_output();
+    }
+
+    /// Whether any object was added.
+    #[doc(hidden)]
+    pub fn holds_data(&self) -> bool {
+        !self.tree.is_empty()
+    }
+
+    pub(super) fn finish(mut self, sync: bool) -> Result<fs::File> {
+        let mut finish = || {
+            let Some(output) = self.shared.take_output() else { bail!(Closed, "the writer has ended") };
+            let failure = self.shared.failure.get();
+            ensure!(
+                failure.is_none(),
+                Io,
+                "nothing was committed, because a write had failed: {}",
+                failure.map_or("", String::as_str)
+            );
+            let tree = self.tree.try_map(|slot| slot.finish(&output))?;
+            let mut metadata = Metadata::new(output.end(), output.sizes);
+            let (root, table) = tree.write(&mut metadata, output.ranks, |(blueprint, chunks), space| {
+                blueprint.messages(space, output.ranks, chunks)
+            })?;
+            output.write_at(metadata.start, &metadata.bytes)?;
+            output.write_at(0, &Superblock::encode(root, table, metadata.end()))?;
+            self.replacement.take().map_or(Ok(()), |replacement| replacement.finish(&output.file, sync))?;
+            Ok(output.file)
+        };
+        finish().map_err(|error: crate::Error| error.in_file(&self.shared.name))
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if self.shared.take_output().is_some() && self.holds_data() {
+            log::warn!("{}: the writer was closed without commit or abort, so nothing was written", self.shared.name);
+        }
+    }
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Writer").field(&self.shared.name).finish()
+    }
+}
