@@ -1,0 +1,91 @@
+//! `export`: streams a matrix into another format, all or nothing.
+
+mod csv;
+mod hdf5;
+mod npy;
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use clap::error::ErrorKind;
+use h5matrix::internal::Replacement;
+use h5matrix::ndarray::Array2;
+use h5matrix::{Error, Matrix};
+
+use crate::input::Input;
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// The matrix within the file
+    path: String,
+    /// The file to write or replace: .npy, .csv, or .h5 with the matrix at /data
+    out: PathBuf,
+    /// Take the dataset as it is stored, without the conventions of the program that wrote it
+    #[arg(long)]
+    raw: bool,
+    /// Swap rows and columns
+    #[arg(long)]
+    transpose: bool,
+    #[command(flatten)]
+    storage: hdf5::Storage,
+}
+
+#[derive(PartialEq)]
+enum Format {
+    Npy,
+    Csv,
+    Hdf5,
+}
+
+fn usage_error(message: &str) -> ! {
+    clap::Error::raw(ErrorKind::ValueValidation, format!("{message}\n")).exit()
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    let Arguments { input, path, out, raw, transpose, storage } = arguments;
+    let format = match out.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase).as_deref()
+    {
+        Some("npy") => Format::Npy,
+        Some("csv") => Format::Csv,
+        Some("h5" | "hdf5") => Format::Hdf5,
+        _ => usage_error("OUT must end in .npy, .csv or .h5"),
+    };
+    if format != Format::Hdf5 && *storage != hdf5::Storage::default() {
+        usage_error("the options for .h5 output need an OUT that ends in .h5");
+    }
+    let file = input.open()?;
+    let mut matrix = if *raw { file.raw_matrix(path) } else { file.matrix(path) }?;
+    if *transpose {
+        matrix = matrix.transposed();
+    }
+    Ok(match format {
+        Format::Npy => replace(out, |sink| npy::write(&matrix, sink)),
+        Format::Csv => replace(out, |sink| csv::write(&matrix, sink)),
+        Format::Hdf5 => hdf5::write(&matrix, out, storage),
+    }?)
+}
+
+/// Replaces the file at `path` with what `write` gives, if that succeeds.
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+    let replace = || {
+        let (replacement, file) = Replacement::begin(path)?;
+        let mut sink = BufWriter::with_capacity(1 << 20, &file);
+        write(&mut sink)?;
+        sink.flush()?;
+        replacement.finish(&file, true)
+    };
+    replace().map_err(|error: Error| error.in_file(path.display()))
+}
+
+/// Passes the rows to `take` in blocks, under a progress bar.
+fn for_blocks(matrix: &Matrix, mut take: impl FnMut(&Array2<f64>) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+    let bar = terminal::progress_bar(matrix.rows());
+    // Rows without columns hold nothing, however many a file claims.
+    matrix.row_blocks().take_while(|_| matrix.cols() > 0).try_for_each(|block| {
+        let values = block?.values;
+        take(&values).map(|()| bar.inc(values.nrows() as u64))
+    })
+}

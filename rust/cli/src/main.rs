@@ -1,0 +1,55 @@
+//! The `h5matrix` command.
+
+mod dump;
+mod export;
+mod input;
+mod ls;
+mod terminal;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Lists, dumps and exports what is in HDF5 files.
+///
+/// Exits with 0 on success, 1 for a fault in a file or in I/O, and 2 for wrong usage.
+#[derive(Parser)]
+#[command(name = "h5matrix", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Lists the objects in a file, as h5ls does
+    Ls(ls::Arguments),
+    /// Prints every object with its attributes and values
+    Dump(dump::Arguments),
+    /// Writes a matrix as float64 to a .npy, .csv or .h5 file
+    Export(export::Arguments),
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    terminal::show_warnings();
+    let outcome = match command {
+        Command::Ls(arguments) => ls::run(&arguments),
+        Command::Dump(arguments) => dump::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // A reader such as `head` has seen enough.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            terminal::complain(error);
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Messages for people. Text from a file never reaches the terminal as control characters.
+
+use std::fmt::{self, Display, Write as _};
+use std::io::{self, BufWriter, StdoutLock, Write as _};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Whether a character could move the cursor, or reorder or break the line that it is on.
+pub fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Shows text with such characters escaped.
+pub struct Escaped<T>(pub T);
+
+impl<T: Display> Display for Escaped<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut escaped = String::new();
+        for character in self.0.to_string().chars() {
+            if is_unsafe(character) {
+                escaped.extend(character.escape_default())
+            } else {
+                escaped.write_char(character)?
+            }
+        }
+        f.pad(&escaped)
+    }
+}
+
+pub type Stdout = BufWriter<StdoutLock<'static>>;
+
+pub fn stdout() -> Stdout {
+    BufWriter::with_capacity(1 << 16, io::stdout().lock())
+}
+
+pub fn complain(message: impl Display) {
+    // With standard error gone there is no one left to tell.
+    let _ = writeln!(io::stderr(), "h5matrix: {}", Escaped(message));
+}
+
+/// Sends the library's warnings to standard error.
+pub fn show_warnings() {
+    struct Warnings;
+    impl log::Log for Warnings {
+        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+            true
+        }
+
+        fn log(&self, record: &log::Record<'_>) {
+            complain(format_args!("warning: {}", record.args()));
+        }
+
+        fn flush(&self) {}
+    }
+    if log::set_logger(&Warnings).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+}
+
+/// A bar that shows only if standard error is a terminal, and vanishes when it is dropped.
+pub fn progress_bar(rows: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left");
+    ProgressBar::new(rows)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Reports faults as they come, so that one does not hide the rest of a file.
+#[derive(Default)]
+pub struct Faults(u64);
+
+impl Faults {
+    pub fn report(&mut self, error: &h5matrix::Error) {
+        self.0 += 1;
+        complain(error);
+    }
+
+    pub fn into_outcome(self, file: &h5matrix::File) -> anyhow::Result<()> {
+        anyhow::ensure!(self.0 == 0, "{}: {} of its parts could not be read", file.name(), self.0);
+        Ok(())
+    }
+}
+
+/// Lists items with commas between them.
+pub fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}

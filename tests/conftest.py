@@ -1,0 +1,25 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def command():
+    """The path of the built command."""
+    return os.environ.get("H5MATRIX_COMMAND", str(ROOT / "build/dist/h5matrix"))
+
+
+@pytest.fixture(scope="session")
+def h5matrix(command):
+    """Runs the command, checks its exit status, and gives the finished process."""
+
+    def run(*arguments, status=0):
+        done = subprocess.run([command, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=120)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
