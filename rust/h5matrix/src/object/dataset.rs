@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::virtual_sources::{self, VirtualSource};
 use super::{Object, list_names, virtual_dataset};
 use crate::element::{Field, Number};
 use crate::error::{Result, bail, ensure, error};
@@ -40,8 +41,6 @@ pub struct Dataset {
     datatype: Datatype,
     member_offset: usize,
     pub(crate) options: ReadOptions,
-    /// How many virtual datasets lead here.
-    pub(super) depth: usize,
 }
 
 #[derive(Debug)]
@@ -53,6 +52,9 @@ pub(crate) struct Description {
     pub filters: Vec<Filter>,
     pub fill: Option<Vec<u8>>,
     pub external: Option<Vec<ExternalFile>>,
+    pub(super) sources: Vec<VirtualSource>,
+    /// How many virtual datasets lead here.
+    pub(super) depth: usize,
 }
 
 /// How a dataset's elements are stored.
@@ -72,12 +74,14 @@ pub enum Layout {
 }
 
 impl Description {
-    fn read(object: Object) -> Result<Self> {
+    fn read(object: Object, depth: usize) -> Result<Self> {
         let (file, header) = (object.container(), &object.header);
         let datatype = object.stored_type()?;
         let space = header.decode(file, kind::DATASPACE, "dataspace message", Dataspace::decode)?;
         let layout = header.decode(file, kind::DATA_LAYOUT, "data layout message", DataLayout::decode)?;
-        let (Some(space), Some(mut layout)) = (space, layout) else { bail!(Corrupt, "the dataset has no data layout") };
+        let (Some(mut space), Some(mut layout)) = (space, layout) else {
+            bail!(Corrupt, "the dataset has no data layout")
+        };
         if let DataLayout::Chunked(chunks) = &mut layout {
             ensure!(chunks.shape.len() == space.shape.len(), Corrupt, "the chunks and the dataset differ in rank");
             // Some releases of libhdf5 recorded a variable-length element's size in memory here, and it never
@@ -91,7 +95,21 @@ impl Description {
         let external = header.decode(file, kind::EXTERNAL_FILES, "external files message", |cursor| {
             external_files::decode(file, cursor)
         })?;
-        Ok(Self { object, datatype, space, layout, filters: filters.unwrap_or_default(), fill, external })
+        let sources = match layout {
+            DataLayout::Virtual(Some(id)) => virtual_sources::resolve(&object, id, &mut space, depth)?,
+            _ => Vec::new(),
+        };
+        Ok(Self {
+            object,
+            datatype,
+            space,
+            layout,
+            filters: filters.unwrap_or_default(),
+            fill,
+            external,
+            sources,
+            depth,
+        })
     }
 
     /// Every chunk that was written.
@@ -113,14 +131,13 @@ impl Description {
 }
 
 impl Dataset {
-    pub(super) fn open(object: Object) -> Result<Self> {
-        let stored = Description::read(object.clone()).map_err(|error| object.blame(error))?;
+    pub(super) fn open(object: Object, depth: usize) -> Result<Self> {
+        let stored = Description::read(object.clone(), depth).map_err(|error| object.blame(error))?;
         Ok(Self {
             datatype: stored.datatype.clone(),
             stored: Arc::new(stored),
             member_offset: 0,
             options: ReadOptions::default(),
-            depth: 0,
         })
     }
 
@@ -232,7 +249,7 @@ impl Dataset {
         let own;
         let (medium, placement) = match (&description.layout, &description.external) {
             _ if needed == 0 => (&file.medium, Placement::Unwritten),
-            (DataLayout::Virtual(mappings), _) => return virtual_dataset::read(self, *mappings, request),
+            (DataLayout::Virtual(_), _) => return virtual_dataset::read(self, request),
             (DataLayout::Chunked(layout), _) => (
                 &file.medium,
                 Placement::Chunked { file, layout, space: &description.space, filters: &description.filters },

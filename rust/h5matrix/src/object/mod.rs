@@ -13,6 +13,7 @@ mod slab;
 mod value;
 mod values;
 mod virtual_dataset;
+mod virtual_sources;
 mod walk;
 
 pub(crate) use arrays::zeroed_array;

@@ -92,8 +92,13 @@ impl Object {
 
     /// The object as a dataset.
     pub fn into_dataset(self) -> Result<Dataset> {
+        self.into_dataset_at(0)
+    }
+
+    /// `depth` counts the virtual datasets that lead here.
+    pub(super) fn into_dataset_at(self, depth: usize) -> Result<Dataset> {
         self.expect(ObjectKind::Dataset)?;
-        Dataset::open(self)
+        Dataset::open(self, depth)
     }
 
     /// The type that a committed type stands for.

@@ -8,64 +8,98 @@ use crate::format::selection::{Region, Spacing};
 /// An irregular region is spelled out, in at most this many stretches.
 const MOST_STRETCHES: usize = 1 << 24;
 
+#[derive(Debug)]
 pub(super) enum RegionIndex {
-    /// Each axis with its extent.
-    Regular(Vec<(Spacing, u64)>),
+    Regular(Vec<Along>),
     /// Sorted stretches of positions, each with the ordinal of its first.
     Listed(Vec<(Range<u64>, u64)>),
 }
 
+/// The first `taken` indices in evenly spaced blocks along an axis. The last block may be cut short.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Along {
+    start: u64,
+    stride: u64,
+    length: u64,
+    taken: u64,
+    extent: u64,
+}
+
 fn block(range: &Range<u64>) -> Spacing {
-    let length = range.end - range.start;
-    Spacing { start: range.start, stride: length.max(1), count: 1, length }
+    Spacing { start: range.start, stride: 1, count: 1, length: range.end - range.start }
+}
+
+impl Spacing {
+    pub(super) fn is_unlimited(&self) -> bool {
+        self.count == u64::MAX || self.length == u64::MAX
+    }
+
+    /// How many indices the blocks take, where `unlimited` stands in for no limit.
+    pub(super) fn taken(&self, unlimited: u64) -> u64 {
+        if self.is_unlimited() { unlimited } else { self.count.saturating_mul(self.length) }
+    }
+
+    /// The distance between blocks, which a single block may give as anything.
+    fn pitch(&self) -> u64 {
+        self.stride.max(self.length).max(1)
+    }
+
+    /// How many indices below `extent` the blocks would take if they went on for ever.
+    pub(super) fn taken_below(&self, extent: u64) -> u64 {
+        let along = extent.saturating_sub(self.start);
+        along / self.pitch() * self.length + (along % self.pitch()).min(self.length)
+    }
+
+    /// One past the last of the first `taken` indices.
+    pub(super) fn end_of(&self, taken: u64) -> u64 {
+        let Some(last) = taken.checked_sub(1).filter(|_| self.length > 0) else { return 0 };
+        (last / self.length)
+            .saturating_mul(self.pitch())
+            .saturating_add(last % self.length + 1)
+            .saturating_add(self.start)
+    }
 }
 
 impl RegionIndex {
-    pub(super) fn new(region: &Region, shape: &[u64]) -> Result<Self> {
+    /// An unlimited axis takes `unlimited` indices.
+    pub(super) fn new(region: &Region, shape: &[u64], unlimited: u64) -> Result<Self> {
+        let whole = |ranges: &[Range<u64>]| Self::regular(&ranges.iter().map(block).collect::<Vec<_>>(), shape, 0);
         match region {
             Region::None => Ok(Self::Listed(Vec::new())),
-            Region::All => Self::regular(shape.iter().map(|&extent| block(&(0..extent))).collect(), shape),
-            Region::Regular(axes) => Self::regular(axes.clone(), shape),
-            Region::Blocks(blocks) if blocks.len() == 1 => Self::regular(blocks[0].iter().map(block).collect(), shape),
+            Region::All => whole(&shape.iter().map(|&extent| 0..extent).collect::<Vec<_>>()),
+            Region::Regular(axes) => Self::regular(axes, shape, unlimited),
+            Region::Blocks(blocks) if blocks.len() == 1 => whole(&blocks[0]),
             Region::Blocks(blocks) => Self::listed(blocks, shape),
             Region::Points(_) => bail!(Unsupported, "a mapping of single points is not supported"),
         }
     }
 
-    fn regular(axes: Vec<Spacing>, shape: &[u64]) -> Result<Self> {
-        let is_limited = axes.iter().all(|axis| axis.count != u64::MAX && axis.length != u64::MAX);
-        ensure!(is_limited, Unsupported, "unlimited mappings are not supported");
-        if axes.iter().any(|axis| axis.count == 0 || axis.length == 0) {
+    fn regular(axes: &[Spacing], shape: &[u64], unlimited: u64) -> Result<Self> {
+        let taken = |axis: &Spacing| axis.taken(unlimited);
+        if axes.iter().any(|axis| taken(axis) == 0 || axis.length == 0) {
             return Ok(Self::Listed(Vec::new()));
         }
         let is_inside = |(axis, &extent): (&Spacing, &u64)| {
-            let end =
-                u128::from(axis.count - 1) * u128::from(axis.stride) + u128::from(axis.start) + u128::from(axis.length);
-            end <= extent.into() && (axis.count == 1 || axis.stride >= axis.length)
+            axis.end_of(taken(axis)) <= extent && (axis.count == 1 || axis.stride >= axis.length)
         };
-        ensure!(
-            axes.len() == shape.len() && axes.iter().zip(shape).all(is_inside),
-            Corrupt,
-            "the mapping does not fit the shape {shape:?}"
-        );
+        let fits = axes.len() == shape.len() && axes.iter().zip(shape).all(is_inside);
+        ensure!(fits, Corrupt, "the mapping does not fit the shape {shape:?}");
 
-        let mut merged = vec![(block(&(0..1)), 1)];
-        for (mut axis, &extent) in axes.into_iter().zip(shape) {
-            if axis.count == 1 || axis.stride == axis.length {
-                axis = block(&(axis.start..axis.start + axis.count * axis.length));
-            }
+        let mut merged = vec![Along { start: 0, stride: 1, length: 1, taken: 1, extent: 1 }];
+        for (axis, &extent) in axes.iter().zip(shape) {
+            let taken = taken(axis);
+            let is_one_block = axis.pitch() == axis.length || taken <= axis.length;
+            let (stride, length) = if is_one_block { (taken, taken) } else { (axis.stride, axis.length) };
             match merged.last_mut() {
                 // An axis that is taken whole lengthens the blocks of the one before it.
-                Some((outer, outer_extent)) if axis.length == extent => {
-                    *outer = Spacing {
-                        start: outer.start * extent,
-                        stride: outer.stride * extent,
-                        count: outer.count,
-                        length: outer.length * extent,
-                    };
-                    *outer_extent *= extent;
+                Some(outer) if taken == extent => {
+                    for field in
+                        [&mut outer.start, &mut outer.stride, &mut outer.length, &mut outer.taken, &mut outer.extent]
+                    {
+                        *field *= extent;
+                    }
                 }
-                _ => merged.push((axis, extent)),
+                _ => merged.push(Along { start: axis.start, stride, length, taken, extent }),
             }
         }
         Ok(Self::Regular(merged))
@@ -74,7 +108,7 @@ impl RegionIndex {
     fn listed(blocks: &[Vec<Range<u64>>], shape: &[u64]) -> Result<Self> {
         let mut stretches = Vec::new();
         for ranges in blocks {
-            let index = Self::regular(ranges.iter().map(block).collect(), shape)?;
+            let index = Self::regular(&ranges.iter().map(block).collect::<Vec<_>>(), shape, 0)?;
             let mut ordinal = 0;
             while ordinal < index.count() {
                 ensure!(
@@ -102,7 +136,7 @@ impl RegionIndex {
 
     pub(super) fn count(&self) -> u64 {
         match self {
-            Self::Regular(axes) => axes.iter().map(|(axis, _)| axis.count * axis.length).product(),
+            Self::Regular(axes) => axes.iter().map(|axis| axis.taken).product(),
             Self::Listed(stretches) => {
                 stretches.last().map_or(0, |(stretch, ordinal)| ordinal + stretch.end - stretch.start)
             }
@@ -125,15 +159,14 @@ impl RegionIndex {
             }
             Self::Regular(axes) => {
                 let (mut inner_extent, mut inner_count) =
-                    (axes.iter().map(|(_, extent)| extent).product::<u64>(), self.count());
+                    (axes.iter().map(|axis| axis.extent).product::<u64>(), self.count());
                 let (mut rest, mut before) = (position, 0);
-                for (axis, extent) in axes {
-                    (inner_extent, inner_count) = (inner_extent / extent, inner_count / (axis.count * axis.length));
+                for axis in axes {
+                    (inner_extent, inner_count) = (inner_extent / axis.extent, inner_count / axis.taken);
                     let Some(along) = (rest / inner_extent).checked_sub(axis.start) else { break };
-                    let block = (along / axis.stride).min(axis.count - 1);
-                    let within = along - block * axis.stride;
-                    before += (block * axis.length + within.min(axis.length)) * inner_count;
-                    if within >= axis.length {
+                    let index = along / axis.stride * axis.length + (along % axis.stride).min(axis.length);
+                    before += index.min(axis.taken) * inner_count;
+                    if along % axis.stride >= axis.length || index >= axis.taken {
                         break;
                     }
                     rest %= inner_extent;
@@ -152,13 +185,13 @@ impl RegionIndex {
             }
             Self::Regular(axes) => {
                 let (mut rest, mut position, mut stride) = (ordinal, 0, 1);
-                for (axis, extent) in axes.iter().rev() {
-                    let index = rest % (axis.count * axis.length);
+                for axis in axes.iter().rev() {
+                    let index = rest % axis.taken;
                     position += (axis.start + index / axis.length * axis.stride + index % axis.length) * stride;
-                    (rest, stride) = (rest / (axis.count * axis.length), stride * extent);
+                    (rest, stride) = (rest / axis.taken, stride * axis.extent);
                 }
-                let length = axes[axes.len() - 1].0.length;
-                position..position + length - ordinal % length
+                let Along { length, taken, .. } = axes[axes.len() - 1];
+                position..position + (length - ordinal % taken % length).min(taken - ordinal % taken)
             }
         }
     }

@@ -4,11 +4,9 @@
 use std::ops::Range;
 
 use super::Dataset;
-use super::region_index::RegionIndex;
+use super::virtual_sources::VirtualSource;
 use crate::element::{Conversion, Identity, Transform, swap_bytes};
 use crate::error::{Result, bail, ensure};
-use crate::format::global_heap::HeapId;
-use crate::format::virtual_mapping::{self, Mapping};
 use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Stored};
 use crate::storage::Medium;
 use crate::storage::memory::{reserve, zeroed};
@@ -16,15 +14,8 @@ use crate::storage::memory::{reserve, zeroed};
 const BAND_BYTES: u64 = 32 << 20;
 /// A band is also limited in its stretches, each of which takes more memory than an element.
 const BAND_STRETCHES: u64 = 1 << 19;
-/// Virtual datasets nested deeper than this are taken for a cycle.
-const MAX_DEPTH: usize = 8;
 
-pub(super) fn read(dataset: &Dataset, mappings: Option<HeapId>, request: &Request<'_>) -> Result<u64> {
-    ensure!(dataset.depth < MAX_DEPTH, TooLarge, "virtual datasets are nested more than {MAX_DEPTH} deep (a cycle?)");
-    let mappings = mappings.map_or(Ok(Vec::new()), |id| virtual_mapping::read(dataset.container(), id))?;
-    let targets = mappings.iter().map(|mapping| RegionIndex::new(&mapping.to, dataset.shape()));
-    let targets = targets.collect::<Result<Vec<_>>>().map_err(|error| error.within("virtual dataset"))?;
-
+pub(super) fn read(dataset: &Dataset, request: &Request<'_>) -> Result<u64> {
     let scalar = [Axis { folded: 0, runs: vec![Run { start: 0, step: 1, count: 1, at: 0 }].into(), stride: 1 }];
     let axes = if request.axes.is_empty() { &scalar[..] } else { request.axes };
     let mut shape: Vec<u64> = axes.iter().map(Axis::count).collect();
@@ -45,10 +36,8 @@ pub(super) fn read(dataset: &Dataset, mappings: Option<HeapId>, request: &Reques
         pipeline::fill(&mut bytes, dataset.stored.fill.as_deref());
         let wanted = stretches(&band, dataset.shape())?;
         let options = request.options.for_step(done, 0, total);
-        for (mapping, target) in mappings.iter().zip(&targets) {
-            copy_from_source(dataset, mapping, target, &wanted, &mut bytes, &options).map_err(|error| {
-                error.within(format_args!("virtual source {:?} in {:?}", mapping.dataset, mapping.file))
-            })?;
+        for source in &dataset.stored.sources {
+            copy_from_source(dataset, source, &wanted, &mut bytes, &options).map_err(|error| source.blame(error))?;
         }
         let (medium, placement) = (&Medium::memory(bytes.into()), Placement::Contiguous { offset: 0 });
         let (axes, options) =
@@ -114,12 +103,12 @@ fn stretches(axes: &[Axis<'_>], shape: &[u64]) -> Result<Vec<Range<u64>>> {
 
 fn copy_from_source(
     dataset: &Dataset,
-    mapping: &Mapping,
-    target: &RegionIndex,
+    mapped: &VirtualSource,
     wanted: &[Range<u64>],
     band: &mut [u8],
     options: &ReadOptions,
 ) -> Result<()> {
+    let target = &mapped.target;
     // Runs of ordinals within the mapping, with their places in the band.
     let (mut shared, mut at, bounds) = (Vec::new(), 0, target.bounds());
     for stretch in wanted {
@@ -139,22 +128,7 @@ fn copy_from_source(
         return Ok(());
     }
 
-    let unescaped = |name: &str| name.replace("%%", "%");
-    let is_same_file = mapping.file == ".";
-    let file =
-        if is_same_file { dataset.file().clone() } else { dataset.file().open_neighbour(&unescaped(&mapping.file))? };
-    let mut source = file.dataset(&unescaped(&mapping.dataset))?;
-    source.depth = dataset.depth + 1;
-    let origin = RegionIndex::new(&mapping.from, source.shape())?;
-    let fits = origin.count() == target.count() && !source.is_null();
-    ensure!(
-        fits,
-        Corrupt,
-        "the source has the shape {:?}, and the mapping needs {} elements of it",
-        source.shape(),
-        target.count()
-    );
-
+    let (source, origin) = mapped.open(dataset)?;
     let mut runs = Vec::new();
     for run in shared {
         let mut done = 0;
@@ -168,7 +142,7 @@ fn copy_from_source(
     }
 
     let own_type = &dataset.stored.datatype;
-    let is_portable = is_same_file || !own_type.points_into_file();
+    let is_portable = mapped.is_in_same_file() || !own_type.points_into_file();
     ensure!(is_portable, Unsupported, "variable-length values and references from another file are not supported");
     let (identity, converted);
     let transform: &dyn Transform =

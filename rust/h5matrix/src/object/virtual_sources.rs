@@ -1,0 +1,131 @@
+//! Works out a virtual dataset's sources, and with unlimited mappings its present shape, as libhdf5 does on opening.
+
+use super::region_index::RegionIndex;
+use super::{Dataset, Object};
+use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::format::dataspace::Dataspace;
+use crate::format::element_count;
+use crate::format::global_heap::HeapId;
+use crate::format::selection::{Region, Spacing};
+use crate::format::virtual_mapping::{self, Mapping};
+
+/// Virtual datasets nested deeper than this are taken for a cycle.
+const MAX_DEPTH: usize = 8;
+
+/// A part of a virtual dataset, and where it comes from.
+#[derive(Debug)]
+pub(crate) struct VirtualSource {
+    mapping: Mapping,
+    /// How many indices an unlimited axis takes, on both sides.
+    unlimited: u64,
+    pub(super) target: RegionIndex,
+}
+
+/// The unlimited axis of a region, if it has one.
+fn unlimited_axis(region: &Region) -> Option<(usize, Spacing)> {
+    let Region::Regular(axes) = region else { return None };
+    axes.iter().copied().enumerate().find(|(_, axis)| axis.is_unlimited())
+}
+
+/// In a name, `%b` stands for the number of a block and `%%` for `%`.
+fn numbered(mapping: &Mapping, block: u64) -> Mapping {
+    let expand =
+        |name: &str| name.split("%%").map(|part| part.replace("%b", &block.to_string())).collect::<Vec<_>>().join("%");
+    Mapping { file: expand(&mapping.file), dataset: expand(&mapping.dataset), ..mapping.clone() }
+}
+
+fn blame(mapping: &Mapping, error: Error) -> Error {
+    error.within(format_args!("virtual source {:?} in {:?}", mapping.dataset, mapping.file))
+}
+
+fn open(mapping: &Mapping, owner: &Object, depth: usize) -> Result<Dataset> {
+    ensure!(depth < MAX_DEPTH, TooLarge, "virtual datasets are nested more than {MAX_DEPTH} deep (a cycle?)");
+    let file = if mapping.file == "." { owner.file.clone() } else { owner.file.open_neighbour(&mapping.file)? };
+    file.object(&mapping.dataset)?.into_dataset_at(depth + 1)
+}
+
+impl VirtualSource {
+    /// Opens the source, and indexes the part of it that is mapped.
+    pub(super) fn open(&self, owner: &Dataset) -> Result<(Dataset, RegionIndex)> {
+        let source = open(&self.mapping, owner, owner.stored.depth)?;
+        let origin = RegionIndex::new(&self.mapping.from, source.shape(), self.unlimited)?;
+        let (shape, needed) = (source.shape(), self.target.count());
+        let fits = origin.count() == needed && !source.is_null();
+        ensure!(fits, Corrupt, "the source has the shape {shape:?}, and the mapping needs {needed} elements of it");
+        Ok((source, origin))
+    }
+
+    pub(super) fn is_in_same_file(&self) -> bool {
+        self.mapping.file == "."
+    }
+
+    pub(super) fn blame(&self, error: Error) -> Error {
+        blame(&self.mapping, error)
+    }
+}
+
+/// Only unlimited mappings need their sources opened, to see how far they reach. `space` is changed to match.
+pub(super) fn resolve(owner: &Object, id: HeapId, space: &mut Dataspace, depth: usize) -> Result<Vec<VirtualSource>> {
+    let mut resolved = Vec::new();
+    // For each axis: whether a mapping is unlimited along it, and how far any mapping reaches.
+    let mut reaches = vec![(false, 0); space.shape.len()];
+    for mapping in virtual_mapping::read(owner.container(), id)? {
+        let first = numbered(&mapping, 0);
+        let Some((axis, spacing)) = unlimited_axis(&mapping.to) else {
+            resolved.push((first, 0));
+            continue;
+        };
+        ensure!(axis < reaches.len(), Corrupt, "a mapping has more axes than the virtual dataset");
+        reaches[axis].0 = true;
+        if let Some((source_axis, source_spacing)) = unlimited_axis(&mapping.from) {
+            let source = open(&first, owner, depth).map_err(|error| blame(&first, error))?;
+            resolved.push((first, source_spacing.taken_below(source.shape().get(source_axis).copied().unwrap_or(0))));
+            continue;
+        }
+        let second = numbered(&mapping, 1);
+        let is_numbered = (&first.file, &first.dataset) != (&second.file, &second.dataset);
+        ensure!(is_numbered, Corrupt, "an unlimited mapping has a source that is neither unlimited nor numbered");
+        for block in 0.. {
+            let mut one = numbered(&mapping, block);
+            match open(&one, owner, depth) {
+                Err(error) if block > 0 && matches!(error.kind(), ErrorKind::FileNotFound | ErrorKind::NotFound) => {
+                    break;
+                }
+                opened => opened.map_err(|error| blame(&one, error))?,
+            };
+            if let Region::Regular(axes) = &mut one.to {
+                axes[axis] = Spacing {
+                    start: spacing.stride.saturating_mul(block).saturating_add(spacing.start),
+                    count: 1,
+                    ..spacing
+                };
+            }
+            resolved.push((one, 0));
+        }
+    }
+
+    for (mapping, unlimited) in &resolved {
+        for (axis, (_, reach)) in reaches.iter_mut().enumerate().filter(|(_, (is_unlimited, _))| *is_unlimited) {
+            *reach = end_along(&mapping.to, axis, *unlimited).unwrap_or(space.shape[axis]).max(*reach);
+        }
+    }
+    for (extent, (is_unlimited, reach)) in space.shape.iter_mut().zip(reaches) {
+        *extent = if is_unlimited { reach } else { *extent };
+    }
+    ensure!(element_count(&space.shape).is_some(), Corrupt, "the mappings reach beyond 2^63 elements");
+    let index = |(mapping, unlimited): (Mapping, u64)| {
+        let target = RegionIndex::new(&mapping.to, &space.shape, unlimited).map_err(|error| blame(&mapping, error))?;
+        Ok(VirtualSource { mapping, unlimited, target })
+    };
+    resolved.into_iter().map(index).collect()
+}
+
+/// One past the highest index that a region takes along `axis`, unless that depends on the shape.
+fn end_along(region: &Region, axis: usize, unlimited: u64) -> Option<u64> {
+    match region {
+        Region::Regular(axes) => axes.get(axis).map(|axis| axis.end_of(axis.taken(unlimited))),
+        Region::Blocks(blocks) => blocks.iter().filter_map(|block| Some(block.get(axis)?.end)).max(),
+        Region::None => Some(0),
+        _ => None,
+    }
+}
