@@ -66,6 +66,29 @@ impl Matrix {
         Ok(Self { picks: [self.picks[0].slice(rows), self.picks[1].slice(cols)].map(Arc::new), ..self.clone() })
     }
 
+    /// The rows with these indices, in this order. They may repeat. A read still decodes each chunk once.
+    pub fn select_rows(&self, indices: &[u64]) -> Result<Self> {
+        self.select(0, indices)
+    }
+
+    /// The columns with these indices, in this order. They may repeat.
+    pub fn select_cols(&self, indices: &[u64]) -> Result<Self> {
+        self.select(1, indices)
+    }
+
+    fn select(&self, axis: usize, indices: &[u64]) -> Result<Self> {
+        let (mut selected, mut picks, extent) = (self.clone(), Picks::default(), self.picks[axis].len());
+        for &index in indices {
+            if index >= extent {
+                let name = ["row", "column"][axis];
+                return Err(self.blame(error!(OutOfRange, "{name} {index} is outside the {extent} {name}s")));
+            }
+            picks.extend_from(&self.picks[axis], index..index + 1);
+        }
+        selected.picks[axis] = Arc::new(picks);
+        Ok(selected)
+    }
+
     /// The matrix with rows and columns swapped.
     pub fn transposed(&self) -> Self {
         let [rows, cols] = self.picks.clone();
