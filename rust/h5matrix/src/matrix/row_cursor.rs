@@ -8,7 +8,9 @@ use super::Matrix;
 use super::store::DenseTarget;
 use crate::element::{ElementKind, Identity};
 use crate::error::Result;
-use crate::pipeline::{self, Axis, Destination, Memory, Order, Picks, Placement, Request, Stored, parallel};
+use crate::pipeline::{
+    self, Axis, Destination, Memory, Order, Picks, Placement, ReadOptions, Request, Stored, parallel,
+};
 use crate::storage::Medium;
 use crate::storage::memory::zeroed;
 
@@ -38,6 +40,11 @@ impl RowCursor {
     /// The matrix that it reads.
     pub fn matrix(&self) -> &Matrix {
         &self.matrix
+    }
+
+    /// Runs later reads with these options, keeping what it holds.
+    pub fn set_options(&mut self, options: ReadOptions) {
+        self.matrix.options = options;
     }
 
     /// The rows that are decoded together, as far as a band can hold them, and how far the first row is into such

@@ -130,7 +130,8 @@ impl Object {
     }
 
     /// Names this object and its file in an error.
-    pub(crate) fn blame(&self, error: Error) -> Error {
+    #[doc(hidden)]
+    pub fn blame(&self, error: Error) -> Error {
         error.in_object(&self.path).in_file(self.file.name())
     }
 }

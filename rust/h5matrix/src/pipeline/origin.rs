@@ -43,6 +43,17 @@ impl<'a> Block<'a> {
         Self { origin, kind, shape: shape.to_vec(), strides: order.strides(shape), first: 0 }
     }
 
+    /// As [`Block::new`], but `order` is that of the matrix whose rows are the first axis: the other axes stay in
+    /// row order among themselves.
+    pub fn of_matrix(origin: &'a dyn Origin, kind: ElementKind, shape: &[u64], order: Order) -> Self {
+        let mut block = Self::new(origin, kind, shape, Order::Rows);
+        if let (Order::Columns, [first, others @ ..]) = (order, &mut block.strides[..]) {
+            *first = 1;
+            others.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(shape[0] as i64));
+        }
+        block
+    }
+
     /// The part that starts at `corner`.
     pub(crate) fn part(&self, corner: &[u64], shape: Vec<u64>) -> Self {
         let first = self.first + corner.iter().zip(&self.strides).map(|(&at, stride)| at as i64 * stride).sum::<i64>();
