@@ -129,6 +129,8 @@ fn find_signature(medium: &Medium) -> Result<(u64, [u8; START])> {
         }
         match medium.read_at(base, &mut start[..available]) {
             Err(error) if error.kind() == ErrorKind::Truncated => break,
+            // A source without a length may report its end as a failure.
+            Err(error) if base > 0 => return Err(error.within(format_args!("no HDF5 signature before byte {base}"))),
             read => read?,
         }
         if start.starts_with(SIGNATURE) {
