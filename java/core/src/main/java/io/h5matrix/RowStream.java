@@ -1,0 +1,24 @@
+package io.h5matrix;
+
+/**
+ * Takes the rows of a dataset in order. It comes from {@link H5Writer#stream} and ends with its
+ * writer.
+ */
+public final class RowStream {
+  private final Handle handle;
+
+  RowStream(Handle handle) {
+    this.handle = handle;
+  }
+
+  /**
+   * Adds rows. Their storage may be used again as soon as this returns.
+   *
+   * @param rows any number of whole rows
+   * @throws H5Exception if the view has another width than the dataset, there are more rows than
+   *     were declared, or they cannot be converted or written
+   */
+  public void append(DenseView rows) throws H5Exception {
+    Native.append(handle, rows.storage, rows.layout);
+  }
+}

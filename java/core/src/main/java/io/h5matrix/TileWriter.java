@@ -1,0 +1,54 @@
+package io.h5matrix;
+
+import java.util.Objects;
+
+/**
+ * Takes the tiles of a dataset in any order, from any thread. It comes from {@link H5Writer#tiles}
+ * and ends with its writer.
+ *
+ * <p>In a chunked dataset each edge of a tile must lie on the edge of a chunk or of the dataset.
+ */
+public final class TileWriter {
+  private final Handle handle;
+  private final int rank;
+
+  TileWriter(Handle handle, int rank) {
+    this.handle = handle;
+    this.rank = rank;
+  }
+
+  /**
+   * Writes a tile of a matrix, or of a vector as one column. Its storage may be used again as soon
+   * as this returns.
+   *
+   * @param row the row of the tile's first cell
+   * @param col the column of the tile's first cell
+   * @param tile the cells
+   * @throws H5Exception if the tile lies outside the dataset or off its chunks, or cannot be
+   *     converted or written
+   */
+  public void write(long row, long col, DenseView tile) throws H5Exception {
+    if (rank == 1 && col == 0) {
+      write(new long[] {row}, new long[] {tile.rows()}, tile);
+    } else {
+      write(new long[] {row, col}, new long[] {tile.rows(), tile.cols()}, tile);
+    }
+  }
+
+  /**
+   * Writes a tile of a dataset of any rank.
+   *
+   * @param start the position of the tile's first cell
+   * @param shape the tile's extents
+   * @param tile the cells, with one row for each index of the first axis
+   * @throws H5Exception as {@link #write(long, long, DenseView)} does
+   */
+  public void write(long[] start, long[] shape, DenseView tile) throws H5Exception {
+    Native.writeTile(
+        handle,
+        Objects.requireNonNull(start),
+        Objects.requireNonNull(shape),
+        tile.storage,
+        tile.layout);
+  }
+}

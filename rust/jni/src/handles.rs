@@ -1,0 +1,138 @@
+//! The native objects that Java holds. Java knows them by ids that are never used twice, not by addresses, so that
+//! a closed one is simply not found; and they are shared, so that a call that is running outlasts a close.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, TryLockError};
+
+use jni::objects::JObject;
+use jni::signature::{JavaType, Primitive};
+use jni::{Env, jni_sig, jni_str};
+
+use crate::failure::{Failure, Result, invalid};
+use crate::java::java;
+
+type Object = Arc<dyn Any + Send + Sync>;
+
+struct Entry {
+    object: Object,
+    /// The file or writer whose end is also this object's; its own id if it is one.
+    owner: i64,
+}
+
+#[cfg_attr(test, derive(Default))]
+struct Table {
+    last_id: i64,
+    entries: BTreeMap<i64, Entry>,
+    /// Pairs of an owner and an object, so that those of one owner are a range.
+    owned: BTreeSet<(i64, i64)>,
+}
+
+/// Locked only to look up, add or remove: never during I/O, nor while an object is dropped.
+static TABLE: RwLock<Table> = RwLock::new(Table { last_id: 0, entries: BTreeMap::new(), owned: BTreeSet::new() });
+
+impl Table {
+    fn add(&mut self, object: Object, owner: Option<i64>) -> i64 {
+        self.last_id += 1;
+        let (id, owner) = (self.last_id, owner.unwrap_or(self.last_id));
+        self.entries.insert(id, Entry { object, owner });
+        self.owned.insert((owner, id));
+        id
+    }
+
+    /// Takes out the object and all that it owns, newest first.
+    fn remove(&mut self, id: i64) -> Vec<Object> {
+        let ended = match self.entries.get(&id) {
+            None => vec![],
+            Some(entry) if entry.owner != id => vec![(entry.owner, id)],
+            Some(_) => self.owned.range((id, 0)..=(id, i64::MAX)).rev().copied().collect(),
+        };
+        let take = |pair: &(i64, i64)| {
+            self.owned.remove(pair);
+            Some(self.entries.remove(&pair.1)?.object)
+        };
+        ended.iter().filter_map(take).collect()
+    }
+}
+
+/// Keeps an object that stands alone, and gives its id.
+pub(crate) fn add(object: impl Any + Send + Sync) -> i64 {
+    TABLE.write().unwrap_or_else(PoisonError::into_inner).add(Arc::new(object), None)
+}
+
+pub(crate) fn release(_: &mut Env, id: i64) -> Result<()> {
+    let ended = TABLE.write().unwrap_or_else(PoisonError::into_inner).remove(id);
+    drop(ended);
+    Ok(())
+}
+
+pub(crate) fn count(_: &mut Env) -> Result<i64> {
+    Ok(TABLE.read().unwrap_or_else(PoisonError::into_inner).entries.len() as i64)
+}
+
+/// Locks an object that calls back into Java. Waiting could hang, since the holder may be this very thread.
+pub(crate) fn exclusive<T>(object: &Mutex<T>) -> Result<MutexGuard<'_, T>> {
+    match object.try_lock() {
+        Ok(guard) => Ok(guard),
+        Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
+        Err(TryLockError::WouldBlock) => Err(invalid("the object takes one call at a time, and another is running")),
+    }
+}
+
+/// An `io.h5matrix.Handle`.
+#[repr(transparent)]
+pub(crate) struct Handle<'l>(JObject<'l>);
+
+impl Handle<'_> {
+    fn id(&self, env: &mut Env) -> Result<i64> {
+        let long = JavaType::Primitive(Primitive::Long);
+        // SAFETY: the registered signatures make the object a Handle, and the field is that class's `long id`.
+        Ok(unsafe { env.get_field_unchecked(&self.0, java().handle_id, long) }?.j()?)
+    }
+
+    /// The object, unless it has been released.
+    pub(crate) fn find<T: Any + Send + Sync>(&self, env: &mut Env) -> Result<Option<Arc<T>>> {
+        let id = self.id(env)?;
+        let found = TABLE.read().unwrap_or_else(PoisonError::into_inner).entries.get(&id).map(|e| e.object.clone());
+        found.map(Arc::downcast).transpose().map_err(|_| invalid("the handle is of another kind"))
+    }
+
+    pub(crate) fn get<T: Any + Send + Sync>(&self, env: &mut Env) -> Result<Arc<T>> {
+        self.find(env)?.ok_or_else(|| self.closed(env))
+    }
+
+    /// Keeps an object that ends with this handle's owner, and gives its id.
+    pub(crate) fn derive(&self, env: &mut Env, object: impl Any + Send + Sync) -> Result<i64> {
+        let (id, object) = (self.id(env)?, Arc::new(object));
+        let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(owner) = table.entries.get(&id).map(|entry| entry.owner) {
+            return Ok(table.add(object, Some(owner)));
+        }
+        drop(table);
+        Err(self.closed(env))
+    }
+
+    /// Has Java throw the exception, since it knows the name of what was closed.
+    pub(crate) fn closed(&self, env: &mut Env) -> Failure {
+        let thrown = env.call_method(&self.0, jni_str!("failClosed"), jni_sig!("()V"), &[]);
+        thrown.err().unwrap_or(jni::errors::Error::JavaException).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_owner_takes_only_its_own_objects_with_it() {
+        let mut table = Table::default();
+        let [first, second] = [(); 2].map(|()| table.add(Arc::new(()), None));
+        let [of_first, of_second, released] = [first, second, first].map(|owner| table.add(Arc::new(()), Some(owner)));
+        assert_eq!(table.remove(released).len(), 1);
+        assert_eq!(table.remove(first).len(), 2);
+        assert!(table.remove(first).is_empty() && table.remove(of_first).is_empty());
+        assert_eq!(table.entries.keys().copied().collect::<Vec<_>>(), [second, of_second]);
+        assert_eq!(table.owned.len(), 2);
+        assert!(table.add(Arc::new(()), None) > released, "an id is never used again");
+    }
+}

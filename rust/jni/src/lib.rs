@@ -1,0 +1,136 @@
+//! The native half of `h5matrix.jar`: the methods of `io.h5matrix.Native`.
+
+mod failure;
+mod h5;
+mod handles;
+mod java;
+mod logger;
+mod progress;
+mod read;
+mod streams;
+mod view;
+mod write;
+
+use std::ffi::c_void;
+use std::panic::catch_unwind;
+
+use jni::objects::{JByteArray, JClass, JLongArray, JObject};
+use jni::strings::JNIString;
+use jni::{Env, EnvUnowned, JavaVM, NativeMethod, jni_str, sys};
+
+use handles::Handle;
+use progress::Listener;
+use streams::Channel;
+use write::Options;
+
+/// A type that a native method takes or gives, and so has the layout of its JNI counterpart.
+trait JavaType {
+    const DESCRIPTOR: &'static str;
+}
+
+macro_rules! java_types {
+    ($($type:ty => $descriptor:literal,)*) => {$(
+        impl JavaType for $type {
+            const DESCRIPTOR: &'static str = $descriptor;
+        }
+    )*};
+}
+
+java_types! {
+    () => "V",
+    bool => "Z",
+    i32 => "I",
+    i64 => "J",
+    JByteArray<'_> => "[B",
+    JLongArray<'_> => "[J",
+    JObject<'_> => "Ljava/lang/Object;",
+    Channel<'_> => "Lio/h5matrix/ByteChannel;",
+    Handle<'_> => "Lio/h5matrix/Handle;",
+    Listener<'_> => "Lio/h5matrix/ProgressListener;",
+    Options<'_> => "Lio/h5matrix/WriteOptions;",
+}
+
+/// Registers each function under a signature that is derived from its Rust types, so that a jar which does not
+/// match this library fails to load it instead of crashing.
+macro_rules! natives {
+    ($l:lifetime; $($name:literal => $module:ident::$function:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+        #[allow(clippy::extra_unused_lifetimes, reason = "the types in the table name the lifetime")]
+        fn register<$l>(env: &mut Env<$l>, class: &JClass) -> jni::errors::Result<()> {
+            $({
+                extern "system" fn export<$l>(env: EnvUnowned<$l>, _: JClass<$l>, $($argument: $type),*) -> $result {
+                    failure::guard(env, |env| $module::$function(env, $($argument),*))
+                }
+                let descriptors = ["(", $(<$type>::DESCRIPTOR,)* ")", <$result>::DESCRIPTOR];
+                let signature = JNIString::new(descriptors.concat());
+                // SAFETY: the signature is that of `export`, and every native method of the class is static.
+                unsafe {
+                    let method = NativeMethod::from_raw_parts(jni_str!($name), &signature, export as *mut c_void);
+                    env.register_native_methods(class, &[method])?;
+                }
+            })*
+            Ok(())
+        }
+    };
+}
+
+natives! { 'l;
+    "release" => handles::release(id: i64) -> ();
+    "count" => handles::count() -> i64;
+
+    "openFile" => read::open_file(path: JByteArray<'l>) -> i64;
+    "openMatrix" => read::open_matrix(file: Handle<'l>, path: JByteArray<'l>, raw: bool) -> JLongArray<'l>;
+    "matrixPath" => read::matrix_path(matrix: Handle<'l>) -> JByteArray<'l>;
+    "slice" => read::slice(matrix: Handle<'l>, top: i64, bottom: i64, left: i64, right: i64) -> JLongArray<'l>;
+    "transpose" => read::transpose(matrix: Handle<'l>) -> JLongArray<'l>;
+    "openCursor" => read::open_cursor(matrix: Handle<'l>) -> i64;
+    "read" => read::read(matrix: Handle<'l>, storage: JObject<'l>, layout: JLongArray<'l>, is_zeroed: bool,
+        threads: i32, listener: Listener<'l>) -> i64;
+    "readRows" => read::read_rows(cursor: Handle<'l>, first: i64, storage: JObject<'l>, layout: JLongArray<'l>,
+        threads: i32, listener: Listener<'l>) -> i64;
+
+    "createWriter" => write::create(path: JByteArray<'l>) -> i64;
+    "write" => write::write(writer: Handle<'l>, path: JByteArray<'l>, shape: JLongArray<'l>, storage: JObject<'l>,
+        layout: JLongArray<'l>, options: Options<'l>) -> ();
+    "start" => write::start(writer: Handle<'l>, path: JByteArray<'l>, kind: i32, shape: JLongArray<'l>,
+        by_rows: bool, options: Options<'l>) -> i64;
+    "append" => write::append(stream: Handle<'l>, storage: JObject<'l>, layout: JLongArray<'l>) -> ();
+    "writeTile" => write::write_tile(tiles: Handle<'l>, corner: JLongArray<'l>, shape: JLongArray<'l>,
+        storage: JObject<'l>, layout: JLongArray<'l>) -> ();
+    "commit" => write::commit(writer: Handle<'l>, sync: bool) -> ();
+    "abort" => write::abort(writer: Handle<'l>) -> ();
+
+    "rootOfFile" => h5::root_of_file(path: JByteArray<'l>) -> i64;
+    "rootOfReader" => h5::root_of_reader(name: JByteArray<'l>, reader: Channel<'l>) -> i64;
+    "rootOfStream" => h5::root_of_stream(name: JByteArray<'l>, stream: Channel<'l>, spool: JByteArray<'l>) -> i64;
+    "rootForFile" => h5::root_for_file(path: JByteArray<'l>, rows: i64, cols: i64) -> i64;
+    "rootForStream" => h5::root_for_stream(name: JByteArray<'l>, stream: Channel<'l>, spool: JByteArray<'l>,
+        rows: i64, cols: i64) -> i64;
+    "openDataset" => h5::open_dataset(root: Handle<'l>, name: JByteArray<'l>) -> JLongArray<'l>;
+    "createDataset" => h5::create_dataset(root: Handle<'l>, rows: i64, cols: i64, name: JByteArray<'l>) -> ();
+    "writeHeaders" => h5::write_headers(root: Handle<'l>) -> ();
+    "writeValues" => h5::write_values(root: Handle<'l>, storage: JObject<'l>, layout: JLongArray<'l>) -> ();
+    "closeRoot" => h5::close(root: Handle<'l>) -> ();
+}
+
+/// Called by `System.load`, with the class loader of the jar.
+///
+/// # Safety
+/// `vm` must be the JVM that is loading the library.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn JNI_OnLoad(vm: *mut sys::JavaVM, _: *mut c_void) -> sys::jint {
+    let load = || {
+        // SAFETY: by this function's contract.
+        unsafe { JavaVM::from_raw(vm) }.attach_current_thread_for_scope(|env| {
+            let class = env.find_class(jni_str!("io/h5matrix/Native"))?;
+            register(env, &class)?;
+            java::initialize(env, &class)
+        })
+    };
+    match catch_unwind(load) {
+        Ok(Ok(())) => {
+            logger::install();
+            sys::JNI_VERSION_1_8
+        }
+        _ => sys::JNI_ERR,
+    }
+}

@@ -1,0 +1,62 @@
+//! A read's progress goes to Java, which may end it by its listener or by an interrupt.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, OnceLock};
+
+use h5matrix::ReadOptions;
+use jni::objects::JObject;
+use jni::refs::Global;
+use jni::signature::{Primitive, ReturnType};
+use jni::{Env, JValue};
+
+use crate::failure::{Failure, Result, take_exception};
+use crate::java::{attached, java};
+
+/// An `io.h5matrix.ProgressListener`, or null.
+#[repr(transparent)]
+pub(crate) struct Listener<'l>(JObject<'l>);
+
+struct Watch {
+    listener: Global<JObject<'static>>,
+    thrown: OnceLock<Failure>,
+}
+
+impl Listener<'_> {
+    /// Runs a read with options that report here. An exception from the listener is its outcome.
+    pub(crate) fn watch<T>(
+        &self,
+        env: &Env,
+        threads: i32,
+        read: impl FnOnce(ReadOptions) -> h5matrix::Result<T>,
+    ) -> Result<T> {
+        let listener = if self.0.is_null() { Global::null() } else { env.new_global_ref(&self.0)? };
+        let watch = Arc::new(Watch { listener, thrown: OnceLock::new() });
+        let reporting = Arc::clone(&watch);
+        let options = ReadOptions::default().threads(threads as usize);
+        let outcome = read(options.progress(move |done, total| reporting.report(done, total)));
+        outcome
+            .map_err(|error| Arc::into_inner(watch).and_then(|watch| watch.thrown.into_inner()).unwrap_or(error.into()))
+    }
+}
+
+impl Watch {
+    fn report(&self, done: u64, total: u64) -> ControlFlow<()> {
+        // Java looks for an interrupt before it starts a read, so a small one needs no call.
+        if self.listener.is_null() && (done == 0 || done == total) {
+            return ControlFlow::Continue(());
+        }
+        let proceeds = attached(|env| {
+            let arguments = [JValue::Object(&self.listener), (done as i64).into(), (total as i64).into()];
+            let (arguments, boolean) =
+                (arguments.map(|value| value.as_jni()), ReturnType::Primitive(Primitive::Boolean));
+            // SAFETY: the method was looked up in this class with the signature (ProgressListener, long, long)boolean.
+            let answer =
+                unsafe { env.call_static_method_unchecked(&java().native, java().proceed, boolean, &arguments) };
+            answer.and_then(|answer| answer.z()).unwrap_or_else(|error| {
+                let _ = self.thrown.set(take_exception(env).map_or(error.into(), Failure::Thrown));
+                false
+            })
+        });
+        if proceeds == Some(false) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}

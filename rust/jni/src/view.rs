@@ -1,0 +1,250 @@
+//! A Java `DenseView` as the destination of a read and the origin of a write.
+//!
+//! No array is ever pinned, since that stalls the collector for all threads: cells are copied by region.
+
+use std::marker::PhantomData;
+use std::{ptr, slice};
+
+use bytemuck::Pod;
+use h5matrix::internal::{Destination, Order, Origin, OriginPort, Port};
+use h5matrix::{ElementKind, Error, ErrorKind};
+use jni::Env;
+use jni::objects::{JByteBuffer, JLongArray, JObject, JObjectArray, JPrimitiveArray, TypeArray};
+use jni::refs::{Global, Reference};
+
+use crate::failure::{Result, invalid};
+use crate::java::attached;
+
+/// The element type that `io.h5matrix.ElementType` numbers so.
+pub(crate) fn element_kind(code: i64) -> Result<ElementKind> {
+    let kinds = [ElementKind::F64, ElementKind::F32, ElementKind::I32, ElementKind::I64];
+    kinds.get(code as usize).copied().ok_or_else(|| invalid(format!("there is no element type {code}")))
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    Array,
+    /// One run in each array.
+    Arrays,
+    Buffer {
+        address: *mut u8,
+        capacity: usize,
+    },
+}
+
+/// Cells lie in runs of `run` cells, the first at `offset`, and in one array or buffer `stride` apart.
+pub(crate) struct View {
+    pub(crate) kind: ElementKind,
+    pub(crate) shape: [u64; 2],
+    pub(crate) order: Order,
+    /// Whether the storage is new, and so holds zeros.
+    pub(crate) is_zeroed: bool,
+    storage: Global<JObject<'static>>,
+    form: Form,
+    offset: u64,
+    run: u64,
+    stride: u64,
+}
+
+// SAFETY: the only part that is not `Sync` is a direct buffer's address. The global reference keeps that memory
+// alive, and the pipeline gives each cell that it writes to one thread only.
+unsafe impl Sync for View {}
+
+impl View {
+    /// From the two fields of a `DenseView`, which has checked them against each other.
+    pub(crate) fn new(env: &mut Env, storage: &JObject, layout: &JLongArray) -> Result<Self> {
+        let mut fields = [0; 8];
+        layout.get_region(env, 0, &mut fields)?;
+        let [kind, form, rows, cols, by_columns, offset, run, stride] = fields.map(|field| field as u64);
+        let form = match form {
+            0 => Form::Array,
+            1 => Form::Arrays,
+            _ if rows == 0 || cols == 0 => Form::Buffer { address: ptr::dangling_mut(), capacity: 0 },
+            _ => {
+                // SAFETY: these two JNI functions take any direct `java.nio.Buffer`, and the cast serves only them.
+                let buffer = unsafe { env.as_cast_unchecked::<JByteBuffer>(storage) };
+                let (address, capacity) =
+                    (env.get_direct_buffer_address(&buffer)?, env.get_direct_buffer_capacity(&buffer)?);
+                Form::Buffer { address, capacity }
+            }
+        };
+        Ok(Self {
+            kind: element_kind(kind as i64)?,
+            shape: [rows, cols],
+            order: if by_columns == 0 { Order::Rows } else { Order::Columns },
+            is_zeroed: false,
+            storage: env.new_global_ref(storage)?,
+            form,
+            offset,
+            run,
+            stride,
+        })
+    }
+
+    /// Splits `count` cells from `first` on at the ends of runs.
+    fn stretches(&self, first: u64, count: usize) -> impl Iterator<Item = Stretch> {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let cell = (done < count).then_some(first + done as u64)?;
+            let (run, within) = (cell / self.run, cell % self.run);
+            let length = (self.run - within).min((count - done) as u64) as usize;
+            done += length;
+            let index = (self.offset + run * self.stride + within) as usize;
+            Some(Stretch { run: run as usize, index, done: done - length, length })
+        })
+    }
+
+    /// The address of a stretch, if the storage is a buffer.
+    fn address(&self, stretch: &Stretch) -> Option<*mut u8> {
+        let Form::Buffer { address, capacity } = self.form else { return None };
+        assert!(stretch.index <= capacity && stretch.length <= capacity - stretch.index, "cells outside the buffer");
+        Some(address.wrapping_add(stretch.index * self.kind.size()))
+    }
+
+    /// The memory of these cells, if they lie together in a buffer and are aligned.
+    fn window(&self, first: u64, count: usize) -> Option<*mut [u8]> {
+        let stretch = self.stretches(first, count).next().filter(|stretch| stretch.length == count)?;
+        let address = self.address(&stretch).filter(|address| address.addr() % self.kind.size() == 0)?;
+        Some(ptr::slice_from_raw_parts_mut(address, count * self.kind.size()))
+    }
+
+    /// A pool thread that the JVM turns away, for want of memory say, leaves the work to the others.
+    fn with_access(&self, work: impl FnOnce(&mut dyn Access) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+        if let Form::Buffer { .. } = self.form {
+            return work(&mut InBuffer(self));
+        }
+        let outcome = attached(|env| match self.kind {
+            ElementKind::F64 => work(&mut InArrays::<f64> { view: self, env, cell: PhantomData }),
+            ElementKind::F32 => work(&mut InArrays::<f32> { view: self, env, cell: PhantomData }),
+            ElementKind::I32 => work(&mut InArrays::<i32> { view: self, env, cell: PhantomData }),
+            _ => work(&mut InArrays::<i64> { view: self, env, cell: PhantomData }),
+        });
+        outcome.unwrap_or(Ok(()))
+    }
+}
+
+/// Cells that lie together: `length` of them from `index` on, after `done` others of the same request.
+struct Stretch {
+    run: usize,
+    index: usize,
+    done: usize,
+    length: usize,
+}
+
+trait Access: Port + OriginPort {}
+
+impl<T: Port + OriginPort> Access for T {}
+
+impl Destination for View {
+    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+        self.with_access(|access| work(access))
+    }
+
+    fn is_zeroed(&self) -> bool {
+        self.is_zeroed
+    }
+}
+
+impl Origin for View {
+    fn attach(&self, work: &mut dyn FnMut(&mut dyn OriginPort) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+        self.with_access(|access| work(access))
+    }
+}
+
+struct InBuffer<'v>(&'v View);
+
+impl InBuffer<'_> {
+    /// Each stretch's memory, with its place among the bytes of the request.
+    fn parts(&self, first: u64, bytes: usize) -> impl Iterator<Item = (*mut u8, std::ops::Range<usize>)> {
+        let size = self.0.kind.size();
+        self.0.stretches(first, bytes / size).filter_map(move |stretch| {
+            Some((self.0.address(&stretch)?, stretch.done * size..(stretch.done + stretch.length) * size))
+        })
+    }
+}
+
+impl Port for InBuffer<'_> {
+    fn put(&mut self, offset: u64, cells: &[u8]) -> h5matrix::Result<()> {
+        for (address, part) in self.parts(offset, cells.len()) {
+            // SAFETY: `View::address` has checked that the stretch lies in the buffer, and Java that the buffer is
+            // writable. No other thread is given these cells.
+            unsafe { slice::from_raw_parts_mut(address, part.len()) }.copy_from_slice(&cells[part]);
+        }
+        Ok(())
+    }
+
+    fn window(&mut self, offset: u64, count: usize) -> Option<&mut [u8]> {
+        // SAFETY: as in `put`.
+        self.0.window(offset, count).map(|window| unsafe { &mut *window })
+    }
+}
+
+impl OriginPort for InBuffer<'_> {
+    fn get(&mut self, offset: u64, cells: &mut [u8]) -> h5matrix::Result<()> {
+        for (address, part) in self.parts(offset, cells.len()) {
+            // SAFETY: `View::address` has checked that the stretch lies in the buffer, which the write only reads.
+            cells[part.clone()].copy_from_slice(unsafe { slice::from_raw_parts(address, part.len()) });
+        }
+        Ok(())
+    }
+
+    fn window(&mut self, offset: u64, count: usize) -> Option<&[u8]> {
+        // SAFETY: as in `get`.
+        self.0.window(offset, count).map(|window| unsafe { &*window })
+    }
+}
+
+struct InArrays<'a, 'l, T> {
+    view: &'a View,
+    env: &'a mut Env<'l>,
+    cell: PhantomData<T>,
+}
+
+impl<T: TypeArray> InArrays<'_, '_, T> {
+    /// Calls `copy` with each stretch and its array. The JVM checks the bounds once more.
+    fn each(
+        &mut self,
+        first: u64,
+        count: usize,
+        mut copy: impl FnMut(&Env, &JPrimitiveArray<T>, &Stretch) -> jni::errors::Result<()>,
+    ) -> h5matrix::Result<()> {
+        let (env, view) = (&mut *self.env, self.view);
+        let outcome = view.stretches(first, count).try_for_each(|stretch| {
+            let row = match view.form {
+                Form::Arrays => {
+                    // SAFETY: a view of this form holds an array of arrays. The wrapper does not own the reference.
+                    let arrays = unsafe { JObjectArray::<JObject>::from_raw(env, view.storage.as_raw()) };
+                    Some(arrays.get_element(env, stretch.run)?)
+                }
+                _ => None,
+            };
+            let raw = row.as_ref().map_or(view.storage.as_raw(), |row| row.as_raw());
+            // SAFETY: the reference is live, and is to an array of the view's element type, which is `T`. The
+            // wrapper does not own it.
+            let outcome = copy(env, &unsafe { JPrimitiveArray::from_raw(env, raw) }, &stretch);
+            if let Some(row) = row {
+                env.delete_local_ref(row);
+            }
+            outcome
+        });
+        outcome.map_err(|error| Error::new(ErrorKind::Io, format!("cannot reach the Java array: {error}")))
+    }
+}
+
+impl<T: TypeArray + Pod> Port for InArrays<'_, '_, T> {
+    fn put(&mut self, offset: u64, cells: &[u8]) -> h5matrix::Result<()> {
+        let cells: &[T] = bytemuck::cast_slice(cells);
+        self.each(offset, cells.len(), |env, array, stretch| {
+            array.set_region(env, stretch.index as i32, &cells[stretch.done..][..stretch.length])
+        })
+    }
+}
+
+impl<T: TypeArray + Pod> OriginPort for InArrays<'_, '_, T> {
+    fn get(&mut self, offset: u64, cells: &mut [u8]) -> h5matrix::Result<()> {
+        let cells: &mut [T] = bytemuck::cast_slice_mut(cells);
+        self.each(offset, cells.len(), |env, array, stretch| {
+            array.get_region(env, stretch.index as i32, &mut cells[stretch.done..][..stretch.length])
+        })
+    }
+}
