@@ -59,4 +59,4 @@ pub use object::{
 };
 pub use pipeline::ReadOptions;
 pub use storage::Source;
-pub use writer::{RowWriter, TileWriter, WriteOptions, Writer};
+pub use writer::{AttributeValue, RowWriter, TileWriter, WriteOptions, Writer};

@@ -134,6 +134,12 @@ impl Datatype {
         Self::new(kind.size(), class)
     }
 
+    /// UTF-8 strings of any length, as h5py writes them.
+    pub(crate) fn of_strings(sizes: Sizes) -> Self {
+        let format = StringFormat { padding: Padding::Terminated, is_utf8: true };
+        Self::new(8 + sizes.address, TypeClass::VariableString(format))
+    }
+
     /// The bytes that one element takes in the file, not counting the content of variable-length values.
     pub fn size(&self) -> usize {
         self.size

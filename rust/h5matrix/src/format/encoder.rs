@@ -1,6 +1,6 @@
 //! Encoding of the fields of a structure, and the space that structures are put in.
 
-use super::Sizes;
+use super::{Sizes, lookup3};
 use crate::error::Result;
 
 pub(crate) struct Encoder {
@@ -62,6 +62,11 @@ impl Encoder {
 
     pub(crate) fn address(&mut self, address: impl Into<Option<u64>>) -> &mut Self {
         self.optional(address.into(), self.sizes.address)
+    }
+
+    /// Puts the checksum of everything so far.
+    pub(crate) fn checksum(&mut self) -> &mut Self {
+        self.u32(lookup3(&self.bytes))
     }
 
     pub(crate) fn finish(&mut self) -> Vec<u8> {

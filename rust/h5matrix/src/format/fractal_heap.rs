@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 
-use super::btree2::{BTree2, record};
+use super::btree2::{self, BTree2, record};
 use super::container::MAX_METADATA;
-use super::{Container, Cursor, filter_pipeline, lookup3, width_for};
+use super::{Container, Cursor, Space, filter_pipeline, lookup3, width_for};
 use crate::error::{Result, ensure};
 use crate::filter::{self, Filter};
 use crate::storage::memory::zeroed;
@@ -12,6 +12,8 @@ use crate::storage::memory::zeroed;
 const HEADER: &str = "fractal heap header";
 const DIRECT: &str = "fractal heap direct block";
 const INDIRECT: &str = "fractal heap indirect block";
+/// In a new heap, longer objects are "huge": they lie outside its blocks.
+const LARGEST_MANAGED: usize = 4096;
 
 pub(crate) struct FractalHeap<'a> {
     file: &'a Container,
@@ -212,5 +214,120 @@ impl<'a> FractalHeap<'a> {
             },
         )?;
         found.ok_or_else(|| id.corrupt("its huge object is missing"))
+    }
+}
+
+/// The length of the IDs of a group's heap, which libhdf5 takes for granted.
+pub(crate) const LINK_ID: usize = 7;
+/// The same for a heap of attributes.
+pub(crate) const ATTRIBUTE_ID: usize = 8;
+
+/// A heap being written. It records no free space, so libhdf5 puts later objects in new blocks.
+struct NewHeap<'a> {
+    space: &'a mut dyn Space,
+    address: u64,
+    table: DoublingTable,
+    offset_width: usize,
+    /// The addresses of the direct blocks that no indirect block lists yet.
+    blocks: std::collections::VecDeque<u64>,
+    /// The offset at which the next direct block starts.
+    end: u64,
+}
+
+/// Writes a heap of `objects`. Gives its address, and the ID of each object.
+pub(crate) fn write(space: &mut dyn Space, id_length: usize, objects: &[&[u8]]) -> Result<(u64, Vec<Vec<u8>>)> {
+    let (sizes, offset_width) = (space.sizes(), id_length - 3);
+    let (managed, huge): (Vec<_>, Vec<_>) = (0..objects.len()).partition(|&at| objects[at].len() <= LARGEST_MANAGED);
+    let lengths = |indices: &[usize]| Vec::from_iter(indices.iter().map(|&at| objects[at].len() as u64));
+    let (managed_lengths, prefix) = (lengths(&managed), 9 + sizes.address + offset_width);
+    // Every block can hold any object, so none has to be skipped.
+    let start = (managed_lengths.iter().max().unwrap_or(&0) + prefix as u64).next_power_of_two().ilog2().max(9);
+    let table = DoublingTable { width: 2, start, largest_direct: if sizes.length > 2 { 16 } else { 15 } };
+    let address = space.reserve((26 + 12 * sizes.length + 3 * sizes.address) as u64)?;
+    let mut heap = NewHeap { space, address, table, offset_width, blocks: Default::default(), end: 0 };
+
+    let mut ids = vec![Vec::new(); objects.len()];
+    let mut pending = managed.iter().copied().peekable();
+    while pending.peek().is_some() {
+        let (size, mut block) = (heap.next_block_size(), heap.space.encoder());
+        block.put(b"FHDB").u8(0).address(address).uint(heap.end, offset_width).u32(0);
+        while let Some(at) = pending.next_if(|&at| block.bytes.len() + objects[at].len() <= size) {
+            let offset = heap.end + block.bytes.len() as u64;
+            ids[at] = heap.space.encoder().u8(0).uint(offset, offset_width).u16(objects[at].len() as u16).finish();
+            block.put(objects[at]);
+        }
+        let checksum = lookup3(&block.pad_to(size).bytes);
+        block.bytes[prefix - 4..prefix].copy_from_slice(&checksum.to_le_bytes());
+        heap.blocks.push_back(heap.space.place(&block.bytes)?);
+        heap.end += size as u64;
+    }
+    ensure!(heap.end < 1 << (8 * offset_width), TooLarge, "{} objects do not fit in one heap", objects.len());
+
+    let ids_hold_places = id_length > sizes.address + sizes.length;
+    let mut records = Vec::new();
+    for (key, &at) in (1..).zip(&huge) {
+        let (mut id, mut record) = (heap.space.encoder(), heap.space.encoder());
+        record.address(heap.space.place(objects[at])?).length(objects[at].len() as u64);
+        if ids_hold_places {
+            id.u8(0x10).put(&record.bytes);
+        } else {
+            id.u8(0x10).uint(key, id_length - 1);
+            record.length(key);
+        }
+        ids[at] = id.pad_to(id_length).finish();
+        records.push(record.finish());
+    }
+    let record_type = if ids_hold_places { record::DIRECT_HUGE_OBJECT } else { record::HUGE_OBJECT };
+    let huge_tree = (!huge.is_empty()).then(|| btree2::write(heap.space, record_type, &records)).transpose()?;
+
+    let (root, rows, span, room) = if heap.blocks.len() <= 1 {
+        (heap.blocks.pop_front(), 0, heap.end, heap.end.saturating_sub(prefix as u64))
+    } else {
+        // libhdf5 doubles and halves the rows of the root.
+        let rows = (heap.table.locate(heap.end - 1).0 + 1).next_power_of_two().min(8 * offset_width as u32 - start - 1);
+        (Some(heap.write_indirect(0, rows)?), rows, 1 << (start + 1 + rows), heap.room(rows, prefix as u64))
+    };
+    let mut out = heap.space.encoder();
+    out.put(b"FRHP").u8(0).u16(id_length as u16).u16(0).u8(2).u32(LARGEST_MANAGED as u32);
+    out.length(if ids_hold_places { 0 } else { huge.len() as u64 }).address(huge_tree);
+    out.length(room - managed_lengths.iter().sum::<u64>()).address(None);
+    out.length(span).length(heap.end).length(if rows > 0 { heap.end } else { 0 }).length(managed.len() as u64);
+    out.length(lengths(&huge).iter().sum()).length(huge.len() as u64).length(0).length(0);
+    out.u16(1 << heap.table.width).length(1 << start).length(1 << heap.table.largest_direct);
+    out.u16(8 * offset_width as u16).u16(1).address(root).u16(rows as u16).checksum();
+    heap.space.fill(address, &out.bytes).map(|()| (address, ids))
+}
+
+impl NewHeap<'_> {
+    fn next_block_size(&self) -> usize {
+        let (mut row, _, mut within) = self.table.locate(self.end);
+        while row >= self.table.direct_rows() {
+            (row, _, within) = self.table.locate(within);
+        }
+        1 << self.table.block_size(row)
+    }
+
+    /// The bytes for objects in all direct blocks that an indirect block of `rows` can have.
+    fn room(&self, rows: u32, prefix: u64) -> u64 {
+        let in_block = |row: u32| match row < self.table.direct_rows() {
+            true => (1 << self.table.block_size(row)) - prefix,
+            false => self.room(row - self.table.width, prefix),
+        };
+        (0..rows).map(in_block).sum::<u64>() << self.table.width
+    }
+
+    fn write_indirect(&mut self, mut offset: u64, rows: u32) -> Result<u64> {
+        let mut out = self.space.encoder();
+        out.put(b"FHIB").u8(0).address(self.address).uint(offset, self.offset_width);
+        for entry in 0..rows << self.table.width {
+            let row = entry >> self.table.width;
+            if row < self.table.direct_rows() || self.blocks.is_empty() {
+                out.address(self.blocks.pop_front());
+            } else {
+                out.address(self.write_indirect(offset, row - self.table.width)?);
+            }
+            offset += 1 << self.table.block_size(row);
+        }
+        self.space.place(&out.checksum().bytes)
     }
 }

@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Container, Cursor};
-use crate::error::{Result, error};
+use super::container::MAX_METADATA;
+use super::{Container, Cursor, Encoder, Space};
+use crate::error::{Result, ensure, error};
 
 const WHAT: &str = "global heap collection";
+const SMALLEST_COLLECTION: usize = 4096;
+/// Collections grow to this size, at which even empty objects do not run out of 16-bit indices.
+const FULL_COLLECTION: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct HeapId {
@@ -20,6 +24,10 @@ impl HeapId {
     pub(crate) fn decode(cursor: &mut Cursor<'_>) -> Result<Option<Self>> {
         let (collection, index) = (cursor.optional_address()?, cursor.u32()?);
         Ok(collection.filter(|&address| address != 0).map(|collection| Self { collection, index }))
+    }
+
+    pub(crate) fn encode(self, out: &mut Encoder) -> &mut Encoder {
+        out.address(self.collection).u32(self.index)
     }
 
     pub(crate) fn read(self, file: &Container) -> Result<Bytes> {
@@ -69,5 +77,59 @@ impl Collection {
         objects.sort_by_key(|(index, _)| *index);
         let size = bytes.len() + size_of_val(objects.as_slice());
         Ok((Arc::new(Self(objects)), size))
+    }
+}
+
+/// The collection being filled. A failed write leaves it as it was, so earlier objects are not lost.
+#[derive(Default)]
+pub(crate) struct NewGlobalHeap {
+    address: u64,
+    size: usize,
+    count: u16,
+    bytes: Vec<u8>,
+}
+
+impl NewGlobalHeap {
+    pub(crate) fn add(&mut self, space: &mut dyn Space, object: &[u8]) -> Result<HeapId> {
+        let header_size = header_size(space.sizes().length);
+        let needed = header_size + object.len().next_multiple_of(8);
+        if self.bytes.len() + needed > self.size {
+            let size = (2 * self.size).clamp(SMALLEST_COLLECTION, FULL_COLLECTION).max(header_size + needed);
+            ensure!(size as u64 <= MAX_METADATA, TooLarge, "a value of {} bytes exceeds 1 GiB", object.len());
+            self.flush(space)?;
+            let bytes = space.encoder().put(b"GCOL").u32(1).length(size as u64).pad_to(header_size).finish();
+            *self = Self { address: space.reserve(size as u64)?, size, count: 0, bytes };
+        }
+        self.count += 1;
+        let mut out = Encoder { bytes: std::mem::take(&mut self.bytes), sizes: space.sizes() };
+        let start = out.bytes.len();
+        out.u16(self.count).zeros(6).length(object.len() as u64).pad_to(start + header_size).padded(object);
+        self.bytes = out.finish();
+        Ok(HeapId { collection: self.address, index: self.count.into() })
+    }
+
+    /// Adds the `count` entries of a variable-length value, and puts the element that points to them.
+    pub(crate) fn add_sequence(
+        &mut self,
+        space: &mut dyn Space,
+        count: u32,
+        entries: &[u8],
+        out: &mut Encoder,
+    ) -> Result<()> {
+        self.add(space, entries)?.encode(out.u32(count));
+        Ok(())
+    }
+
+    /// Writes the collection as it is so far.
+    pub(crate) fn flush(&self, space: &mut dyn Space) -> Result<()> {
+        if self.size == 0 {
+            return Ok(());
+        }
+        let (mut out, free) = (space.encoder(), self.size - self.bytes.len());
+        out.put(&self.bytes);
+        if free >= header_size(space.sizes().length) {
+            out.zeros(8).length(free as u64);
+        }
+        space.fill(self.address, &out.pad_to(self.size).bytes)
     }
 }

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::{Cursor, until_zero};
+use super::{Cursor, Encoder, Sizes, until_zero, width_for};
 use crate::error::Result;
 
 const EXTERNAL: u8 = 64;
@@ -12,6 +12,10 @@ pub(crate) struct Link {
     /// Usually UTF-8, but old files have names in other encodings.
     pub name: Bytes,
     pub target: Target,
+    /// Its place in the order of creation, in a group that tracks that.
+    pub order: Option<u64>,
+    /// Whether the name is declared to be UTF-8 rather than ASCII.
+    pub is_utf8: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -19,17 +23,21 @@ pub(crate) enum Target {
     Hard(u64),
     Soft(Bytes),
     External { file: Bytes, path: Bytes },
-    User { class: u8 },
+    User { class: u8, data: Bytes },
 }
 
 impl Link {
+    pub(crate) fn new(name: Bytes, target: Target) -> Self {
+        Self { name, target, order: None, is_utf8: false }
+    }
+
     /// `cursor` must run over `message`.
     pub(crate) fn decode(message: &Bytes, cursor: &mut Cursor<'_>) -> Result<Self> {
         cursor.version(1..=1)?;
         let flags = cursor.u8()?;
         let class = if flags & 0x08 != 0 { cursor.u8()? } else { 0 };
-        let (creation_order, character_set) = (flags & 0x04 != 0, flags & 0x10 != 0);
-        cursor.skip(8 * usize::from(creation_order) + usize::from(character_set))?;
+        let order = (flags & 0x04 != 0).then(|| cursor.uint(8)).transpose()?;
+        let is_utf8 = flags & 0x10 != 0 && cursor.u8()? == 1;
         let name = message.slice_ref(until_zero(cursor.counted(1 << (flags & 3))?));
         cursor.require(!name.is_empty(), "it has no name")?;
         let target = match class {
@@ -42,8 +50,27 @@ impl Link {
                     path: message.slice_ref(cursor.c_string()?),
                 }
             }
-            class => Target::User { class },
+            class => Target::User { class, data: message.slice_ref(cursor.counted(2)?) },
         };
-        Ok(Self { name, target })
+        Ok(Self { name, target, order, is_utf8 })
+    }
+
+    /// What a link other than a hard one holds must be shorter than 64 KiB.
+    pub(crate) fn encode(&self, sizes: Sizes) -> Vec<u8> {
+        let (class, data) = match &self.target {
+            Target::Hard(address) => (0, Encoder::new(sizes).address(*address).finish()),
+            Target::Soft(path) => (1, path.to_vec()),
+            Target::External { file, path } => (EXTERNAL, [&[0], &file[..], &[0], path, &[0]].concat()),
+            Target::User { class, data } => (*class, data.to_vec()),
+        };
+        let width = width_for(self.name.len() as u64).next_power_of_two();
+        let present = u8::from(self.order.is_some()) << 2 | u8::from(class != 0) << 3 | u8::from(self.is_utf8) << 4;
+        let mut out = Encoder::new(sizes);
+        out.put(&[1, width.ilog2() as u8 | present]).uint(class.into(), usize::from(class != 0));
+        if let Some(order) = self.order {
+            out.uint(order, 8);
+        }
+        out.uint(1, self.is_utf8.into()).uint(self.name.len() as u64, width).put(&self.name);
+        out.uint(data.len() as u64, if class == 0 { 0 } else { 2 }).put(&data).finish()
     }
 }

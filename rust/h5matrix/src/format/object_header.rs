@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use bytes::Bytes;
 
 use super::container::MAX_METADATA;
-use super::{Container, Cursor, Encoder, Sizes, checksum, shared_message};
+use super::link_info::{CreationOrder, USUAL_MOST_COMPACT};
+use super::{Container, Cursor, Encoder, Sizes, Space, checksum, shared_message, width_for};
 use crate::error::{Result, bail, ensure};
 
 /// The numbers of the messages.
@@ -19,6 +20,7 @@ pub(crate) mod kind {
     pub const LINK: u16 = 0x06;
     pub const EXTERNAL_FILES: u16 = 0x07;
     pub const DATA_LAYOUT: u16 = 0x08;
+    pub const GROUP_INFO: u16 = 0x0A;
     pub const FILTER_PIPELINE: u16 = 0x0B;
     pub const ATTRIBUTE: u16 = 0x0C;
     pub const SHARED_MESSAGE_TABLE: u16 = 0x0F;
@@ -33,13 +35,18 @@ pub(crate) mod kind {
 pub(crate) mod flag {
     pub const CONSTANT: u8 = 0x01;
     pub const SHARED: u8 = 0x02;
+    pub const UNSHARABLE: u8 = 0x04;
     pub const FAIL_IF_UNKNOWN: u8 = 0x80;
 }
 
 /// The largest message that either version of the header can hold.
 pub(crate) const MAX_MESSAGE: usize = 0xFFF8;
 const WHAT: &str = "object header";
+const SIZE_WIDTH: u8 = 0x03;
 const TRACKS_CREATION_ORDER: u8 = 0x04;
+const INDEXES_CREATION_ORDER: u8 = 0x08;
+const HAS_PHASE_CHANGE: u8 = 0x10;
+const HAS_TIMES: u8 = 0x20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Message {
@@ -48,11 +55,13 @@ pub(crate) struct Message {
     pub data: Bytes,
     /// Where `data` is in the file.
     pub address: u64,
+    /// An attribute's place in the order of creation, where that is tracked.
+    pub order: u16,
 }
 
 impl Message {
-    pub(crate) fn new(kind: u16, flags: u8, data: Vec<u8>) -> Self {
-        Self { kind, flags, data: data.into(), address: 0 }
+    pub(crate) fn new(kind: u16, flags: u8, data: impl Into<Bytes>) -> Self {
+        Self { kind, flags, data: data.into(), address: 0, order: 0 }
     }
 
     pub(crate) fn cursor(&self, sizes: Sizes, what: &'static str) -> Cursor<'_> {
@@ -64,35 +73,46 @@ impl Message {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ObjectHeader {
     pub address: u64,
     pub version: u8,
     /// The flags of a version 2 header.
     pub flags: u8,
+    /// The times and limits that those flags announce.
+    settings: Bytes,
+    /// The length of the first block, with its prefix and checksum.
+    pub first_length: u64,
     pub link_count: u32,
     /// Without padding and continuations.
     pub messages: Vec<Message>,
 }
 
 impl ObjectHeader {
+    /// A version 1 header that is not in a file yet.
+    pub(crate) fn new(messages: Vec<Message>) -> Self {
+        Self { address: 0, version: 1, flags: 0, settings: Bytes::new(), first_length: 0, link_count: 1, messages }
+    }
+
     pub(crate) fn read(file: &Container, address: u64) -> Result<Self> {
         let start = file.read_start(address, 40, WHAT)?;
         let mut cursor = file.cursor(&start, WHAT, address);
-        let mut header = Self { address, version: 1, flags: 0, link_count: 1, messages: Vec::with_capacity(8) };
+        let mut header = Self { address, ..Self::new(Vec::with_capacity(8)) };
         let mut continuations = Vec::new();
         if start.starts_with(b"OHDR") {
             cursor.skip(4)?;
             (header.version, header.flags) = (cursor.version(2..=2)?, cursor.u8()?);
-            let (times, phase_change) = (header.flags & 0x20 != 0, header.flags & 0x10 != 0);
-            cursor.skip(16 * usize::from(times) + 4 * usize::from(phase_change))?;
-            let length = cursor.uint(1 << (header.flags & 3))?;
+            let (times, phase_change) = (header.flags & HAS_TIMES != 0, header.flags & HAS_PHASE_CHANGE != 0);
+            header.settings = start.slice_ref(cursor.take(16 * usize::from(times) + 4 * usize::from(phase_change))?);
+            let length = cursor.uint(1 << (header.flags & SIZE_WIDTH))?;
+            header.first_length = length.saturating_add(cursor.position() as u64 + 4);
             header.read_checked_block(file, address, cursor.position(), length, &mut continuations)?;
         } else {
             cursor.require(start.first() == Some(&1), "there is no object header here")?;
             cursor.skip(4)?;
             header.link_count = cursor.u32()?;
             let block = file.read(address + 16, cursor.u32()?.into(), WHAT)?;
+            header.first_length = 16 + block.len() as u64;
             header.decode_block(file, &block, address + 16, &mut continuations)?;
         }
 
@@ -144,7 +164,7 @@ impl ObjectHeader {
         let mut cursor = file.cursor(block, WHAT, self.address);
         while cursor.rest().len() >= prefix {
             let (kind, length, flags) = (cursor.uint(kind_width)? as u16, cursor.u16()?, cursor.u8()?);
-            cursor.skip(prefix - kind_width - 3)?;
+            let order = if prefix == 6 { cursor.u16()? } else { cursor.skip(prefix - kind_width - 3).map(|()| 0)? };
             let at = address + cursor.position() as u64;
             let data = cursor.take(length.into())?;
             match kind {
@@ -156,7 +176,7 @@ impl ObjectHeader {
                 _ if kind > kind::LAST_KNOWN && flags & flag::FAIL_IF_UNKNOWN != 0 => {
                     bail!(Unsupported, "{WHAT} at byte {}: it needs the unknown message {kind}", self.address)
                 }
-                _ => self.messages.push(Message { kind, flags, data: block.slice_ref(data), address: at }),
+                _ => self.messages.push(Message { kind, flags, data: block.slice_ref(data), address: at, order }),
             }
         }
         Ok(())
@@ -182,17 +202,72 @@ impl ObjectHeader {
         decode(&mut shared_message::resolve(file, message)?.message.cursor(file.sizes(), what)).map(Some)
     }
 
-    /// A version 1 header.
-    pub(crate) fn encode(messages: &[Message], link_count: u32) -> Result<Vec<u8>> {
-        let count = u16::try_from(messages.len());
-        let Ok(count) = count else { bail!(TooLarge, "{} messages do not fit in one object header", messages.len()) };
-        let mut body = Encoder::new(Sizes::USUAL);
-        for message in messages {
-            let length = message.data.len().next_multiple_of(8);
-            ensure!(length <= MAX_MESSAGE, TooLarge, "a message of {length} bytes does not fit in an object header");
-            body.u16(message.kind).u16(length as u16).u8(message.flags).zeros(3).padded(&message.data);
+    pub(crate) fn remove(&mut self, kinds: &[u16]) {
+        self.messages.retain(|message| !kinds.contains(&message.kind));
+    }
+
+    /// The order of attributes as the flags have it, before the first is created.
+    pub(super) fn attribute_order(&self) -> CreationOrder {
+        let is_tracked = self.flags & TRACKS_CREATION_ORDER != 0;
+        CreationOrder {
+            next: is_tracked.then_some(0),
+            is_indexed: is_tracked && self.flags & INDEXES_CREATION_ORDER != 0,
         }
+    }
+
+    pub(super) fn most_compact_attributes(&self) -> u16 {
+        match self.settings.last_chunk() {
+            Some(&[low, high, _, _]) if self.flags & HAS_PHASE_CHANGE != 0 => u16::from_le_bytes([low, high]),
+            _ => USUAL_MOST_COMPACT,
+        }
+    }
+
+    /// Writes the header in one block, and gives its address.
+    pub(crate) fn write(&self, space: &mut dyn Space) -> Result<u64> {
+        let (sizes, mut messages) = (space.sizes(), self.messages_to_write());
+        // Whoever adds to the header needs room for a continuation.
+        let pointer = sizes.address + sizes.length;
+        if messages.iter().all(|message| message.data.len() < pointer) {
+            messages.push(Message::new(kind::NIL, 0, vec![0; pointer]));
+        }
+        space.place(&self.first_block(sizes, &messages, messages.len())?)
+    }
+
+    fn messages_to_write(&self) -> Vec<Message> {
+        let mut messages: Vec<_> = self.messages.iter().filter(|m| m.kind != kind::REFERENCE_COUNT).cloned().collect();
+        if self.version == 2 && self.link_count > 1 {
+            let count = [&[0], &self.link_count.to_le_bytes()[..]].concat();
+            messages.push(Message::new(kind::REFERENCE_COUNT, flag::UNSHARABLE, count));
+        }
+        messages
+    }
+
+    /// `total` counts the messages of all blocks.
+    fn first_block(&self, sizes: Sizes, messages: &[Message], total: usize) -> Result<Vec<u8>> {
+        let (body, mut out) = (self.encode_messages(messages)?, Encoder::new(sizes));
+        if self.version == 1 {
+            ensure!(total <= 0xFFFF, TooLarge, "{total} messages do not fit in one object header");
+            out.put(&[1, 0]).u16(total as u16).u32(self.link_count).u32(body.len() as u32).zeros(4);
+            return Ok(out.put(&body).finish());
+        }
+        let width = width_for(body.len() as u64).next_power_of_two();
+        out.put(b"OHDR").put(&[2, self.flags & !SIZE_WIDTH | width.ilog2() as u8]).put(&self.settings);
+        Ok(out.uint(body.len() as u64, width).put(&body).checksum().finish())
+    }
+
+    fn encode_messages(&self, messages: &[Message]) -> Result<Vec<u8>> {
         let mut out = Encoder::new(Sizes::USUAL);
-        Ok(out.put(&[1, 0]).u16(count).u32(link_count).u32(body.bytes.len() as u32).zeros(4).put(&body.bytes).finish())
+        for Message { kind, flags, data, order, .. } in messages {
+            let length = data.len().next_multiple_of(if self.version == 1 { 8 } else { 1 });
+            ensure!(length <= 0xFFFF, TooLarge, "a message of {length} bytes does not fit in an object header");
+            if self.version == 1 {
+                out.u16(*kind).u16(length as u16).u8(*flags).zeros(3).padded(data);
+            } else {
+                let order_width = if self.flags & TRACKS_CREATION_ORDER != 0 { 2 } else { 0 };
+                out.u8(*kind as u8).u16(length as u16).u8(*flags).uint((*order).into(), order_width).put(data);
+            }
+        }
+        ensure!(out.bytes.len() as u64 <= MAX_METADATA, TooLarge, "an object header would exceed 1 GiB");
+        Ok(out.finish())
     }
 }

@@ -7,6 +7,9 @@ use super::fractal_heap::FractalHeap;
 use super::object_header::{Message, ObjectHeader, kind};
 use crate::error::{Result, error};
 
+/// How a pointer into the heap of shared messages starts. The heap ID follows.
+pub(super) const IN_HEAP: [u8; 2] = [3, 1];
+
 pub(crate) struct Resolved<'a> {
     pub message: Cow<'a, Message>,
     /// The object that holds the message, if it is a committed type.
@@ -20,7 +23,7 @@ pub(crate) fn resolve<'a>(file: &Container, message: &'a Message) -> Result<Reso
     }
     let mut cursor = message.cursor(file.sizes(), "shared message");
     let (version, place) = (cursor.version(1..=3)?, cursor.u8()?);
-    if version == 3 && place == 1 {
+    if [version, place] == IN_HEAP {
         return Ok(Resolved { message: Cow::Owned(from_heap(file, message.kind, cursor.take(8)?)?), owner: None });
     }
     cursor.skip(if version == 1 { 6 + file.sizes().length } else { 0 })?;
@@ -52,7 +55,7 @@ pub(crate) fn from_heap(file: &Container, message_kind: u16, id: &[u8]) -> Resul
         if kinds.checked_shr(indexed_as.into()).is_some_and(|bits| bits & 1 == 1) {
             let address = heap.ok_or_else(missing)?;
             let data = FractalHeap::open(file, address)?.get(id)?;
-            return Ok(Message { kind: message_kind, flags: 0, data, address });
+            return Ok(Message { address, ..Message::new(message_kind, 0, data) });
         }
     }
     Err(missing())

@@ -129,7 +129,7 @@ fn decode_entry(cursor: &mut Cursor<'_>, heap: &LocalHeap<'_>) -> Result<Link> {
         Some(address) => Target::Hard(address),
         None => return Err(cursor.corrupt("an entry has no address")),
     };
-    Ok(Link { name, target })
+    Ok(Link::new(name, target))
 }
 
 /// The superblock's entry repeats the root's table, which some readers look for nowhere else.

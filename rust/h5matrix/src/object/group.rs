@@ -48,7 +48,7 @@ impl From<&Target> for LinkTarget {
             Target::Hard(address) => Self::Hard(*address),
             Target::Soft(path) => Self::Soft(text(path)),
             Target::External { file, path } => Self::External { file: text(file), path: text(path) },
-            Target::User { class } => Self::User(*class),
+            Target::User { class, .. } => Self::User(*class),
         }
     }
 }

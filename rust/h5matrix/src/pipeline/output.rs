@@ -90,3 +90,18 @@ impl Space for Metadata {
         Ok(())
     }
 }
+
+/// Structures that are written at once, between the data.
+impl Space for &Output {
+    fn sizes(&self) -> Sizes {
+        self.sizes
+    }
+
+    fn reserve(&mut self, length: u64) -> Result<u64> {
+        self.allocate(length, 8)
+    }
+
+    fn fill(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.write_at(address, bytes)
+    }
+}

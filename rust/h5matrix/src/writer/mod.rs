@@ -1,14 +1,17 @@
 //! Writes files.
 
+mod attribute_value;
 mod blueprint;
 mod chunk_shape;
 mod dataset_writers;
+mod labels;
 mod options;
 mod sequential;
 mod session;
 mod slot;
 mod tree;
 
+pub use attribute_value::AttributeValue;
 pub use dataset_writers::{RowWriter, TileWriter};
 pub use options::WriteOptions;
 pub use sequential::{Sequential, SequentialTarget};

@@ -21,6 +21,7 @@ pub struct WriteOptions {
     pub(super) max_shape: Option<Vec<Option<u64>>>,
     pub(super) stored_as: Option<ElementKind>,
     pub(super) threads: usize,
+    pub(super) replace: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +76,11 @@ impl WriteOptions {
     /// Uses at most this many threads, the calling one included. The default, 0, is as many as the rayon pool has.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// Lets the dataset take its name from whatever has it, so that a job can be run again.
+    pub fn replace(self) -> Self {
+        Self { replace: true, ..self }
     }
 
     pub(super) fn filters(&self, element_size: usize) -> Result<Vec<Filter>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::blueprint::{Blueprint, Storage};
 use super::session::FIRST_DATA_ADDRESS;
-use super::tree::Tree;
+use super::tree::{Node, Tree};
 use super::{Slot, WriteOptions, Writer};
 use crate::element::ElementKind;
 use crate::error::{Result, ensure};
@@ -51,7 +51,7 @@ enum Sink {
 /// Everything that precedes the data of one contiguous dataset.
 fn header(path: &str, mut blueprint: Blueprint) -> Result<Vec<u8>> {
     let mut tree = Tree::new();
-    tree.insert(path, ())?;
+    tree.insert(path, false, Node::Dataset(()))?;
     let mut encode = |data: u64| {
         blueprint.storage = Storage::Contiguous((blueprint.plain_size() > 0).then_some(data));
         let mut metadata = Metadata::new(Superblock::length(0, Sizes::USUAL), Sizes::USUAL);
@@ -69,7 +69,7 @@ fn header(path: &str, mut blueprint: Blueprint) -> Result<Vec<u8>> {
 impl Sequential {
     /// Refuses what [`Sequential::begin`] would, without writing anything.
     pub(crate) fn check(path: &str, shape: [u64; 2], options: &WriteOptions) -> Result<()> {
-        Tree::<()>::new().vacancy(path)?;
+        Tree::<()>::new().vacancy(path, false)?;
         Blueprint::new(ElementKind::F64, &shape, false, options).map(drop)
     }
 

@@ -9,10 +9,11 @@ use ndarray::{AsArray, Dimension};
 
 use super::blueprint::Blueprint;
 use super::slot::{Filling, Shared};
-use super::tree::Tree;
+use super::tree::{Node, Tree};
 use super::{RowWriter, Slot, TileWriter, WriteOptions};
 use crate::element::{Element, ElementKind};
 use crate::error::{Result, bail, ensure, error};
+use crate::format::global_heap::NewGlobalHeap;
 use crate::format::superblock::Superblock;
 use crate::pipeline::{Block, Borrowed, Metadata, Output};
 use crate::storage::Replacement;
@@ -38,8 +39,10 @@ pub(super) const FIRST_DATA_ADDRESS: u64 = 2048;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Writer {
-    shared: Arc<Shared>,
-    tree: Tree<Arc<Slot>>,
+    pub(super) shared: Arc<Shared>,
+    pub(super) tree: Tree<Arc<Slot>>,
+    pub(super) heap: NewGlobalHeap,
+    pub(super) replaces: bool,
     /// `None` for a file that is only a spool.
     replacement: Option<Replacement>,
 }
@@ -55,7 +58,13 @@ impl Writer {
     pub(super) fn new(name: String, file: fs::File, replacement: Option<Replacement>) -> Self {
         let shared =
             Shared { name, output: Some(Output::new(file, FIRST_DATA_ADDRESS)).into(), failure: OnceLock::new() };
-        Self { shared: Arc::new(shared), tree: Tree::new(), replacement }
+        Self {
+            shared: Arc::new(shared),
+            tree: Tree::new(),
+            heap: NewGlobalHeap::default(),
+            replaces: false,
+            replacement,
+        }
     }
 
     /// Writes an array of any rank and memory order as the dataset at `path`, making the groups above it. If this
@@ -134,15 +143,16 @@ impl Writer {
         options: &WriteOptions,
         whole: Option<&Block<'_>>,
     ) -> Result<Arc<Slot>> {
+        let replace = options.replace || self.replaces;
         let add = |output: &Output| {
-            self.tree.vacancy(path)?;
+            self.tree.vacancy(path, replace)?;
             let mut blueprint = Blueprint::new(kind, shape, filling == Filling::OpenEndedRows, options)?;
             blueprint.allocate(output)?;
             let slot = Arc::new(Slot::new(&self.shared, path, blueprint.clone(), filling));
             if let Some(block) = whole {
                 slot.write(&blueprint, output, &vec![0; shape.len()], block)?;
             }
-            self.tree.insert(path, Arc::clone(&slot)).map(|()| slot)
+            self.tree.insert(path, replace, Node::Dataset(Arc::clone(&slot))).map(|()| slot)
         };
         self.shared.with_output(add).map_err(|error| error.in_object(path).in_file(&self.shared.name))
     }
@@ -181,6 +191,7 @@ impl Writer {
                 failure.map_or("", String::as_str)
             );
             let tree = self.tree.try_map(|slot| slot.finish(&output))?;
+            self.heap.flush(&mut &output)?;
             let mut metadata = Metadata::new(output.end(), output.sizes);
             let (root, table) = tree.write(&mut metadata, output.ranks, |(blueprint, chunks), space| {
                 blueprint.messages(space, output.ranks, chunks)
