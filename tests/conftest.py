@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from driving import Driver
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -23,3 +24,10 @@ def h5matrix(command):
         return done
 
     return run
+
+
+@pytest.fixture
+def out():
+    """The Rust `Writer`, in a process of its own."""
+    with Driver() as driver:
+        yield driver

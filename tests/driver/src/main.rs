@@ -1,0 +1,91 @@
+//! Lets the Python tests call `Writer`. Each line of input is a JSON list of a call's name and its arguments. Each
+//! is answered with a line: `null`, or a list of the error's kind and message.
+
+use std::io::BufRead;
+
+use h5matrix::ndarray::ArrayD;
+use h5matrix::{AttributeValue, Result, WriteOptions, Writer};
+use serde_json::{Value, from_value, json};
+
+fn main() {
+    let mut writer = None;
+    for line in std::io::stdin().lock().lines() {
+        let request: Vec<Value> = serde_json::from_str(&line.unwrap()).unwrap();
+        let error = call(&mut writer, &request).err();
+        println!("{}", json!(error.map(|error| [format!("{:?}", error.kind()), error.to_string()])));
+    }
+}
+
+/// Evaluates `$body` with `$array` bound to the array that `{"dtype", "shape", "values"}` describes.
+macro_rules! with_numbers {
+    ($value:expr, $array:ident => $body:expr) => {
+        with_numbers!(@arms $value, $array, $body, "bool" bool, "int8" i8, "int16" i16, "int32" i32, "int64" i64,
+            "uint8" u8, "uint16" u16, "uint32" u32, "uint64" u64, "float32" f32, "float64" f64)
+    };
+    (@arms $value:expr, $array:ident, $body:expr, $($name:literal $type:ty),*) => {
+        match $value["dtype"].as_str().unwrap() {
+            $($name => {
+                let $array = shaped::<$type>($value, from_value($value["values"].clone()).unwrap());
+                $body
+            })*
+            other => panic!("no such type: {other}"),
+        }
+    };
+}
+
+fn shaped<T>(value: &Value, elements: Vec<T>) -> ArrayD<T> {
+    ArrayD::from_shape_vec(from_value::<Vec<usize>>(value["shape"].clone()).unwrap(), elements).unwrap()
+}
+
+fn strings(value: &Value) -> Vec<String> {
+    from_value(value["values"].clone()).unwrap()
+}
+
+fn call(slot: &mut Option<Writer>, request: &[Value]) -> Result<()> {
+    let text = |index: usize| request[index].as_str().unwrap();
+    match text(0) {
+        "create" => *slot = Some(Writer::create(text(1))?),
+        "commit" => slot.take().unwrap().commit()?,
+        "commit_without_sync" => slot.take().unwrap().commit_without_sync()?,
+        "abort" => slot.take().unwrap().abort(),
+        "drop" => *slot = None,
+        _ => change(slot.as_mut().unwrap(), request)?,
+    }
+    Ok(())
+}
+
+fn change(writer: &mut Writer, request: &[Value]) -> Result<()> {
+    let text = |index: usize| request[index].as_str().unwrap();
+    match text(0) {
+        "group" => writer.group(text(1)),
+        "soft_link" => writer.soft_link(text(1), text(2)),
+        "set_replace" => {
+            writer.set_replace(request[1] == true);
+            Ok(())
+        }
+        "write" if request[2]["dtype"] == "str" => {
+            writer.write_strings(text(1), strings(&request[2]), &options(request))
+        }
+        "write" => with_numbers!(&request[2], array => writer.write(text(1), &array, &options(request))),
+        "attribute" if request[3]["dtype"] == "str" => {
+            writer.attribute(text(1), text(2), shaped(&request[3], strings(&request[3])))
+        }
+        "attribute" => writer.attribute(text(1), text(2), with_numbers!(&request[3], a => AttributeValue::from(a))),
+        other => panic!("no such call: {other}"),
+    }
+}
+
+fn options(request: &[Value]) -> WriteOptions {
+    let given = request.get(3).and_then(Value::as_object).into_iter().flatten();
+    given.fold(WriteOptions::default(), |options, (name, value)| match name.as_str() {
+        "replace" => options.replace(),
+        "shuffle" => options.shuffle(),
+        "fletcher32" => options.fletcher32(),
+        "lz4" => options.lz4(),
+        "gzip" => options.gzip(from_value(value.clone()).unwrap()),
+        "zstd" => options.zstd(from_value(value.clone()).unwrap()),
+        "chunks" => options.chunks(&from_value::<Vec<_>>(value.clone()).unwrap()),
+        "max_shape" => options.max_shape(&from_value::<Vec<_>>(value.clone()).unwrap()),
+        other => panic!("no such option: {other}"),
+    })
+}

@@ -1,0 +1,58 @@
+"""Calls the Rust `Writer` from Python, through the program in tests/driver."""
+
+import functools
+import json
+import subprocess
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+
+class WriterError(Exception):
+    """A call failed. The text starts with the error's kind."""
+
+
+class DriverDied(Exception):
+    """The process ended before it answered."""
+
+
+@functools.cache
+def program() -> str:
+    build = ["cargo", "build", "--package", "h5matrix-driver", "--message-format", "json"]
+    output = subprocess.run(build, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return str(next(filter(None, (json.loads(line).get("executable") for line in output.splitlines()))))
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, Path):
+        return str(value)
+    dtype = "str" if value.dtype.kind in "UO" else value.dtype.name
+    return {"dtype": dtype, "shape": value.shape, "values": np.ravel(value).tolist()}
+
+
+class Driver:
+    """One process. Its methods are the calls that tests/driver knows; values are numpy's."""
+
+    def __init__(self, environment: dict[str, str] | None = None) -> None:
+        self.process = subprocess.Popen(
+            [program()], stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", env=environment
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.communicate()
+
+    def __getattr__(self, name: str) -> Any:
+        return functools.partial(self.call, name)
+
+    def call(self, *request: Any, **options: Any) -> None:
+        assert self.process.stdin and self.process.stdout
+        print(json.dumps([*request, options], default=encode), file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            raise DriverDied(self.process.wait())
+        if error := json.loads(answer):
+            raise WriterError(": ".join(error))
