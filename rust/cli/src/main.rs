@@ -27,7 +27,7 @@ enum Command {
     Ls(ls::Arguments),
     /// Prints every object with its attributes and values
     Dump(dump::Arguments),
-    /// Writes a matrix as float64 to a .npy, .csv or .h5 file
+    /// Writes a matrix as float64 to a .npy, .csv, .mtx or .h5 file
     Export(export::Arguments),
 }
 

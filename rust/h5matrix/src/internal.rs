@@ -6,6 +6,7 @@
 //! `H5RootObject::write_values`, and `File::spooled` opens a stream.
 
 pub use crate::matrix::RowCursor;
+pub use crate::matrix::sparse::Lines;
 pub use crate::pipeline::{Block, Destination, Order, Origin, OriginPort, Port};
 pub use crate::storage::Replacement;
 pub use crate::storage::memory::{Scratch, zeroed};

@@ -2,8 +2,10 @@
 
 mod csv;
 mod hdf5;
+mod matrix_market;
 mod npy;
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -21,7 +23,7 @@ pub struct Arguments {
     input: Input,
     /// The matrix within the file
     path: String,
-    /// The file to write or replace: .npy, .csv, or .h5 with the matrix at /data
+    /// The file to write or replace: .npy, .csv, .mtx (Matrix Market), or .h5 with the matrix at /data
     out: PathBuf,
     /// Take the dataset as it is stored, without the conventions of the program that wrote it
     #[arg(long)]
@@ -37,6 +39,7 @@ pub struct Arguments {
 enum Format {
     Npy,
     Csv,
+    MatrixMarket,
     Hdf5,
 }
 
@@ -50,8 +53,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     {
         Some("npy") => Format::Npy,
         Some("csv") => Format::Csv,
+        Some("mtx") => Format::MatrixMarket,
         Some("h5" | "hdf5") => Format::Hdf5,
-        _ => usage_error("OUT must end in .npy, .csv or .h5"),
+        _ => usage_error("OUT must end in .npy, .csv, .mtx or .h5"),
     };
     if format != Format::Hdf5 && *storage != hdf5::Storage::default() {
         usage_error("the options for .h5 output need an OUT that ends in .h5");
@@ -64,12 +68,13 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     Ok(match format {
         Format::Npy => replace(out, |sink| npy::write(&matrix, sink)),
         Format::Csv => replace(out, |sink| csv::write(&matrix, sink)),
+        Format::MatrixMarket => replace(out, |sink| matrix_market::write(&matrix, sink)),
         Format::Hdf5 => hdf5::write(&matrix, out, storage),
     }?)
 }
 
 /// Replaces the file at `path` with what `write` gives, if that succeeds.
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
     let replace = || {
         let (replacement, file) = Replacement::begin(path)?;
         let mut sink = BufWriter::with_capacity(1 << 20, &file);

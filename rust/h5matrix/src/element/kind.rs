@@ -30,13 +30,14 @@ macro_rules! with_element {
     };
     (@arms $kind:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
         match $kind {
-            $(ElementKind::$variant => {
+            $($crate::element::ElementKind::$variant => {
                 type $T = $type;
                 $body
             })*
         }
     };
 }
+pub(crate) use with_element;
 
 impl ElementKind {
     /// Every kind but `Bool`, which files know only as an enum.
@@ -79,7 +80,10 @@ impl fmt::Display for ElementKind {
 }
 
 mod sealed {
-    pub trait Sealed: bytemuck::Zeroable + bytemuck::NoUninit {}
+    pub trait Sealed: bytemuck::Zeroable + bytemuck::NoUninit + bytemuck::CheckedBitPattern {
+        /// The sum, unless it overflows.
+        fn sum(self, other: Self) -> Option<Self>;
+    }
 }
 
 /// A type that arrays are read into and written from: the primitive integers, `f32`, `f64` and `bool`.
@@ -93,11 +97,19 @@ pub trait Element: sealed::Sealed + Copy + PartialEq + fmt::Debug + Send + Sync 
 }
 
 macro_rules! elements {
-    ($($variant:ident $type:ty),*) => {$(
-        impl sealed::Sealed for $type {}
+    ($($variant:ident $type:ty),* => $sum:expr) => {$(
+        impl sealed::Sealed for $type {
+            fn sum(self, other: Self) -> Option<Self> {
+                let sum: fn(Self, Self) -> Option<Self> = $sum;
+                sum(self, other)
+            }
+        }
+
         impl Element for $type {
             const KIND: ElementKind = ElementKind::$variant;
         }
     )*};
 }
-elements!(Bool bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64);
+elements!(Bool bool => |a, b| (!(a && b)).then_some(a || b));
+elements!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64 => Self::checked_add);
+elements!(F32 f32, F64 f64 => |a, b| Some(a + b).filter(|sum| sum.is_finite() || !a.is_finite() || !b.is_finite()));

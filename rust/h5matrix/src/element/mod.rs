@@ -10,6 +10,7 @@ mod transform;
 pub(crate) use conversion::Conversion;
 pub(crate) use exact::Exact;
 pub(crate) use kernels::{count_non_zeros, swap_bytes};
+pub(crate) use kind::with_element;
 pub use kind::{Element, ElementKind};
 pub use number::{ByteOrder, Encoding, FloatLayout, Number};
 pub(crate) use transform::{Field, Identity, Transform};

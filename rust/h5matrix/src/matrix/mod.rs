@@ -4,9 +4,11 @@ mod dense;
 mod open;
 mod row_blocks;
 mod row_cursor;
+pub(crate) mod sparse;
 mod store;
 mod view;
 
 pub use row_blocks::{RowBlock, RowBlocks};
 pub use row_cursor::RowCursor;
+pub use sparse::{CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr};
 pub use view::Matrix;

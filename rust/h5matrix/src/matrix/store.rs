@@ -1,5 +1,6 @@
 //! What every kind of stored matrix can do.
 
+use super::sparse::SparseStore;
 use crate::element::ElementKind;
 use crate::error::Result;
 use crate::object::Object;
@@ -27,6 +28,10 @@ pub(super) trait Store: Send + Sync {
 
     /// How many neighbouring indices of `axis` are decoded together.
     fn grain(&self, axis: usize) -> u64;
+
+    fn as_sparse(&self) -> Option<&SparseStore> {
+        None
+    }
 
     /// Gives the count of non-zeros, if the target asks for it.
     fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64>;

@@ -4,6 +4,7 @@ mod arrays;
 mod attribute;
 mod dataset;
 mod file;
+mod flat;
 mod group;
 mod node;
 mod outside;

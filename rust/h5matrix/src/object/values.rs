@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use super::value::{Decoder, not_strings};
 use super::{Dataset, Value};
-use crate::element::Identity;
 use crate::error::{Result, ensure};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::{Container, text};
-use crate::pipeline::{Axis, Memory, Picks, Request};
-use crate::storage::memory::{reserve, zeroed};
+use crate::pipeline::Picks;
+use crate::storage::memory::reserve;
 
 /// The first block is small, for callers who want only the start.
 const FIRST_BLOCK_BYTES: u64 = 16 << 10;
@@ -64,22 +63,6 @@ impl Dataset {
             "{positions:?} is outside the {count} elements"
         );
         Ok(())
-    }
-
-    /// The stored bytes of the elements at these positions in row order, which must exist.
-    pub(crate) fn bytes_at(&self, positions: &Picks) -> Result<Vec<u8>> {
-        let size = self.datatype().size();
-        let mut bytes = zeroed(positions.len().saturating_mul(size as u64)).map_err(|error| self.blame(error))?;
-        let (axes, destination) = (&[Axis::new(self.shape().len(), positions, 1)], &Memory::of_bytes(&mut bytes, size));
-        self.run(&Request {
-            axes,
-            transform: &Identity(size),
-            destination,
-            origin: 0,
-            counts: None,
-            options: &self.options,
-        })?;
-        Ok(bytes)
     }
 }
 

@@ -180,6 +180,22 @@ impl Job<'_> {
     }
 }
 
+/// Runs `work` on each item, and gives the results in the order of the items.
+pub(crate) fn each<I: Send, R: Send>(
+    items: Vec<I>,
+    threads: usize,
+    work: impl Fn(I) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+    Job { pieces: 0..slots.len() as u64, threads, longest_claim: 1, poll: &|_| Ok(()) }.run(&|tickets| {
+        tickets.try_for_each(|number| {
+            let mut slot = lock(&slots[number as usize]);
+            slot.0.take().map(&work).transpose().map(|result| slot.1 = result)
+        })
+    })?;
+    Ok(slots.iter().filter_map(|slot| lock(slot).1.take()).collect())
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::{Barrier, mpsc};

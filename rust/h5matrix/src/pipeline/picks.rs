@@ -58,6 +58,15 @@ impl Picks {
         self.0.last().map_or(0, |last| last.at + last.count)
     }
 
+    pub(crate) fn indices(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().flat_map(|run| (0..run.count).map(|index| run.start + index * run.step))
+    }
+
+    /// Whether no index is below the one before it.
+    pub(crate) fn is_ascending(&self) -> bool {
+        self.0.windows(2).all(|pair| pair[0].last() <= pair[1].start)
+    }
+
     /// The indices as one range, if they form one.
     pub(crate) fn as_range(&self) -> Option<Range<u64>> {
         match self.0[..] {

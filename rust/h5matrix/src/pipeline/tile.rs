@@ -231,19 +231,30 @@ impl Blocks<'_> {
                 converted
             }
         };
-        if strides[0] == 1 && strides[1] != 1 && height > 1 {
-            let columns = buffers.transposed.take(cells.len())?;
-            copy_rectangle(size, [width, height], cells, Steps { row: 1, col: width }, columns, height);
-            put(port, columns, size, [width, height], place, [strides[1], 1])?;
-        } else {
-            put(port, cells, size, tile.shape, place, strides)?;
-        }
-        Ok(count(cells))
+        put_rectangle(port, cells, tile.shape, place, strides, &mut buffers.transposed).map(|()| count(cells))
     }
 }
 
 fn is_consecutive([height, width]: [usize; 2], strides: [i64; 2]) -> bool {
     (width == 1 || strides[1] == 1) && (height == 1 || strides[0] == width as i64)
+}
+
+/// Puts cells that are in row order at `place`, transposing them first where that makes the stretches long.
+pub(crate) fn put_rectangle(
+    port: &mut dyn Port,
+    cells: &[u8],
+    [height, width]: [usize; 2],
+    place: i64,
+    strides: [i64; 2],
+    scratch: &mut Scratch,
+) -> Result<()> {
+    let size = cells.len() / (height * width);
+    if strides[0] != 1 || strides[1] == 1 || height == 1 {
+        return put(port, cells, size, [height, width], place, strides);
+    }
+    let columns = scratch.take(cells.len())?;
+    copy_rectangle(size, [width, height], cells, Steps { row: 1, col: width }, columns, height);
+    put(port, columns, size, [width, height], place, [strides[1], 1])
 }
 
 fn put(port: &mut dyn Port, cells: &[u8], size: usize, shape: [usize; 2], place: i64, strides: [i64; 2]) -> Result<()> {

@@ -1,0 +1,20 @@
+//! Sparse matrices, in files and in memory.
+//!
+//! A line is a row of CSR or a column of CSC. A read first gives the lines that the storage has, and transposes
+//! them in sparse form if the other kind is wanted.
+
+mod arrays;
+mod automatic;
+mod from_dense;
+mod lines;
+mod pointers;
+mod read;
+mod stored;
+mod to_dense;
+mod transpose;
+
+pub use arrays::{CscArray, CsrArray};
+pub use automatic::DenseOrCsr;
+pub use lines::Lines;
+pub use read::{CsrBlock, CsrBlocks};
+pub(super) use stored::SparseStore;

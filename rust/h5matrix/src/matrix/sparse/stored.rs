@@ -1,0 +1,158 @@
+//! A matrix that is stored as CSR or CSC, in three datasets.
+
+use super::lines::{Lines, Picker, check_line_length};
+use super::pointers::Pointers;
+use crate::element::{Element, with_element};
+use crate::error::{Result, error};
+use crate::matrix::store::{DenseTarget, Store};
+use crate::object::{Dataset, Object};
+use crate::pipeline::{Picks, ReadOptions};
+
+/// How many entries are held at once by a read that goes band by band.
+pub(super) const BAND_ENTRIES: usize = 2 << 20;
+
+pub(in crate::matrix) struct SparseStore {
+    object: Object,
+    shape: [u64; 2],
+    /// The axis whose indices are the lines: 0 for CSR.
+    pub(super) major_axis: usize,
+    pointers: Pointers,
+    /// The indices and the values. MATLAB leaves both out of a matrix of zeros.
+    entries: Option<(Dataset, Dataset)>,
+}
+
+impl SparseStore {
+    pub(in crate::matrix) fn new(
+        object: Object,
+        shape: [u64; 2],
+        major_axis: usize,
+        pointers: Dataset,
+        entries: Option<(Dataset, Dataset)>,
+    ) -> Result<Self> {
+        pointers.number()?;
+        let (lines, found) = (shape[major_axis], pointers.element_count());
+        if lines.checked_add(1) != Some(found) {
+            let name = ["rows", "columns"][major_axis];
+            return Err(pointers.blame(error!(
+                Corrupt,
+                "there are {found} pointers, but {lines} {name} need {}",
+                u128::from(lines) + 1
+            )));
+        }
+        let mut count = 0;
+        if let Some((indices, values)) = &entries {
+            indices.number().and(values.number())?;
+            count = indices.element_count();
+            if values.element_count() != count {
+                let found = values.element_count();
+                return Err(values.blame(error!(
+                    Corrupt,
+                    "there are {found} values, but {} has {count} indices",
+                    indices.path()
+                )));
+            }
+        }
+        check_line_length(shape[1 - major_axis]).map_err(|error| object.blame(error))?;
+        Ok(Self { object, shape, major_axis, pointers: Pointers::new(pointers, count), entries })
+    }
+
+    pub(super) fn stored_entries(&self) -> u64 {
+        self.entries.as_ref().map_or(0, |(indices, _)| indices.element_count())
+    }
+
+    /// How many entries these lines hold, zeros and repeats included.
+    pub(super) fn entries_in(&self, lines: &Picks, threads: usize) -> Result<u64> {
+        Ok(self.pointers.entries_of(lines, threads)?.0.len())
+    }
+
+    pub(super) fn takes_whole_lines(&self, picks: [&Picks; 2]) -> bool {
+        picks[1 - self.major_axis].as_range() == Some(0..self.shape[1 - self.major_axis])
+    }
+
+    /// Gives the picked lines to `take` in order, in bands of about `band_entries` stored entries.
+    pub(super) fn read_bands<T: Element>(
+        &self,
+        picks: [&Picks; 2],
+        band_entries: usize,
+        options: &ReadOptions,
+        take: &mut dyn FnMut(Lines<T>) -> Result<()>,
+    ) -> Result<()> {
+        let (lines, cells) = (picks[self.major_axis], picks[1 - self.major_axis]);
+        check_line_length(cells.len())?;
+        let picker = (!self.takes_whole_lines(picks)).then(|| Picker::new(cells)).transpose()?;
+        let (positions, pointers) = self.pointers.entries_of(lines, options.threads)?;
+        // Lines out of order would have each band decode the same chunks again.
+        let band_entries = if lines.is_ascending() { band_entries } else { usize::MAX };
+        let (mut start, count, total) = (0, pointers.len() - 1, positions.len());
+        while start < count {
+            let first = pointers[start];
+            let end =
+                (pointers.partition_point(|&pointer| pointer - pointer.min(first) <= band_entries) - 1).max(start + 1);
+            let own = positions.slice(first as u64..pointers[end] as u64);
+            let options = options.for_step(first as u64, own.len(), total);
+            let band =
+                self.read_band(pointers[start..=end].iter().map(|pointer| pointer - first).collect(), &own, &options)?;
+            match &picker {
+                None => take(band)?,
+                Some(picker) => band.pick(picker, options.threads)?.into_iter().try_for_each(&mut *take)?,
+            }
+            start = end;
+        }
+        options.report(total, total)
+    }
+
+    fn read_band<T: Element>(
+        &self,
+        pointers: Vec<usize>,
+        positions: &Picks,
+        options: &ReadOptions,
+    ) -> Result<Lines<T>> {
+        let Some((indices, values)) = &self.entries else { return Ok(Lines { pointers, ..Lines::empty() }) };
+        let count = positions.len();
+        let mut band = Lines {
+            pointers,
+            indices: indices.whole_numbers_at(positions, &options.for_step(0, count, 2 * count))?,
+            values: values.numbers_at(positions, &options.for_step(count, count, 2 * count))?,
+        };
+        let (length, name) = (self.shape[1 - self.major_axis], ["columns", "rows"][self.major_axis]);
+        band.normalise(length, options.threads, |entry| {
+            let position = positions.slice(entry..entry + 1).indices().next().unwrap_or_default();
+            indices.blame(error!(
+                Corrupt,
+                "index {position} is {}, outside the {length} {name}",
+                indices.show_element(position)
+            ))
+        })?;
+        Ok(band)
+    }
+}
+
+impl Store for SparseStore {
+    fn object(&self) -> &Object {
+        &self.object
+    }
+
+    fn shape(&self) -> [u64; 2] {
+        self.shape
+    }
+
+    fn grain(&self, axis: usize) -> u64 {
+        if axis == self.major_axis { 1 } else { self.shape[axis].max(1) }
+    }
+
+    fn as_sparse(&self) -> Option<&SparseStore> {
+        Some(self)
+    }
+
+    fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
+        let strides = [target.strides[self.major_axis], target.strides[1 - self.major_axis]];
+        let (length, mut origin, mut non_zeros) = (picks[1 - self.major_axis].len(), target.origin, 0);
+        with_element!(target.kind, T => self.read_bands::<T>(picks, BAND_ENTRIES, target.options, &mut |band| {
+            band.spread(length, &DenseTarget { origin, strides, ..*target })?;
+            origin += band.count() as i64 * strides[0];
+            non_zeros += band.values.len() as u64;
+            Ok(())
+        }))?;
+        Ok(non_zeros)
+    }
+}

@@ -1,0 +1,91 @@
+//! Reads chosen elements of a dataset as a flat vector, by their positions in row order, which must exist.
+
+use super::{Dataset, Value, zeroed_array};
+use crate::element::{Conversion, Element, Identity, Transform};
+use crate::error::Result;
+use crate::pipeline::{Axis, Memory, Picks, ReadOptions, Request};
+use crate::storage::memory::zeroed;
+
+/// Converts to an unsigned integer, and gives its largest value for what does not fit. The caller's range check
+/// then finds the position, which a failed conversion could not tell.
+struct Saturating(Conversion);
+
+impl Transform for Saturating {
+    fn stored_size(&self) -> usize {
+        self.0.stored_size()
+    }
+
+    fn output_size(&self) -> usize {
+        self.0.output_size()
+    }
+
+    fn is_identity(&self) -> bool {
+        self.0.is_identity()
+    }
+
+    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        if self.0.apply(stored, out).is_err() {
+            for (stored, out) in stored.chunks_exact(self.stored_size()).zip(out.chunks_exact_mut(self.output_size())) {
+                self.0.apply(stored, out).unwrap_or_else(|_| out.fill(0xFF));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Dataset {
+    pub(crate) fn numbers_at<T: Element>(&self, positions: &Picks, options: &ReadOptions) -> Result<Vec<T>> {
+        let conversion = Conversion::new(self.number()?, T::KIND).map_err(|error| self.blame(error))?;
+        let mut numbers = zeroed_array::<T, ndarray::Ix1>(&[positions.len()]).map_err(|error| self.blame(error))?;
+        let mut view = numbers.view_mut();
+        // SAFETY: a conversion to `T::KIND` gives valid values of `T`, and the new array has no gaps.
+        self.read_flat(positions, &conversion, unsafe { Memory::of_view(&mut view, 1) }.0, options)?;
+        Ok(numbers.into_raw_vec_and_offset().0)
+    }
+
+    /// For indices and pointers: what is negative, fractional or too large becomes the largest value of `T`.
+    pub(crate) fn whole_numbers_at<T: Element + bytemuck::Pod + Into<u64>>(
+        &self,
+        positions: &Picks,
+        options: &ReadOptions,
+    ) -> Result<Vec<T>> {
+        let conversion = Conversion::new(self.number()?, T::KIND).map_err(|error| self.blame(error))?;
+        let mut numbers = zeroed(positions.len()).map_err(|error| self.blame(error))?;
+        self.read_flat(
+            positions,
+            &Saturating(conversion),
+            Memory::of_bytes(bytemuck::cast_slice_mut(&mut numbers), size_of::<T>()),
+            options,
+        )?;
+        Ok(numbers)
+    }
+
+    /// The stored bytes.
+    pub(crate) fn bytes_at(&self, positions: &Picks) -> Result<Vec<u8>> {
+        let size = self.datatype().size();
+        let mut bytes = zeroed(positions.len().saturating_mul(size as u64)).map_err(|error| self.blame(error))?;
+        self.read_flat(positions, &Identity(size), Memory::of_bytes(&mut bytes, size), &self.options)?;
+        Ok(bytes)
+    }
+
+    fn read_flat(
+        &self,
+        positions: &Picks,
+        transform: &dyn Transform,
+        zeros: Memory<'_>,
+        options: &ReadOptions,
+    ) -> Result<()> {
+        let axes = &[Axis::new(self.shape().len(), positions, 1)];
+        self.run(&Request { axes, transform, destination: &zeros.zeroed(true), origin: 0, counts: None, options })
+            .map(drop)
+    }
+
+    /// One number as text, for an error about it.
+    pub(crate) fn show_element(&self, position: u64) -> String {
+        match self.values_in(position..position + 1).ok().and_then(|mut values| values.next()) {
+            Some(Ok(Value::Float(value))) => format!("{value:?}"),
+            Some(Ok(Value::Integer(value) | Value::Enum { value, .. })) => value.to_string(),
+            _ => "unreadable".into(),
+        }
+    }
+}
