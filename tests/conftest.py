@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -31,3 +32,11 @@ def out():
     """The Rust `Writer`, in a process of its own."""
     with Driver() as driver:
         yield driver
+
+
+@pytest.fixture(scope="session")
+def fixtures(tmp_path_factory):
+    """The folder with the files of fixtures.py. Tests only read them."""
+    folder = tmp_path_factory.mktemp("fixtures")
+    subprocess.run([sys.executable, ROOT / "tests/fixtures.py", folder], check=True)
+    return folder

@@ -1,0 +1,80 @@
+//! Runs libhdf5, through the Python scripts, in a temporary folder.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use h5matrix::Element;
+use h5matrix::ndarray::{ArrayView, Dimension};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub struct Libhdf5 {
+    folder: TempDir,
+    manifest: Vec<Value>,
+}
+
+impl Libhdf5 {
+    pub fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), manifest: Vec::new() }
+    }
+
+    /// A folder with the files of `tests/fixtures.py`.
+    pub fn with_fixtures() -> Self {
+        let this = Self::new();
+        run("fixtures.py", this.folder());
+        this
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder().join(name)
+    }
+
+    /// Lists a dataset for [`Libhdf5::write`] or [`Libhdf5::judge`]. `more` has further keys of their manifest.
+    pub fn add<T: Element, D: Dimension>(&mut self, file: &str, path: &str, values: ArrayView<'_, T, D>, more: Value) {
+        let raw = self.path(&format!("values-{}", self.manifest.len()));
+        let little_endian = |value: &T| {
+            let mut bytes = bytemuck::bytes_of(value).to_vec();
+            if cfg!(target_endian = "big") {
+                bytes.reverse();
+            }
+            bytes
+        };
+        fs::write(&raw, values.iter().flat_map(little_endian).collect::<Vec<_>>()).unwrap();
+        let kind = T::KIND.to_string();
+        let mut entry = json!({"file": self.path(file), "path": path, "shape": values.shape(), "values": raw, "dtype": kind, "source": kind});
+        entry.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+        self.manifest.push(entry);
+    }
+
+    /// Has libhdf5 write the listed datasets.
+    pub fn write(&mut self) {
+        self.run_on_manifest("author.py");
+    }
+
+    /// Has libhdf5, old and new, check the listed datasets.
+    pub fn judge(&mut self) {
+        self.run_on_manifest("judge.py");
+    }
+
+    fn run_on_manifest(&mut self, script: &str) {
+        assert!(!self.manifest.is_empty());
+        let manifest = self.path("manifest");
+        fs::write(&manifest, self.manifest.drain(..).map(|entry| entry.to_string() + "\n").collect::<String>())
+            .unwrap();
+        run(script, &manifest);
+    }
+}
+
+fn run(script: &str, argument: &Path) {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let own = tests.join("../build/python").join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let python = env::var_os("H5MATRIX_PYTHON").map_or(own, PathBuf::from);
+    let done = Command::new(&python).arg(tests.join(script)).arg(argument).output();
+    let done = done.unwrap_or_else(|error| panic!("{}: {error}; run ./gradlew pythonEnvironment", python.display()));
+    assert!(done.status.success(), "{script}: {}", String::from_utf8_lossy(&done.stderr));
+}

@@ -1,0 +1,101 @@
+"""libhdf5 writes every structure of the format, and the command must show what libhdf5 reads."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from old_libhdf5 import old_h5dump
+
+FILES = [
+    *(
+        f"{name}_{version}.h5"
+        for name in ("indexes", "large_indexes", "types", "links")
+        for version in ("earliest", "latest")
+    ),
+    *(f"sizes_{sizes}{new}.h5" for sizes in ("8_8_0", "2_2_0", "4_4_512", "4_8_0", "8_4_4096") for new in ("", "_new")),
+    "indexes_v110.h5",
+    "virtual.h5",
+]
+WORDS = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+
+
+def as_json(file, value):
+    """One element as the dump spells it."""
+    if isinstance(value, h5py.Reference):
+        return file[value].name if value else None
+    if isinstance(value, np.ndarray):
+        return [as_json(file, item) for item in value.ravel()]
+    if isinstance(value, np.void):
+        return (
+            {name: as_json(file, value[name]) for name in value.dtype.names}
+            if value.dtype.names
+            else bytes(value).hex()
+        )
+    if isinstance(value, np.complexfloating):
+        return [value.real, value.imag]
+    if isinstance(value, np.floating):
+        return WORDS.get(str(value), float(value))
+    if isinstance(value, bytes):
+        return value.decode()
+    return value if isinstance(value, str) else int(value)
+
+
+def elements(file, shape, values):
+    if shape is None:
+        return {"shape": None, "values": []}
+    return {
+        "shape": list(shape),
+        "values": [as_json(file, values[index] if shape else values) for index in np.ndindex(shape)],
+    }
+
+
+def shown(record):
+    return {key: record[key] for key in ("shape", "values")}
+
+
+def check_dump(h5matrix, path):
+    records = [json.loads(line) for line in h5matrix("dump", "--json", "--limit", 400_000, path).stdout.splitlines()]
+    with h5py.File(path) as file:
+        names = []
+        file.id.links.visit(names.append)
+        assert {record["path"] for record in records} == {"/", *("/" + name.decode(errors="replace") for name in names)}
+        for record in records:
+            if record["kind"].endswith("link") or "\ufffd" in record["path"] or record["path"] == "/vast":
+                continue
+            node = file[record["path"]]
+            assert record["kind"] == type(node).__name__.lower()
+            if record["kind"] == "dataset":
+                assert shown(record) == elements(file, node.shape, node[()]), record["path"]
+            wanted = {name: elements(file, node.attrs.get_id(name).shape, node.attrs[name]) for name in node.attrs}
+            assert {name: shown(attribute) for name, attribute in record["attributes"].items()} == wanted, record[
+                "path"
+            ]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_object_has_libhdf5s_values(h5matrix, fixtures, monkeypatch, name):
+    monkeypatch.chdir(fixtures)
+    check_dump(h5matrix, fixtures / name)
+
+
+def test_a_user_block_put_in_front_of_a_finished_file(h5matrix, fixtures, tmp_path):
+    moved = tmp_path / "moved.h5"
+    moved.write_bytes(b"#" * 2048 + (fixtures / "indexes_earliest.h5").read_bytes())
+    check_dump(h5matrix, moved)
+
+
+def test_shared_messages(h5matrix, fixtures, tmp_path):
+    """h5py cannot ask for a heap of shared messages, but h5repack can."""
+    if not (h5dump := old_h5dump()):
+        pytest.skip("needs the h5repack of libhdf5 1.x")
+    h5repack = shutil.which("h5repack", path=Path(h5dump).parent)
+    shared = [f"--ssize=4:{kind}" for kind in ("dspace", "dtype", "fill", "pline", "attr")]
+    subprocess.run(
+        [h5repack, "--latest", *shared, fixtures / "indexes_earliest.h5", tmp_path / "shared.h5"], check=True
+    )
+    assert b"SMTB" in (tmp_path / "shared.h5").read_bytes()
+    check_dump(h5matrix, tmp_path / "shared.h5")
