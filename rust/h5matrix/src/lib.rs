@@ -51,7 +51,9 @@ pub use filter::Filter;
 pub use format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFormat, TypeClass};
 pub use format::reference::Reference;
 pub use format::selection::{Region, Spacing};
-pub use matrix::{CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr, Matrix, RowBlock, RowBlocks};
+pub use matrix::{
+    CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr, Matrix, PackOptions, PackedArray, RowBlock, RowBlocks,
+};
 pub use ndarray;
 pub use object::{
     Attribute, Dataset, Entry, File, Found, Group, Layout, Link, LinkTarget, Object, ObjectKind, OpenOptions, Slab,

@@ -2,12 +2,14 @@
 
 mod dense;
 mod open;
+mod packed;
 mod row_blocks;
 mod row_cursor;
 pub(crate) mod sparse;
 mod store;
 mod view;
 
+pub use packed::{PackOptions, PackedArray};
 pub use row_blocks::{RowBlock, RowBlocks};
 pub use row_cursor::RowCursor;
 pub use sparse::{CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr};
