@@ -4,7 +4,7 @@ import functools
 import json
 import subprocess
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Driver:
             [program()], stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", env=environment
         )
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Driver":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,11 +1,10 @@
 """libhdf5 reads, and goes on changing, the attributes, strings, groups and links that we write."""
 
 import h5py
-import hdf5plugin  # noqa: F401  (registers the filters)
 import numpy as np
 import pytest
 from driving import WriterError
-from old_libhdf5 import old_h5dump, run_h5dump
+from libhdf5 import check_with_old
 
 TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64".split()
 
@@ -14,11 +13,6 @@ TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64"
 def path(tmp_path, out):
     out.create(tmp_path / "out.h5")
     return tmp_path / "out.h5"
-
-
-def dump_with_old_libhdf5(path):
-    if program := old_h5dump():
-        run_h5dump(program, path)
 
 
 @pytest.mark.parametrize("owner", ["/", "/g", "/g/x"])
@@ -34,7 +28,7 @@ def test_attributes_of_every_type_and_rank(out, path, owner):
     for name, value in (values | {"text": np.array("naïve")}).items():
         out.attribute(owner, name, value)
     out.commit()
-    dump_with_old_libhdf5(path)
+    check_with_old(path)
     with h5py.File(path) as file:
         found = dict(file[owner].attrs)
     assert found.pop("text") == "naïve"
@@ -52,7 +46,7 @@ def test_attributes_over_64_kib_stay_changeable(out, path, owner, others):
     for name, value in values.items():
         out.attribute(owner, name, value)
     out.commit()
-    dump_with_old_libhdf5(path)
+    check_with_old(path)
     with h5py.File(path, "r+") as file:
         attributes = file[owner].attrs
         for i in range(others + 1):
@@ -75,7 +69,7 @@ def test_strings(out, path, count, options):
     names = [f"gène {i}" if i % 7 else "" for i in range(count)]
     out.write("/names", np.array(names, str), **options)
     out.commit()
-    dump_with_old_libhdf5(path)
+    check_with_old(path)
     with h5py.File(path, "r+") as file:
         assert h5py.check_string_dtype(file["names"].dtype) == ("utf-8", None)
         assert file["names"].asstr()[:].tolist() == names
@@ -103,7 +97,7 @@ def test_groups_and_soft_links(out, path):
     out.soft_link("/b/far", "/a/x")
     out.soft_link("/dangling", "/nowhere")
     out.commit()
-    dump_with_old_libhdf5(path)
+    check_with_old(path)
     with h5py.File(path) as file:
         assert len(file["a/empty"]) == 0
         assert file["a/near"] == file["b/far"] == file["a/x"]

@@ -1,5 +1,6 @@
 //! The `h5matrix` command.
 
+mod copy;
 mod dump;
 mod export;
 mod input;
@@ -11,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Lists, dumps and exports what is in HDF5 files.
+/// Lists, dumps, copies and exports what is in HDF5 files.
 ///
 /// Exits with 0 on success, 1 for a fault in a file or in I/O, and 2 for wrong usage.
 #[derive(Parser)]
@@ -27,6 +28,8 @@ enum Command {
     Ls(ls::Arguments),
     /// Prints every object with its attributes and values
     Dump(dump::Arguments),
+    /// Copies a dataset or a group to a new or existing file, as h5copy does
+    Copy(copy::Arguments),
     /// Writes a matrix as float64 to a .npy, .csv, .mtx or .h5 file
     Export(export::Arguments),
 }
@@ -37,6 +40,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Ls(arguments) => ls::run(&arguments),
         Command::Dump(arguments) => dump::run(&arguments),
+        Command::Copy(arguments) => copy::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
     };
     match outcome {

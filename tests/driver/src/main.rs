@@ -4,7 +4,7 @@
 use std::io::BufRead;
 
 use h5matrix::ndarray::ArrayD;
-use h5matrix::{AttributeValue, Result, WriteOptions, Writer};
+use h5matrix::{AttributeValue, File, Found, ObjectKind, Result, WriteOptions, Writer};
 use serde_json::{Value, from_value, json};
 
 fn main() {
@@ -45,6 +45,8 @@ fn call(slot: &mut Option<Writer>, request: &[Value]) -> Result<()> {
     let text = |index: usize| request[index].as_str().unwrap();
     match text(0) {
         "create" => *slot = Some(Writer::create(text(1))?),
+        "append" => *slot = Some(Writer::append(text(1))?),
+        "read_until" => read_until(text(1), text(2))?,
         "commit" => slot.take().unwrap().commit()?,
         "commit_without_sync" => slot.take().unwrap().commit_without_sync()?,
         "abort" => slot.take().unwrap().abort(),
@@ -58,6 +60,7 @@ fn change(writer: &mut Writer, request: &[Value]) -> Result<()> {
     let text = |index: usize| request[index].as_str().unwrap();
     match text(0) {
         "group" => writer.group(text(1)),
+        "copy" => writer.copy(&File::open(text(1))?.object(text(2))?, text(3)),
         "soft_link" => writer.soft_link(text(1), text(2)),
         "set_replace" => {
             writer.set_replace(request[1] == true);
@@ -72,6 +75,31 @@ fn change(writer: &mut Writer, request: &[Value]) -> Result<()> {
         }
         "attribute" => writer.attribute(text(1), text(2), with_numbers!(&request[3], a => AttributeValue::from(a))),
         other => panic!("no such call: {other}"),
+    }
+}
+
+/// Reads the whole file again and again, until it has an object at `last`.
+fn read_until(path: &str, last: &str) -> Result<()> {
+    let mut most = 0;
+    loop {
+        let entries = Vec::from_iter(File::open(path)?.root().walk());
+        assert!(entries.len() >= std::mem::replace(&mut most, entries.len()), "objects have vanished");
+        let is_last = entries.iter().any(|entry| entry.path == last);
+        for entry in entries {
+            let object = match entry.found {
+                Found::Object(object) => object,
+                Found::Unreadable(error) | Found::Unlistable(error) => return Err(error),
+                _ => continue,
+            };
+            object.attributes()?.into_iter().try_for_each(|(_, attribute)| attribute?.read_values().map(drop))?;
+            if object.kind() == ObjectKind::Dataset {
+                let values: ArrayD<i64> = object.into_dataset()?.read()?;
+                assert!(values.iter().all(|value| entry.path.ends_with(&format!("/{value}"))), "{}", entry.path);
+            }
+        }
+        if is_last {
+            return Ok(());
+        }
     }
 }
 

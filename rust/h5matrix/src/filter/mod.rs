@@ -99,6 +99,10 @@ impl Filter {
         self.optional
     }
 
+    pub(crate) fn can_encode(&self) -> bool {
+        matches!(self.id, DEFLATE | SHUFFLE | FLETCHER32 | LZ4 | ZSTD)
+    }
+
     pub(crate) fn deflate(level: u32) -> Self {
         Self { id: DEFLATE, stored_name: "deflate".into(), optional: true, parameters: vec![level] }
     }

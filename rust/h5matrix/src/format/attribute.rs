@@ -80,6 +80,15 @@ impl AttributeMessage {
         Ok(Self { name, datatype, dataspace, data, is_utf8, stored })
     }
 
+    /// Drops the padding that a version 1 header adds: in a heap, libhdf5 expects the exact length.
+    pub(crate) fn without_padding(mut self, file: &Container) -> Self {
+        if let (false, Ok((_, _, elements))) = (self.stored.is_shared(), self.content(file)) {
+            self.stored.data.truncate(self.stored.data.len() - (self.data.len() - elements.len()));
+            self.data = elements;
+        }
+        self
+    }
+
     /// The type, the shape, and exactly the bytes of the elements.
     pub(crate) fn content(&self, file: &Container) -> Result<(Datatype, Dataspace, Bytes)> {
         let datatype = Datatype::read(file, &self.datatype)?;

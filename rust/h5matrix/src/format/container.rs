@@ -14,6 +14,7 @@ use crate::storage::{BlockCache, Medium};
 /// The largest single piece of metadata that is read.
 pub(crate) const MAX_METADATA: u64 = 1 << 30;
 const CACHE_BYTES: usize = 16 << 20;
+const MOST_REREADS: usize = 8;
 const LOCAL_PAGE: u64 = 8 << 10;
 const CALLERS_PAGE: u64 = 64 << 10;
 
@@ -27,8 +28,22 @@ pub(crate) struct Container {
 
 impl Container {
     pub(crate) fn open(medium: Medium) -> Result<Self> {
-        let superblock = Superblock::read(&medium)?;
-        Ok(Self { medium, superblock, blocks: BlockCache::new(CACHE_BYTES), collections: BlockCache::new(CACHE_BYTES) })
+        Superblock::read(&medium).map(|superblock| Self::new(medium, superblock))
+    }
+
+    /// A new file whose superblock is not written yet.
+    pub(crate) fn unfinished(medium: Medium) -> Self {
+        Self::new(medium, Superblock::UNFINISHED)
+    }
+
+    fn new(medium: Medium, superblock: Superblock) -> Self {
+        Self { medium, superblock, blocks: BlockCache::new(CACHE_BYTES), collections: BlockCache::new(CACHE_BYTES) }
+    }
+
+    /// How many bytes may be taken from the global heap. Honest values do not share them, except as a fill value,
+    /// so a few bytes that point to each other cannot grow without bound.
+    pub(crate) fn heap_allowance(&self) -> u64 {
+        self.medium.length().saturating_mul(2).saturating_add(16 << 20)
     }
 
     pub(crate) fn sizes(&self) -> Sizes {
@@ -51,15 +66,17 @@ impl Container {
             TooLarge,
             "{what} at byte {address}: {length} bytes exceed the limit for metadata"
         );
-        let page_size = if self.medium.is_callers() { CALLERS_PAGE } else { LOCAL_PAGE };
+        let page_size = self.page_size();
         // What lies past the stated end may still be changing under a writer, and is never cached.
         let stable = self.superblock.end.min(self.medium.length());
-        if length == 0 || length > 2 * page_size || range.end > stable {
+        if length == 0 || length > 2 * page_size {
             return self.medium.read_vec(range.start, length).map(Bytes::from);
+        } else if range.end > stable {
+            return self.read_settled(range.start, length).map(Bytes::from);
         }
         let part = |start: u64| {
             let page = self.blocks.get_or_load((start, None), || {
-                let bytes = self.medium.read_vec(start, page_size.min(stable - start))?;
+                let bytes = self.read_settled(start, page_size.min(stable - start))?;
                 Ok((bytes.into(), page_size as usize))
             })?;
             let within = range.start.saturating_sub(start) as usize..(range.end - start).min(page_size) as usize;
@@ -76,6 +93,30 @@ impl Container {
         }
         let parts = (first..range.end).step_by(page_size as usize).map(part).collect::<Result<Vec<_>>>()?;
         Ok(parts.concat().into())
+    }
+
+    fn page_size(&self) -> u64 {
+        if self.medium.is_callers() { CALLERS_PAGE } else { LOCAL_PAGE }
+    }
+
+    /// A read may see half of the write with which another process switches a header, and version 1 headers have
+    /// no checksum to show that. So a local file is read until it gives the same bytes twice.
+    fn read_settled(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = self.medium.read_vec(offset, length)?;
+        for _ in 0..if self.medium.is_callers() { 0 } else { MOST_REREADS } {
+            if std::mem::replace(&mut bytes, self.medium.read_vec(offset, length)?) == bytes {
+                break;
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Drops what is known of the file's length and of the bytes around `address`, which a writer may have changed.
+    pub(crate) fn forget(&self, address: u64) -> Result<()> {
+        let page = self.superblock.base.saturating_add(address) / self.page_size() * self.page_size();
+        self.blocks.remove(&(page, None));
+        self.blocks.remove(&(page.saturating_add(self.page_size()), None));
+        self.medium.measure().map(drop)
     }
 
     /// Reads up to `length` bytes, for a structure whose start tells its length.

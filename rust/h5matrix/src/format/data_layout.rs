@@ -4,8 +4,12 @@ use bytes::Bytes;
 
 use super::chunk_index::{ChunkLayout, IndexKind};
 use super::global_heap::HeapId;
+use super::object_header::MAX_MESSAGE;
 use super::{Cursor, Encoder, Sizes};
 use crate::error::Result;
+
+/// The most bytes of elements that the message itself can hold.
+pub(crate) const LONGEST_COMPACT: usize = MAX_MESSAGE - 4;
 
 #[derive(Clone, Debug)]
 pub(crate) enum DataLayout {
@@ -81,6 +85,15 @@ fn decode_indexed(cursor: &mut Cursor<'_>) -> Result<ChunkLayout> {
     };
     cursor.skip(settings)?;
     Ok(ChunkLayout { shape, element_size, kind, address: cursor.optional_address()?, raw_edges: flags & 1 != 0 })
+}
+
+pub(crate) fn encode_compact(elements: &[u8]) -> Vec<u8> {
+    Encoder::new(Sizes::USUAL).put(&[3, 0]).u16(elements.len() as u16).put(elements).finish()
+}
+
+pub(crate) fn encode_virtual(sizes: Sizes, mappings: Option<HeapId>) -> Vec<u8> {
+    let (collection, index) = mappings.map(|id| (id.collection, id.index)).unzip();
+    Encoder::new(sizes).put(&[4, 3]).address(collection).u32(index.unwrap_or(0)).finish()
 }
 
 pub(crate) fn encode_contiguous(sizes: Sizes, address: Option<u64>, length: u64) -> Vec<u8> {

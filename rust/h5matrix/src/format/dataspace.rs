@@ -40,7 +40,7 @@ impl Dataspace {
 
     pub(crate) fn encode(&self, sizes: Sizes) -> Result<Vec<u8>> {
         let longest = self.max_shape.iter().flatten().chain(&self.shape).max().copied().unwrap_or(0);
-        let fits = longest < u64::MAX >> (64 - 8 * sizes.length.min(8));
+        let fits = sizes.holds_length(longest);
         ensure!(fits, TooLarge, "an axis of {longest} does not fit this file's {}-byte lengths", sizes.length);
         let mut out = Encoder::new(sizes);
         if self.is_null {

@@ -74,6 +74,13 @@ impl Encoder {
     }
 }
 
+/// Bytes that take the place of some that a file has.
+#[derive(Clone)]
+pub(crate) struct Edit {
+    pub address: u64,
+    pub bytes: Vec<u8>,
+}
+
 /// Room in a file being written.
 pub(crate) trait Space {
     fn sizes(&self) -> Sizes;

@@ -1,8 +1,11 @@
 //! The external data files message: raw files that hold a contiguous dataset's bytes.
 
-use super::local_heap::LocalHeap;
-use super::{Container, Cursor, text};
-use crate::error::Result;
+use bytes::Bytes;
+
+use super::local_heap::{LocalHeap, NewLocalHeap};
+use super::object_header::Message;
+use super::{Container, Cursor, Space, text};
+use crate::error::{Result, ensure};
 
 #[derive(Clone, Debug)]
 pub(crate) struct ExternalFile {
@@ -11,15 +14,33 @@ pub(crate) struct ExternalFile {
     pub length: u64,
 }
 
-pub(crate) fn decode(file: &Container, cursor: &mut Cursor<'_>) -> Result<Vec<ExternalFile>> {
+/// Each file's name, offset and length. The last may have no limit.
+fn slots(file: &Container, cursor: &mut Cursor<'_>) -> Result<Vec<(Bytes, u64, Option<u64>)>> {
     cursor.version(1..=1)?;
     cursor.skip(5)?;
     let count = cursor.u16()?;
     let names = LocalHeap::open(file, cursor.address()?)?;
     (0..count)
-        .map(|_| {
-            let (name, offset) = (text(&names.string(cursor.length()?)?), cursor.length()?);
-            Ok(ExternalFile { name, offset, length: cursor.optional(cursor.sizes.length)?.unwrap_or(u64::MAX) })
-        })
+        .map(|_| Ok((names.string(cursor.length()?)?, cursor.length()?, cursor.optional(cursor.sizes.length)?)))
         .collect()
+}
+
+pub(crate) fn decode(file: &Container, cursor: &mut Cursor<'_>) -> Result<Vec<ExternalFile>> {
+    let slots = slots(file, cursor)?.into_iter();
+    Ok(slots
+        .map(|(name, offset, length)| ExternalFile { name: text(&name), offset, length: length.unwrap_or(u64::MAX) })
+        .collect())
+}
+
+/// The message for another file, whose heap of names this writes.
+pub(crate) fn copy(file: &Container, message: &Message, space: &mut dyn Space) -> Result<Vec<u8>> {
+    let slots = slots(file, &mut message.cursor(file.sizes(), "external files message"))?;
+    let (mut names, mut list, sizes) = (NewLocalHeap::new(), space.encoder(), space.sizes());
+    for (name, offset, length) in &slots {
+        let fits = sizes.holds_length(length.unwrap_or(0).max(*offset));
+        ensure!(fits, TooLarge, "the external storage is too long for this file's {}-byte lengths", sizes.length);
+        list.length(names.add(name)).length(*offset).optional(*length, sizes.length);
+    }
+    let (count, heap) = (slots.len() as u16, names.write(space)?);
+    Ok(space.encoder().u32(1).u16(count).u16(count).address(heap).put(&list.bytes).finish())
 }

@@ -1,7 +1,7 @@
 //! The two fill value messages: what storage that was never written reads as.
 
-use super::Container;
-use super::object_header::{ObjectHeader, kind};
+use super::object_header::{Message, ObjectHeader, kind};
+use super::{Container, Encoder, Sizes};
 use crate::error::{Result, ensure};
 
 const NEVER_WRITTEN: u8 = 1;
@@ -38,6 +38,17 @@ pub(crate) fn read(file: &Container, header: &ObjectHeader, element_size: usize)
         value.len()
     );
     Ok(Some(value))
+}
+
+/// A message of either kind, with what `change` makes of its value, if it has one.
+pub(crate) fn with_value(message: &Message, change: impl FnOnce(&[u8]) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    let mut cursor = message.cursor(Sizes::USUAL, "fill value message");
+    let is_defined = message.kind == kind::OLD_FILL_VALUE
+        || if cursor.version(1..=3)? < 3 { cursor.take(3)?[2] != 0 } else { cursor.u8()? & 0x20 != 0 };
+    let settings = &message.data[..cursor.position()];
+    let length @ 1.. = (if is_defined { cursor.u32()? as i32 } else { 0 }) else { return Ok(message.data.to_vec()) };
+    let value = change(cursor.take(length as usize)?)?;
+    Ok(Encoder::new(Sizes::USUAL).put(settings).u32(value.len() as u32).put(&value).finish())
 }
 
 /// The default fill value, zero, with the times of allocation and filling that libhdf5 would choose.

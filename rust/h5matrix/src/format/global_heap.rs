@@ -9,6 +9,8 @@ use super::{Container, Cursor, Encoder, Space};
 use crate::error::{Result, ensure, error};
 
 const WHAT: &str = "global heap collection";
+/// What each element adds to [`Container::heap_allowance`], for a variable-length fill value.
+pub(crate) const ALLOWANCE_PER_ELEMENT: u64 = 256;
 const SMALLEST_COLLECTION: usize = 4096;
 /// Collections grow to this size, at which even empty objects do not run out of 16-bit indices.
 const FULL_COLLECTION: usize = 256 << 10;

@@ -26,6 +26,13 @@ pub(crate) enum Target {
     User { class: u8, data: Bytes },
 }
 
+impl Target {
+    /// Where a hard link leads.
+    pub(crate) fn address(&self) -> Option<u64> {
+        if let Self::Hard(address) = self { Some(*address) } else { None }
+    }
+}
+
 impl Link {
     pub(crate) fn new(name: Bytes, target: Target) -> Self {
         Self { name, target, order: None, is_utf8: false }

@@ -19,6 +19,7 @@ pub(crate) mod fill_value;
 pub(crate) mod filter_pipeline;
 pub(crate) mod fractal_heap;
 pub(crate) mod global_heap;
+pub(crate) mod group;
 pub(crate) mod link;
 pub(crate) mod link_info;
 pub(crate) mod local_heap;
@@ -27,13 +28,14 @@ pub(crate) mod reference;
 pub(crate) mod selection;
 pub(crate) mod shared_message;
 pub(crate) mod superblock;
+pub(crate) mod superblock_extension;
 pub(crate) mod symbol_table;
 pub(crate) mod virtual_mapping;
 
 pub(crate) use checksum::lookup3;
 pub(crate) use container::Container;
 pub(crate) use cursor::{Cursor, text, until_zero};
-pub(crate) use encoder::{Encoder, Space};
+pub(crate) use encoder::{Edit, Encoder, Space};
 
 /// The most axes that a dataspace or an array type may have.
 pub(crate) const MAX_RANK: usize = 32;
@@ -47,6 +49,11 @@ pub(crate) struct Sizes {
 
 impl Sizes {
     pub(crate) const USUAL: Self = Self { address: 8, length: 8 };
+
+    /// Whether a length field holds `length` without having all bits set, which means "unlimited".
+    pub(crate) fn holds_length(self, length: u64) -> bool {
+        length < u64::MAX >> (64 - 8 * self.length.min(8))
+    }
 }
 
 /// The bytes needed for a field that holds numbers up to `largest`.

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::container::MAX_METADATA;
 use super::link_info::{CreationOrder, USUAL_MOST_COMPACT};
 use super::{Container, Cursor, Encoder, Sizes, Space, checksum, shared_message, width_for};
-use crate::error::{Result, bail, ensure};
+use crate::error::{ErrorKind, Result, bail, ensure};
 
 /// The numbers of the messages.
 pub(crate) mod kind {
@@ -23,12 +23,19 @@ pub(crate) mod kind {
     pub const GROUP_INFO: u16 = 0x0A;
     pub const FILTER_PIPELINE: u16 = 0x0B;
     pub const ATTRIBUTE: u16 = 0x0C;
+    pub const COMMENT: u16 = 0x0D;
+    pub const OLD_MODIFICATION_TIME: u16 = 0x0E;
     pub const SHARED_MESSAGE_TABLE: u16 = 0x0F;
     pub const CONTINUATION: u16 = 0x10;
     pub const SYMBOL_TABLE: u16 = 0x11;
+    pub const MODIFICATION_TIME: u16 = 0x12;
+    pub const BTREE_RANKS: u16 = 0x13;
+    pub const DRIVER_INFO: u16 = 0x14;
     pub const ATTRIBUTE_INFO: u16 = 0x15;
     pub const REFERENCE_COUNT: u16 = 0x16;
-    pub const LAST_KNOWN: u16 = 0x18;
+    pub const FILE_SPACE_INFO: u16 = 0x17;
+    pub const CACHE_IMAGE: u16 = 0x18;
+    pub const LAST_KNOWN: u16 = CACHE_IMAGE;
 }
 
 /// The flags of a message.
@@ -36,12 +43,17 @@ pub(crate) mod flag {
     pub const CONSTANT: u8 = 0x01;
     pub const SHARED: u8 = 0x02;
     pub const UNSHARABLE: u8 = 0x04;
+    pub const FAIL_IF_UNKNOWN_TO_WRITER: u8 = 0x08;
+    pub const MARK_IF_UNKNOWN: u8 = 0x10;
+    pub const WAS_UNKNOWN: u8 = 0x20;
     pub const FAIL_IF_UNKNOWN: u8 = 0x80;
 }
 
 /// The largest message that either version of the header can hold.
 pub(crate) const MAX_MESSAGE: usize = 0xFFF8;
 const WHAT: &str = "object header";
+/// A user block is a multiple of this, so addresses and offsets agree on where sectors end.
+const SECTOR: u64 = 512;
 const SIZE_WIDTH: u8 = 0x03;
 const TRACKS_CREATION_ORDER: u8 = 0x04;
 const INDEXES_CREATION_ORDER: u8 = 0x08;
@@ -71,6 +83,11 @@ impl Message {
     pub(crate) fn is_shared(&self) -> bool {
         self.flags & flag::SHARED != 0
     }
+
+    /// Whether the message is unknown, and only a writer that knows it may change its object.
+    pub(super) fn forbids_writing(&self) -> bool {
+        self.kind > kind::LAST_KNOWN && self.flags & flag::FAIL_IF_UNKNOWN_TO_WRITER != 0
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +111,15 @@ impl ObjectHeader {
         Self { address: 0, version: 1, flags: 0, settings: Bytes::new(), first_length: 0, link_count: 1, messages }
     }
 
+    /// A writer that adds to the file may switch the header between two reads of it, so a fault earns a second look.
     pub(crate) fn read(file: &Container, address: u64) -> Result<Self> {
+        Self::look(file, address).or_else(|error| match error.kind() {
+            ErrorKind::Io => Err(error),
+            _ => file.forget(address).and_then(|()| Self::look(file, address)),
+        })
+    }
+
+    fn look(file: &Container, address: u64) -> Result<Self> {
         let start = file.read_start(address, 40, WHAT)?;
         let mut cursor = file.cursor(&start, WHAT, address);
         let mut header = Self { address, ..Self::new(Vec::with_capacity(8)) };
@@ -111,9 +136,10 @@ impl ObjectHeader {
             cursor.require(start.first() == Some(&1), "there is no object header here")?;
             cursor.skip(4)?;
             header.link_count = cursor.u32()?;
-            let block = file.read(address + 16, cursor.u32()?.into(), WHAT)?;
-            header.first_length = 16 + block.len() as u64;
-            header.decode_block(file, &block, address + 16, &mut continuations)?;
+            header.first_length = 16 + u64::from(cursor.u32()?);
+            let block = file.read(address, header.first_length, WHAT)?;
+            cursor.require(block[8..12] == start[8..12], "it changed while it was read")?;
+            header.decode_block(file, &block.slice(16..), address + 16, &mut continuations)?;
         }
 
         let (mut seen, mut total, mut next) = (HashSet::new(), 0u64, 0);
@@ -222,6 +248,52 @@ impl ObjectHeader {
         }
     }
 
+    /// A header that tracks the order in which attributes are created.
+    pub(crate) fn tracking_order() -> Self {
+        Self { version: 2, flags: TRACKS_CREATION_ORDER | INDEXES_CREATION_ORDER, ..Self::new(Vec::new()) }
+    }
+
+    /// A header without messages, of the oldest version that has this one's settings for attributes.
+    pub(crate) fn emptied(&self) -> Self {
+        match self.flags & (TRACKS_CREATION_ORDER | HAS_PHASE_CHANGE) {
+            0 => Self::new(Vec::new()),
+            _ => Self { version: 2, flags: self.flags, settings: self.settings.clone(), ..Self::new(Vec::new()) },
+        }
+    }
+
+    /// The header as a writer takes it over, heeding what unknown messages ask for.
+    pub(crate) fn to_change(&self) -> Result<Self> {
+        let mut header = self.clone();
+        for message in header.messages.iter_mut().filter(|message| message.kind > kind::LAST_KNOWN) {
+            let (address, kind) = (self.address, message.kind);
+            ensure!(
+                !message.forbids_writing(),
+                Unsupported,
+                "{WHAT} at byte {address}: the unknown message {kind} forbids changing it"
+            );
+            if message.flags & flag::MARK_IF_UNKNOWN != 0 {
+                message.flags |= flag::WAS_UNKNOWN;
+            }
+        }
+        Ok(header)
+    }
+
+    /// The most that [`ObjectHeader::write_continued`] gives.
+    pub(crate) fn longest_start(sizes: Sizes) -> u64 {
+        (40 + sizes.address + sizes.length) as u64
+    }
+
+    /// Writes all messages to a continuation block, and gives a first block that holds only the pointer to it.
+    pub(crate) fn write_continued(&self, space: &mut dyn Space) -> Result<Vec<u8>> {
+        let messages = self.messages_to_write();
+        let mut block = self.encode_messages(&messages)?;
+        if self.version == 2 {
+            block = space.encoder().put(b"OCHK").put(&block).checksum().finish();
+        }
+        let pointer = space.encoder().address(space.place(&block)?).length(block.len() as u64).finish();
+        self.first_block(space.sizes(), &[Message::new(kind::CONTINUATION, 0, pointer)], messages.len() + 1)
+    }
+
     /// Writes the header in one block, and gives its address.
     pub(crate) fn write(&self, space: &mut dyn Space) -> Result<u64> {
         let (sizes, mut messages) = (space.sizes(), self.messages_to_write());
@@ -230,7 +302,12 @@ impl ObjectHeader {
         if messages.iter().all(|message| message.data.len() < pointer) {
             messages.push(Message::new(kind::NIL, 0, vec![0; pointer]));
         }
-        space.place(&self.first_block(sizes, &messages, messages.len())?)
+        let block = self.first_block(sizes, &messages, messages.len())?;
+        // The start, which is overwritten when the object is added to, is kept within one sector.
+        let start = Self::longest_start(sizes).next_multiple_of(8);
+        let room = space.reserve(block.len() as u64 + start)?;
+        let address = if room % SECTOR + start > SECTOR { room.next_multiple_of(SECTOR) } else { room };
+        space.fill(address, &block).map(|()| address)
     }
 
     fn messages_to_write(&self) -> Vec<Message> {

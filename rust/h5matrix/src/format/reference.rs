@@ -1,9 +1,11 @@
 //! References to objects, regions and attributes, in the original encodings and the revised one.
 
+use bytes::Bytes;
+
 use super::datatype::ReferenceFormat;
-use super::global_heap::HeapId;
+use super::global_heap::{HeapId, NewGlobalHeap};
 use super::selection::Region;
-use super::{Container, Cursor, text};
+use super::{Container, Space, text};
 use crate::error::Result;
 
 const WHAT: &str = "reference";
@@ -26,52 +28,91 @@ pub struct Reference {
 }
 
 impl Reference {
-    fn to(address: Option<u64>) -> Option<Self> {
-        address.filter(|&address| address != 0).map(|address| Self {
-            address,
-            file: None,
-            region: None,
-            attribute: None,
-        })
-    }
-
     /// `None` is a reference that points nowhere.
     pub(crate) fn decode(file: &Container, format: ReferenceFormat, element: &[u8]) -> Result<Option<Self>> {
-        let mut cursor = file.cursor(element, WHAT, 0);
-        match format {
-            ReferenceFormat::Object => Ok(Self::to(cursor.optional_address()?)),
-            ReferenceFormat::Region => {
-                let Some(id) = HeapId::decode(&mut cursor)? else { return Ok(None) };
-                let block = id.read(file)?;
-                let mut cursor = file.cursor(&block, WHAT, id.collection);
-                let Some(reference) = Self::to(cursor.optional_address()?) else { return Ok(None) };
-                Ok(Some(Self { region: Some(Region::decode(&mut cursor)?), ..reference }))
-            }
-            ReferenceFormat::Revised => match (cursor.u8()?, cursor.u8()? & 1 != 0) {
-                (OBJECT, false) => Self::decode_block(&mut cursor, OBJECT, false),
-                (class @ OBJECT..=ATTRIBUTE, is_external) => {
-                    cursor.skip(4)?;
-                    let Some(id) = HeapId::decode(&mut cursor)? else { return Ok(None) };
-                    Self::decode_block(&mut file.cursor(&id.read(file)?, WHAT, id.collection), class, is_external)
-                }
-                (0, _) => Ok(None),
-                (other, _) => Err(cursor.unsupported(format_args!("reference type {other}"))),
-            },
-        }
-    }
-
-    fn decode_block(cursor: &mut Cursor<'_>, class: u8, is_external: bool) -> Result<Option<Self>> {
-        let token_size = cursor.u8()?;
-        let Some(mut reference) = Self::to(cursor.optional(token_size.into())?) else { return Ok(None) };
-        if is_external {
+        let Some(stored) = StoredReference::decode(file, format, element)? else { return Ok(None) };
+        let mut cursor = file.cursor(&stored.details, WHAT, stored.collection);
+        let mut reference = Self { address: stored.address, file: None, region: None, attribute: None };
+        if stored.is_external {
             reference.file = Some(text(cursor.counted(2)?));
         }
-        if class == REGION {
-            cursor.skip(8)?;
-            reference.region = Some(Region::decode(cursor)?);
-        } else if class == ATTRIBUTE {
+        if stored.class == REGION {
+            cursor.skip(if format == ReferenceFormat::Revised { 8 } else { 0 })?;
+            reference.region = Some(Region::decode(&mut cursor)?);
+        } else if stored.class == ATTRIBUTE {
             reference.attribute = Some(text(cursor.counted(2)?));
         }
         Ok(Some(reference))
+    }
+}
+
+impl ReferenceFormat {
+    /// The bytes of an element besides the one address in it.
+    pub(crate) fn size_without_address(self) -> usize {
+        match self {
+            Self::Object => 0,
+            Self::Region => 4,
+            Self::Revised => 10,
+        }
+    }
+}
+
+/// A reference of which only the address is decoded.
+pub(crate) struct StoredReference {
+    pub address: u64,
+    pub is_external: bool,
+    /// What follows the address: the other file's name, and the region or the attribute's name.
+    pub details: Bytes,
+    class: u8,
+    /// Where the details are, for errors.
+    collection: u64,
+}
+
+impl StoredReference {
+    /// `None` is a reference that points nowhere.
+    pub(crate) fn decode(file: &Container, format: ReferenceFormat, element: &[u8]) -> Result<Option<Self>> {
+        let (mut cursor, is_revised) = (file.cursor(element, WHAT, 0), format == ReferenceFormat::Revised);
+        let (class, is_external) = match format {
+            ReferenceFormat::Object => (OBJECT, false),
+            ReferenceFormat::Region => (REGION, false),
+            ReferenceFormat::Revised => (cursor.u8()?, cursor.u8()? & 1 != 0),
+        };
+        let (mut block, mut collection) = (None, 0);
+        match class {
+            0 => return Ok(None),
+            OBJECT if !is_external => {}
+            OBJECT..=ATTRIBUTE => {
+                cursor.skip(if is_revised { 4 } else { 0 })?;
+                let Some(id) = HeapId::decode(&mut cursor)? else { return Ok(None) };
+                (block, collection) = (Some(id.read(file)?), id.collection);
+            }
+            other => return Err(cursor.unsupported(format_args!("reference type {other}"))),
+        }
+        let mut cursor = block.as_ref().map_or(cursor, |block| file.cursor(block, WHAT, collection));
+        let width = if is_revised { cursor.u8()?.into() } else { file.sizes().address };
+        let address = cursor.optional(width)?.filter(|&address| address != 0);
+        let details = block.as_ref().map_or_else(Bytes::new, |block| block.slice(cursor.position()..));
+        Ok(address.map(|address| Self { address, is_external, details, class, collection }))
+    }
+
+    /// Gives the element for a reference within the file, and adds to the heap what does not fit there.
+    pub(crate) fn encode(
+        &self,
+        format: ReferenceFormat,
+        heap: &mut NewGlobalHeap,
+        space: &mut dyn Space,
+    ) -> Result<Vec<u8>> {
+        let (mut element, mut block, is_revised) =
+            (space.encoder(), space.encoder(), format == ReferenceFormat::Revised);
+        if is_revised {
+            element.put(&[self.class, 0]);
+            block.u8(space.sizes().address as u8);
+        }
+        block.address(self.address).put(&self.details);
+        if self.class == OBJECT {
+            return Ok(element.put(&block.bytes).finish());
+        }
+        element.uint(block.bytes.len() as u64, if is_revised { 4 } else { 0 });
+        Ok(heap.add(space, &block.bytes)?.encode(&mut element).finish())
     }
 }

@@ -1,6 +1,6 @@
 //! The encoding of a part of a dataspace, used by region references and virtual datasets.
 
-use super::{Cursor, MAX_RANK};
+use super::{Cursor, Encoder, MAX_RANK};
 use crate::error::Result;
 
 /// A part of a dataset, as a region reference describes it.
@@ -66,5 +66,39 @@ impl Region {
             Ok(first.into_iter().zip(last).map(|(first, last)| first..last.saturating_add(1)).collect())
         };
         items.map(block).collect::<Result<_>>().map(Self::Blocks)
+    }
+
+    /// Encodes the region in the oldest version that holds it.
+    pub(super) fn encode(&self, out: &mut Encoder) {
+        let (class, rank, count, numbers): (u32, _, _, Vec<u64>) = match self {
+            Self::Points(points) if !points.is_empty() => (1, points[0].len(), points.len(), points.concat()),
+            Self::Blocks(blocks) if !blocks.is_empty() => {
+                let corners = blocks.iter().flat_map(|block| {
+                    block.iter().map(|range| range.start).chain(block.iter().map(|range| range.end - 1))
+                });
+                (2, blocks[0].len(), blocks.len(), corners.collect())
+            }
+            Self::Regular(axes) => {
+                out.u32(2).u32(2).u8(1).u32(4 + 32 * axes.len() as u32).u32(axes.len() as u32);
+                for axis in axes {
+                    out.uint(axis.start, 8).uint(axis.stride, 8).uint(axis.count, 8).uint(axis.length, 8);
+                }
+                return;
+            }
+            _ => {
+                out.u32(if *self == Self::All { 3 } else { 0 }).u32(1).zeros(8);
+                return;
+            }
+        };
+        let width = if numbers.iter().all(|&number| number <= u32::MAX.into()) { 4 } else { 8 };
+        match (width, class) {
+            (4, _) => out.u32(class).u32(1).u32(0).u32(8 + 4 * numbers.len() as u32),
+            (_, 1) => out.u32(class).u32(2).u8(8),
+            _ => out.u32(class).u32(3).put(&[0, 8]),
+        };
+        out.u32(rank as u32).uint(count as u64, width);
+        for number in numbers {
+            out.uint(number, width);
+        }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::Container;
 use super::fractal_heap::FractalHeap;
 use super::object_header::{Message, ObjectHeader, kind};
+use super::{Container, Encoder, Sizes};
 use crate::error::{Result, error};
 
 /// How a pointer into the heap of shared messages starts. The heap ID follows.
@@ -33,7 +33,12 @@ pub(crate) fn resolve<'a>(file: &Container, message: &'a Message) -> Result<Reso
     Ok(Resolved { message: Cow::Owned(target.clone()), owner: Some(owner.address) })
 }
 
-pub(crate) fn from_heap(file: &Container, message_kind: u16, id: &[u8]) -> Result<Message> {
+/// A pointer to the committed type at `address`.
+pub(crate) fn encode_committed(sizes: Sizes, address: u64) -> Vec<u8> {
+    Encoder::new(sizes).put(&[2, 2]).address(address).finish()
+}
+
+fn from_heap(file: &Container, message_kind: u16, id: &[u8]) -> Result<Message> {
     let missing = || error!(Corrupt, "a message is shared, but the file has no heap for its kind");
     let extension = ObjectHeader::read(file, file.superblock.extension.ok_or_else(missing)?)?;
     let pointer = extension.find(kind::SHARED_MESSAGE_TABLE).ok_or_else(missing)?;

@@ -1,7 +1,7 @@
 //! The superblock, versions 0 to 3, and the search for it past a user block.
 
 use super::symbol_table::{self, SymbolTable};
-use super::{Cursor, Encoder, Sizes, checksum};
+use super::{Cursor, Edit, Encoder, Sizes, checksum};
 use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::storage::Medium;
 
@@ -21,11 +21,15 @@ pub(crate) struct NodeRanks {
 
 impl NodeRanks {
     pub(crate) const USUAL: Self = Self { symbol_leaf: 4, group_tree: 16, chunk_tree: 32 };
+
+    /// A node counts its entries in 16 bits.
+    pub(crate) fn are_valid(self) -> bool {
+        [self.symbol_leaf, self.group_tree, self.chunk_tree].iter().all(|rank| (1..0x8000).contains(rank))
+    }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Superblock {
-    #[expect(dead_code, reason = "only a writer that adds to the file needs it")]
     pub version: u8,
     pub sizes: Sizes,
     /// The offset of the superblock in the file, to which every address is relative.
@@ -35,18 +39,31 @@ pub(crate) struct Superblock {
     pub root: u64,
     pub extension: Option<u64>,
     pub flags: u32,
-    #[expect(dead_code, reason = "only a writer that adds to the file needs it")]
     pub ranks: NodeRanks,
     /// Whether a driver such as `family` or `multi` left its information block.
     pub has_driver: bool,
 }
 
 impl Superblock {
+    /// What a new file has until it is committed.
+    pub(super) const UNFINISHED: Self = Self {
+        version: 0,
+        sizes: Sizes::USUAL,
+        base: 0,
+        end: 0,
+        root: 0,
+        extension: None,
+        flags: 0,
+        ranks: NodeRanks::USUAL,
+        has_driver: false,
+    };
+
     pub(crate) fn read(medium: &Medium) -> Result<Self> {
         let (base, start) = find_signature(medium)?;
         // A writer that adds to the file may be changing the superblock, so a fault earns a second look.
         let decode = || Self::decode(medium, base, &start);
-        let superblock = decode().or_else(|_| decode())?;
+        let is_whole = |superblock: &Self| medium.range(0, superblock.end).is_ok();
+        let superblock = decode().ok().filter(is_whole).map_or_else(decode, Ok)?;
         medium.assume_length(superblock.end);
         if superblock.flags & SHARED_WRITER == 0 && medium.range(0, superblock.end).is_err() {
             ensure!(
@@ -109,8 +126,38 @@ impl Superblock {
         }) as u64
     }
 
+    pub(crate) fn stored_bytes(&self, medium: &Medium) -> Result<Vec<u8>> {
+        medium.read_vec(self.base, Self::length(self.version, self.sizes))
+    }
+
+    /// Where the four addresses start, of which the first is the stated base and the third the end.
+    fn addresses_at(&self) -> usize {
+        if self.version < 2 { 24 + 4 * usize::from(self.version) } else { 12 }
+    }
+
+    /// The write that makes the file end at the address `end`. `stored` is the superblock as the file has it.
+    pub(crate) fn move_end(&self, stored: &[u8], end: u64) -> Result<Edit> {
+        let (width, addresses) = (self.sizes.address, self.addresses_at());
+        let stated_base = Cursor::new(&stored[addresses..], self.sizes, "superblock", self.base).address()?;
+        let stated_end = stated_base.saturating_add(end);
+        let fits = stated_end < u64::MAX >> (64 - 8 * width.min(8));
+        ensure!(fits, TooLarge, "the file would outgrow its {width}-byte addresses");
+        let (at, mut out) = (addresses + 2 * width, Encoder::new(self.sizes));
+        out.put(&stored[..at]).address(stated_end);
+        if self.version >= 2 {
+            out.put(&stored[at + width..][..width]).checksum();
+        }
+        Ok(Edit { address: at as u64, bytes: out.bytes.split_off(at) })
+    }
+
+    /// The writes that drop the superblock's copy of the root's table, and that make it a copy of `table`.
+    pub(crate) fn root_copy(&self, table: SymbolTable) -> Option<[Edit; 2]> {
+        let entry = (self.addresses_at() + 4 * self.sizes.address) as u64;
+        (self.version < 2).then(|| [None, Some(table)].map(|table| symbol_table::set_copy(self.sizes, entry, table)))
+    }
+
     /// A version 0 superblock with the usual sizes and ranks.
-    pub(crate) fn encode(root: u64, root_table: SymbolTable, end: u64) -> Vec<u8> {
+    pub(crate) fn encode(root: u64, root_table: Option<SymbolTable>, end: u64) -> Vec<u8> {
         let mut out = Encoder::new(Sizes::USUAL);
         out.put(SIGNATURE).zeros(5).put(&[8, 8, 0]);
         out.u16(NodeRanks::USUAL.symbol_leaf).u16(NodeRanks::USUAL.group_tree).u32(0);

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use super::btree1::Tree;
 use super::link::{Link, Target};
 use super::local_heap::{LocalHeap, NewLocalHeap};
+use super::object_header::{Message, ObjectHeader, kind};
 use super::superblock::NodeRanks;
-use super::{Container, Cursor, Encoder, Sizes, Space};
+use super::{Container, Cursor, Edit, Encoder, Sizes, Space};
 use crate::error::{Result, bail, ensure};
 
 const NODE: &str = "symbol table node";
@@ -37,22 +38,40 @@ impl SymbolTable {
         Encoder::new(sizes).address(self.btree).address(self.heap).finish()
     }
 
-    pub(crate) fn links(&self, file: &Container) -> Result<Vec<Link>> {
-        let heap = LocalHeap::open(file, self.heap)?;
-        let (mut links, mut seen) = (Vec::new(), HashSet::new());
+    /// Calls `visit` with each entry and its address.
+    fn each_entry(&self, file: &Container, mut visit: impl FnMut(&mut Cursor<'_>, u64) -> Result<()>) -> Result<()> {
+        let (mut seen, size) = (HashSet::new(), entry_size(file.sizes()));
         tree(file.sizes()).walk(
             file,
             self.btree,
             |_, _| Ok(true),
             |_, address| {
                 ensure!(seen.insert(address), Corrupt, "{NODE} at byte {address}: it has two parents");
-                for entry in read_node(file, address)?.chunks_exact(entry_size(file.sizes())) {
-                    links.push(decode_entry(&mut file.cursor(entry, NODE, address), &heap)?);
+                for (index, entry) in read_node(file, address)?.chunks_exact(size).enumerate() {
+                    visit(&mut file.cursor(entry, NODE, address), address + (8 + index * size) as u64)?;
                 }
                 Ok(())
             },
-        )?;
+        )
+    }
+
+    pub(crate) fn links(&self, file: &Container) -> Result<Vec<Link>> {
+        let (heap, mut links) = (LocalHeap::open(file, self.heap)?, Vec::new());
+        self.each_entry(file, |entry, _| decode_entry(entry, &heap).map(|link| links.push(link)))?;
         Ok(links)
+    }
+
+    /// The writes that drop the copies that entries keep of the tables of these `groups`.
+    pub(crate) fn forget_copies(&self, file: &Container, groups: &HashSet<u64>) -> Result<Vec<Edit>> {
+        let mut edits = Vec::new();
+        self.each_entry(file, |entry, address| {
+            entry.length()?;
+            if entry.optional_address()?.is_some_and(|group| groups.contains(&group)) && entry.u32()? == CACHES_TABLE {
+                edits.push(set_copy(file.sizes(), address, None));
+            }
+            Ok(())
+        })?;
+        Ok(edits)
     }
 
     pub(crate) fn find(&self, file: &Container, name: &[u8]) -> Result<Option<Link>> {
@@ -72,8 +91,20 @@ impl SymbolTable {
         Ok(Some(decode_entry(&mut file.cursor(entry, NODE, address), &heap)?).filter(|link| link.name == name))
     }
 
-    /// Writes the table of a group. `links` must be sorted by name.
-    pub(crate) fn write(space: &mut dyn Space, ranks: NodeRanks, links: &[Link]) -> Result<Self> {
+    /// Makes `header` that of an old-style group with these links, which are sorted by name, and no others.
+    pub(crate) fn store(
+        space: &mut dyn Space,
+        header: &mut ObjectHeader,
+        ranks: NodeRanks,
+        links: &[Link],
+    ) -> Result<Self> {
+        let table = Self::write(space, ranks, links)?;
+        header.remove(&[kind::SYMBOL_TABLE]);
+        header.messages.insert(0, Message::new(kind::SYMBOL_TABLE, 0, table.encode(space.sizes())));
+        Ok(table)
+    }
+
+    fn write(space: &mut dyn Space, ranks: NodeRanks, links: &[Link]) -> Result<Self> {
         let sizes = space.sizes();
         let capacity = 2 * usize::from(ranks.symbol_leaf);
         let (mut heap, mut keys, mut nodes) = (NewLocalHeap::new(), space.encoder(), Vec::new());
@@ -133,6 +164,16 @@ fn decode_entry(cursor: &mut Cursor<'_>, heap: &LocalHeap<'_>) -> Result<Link> {
 }
 
 /// The superblock's entry repeats the root's table, which some readers look for nowhere else.
-pub(super) fn encode_root_entry(out: &mut Encoder, root: u64, table: SymbolTable) {
-    out.length(0).address(root).u32(CACHES_TABLE).zeros(4).address(table.btree).address(table.heap);
+pub(super) fn encode_root_entry(out: &mut Encoder, root: u64, table: Option<SymbolTable>) {
+    let (end, copy) = (out.bytes.len() + entry_size(out.sizes), set_copy(out.sizes, 0, table));
+    out.length(0).address(root).put(&copy.bytes).pad_to(end);
+}
+
+/// The write that makes the entry at `entry` keep a copy of `table`, or none.
+pub(super) fn set_copy(sizes: Sizes, entry: u64, table: Option<SymbolTable>) -> Edit {
+    let bytes = match table.filter(|_| 2 * sizes.address <= SCRATCH_PAD) {
+        Some(table) => Encoder::new(sizes).u32(CACHES_TABLE).zeros(4).put(&table.encode(sizes)).finish(),
+        None => vec![0],
+    };
+    Edit { address: entry + (sizes.length + sizes.address) as u64, bytes }
 }

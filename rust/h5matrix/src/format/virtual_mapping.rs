@@ -2,7 +2,7 @@
 
 use super::global_heap::HeapId;
 use super::selection::Region;
-use super::{Container, Cursor, checksum, text};
+use super::{Container, Cursor, Encoder, Sizes, checksum, text};
 use crate::error::Result;
 
 const WHAT: &str = "virtual dataset mappings";
@@ -39,4 +39,15 @@ pub(crate) fn read(file: &Container, id: HeapId) -> Result<Vec<Mapping>> {
         mappings.push(Mapping { file, dataset, from: Region::decode(&mut cursor)?, to: Region::decode(&mut cursor)? });
     }
     Ok(mappings)
+}
+
+pub(crate) fn encode(sizes: Sizes, mappings: &[Mapping]) -> Vec<u8> {
+    let mut out = Encoder::new(sizes);
+    out.u8(0).length(mappings.len() as u64);
+    for mapping in mappings {
+        out.put(mapping.file.as_bytes()).u8(0).put(mapping.dataset.as_bytes()).u8(0);
+        mapping.from.encode(&mut out);
+        mapping.to.encode(&mut out);
+    }
+    out.checksum().finish()
 }

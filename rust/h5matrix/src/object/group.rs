@@ -5,9 +5,7 @@ use std::ops::Deref;
 use super::{Dataset, Object, Walk, list_names, path};
 use crate::error::Result;
 use crate::format::link::{self, Target};
-use crate::format::object_header::kind;
-use crate::format::symbol_table::SymbolTable;
-use crate::format::{link_info, text};
+use crate::format::{group, text};
 
 /// A set of named links to other objects.
 #[derive(Clone, Debug)]
@@ -80,29 +78,13 @@ impl Group {
         Walk::new(self)
     }
 
-    fn symbol_table(&self) -> Result<Option<SymbolTable>> {
-        // A group that was converted to the new style may still carry its old message.
-        if self.header.find(kind::LINK_INFO).is_some() {
-            return Ok(None);
-        }
-        self.header.decode(self.container(), kind::SYMBOL_TABLE, "symbol table message", SymbolTable::decode)
-    }
-
     /// Sorted by name.
     pub(crate) fn stored_links(&self) -> Result<Vec<link::Link>> {
-        let mut links = match self.symbol_table()? {
-            Some(table) => table.links(self.container())?,
-            None => link_info::links(self.container(), &self.header, None)?,
-        };
-        links.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(links)
+        group::links(self.container(), &self.header)
     }
 
     pub(crate) fn stored_link(&self, name: &[u8]) -> Result<Option<link::Link>> {
-        match self.symbol_table()? {
-            Some(table) => table.find(self.container(), name),
-            None => Ok(link_info::links(self.container(), &self.header, Some(name))?.pop()),
-        }
+        group::find(self.container(), &self.header, name)
     }
 
     pub(crate) fn describe_members(&self) -> String {

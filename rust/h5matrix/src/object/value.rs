@@ -7,7 +7,7 @@ use bytes::Bytes;
 use crate::element::{Exact, Number};
 use crate::error::{Result, ensure, error};
 use crate::format::datatype::{Datatype, Padding, StringFormat, TypeClass};
-use crate::format::global_heap::HeapId;
+use crate::format::global_heap::{ALLOWANCE_PER_ELEMENT, HeapId};
 use crate::format::reference::Reference;
 use crate::format::{Container, text, until_zero};
 use crate::storage::memory::reserve;
@@ -69,17 +69,13 @@ impl Value {
 
 pub(super) struct Decoder<'a> {
     file: &'a Container,
-    /// How many more bytes of the heap may be decoded. Honest values do not share them, except as a fill value,
-    /// so a few bytes that point to each other cannot grow without bound.
+    /// How many more bytes of the heap may be decoded.
     allowance: Cell<u64>,
 }
 
-/// What each element adds to the allowance, for a variable-length fill value.
-const ALLOWANCE_PER_ELEMENT: u64 = 256;
-
 impl<'a> Decoder<'a> {
     pub(super) fn new(file: &'a Container) -> Self {
-        Self { file, allowance: Cell::new(file.medium.length().saturating_mul(2).saturating_add(16 << 20)) }
+        Self { file, allowance: Cell::new(file.heap_allowance()) }
     }
 
     pub(super) fn element(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Value> {

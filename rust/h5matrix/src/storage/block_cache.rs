@@ -24,6 +24,12 @@ impl<K: Eq + Hash, V: Clone> BlockCache<K, V> {
         Self { generations: Mutex::new(generations), capacity }
     }
 
+    pub(crate) fn remove(&self, key: &K) {
+        let mut generations = self.generations.lock().unwrap_or_else(PoisonError::into_inner);
+        generations.young.remove(key);
+        generations.old.remove(key);
+    }
+
     /// `load` gives the value and its size. It runs without the lock, so that slow reads block no one else.
     pub(crate) fn get_or_load(&self, key: K, load: impl FnOnce() -> Result<(V, usize)>) -> Result<V> {
         let lock = || self.generations.lock().unwrap_or_else(PoisonError::into_inner);

@@ -78,15 +78,16 @@ impl Medium {
         let _ = self.length.compare_exchange(u64::MAX, length, Ordering::Relaxed, Ordering::Relaxed);
     }
 
+    /// The length as it is now.
+    pub(crate) fn measure(&self) -> Result<u64> {
+        let now = self.source.size()?.inspect(|&now| self.length.store(now, Ordering::Relaxed));
+        Ok(now.unwrap_or_else(|| self.length()))
+    }
+
     /// The range, once it is known to lie inside the file. This comes before any allocation for it.
     pub(crate) fn range(&self, offset: u64, length: u64) -> Result<Range<u64>> {
         let end = offset.saturating_add(length);
-        if end > self.length()
-            && let Some(now) = self.source.size()?
-        {
-            self.length.store(now, Ordering::Relaxed);
-        }
-        let known = self.length();
+        let known = Some(self.length()).filter(|&known| end <= known).map_or_else(|| self.measure(), Ok)?;
         if end > known || end == u64::MAX {
             return Err(error!(
                 Truncated,

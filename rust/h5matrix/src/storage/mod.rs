@@ -3,6 +3,7 @@
 mod block_cache;
 mod fetch;
 mod joined;
+mod lock;
 mod medium;
 pub(crate) mod memory;
 mod positional;
@@ -12,6 +13,7 @@ mod source;
 pub(crate) use block_cache::BlockCache;
 pub(crate) use fetch::Fetched;
 pub(crate) use joined::{Joined, Segment};
+pub(crate) use lock::Lock;
 pub(crate) use medium::Medium;
 pub(crate) use positional::write_all_at;
 pub use replacement::Replacement;

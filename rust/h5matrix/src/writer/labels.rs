@@ -1,10 +1,8 @@
 //! What a writer adds around its numbers: attributes, strings, groups and soft links.
 
-use std::collections::BTreeMap;
-
 use super::attribute_value::Elements;
 use super::blueprint::Blueprint;
-use super::tree::Node;
+use super::tree::{Body, New};
 use super::{AttributeValue, WriteOptions, Writer};
 use crate::error::{Result, ensure};
 use crate::format::Space;
@@ -12,6 +10,7 @@ use crate::format::attribute::AttributeMessage;
 use crate::format::dataspace::Dataspace;
 use crate::format::datatype::Datatype;
 use crate::format::global_heap::NewGlobalHeap;
+use crate::format::link::Target;
 use crate::format::object_header::{Message, kind};
 use crate::pipeline::Output;
 
@@ -19,7 +18,7 @@ use crate::pipeline::Output;
 const LONGEST_LINK_TARGET: usize = 0xFFFF;
 
 impl Writer {
-    /// Sets an attribute of the object at `path`, in place of any of that name.
+    /// Sets an attribute of the object at `path`, which may be one that the file had, in place of any of that name.
     ///
     /// ```
     /// use h5matrix::ndarray::array;
@@ -39,10 +38,10 @@ impl Writer {
     pub fn attribute(&mut self, path: &str, name: &str, value: impl Into<AttributeValue>) -> Result<()> {
         let value = value.into();
         self.change(path, |writer, output| {
-            let attributes = writer.tree.attributes(path)?;
+            let node = writer.tree.find(path)?;
             let message = encode_attribute(&mut writer.heap, output, name, value)
                 .map_err(|error| error.within(format_args!("attribute {name:?}")))?;
-            attributes.insert(name.into(), message);
+            writer.tree.set_attribute(node, message);
             Ok(())
         })
     }
@@ -64,7 +63,8 @@ impl Writer {
             let mut blueprint = Blueprint::for_vector(datatype, length, options)?;
             blueprint.allocate(output)?;
             let (chunks, ranks) = (blueprint.write_vector(output, &elements)?, output.ranks);
-            writer.tree.insert(path, replace, Node::Described(blueprint.messages(&mut output, ranks, &chunks)?))
+            let messages = blueprint.messages(&mut output, ranks, &chunks)?;
+            writer.tree.insert(path, replace, New::Object(Body::Described(messages)))
         })
     }
 
@@ -76,9 +76,7 @@ impl Writer {
     /// As [`Writer::group`], for a group that stands for one dataset and so heeds [`WriteOptions::replace`].
     #[doc(hidden)]
     pub fn group_with(&mut self, path: &str, options: &WriteOptions) -> Result<()> {
-        self.change(path, |writer, _| {
-            writer.tree.insert(path, options.replace || writer.replaces, Node::Group(BTreeMap::new()))
-        })
+        self.change(path, |writer, _| writer.tree.insert(path, options.replace || writer.replaces, New::Group))
     }
 
     /// Makes `path` a soft link to `target`, which need not exist. A relative target starts at the link's group.
@@ -86,7 +84,7 @@ impl Writer {
         self.change(path, |writer, _| {
             let is_valid = (1..=LONGEST_LINK_TARGET).contains(&target.len()) && !target.contains('\0');
             ensure!(is_valid, InvalidArgument, "a link's target must have 1 to 65535 bytes, and none that is zero");
-            writer.tree.insert(path, writer.replaces, Node::SoftLink(target.into()))
+            writer.tree.insert(path, writer.replaces, New::Link(Target::Soft(target.to_owned().into())))
         })
     }
 

@@ -1,10 +1,14 @@
 //! Writes files.
 
+mod addition;
 mod attribute_value;
 mod blueprint;
 mod chunk_shape;
+mod copy;
 mod dataset_writers;
+mod headers;
 mod labels;
+mod link_counts;
 mod options;
 mod sequential;
 mod session;

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::blueprint::{Blueprint, Storage};
-use super::session::FIRST_DATA_ADDRESS;
-use super::tree::{Node, Tree};
-use super::{Slot, WriteOptions, Writer};
+use super::session::{Destination, FIRST_DATA_ADDRESS};
+use super::tree::{Body, New, Tree};
+use super::{Slot, WriteOptions, Writer, headers};
 use crate::element::ElementKind;
 use crate::error::{Result, ensure};
 use crate::format::Sizes;
@@ -45,19 +45,21 @@ pub struct Sequential {
 
 enum Sink {
     Direct(Box<dyn Write + Send>),
-    Writer { writer: Writer, slot: Arc<Slot>, then_copy_to: Option<Box<dyn Write + Send>> },
+    Writer { writer: Box<Writer>, slot: Arc<Slot>, then_copy_to: Option<Box<dyn Write + Send>> },
 }
 
 /// Everything that precedes the data of one contiguous dataset.
 fn header(path: &str, mut blueprint: Blueprint) -> Result<Vec<u8>> {
-    let mut tree = Tree::new();
-    tree.insert(path, false, Node::Dataset(()))?;
     let mut encode = |data: u64| {
+        let mut tree = Tree::new();
+        tree.insert(path, false, New::Object(Body::Dataset(Some(()))))?;
         blueprint.storage = Storage::Contiguous((blueprint.plain_size() > 0).then_some(data));
         let mut metadata = Metadata::new(Superblock::length(0, Sizes::USUAL), Sizes::USUAL);
-        let (root, table) =
-            tree.write(&mut metadata, NodeRanks::USUAL, |(), space| blueprint.messages(space, NodeRanks::USUAL, &[]))?;
-        Ok::<_, crate::Error>([Superblock::encode(root, table, data + blueprint.plain_size()), metadata.bytes].concat())
+        let outcome = headers::write(tree, &mut metadata, NodeRanks::USUAL, |(), space| {
+            blueprint.messages(space, NodeRanks::USUAL, &[])
+        })?;
+        let superblock = Superblock::encode(outcome.root, outcome.root_table, data + blueprint.plain_size());
+        Ok::<_, crate::Error>([superblock, metadata.bytes].concat())
     };
     // The header's length does not depend on the address of the data.
     let length = encode(0)?.len().next_multiple_of(FIRST_DATA_ADDRESS as usize);
@@ -92,11 +94,11 @@ impl Sequential {
                     return Ok(Sink::Direct(stream));
                 }
                 SequentialTarget::Stream { stream, spool_folder } => {
-                    (Writer::new(name.into(), tempfile::tempfile_in(spool_folder)?, None), Some(stream))
+                    (Writer::new(name.into(), tempfile::tempfile_in(spool_folder)?, Destination::Spool), Some(stream))
                 }
             };
             let slot = writer.start_rows(path, ElementKind::F64, Some(shape[0]), &shape[1..], options)?;
-            Ok(Sink::Writer { writer, slot, then_copy_to })
+            Ok(Sink::Writer { writer: writer.into(), slot, then_copy_to })
         };
         let sink = start().map_err(|error: crate::Error| error.in_object(path).in_file(name))?;
         let mut file = Self {

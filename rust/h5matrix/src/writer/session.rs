@@ -7,23 +7,24 @@ use std::{fmt, fs};
 
 use ndarray::{AsArray, Dimension};
 
+use super::addition::Addition;
 use super::blueprint::Blueprint;
 use super::slot::{Filling, Shared};
-use super::tree::{Node, Tree};
-use super::{RowWriter, Slot, TileWriter, WriteOptions};
+use super::tree::{Body, New, Tree};
+use super::{RowWriter, Slot, TileWriter, WriteOptions, headers};
 use crate::element::{Element, ElementKind};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::global_heap::NewGlobalHeap;
 use crate::format::superblock::Superblock;
 use crate::pipeline::{Block, Borrowed, Metadata, Output};
-use crate::storage::Replacement;
+use crate::storage::{Lock, Replacement};
 
 /// Where libhdf5 starts its data too. Being half a page off from large allocations also keeps copies fast.
 pub(super) const FIRST_DATA_ADDRESS: u64 = 2048;
 
-/// Writes a new file, all or nothing: until [`Writer::commit`] succeeds, the destination stays as it was.
+/// Writes a new file or adds to one, all or nothing: until [`Writer::commit`] succeeds, the destination stays as it was.
 ///
-/// Files are in the oldest HDF5 format, which every reader knows, and the same calls give the same bytes. A writer
+/// New files are in the oldest HDF5 format, which every reader knows, and the same calls give the same bytes. A writer
 /// that holds data and is dropped without `commit` or `abort` logs a warning through the `log` crate.
 ///
 /// ```
@@ -43,28 +44,61 @@ pub struct Writer {
     pub(super) tree: Tree<Arc<Slot>>,
     pub(super) heap: NewGlobalHeap,
     pub(super) replaces: bool,
-    /// `None` for a file that is only a spool.
-    replacement: Option<Replacement>,
+    destination: Destination,
+}
+
+/// What becomes of the bytes at the commit.
+pub(super) enum Destination {
+    Spool,
+    /// With the lock on the file that is replaced.
+    New(Replacement, Option<Lock>),
+    Existing(Addition),
 }
 
 impl Writer {
     /// Starts a file that will take the place of `path`. Until then it has a temporary name in the same folder.
+    /// This is refused while another writer is changing the file at `path`.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        let (replacement, file) = Replacement::begin(path.as_ref()).map_err(|error| error.in_file(&name))?;
-        Ok(Self::new(name, file, Some(replacement)))
+        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
+        let lock = Lock::shared(path).map_err(|error| error.in_file(&name))?;
+        let (replacement, file) = Replacement::begin(path).map_err(|error| error.in_file(&name))?;
+        Ok(Self::new(name, file, Destination::New(replacement, lock)))
     }
 
-    pub(super) fn new(name: String, file: fs::File, replacement: Option<Replacement>) -> Self {
-        let shared =
-            Shared { name, output: Some(Output::new(file, FIRST_DATA_ADDRESS)).into(), failure: OnceLock::new() };
-        Self {
-            shared: Arc::new(shared),
-            tree: Tree::new(),
-            heap: NewGlobalHeap::default(),
-            replaces: false,
-            replacement,
-        }
+    /// Opens an HDF5 file to add objects and attributes to it. No rows are added to a dataset that it has.
+    ///
+    /// The file is locked against other writers, and against libhdf5, until this one ends. Whenever the process is
+    /// killed, the file has its old content or its new. The commit costs what is added and the group that gains it,
+    /// but copies the file if it changes more than one of the objects that were there.
+    ///
+    /// ```
+    /// use h5matrix::{WriteOptions, Writer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("results.h5");
+    /// # Writer::create(&path)?.commit()?;
+    /// for _run in 0..2 {
+    ///     let mut out = Writer::append(&path)?;
+    ///     out.write("/fit/weights", &[0.5, 0.25], &WriteOptions::default().replace())?;
+    ///     out.commit()?;
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn append(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        let open = || {
+            let (addition, file, output) = Addition::begin(path.as_ref())?;
+            Ok(Self::with(name.clone(), output, Tree::of(file)?, Destination::Existing(addition)))
+        };
+        open().map_err(|error: crate::Error| error.in_file(&name))
+    }
+
+    pub(super) fn new(name: String, file: fs::File, destination: Destination) -> Self {
+        Self::with(name, Output::new(file, FIRST_DATA_ADDRESS), Tree::new(), destination)
+    }
+
+    fn with(name: String, output: Output, tree: Tree<Arc<Slot>>, destination: Destination) -> Self {
+        let shared = Arc::new(Shared { name, output: Some(output).into(), failure: OnceLock::new() });
+        Self { shared, tree, heap: NewGlobalHeap::default(), replaces: false, destination }
     }
 
     /// Writes an array of any rank and memory order as the dataset at `path`, making the groups above it. If this
@@ -152,13 +186,13 @@ impl Writer {
             if let Some(block) = whole {
                 slot.write(&blueprint, output, &vec![0; shape.len()], block)?;
             }
-            self.tree.insert(path, replace, Node::Dataset(Arc::clone(&slot))).map(|()| slot)
+            self.tree.insert(path, replace, New::Object(Body::Dataset(Arc::clone(&slot)))).map(|()| slot)
         };
         self.shared.with_output(add).map_err(|error| error.in_object(path).in_file(&self.shared.name))
     }
 
     /// Completes the file, waits until it is on the disk, and puts it in place. After a failure, the destination is
-    /// as it was and the temporary file is gone.
+    /// as it was and the temporary file is gone, unless the error says that only the last wait failed.
     pub fn commit(self) -> Result<()> {
         self.finish(true).map(drop)
     }
@@ -190,15 +224,30 @@ impl Writer {
                 "nothing was committed, because a write had failed: {}",
                 failure.map_or("", String::as_str)
             );
-            let tree = self.tree.try_map(|slot| slot.finish(&output))?;
+            let tree = std::mem::replace(&mut self.tree, Tree::new()).finish(|slot| slot.finish(&output))?;
             self.heap.flush(&mut &output)?;
             let mut metadata = Metadata::new(output.end(), output.sizes);
-            let (root, table) = tree.write(&mut metadata, output.ranks, |(blueprint, chunks), space| {
+            let mut outcome = headers::write(tree, &mut metadata, output.ranks, |(blueprint, chunks), space| {
                 blueprint.messages(space, output.ranks, chunks)
             })?;
             output.write_at(metadata.start, &metadata.bytes)?;
-            output.write_at(0, &Superblock::encode(root, table, metadata.end()))?;
-            self.replacement.take().map_or(Ok(()), |replacement| replacement.finish(&output.file, sync))?;
+
+            // Copies have headers already, which nothing leads to yet and which so need no care.
+            let first_new = if let Destination::Existing(addition) = &self.destination { addition.start() } else { 0 };
+            for edit in outcome.switches.extract_if(.., |edit| edit.address >= first_new) {
+                output.write_at(edit.address, &edit.bytes)?;
+            }
+            let superblock =
+                || output.write_at(0, &Superblock::encode(outcome.root, outcome.root_table, metadata.end()));
+            match std::mem::replace(&mut self.destination, Destination::Spool) {
+                Destination::Spool => superblock()?,
+                Destination::New(replacement, lock) => {
+                    // Not every system can replace a file that is open.
+                    drop(lock);
+                    superblock().and_then(|()| replacement.finish(&output.file, sync))?;
+                }
+                Destination::Existing(addition) => addition.commit(outcome, metadata.end(), sync)?,
+            }
             Ok(output.file)
         };
         finish().map_err(|error: crate::Error| error.in_file(&self.shared.name))

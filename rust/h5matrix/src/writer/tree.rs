@@ -1,121 +1,233 @@
-//! The objects of a file being written, until their headers are.
+//! What a writer has been asked to add and change, until the commit writes the headers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use crate::error::{Result, bail, ensure};
-use crate::format::Space;
-use crate::format::attribute::{self, AttributeMessage};
-use crate::format::link::{Link, Target};
-use crate::format::object_header::{Message, ObjectHeader, kind};
-use crate::format::superblock::NodeRanks;
-use crate::format::symbol_table::SymbolTable;
+use bytes::Bytes;
 
-/// Nodes by number. The root is the first, and every node comes after its group, so no walk needs recursion.
-pub(super) struct Tree<D>(Vec<(Node<D>, BTreeMap<String, AttributeMessage>)>);
+use crate::error::{Result, bail, ensure, error};
+use crate::format::attribute::AttributeMessage;
+use crate::format::link::Target;
+use crate::format::link_info::CreationOrder;
+use crate::format::object_header::{Message, ObjectHeader};
+use crate::format::{Container, group, text};
 
-pub(super) enum Node<D> {
-    Group(BTreeMap<String, usize>),
+/// More soft links than this for one name are taken for a cycle.
+const MOST_LINKS: usize = 64;
+
+/// Objects by number. The root is the first, and a new object comes after its group, so no walk needs recursion.
+pub(super) struct Tree<D> {
+    pub nodes: Vec<Node<D>>,
+    /// The file, once it has headers to be read: from the start if it is added to, or else from the first copy on.
+    pub file: Option<Container>,
+    pub by_address: HashMap<u64, usize>,
+    /// How many links and attributes were given, which numbers them in the order of their creation.
+    given: u64,
+}
+
+/// An object, and the links and attributes that it gains. They take the place of any with the same names.
+pub(super) struct Node<D> {
+    pub body: Body<D>,
+    pub links: BTreeMap<Bytes, (u64, Member)>,
+    pub attributes: BTreeMap<Bytes, (u64, AttributeMessage)>,
+}
+
+pub(super) enum Body<D> {
+    /// A group tracks the order of creation if its parent does, since netCDF changes only files where all do.
+    Group {
+        is_ordered: bool,
+    },
     Dataset(D),
+    /// A dataset that lacks only its header.
     Described(Vec<Message>),
-    SoftLink(String),
+    /// An object that has its header in the file, and the group in which it was found.
+    Stored {
+        header: ObjectHeader,
+        parent: Option<u64>,
+    },
+}
+
+#[derive(Clone)]
+pub(super) enum Member {
+    Node(usize),
+    Link(Target),
+}
+
+/// What a path can be given.
+pub(super) enum New<D> {
+    Group,
+    Object(Body<D>),
+    Link(Target),
 }
 
 fn names(path: &str) -> Vec<&str> {
     path.split('/').filter(|name| !name.is_empty() && *name != ".").collect()
 }
 
+impl<D> Node<D> {
+    fn new(body: Body<D>) -> Self {
+        Self { body, links: BTreeMap::new(), attributes: BTreeMap::new() }
+    }
+
+    pub(super) fn header(&self) -> Option<&ObjectHeader> {
+        match &self.body {
+            Body::Stored { header, .. } => Some(header),
+            _ => None,
+        }
+    }
+
+    fn is_group(&self) -> bool {
+        matches!(self.body, Body::Group { .. }) || self.header().is_some_and(group::is_group)
+    }
+}
+
 impl<D> Tree<D> {
+    /// For a new file.
     pub(super) fn new() -> Self {
-        Self(vec![(Node::Group(BTreeMap::new()), BTreeMap::new())])
+        let root = Node::new(Body::Group { is_ordered: false });
+        Self { nodes: vec![root], file: None, by_address: HashMap::new(), given: 0 }
+    }
+
+    pub(super) fn of(file: Container) -> Result<Self> {
+        let root = file.superblock.root;
+        let mut tree = Self { nodes: Vec::new(), file: Some(file), by_address: HashMap::new(), given: 0 };
+        tree.load(root, None)?;
+        ensure!(tree.nodes[0].is_group(), Corrupt, "the root is not a group");
+        Ok(tree)
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.len() == 1 && self.0[0].1.is_empty()
+        self.given == 0
     }
 
-    /// The last node on the way to `names` that exists, and how many names lead to it.
-    fn descend(&self, names: &[&str]) -> (usize, usize) {
-        let mut node = 0;
-        for (depth, name) in names.iter().enumerate() {
-            match &self.0[node].0 {
-                Node::Group(members) if members.contains_key(*name) => node = members[*name],
-                _ => return (node, depth),
+    pub(super) fn file(&self) -> Result<&Container> {
+        self.file.as_ref().ok_or_else(|| error!(NotFound, "the file holds no object yet"))
+    }
+
+    /// The node of the object that the file has at `address`.
+    pub(super) fn load(&mut self, address: u64, parent: Option<u64>) -> Result<usize> {
+        if let Some(&node) = self.by_address.get(&address) {
+            return Ok(node);
+        }
+        let header = ObjectHeader::read(self.file()?, address)?;
+        self.by_address.insert(address, self.nodes.len());
+        self.nodes.push(Node::new(Body::Stored { header, parent }));
+        Ok(self.nodes.len() - 1)
+    }
+
+    fn member(&self, node: usize, name: &[u8]) -> Result<Option<Member>> {
+        let node = &self.nodes[node];
+        match (node.links.get(name), node.header()) {
+            (Some((_, member)), _) => Ok(Some(member.clone())),
+            (None, Some(header)) => Ok(group::find(self.file()?, header, name)?.map(|link| Member::Link(link.target))),
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// The object that `name` leads to, through any soft links, or `None` if the name is free.
+    fn follow(&mut self, mut node: usize, name: &str) -> Result<Option<usize>> {
+        let (mut pending, mut links_taken) = (vec![Bytes::from(name.to_owned())], 0);
+        while let Some(next) = pending.pop() {
+            match self.member(node, &next)? {
+                None if links_taken == 0 => return Ok(None),
+                None => bail!(NotFound, "the soft link {name:?} leads to {:?}, which does not exist", text(&next)),
+                Some(Member::Node(member)) => node = member,
+                Some(Member::Link(Target::Hard(address))) => {
+                    node = self.load(address, self.nodes[node].header().map(|header| header.address))?;
+                }
+                Some(Member::Link(Target::Soft(path))) => {
+                    links_taken += 1;
+                    ensure!(links_taken <= MOST_LINKS, NotFound, "more than {MOST_LINKS} links in a row (a cycle?)");
+                    let names = path.rsplit(|&byte| byte == b'/').filter(|name| !name.is_empty() && name != b".");
+                    pending.extend(names.map(|name| path.slice_ref(name)));
+                    node = if path.starts_with(b"/") { 0 } else { node };
+                }
+                Some(Member::Link(_)) => {
+                    bail!(Unsupported, "{:?} is a link out of this file, which a writer does not follow", text(&next))
+                }
             }
         }
-        (node, names.len())
+        Ok(Some(node))
+    }
+
+    /// The last object on the way to `names` that exists, and how many names lead to it.
+    fn descend(&mut self, names: &[&str]) -> Result<(usize, usize)> {
+        let mut node = 0;
+        for (depth, name) in names.iter().enumerate() {
+            let Some(member) = self.follow(node, name)? else { return Ok((node, depth)) };
+            node = member;
+        }
+        Ok((node, names.len()))
     }
 
     /// Refuses a path that cannot take a new object. Gives its last group that exists, and the names after that.
-    pub(super) fn vacancy<'p>(&self, path: &'p str, replace: bool) -> Result<(usize, Vec<&'p str>)> {
+    pub(super) fn vacancy<'p>(&mut self, path: &'p str, replace: bool) -> Result<(usize, Vec<&'p str>)> {
         ensure!(!path.contains('\0'), InvalidArgument, "a name cannot hold a zero byte");
         let names = names(path);
         ensure!(!names.is_empty(), InvalidArgument, "the path has no name");
-        let (node, depth) = self.descend(&names[..names.len() - 1]);
-        let Node::Group(members) = &self.0[node].0 else {
-            bail!(AlreadyExists, "/{} is not a group", names[..depth].join("/"))
-        };
-        ensure!(replace || !members.contains_key(names[depth]), AlreadyExists, "the name is taken");
+        let (node, depth) = self.descend(&names[..names.len() - 1])?;
+        ensure!(self.nodes[node].is_group(), AlreadyExists, "/{} is not a group", names[..depth].join("/"));
+        ensure!(replace || self.member(node, names[depth].as_bytes())?.is_none(), AlreadyExists, "the name is taken");
         Ok((node, names[depth..].to_vec()))
     }
 
-    /// Adds a node, and the groups above it that are missing.
-    pub(super) fn insert(&mut self, path: &str, replace: bool, new: Node<D>) -> Result<()> {
+    /// Adds an object or a link, and the groups above it that are missing.
+    pub(super) fn insert(&mut self, path: &str, replace: bool, new: New<D>) -> Result<()> {
         let (mut parent, missing) = self.vacancy(path, replace)?;
-        for name in missing {
-            let node = self.0.len();
-            if let Node::Group(members) = &mut self.0[parent].0 {
-                members.insert(name.into(), node);
+        let is_ordered = match &self.nodes[parent].body {
+            Body::Stored { header, .. } => CreationOrder::of_links(header, self.file()?.sizes())?.next.is_some(),
+            body => matches!(body, Body::Group { is_ordered: true }),
+        };
+        let groups = std::iter::repeat_with(|| New::Group).take(missing.len() - 1);
+        for (name, new) in missing.into_iter().zip(groups.chain([new])) {
+            let (number, mut member) = (self.nodes.len(), Member::Node(self.nodes.len()));
+            match new {
+                New::Group => self.nodes.push(Node::new(Body::Group { is_ordered })),
+                New::Object(body) => self.nodes.push(Node::new(body)),
+                New::Link(target) => member = Member::Link(target),
             }
-            self.0.push((Node::Group(BTreeMap::new()), BTreeMap::new()));
-            parent = node;
+            self.given += 1;
+            self.nodes[parent].links.insert(name.to_owned().into(), (self.given, member));
+            parent = number;
         }
-        self.0[parent].0 = new;
         Ok(())
     }
 
-    /// The attributes of the object at `path`.
-    pub(super) fn attributes(&mut self, path: &str) -> Result<&mut BTreeMap<String, AttributeMessage>> {
+    /// The node of the object at `path`.
+    pub(super) fn find(&mut self, path: &str) -> Result<usize> {
         let names = names(path);
-        let (node, depth) = self.descend(&names);
-        ensure!(depth == names.len() && !matches!(self.0[node].0, Node::SoftLink(_)), NotFound, "no such object");
-        Ok(&mut self.0[node].1)
+        let (node, depth) = self.descend(&names)?;
+        ensure!(depth == names.len(), NotFound, "no such object");
+        Ok(node)
     }
 
-    pub(super) fn try_map<E>(&self, mut map: impl FnMut(&D) -> Result<E>) -> Result<Tree<E>> {
-        let mut node = |node: &Node<D>| match node {
-            Node::Group(members) => Ok(Node::Group(members.clone())),
-            Node::Dataset(dataset) => map(dataset).map(Node::Dataset),
-            Node::Described(messages) => Ok(Node::Described(messages.clone())),
-            Node::SoftLink(target) => Ok(Node::SoftLink(target.clone())),
-        };
-        self.0.iter().map(|(old, attributes)| Ok((node(old)?, attributes.clone()))).collect::<Result<_>>().map(Tree)
+    pub(super) fn set_attribute(&mut self, node: usize, attribute: AttributeMessage) {
+        self.given += 1;
+        self.nodes[node].attributes.insert(attribute.name.clone(), (self.given, attribute));
     }
 
-    /// Writes every header, members before their group. Gives the root's address and table.
-    pub(super) fn write(
-        &self,
-        space: &mut dyn Space,
-        ranks: NodeRanks,
-        describe: impl Fn(&D, &mut dyn Space) -> Result<Vec<Message>>,
-    ) -> Result<(u64, SymbolTable)> {
-        let (mut addresses, mut table) = (vec![0; self.0.len()], SymbolTable { btree: 0, heap: 0 });
-        for (number, (node, attributes)) in self.0.iter().enumerate().rev() {
-            let mut header = ObjectHeader::new(match node {
-                Node::SoftLink(_) => continue,
-                Node::Described(messages) => messages.clone(),
-                Node::Dataset(dataset) => describe(dataset, space)?,
-                Node::Group(members) => {
-                    let link = |(name, &member): (&String, &usize)| match &self.0[member].0 {
-                        Node::SoftLink(target) => Link::new(name.clone().into(), Target::Soft(target.clone().into())),
-                        _ => Link::new(name.clone().into(), Target::Hard(addresses[member])),
-                    };
-                    table = SymbolTable::write(space, ranks, &members.iter().map(link).collect::<Vec<_>>())?;
-                    vec![Message::new(kind::SYMBOL_TABLE, 0, table.encode(space.sizes()))]
+    /// Forgets the new objects whose names were given to others, and turns each dataset that is left into `E`.
+    pub(super) fn finish<E>(self, mut finish: impl FnMut(D) -> Result<E>) -> Result<Tree<Option<E>>> {
+        let mut is_linked: Vec<_> = self.nodes.iter().map(|node| node.header().is_some()).collect();
+        is_linked[0] = true;
+        let mut nodes = Vec::new();
+        for (number, Node { body, links, attributes }) in self.nodes.into_iter().enumerate() {
+            if !is_linked[number] {
+                nodes.push(Node::new(Body::Dataset(None)));
+                continue;
+            }
+            for (_, member) in links.values() {
+                if let Member::Node(member) = member {
+                    is_linked[*member] = true;
                 }
-            });
-            attribute::store(space, &mut header, Default::default(), &Vec::from_iter(attributes.values().cloned()))?;
-            addresses[number] = header.write(space)?;
+            }
+            let body = match body {
+                Body::Dataset(dataset) => Body::Dataset(Some(finish(dataset)?)),
+                Body::Group { is_ordered } => Body::Group { is_ordered },
+                Body::Described(messages) => Body::Described(messages),
+                Body::Stored { header, parent } => Body::Stored { header, parent },
+            };
+            nodes.push(Node { body, links, attributes });
         }
-        Ok((addresses[0], table))
+        Ok(Tree { nodes, file: self.file, by_address: self.by_address, given: self.given })
     }
 }

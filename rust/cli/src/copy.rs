@@ -1,0 +1,41 @@
+//! `copy`: an object and everything below it, into a new or an existing file.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use h5matrix::Writer;
+
+use crate::input::Input;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Make the groups above NEW_PATH that are missing
+    #[arg(short, long)]
+    parents: bool,
+    /// Take NEW_PATH from whatever has it
+    #[arg(long)]
+    replace: bool,
+    #[command(flatten)]
+    input: Input,
+    /// The dataset, group or committed type to copy
+    path: String,
+    /// The HDF5 file to create or add to, which may be FILE
+    out: PathBuf,
+    /// The path of the copy
+    new_path: String,
+}
+
+pub fn run(Arguments { parents, replace, input, path, out, new_path }: &Arguments) -> anyhow::Result<()> {
+    let source = input.open()?.object(path)?;
+    // An empty file, such as mktemp leaves, has nothing to keep.
+    let is_new = out.metadata().map_or(true, |metadata| metadata.len() == 0);
+    let mut writer = if is_new { Writer::create(out)? } else { Writer::append(out)? };
+    ensure!(
+        *parents || writer.has_parent(new_path)?,
+        "{}: {new_path}: the group above it does not exist; -p makes it",
+        out.display()
+    );
+    writer.set_replace(*replace);
+    writer.copy(&source, new_path)?;
+    Ok(writer.commit()?)
+}

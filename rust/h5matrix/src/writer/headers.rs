@@ -1,0 +1,167 @@
+//! Writes the headers of new objects, and works out what must change in those that the file already has.
+
+use std::collections::{BTreeMap, HashSet};
+
+use bytes::Bytes;
+
+use super::link_counts;
+use super::tree::{Body, Member, Node, Tree};
+use crate::error::{Result, ensure};
+use crate::format::link::{Link, Target};
+use crate::format::link_info::{self, CreationOrder};
+use crate::format::object_header::{Message, ObjectHeader, kind};
+use crate::format::superblock::NodeRanks;
+use crate::format::symbol_table::SymbolTable;
+use crate::format::{Container, Edit, Space, attribute, group};
+
+/// What is left to do once everything new is written.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub root: u64,
+    /// The root's table, if it got a new one.
+    pub root_table: Option<SymbolTable>,
+    /// For each stored object that changes, the one write that changes it.
+    pub switches: Vec<Edit>,
+    /// The writes that make other groups forget their copies of the tables that change.
+    pub stale_copies: Vec<Edit>,
+}
+
+/// Members come before their group. A dataset that is `None` is left out.
+pub(super) fn write<D>(
+    mut tree: Tree<Option<D>>,
+    space: &mut dyn Space,
+    ranks: NodeRanks,
+    describe: impl Fn(&D, &mut dyn Space) -> Result<Vec<Message>>,
+) -> Result<Outcome> {
+    let link_counts = link_counts::after_unlinking(&mut tree)?;
+    let (mut outcome, mut addresses) = (Outcome::default(), vec![0; tree.nodes.len()]);
+    let mut retabled = Vec::new();
+    for (number, node) in tree.nodes.iter().enumerate().rev() {
+        let link_count = link_counts.get(&number);
+        let has_only_links = node.attributes.is_empty() && link_count.is_none();
+        let mut header = match &node.body {
+            Body::Dataset(None) => continue,
+            Body::Stored { .. } if has_only_links && node.links.is_empty() => continue,
+            Body::Stored { header, .. } => header.to_change()?,
+            Body::Dataset(Some(dataset)) => ObjectHeader::new(describe(dataset, space)?),
+            Body::Described(messages) => ObjectHeader::new(messages.clone()),
+            Body::Group { is_ordered: false } => ObjectHeader::new(Vec::new()),
+            Body::Group { is_ordered: true } => ObjectHeader::tracking_order(),
+        };
+        header.link_count = link_count.copied().unwrap_or(header.link_count);
+        let file = node.header().and(tree.file.as_ref());
+        let table = add_links(space, ranks, file, &mut header, node, &addresses)?;
+        add_attributes(space, file, &mut header, node)?;
+        if number == 0 {
+            outcome.root_table = table;
+        }
+
+        let Body::Stored { header: old, parent } = &node.body else {
+            addresses[number] = header.write(space)?;
+            continue;
+        };
+        retabled.extend(table.map(|_| (old, *parent)));
+        outcome.switches.push(match (table, old.find(kind::SYMBOL_TABLE)) {
+            (Some(table), Some(message)) if has_only_links && old.version == 1 => {
+                Edit { address: message.address, bytes: table.encode(space.sizes()) }
+            }
+            _ => {
+                let bytes = header.write_continued(space)?;
+                let fits = bytes.len() as u64 <= old.first_length;
+                ensure!(fits, Unsupported, "the object header at byte {} is too short to be continued", old.address);
+                Edit { address: old.address, bytes }
+            }
+        });
+    }
+    outcome.root = addresses[0];
+    if let Some(file) = &tree.file {
+        // The groups that we write keep no copies.
+        retabled.retain(|(header, _)| file.superblock.base + header.address < file.superblock.end);
+        outcome.stale_copies = stale_copies(file, &retabled)?;
+    }
+    Ok(outcome)
+}
+
+fn in_order_given<T>(by_name: &BTreeMap<Bytes, (u64, T)>) -> impl Iterator<Item = (&Bytes, &T)> {
+    let mut all = Vec::from_iter(by_name);
+    all.sort_unstable_by_key(|(_, (given, _))| given);
+    all.into_iter().map(|(name, (_, value))| (name, value))
+}
+
+/// `file` is given for a header that is stored in it. Gives the new table of an old-style group.
+fn add_links<D>(
+    space: &mut dyn Space,
+    ranks: NodeRanks,
+    file: Option<&Container>,
+    header: &mut ObjectHeader,
+    node: &Node<D>,
+    addresses: &[u64],
+) -> Result<Option<SymbolTable>> {
+    let mut order = match node.body {
+        Body::Group { is_ordered } => CreationOrder { next: is_ordered.then_some(0), is_indexed: is_ordered },
+        _ if node.links.is_empty() => return Ok(None),
+        _ => CreationOrder::of_links(header, space.sizes())?,
+    };
+    let mut links = file.map_or(Ok(Vec::new()), |file| group::links(file, header))?;
+    links.retain(|link| !node.links.contains_key(&link.name));
+    for (name, member) in in_order_given(&node.links) {
+        let target = match member {
+            Member::Node(member) => Target::Hard(addresses[*member]),
+            Member::Link(target) => target.clone(),
+        };
+        links.push(Link { name: name.clone(), target, order: order.take(), is_utf8: !name.is_ascii() });
+    }
+    if order.next.is_some() || header.find(kind::LINK_INFO).is_some() {
+        return link_info::store(space, header, order, &links).map(|()| None);
+    }
+    links.sort_by(|a, b| a.name.cmp(&b.name));
+    SymbolTable::store(space, header, ranks, &links).map(Some)
+}
+
+fn add_attributes<D>(
+    space: &mut dyn Space,
+    file: Option<&Container>,
+    header: &mut ObjectHeader,
+    node: &Node<D>,
+) -> Result<()> {
+    if node.attributes.is_empty() {
+        return Ok(());
+    }
+    let (mut order, mut all) = (attribute::creation_order(header, space.sizes())?, Vec::new());
+    if let Some(file) = file {
+        let old = attribute::attributes(file, header, None)?.into_iter();
+        all.extend(old.filter(|old| !node.attributes.contains_key(&old.name)).map(|old| old.without_padding(file)));
+    }
+    for (_, new) in in_order_given(&node.attributes) {
+        let mut new = new.clone();
+        new.stored.order = order.take().unwrap_or(0) as u16;
+        all.push(new);
+    }
+    attribute::store(space, header, order, &all)
+}
+
+/// An old-style group may keep a copy of each member's table. `changed` has the groups whose tables change, each
+/// with the parent through which it was reached. Only where one has other parents is the whole file searched.
+fn stale_copies(file: &Container, changed: &[(&ObjectHeader, Option<u64>)]) -> Result<Vec<Edit>> {
+    let groups: HashSet<_> = changed.iter().map(|(header, _)| header.address).collect();
+    let mut seen: HashSet<_> = changed.iter().filter_map(|(_, parent)| *parent).collect();
+    let searches = changed.iter().any(|(header, _)| header.link_count > 1);
+    seen.extend(searches.then_some(file.superblock.root));
+    let (mut pending, mut edits) = (Vec::from_iter(seen.iter().copied()), Vec::new());
+    while let Some(address) = pending.pop() {
+        let mut search = || {
+            let header = ObjectHeader::read(file, address)?;
+            if let Some(table) = group::symbol_table(file, &header)? {
+                edits.extend(table.forget_copies(file, &groups)?);
+            }
+            if searches {
+                let members = group::links(file, &header)?.into_iter().filter_map(|link| link.target.address());
+                pending.extend(members.filter(|&member| seen.insert(member)));
+            }
+            Ok::<_, crate::Error>(())
+        };
+        // No reader gets a copy out of a group that is damaged.
+        search().or_else(|error| if error.kind() == crate::ErrorKind::Io { Err(error) } else { Ok(()) })?;
+    }
+    Ok(edits)
+}
