@@ -141,7 +141,7 @@ def unlimited(file: h5py.File, name: str, mappings: list[tuple[Any, str, Any]]) 
 def virtual(file: h5py.File) -> None:
     own = h5py.VirtualSource(file.create_dataset("own", data=ramp(10, 12), chunks=(3, 5), compression="gzip"))
     own.path, beside = ".", h5py.VirtualSource("sizes_8_8_0.h5", "x", (6, 4))
-    plans = {
+    plans: dict[str, Any] = {
         "tiles": ((14, 17), "f8", [(np.s_[:10, :12], own), (np.s_[7:13, 13:], beside)]),
         "interleaved": ((12, 2, 8), "f8", [(np.s_[::2, 0, 1::2], beside), (np.s_[1::2, 1, :5], own[2:8, 1:11:2])]),
         "reshaped": ((4, 30), "f8", [(np.s_[:, :], own)]),

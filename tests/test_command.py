@@ -125,10 +125,8 @@ def test_ls_lists_as_h5ls_does(h5matrix, source):
 
 def test_dump_is_readable_and_limited(h5matrix, source):
     text = h5matrix("dump", "--limit", 6, source).stdout
-    assert (
-        "/group/cube: dataset, [2, 3, 4], 16-bit big-endian integer\n  (0, 0, 0): 0, 1, 2, 3\n  (0, 1, 0): 4, 5\n  and 18 more\n"
-        in text
-    )
+    values = "  (0, 0, 0): 0, 1, 2, 3\n  (0, 1, 0): 4, 5\n  and 18 more\n"
+    assert "/group/cube: dataset, [2, 3, 4], 16-bit big-endian integer\n" + values in text
     assert '  attribute "unit": scalar, variable-length null-terminated UTF-8 string\n    "m"\n' in text
 
 
