@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, BufWriter, StdoutLock, Write as _};
+use std::ops::ControlFlow;
 
+use h5matrix::ReadOptions;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Whether a character could move the cursor, or reorder or break the line that it is on.
@@ -58,11 +60,21 @@ pub fn show_warnings() {
 }
 
 /// A bar that shows only if standard error is a terminal, and vanishes when it is dropped.
-pub fn progress_bar(rows: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left");
-    ProgressBar::new(rows)
+pub fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left");
+    ProgressBar::new(1)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_finish(ProgressFinish::AndClear)
+}
+
+/// Options under which a read moves `bar`.
+pub fn shown_by(bar: &ProgressBar) -> ReadOptions {
+    let bar = bar.clone();
+    ReadOptions::default().progress(move |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+        ControlFlow::Continue(())
+    })
 }
 
 /// Reports faults as they come, so that one does not hide the rest of a file.

@@ -1,16 +1,2 @@
-//! Tests of the Rust API in which libhdf5 writes what we read and judges what we write.
-//!
-//! They run the scripts in `tests/` with the Python that `H5MATRIX_PYTHON` names, by default the one that
-//! `./gradlew check` sets up.
-#![cfg(test)]
-
-mod damaged;
-mod errors;
-mod h5_calls;
-mod libhdf5;
-mod objects;
-mod random;
-mod reading;
-mod sources;
-mod sparse;
-mod writing;
+//! Compiles the examples of the manual.
+#![doc = include_str!("../../../docs/rust.md")]

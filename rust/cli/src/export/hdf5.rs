@@ -1,8 +1,9 @@
 //! A new HDF5 file with the matrix at `/data`.
 
+use std::io::Write;
 use std::path::Path;
 
-use h5matrix::{Matrix, WriteOptions, Writer};
+use h5matrix::{File, Matrix, WriteOptions, Writer};
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Options for .h5 output")]
@@ -13,31 +14,43 @@ pub(super) struct Storage {
     /// Shuffle bytes before compressing
     #[arg(long)]
     shuffle: bool,
+    /// Compress, in the narrowest type that holds every value exactly, and print that type
+    #[arg(long)]
+    pack: bool,
+    /// Store only the non-zeros, as AnnData does
+    #[arg(long)]
+    sparse: bool,
 }
 
 impl Storage {
     fn options(&self) -> WriteOptions {
         let options = self.gzip.into_iter().fold(WriteOptions::default(), WriteOptions::gzip);
-        if self.shuffle { options.shuffle() } else { options }
+        let options = if self.shuffle { options.shuffle() } else { options };
+        let options = if self.pack { options.pack() } else { options };
+        if self.sparse { options.sparse() } else { options }
     }
 }
 
 pub(super) fn write(matrix: &Matrix, path: &Path, storage: &Storage) -> h5matrix::Result<()> {
     let mut out = Writer::create(path)?;
-    match fill(&mut out, matrix, storage) {
-        Ok(()) => out.commit(),
-        Err(error) => {
-            out.abort();
-            Err(error)
-        }
+    if let Err(error) = out.write_matrix("/data", matrix, &storage.options()) {
+        out.abort();
+        return Err(error);
     }
+    out.commit()
 }
 
-fn fill(out: &mut Writer, matrix: &Matrix, storage: &Storage) -> h5matrix::Result<()> {
-    let shape = [matrix.rows(), matrix.cols()];
-    if shape.contains(&0) {
-        return out.tiles::<f64>("/data", &shape, &storage.options()).map(drop);
+/// Says what packing chose, since arithmetic in other programs may overflow in it.
+pub(super) fn report(path: &Path, storage: &Storage) -> anyhow::Result<()> {
+    if storage.pack {
+        let values = File::open(path)?.dataset(if storage.sparse { "/data/data" } else { "/data" })?;
+        let (path, datatype) = (values.path(), values.datatype());
+        let kind = datatype.number().and_then(|number| number.kind());
+        writeln!(
+            std::io::stdout(),
+            "{path} is stored as {}",
+            kind.map_or(datatype.to_string(), |kind| format!("{kind} ({datatype})"))
+        )?;
     }
-    let mut rows = out.stream_exact("/data", &shape, &storage.options())?;
-    super::for_blocks(matrix, |block| rows.append(block))
+    Ok(())
 }

@@ -6,13 +6,11 @@ use h5matrix::Matrix;
 use h5matrix::internal::Order;
 
 use super::csv::push_number;
-use crate::terminal;
 
 pub(super) fn write(matrix: &Matrix, sink: &mut (impl Write + Seek)) -> h5matrix::Result<()> {
     // Entries may come in any order, so they come in the one that is stored.
     let by_columns = matrix.stored_order() == Order::Columns;
     let lines = if by_columns { matrix.transposed() } else { matrix.clone() };
-    let bar = terminal::progress_bar(lines.rows());
     sink.write_all(header(matrix, 0).as_bytes())?;
     let (mut count, mut text) = (0, Vec::new());
     for block in lines.csr_blocks::<f64>().take_while(|_| lines.cols() > 0) {
@@ -30,7 +28,6 @@ pub(super) fn write(matrix: &Matrix, sink: &mut (impl Write + Seek)) -> h5matrix
             }
         }
         count += block.values.non_zeros();
-        bar.inc(block.values.rows());
     }
     sink.rewind()?;
     Ok(sink.write_all(header(matrix, count).as_bytes())?)

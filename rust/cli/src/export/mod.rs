@@ -65,12 +65,16 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if *transpose {
         matrix = matrix.transposed();
     }
-    Ok(match format {
+    let bar = terminal::progress_bar();
+    let matrix = matrix.with_options(terminal::shown_by(&bar));
+    match format {
         Format::Npy => replace(out, |sink| npy::write(&matrix, sink)),
         Format::Csv => replace(out, |sink| csv::write(&matrix, sink)),
         Format::MatrixMarket => replace(out, |sink| matrix_market::write(&matrix, sink)),
         Format::Hdf5 => hdf5::write(&matrix, out, storage),
-    }?)
+    }?;
+    bar.finish_and_clear();
+    hdf5::report(out, storage)
 }
 
 /// Replaces the file at `path` with what `write` gives, if that succeeds.
@@ -85,12 +89,8 @@ fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> h5matrix::R
     replace().map_err(|error: Error| error.in_file(path.display()))
 }
 
-/// Passes the rows to `take` in blocks, under a progress bar.
+/// Passes the rows to `take` in blocks.
 fn for_blocks(matrix: &Matrix, mut take: impl FnMut(&Array2<f64>) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
-    let bar = terminal::progress_bar(matrix.rows());
     // Rows without columns hold nothing, however many a file claims.
-    matrix.row_blocks().take_while(|_| matrix.cols() > 0).try_for_each(|block| {
-        let values = block?.values;
-        take(&values).map(|()| bar.inc(values.nrows() as u64))
-    })
+    matrix.row_blocks().take_while(|_| matrix.cols() > 0).try_for_each(|block| take(&block?.values))
 }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use crate::element::{Exact, Number};
 use crate::error::{Result, ensure, error};
-use crate::format::datatype::{Datatype, Padding, StringFormat, TypeClass};
+use crate::format::datatype::{Datatype, Member, Padding, StringFormat, TypeClass};
 use crate::format::global_heap::{ALLOWANCE_PER_ELEMENT, HeapId};
 use crate::format::reference::Reference;
 use crate::format::{Container, text, until_zero};
@@ -104,7 +104,7 @@ impl<'a> Decoder<'a> {
             TypeClass::VariableString(format) => Value::String(text(unpadded(&self.on_heap(bytes, 1)?, format))),
             TypeClass::Opaque(_) => Value::Opaque(bytes[..datatype.size()].to_vec()),
             TypeClass::Compound(members) => {
-                let member = |m: &crate::Member| Ok((m.name.clone(), self.value(&m.datatype, &bytes[m.offset..])?));
+                let member = |m: &Member| Ok((m.name.clone(), self.value(&m.datatype, &bytes[m.offset..])?));
                 Value::Compound(members.iter().map(member).collect::<Result<_>>()?)
             }
             TypeClass::Reference(format) => {

@@ -9,7 +9,7 @@ use super::origin::Block;
 use super::output::Output;
 use super::parallel::{Job, Tickets, lock};
 use super::write::Pieces;
-use crate::element::ElementKind;
+use crate::element::{ElementKind, count_non_zeros};
 use crate::error::Result;
 use crate::filter::{self, Filter};
 use crate::format::chunk_index::{Chunk, grid};
@@ -27,6 +27,8 @@ pub(crate) struct ChunkWriter<'a> {
     pub stored: ElementKind,
     pub filters: &'a [Filter],
     pub threads: usize,
+    /// Whether chunks of zero bytes are left unwritten. They are still listed, with no length.
+    pub skips_zeros: bool,
 }
 
 /// Finished chunks that wait for those before them, and the chunks that have their place.
@@ -54,7 +56,10 @@ impl ChunkWriter<'_> {
                         let on_grid =
                             |axis: usize| (corner[axis] + within[axis]) / self.chunk_shape[axis] * grid_strides[axis];
                         let plain = gatherer.gather(port, &piece, self.chunk_shape, self.stored)?;
-                        let encoded = filter::encode(self.filters, plain, &mut workspace)?;
+                        let is_skipped = self.skips_zeros
+                            && plain.chunks(4096).all(|part| count_non_zeros(ElementKind::U8, part) == 0);
+                        let encoded =
+                            if is_skipped { Vec::new() } else { filter::encode(self.filters, plain, &mut workspace)? };
                         self.queue((&line, &moved), tickets, ticket, (0..within.len()).map(on_grid).sum(), encoded)?;
                     }
                     Ok(())

@@ -29,7 +29,7 @@ pub(crate) use output::{Metadata, Output};
 pub(crate) use picks::{Axis, Picks, Run};
 pub(crate) use read::{Placement, Request, Stored, read};
 pub(crate) use tile::put_rectangle;
-pub(crate) use write::{gather_all, write_contiguous};
+pub(crate) use write::{for_elements, gather_all, write_contiguous};
 
 /// How the cells of a matrix follow each other in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -46,7 +46,9 @@ impl ReadOptions {
     /// For one step of a larger read: its own progress counts as the part `done..done + share` of `total`.
     pub(crate) fn for_step(&self, done: u64, share: u64, total: u64) -> Self {
         let Some(progress) = self.progress.clone() else { return self.clone() };
-        self.clone().progress(move |step_done, step_total| progress(done + scaled(share, step_done, step_total), total))
+        self.clone().progress(move |step_done, step_total| {
+            progress(done.saturating_add(scaled(share, step_done, step_total)), total)
+        })
     }
 }
 

@@ -98,11 +98,24 @@ pub(crate) fn write_contiguous(
     for_stretches(block, corner, shape, stored, threads, &|offset, bytes| output.write_at(address + offset, bytes))
 }
 
+/// Calls `visit`, from several threads, with every stretch of `block` as `kind` and its position in row order.
+pub(crate) fn for_elements(
+    block: &Block<'_>,
+    kind: ElementKind,
+    threads: usize,
+    visit: &(dyn Fn(u64, &[u8]) -> Result<()> + Sync),
+) -> Result<()> {
+    let corner = vec![0; block.shape.len()];
+    for_stretches(block, &corner, &block.shape, kind, threads, &|offset, bytes| {
+        visit(offset / kind.size() as u64, bytes)
+    })
+}
+
 /// Copies `block` to `out`, as `stored` and in row order.
 pub(crate) fn gather_all(block: &Block<'_>, stored: ElementKind, out: &mut [u8]) -> Result<()> {
     let out = Mutex::new(out);
-    for_stretches(block, &vec![0; block.shape.len()], &block.shape, stored, 1, &|offset, bytes| {
-        lock(&out)[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    for_elements(block, stored, 1, &|position, bytes| {
+        lock(&out)[position as usize * stored.size()..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
     })
 }

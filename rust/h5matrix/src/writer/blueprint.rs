@@ -23,6 +23,7 @@ pub(super) struct Blueprint {
     pub space: Dataspace,
     pub storage: Storage,
     threads: usize,
+    skips_zeros: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +56,7 @@ impl Blueprint {
         is_open_ended: bool,
         options: &WriteOptions,
     ) -> Result<Self> {
+        ensure!(!options.sparse, InvalidArgument, "only a whole matrix of numbers can be stored as sparse");
         ensure!(shape.len() <= MAX_RANK, InvalidArgument, "{} axes are more than HDF5's {MAX_RANK}", shape.len());
         let is_countable = element_count(&[shape, &[8]].concat()).is_some();
         ensure!(is_countable, TooLarge, "the shape {shape:?} has too many elements");
@@ -72,7 +74,14 @@ impl Blueprint {
         let can_grow = is_open_ended || space != Dataspace::fixed(shape);
         let wants_chunks = options.chunks.is_some() || !filters.is_empty();
         if !can_grow && (!wants_chunks || shape.is_empty() || space.count() == 0) {
-            return Ok(Self { stored, datatype, space, storage: Storage::Contiguous(None), threads: options.threads });
+            return Ok(Self {
+                stored,
+                datatype,
+                space,
+                storage: Storage::Contiguous(None),
+                threads: options.threads,
+                skips_zeros: options.pack,
+            });
         }
         let mut chunks = options.chunks.clone().unwrap_or_else(|| {
             let mut extents = shape.to_vec();
@@ -89,7 +98,7 @@ impl Blueprint {
         let bytes = chunks.iter().fold(datatype.size() as u64, |bytes, &extent| bytes.saturating_mul(extent));
         ensure!(bytes <= LARGEST_CHUNK_BYTES, InvalidArgument, "chunks of the shape {chunks:?} exceed 2 GiB");
         let storage = Storage::Chunked { shape: chunks, is_default_shape: options.chunks.is_none(), filters };
-        Ok(Self { stored, datatype, space, storage, threads: options.threads })
+        Ok(Self { stored, datatype, space, storage, threads: options.threads, skips_zeros: options.pack })
     }
 
     pub(super) fn chunk_shape(&self) -> Option<&[u64]> {
@@ -138,17 +147,23 @@ impl Blueprint {
 
     /// Writes a block that starts at `corner`, and gives its chunks.
     pub(super) fn write(&self, output: &Output, corner: &[u64], block: &Block<'_>) -> Result<Vec<Chunk>> {
-        let Self { stored, threads, .. } = *self;
+        let Self { stored, threads, skips_zeros, .. } = *self;
         match &self.storage {
             Storage::Contiguous(None) => Ok(Vec::new()),
             Storage::Contiguous(Some(address)) => {
                 write_contiguous(output, (*address, &self.space.shape), stored, corner, block, threads)
                     .map(|()| Vec::new())
             }
-            Storage::Chunked { shape, filters, .. } => {
-                ChunkWriter { output, shape: &self.space.shape, chunk_shape: shape, stored, filters, threads }
-                    .write(corner, block)
+            Storage::Chunked { shape, filters, .. } => ChunkWriter {
+                output,
+                shape: &self.space.shape,
+                chunk_shape: shape,
+                stored,
+                filters,
+                threads,
+                skips_zeros,
             }
+            .write(corner, block),
         }
     }
 

@@ -9,10 +9,13 @@ mod dataset_writers;
 mod headers;
 mod labels;
 mod link_counts;
+mod matrices;
 mod options;
+mod pack;
 mod sequential;
 mod session;
 mod slot;
+mod sparse_group;
 mod tree;
 
 pub use attribute_value::AttributeValue;

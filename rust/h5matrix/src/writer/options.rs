@@ -1,8 +1,11 @@
 //! How a dataset is stored.
 
 use crate::element::ElementKind;
-use crate::error::{Result, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::filter::Filter;
+
+/// The level of deflate that packing uses unless another is given.
+const PACKING_LEVEL: u32 = 6;
 
 /// How a dataset is stored. By default it is contiguous, in the type of the array that it is written from.
 ///
@@ -21,6 +24,8 @@ pub struct WriteOptions {
     pub(super) max_shape: Option<Vec<Option<u64>>>,
     pub(super) stored_as: Option<ElementKind>,
     pub(super) threads: usize,
+    pub(super) sparse: bool,
+    pub(super) pack: bool,
     pub(super) replace: bool,
 }
 
@@ -73,6 +78,21 @@ impl WriteOptions {
         Self { stored_as: Some(kind), ..self }
     }
 
+    /// Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and the type apply
+    /// to those arrays, and the shapes of chunks and of the maximum do not.
+    pub fn sparse(self) -> Self {
+        Self { sparse: true, ..self }
+    }
+
+    /// Makes the dataset small in ways that lose nothing and need no plug-in: the narrowest type that holds every
+    /// value exactly, no chunks of only zeros, and deflate, with shuffle where a sample shows that it helps.
+    ///
+    /// Other programs see the narrower type, and their arithmetic may overflow in it. Rows that are streamed and
+    /// tiles cannot be looked at beforehand, so they keep their type, and are shuffled only if that is asked for.
+    pub fn pack(self) -> Self {
+        Self { pack: true, ..self }
+    }
+
     /// Uses at most this many threads, the calling one included. The default, 0, is as many as the rayon pool has.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
@@ -83,9 +103,17 @@ impl WriteOptions {
         Self { replace: true, ..self }
     }
 
+    /// The options for the arrays of a sparse group.
+    pub(super) fn for_parts(&self) -> Self {
+        Self { sparse: false, chunks: None, max_shape: None, ..self.clone() }
+    }
+
     pub(super) fn filters(&self, element_size: usize) -> Result<Vec<Filter>> {
         let compression = match self.compression {
-            None => None,
+            None => self.pack.then(|| Filter::deflate(PACKING_LEVEL)),
+            Some(Compression::Lz4 | Compression::Zstd(_)) if self.pack => {
+                bail!(InvalidArgument, "packing uses deflate, since other compression needs a plug-in")
+            }
             Some(Compression::Lz4) => Some(Filter::lz4()),
             Some(Compression::Zstd(level)) => {
                 ensure!(

@@ -139,8 +139,8 @@ impl Writer {
         Ok(TileWriter(self.start_tiles(path, T::KIND, shape, options)?, PhantomData))
     }
 
-    #[doc(hidden)]
-    pub fn write_block(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
+    /// Writes a dense dataset, with options that leave nothing to decide.
+    pub(super) fn write_dataset(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
         self.add(path, block.kind, &block.shape, Filling::Tiles, options, Some(block)).map(drop)
     }
 

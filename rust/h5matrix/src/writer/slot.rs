@@ -32,6 +32,12 @@ impl Shared {
         work(output.as_ref().ok_or_else(|| error!(Closed, "the writer was committed or aborted"))?)
     }
 
+    /// A failure after the checks leaves the object at `path` in doubt, so the file can no longer be committed.
+    pub(super) fn spoil(&self, path: &str, error: Error) -> Error {
+        self.failure.get_or_init(|| format!("{path}: {}", error.cause()));
+        error
+    }
+
     pub(super) fn take_output(&self) -> Option<Output> {
         self.output.write().unwrap_or_else(PoisonError::into_inner).take()
     }
@@ -85,18 +91,12 @@ impl Slot {
         error.in_object(&self.path).in_file(&self.shared.name)
     }
 
-    /// A failure after the checks leaves the dataset in doubt, so the file can no longer be committed.
-    fn spoil(&self, error: Error) -> Error {
-        self.shared.failure.get_or_init(|| format!("{}: {}", self.path, error.cause()));
-        error
-    }
-
     /// Writes a tile that starts at `corner`.
     pub fn write_tile(&self, corner: &[u64], tile: &Block<'_>) -> Result<()> {
         let write = |output: &Output| {
             ensure!(self.stream.is_none(), InvalidArgument, "a dataset that is streamed by rows takes no tiles");
             self.blueprint.check_tile(corner, &tile.shape)?;
-            self.write(&self.blueprint, output, corner, tile).map_err(|error| self.spoil(error))
+            self.write(&self.blueprint, output, corner, tile).map_err(|error| self.shared.spoil(&self.path, error))
         };
         self.shared.with_output(write).map_err(|error| self.blame(error))
     }
@@ -135,7 +135,7 @@ impl Slot {
                 TooLarge,
                 "{total} rows are too many"
             );
-            self.take_rows(&mut stream, output, rows).map_err(|error| self.spoil(error))
+            self.take_rows(&mut stream, output, rows).map_err(|error| self.shared.spoil(&self.path, error))
         };
         self.shared.with_output(append).map_err(|error| self.blame(error))
     }
@@ -211,6 +211,7 @@ impl Slot {
         chunks.reverse();
         chunks.sort_by_key(|chunk| chunk.number);
         chunks.dedup_by_key(|chunk| chunk.number);
+        chunks.retain(|chunk| chunk.length > 0);
         Ok((blueprint, chunks))
     }
 

@@ -5,7 +5,7 @@ use crate::element::Element;
 use crate::error::{Result, ensure, error};
 
 /// Refuses pointers that do not divide `entries` entries into `lines` lines.
-pub(crate) fn check_pointers(pointers: &[usize], lines: u64, entries: usize) -> Result<()> {
+fn check_pointers(pointers: &[usize], lines: u64, entries: usize) -> Result<()> {
     let count = pointers.len();
     ensure!(
         count > 0 && count as u64 - 1 == lines,
@@ -54,6 +54,11 @@ macro_rules! compressed_array {
             /// The pointers, the indices and the values, without a copy.
             pub fn into_parts(self) -> (Vec<usize>, Vec<u32>, Vec<T>) {
                 (self.lines.pointers, self.lines.indices, self.lines.values)
+            }
+
+            #[doc(hidden)]
+            pub fn into_lines(self) -> Lines<T> {
+                self.lines
             }
 
             /// The number of rows.

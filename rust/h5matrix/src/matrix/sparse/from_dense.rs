@@ -66,7 +66,13 @@ impl<T: Element> Collector<T> {
 
 impl<T: Element> Destination for Collector<T> {
     fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
-        let mut share = Share { length: self.length, indices: Vec::new(), values: Vec::new(), stretches: Vec::new() };
+        let idle = lock(&self.shares).pop();
+        let mut share = idle.unwrap_or(Share {
+            length: self.length,
+            indices: Vec::new(),
+            values: Vec::new(),
+            stretches: Vec::new(),
+        });
         work(&mut share).map(|()| lock(&self.shares).push(share))
     }
 

@@ -15,6 +15,8 @@ mod transpose;
 
 pub use arrays::{CscArray, CsrArray};
 pub use automatic::DenseOrCsr;
+pub(crate) use from_dense::Collector;
 pub use lines::Lines;
+pub(crate) use lines::check_line_length;
 pub use read::{CsrBlock, CsrBlocks};
 pub(super) use stored::SparseStore;

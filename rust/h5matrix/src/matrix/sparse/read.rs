@@ -156,7 +156,10 @@ impl<T: Element> Iterator for CsrBlocks<T> {
         let (first_row, rows) = (self.next_row, self.matrix.rows());
         self.next_row = first_row.saturating_add(self.height).min(rows);
         (first_row < rows).then(|| {
-            let values = self.matrix.slice(first_row..self.next_row, ..).and_then(|part| part.read_csr());
+            let cells = |rows: u64| rows.saturating_mul(self.matrix.cols());
+            let options = self.matrix.options.for_step(cells(first_row), cells(self.next_row - first_row), cells(rows));
+            let values =
+                self.matrix.slice(first_row..self.next_row, ..).and_then(|part| part.with_options(options).read_csr());
             values.map(|values| CsrBlock { first_row, values }).inspect_err(|_| self.next_row = rows)
         })
     }

@@ -1,0 +1,165 @@
+//! Writes dense, sparse and unread matrices in whichever form the options ask for.
+
+use super::pack::Survey;
+use super::{WriteOptions, Writer};
+use crate::element::{Element, ElementKind, with_element};
+use crate::error::{Error, Result, ensure};
+use crate::matrix::sparse::{Collector, Lines, check_line_length};
+use crate::matrix::{CscArray, CsrArray, Matrix};
+use crate::pipeline::{Block, Borrowed, Destination, Order, for_elements};
+
+/// How many cells of a dense array are searched for non-zeros at once.
+const BAND_CELLS: u64 = 4 << 20;
+
+/// Gives all parts of something, in order, to its argument. Packing calls it twice.
+pub type Parts<'a, P> = dyn FnMut(&mut dyn FnMut(&P) -> Result<()>) -> Result<()> + 'a;
+
+type Blocks<'a> = dyn FnMut(&mut dyn FnMut(&Block<'_>) -> Result<()>) -> Result<()> + 'a;
+
+impl Writer {
+    /// Writes a CSR matrix as an ordinary dense dataset, or with [`WriteOptions::sparse`] as a group of CSR arrays.
+    ///
+    /// ```
+    /// use h5matrix::{CsrArray, WriteOptions, Writer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("out.h5");
+    /// let x = CsrArray::from_parts(2, 1000, vec![0, 1, 2], vec![7, 999], vec![1.0, 2.0])?;
+    /// let mut out = Writer::create(&path)?;
+    /// out.write_csr("/X", &x, &WriteOptions::default().sparse().gzip(4))?;
+    /// out.commit()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn write_csr<T: Element>(&mut self, path: &str, matrix: &CsrArray<T>, options: &WriteOptions) -> Result<()> {
+        self.write_whole_lines(path, matrix.shape, Order::Rows, &matrix.lines, options)
+    }
+
+    /// Writes a CSC matrix as an ordinary dense dataset, or with [`WriteOptions::sparse`] as a group of CSC arrays.
+    pub fn write_csc<T: Element>(&mut self, path: &str, matrix: &CscArray<T>, options: &WriteOptions) -> Result<()> {
+        self.write_whole_lines(path, matrix.shape, Order::Columns, &matrix.lines, options)
+    }
+
+    /// Streams a matrix of another file into this one, as doubles, in bounded memory. [Packing](WriteOptions::pack)
+    /// reads it twice. If this fails part of the way, the file can no longer be committed.
+    pub fn write_matrix(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
+        let shape = [matrix.rows(), matrix.cols()];
+        if !options.sparse {
+            return self.write_row_blocks(path, ElementKind::F64, shape, options, &mut |take| {
+                matrix.row_blocks::<f64>().try_for_each(|block| Borrowed::with_view(block?.values.view(), &mut *take))
+            });
+        }
+        let order = if matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
+        let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
+        self.write_lines(path, shape, order, options, &mut |take| {
+            lines.csr_blocks::<f64>().try_for_each(|block| take(&block?.values.lines))
+        })
+    }
+
+    fn write_whole_lines<T: Element>(
+        &mut self,
+        path: &str,
+        shape: [u64; 2],
+        order: Order,
+        lines: &Lines<T>,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        if options.sparse {
+            return self.write_sparse_group(path, shape, order, options, &mut |take| take(lines));
+        }
+        let cells = lines.as_cells(shape[usize::from(order == Order::Rows)]);
+        self.write_block(path, &Block::new(&cells, T::KIND, &shape, order), options)
+    }
+
+    /// Writes a matrix whose rows or columns come in bands, each made by [`CsrArray::into_lines`] or alike.
+    #[doc(hidden)]
+    pub fn write_lines<T: Element>(
+        &mut self,
+        path: &str,
+        shape: [u64; 2],
+        order: Order,
+        options: &WriteOptions,
+        bands: &mut Parts<'_, Lines<T>>,
+    ) -> Result<()> {
+        if options.sparse {
+            return self.write_sparse_group(path, shape, order, options, bands);
+        }
+        if order == Order::Rows {
+            return self.write_row_blocks(path, T::KIND, shape, options, &mut |take| {
+                bands(&mut |band| {
+                    take(&Block::new(&band.as_cells(shape[1]), T::KIND, &[band.count() as u64, shape[1]], order))
+                })
+            });
+        }
+        // Every row needs every column.
+        let mut all = Lines::empty();
+        bands(&mut |band| all.append(band.clone())).map_err(|error| self.blame(path, error))?;
+        self.write_whole_lines(path, shape, order, &all, options)
+    }
+
+    #[doc(hidden)]
+    pub fn write_block(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
+        if options.sparse {
+            return with_element!(block.kind, T => self.write_non_zeros::<T>(path, block, options));
+        }
+        let options = packed(block.kind, options, &mut |take| take(block)).map_err(|error| self.blame(path, error))?;
+        self.write_dataset(path, block, &options)
+    }
+
+    fn write_non_zeros<T: Element>(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
+        let shape = || {
+            ensure!(
+                block.shape.len() == 2,
+                InvalidArgument,
+                "only a matrix can be sparse, not the shape {:?}",
+                block.shape
+            );
+            check_line_length(block.shape[1]).map(|()| [block.shape[0], block.shape[1]])
+        };
+        let [rows, cols] = shape().map_err(|error| self.blame(path, error))?;
+        let height = (BAND_CELLS / cols.max(1)).max(1);
+        self.write_sparse_group(path, [rows, cols], Order::Rows, options, &mut |take| {
+            for top in (0..rows).step_by(height as usize) {
+                let (band, collector) = (block.rows(top..rows.min(top + height)), Collector::<T>::new(cols));
+                for_elements(&band, T::KIND, options.threads, &|position, cells| {
+                    collector.attach(&mut |port| port.put(position, cells))
+                })?;
+                take(&collector.into_lines(band.shape[0])?)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn write_row_blocks(
+        &mut self,
+        path: &str,
+        kind: ElementKind,
+        shape: [u64; 2],
+        options: &WriteOptions,
+        blocks: &mut Blocks<'_>,
+    ) -> Result<()> {
+        if shape.contains(&0) {
+            return self.start_tiles(path, kind, &shape, options).map(drop);
+        }
+        let options = packed(kind, options, blocks).map_err(|error| self.blame(path, error))?;
+        let rows = self.start_rows(path, kind, Some(shape[0]), &shape[1..], &options)?;
+        blocks(&mut |block| rows.append(block)).map_err(|error| self.spoil(path, error))
+    }
+
+    pub(super) fn blame(&self, path: &str, error: Error) -> Error {
+        if error.file().is_some() { error } else { error.in_object(path).in_file(&self.shared.name) }
+    }
+
+    /// For a failure that leaves the object at `path` incomplete.
+    pub(super) fn spoil(&self, path: &str, error: Error) -> Error {
+        self.blame(path, self.shared.spoil(path, error))
+    }
+}
+
+/// The options with what packing leaves open decided from the values.
+pub(super) fn packed(kind: ElementKind, options: &WriteOptions, blocks: &mut Blocks<'_>) -> Result<WriteOptions> {
+    if !options.pack {
+        return Ok(options.clone());
+    }
+    let mut survey = Survey::new(kind);
+    blocks(&mut |block| survey.add(block, options.threads))?;
+    survey.decide(options)
+}

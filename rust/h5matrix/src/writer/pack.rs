@@ -1,0 +1,119 @@
+//! Looks at values before they are written, to find the smallest exact way to store them.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use multiversion::multiversion;
+
+use super::WriteOptions;
+use crate::element::{Conversion, ElementKind, Transform};
+use crate::error::Result;
+use crate::filter::{self, Filter};
+use crate::pipeline::parallel::lock;
+use crate::pipeline::{Block, for_elements};
+
+/// The values in one sample. Deflate looks back 32 KiB, so longer ones would tell no more.
+const SAMPLE: u64 = 32 << 10;
+
+pub(super) struct Survey {
+    kind: ElementKind,
+    seen: u64,
+    found: Mutex<(Spread, BTreeMap<u64, Vec<u8>>)>,
+}
+
+/// What decides the narrowest type.
+#[derive(Clone, Copy)]
+struct Spread {
+    lowest: f64,
+    highest: f64,
+    /// -0.0 is not whole here, since an integer would lose its sign.
+    are_whole: bool,
+    fit_f32: bool,
+}
+
+impl Spread {
+    const OF_NOTHING: Self = Self { lowest: 0.0, highest: 0.0, are_whole: true, fit_f32: true };
+
+    #[inline(always)]
+    fn with(self, other: Self) -> Self {
+        Self {
+            lowest: if other.lowest < self.lowest { other.lowest } else { self.lowest },
+            highest: if other.highest > self.highest { other.highest } else { self.highest },
+            are_whole: self.are_whole & other.are_whole,
+            fit_f32: self.fit_f32 & other.fit_f32,
+        }
+    }
+
+    fn holds_in(&self, kind: ElementKind) -> bool {
+        let within = |lowest: f64, highest: f64| self.are_whole && lowest <= self.lowest && self.highest <= highest;
+        match kind {
+            ElementKind::I8 => within(i8::MIN.into(), i8::MAX.into()),
+            ElementKind::U8 => within(0.0, u8::MAX.into()),
+            ElementKind::I16 => within(i16::MIN.into(), i16::MAX.into()),
+            ElementKind::U16 => within(0.0, u16::MAX.into()),
+            ElementKind::I32 => within(i32::MIN.into(), i32::MAX.into()),
+            ElementKind::U32 => within(0.0, u32::MAX.into()),
+            _ => self.fit_f32,
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn spread_of(doubles: &[u8]) -> Spread {
+    doubles.as_chunks().0.iter().map(|bytes| f64::from_ne_bytes(*bytes)).fold(Spread::OF_NOTHING, |spread, value| {
+        spread.with(Spread {
+            lowest: value,
+            highest: value,
+            are_whole: (value.trunc() == value) & (value.to_bits() != (-0.0f64).to_bits()),
+            fit_f32: f64::from(value as f32).to_bits() == value.to_bits(),
+        })
+    })
+}
+
+impl Survey {
+    /// For values that would otherwise be stored as `kind`.
+    pub(super) fn new(kind: ElementKind) -> Self {
+        Self { kind, seen: 0, found: (Spread::OF_NOTHING, BTreeMap::new()).into() }
+    }
+
+    /// Takes in the next values. As doubles they are exact wherever a narrower type could hold them.
+    pub(super) fn add(&mut self, values: &Block<'_>, threads: usize) -> Result<()> {
+        for_elements(values, ElementKind::F64, threads, &|position, doubles| {
+            let (spread, start) = (spread_of(doubles), self.seen + position);
+            // Samples start at 0 and then four times as far in each time, so the length need not be known.
+            let mut starts = std::iter::once(0).chain((0..20).map(|step| (4 * SAMPLE) << (2 * step)));
+            let sample = starts.find(|at| (start..start + doubles.len() as u64 / 8).contains(at));
+            let mut found = lock(&self.found);
+            found.0 = found.0.with(spread);
+            found.1.extend(sample.map(|at| (at, doubles[..doubles.len().min(8 * SAMPLE as usize)].to_vec())));
+            Ok(())
+        })?;
+        self.seen += values.count();
+        Ok(())
+    }
+
+    /// The options with the type and the shuffle decided, where the caller has not chosen them.
+    pub(super) fn decide(self, options: &WriteOptions) -> Result<WriteOptions> {
+        use ElementKind::{F32, F64, I8, I16, I32, U8, U16, U32};
+        let (spread, samples) = &*lock(&self.found);
+        // Signed types come first: other programs subtract in them without wrapping around.
+        let mut narrower = [I8, U8, I16, U16, F32, I32, U32].into_iter().filter(|kind| kind.size() < self.kind.size());
+        let narrowest = narrower.find(|&kind| (kind != F32 || self.kind == F64) && spread.holds_in(kind));
+        let stored = options.stored_as.or(narrowest).unwrap_or(self.kind);
+
+        let (mut workspace, mut sizes) = (filter::Workspace::default(), [0, 0]);
+        for doubles in samples.values().filter(|_| stored.size() > 1) {
+            let mut plain = vec![0; doubles.len() / 8 * stored.size()];
+            // As a double, one of the largest integers rounds out of its type. Its sample is passed over.
+            if Conversion::new(F64.number(), stored)?.apply(doubles, &mut plain).is_err() {
+                continue;
+            }
+            let filters = [Filter::shuffle(stored.size() as u32), Filter::deflate(4)];
+            for (skipped, size) in sizes.iter_mut().enumerate() {
+                *size += filter::encode(&filters[skipped..], &plain, &mut workspace)?.len();
+            }
+        }
+        let options = options.clone().stored_as(stored);
+        Ok(if sizes[0] < sizes[1] { options.shuffle() } else { options })
+    }
+}
