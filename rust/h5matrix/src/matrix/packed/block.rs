@@ -141,10 +141,10 @@ pub(super) struct Block<'a> {
     pub rows: Option<Indices<'a>>,
     /// The count of values.
     pub count: usize,
-    scale: Scale,
+    pub scale: Scale,
     /// The constant, the pair or the dictionary.
     entries: &'a [[u8; 8]],
-    codes: &'a [u8],
+    pub codes: &'a [u8],
     patched: Indices<'a>,
     pub patches: &'a [[u8; 8]],
 }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::PackOptions;
+use super::kernels::TEAM;
 use crate::error::Result;
 use crate::storage::memory::reserve;
 
-/// The cells of a strip, unless one block has more. As doubles they fit a core's own cache.
+/// The cells of a strip, unless one team of blocks has more. As doubles they fit a core's own cache.
 const STRIP_CELLS: u64 = 128 << 10;
 /// Narrower panels would make short reads of storage that is in row order.
 const PANEL_COLS: u64 = 1024;
@@ -115,7 +116,8 @@ impl Grid {
         let height = rows.fit((cells / narrowest).max(FEWEST_BLOCK_ROWS.next_multiple_of(lowest).min(cells)));
         let width = cols.fit(cells / height);
         let tallest_block = height.min(options.max_block_rows);
-        let cuts = [rows.cut(height, tallest_block)?, cols.cut(width, (STRIP_CELLS / tallest_block).max(1))?];
+        let strip_cols = (STRIP_CELLS / tallest_block).max(1).next_multiple_of(TEAM as u64);
+        let cuts = [rows.cut(height, tallest_block)?, cols.cut(width, strip_cols)?];
         Ok(Self { cuts, panel_cells: height * width, tallest_block })
     }
 }

@@ -119,6 +119,62 @@ pub(super) fn dot<C: Copy, F: Fn(C) -> f64>(codes: &[C], value: F, weights: &[f6
     sums.into_iter().chain(last).fold(0.0, |total, sum| total + sum)
 }
 
+/// The columns that are multiplied in one loop. They share the loads of the vector, and memory serves several streams
+/// faster than one.
+pub(super) const TEAM: usize = 4;
+const TEAM_LANES: usize = 8;
+
+/// Adds the columns, each times its factor, to the sums. `value` takes the number of a column and one of its codes.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+pub(super) fn add_scaled_team<C: Copy, F: Fn(usize, C) -> f64>(
+    columns: [&[C]; TEAM],
+    value: F,
+    factors: [f64; TEAM],
+    sums: &mut [f64],
+) {
+    let [a, b, c, d] = columns;
+    for ((((sum, &a), &b), &c), &d) in sums.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+        let codes = [a, b, c, d];
+        for member in 0..TEAM {
+            *sum += value(member, codes[member]) * factors[member];
+        }
+    }
+}
+
+/// [`dot`] for each of the columns. `value` takes the number of a column and one of its codes.
+pub(super) fn dot_team<C: Copy>(
+    columns: [&[C]; TEAM],
+    value: impl Fn(usize, C) -> f64 + Copy,
+    weights: &[f64],
+) -> [f64; TEAM] {
+    let (groups, last_weights) = weights.as_chunks();
+    let sums = team_lanes(columns.map(|codes| codes.as_chunks().0), value, groups);
+    std::array::from_fn(|member| {
+        let last = columns[member][TEAM_LANES * groups.len()..].iter().zip(last_weights);
+        let last = last.map(|(&code, weight)| value(member, code) * weight);
+        sums[member].into_iter().chain(last).fold(0.0, |total, sum| total + sum)
+    })
+}
+
+/// Where the compiler sees the totals too, it vectorises across the columns instead of along them, at half the speed.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+fn team_lanes<C: Copy, F: Fn(usize, C) -> f64>(
+    columns: [&[[C; TEAM_LANES]]; TEAM],
+    value: F,
+    weights: &[[f64; TEAM_LANES]],
+) -> [[f64; TEAM_LANES]; TEAM] {
+    let ([a, b, c, d], mut sums) = (columns, [[0.0; TEAM_LANES]; TEAM]);
+    for ((((weights, a), b), c), d) in weights.iter().zip(a).zip(b).zip(c).zip(d) {
+        let codes = [a, b, c, d];
+        for member in 0..TEAM {
+            for lane in 0..TEAM_LANES {
+                sums[member][lane] += value(member, codes[member][lane]) * weights[lane];
+            }
+        }
+    }
+    sums
+}
+
 #[cfg(test)]
 mod tests {
     use rand::rngs::SmallRng;
@@ -182,6 +238,17 @@ mod tests {
             let mut sums = weights.clone();
             add_scaled(&codes, f64::from, 0.1, &mut sums);
             assert_eq!(sums, Vec::from_iter(terms().map(|(value, sum)| sum + value * 0.1)));
+
+            let others = [1, 2, 3, 4].map(|shift| Vec::from_iter(codes.iter().map(|code| code.rotate_left(shift))));
+            let (team, factors) = (others.each_ref().map(Vec::as_slice), [0.1, -0.2, 0.3, 7.0]);
+            let value = |member: usize, code: u16| f64::from(code) - member as f64;
+            let scalar_dot = |member: usize| (0..length).map(|at| value(member, team[member][at]) * weights[at]).sum();
+            assert_eq!(dot_team(team, value, &weights), std::array::from_fn::<f64, TEAM, _>(scalar_dot));
+
+            let add = |at| (0..TEAM).fold(weights[at], |sum, one| sum + value(one, team[one][at]) * factors[one]);
+            sums.clone_from(&weights);
+            add_scaled_team(team, value, factors, &mut sums);
+            assert_eq!(sums, Vec::from_iter((0..length).map(add)));
         }
     }
 }

@@ -13,6 +13,7 @@ mod kernels;
 mod options;
 mod product;
 mod strip;
+mod team;
 #[cfg(test)]
 mod tests;
 mod tiles;

@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use super::block::{Block, Indices, Precision, Sink, widen};
 use super::grid::Edges;
+use super::team::Teams;
 use super::{PackedArray, kernels};
 use crate::error::{Result, ensure};
 use crate::pipeline::parallel::{Job, lock};
@@ -27,9 +28,18 @@ impl PackedArray {
         self.check_lengths([("result", out.len()), ("vector", x.len())])?;
         let content = &*self.content;
         self.accumulate(&content.bands, content.groups.parts(), out, &|band, group, sums, buffer| {
-            let strip = content.strip(band, group);
-            for (column, &factor) in x[content.groups.indices(group)].iter().enumerate() {
-                add_scaled(&strip.block(column, sums.len()), factor, sums, buffer);
+            let (factors, mut teams) = (&x[content.groups.indices(group)], Teams::default());
+            let (strip, height) = (content.strip(band, group), sums.len());
+            for (column, &factor) in factors.iter().enumerate() {
+                let block = strip.block(column, height);
+                if !Teams::admit(&block) {
+                    add_scaled(&block, factor, sums, buffer);
+                } else if let Some(team) = teams.join(column, &block) {
+                    team.add_scaled(factors, sums);
+                }
+            }
+            for column in teams.left_over() {
+                add_scaled(&strip.block(column, height), factors[column], sums, buffer);
             }
         })
     }
@@ -45,8 +55,17 @@ impl PackedArray {
             let (strip, weights) = (content.strip(band, group), &x[content.bands.indices(band)]);
             let are_finite =
                 || *finite_bands[band].get_or_init(|| kernels::count(weights, f64::is_finite) == weights.len());
-            for (column, sum) in sums.iter_mut().enumerate() {
-                *sum += dot(&strip.block(column, weights.len()), weights, are_finite, buffer);
+            let mut teams = Teams::default();
+            for column in 0..sums.len() {
+                let block = strip.block(column, weights.len());
+                if !Teams::admit(&block) {
+                    sums[column] += dot(&block, weights, are_finite, buffer);
+                } else if let Some(team) = teams.join(column, &block) {
+                    team.add_dots(weights, sums);
+                }
+            }
+            for column in teams.left_over() {
+                sums[column] += dot(&strip.block(column, weights.len()), weights, are_finite, buffer);
             }
         })
     }

@@ -94,3 +94,15 @@ fn a_scale_neither_overflows_nor_underflows() {
         check(&pack_whole(cells.view()), cells.view(), &[entry], &[entry; 500]);
     }
 }
+
+#[test]
+fn blocks_of_integers_are_right_in_teams_and_left_over() {
+    let rng = &mut seeded(1);
+    let kinds = Vec::from_iter((0..47).map(|_| (pick(rng, &[200, 60_000, 1u32 << 31]), pick(rng, &[1.0, 1e3]))));
+    let cell = |(_, col): (usize, usize)| (f64::from(rng.random_range(0..kinds[col].0)) - col as f64) / kinds[col].1;
+    let cells = Array2::from_shape_fn((1003, 47), cell);
+    let (mut per_col, mut per_row) = (vector(rng, 47), vector(rng, 1003));
+    check(&pack_whole(cells.view()), cells.view(), &per_col, &per_row);
+    (per_col[2], per_row[2]) = (f64::INFINITY, f64::INFINITY);
+    check(&pack_whole(cells.view()), cells.view(), &per_col, &per_row);
+}
