@@ -38,6 +38,10 @@ ssize_t pwrite64(int file, const void *bytes, size_t count, off64_t offset) {
     return go_wrong();
 }
 
+ssize_t copy_file_range(int from, off64_t *read_at, int to, off64_t *write_at, size_t count, unsigned flags) {
+    return is_due() ? go_wrong() : REAL(copy_file_range)(from, read_at, to, write_at, count, flags);
+}
+
 int fsync(int file) { return is_due() ? go_wrong() : REAL(fsync)(file); }
 
 int fdatasync(int file) { return is_due() ? go_wrong() : REAL(fdatasync)(file); }

@@ -9,7 +9,7 @@ from typing import Any
 import h5py
 import hdf5plugin  # noqa: F401  (registers the filters)
 import numpy as np
-from h5py import h5f, h5g, h5o, h5p, h5r, h5t
+from h5py import h5f, h5g, h5o, h5p, h5r, h5s, h5t
 from old_libhdf5 import old_h5dump, run_h5dump
 
 # Symbols are looked up in what a module links to, which gives the calls that h5py does not wrap.
@@ -77,6 +77,13 @@ def link_count(item: Any) -> int:
     return int(h5o.get_info(item.id).rc)
 
 
+def selected(space: Any) -> Any:
+    kind = space.get_select_type()
+    if kind == h5s.SEL_HYPERSLABS:
+        return space.get_select_hyper_blocklist().tolist()
+    return space.get_select_elem_pointlist().tolist() if kind == h5s.SEL_POINTS else kind
+
+
 class Snapshot:
     """Everything at and below an object, by paths relative to it, in a form that is equal for a faithful copy.
     A reference to anything else counts as null."""
@@ -129,7 +136,7 @@ class Snapshot:
         if isinstance(value, h5py.Reference):
             path = self.paths.get(address(self.file[value])) if value else None
             if path and isinstance(value, h5py.RegionReference):
-                return path, h5r.get_region(value, self.file.id).encode()
+                return path, selected(h5r.get_region(value, self.file.id))
             return path
         if isinstance(value, np.ndarray | np.void) and value.dtype.names:
             return [(name, self.plain(value[name])) for name in value.dtype.names]

@@ -1,12 +1,16 @@
 """libhdf5 finds in a copy what it finds in the original."""
 
+import contextlib
 import ctypes
+import random
+import re
 
 import h5py
 import hdf5plugin
 import netCDF4
 import numpy as np
 import pytest
+from driving import WriterError
 from h5py import h5d, h5p, h5s, h5t
 from libhdf5 import FORMATS, LIBRARY, address, call, check_with_old, create, link_count, snapshot
 
@@ -261,3 +265,58 @@ def test_the_command_refuses_and_leaves_out_as_it_was(h5matrix, source, target):
     h5matrix("copy", "--replace", source, "/g/a", target, "/a/b")
     with h5py.File(target) as file:
         assert np.array_equal(file["a/b"], X)
+
+
+def test_a_series_of_copies_lists_as_libhdf5s_own(h5matrix, source, target):
+    with h5py.File(source, "w") as file:
+        file["type"] = h5py.vlen_dtype("i4")
+        for group in [file, file.create_group("flat"), file.create_group("nested/flat")]:
+            group["simple"], group["compound"] = X, np.zeros(2, "S20,>i4")
+            group.create_dataset("compact", data=X[0], dcpl=compact())
+            group.create_dataset("compressed", data=X, chunks=(2, 12), compression=1)
+            group.create_dataset("typed", (2,), file["type"])[0] = [1, 2]
+        file.create_group("empty")
+        copies = [(name, name) for name in file]
+    copies += [("flat/simple", "flat/again"), ("flat", "flat/flat"), ("typed", "A/B/typed"), ("nested", "A/C/nested")]
+    twin = target.with_name("twin.h5")
+    with h5py.File(source) as file, h5py.File(twin, "w") as expected:
+        for old, new in copies:
+            h5matrix("copy", "-p", source, old, target, new)
+            file.copy(old, expected, new)
+
+    def listing(path):
+        lines = re.sub(r"shared-\d+:\d+", "shared", h5matrix("ls", "-r", "-v", path).stdout).splitlines()
+        return [line for line in lines if not line.lstrip().startswith(("Opened", "Location", "Storage", "Modified"))]
+
+    assert listing(target) == listing(twin) and len(listing(twin)) > 100
+    assert snapshot(target) == snapshot(twin)
+
+
+@pytest.mark.parametrize("kind", ["old", "old 4-byte"])
+def test_damage_gives_errors_and_a_failed_addition_changes_nothing(out, source, target, kind):
+    with create(source, *FORMATS[kind]) as file:
+        fill_with_everything(file.create_group("top"), False)
+        file["top/x"].attrs["reference"] = file["top/x"].ref
+    intact, chance, failures = source.read_bytes(), random.Random(4), 0
+    starts = [found.start() for found in re.finditer(b"\x89HDF|TREE|SNOD|HEAP|GCOL", intact)]
+    with h5py.File(source) as file:
+        starts += [address(file["top"][name]) for name in file["top"] if name != "external"]
+    for _ in range(400):
+        damaged = bytearray(intact)
+        for _ in range(3):
+            damaged[min(chance.choice(starts) + chance.randrange(200), len(intact) - 1)] = chance.choice([0, 1, 9, 255])
+        source.write_bytes(damaged)
+        out.create(target)
+        with contextlib.suppress(WriterError):
+            out.copy(source, "/top", "/copy")
+        out.abort()
+        try:
+            out.append(source)
+            out.write("/top/below", X, replace=True)
+            out.attribute("/top/x", "big", np.arange(9000))
+            out.commit_without_sync()
+        except WriterError as error:
+            out.drop()
+            failures += 1
+            assert "source.h5: " in str(error) and source.read_bytes() == damaged
+    assert 0 < failures < 400

@@ -1,7 +1,7 @@
 //! The superblock extension: an object header with settings of the whole file.
 
 use super::Container;
-use super::object_header::{ObjectHeader, kind};
+use super::object_header::{ObjectHeader, flag, kind};
 use super::superblock::NodeRanks;
 use crate::error::Result;
 
@@ -27,6 +27,8 @@ impl Settings {
                     settings.ranks = NodeRanks { symbol_leaf, group_tree, chunk_tree };
                     continue;
                 }
+                // Once a writer that did not know this message has changed the file, libhdf5 ignores it too.
+                kind::FILE_SPACE_INFO if message.flags & flag::WAS_UNKNOWN != 0 => continue,
                 kind::FILE_SPACE_INFO => match (cursor.version(0..=1)?, cursor.u8()?, cursor.u8()?) {
                     (1, 1, _) => "paged file space",
                     (0, 1, _) | (1, _, 1..) => "persistent free-space tracking",

@@ -36,12 +36,12 @@ pub(super) fn write<D>(
     let link_counts = link_counts::after_unlinking(&mut tree)?;
     let (mut outcome, mut addresses) = (Outcome::default(), vec![0; tree.nodes.len()]);
     let mut retabled = Vec::new();
-    for (number, node) in tree.nodes.iter().enumerate().rev() {
+    let mut write_node = |number: usize, node: &Node<Option<D>>| {
         let link_count = link_counts.get(&number);
         let has_only_links = node.attributes.is_empty() && link_count.is_none();
         let mut header = match &node.body {
-            Body::Dataset(None) => continue,
-            Body::Stored { .. } if has_only_links && node.links.is_empty() => continue,
+            Body::Dataset(None) => return Ok(()),
+            Body::Stored { .. } if has_only_links && node.links.is_empty() => return Ok(()),
             Body::Stored { header, .. } => header.to_change()?,
             Body::Dataset(Some(dataset)) => ObjectHeader::new(describe(dataset, space)?),
             Body::Described(messages) => ObjectHeader::new(messages.clone()),
@@ -55,31 +55,38 @@ pub(super) fn write<D>(
         if number == 0 {
             outcome.root_table = table;
         }
-
-        let Body::Stored { header: old, parent } = &node.body else {
-            addresses[number] = header.write(space)?;
-            continue;
-        };
-        retabled.extend(table.map(|_| (old, *parent)));
-        outcome.switches.push(match (table, old.find(kind::SYMBOL_TABLE)) {
-            (Some(table), Some(message)) if has_only_links && old.version == 1 => {
-                Edit { address: message.address, bytes: table.encode(space.sizes()) }
-            }
-            _ => {
-                let bytes = header.write_continued(space)?;
-                let fits = bytes.len() as u64 <= old.first_length;
-                ensure!(fits, Unsupported, "the object header at byte {} is too short to be continued", old.address);
-                Edit { address: old.address, bytes }
-            }
-        });
+        let Some(old) = node.header() else { return header.write(space).map(|address| addresses[number] = address) };
+        retabled.extend(table.map(|_| number));
+        switch(space, old, &header, table.filter(|_| has_only_links)).map(|edit| outcome.switches.push(edit))
+    };
+    for (number, node) in tree.nodes.iter().enumerate().rev() {
+        write_node(number, node).map_err(|error| node.path.iter().fold(error, crate::Error::in_object))?;
     }
     outcome.root = addresses[0];
     if let Some(file) = &tree.file {
-        // The groups that we write keep no copies.
-        retabled.retain(|(header, _)| file.superblock.base + header.address < file.superblock.end);
-        outcome.stale_copies = stale_copies(file, &retabled)?;
+        let changed = retabled.into_iter().filter_map(|number| match &tree.nodes[number].body {
+            // The groups that we write keep no copies.
+            Body::Stored { header, parent } if file.superblock.base + header.address < file.superblock.end => {
+                Some((header, *parent))
+            }
+            _ => None,
+        });
+        outcome.stale_copies = stale_copies(file, &changed.collect::<Vec<_>>())?;
     }
     Ok(outcome)
+}
+
+/// The write that turns the `old` header into the `new`. `table` is given if nothing else differs between them.
+fn switch(space: &mut dyn Space, old: &ObjectHeader, new: &ObjectHeader, table: Option<SymbolTable>) -> Result<Edit> {
+    if let (1, Some(table), Some(message)) = (old.version, table, old.find(kind::SYMBOL_TABLE))
+        && !message.is_shared()
+    {
+        return Ok(Edit { address: message.address, bytes: table.encode(space.sizes()) });
+    }
+    let bytes = new.write_continued(space)?;
+    let fits = bytes.len() as u64 <= old.first_length;
+    ensure!(fits, Unsupported, "the object header at byte {} is too short to be continued", old.address);
+    Ok(Edit { address: old.address, bytes })
 }
 
 fn in_order_given<T>(by_name: &BTreeMap<Bytes, (u64, T)>) -> impl Iterator<Item = (&Bytes, &T)> {

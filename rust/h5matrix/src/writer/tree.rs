@@ -29,6 +29,8 @@ pub(super) struct Node<D> {
     pub body: Body<D>,
     pub links: BTreeMap<Bytes, (u64, Member)>,
     pub attributes: BTreeMap<Bytes, (u64, AttributeMessage)>,
+    /// The path by which it was last changed, for errors.
+    pub path: Option<String>,
 }
 
 pub(super) enum Body<D> {
@@ -65,7 +67,7 @@ fn names(path: &str) -> Vec<&str> {
 
 impl<D> Node<D> {
     fn new(body: Body<D>) -> Self {
-        Self { body, links: BTreeMap::new(), attributes: BTreeMap::new() }
+        Self { body, links: BTreeMap::new(), attributes: BTreeMap::new(), path: None }
     }
 
     pub(super) fn header(&self) -> Option<&ObjectHeader> {
@@ -177,6 +179,8 @@ impl<D> Tree<D> {
             Body::Stored { header, .. } => CreationOrder::of_links(header, self.file()?.sizes())?.next.is_some(),
             body => matches!(body, Body::Group { is_ordered: true }),
         };
+        let names = names(path);
+        self.nodes[parent].path = Some(format!("/{}", names[..names.len() - missing.len()].join("/")));
         let groups = std::iter::repeat_with(|| New::Group).take(missing.len() - 1);
         for (name, new) in missing.into_iter().zip(groups.chain([new])) {
             let (number, mut member) = (self.nodes.len(), Member::Node(self.nodes.len()));
@@ -192,11 +196,12 @@ impl<D> Tree<D> {
         Ok(())
     }
 
-    /// The node of the object at `path`.
+    /// The node of the object at `path`, which is going to be changed.
     pub(super) fn find(&mut self, path: &str) -> Result<usize> {
         let names = names(path);
         let (node, depth) = self.descend(&names)?;
         ensure!(depth == names.len(), NotFound, "no such object");
+        self.nodes[node].path = Some(path.into());
         Ok(node)
     }
 
@@ -210,7 +215,7 @@ impl<D> Tree<D> {
         let mut is_linked: Vec<_> = self.nodes.iter().map(|node| node.header().is_some()).collect();
         is_linked[0] = true;
         let mut nodes = Vec::new();
-        for (number, Node { body, links, attributes }) in self.nodes.into_iter().enumerate() {
+        for (number, Node { body, links, attributes, path }) in self.nodes.into_iter().enumerate() {
             if !is_linked[number] {
                 nodes.push(Node::new(Body::Dataset(None)));
                 continue;
@@ -226,7 +231,7 @@ impl<D> Tree<D> {
                 Body::Described(messages) => Body::Described(messages),
                 Body::Stored { header, parent } => Body::Stored { header, parent },
             };
-            nodes.push(Node { body, links, attributes });
+            nodes.push(Node { body, links, attributes, path });
         }
         Ok(Tree { nodes, file: self.file, by_address: self.by_address, given: self.given })
     }
