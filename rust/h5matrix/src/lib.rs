@@ -52,7 +52,8 @@ pub use format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFor
 pub use format::reference::Reference;
 pub use format::selection::{Region, Spacing};
 pub use matrix::{
-    CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr, Matrix, PackOptions, PackedArray, RowBlock, RowBlocks,
+    Annotation, Convention, CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr, Matrix, PackOptions, PackedArray,
+    RowBlock, RowBlocks,
 };
 pub use ndarray;
 pub use object::{

@@ -1,26 +1,53 @@
 //! A dataset of numbers as a matrix.
 
+use super::decoding::Decoding;
 use super::store::{DenseTarget, Store};
-use crate::element::{Conversion, Number};
 use crate::error::Result;
 use crate::object::{Dataset, Object};
-use crate::pipeline::{Axis, Picks, Request};
+use crate::pipeline::{Axis, Picks, Request, Run};
 
 pub(super) struct DenseStore {
-    dataset: Dataset,
-    number: Number,
+    pub dataset: Dataset,
+    pub decoding: Decoding,
     /// How many of the dataset's axes make the rows. The others make the columns.
-    row_axes: usize,
+    pub row_axes: usize,
 }
 
 impl DenseStore {
-    /// The first axis makes the rows.
+    /// The first axis makes the rows, and every number stands for itself.
     pub(super) fn new(dataset: Dataset) -> Result<Self> {
-        Ok(Self { number: dataset.number()?, row_axes: dataset.shape().len().min(1), dataset })
+        Ok(Self { decoding: Decoding::plain(dataset.number()?), row_axes: dataset.shape().len().min(1), dataset })
     }
 
-    fn split<'a>(&self, per_axis: &'a [u64]) -> [&'a [u64]; 2] {
+    pub(super) fn split<'a>(&self, per_axis: &'a [u64]) -> [&'a [u64]; 2] {
         per_axis.split_at(self.row_axes).into()
+    }
+
+    /// The runs may leave gaps in the target.
+    pub(super) fn read_runs(&self, runs: [&[Run]; 2], target: &DenseTarget<'_>) -> Result<u64> {
+        let folded = [self.row_axes, self.dataset.shape().len() - self.row_axes];
+        let axes =
+            &[0, 1].map(|axis| Axis { folded: folded[axis], runs: runs[axis].into(), stride: target.strides[axis] });
+        self.decoding.with_transform(target.kind, |transform| {
+            self.dataset.run(&Request {
+                axes,
+                transform,
+                destination: target.destination,
+                origin: target.origin,
+                counts: target.counts_non_zeros.then_some(target.kind),
+                options: target.options,
+            })
+        })
+    }
+}
+
+/// How many neighbouring indices are decoded together, where these axes are folded into one.
+pub(super) fn grain(chunk_shape: &[u64], shape: &[u64]) -> u64 {
+    match (chunk_shape, shape) {
+        ([chunk, ..], [extent, inner @ ..]) => {
+            inner.iter().fold(*chunk.min(extent), |grain, &extent| grain.saturating_mul(extent)).max(1)
+        }
+        _ => 1,
     }
 }
 
@@ -35,21 +62,34 @@ impl Store for DenseStore {
 
     fn grain(&self, axis: usize) -> u64 {
         let Some(chunk_shape) = self.dataset.chunk_shape() else { return 1 };
-        match (self.split(chunk_shape)[axis], self.split(self.dataset.shape())[axis]) {
-            ([chunk, ..], [extent, inner @ ..]) => (*chunk.min(extent) * inner.iter().product::<u64>()).max(1),
-            _ => 1,
-        }
+        grain(self.split(chunk_shape)[axis], self.split(self.dataset.shape())[axis])
     }
 
-    fn read_dense(&self, [rows, cols]: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
-        let col_axes = self.dataset.shape().len() - self.row_axes;
-        self.dataset.run(&Request {
-            axes: &[Axis::new(self.row_axes, rows, target.strides[0]), Axis::new(col_axes, cols, target.strides[1])],
-            transform: &Conversion::new(self.number, target.kind)?,
-            destination: target.destination,
-            origin: target.origin,
-            counts: target.counts_non_zeros.then_some(target.kind),
-            options: target.options,
-        })
+    fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
+        self.read_runs(picks.map(Picks::runs), target)
+    }
+}
+
+/// A matrix without rows or without columns, for which a file holds only a stand-in.
+pub(super) struct EmptyStore {
+    pub object: Object,
+    pub shape: [u64; 2],
+}
+
+impl Store for EmptyStore {
+    fn object(&self) -> &Object {
+        &self.object
+    }
+
+    fn shape(&self) -> [u64; 2] {
+        self.shape
+    }
+
+    fn grain(&self, _: usize) -> u64 {
+        1
+    }
+
+    fn read_dense(&self, _: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
+        target.options.report(0, 0).map(|()| 0)
     }
 }

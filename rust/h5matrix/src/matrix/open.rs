@@ -1,40 +1,84 @@
-//! Finds the matrix at a path.
+//! Finds the matrices in a file.
 
 use super::Matrix;
+use super::conventions::{self, Listed};
 use super::dense::DenseStore;
 use crate::error::{ErrorKind, Result, error};
-use crate::object::{Dataset, File, Found, ObjectKind, list_names};
+use crate::object::{Dataset, File, Found, Object, ObjectKind, list_names};
 
 impl File {
-    /// The matrix at `path`, or with `*` the file's only one. It reads no values.
+    /// The matrix at `path`, as the file's own ecosystem would load it: see [`Convention`](crate::Convention). It
+    /// reads no values.
+    ///
+    /// An empty path or `*` means `/X` in AnnData, the counts in 10x, `/observation/matrix` in BIOM, and elsewhere
+    /// the file's only matrix.
     pub fn matrix(&self, path: &str) -> Result<Matrix> {
-        self.raw_matrix(path)
+        if !matches!(path, "" | "*") {
+            return conventions::open(self, path);
+        }
+        match conventions::main_path(self)? {
+            Some(path) => conventions::open(self, &path),
+            None => self.only(self.matrices()),
+        }
     }
 
-    /// The dataset at `path` as a matrix, exactly as it is stored.
+    /// The dataset at `path` as a matrix, exactly as it is stored. An empty path or `*` means the file's only
+    /// dataset of numbers.
     pub fn raw_matrix(&self, path: &str) -> Result<Matrix> {
-        if path == "*" { self.only_matrix() } else { self.dataset(path)?.as_matrix() }
+        if !matches!(path, "" | "*") {
+            return self.dataset(path)?.as_matrix();
+        }
+        self.only(self.list(|object| {
+            let matrix = (object.kind() == ObjectKind::Dataset).then(|| object.clone().into_dataset()?.as_matrix());
+            let matrix = matrix.filter(|matrix| !matches!(matrix, Err(error) if error.kind() == ErrorKind::WrongType));
+            Listed {
+                matrices: Vec::from_iter(matrix.map(|matrix| (object.path().into(), matrix))),
+                hides_members: false,
+            }
+        }))
     }
 
-    fn only_matrix(&self) -> Result<Matrix> {
-        let mut matrices = Vec::new();
-        for entry in self.root().walk() {
-            let object = match entry.found {
-                Found::Object(object) if object.kind() == ObjectKind::Dataset => object,
-                // What cannot be read may be a matrix too, so no other is known to be the only one.
-                Found::Unreadable(error) | Found::Unlistable(error) => return Err(error),
-                _ => continue,
-            };
-            match object.into_dataset()?.as_matrix() {
-                Err(error) if error.kind() == ErrorKind::WrongType => {}
-                other => matrices.push(other?),
+    /// Every matrix with its path, in the order of a [walk](crate::Group::walk), without the parts that a
+    /// convention builds one from. What cannot be opened is listed with its error, and does not hide the others.
+    ///
+    /// ```no_run
+    /// for (path, matrix) in h5matrix::File::open("cells.h5ad")?.matrices() {
+    ///     let x = matrix?;
+    ///     println!("{path}: {} x {}, {}, sparse: {}", x.rows(), x.cols(), x.convention(), x.is_sparse());
+    /// }
+    /// # Ok::<(), h5matrix::Error>(())
+    /// ```
+    pub fn matrices(&self) -> Vec<(String, Result<Matrix>)> {
+        self.list(conventions::list)
+    }
+
+    fn list(&self, judge: impl Fn(&Object) -> Listed) -> Vec<(String, Result<Matrix>)> {
+        let (mut walk, mut matrices) = (self.root().walk(), Vec::new());
+        while let Some(entry) = walk.next() {
+            match entry.found {
+                Found::Object(object) => {
+                    let listed = judge(&object);
+                    if listed.hides_members {
+                        walk.skip_members();
+                    }
+                    matrices.extend(listed.matrices);
+                }
+                Found::Unreadable(error) | Found::Unlistable(error) => matrices.push((entry.path, Err(error))),
+                _ => {}
             }
         }
-        let refusal = match &matrices[..] {
-            [only] => return Ok(only.clone()),
-            [] => error!(NotFound, "the file holds no matrix; {}", self.root().describe_members()),
-            several => {
-                let paths = list_names(several.iter().map(|matrix| matrix.object().path()));
+        matrices
+    }
+
+    /// What cannot be read may be a matrix too, so no other is known to be the only one.
+    fn only(&self, listed: Vec<(String, Result<Matrix>)>) -> Result<Matrix> {
+        let refusal = match <[_; 1]>::try_from(listed) {
+            Ok([(_, only)]) => return only,
+            Err(none) if none.is_empty() => {
+                error!(NotFound, "the file holds no matrix; {}", self.root().describe_members())
+            }
+            Err(several) => {
+                let paths = list_names(several.iter().map(|(path, _)| path));
                 error!(InvalidArgument, "the file holds several matrices, so name one of {paths}")
             }
         };

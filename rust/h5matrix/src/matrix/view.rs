@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayViewMut2};
 
+use super::Convention;
 use super::store::{DenseTarget, Store};
 use crate::element::{Element, ElementKind};
 use crate::error::{Error, Result, error};
@@ -37,12 +38,14 @@ pub struct Matrix {
     /// Whether the rows are the store's second axis.
     pub(super) is_transposed: bool,
     pub(super) options: ReadOptions,
+    /// The rules that opened it, and that its names follow. A raw matrix has none.
+    pub(super) convention: Option<Convention>,
 }
 
 impl Matrix {
     pub(super) fn new(store: impl Store + 'static) -> Self {
         let picks = store.shape().map(|extent| Arc::new(Picks::range(0..extent)));
-        Self { store: Arc::new(store), picks, is_transposed: false, options: ReadOptions::default() }
+        Self { store: Arc::new(store), picks, is_transposed: false, options: ReadOptions::default(), convention: None }
     }
 
     /// The number of rows.

@@ -1,5 +1,6 @@
 //! An open file.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, Read};
@@ -42,6 +43,7 @@ struct Shared {
     root: Arc<ObjectHeader>,
     /// The first path to each object, found when a reference first needs one.
     paths: OnceLock<HashMap<u64, String>>,
+    memo: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 /// How a file is opened.
@@ -104,7 +106,14 @@ impl File {
             Ok::<_, crate::Error>((container, Arc::new(root)))
         };
         let (container, root) = open().map_err(|error| error.in_file(&name))?;
-        Ok(Self(Arc::new(Shared { name, container, surroundings, root, paths: OnceLock::new() })))
+        Ok(Self(Arc::new(Shared {
+            name,
+            container,
+            surroundings,
+            root,
+            paths: OnceLock::new(),
+            memo: OnceLock::new(),
+        })))
     }
 
     /// The path or name that the file was opened with.
@@ -148,6 +157,11 @@ impl File {
         });
         let path = paths.get(&reference.address).cloned().unwrap_or_else(|| format!("#{}", reference.address));
         Object::at(&file, reference.address, path)
+    }
+
+    /// What a layer above keeps with the file. It must hold no object, which would keep the file open.
+    pub(crate) fn memo<T: Any + Default + Send + Sync>(&self) -> &T {
+        self.0.memo.get_or_init(|| Box::<T>::default()).downcast_ref().expect("all callers keep the same type")
     }
 
     pub(crate) fn container(&self) -> &Container {

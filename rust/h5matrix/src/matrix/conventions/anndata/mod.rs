@@ -1,0 +1,159 @@
+//! AnnData, in its encodings from 0.5 on.
+
+mod frame;
+
+pub(super) use frame::{Frame, column_names, is_frame};
+
+use super::annotation::Series;
+use super::lookup::{as_group, extents, has, has_member, member, split_path, text};
+use super::{Convention, Side, compound};
+use crate::error::{Result, bail};
+use crate::format::datatype::TypeClass;
+use crate::matrix::Matrix;
+use crate::matrix::sparse::SparseStore;
+use crate::object::{Dataset, File, Group, Object, join};
+
+/// Files before 0.8 do not say what they are.
+fn is_anndata(group: &Group) -> Result<bool> {
+    let has_frame = |name| member(group, name)?.map_or(Ok(false), |object| is_frame(&object));
+    Ok(has_frame("obs")? && has_frame("var")?)
+}
+
+pub(super) fn main_path(root: &Group) -> Result<Option<String>> {
+    let says_so = text(root, "encoding-type")?.as_deref() == Some("anndata");
+    Ok((has_member(root, "X")? && (says_so || has_member(root, "obs")? && has_member(root, "var")?))
+        .then(|| "/X".into()))
+}
+
+/// Where an object lies in its AnnData.
+struct Place {
+    root: Group,
+    /// The paths from there to the frames that describe the object's rows and columns.
+    frames: [Option<&'static str>; 2],
+    /// Whether the object is one of those frames, or a part of one.
+    is_annotation: bool,
+}
+
+/// The frames for an object with this path within an AnnData.
+fn frames_for(path: &[&str]) -> Option<[Option<&'static str>; 2]> {
+    Some(match path {
+        ["X"] | ["layers", _] => [Some("obs"), Some("var")],
+        ["raw", "X"] => [Some("obs"), Some("raw/var")],
+        ["raw.X"] => [Some("obs"), Some("raw.var")],
+        ["obs" | "obsm", ..] => [Some("obs"), None],
+        ["var" | "varm", ..] => [Some("var"), None],
+        ["raw", "var" | "varm", ..] => [Some("raw/var"), None],
+        ["raw.var" | "raw.varm", ..] => [Some("raw.var"), None],
+        ["obsp", _] | ["uns", "neighbors", "distances" | "connectivities"] => [Some("obs"); 2],
+        ["varp", _] => [Some("var"); 2],
+        _ => return None,
+    })
+}
+
+/// An AnnData may lie anywhere in a file, as the modalities of MuData do.
+fn place(object: &Object) -> Result<Option<Place>> {
+    let names = Vec::from_iter(object.path().split('/').skip(1));
+    for depth in (names.len().saturating_sub(4)..names.len()).rev() {
+        let (outer, inner) = names.split_at(depth);
+        let Some(frames) = frames_for(inner) else { continue };
+        let Ok(root) = object.file().group(&outer.join("/")) else { continue };
+        if is_anndata(&root)? {
+            let is_annotation = matches!(inner, ["obs" | "var" | "raw.var", ..] | ["raw", "var", ..]);
+            return Ok(Some(Place { root, frames, is_annotation }));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn holds(object: &Object) -> bool {
+    matches!(place(object), Ok(Some(_)))
+}
+
+pub(super) fn is_annotation(object: &Object) -> bool {
+    matches!(split_path(object.path()).1, "obs" | "var" | "raw.var")
+        && place(object).is_ok_and(|place| place.is_some_and(|place| place.is_annotation))
+}
+
+/// The frame that describes one axis of a matrix.
+pub(super) fn frame_of(side: &Side<'_>) -> Result<Option<Frame>> {
+    if !matches!(side.convention, Convention::Plain | Convention::Compound | Convention::R | Convention::AnnData) {
+        return Ok(None);
+    }
+    let frame = match place(side.object)? {
+        Some(Place { root, frames, .. }) => frames[side.axis].map(|path| root.object(path)).transpose()?,
+        None if side.axis == 0 && side.convention == Convention::AnnData => {
+            // A frame on its own, or a column of one.
+            let parent = side.object.file().object(split_path(side.object.path()).0).ok();
+            [Some(side.object.clone()), parent].into_iter().flatten().find(|object| is_frame(object).unwrap_or(false))
+        }
+        None => None,
+    };
+    frame.map(Frame::new).transpose()
+}
+
+pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
+    let (encoding, shape) = match text(group, "h5sparse_format")? {
+        Some(format) if has(group, "h5sparse_shape")? => (format + "_matrix", "h5sparse_shape"),
+        _ => (text(group, "encoding-type")?.unwrap_or_default(), "shape"),
+    };
+    let major_axis = match &*encoding {
+        "csr_matrix" => 0,
+        "csc_matrix" => 1,
+        "dataframe" => return Frame::Group(group.clone()).matrix().map(Some),
+        "categorical" | "nullable-integer" | "nullable-boolean" => {
+            return frame::series_matrix(group, &frame::series(group)?).map(Some);
+        }
+        "nullable-string-array" => bail!(WrongType, "the elements are not numbers, but strings"),
+        "awkward-array" => bail!(WrongType, "an awkward array is not a matrix"),
+        _ => return Ok(None),
+    };
+    let (pointers, entries) = (group.dataset("indptr")?, (group.dataset("indices")?, group.dataset("data")?));
+    if compound::is_complex(entries.1.datatype()) {
+        return Err(compound::complex_refused());
+    }
+    let store = SparseStore::new((**group).clone(), extents(group, shape)?, major_axis, pointers, Some(entries))?;
+    Ok(Some(Convention::AnnData.matrix(store)))
+}
+
+/// The categorical columns of 0.7, and the frames before it.
+pub(super) fn dataset(dataset: &Dataset) -> Result<Option<Matrix>> {
+    if frame::refers_to_categories(dataset)? {
+        return frame::codes_matrix(dataset, dataset).map(Some);
+    }
+    let is_old_frame = matches!(dataset.datatype().class(), TypeClass::Compound(_)) && is_annotation(dataset);
+    is_old_frame.then(|| Frame::Records(dataset.clone()).matrix()).transpose()
+}
+
+/// Before 0.7, `obsm` and `varm` were records like the frames, with a member for each matrix.
+fn as_records(object: &Object) -> Option<(Dataset, Place)> {
+    let is_named_so = matches!(split_path(object.path()).1, "obs" | "var" | "raw.var" | "obsm" | "varm" | "raw.varm");
+    let dataset = (is_named_so && as_group(object).is_none()).then(|| object.clone().into_dataset().ok())??;
+    matches!(dataset.datatype().class(), TypeClass::Compound(_)).then_some((dataset, place(object).ok()??))
+}
+
+fn of_member(records: &Dataset, place: &Place, name: &str) -> Result<Matrix> {
+    let series = match place.is_annotation {
+        true => Frame::Records(records.clone()).column(name)?,
+        false => Series::Plain(records.member(name)?),
+    };
+    let matrix = match compound::records(series.entries())? {
+        Some(matrix) => matrix,
+        None => frame::series_matrix(records, &series)?,
+    };
+    // The object is the whole dataset, so under its convention the columns would get the names of all members.
+    Ok(Matrix { convention: Some(Convention::Plain), ..matrix })
+}
+
+/// A member of such records answers to the path that it has in later files.
+pub(super) fn in_records(file: &File, path: &str) -> Option<Result<Matrix>> {
+    let (parent, name) = split_path(path.trim_end_matches('/'));
+    let (records, place) = as_records(&file.object(parent).ok()?)?;
+    Some(of_member(&records, &place, name).map_err(|error| records.blame(error)))
+}
+
+pub(super) fn list_records(object: &Object) -> Option<Vec<(String, Result<Matrix>)>> {
+    let (records, place) = as_records(object)?;
+    let TypeClass::Compound(members) = records.datatype().class() else { return None };
+    let numeric = members.iter().filter(|member| compound::numbers_in(&member.datatype).is_some());
+    Some(numeric.map(|member| (join(object.path(), &member.name), of_member(&records, &place, &member.name))).collect())
+}

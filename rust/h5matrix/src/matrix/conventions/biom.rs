@@ -1,0 +1,43 @@
+//! BIOM 2, which stores one table twice: by observations, and by samples.
+
+use super::annotation::Series;
+use super::lookup::{as_group, extents, has, has_member, member, split_path};
+use super::{Convention, Side};
+use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::matrix::sparse::SparseStore;
+use crate::object::{Group, Object};
+
+const AXES: [&str; 2] = ["observation", "sample"];
+
+fn is_table(group: &Group) -> Result<bool> {
+    Ok(has(group, "shape")? && has_member(group, AXES[0])? && has_member(group, AXES[1])?)
+}
+
+/// The table and the axis, for an object directly in the group of one of its axes.
+fn place(object: &Object) -> Option<(Group, usize)> {
+    let (table, axis) = split_path(split_path(object.path()).0);
+    let axis = AXES.iter().position(|&name| name == axis)?;
+    Some((object.file().group(table).ok().filter(|table| is_table(table).unwrap_or(false))?, axis))
+}
+
+pub(super) fn table(group: &Group) -> Result<Option<Matrix>> {
+    let Some((table, axis)) = place(group).filter(|_| group.path().ends_with("/matrix")) else { return Ok(None) };
+    let (pointers, entries) = (group.dataset("indptr")?, (group.dataset("indices")?, group.dataset("data")?));
+    let store = SparseStore::new((**group).clone(), extents(&table, "shape")?, axis, pointers, Some(entries))?;
+    Ok(Some(Convention::Biom.matrix(store)))
+}
+
+pub(super) fn is_metadata(object: &Object) -> bool {
+    !object.path().ends_with("/matrix") && place(object).is_some()
+}
+
+pub(super) fn main_path(root: &Group) -> Result<Option<String>> {
+    Ok(is_table(root)?.then(|| "/observation/matrix".into()))
+}
+
+pub(super) fn names(side: &Side<'_>) -> Result<Option<Series>> {
+    let Some((table, _)) = place(side.object) else { return Ok(None) };
+    let Some(axis) = as_group(&table.object(AXES[side.axis])?) else { return Ok(None) };
+    member(&axis, "ids")?.map(|ids| ids.into_dataset().map(Series::Plain)).transpose()
+}

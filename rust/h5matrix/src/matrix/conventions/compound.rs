@@ -1,0 +1,97 @@
+//! Records of numbers, as h5py, PyTables and C programs write their tables.
+
+use super::Convention;
+use super::lookup::{collected, split_path, text};
+use crate::element::Number;
+use crate::error::{Error, Result, error};
+use crate::format::datatype::{Datatype, TypeClass};
+use crate::matrix::Matrix;
+use crate::matrix::joined::Stretches;
+use crate::matrix::records::{Field, RecordStore};
+use crate::object::{Dataset, Object};
+use crate::pipeline::Picks;
+
+/// The names of a complex number's parts in h5py and PyTables, in MATLAB and Octave, and elsewhere.
+const COMPLEX_PARTS: [[&str; 2]; 4] = [["r", "i"], ["real", "imag"], ["real", "imaginary"], ["re", "im"]];
+
+pub(super) fn is_complex(datatype: &Datatype) -> bool {
+    match datatype.class() {
+        TypeClass::Complex(_) => true,
+        TypeClass::Array { base, .. } => is_complex(base),
+        TypeClass::Compound(members) => matches!(&members[..], [real, imaginary]
+            if real.datatype == imaginary.datatype
+                && COMPLEX_PARTS.contains(&[&real.name.to_lowercase(), &imaginary.name.to_lowercase()])),
+        _ => false,
+    }
+}
+
+pub(super) fn complex_refused() -> Error {
+    error!(WrongType, "complex numbers are not a matrix of real ones; read them as a dataset")
+}
+
+/// The type and the count of the numbers in a number, or in an array of them without padding.
+pub(super) fn numbers_in(datatype: &Datatype) -> Option<(Number, u64)> {
+    let TypeClass::Array { base, shape } = datatype.class() else {
+        return datatype.number().filter(|number| number.size == datatype.size()).map(|number| (number, 1));
+    };
+    let (number, count) = numbers_in(base)?;
+    let count = shape.iter().try_fold(count, |count, &extent| count.checked_mul(extent))?;
+    (count.checked_mul(number.size as u64) == Some(datatype.size() as u64)).then_some((number, count))
+}
+
+/// Calls `each` with the name, the place and the count of every number or array of numbers in a record. The
+/// recursion is as deep as the type, which is limited.
+fn visit(
+    datatype: &Datatype,
+    name: &str,
+    offset: usize,
+    each: &mut impl FnMut(&str, Field, Option<u64>) -> Result<()>,
+) -> Result<()> {
+    match (datatype.class(), numbers_in(datatype)) {
+        _ if is_complex(datatype) => Err(complex_refused()),
+        (TypeClass::Compound(members), _) => members.iter().try_for_each(|member| {
+            let name = if name.is_empty() { member.name.clone() } else { format!("{name}.{}", member.name) };
+            visit(&member.datatype, &name, offset + member.offset, each)
+        }),
+        (class, Some((number, count))) => {
+            each(name, Field { offset, number }, matches!(class, TypeClass::Array { .. }).then_some(count))
+        }
+        _ if name.is_empty() => Err(error!(WrongType, "the elements are not numbers; their type is {datatype}")),
+        _ => Err(error!(WrongType, "the member {name:?} is not a number; its type is {datatype}")),
+    }
+}
+
+pub(super) fn records(dataset: &Dataset) -> Result<Option<Matrix>> {
+    match dataset.datatype().class() {
+        TypeClass::Compound(_) | TypeClass::Complex(_) => {}
+        TypeClass::Array { .. } if dataset.shape().len() <= 1 => {}
+        _ => return Ok(None),
+    }
+    let mut columns = Stretches::default();
+    visit(dataset.datatype(), "", 0, &mut |_, field, count| columns.push(field, count.unwrap_or(1)))?;
+    Ok(Some(Convention::Compound.matrix(RecordStore {
+        object: (**dataset).clone(),
+        dataset: dataset.clone(),
+        columns,
+    })))
+}
+
+/// The hidden group in which PyTables indexes a table's columns.
+pub(super) fn is_index(object: &Object) -> bool {
+    split_path(object.path()).1.starts_with("_i_")
+        && text(object, "CLASS").is_ok_and(|class| class.as_deref() == Some("TINDEX"))
+}
+
+pub(super) fn names(object: &Object, picks: &Picks) -> Result<Option<Vec<String>>> {
+    let (dataset, mut members) = (object.clone().into_dataset()?, Stretches::default());
+    if !matches!(dataset.datatype().class(), TypeClass::Compound(_)) {
+        return Ok(None);
+    }
+    visit(dataset.datatype(), "", 0, &mut |name, _, count| {
+        members.push((name.to_owned(), count.is_some()), count.unwrap_or(1))
+    })?;
+    let names = members.split(picks).flat_map(|((name, is_array), run)| {
+        (run.start..=run.last()).map(move |index| Ok(if *is_array { format!("{name}[{index}]") } else { name.clone() }))
+    });
+    collected(picks.len(), names).map(Some)
+}

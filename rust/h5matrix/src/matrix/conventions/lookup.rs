@@ -1,0 +1,106 @@
+//! Small questions that the conventions ask of a file.
+
+use bytemuck::Pod;
+
+use crate::element::{Conversion, Element};
+use crate::error::{Result, bail, error};
+use crate::format::datatype::TypeClass;
+use crate::object::{Attribute, Dataset, Group, Object, ObjectKind, Value};
+use crate::pipeline::{Axis, Memory, Picks, Request};
+use crate::storage::memory::{reserve, zeroed};
+
+pub(super) fn has_member(group: &Group, name: &str) -> Result<bool> {
+    Ok(group.stored_link(name.as_bytes()).map_err(|error| group.blame(error))?.is_some())
+}
+
+pub(super) fn member(group: &Group, name: &str) -> Result<Option<Object>> {
+    has_member(group, name)?.then(|| group.object(name)).transpose()
+}
+
+pub(super) fn as_group(object: &Object) -> Option<Group> {
+    (object.kind() == ObjectKind::Group).then(|| object.clone().into_group().ok()).flatten()
+}
+
+/// The path of the group above, which is empty for the root, and the last name.
+pub(super) fn split_path(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+pub(super) fn has(object: &Object, attribute: &str) -> Result<bool> {
+    Ok(object.find_attribute(attribute)?.is_some())
+}
+
+/// The attribute's text, if it is one string.
+pub(super) fn text(object: &Object, attribute: &str) -> Result<Option<String>> {
+    let is_text = |attribute: &Attribute| {
+        let is_string =
+            matches!(attribute.datatype().class(), TypeClass::FixedString(_) | TypeClass::VariableString(_));
+        is_string && attribute.space.count() == 1
+    };
+    object.find_attribute(attribute)?.filter(is_text).map_or(Ok(None), |attribute| Ok(attribute.read_strings()?.pop()))
+}
+
+/// Whether the attribute is a number other than zero.
+pub(super) fn flag(object: &Object, attribute: &str) -> Result<bool> {
+    let values = object.find_attribute(attribute)?.map(|attribute| attribute.read_values()).transpose()?;
+    Ok(values.unwrap_or_default().first().and_then(Value::as_f64).is_some_and(|value| value != 0.0))
+}
+
+/// The attribute as exactly `N` whole numbers.
+pub(super) fn extents<const N: usize>(object: &Object, attribute: &str) -> Result<[u64; N]> {
+    let values = object.attribute(attribute)?.read::<u64, ndarray::IxDyn>()?;
+    let wrong = |_| object.blame(error!(Corrupt, "attribute {attribute:?}: it has {} values, not {N}", values.len()));
+    Vec::from_iter(values.iter().copied()).try_into().map_err(wrong)
+}
+
+/// Refuses a dataset that is not a vector of this length.
+pub(super) fn check_length(dataset: &Dataset, length: u64) -> Result<()> {
+    let is_vector = dataset.shape().iter().skip(1).all(|&extent| extent == 1);
+    if dataset.element_count() == length && is_vector {
+        return Ok(());
+    }
+    Err(dataset.blame(error!(Corrupt, "the shape is {:?}, but {length} entries are needed", dataset.shape())))
+}
+
+/// The numbers at these positions in row order, which must exist.
+pub(super) fn numbers_at<T: Element + Pod>(dataset: &Dataset, positions: &Picks) -> Result<Vec<T>> {
+    let mut values = zeroed::<T>(positions.len())?;
+    dataset.run(&Request {
+        axes: &[Axis::new(dataset.shape().len(), positions, 1)],
+        transform: &Conversion::new(dataset.number()?, T::KIND)?,
+        destination: &Memory::of_bytes(bytemuck::cast_slice_mut(&mut values), size_of::<T>()),
+        origin: 0,
+        counts: None,
+        options: &dataset.options,
+    })?;
+    Ok(values)
+}
+
+pub(super) fn all_of(dataset: &Dataset) -> Picks {
+    Picks::range(0..dataset.element_count())
+}
+
+/// Collects items whose count a file dictates.
+pub(super) fn collected<T>(count: u64, items: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    reserve(&mut all, count)?;
+    items.into_iter().try_for_each(|item| item.map(|item| all.push(item))).map(|()| all)
+}
+
+pub(super) fn mapped<S, T>(items: Vec<S>, map: impl FnMut(S) -> T) -> Result<Vec<T>> {
+    collected(items.len() as u64, items.into_iter().map(map).map(Ok))
+}
+
+/// The entry that a code stands for: none if it is negative.
+pub(super) fn decoded<T>(code: i64, entries: &[T]) -> Result<Option<&T>> {
+    match usize::try_from(code).ok().and_then(|code| entries.get(code)) {
+        None if code >= 0 => bail!(Corrupt, "the code {code} is outside the {} categories", entries.len()),
+        entry => Ok(entry),
+    }
+}
+
+pub(super) fn picked<T: Clone>(all: &[T], picks: &Picks) -> Result<Vec<T>> {
+    let indices = picks.runs().iter().flat_map(|run| (0..run.count).map(|index| run.start + index * run.step));
+    let missing = |index| error!(Corrupt, "entry {index} is outside the {} names", all.len());
+    collected(picks.len(), indices.map(|index| all.get(index as usize).cloned().ok_or_else(|| missing(index))))
+}

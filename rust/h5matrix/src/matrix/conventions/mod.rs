@@ -1,0 +1,188 @@
+//! How each ecosystem keeps its matrices, and their names, in a file.
+
+mod anndata;
+mod annotation;
+mod biom;
+mod compound;
+mod lookup;
+mod matlab;
+mod netcdf;
+mod pandas;
+mod pickle;
+mod r;
+mod ten_x;
+
+use std::fmt;
+
+pub use annotation::Annotation;
+use annotation::Series;
+
+use super::Matrix;
+use super::dense::DenseStore;
+use super::store::Store;
+use crate::error::{ErrorKind, Result};
+use crate::object::{Dataset, File, Group, Object, ObjectKind};
+use crate::pipeline::Picks;
+
+/// Whose rules make a [`Matrix`] of what is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Convention {
+    /// A dataset of numbers, as it is stored.
+    Plain,
+    /// A dataset of records, with a column for each number in them.
+    Compound,
+    /// A matrix, dataframe or column of AnnData.
+    AnnData,
+    /// The counts of 10x Genomics, features by barcodes.
+    TenX,
+    /// A BIOM table, observations by samples.
+    Biom,
+    /// A dense or sparse array of MATLAB 7.3.
+    Matlab,
+    /// A netCDF-4 variable, masked and scaled.
+    NetCdf,
+    /// Integers from R, whose NA is NaN.
+    R,
+    /// The numeric columns of a pandas frame or series.
+    Pandas,
+}
+
+impl fmt::Display for Convention {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Plain => "plain",
+            Self::Compound => "compound",
+            Self::AnnData => "AnnData",
+            Self::TenX => "10x",
+            Self::Biom => "BIOM",
+            Self::Matlab => "MATLAB",
+            Self::NetCdf => "netCDF",
+            Self::R => "R",
+            Self::Pandas => "pandas",
+        })
+    }
+}
+
+impl Convention {
+    fn matrix(self, store: impl Store + 'static) -> Matrix {
+        Matrix { convention: Some(self), ..Matrix::new(store) }
+    }
+}
+
+/// The matrix at a path, which its ecosystem may spell differently from the file.
+pub(super) fn open(file: &File, path: &str) -> Result<Matrix> {
+    match file.object(path) {
+        Ok(object) => recognise(&object)?.map_or_else(|| object.into_dataset().and_then(of_dataset), Ok),
+        Err(error) if error.kind() == ErrorKind::NotFound => anndata::in_records(file, path).unwrap_or(Err(error)),
+        Err(error) => Err(error),
+    }
+}
+
+/// The matrix that an object is, or `None` for a committed type or an ordinary group.
+fn recognise(object: &Object) -> Result<Option<Matrix>> {
+    match object.kind() {
+        ObjectKind::Dataset => of_dataset(object.clone().into_dataset()?).map(Some),
+        ObjectKind::Group => of_group(&object.clone().into_group()?),
+        ObjectKind::Datatype => Ok(None),
+    }
+    .map_err(|error| object.blame(error))
+}
+
+fn of_dataset(dataset: Dataset) -> Result<Matrix> {
+    for convention in [matlab::dense, netcdf::variable, anndata::dataset, r::integers, compound::records] {
+        if let Some(matrix) = convention(&dataset)? {
+            return Ok(matrix);
+        }
+    }
+    Ok(Convention::Plain.matrix(DenseStore::new(dataset)?))
+}
+
+fn of_group(group: &Group) -> Result<Option<Matrix>> {
+    let conventions = [matlab::group, anndata::group, pandas::frame, biom::table, ten_x::counts];
+    conventions.iter().find_map(|convention| convention(group).transpose()).transpose()
+}
+
+/// What a listing makes of one object.
+#[derive(Default)]
+pub(super) struct Listed {
+    pub matrices: Vec<(String, Result<Matrix>)>,
+    pub hides_members: bool,
+}
+
+pub(super) fn list(object: &Object) -> Listed {
+    let tests = [matlab::is_internal, anndata::is_annotation, biom::is_metadata, compound::is_index];
+    if tests.iter().any(|is_left_out| is_left_out(object)) {
+        return Listed { matrices: Vec::new(), hides_members: true };
+    }
+    if let Some(matrices) = anndata::list_records(object) {
+        return Listed { matrices, hides_members: true };
+    }
+    match recognise(object).transpose() {
+        None => Listed::default(),
+        // It is something else than a matrix. The same fault in one of its parts is damage.
+        Some(Err(error)) if error.kind() == ErrorKind::WrongType && error.object() == Some(object.path()) => {
+            Listed { matrices: Vec::new(), hides_members: !matlab::is_struct(object) }
+        }
+        Some(matrix) => Listed {
+            // A placeholder gives the variable of its name, which the listing meets in its own right.
+            matrices: Vec::from_iter((!netcdf::is_placeholder(object)).then(|| (netcdf::path(object), matrix))),
+            hides_members: true,
+        },
+    }
+}
+
+/// The path of the matrix that an ecosystem means by the file itself.
+pub(super) fn main_path(file: &File) -> Result<Option<String>> {
+    let root = file.root();
+    let conventions = [anndata::main_path, biom::main_path, ten_x::main_path];
+    conventions.iter().find_map(|convention| convention(&root).transpose()).transpose()
+}
+
+/// AnnData's dense matrices are ordinary datasets, which only their place gives away.
+pub(super) fn refine(convention: Convention, object: &Object) -> Convention {
+    let is_ordinary = matches!(convention, Convention::Plain | Convention::Compound | Convention::R);
+    if is_ordinary && anndata::holds(object) { Convention::AnnData } else { convention }
+}
+
+/// One axis of a store.
+pub(super) struct Side<'a> {
+    pub convention: Convention,
+    pub object: &'a Object,
+    pub axis: usize,
+    pub extent: u64,
+}
+
+impl Side<'_> {
+    pub(super) fn names(&self, picks: &Picks) -> Result<Option<Vec<String>>> {
+        let series = match self.convention {
+            Convention::Pandas => return pandas::names(self, picks),
+            Convention::Compound if self.axis == 1 => return compound::names(self.object, picks),
+            Convention::AnnData if self.axis == 1 && anndata::is_frame(self.object)? => {
+                return anndata::column_names(self.object, picks).map(Some);
+            }
+            Convention::TenX => ten_x::names(self)?,
+            Convention::Biom => biom::names(self)?,
+            _ => anndata::frame_of(self)?.map(|frame| frame.index()).transpose()?,
+        };
+        series.map(|series| series.read(self.extent, picks)?.into_names()).transpose()
+    }
+
+    pub(super) fn annotation_names(&self) -> Result<Vec<String>> {
+        match self.convention {
+            Convention::TenX => Ok(ten_x::annotations(self)?.into_iter().map(|(name, _)| name).collect()),
+            _ => anndata::frame_of(self)?.map_or(Ok(Vec::new()), |frame| frame.names()),
+        }
+    }
+
+    /// `name` is one of [`Side::annotation_names`].
+    pub(super) fn annotation(&self, name: &str, picks: &Picks) -> Result<Option<Annotation>> {
+        let series = match self.convention {
+            Convention::TenX => {
+                ten_x::annotations(self)?.into_iter().find(|found| found.0 == name).map(|found| Series::Plain(found.1))
+            }
+            _ => anndata::frame_of(self)?.map(|frame| frame.column(name)).transpose()?,
+        };
+        series.map(|series| series.read(self.extent, picks)).transpose()
+    }
+}

@@ -1,0 +1,98 @@
+//! netCDF-4 variables, with the values that netCDF4-python gives them.
+
+mod dimensions;
+mod packing;
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use super::Convention;
+use super::lookup::{has, member, split_path, text};
+use crate::error::{Result, bail};
+use crate::matrix::Matrix;
+use crate::matrix::dense::DenseStore;
+use crate::matrix::padded::PaddedStore;
+use crate::object::{Dataset, File, Found, Object, ObjectKind, join};
+
+/// How the `NAME` of a dimension without a variable starts.
+const PLACEHOLDER: &str = "This is a netCDF dimension but not a netCDF variable.";
+/// What precedes the name of a variable that is not the coordinates of the dimension with its name.
+const DISPLACED: &str = "_nc4_non_coord_";
+
+/// What is found out about a file once.
+#[derive(Default)]
+struct Facts {
+    says_so: OnceLock<bool>,
+    has_dimensions: OnceLock<bool>,
+    /// By address: the shapes of the variables that are shorter than an unlimited dimension.
+    padded_shapes: OnceLock<HashMap<u64, Vec<u64>>>,
+}
+
+fn datasets(file: &File) -> impl Iterator<Item = Object> {
+    file.root().walk().filter_map(|entry| match entry.found {
+        Found::Object(object) if object.kind() == ObjectKind::Dataset => Some(object),
+        _ => None,
+    })
+}
+
+pub(super) fn is_placeholder(object: &Object) -> bool {
+    text(object, "NAME").is_ok_and(|name| name.is_some_and(|name| name.starts_with(PLACEHOLDER)))
+}
+
+fn is_variable(dataset: &Dataset) -> Result<bool> {
+    let (file, facts) = (dataset.file(), dataset.file().memo::<Facts>());
+    let has_any = |object: &Object, names: &[&str]| {
+        names.iter().try_fold(false, |any, name| if any { Ok(true) } else { has(object, name) })
+    };
+    if *facts.says_so.get_or_init(|| has_any(&file.root(), &["_NCProperties", "_nc3_strict"]).unwrap_or(false)) {
+        return Ok(true);
+    }
+    // Older files show only on their dimensions what they are. Searching for those takes a walk through the file,
+    // which is spared where the dataset has no dimensions, or is a scalar that would read the same either way.
+    let may_be_one = match dataset.shape() {
+        [] => dataset.stored.fill.is_some() || has_any(dataset, &packing::ATTRIBUTES)?,
+        _ if has(dataset, "DIMENSION_LIST")? && has(dataset, "scale_factor")? => return Ok(true),
+        _ => {
+            has_any(dataset, &["DIMENSION_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates"])?
+                || dimensions::is_scale(dataset)?
+        }
+    };
+    let is_dimension = |object: Object| has(&object, "_Netcdf4Dimid").unwrap_or(false) || is_placeholder(&object);
+    Ok(may_be_one && *facts.has_dimensions.get_or_init(|| datasets(file).any(is_dimension)))
+}
+
+pub(super) fn variable(dataset: &Dataset) -> Result<Option<Matrix>> {
+    if dataset.datatype().number().is_none() || !is_variable(dataset)? {
+        return Ok(None);
+    }
+    if !is_placeholder(dataset) {
+        return decoded(dataset.clone()).map(Some);
+    }
+    let (parent, name) = split_path(dataset.path());
+    match member(&dataset.file().group(parent)?, &[DISPLACED, name].concat())? {
+        Some(displaced) if !is_placeholder(&displaced) => super::of_dataset(displaced.into_dataset()?).map(Some),
+        _ => bail!(WrongType, "this is a netCDF dimension without a variable, so it has no values"),
+    }
+}
+
+fn decoded(dataset: Dataset) -> Result<Matrix> {
+    let (file, is_unlimited) = (dataset.file(), dataset.max_shape().contains(&None));
+    let padded_shape = is_unlimited
+        .then(|| file.memo::<Facts>().padded_shapes.get_or_init(|| dimensions::padded_shapes(file)))
+        .and_then(|shapes| shapes.get(&dataset.address()).cloned())
+        // The file may have grown since the shapes were found.
+        .filter(|shape| shape.len() == dataset.shape().len() && shape.iter().zip(dataset.shape()).all(|(a, b)| a >= b));
+    let store = DenseStore { decoding: packing::decoding(&dataset)?, ..DenseStore::new(dataset)? };
+    Ok(match padded_shape {
+        Some(shape) => Convention::NetCdf.matrix(PaddedStore::new(store, shape)?),
+        None => Convention::NetCdf.matrix(store),
+    })
+}
+
+/// The path under which netCDF shows an object.
+pub(super) fn path(object: &Object) -> String {
+    let (parent, name) = split_path(object.path());
+    let shown = name.strip_prefix(DISPLACED).map(|name| join(parent, name));
+    let answers = |path: &String| object.file().object(path).is_ok_and(|dimension| is_placeholder(&dimension));
+    shown.filter(answers).unwrap_or_else(|| object.path().into())
+}

@@ -1,0 +1,127 @@
+//! The attributes that mask and scale a variable.
+
+use crate::element::{ElementKind, Encoding, Number};
+use crate::error::Result;
+use crate::format::datatype::TypeClass;
+use crate::matrix::conventions::lookup::{has, text};
+use crate::matrix::decoding::{Decoding, Operation, Scalar, Step, widest};
+use crate::object::{Dataset, Value};
+
+pub(super) const ATTRIBUTES: [&str; 8] =
+    ["_FillValue", "missing_value", "valid_range", "valid_min", "valid_max", "scale_factor", "add_offset", "_Unsigned"];
+
+/// `NC_FILL_FLOAT` and `NC_FILL_DOUBLE` are the same number.
+const FLOAT_FILL: f64 = 9.969_209_968_386_869e36;
+
+/// Bytes have too few values to give one up.
+fn default_fill(kind: ElementKind) -> Option<Scalar> {
+    Some(Scalar::Integer(match kind {
+        ElementKind::F32 | ElementKind::F64 => return Some(Scalar::Float(FLOAT_FILL)),
+        ElementKind::Bool | ElementKind::I8 | ElementKind::U8 => return None,
+        ElementKind::I16 => (i16::MIN + 1).into(),
+        ElementKind::I32 => (i32::MIN + 1).into(),
+        ElementKind::I64 => (i64::MIN + 2).into(),
+        ElementKind::U16 => u16::MAX.into(),
+        ElementKind::U32 => u32::MAX.into(),
+        ElementKind::U64 => (u64::MAX - 1).into(),
+    }))
+}
+
+/// The nearest of netCDF's types, for the numbers that only other writers add to such a file.
+fn kind_of(number: Number) -> ElementKind {
+    number.kind().unwrap_or(if number.is_float() && number.size < 4 { ElementKind::F32 } else { widest(number) })
+}
+
+/// An attribute's numbers and their type.
+fn numbers(dataset: &Dataset, name: &str) -> Result<Option<(Vec<Scalar>, ElementKind)>> {
+    let Some(attribute) = dataset.find_attribute(name)? else { return Ok(None) };
+    let Some(number) = attribute.datatype().number() else { return Ok(None) };
+    let scalar = |value: &Value| value.as_integer().map(Scalar::Integer).or(value.as_f64().map(Scalar::Float));
+    Ok(Some((attribute.read_values()?.iter().filter_map(scalar).collect(), kind_of(number))))
+}
+
+/// The value as one of `kind`, if that changes nothing.
+fn exactly(value: Scalar, kind: ElementKind) -> Option<Scalar> {
+    let (float, bits) = (value.to_f64(), 8 * kind.size());
+    let range = match kind.number().encoding {
+        Encoding::Float(_) => {
+            let fits = kind == ElementKind::F64 || float.is_nan() || f64::from(float as f32) == float;
+            return fits.then_some(Scalar::Float(float));
+        }
+        Encoding::Signed => -(1 << (bits - 1))..1 << (bits - 1),
+        Encoding::Unsigned => 0..1 << bits,
+    };
+    let integer = match value {
+        Scalar::Integer(integer) => integer,
+        Scalar::Float(_) => (float.fract() == 0.0).then_some(float as i128)?,
+    };
+    range.contains(&integer).then_some(Scalar::Integer(integer))
+}
+
+/// The type of NumPy's sum or product of two types.
+fn promoted(a: ElementKind, b: ElementKind) -> ElementKind {
+    use ElementKind::{F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+    let holds = |wide: Number, narrow: Number| match (wide.encoding, narrow.encoding) {
+        (Encoding::Float(_), Encoding::Float(_))
+        | (Encoding::Signed, Encoding::Signed)
+        | (Encoding::Unsigned, Encoding::Unsigned) => wide.size >= narrow.size,
+        (Encoding::Float(_), _) | (Encoding::Signed, Encoding::Unsigned) => wide.size > narrow.size,
+        _ => false,
+    };
+    let holds_both = |kind: &ElementKind| holds(kind.number(), a.number()) && holds(kind.number(), b.number());
+    [U8, I8, U16, I16, U32, I32, U64, I64, F32].into_iter().find(holds_both).unwrap_or(F64)
+}
+
+pub(super) fn decoding(dataset: &Dataset) -> Result<Decoding> {
+    let stored = dataset.number()?;
+    let is_unsigned =
+        stored.encoding == Encoding::Signed && matches!(text(dataset, "_Unsigned")?.as_deref(), Some("true" | "True"));
+    let number = if is_unsigned { Number { encoding: Encoding::Unsigned, ..stored } } else { stored };
+    // The attributes have the variable's signed type, and are reinterpreted along with it.
+    let as_read = |value| match value {
+        Scalar::Integer(value) if is_unsigned && value < 0 => Scalar::Integer(value + (1 << stored.precision.min(64))),
+        other => other,
+    };
+    let fitting = |name| -> Result<Vec<Scalar>> {
+        let values = numbers(dataset, name)?.map(|(values, _)| values).unwrap_or_default();
+        let exact = values.into_iter().map(|value| exactly(value, kind_of(stored)).map(as_read));
+        Ok(exact.collect::<Option<_>>().unwrap_or_default())
+    };
+    let mut missing = fitting("_FillValue")?;
+    if missing.is_empty() {
+        missing.extend(stored.kind().and_then(default_fill).map(as_read));
+    }
+    missing.extend(fitting("missing_value")?);
+    let (least, greatest) = match fitting("valid_range")?[..] {
+        [least, greatest] => (Some(least), Some(greatest)),
+        _ => (fitting("valid_min")?.first().copied(), fitting("valid_max")?.first().copied()),
+    };
+    let is_enum = matches!(dataset.datatype().class(), TypeClass::Enum { .. });
+    let steps = if is_enum { Vec::new() } else { scaling(dataset, kind_of(number))? };
+    Ok(Decoding { number, missing, least, greatest, steps })
+}
+
+fn scaling(dataset: &Dataset, mut kind: ElementKind) -> Result<Vec<Step>> {
+    let mut operands = [None; 2];
+    for (operand, name) in operands.iter_mut().zip(["scale_factor", "add_offset"]) {
+        *operand =
+            numbers(dataset, name)?.filter(|(values, _)| values.len() == 1).map(|(values, kind)| (values[0], kind));
+        // One that is not a single number voids both.
+        if operand.is_none() && has(dataset, name)? {
+            return Ok(Vec::new());
+        }
+    }
+    let [scale, offset] = operands;
+    if scale.is_none_or(|(scale, _)| scale.to_f64() == 1.0) && offset.is_none_or(|(offset, _)| offset.to_f64() == 0.0) {
+        // With both present, the values still take the type of the scale.
+        let cast = |(operand, result)| Step { operation: Operation::Multiply, operand, result };
+        return Ok(Vec::from_iter(scale.filter(|&(_, own)| offset.is_some() && own != kind).map(cast)));
+    }
+    let steps =
+        [(Operation::Multiply, scale), (Operation::Add, offset)].into_iter().filter_map(|(operation, operand)| {
+            let (operand, own) = operand?;
+            kind = promoted(kind, own);
+            Some(Step { operation, operand, result: kind })
+        });
+    Ok(steps.collect())
+}

@@ -1,0 +1,196 @@
+//! The fixed format: a dataset for each block and for each index.
+
+use bytes::Bytes;
+
+use super::label::{Label, Spelling, items, labels, pickled, unpickle};
+use super::{Block, Content, Format, Stretch};
+use crate::error::{Result, bail, ensure, error};
+use crate::format::datatype::TypeClass;
+use crate::format::global_heap::HeapId;
+use crate::matrix::Matrix;
+use crate::matrix::conventions::annotation::float_text;
+use crate::matrix::conventions::lookup::{
+    all_of, check_length, collected, decoded, extents, flag, has, numbers_at, picked, text,
+};
+use crate::matrix::conventions::pickle::{Node, Pickle};
+use crate::matrix::dense::{DenseStore, EmptyStore};
+use crate::matrix::joined::{JoinedStore, Stretches};
+use crate::matrix::store::Store;
+use crate::object::{Dataset, Group, Value};
+use crate::pipeline::Picks;
+
+pub(super) struct Fixed {
+    group: Group,
+    is_series: bool,
+    is_utf8: bool,
+    blocks: Vec<Block>,
+}
+
+fn is_pickled(dataset: &Dataset) -> bool {
+    matches!(dataset.datatype().class(), TypeClass::Sequence(_))
+}
+
+/// PyTables cannot store an empty array, so one element stands in for it, and an attribute has the shape.
+fn empty_shape(dataset: &Dataset) -> Result<Option<Vec<u64>>> {
+    let read = |pickle: &Pickle<'_>| {
+        let extent = |&id| match pickle.node(id) {
+            &Node::Integer(extent) => i64::try_from(extent).ok().and_then(|extent| u64::try_from(extent).ok()),
+            _ => None,
+        };
+        let shape = items(pickle, pickle.root)?.iter().map(extent).collect::<Option<Vec<_>>>();
+        shape.filter(|shape| shape.contains(&0)).ok_or_else(|| error!(Corrupt, "it is not the shape of an empty array"))
+    };
+    has(dataset, "shape")?.then(|| unpickle(dataset, "shape", read)).transpose()
+}
+
+/// The first element of a dataset of byte sequences.
+fn first_sequence(dataset: &Dataset) -> Result<Bytes> {
+    check_length(dataset, 1)?;
+    let (file, element) = (dataset.container(), dataset.bytes_at(&Picks::range(0..1))?);
+    let mut cursor = file.cursor(&element, "variable-length value", 0);
+    cursor.u32()?;
+    HeapId::decode(&mut cursor)?.map_or(Ok(Bytes::new()), |id| id.read(file))
+}
+
+impl Fixed {
+    pub(super) fn frame(group: &Group, is_utf8: bool) -> Result<Self> {
+        let [count] = extents(group, "nblocks")?;
+        let blocks = (0..count).map(|number| block(group, format!("block{number}_values"))).collect::<Result<_>>()?;
+        Ok(Self { group: group.clone(), is_series: false, is_utf8, blocks })
+    }
+
+    pub(super) fn series(group: &Group, is_utf8: bool) -> Result<Self> {
+        let blocks = vec![Block { width: 1, ..block(group, "values".into())? }];
+        Ok(Self { group: group.clone(), is_series: true, is_utf8, blocks })
+    }
+
+    fn row_key(&self) -> &'static str {
+        if self.is_series { "index" } else { "axis1" }
+    }
+
+    /// The labels of the index under `key`: all, or some of so many.
+    fn labels(&self, key: &str, wanted: Option<(u64, &Picks)>) -> Result<Vec<Label>> {
+        if text(&self.group, &format!("{key}_variety"))?.as_deref() != Some("multi") {
+            return self.level(&self.group.dataset(key)?, wanted);
+        }
+        let ([count], mut levels) = (extents(&self.group, &format!("{key}_nlevels"))?, Vec::<Vec<Label>>::new());
+        for number in 0..count {
+            let distinct = self.level(&self.group.dataset(&format!("{key}_level{number}"))?, None)?;
+            let codes = self.group.dataset(&format!("{key}_label{number}"))?;
+            if empty_shape(&codes)?.is_some() {
+                return Ok(Vec::new());
+            }
+            let all = all_of(&codes);
+            let (length, picks) =
+                wanted.unwrap_or((levels.first().map_or(all.len(), |first| first.len() as u64), &all));
+            check_length(&codes, length)?;
+            let label = |code| Ok(decoded(code, &distinct)?.cloned().unwrap_or_else(Label::missing));
+            let labels = collected(picks.len(), numbers_at(&codes, picks)?.into_iter().map(label));
+            levels.push(labels.map_err(|error| codes.blame(error))?);
+        }
+        Label::tuples(&levels)
+    }
+
+    fn level(&self, dataset: &Dataset, wanted: Option<(u64, &Picks)>) -> Result<Vec<Label>> {
+        if is_pickled(dataset) {
+            let read = || {
+                let bytes = first_sequence(dataset)?;
+                let pickle = Pickle::parse(&bytes)?;
+                let all = items(&pickle, pickle.root)?;
+                let Some((length, picks)) = wanted else { return labels(&pickle, all) };
+                ensure!(all.len() as u64 == length, Corrupt, "it has {} labels, but {length} are needed", all.len());
+                picked(&labels(&pickle, all)?, picks)
+            };
+            return read().map_err(|error| dataset.blame(error));
+        }
+        if empty_shape(dataset)?.is_some() {
+            return Ok(Vec::new());
+        }
+        let (all, kind) = (all_of(dataset), &text(dataset, "kind")?.unwrap_or_default());
+        let (length, picks) = wanted.unwrap_or((all.len(), &all));
+        check_length(dataset, length)?;
+        Spelling { kind, has_zone: has(dataset, "tz")?, is_utf8: self.is_utf8 }.read(dataset, picks)
+    }
+
+    fn part(&self, block: &Block) -> Result<Box<dyn Store>> {
+        let dataset = self.group.dataset(&block.name)?;
+        if empty_shape(&dataset)?.is_some() {
+            let rows = if block.width == 0 { self.labels(self.row_key(), None)?.len() as u64 } else { 0 };
+            return Ok(Box::new(EmptyStore { object: (*dataset).clone(), shape: [rows, block.width] }));
+        }
+        let is_by_rows = flag(&dataset, "transposed")? || text(&dataset, "transposed")?.as_deref() == Some("I01\n.");
+        let store = DenseStore::new(dataset)?;
+        if !(is_by_rows || self.is_series) || store.shape()[1] != block.width {
+            bail!(Unsupported, "{} is not stored with a row for each row of the frame", block.name);
+        }
+        Ok(Box::new(store))
+    }
+}
+
+fn block(group: &Group, name: String) -> Result<Block> {
+    let dataset = group.dataset(&name)?;
+    if is_pickled(&dataset) {
+        return Ok(Block { name, content: Content::Pickled, width: 0 });
+    }
+    let dtype = text(&dataset, "value_type")?;
+    if dtype.as_deref().is_some_and(|dtype| dtype.starts_with("complex")) {
+        return Err(super::compound::complex_refused());
+    }
+    let content = Content::of(dataset.datatype(), dtype.as_deref())?;
+    let width = match empty_shape(&dataset)? {
+        Some(shape) => shape[0],
+        None => dataset.shape().get(1).copied().unwrap_or(1),
+    };
+    Ok(Block { name, content, width })
+}
+
+impl Format for Fixed {
+    fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    fn items(&self, block: &Block) -> Result<Vec<Label>> {
+        if self.is_series { self.columns() } else { self.labels(&block.name.replace("_values", "_items"), None) }
+    }
+
+    /// A series without a name gets the one that it has in the table format.
+    fn columns(&self) -> Result<Vec<Label>> {
+        if !self.is_series {
+            return self.labels("axis0", None);
+        }
+        if let Some(Ok(pickle)) = pickled(&self.group, "name")?.as_deref().map(Pickle::parse) {
+            let is_named = *pickle.node(pickle.root) != Node::None;
+            return if is_named { labels(&pickle, &[pickle.root]) } else { Ok(vec![Label::string("values".into())]) };
+        }
+        let values = self.group.attribute("name")?.read_values()?;
+        Ok(vec![Label::string(match values.first() {
+            Some(Value::String(name)) => name.clone(),
+            Some(&Value::Float(name)) => float_text(name),
+            other => other.and_then(Value::as_integer).map_or(String::new(), |name| name.to_string()),
+        })])
+    }
+
+    fn index(&self, rows: u64, picks: &Picks) -> Result<Vec<Label>> {
+        let labels = self.labels(self.row_key(), Some((rows, picks)))?;
+        ensure!(labels.len() as u64 == picks.len(), Corrupt, "the index is empty, but there are {rows} rows");
+        Ok(labels)
+    }
+
+    fn matrix(&self, stretches: &[Stretch]) -> Result<Matrix> {
+        let (mut parts, mut part_of_block, mut columns) = (Vec::new(), Vec::new(), Stretches::default());
+        for block in &self.blocks {
+            part_of_block.push(parts.len());
+            if block.content == Content::Numbers {
+                parts.push(self.part(block)?);
+            }
+        }
+        for stretch in stretches {
+            columns.push((part_of_block[stretch.block], stretch.first), stretch.count)?;
+        }
+        let rows = match parts.first() {
+            Some(part) => part.shape()[0],
+            None => self.labels(self.row_key(), None)?.len() as u64,
+        };
+        Ok(Matrix::new(JoinedStore::new((*self.group).clone(), rows, parts, columns)?))
+    }
+}

@@ -1,0 +1,236 @@
+//! The labels of a pandas index, spelled as text.
+
+use std::cell::Cell;
+
+use bytes::Bytes;
+use chrono::{DateTime, NaiveDate, TimeDelta};
+
+use crate::element::Encoding;
+use crate::error::{Result, ensure, error};
+use crate::format::datatype::TypeClass;
+use crate::matrix::conventions::annotation::{boolean_text, float_text};
+use crate::matrix::conventions::lookup::{collected, mapped, numbers_at};
+use crate::matrix::conventions::pickle::{Id, Node, Pickle, signed};
+use crate::object::{Dataset, Object};
+use crate::pipeline::Picks;
+
+/// How deeply the parts of one label may nest.
+const MAX_DEPTH: usize = 16;
+/// How much text each byte of a pickle may give. A repeated label takes two bytes there.
+const TEXT_PER_BYTE: usize = 256;
+
+/// The string `'1'` and the number 1 are different labels with the same text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Label {
+    pub text: String,
+    is_string: bool,
+}
+
+impl Label {
+    pub(super) fn string(text: String) -> Self {
+        Self { text, is_string: true }
+    }
+
+    fn other(text: impl ToString) -> Self {
+        Self { text: text.to_string(), is_string: false }
+    }
+
+    pub(super) fn missing() -> Self {
+        Self::other("nan")
+    }
+
+    fn list(parts: &[Self]) -> String {
+        let quoted = |part: &Self| if part.is_string { format!("'{}'", part.text) } else { part.text.clone() };
+        Vec::from_iter(parts.iter().map(quoted)).join(", ")
+    }
+
+    fn tuple(parts: &[Self]) -> Self {
+        Self::other(format_args!("({}{})", Self::list(parts), if parts.len() == 1 { "," } else { "" }))
+    }
+
+    /// The labels of a MultiIndex, from those of its levels, which are equally many.
+    pub(super) fn tuples(levels: &[Vec<Self>]) -> Result<Vec<Self>> {
+        let count = levels.first().map_or(0, Vec::len);
+        let tuple = |index: usize| Ok(Self::tuple(&Vec::from_iter(levels.iter().map(|level| level[index].clone()))));
+        collected(count as u64, (0..count).map(tuple))
+    }
+
+    /// `kind` is NumPy's name for the type, such as `datetime64[us]`. A time with a zone is shown in UTC.
+    fn of_time(ticks: i64, kind: &str, has_zone: bool) -> Self {
+        let units = [("[s]", 1), ("[ms]", 1_000), ("[us]", 1_000_000)];
+        let per_second = units.iter().find(|unit| kind.ends_with(unit.0)).map_or(1_000_000_000, |unit| unit.1);
+        let (seconds, nanos) =
+            (ticks.div_euclid(per_second), ticks.rem_euclid(per_second) * (1_000_000_000 / per_second));
+        let text = match kind {
+            _ if ticks == i64::MIN => Some("NaT".into()),
+            "date" => ticks.try_into().ok().and_then(NaiveDate::from_num_days_from_ce_opt).map(|date| date.to_string()),
+            _ if kind.starts_with("timedelta") => TimeDelta::new(seconds, nanos as u32).map(|span| span.to_string()),
+            _ => DateTime::from_timestamp(seconds, nanos as u32)
+                .map(|time| format!("{}{}", time.naive_utc(), if has_zone { "+00:00" } else { "" })),
+        };
+        Self::other(text.unwrap_or_else(|| ticks.to_string()))
+    }
+}
+
+/// How the elements of a dataset stand for labels.
+pub(super) struct Spelling<'a> {
+    /// The name that pandas gives their type.
+    pub kind: &'a str,
+    pub has_zone: bool,
+    /// Other strings are taken as Latin-1, which keeps different ones apart in any encoding.
+    pub is_utf8: bool,
+}
+
+impl Spelling<'_> {
+    /// The positions must exist.
+    pub(super) fn read(&self, dataset: &Dataset, positions: &Picks) -> Result<Vec<Label>> {
+        let Some(number) = dataset.datatype().number() else {
+            if self.is_utf8 || !matches!(dataset.datatype().class(), TypeClass::FixedString(_)) {
+                return mapped(dataset.strings_at(positions)?, Label::string);
+            }
+            let bytes = dataset.bytes_at(positions)?;
+            let latin =
+                |text: &[u8]| text.iter().take_while(|&&byte| byte != 0).map(|&byte| char::from(byte)).collect();
+            let labels = bytes.chunks(dataset.datatype().size()).map(|text| Ok(Label::string(latin(text))));
+            return collected(positions.len(), labels);
+        };
+        match self.kind {
+            _ if number.is_float() => mapped(numbers_at(dataset, positions)?, |value| Label::other(float_text(value))),
+            "bool" => mapped(numbers_at::<i16>(dataset, positions)?, |value| Label::other(boolean_text(value != 0))),
+            kind if kind.starts_with("date") || kind.starts_with("timedelta") => {
+                mapped(numbers_at(dataset, positions)?, |ticks| Label::of_time(ticks, kind, self.has_zone))
+            }
+            _ if number.encoding == Encoding::Unsigned => mapped(numbers_at::<u64>(dataset, positions)?, Label::other),
+            _ => mapped(numbers_at::<i64>(dataset, positions)?, Label::other),
+        }
+    }
+}
+
+/// The bytes of an attribute, if PyTables would take them for a pickle. It pickles all but strings and numbers.
+pub(super) fn pickled(object: &Object, name: &str) -> Result<Option<Bytes>> {
+    let attribute = object.find_attribute(name)?;
+    let string = attribute.filter(|attribute| matches!(attribute.datatype().class(), TypeClass::FixedString(_)));
+    Ok(string.map(|string| string.data).filter(|bytes| bytes.iter().rfind(|&&byte| byte != 0) == Some(&b'.')))
+}
+
+/// Passes an attribute's pickle to `read`.
+pub(super) fn unpickle<T>(object: &Object, name: &str, read: impl FnOnce(&Pickle<'_>) -> Result<T>) -> Result<T> {
+    let bytes = pickled(object, name)?.ok_or_else(|| error!(Corrupt, "it is missing, or is not a pickle"));
+    let value = bytes.and_then(|bytes| read(&Pickle::parse(&bytes)?));
+    value.map_err(|error| object.blame(error.within(format_args!("attribute {name:?}"))))
+}
+
+pub(super) fn items<'a>(pickle: &'a Pickle<'_>, id: Id) -> Result<&'a [Id]> {
+    pickle.items(id).ok_or_else(|| error!(Corrupt, "the pickle does not hold a list"))
+}
+
+/// The labels for these nodes.
+pub(super) fn labels(pickle: &Pickle<'_>, ids: &[Id]) -> Result<Vec<Label>> {
+    let speller = Speller { pickle, allowance: pickle.size.saturating_mul(TEXT_PER_BYTE).into() };
+    collected(ids.len() as u64, ids.iter().map(|&id| speller.label(id, 0)))
+}
+
+/// The labels in the list that a pickle is.
+pub(super) fn listed(pickle: &Pickle<'_>) -> Result<Vec<Label>> {
+    labels(pickle, items(pickle, pickle.root)?)
+}
+
+struct Speller<'a> {
+    pickle: &'a Pickle<'a>,
+    /// How much more text may be made, since a few nodes that share each other stand for any amount.
+    allowance: Cell<usize>,
+}
+
+impl Speller<'_> {
+    fn label(&self, id: Id, depth: usize) -> Result<Label> {
+        ensure!(depth < MAX_DEPTH, TooLarge, "a pickled label is nested more than {MAX_DEPTH} deep");
+        let parts = |ids: &[Id]| ids.iter().map(|&id| self.label(id, depth + 1)).collect::<Result<Vec<_>>>();
+        let label = match self.pickle.node(id) {
+            Node::None => Label::other("None"),
+            Node::Boolean(value) => Label::other(boolean_text(*value)),
+            Node::Integer(value) => Label::other(value),
+            Node::Float(value) => Label::other(float_text(*value)),
+            Node::Text(text) => Label::string(text.clone()),
+            Node::Bytes(bytes) => Label::other(format_args!("b'{}'", bytes.escape_ascii())),
+            Node::Global(name) => Label::other(name),
+            Node::Tuple(ids) => Label::tuple(&parts(ids)?),
+            Node::List(ids) | Node::Dictionary(ids) => Label::other(format_args!("[{}]", Label::list(&parts(ids)?))),
+            &Node::Call { function, arguments, state } => match self.known(id) {
+                Some(label) => label,
+                None => {
+                    let parts = parts(&Vec::from_iter([function, arguments].into_iter().chain(state)))?;
+                    Label::other(String::from_iter(parts.into_iter().map(|part| part.text)))
+                }
+            },
+        };
+        let left = self.allowance.get().checked_sub(label.text.len() + 1);
+        self.allowance
+            .set(left.ok_or_else(|| error!(TooLarge, "pickled labels expand to far more than the file holds"))?);
+        Ok(label)
+    }
+
+    /// The objects that stand for something that an index can also hold unpickled.
+    fn known(&self, id: Id) -> Option<Label> {
+        let integer = |id: &Id| match self.pickle.node(*id) {
+            &Node::Integer(value) => i64::try_from(value).ok(),
+            _ => None,
+        };
+        // NumPy's numbers for its units.
+        let unit = |code: Option<&Id>| match code.and_then(integer) {
+            Some(7) => "[s]",
+            Some(8) => "[ms]",
+            Some(9) => "[us]",
+            _ => "[ns]",
+        };
+        match self.pickle.call(id)? {
+            ("_unpickle_timestamp", [ticks, _, zone, rest @ ..], _) => {
+                Some(Label::of_time(integer(ticks)?, unit(rest.first()), *self.pickle.node(*zone) != Node::None))
+            }
+            ("_timedelta_unpickle", [ticks, code], _) => {
+                Some(Label::of_time(integer(ticks)?, &["timedelta", unit(Some(code))].concat(), false))
+            }
+            ("date", [packed], _) => match self.bytes(*packed)?[..] {
+                [high, low, month, day] => {
+                    NaiveDate::from_ymd_opt(u16::from_be_bytes([high, low]).into(), month.into(), day.into())
+                        .map(Label::other)
+                }
+                _ => None,
+            },
+            ("scalar", [dtype, bytes], _) => self.numpy_scalar(*dtype, self.bytes(*bytes)?),
+            _ => None,
+        }
+    }
+
+    /// Protocols before 3 have no bytes, and make them from Latin-1 text.
+    fn bytes(&self, id: Id) -> Option<Vec<u8>> {
+        match (self.pickle.node(id), self.pickle.call(id)) {
+            (Node::Bytes(bytes), _) => Some(bytes.to_vec()),
+            (_, Some(("encode", [text, _], _))) => {
+                self.pickle.text(*text)?.chars().map(|c| c.try_into().ok()).collect()
+            }
+            _ => None,
+        }
+        .inspect(|bytes: &Vec<u8>| self.allowance.set(self.allowance.get().saturating_sub(bytes.len())))
+    }
+
+    fn numpy_scalar(&self, dtype: Id, mut bytes: Vec<u8>) -> Option<Label> {
+        let ("dtype", [code, ..], Some(state)) = self.pickle.call(dtype)? else { return None };
+        let code = self.pickle.text(*code)?.bytes().next()?;
+        if self.pickle.text(*self.pickle.items(state)?.get(1)?)? == ">" {
+            let size = if code == b'U' { 4 } else { bytes.len().max(1) };
+            bytes.chunks_mut(size).for_each(<[u8]>::reverse);
+        }
+        Some(match (code, bytes.len()) {
+            (b'b', 1) => Label::other(boolean_text(bytes[0] != 0)),
+            (b'i', _) => Label::other(signed(&bytes).ok()?),
+            (b'u', _) => Label::other(signed(&[&bytes[..], &[0]].concat()).ok()?),
+            (b'f', 4) => Label::other(float_text(f32::from_le_bytes(bytes.try_into().ok()?).into())),
+            (b'f', 8) => Label::other(float_text(f64::from_le_bytes(bytes.try_into().ok()?))),
+            (b'U', _) => {
+                let characters = bytes.as_chunks().0.iter().map(|&code| char::from_u32(u32::from_le_bytes(code)));
+                Label::string(characters.collect::<Option<_>>()?)
+            }
+            _ => return None,
+        })
+    }
+}

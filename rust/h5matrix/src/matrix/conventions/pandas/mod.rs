@@ -1,0 +1,169 @@
+//! The frames and series that pandas writes through PyTables, in its fixed and its table format.
+//!
+//! Both keep the columns of one type together in a block, so the frame's order must be restored from the labels.
+
+mod fixed;
+mod label;
+mod table;
+
+use std::collections::HashMap;
+
+use label::Label;
+
+use super::lookup::{mapped, picked, text};
+use super::{Convention, Side, compound};
+use crate::error::{Result, bail, ensure, error};
+use crate::format::datatype::Datatype;
+use crate::matrix::Matrix;
+use crate::object::Group;
+use crate::pipeline::Picks;
+
+/// Columns of one type.
+struct Block {
+    /// The name of its dataset, or of its member in the table.
+    name: String,
+    content: Content,
+    width: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Numbers,
+    Pickled,
+    Other,
+}
+
+impl Content {
+    /// `dtype` is what pandas says of the type, if anything.
+    fn of(datatype: &Datatype, dtype: Option<&str>) -> Result<Self> {
+        if compound::is_complex(datatype) {
+            return Err(compound::complex_refused());
+        }
+        let is_numeric =
+            dtype.is_none_or(|dtype| ["int", "uint", "float", "bool"].iter().any(|n| dtype.starts_with(n)));
+        Ok(if is_numeric && compound::numbers_in(datatype).is_some() { Self::Numbers } else { Self::Other })
+    }
+}
+
+/// Neighbouring columns of a block.
+#[derive(Clone, Copy)]
+struct Stretch {
+    block: usize,
+    first: u64,
+    count: u64,
+}
+
+/// What the two formats have in common.
+trait Format {
+    fn blocks(&self) -> &[Block];
+
+    /// The labels of a block's columns.
+    fn items(&self, block: &Block) -> Result<Vec<Label>>;
+
+    /// The labels of all columns, in the frame's order.
+    fn columns(&self) -> Result<Vec<Label>>;
+
+    /// The labels of the rows, of which there must be `rows`.
+    fn index(&self, rows: u64, picks: &Picks) -> Result<Vec<Label>>;
+
+    fn matrix(&self, stretches: &[Stretch]) -> Result<Matrix>;
+}
+
+fn format_of(group: &Group) -> Result<Option<Box<dyn Format>>> {
+    let is_utf8 = encoding(group)?.is_none_or(|encoding| matches!(&*encoding, "utf8" | "ascii"));
+    Ok(Some(match text(group, "pandas_type")?.as_deref() {
+        None => return Ok(None),
+        Some("frame") => Box::new(fixed::Fixed::frame(group, is_utf8)?),
+        Some("series") => Box::new(fixed::Fixed::series(group, is_utf8)?),
+        Some("frame_table" | "series_table") => Box::new(table::Table::new(group, is_utf8)?),
+        Some(other) => bail!(Unsupported, "the pandas type {other:?} is not supported"),
+    }))
+}
+
+/// The name of the strings' encoding, in lower case and without punctuation.
+fn encoding(group: &Group) -> Result<Option<String>> {
+    // Python 2 pickled a `None` here.
+    let name = text(group, "encoding")?.filter(|name| !name.ends_with('.'));
+    Ok(name.map(|name| name.to_lowercase().replace(['-', '_', ' '], "")))
+}
+
+/// The numeric columns in the frame's order: their labels, blocks, and places in those.
+fn numeric_columns(format: &dyn Format) -> Result<Vec<(Label, usize, u64)>> {
+    let (order, mut stored) = (format.columns()?, Vec::new());
+    let mut places = HashMap::new();
+    for (place, label) in order.iter().enumerate() {
+        places.entry(label).or_insert(place);
+    }
+    let is_unique = places.len() == order.len();
+    for (number, block) in format.blocks().iter().enumerate() {
+        if block.content == Content::Numbers || !is_unique {
+            let items = format.items(block)?;
+            let is_whole = block.content != Content::Numbers || items.len() as u64 == block.width;
+            ensure!(is_whole, Corrupt, "{} has {} columns, but {} labels", block.name, block.width, items.len());
+            stored.extend(items.into_iter().zip(0..).map(|(label, index)| (label, number, index)));
+        }
+    }
+    if let Some((label, ..)) = stored.iter().find(|(label, ..)| !places.contains_key(label)) {
+        bail!(Corrupt, "the column {:?} is not among those of the frame", label.text);
+    }
+    // Like pandas, this gathers repeated labels at the first of them, unless the blocks are in order as they are.
+    if !stored.iter().map(|(label, ..)| label).eq(&order) {
+        stored.sort_by_cached_key(|(label, ..)| places[label]);
+    }
+    stored.retain(|&(_, block, _)| format.blocks()[block].content == Content::Numbers);
+    Ok(stored)
+}
+
+fn stretches(format: &dyn Format) -> Result<Vec<Stretch>> {
+    let blocks = format.blocks();
+    let numeric = Vec::from_iter((0..blocks.len()).filter(|&block| blocks[block].content == Content::Numbers));
+    let whole = |block: usize| vec![Stretch { block, first: 0, count: blocks[block].width }];
+    let columns = match numeric[..] {
+        [] if blocks.iter().any(|block| block.content == Content::Pickled) => {
+            bail!(
+                WrongType,
+                "it has no numeric columns, but Python objects in a pickle; give them a numeric type in pandas"
+            )
+        }
+        [] if blocks.is_empty() => return Ok(Vec::new()),
+        [] => bail!(WrongType, "it has no numeric columns"),
+        [only] if blocks.len() == 1 => return Ok(whole(only)),
+        // Labels that cannot be read do not block the values where these have only one order.
+        [only] => match numeric_columns(format) {
+            Ok(columns) => columns,
+            Err(_) => return Ok(whole(only)),
+        },
+        _ => numeric_columns(format)?,
+    };
+    let mut stretches = Vec::<Stretch>::new();
+    for (_, block, first) in columns {
+        match stretches.last_mut() {
+            Some(last) if last.block == block && last.first + last.count == first => last.count += 1,
+            _ => stretches.push(Stretch { block, first, count: 1 }),
+        }
+    }
+    Ok(stretches)
+}
+
+pub(super) fn frame(group: &Group) -> Result<Option<Matrix>> {
+    let matrix = format_of(group)?.map(|format| format.matrix(&stretches(&*format)?)).transpose()?;
+    Ok(matrix.map(|matrix| Matrix { convention: Some(Convention::Pandas), ..matrix }))
+}
+
+pub(super) fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
+    let group = side.object.clone().into_group()?;
+    let Some(format) = format_of(&group)? else { return Ok(None) };
+    let labels = match (side.axis, format.blocks()) {
+        (0, _) => format.index(side.extent, picks)?,
+        (_, [only]) => picked(&format.items(only)?, picks)?,
+        _ => picked(&mapped(numeric_columns(&*format)?, |(label, ..)| label)?, picks)?,
+    };
+    let known = |encoding: &String| matches!(&**encoding, "utf8" | "ascii" | "latin1" | "latin" | "iso88591");
+    if let Some(encoding) = encoding(&group)?.filter(|encoding| !known(encoding)) {
+        let is_ascii = labels.iter().all(|label| label.text.is_ascii());
+        if !is_ascii || encoding.starts_with("utf") {
+            return Err(error!(Unsupported, "names in the encoding {encoding:?} are not supported"));
+        }
+    }
+    mapped(labels, |label| label.text).map(Some)
+}

@@ -1,0 +1,116 @@
+//! The table format: one dataset of records, with a member for the index, each block and each data column.
+
+use std::collections::HashMap;
+
+use super::label::{Label, Spelling, items, labels, listed, pickled, unpickle};
+use super::{Block, Content, Format, Stretch};
+use crate::error::{Error, Result, bail, error};
+use crate::format::datatype::{Member, TypeClass};
+use crate::matrix::Matrix;
+use crate::matrix::conventions::compound::numbers_in;
+use crate::matrix::conventions::lookup::{all_of, check_length, collected, decoded, numbers_at, text};
+use crate::matrix::conventions::pickle::Node;
+use crate::matrix::joined::Stretches;
+use crate::matrix::records::{Field, RecordStore};
+use crate::object::{Dataset, Group};
+use crate::pipeline::Picks;
+
+pub(super) struct Table {
+    group: Group,
+    records: Dataset,
+    is_utf8: bool,
+    /// The members that hold the levels of a MultiIndex.
+    levels: Vec<String>,
+    blocks: Vec<Block>,
+    /// Where each block's numbers are, if it has any.
+    fields: Vec<Option<Field>>,
+}
+
+impl Table {
+    pub(super) fn new(group: &Group, is_utf8: bool) -> Result<Self> {
+        let records = group.dataset("table")?;
+        let TypeClass::Compound(members) = records.datatype().class() else {
+            bail!(Corrupt, "the table's elements are not records; their type is {}", records.datatype());
+        };
+        let members: HashMap<&str, &Member> = members.iter().map(|member| (&*member.name, member)).collect();
+        let names = |attribute| Ok::<_, Error>(unpickle(group, attribute, listed)?.into_iter().map(|label| label.text));
+        // With a plain index, the attribute is the number 1.
+        let is_list = |bytes: bytes::Bytes| bytes.starts_with(b"(");
+        let levels =
+            if pickled(group, "levels")?.is_some_and(is_list) { names("levels")?.collect() } else { Vec::new() };
+
+        let (mut blocks, mut fields) = (Vec::new(), Vec::new());
+        for name in names("values_cols")? {
+            let member = members.get(&*name).ok_or_else(|| error!(Corrupt, "the table has no member {name:?}"))?;
+            let is_category = text(&records, &format!("{name}_meta"))?.as_deref() == Some("category");
+            let content = match is_category || levels.contains(&name) {
+                true => Content::Other,
+                false => Content::of(&member.datatype, text(&records, &format!("{name}_dtype"))?.as_deref())?,
+            };
+            let numbers = numbers_in(&member.datatype);
+            fields.push(numbers.map(|(number, _)| Field { offset: member.offset, number }));
+            blocks.push(Block { name, content, width: numbers.map_or(0, |(_, count)| count) });
+        }
+        Ok(Self { group: group.clone(), records: records.clone(), is_utf8, levels, blocks, fields })
+    }
+
+    /// The elements of the member `name` as labels, with its categories in place of their codes.
+    fn member_labels(&self, name: &str, picks: &Picks) -> Result<Vec<Label>> {
+        let Ok(categories) = self.group.group(&format!("meta/{name}/meta")) else {
+            return self.stored_labels(name, picks);
+        };
+        let categories = Self::new(&categories, self.is_utf8)?;
+        let categories = categories.stored_labels("values", &all_of(&categories.records))?;
+        let label = |code| Ok(decoded(code, &categories)?.cloned().unwrap_or_else(Label::missing));
+        collected(picks.len(), numbers_at(&self.records.member(name)?, picks)?.into_iter().map(label))
+    }
+
+    fn stored_labels(&self, name: &str, picks: &Picks) -> Result<Vec<Label>> {
+        let kind = match text(&self.records, &format!("{name}_dtype"))? {
+            Some(dtype) => dtype,
+            None => text(&self.records, &format!("{name}_kind"))?.unwrap_or_default(),
+        };
+        let has_zone = kind.starts_with("datetime")
+            && unpickle(&self.group, "info", |pickle| {
+                let zone = pickle.get(pickle.root, name).and_then(|info| pickle.get(info, "tz"));
+                Ok(zone.is_some_and(|zone| *pickle.node(zone) != Node::None))
+            })?;
+        Spelling { kind: &kind, has_zone, is_utf8: self.is_utf8 }.read(&self.records.member(name)?, picks)
+    }
+}
+
+impl Format for Table {
+    fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    fn items(&self, block: &Block) -> Result<Vec<Label>> {
+        unpickle(&self.records, &format!("{}_kind", block.name), listed)
+    }
+
+    /// The attribute is `[(1, labels)]`.
+    fn columns(&self) -> Result<Vec<Label>> {
+        unpickle(&self.group, "non_index_axes", |pickle| {
+            let axis = items(pickle, pickle.root)?.first().and_then(|&axis| pickle.items(axis)?.get(1));
+            labels(pickle, items(pickle, *axis.ok_or_else(|| error!(Corrupt, "it does not list the columns"))?)?)
+        })
+    }
+
+    fn index(&self, rows: u64, picks: &Picks) -> Result<Vec<Label>> {
+        check_length(&self.records, rows)?;
+        if self.levels.is_empty() {
+            return self.member_labels("index", picks);
+        }
+        Label::tuples(&self.levels.iter().map(|level| self.member_labels(level, picks)).collect::<Result<Vec<_>>>()?)
+    }
+
+    fn matrix(&self, stretches: &[Stretch]) -> Result<Matrix> {
+        let mut columns = Stretches::default();
+        for &Stretch { block, first, count } in stretches {
+            if let Some(Field { offset, number }) = self.fields[block] {
+                columns.push(Field { offset: offset + first as usize * number.size, number }, count)?;
+            }
+        }
+        Ok(Matrix::new(RecordStore { object: (*self.group).clone(), dataset: self.records.clone(), columns }))
+    }
+}

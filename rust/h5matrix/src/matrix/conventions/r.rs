@@ -1,0 +1,31 @@
+//! R's integers, as rhdf5 writes them.
+
+use super::Convention;
+use super::lookup::has;
+use crate::element::ElementKind;
+use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::matrix::decoding::Scalar;
+use crate::matrix::dense::DenseStore;
+use crate::object::Dataset;
+
+/// The value that stands for NA in a dataset, if one does.
+pub(super) fn not_available(dataset: &Dataset) -> Result<Option<i64>> {
+    let smallest = match dataset.datatype().number().and_then(|number| number.kind()) {
+        Some(ElementKind::I32) => i32::MIN.into(),
+        Some(ElementKind::I64) => i64::MIN,
+        _ => return Ok(None),
+    };
+    Ok(has(dataset, "rhdf5-NA.OK")?.then_some(smallest))
+}
+
+/// A dataset's numbers, with NaN for NA if it is from R.
+pub(super) fn store(dataset: &Dataset) -> Result<DenseStore> {
+    let mut store = DenseStore::new(dataset.clone())?;
+    store.decoding.missing.extend(not_available(dataset)?.map(|smallest| Scalar::Integer(smallest.into())));
+    Ok(store)
+}
+
+pub(super) fn integers(dataset: &Dataset) -> Result<Option<Matrix>> {
+    not_available(dataset)?.map(|_| Ok(Convention::R.matrix(store(dataset)?))).transpose()
+}

@@ -1,0 +1,249 @@
+//! What stored numbers stand for: which of them are missing, and the arithmetic that unpacks the others.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use multiversion::multiversion;
+
+use crate::element::{Conversion, Element, ElementKind, Encoding, Number, Transform};
+use crate::error::Result;
+
+/// How many values go through all steps together, on the stack.
+pub(super) const LANES: usize = 512;
+/// Up to this many missing values get a vector pass each. More are searched for.
+const MOST_PASSES: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Scalar {
+    Integer(i128),
+    Float(f64),
+}
+
+impl Scalar {
+    pub(super) fn to_f64(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+
+    /// The lowest 64 bits of an integer.
+    fn to_bits(self) -> u64 {
+        match self {
+            Self::Integer(value) => value as u64,
+            Self::Float(value) => value as i64 as u64,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Operation {
+    Multiply,
+    Add,
+}
+
+/// An operation whose result is rounded, or wraps around, as it would in the type `result`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub operation: Operation,
+    pub operand: Scalar,
+    pub result: ElementKind,
+}
+
+/// The missing values and the bounds are values of `number`, and are tested before the steps.
+#[derive(Clone, Debug)]
+pub(super) struct Decoding {
+    pub number: Number,
+    pub missing: Vec<Scalar>,
+    pub least: Option<Scalar>,
+    pub greatest: Option<Scalar>,
+    pub steps: Vec<Step>,
+}
+
+impl Decoding {
+    /// Every number stands for itself.
+    pub(super) fn plain(number: Number) -> Self {
+        Self { number, missing: Vec::new(), least: None, greatest: None, steps: Vec::new() }
+    }
+
+    /// Calls `read` with the transform that gives values of `kind`.
+    pub(super) fn with_transform<T>(
+        &self,
+        kind: ElementKind,
+        read: impl FnOnce(&dyn Transform) -> Result<T>,
+    ) -> Result<T> {
+        let masks_nothing = self.missing.iter().all(|value| value.to_f64().is_nan());
+        if masks_nothing && self.least.is_none() && self.greatest.is_none() && self.steps.is_empty() {
+            return read(&Conversion::new(self.number, kind)?);
+        }
+        // Doubles hold small integers exactly, and have vector instructions on more machines.
+        let fits_doubles = self.number.size <= 4 && self.steps.iter().all(|step| step.result.number().is_float());
+        match if fits_doubles { ElementKind::F64 } else { widest(self.number) } {
+            ElementKind::F64 => read(&self.decoder(kind, [f64::NEG_INFINITY, f64::INFINITY], Scalar::to_f64)?),
+            ElementKind::I64 => read(&self.decoder(kind, [i64::MIN, i64::MAX], |value| value.to_bits() as i64)?),
+            _ => read(&self.decoder(kind, [u64::MIN, u64::MAX], Scalar::to_bits)?),
+        }
+    }
+
+    fn decoder<T: Lane>(&self, kind: ElementKind, all: [T; 2], lane: fn(Scalar) -> T) -> Result<Decoder<'_, T>> {
+        let mut missing =
+            Vec::from_iter(self.missing.iter().filter(|value| !value.to_f64().is_nan()).map(|&v| lane(v)));
+        missing.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+        missing.dedup();
+        Ok(Decoder {
+            widen: Conversion::new(self.number, T::KIND)?,
+            missing,
+            bounds: [self.least.map_or(all[0], lane), self.greatest.map_or(all[1], lane)],
+            steps: &self.steps,
+            delivery: Delivery::new(self.steps.iter().fold(T::KIND, |lanes, step| step.lanes_after(lanes)), kind)?,
+        })
+    }
+}
+
+/// The 64-bit type that holds numbers like this one.
+pub(super) fn widest(number: Number) -> ElementKind {
+    match number.encoding {
+        Encoding::Signed => ElementKind::I64,
+        Encoding::Unsigned => ElementKind::U64,
+        Encoding::Float(_) => ElementKind::F64,
+    }
+}
+
+trait Lane: Element + Pod + PartialOrd {}
+impl<T: Element + Pod + PartialOrd> Lane for T {}
+
+struct Decoder<'a, T> {
+    widen: Conversion,
+    /// Sorted.
+    missing: Vec<T>,
+    bounds: [T; 2],
+    steps: &'a [Step],
+    delivery: Delivery,
+}
+
+impl<T: Lane> Transform for Decoder<'_, T> {
+    fn stored_size(&self) -> usize {
+        self.widen.stored_size()
+    }
+
+    fn output_size(&self) -> usize {
+        self.delivery.kind.size()
+    }
+
+    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        let (mut lanes, mut marks) = ([0u64; LANES], [0u8; LANES]);
+        for (stored, out) in stored.chunks(LANES * self.stored_size()).zip(out.chunks_mut(LANES * self.output_size())) {
+            let count = stored.len() / self.stored_size();
+            let (lanes, marks) = (&mut lanes[..count], &mut marks[..count]);
+            self.widen.apply(stored, cast_slice_mut(lanes))?;
+            mark(cast_slice(lanes), &self.missing, self.bounds, marks);
+            let mut kind = T::KIND;
+            for step in self.steps {
+                compute(step, kind, lanes);
+                kind = step.lanes_after(kind);
+            }
+            self.delivery.apply(lanes, marks, out)?;
+        }
+        Ok(())
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn mark<T: Lane>(values: &[T], missing: &[T], bounds: [T; 2], marks: &mut [u8]) {
+    for (mark, value) in marks.iter_mut().zip(values) {
+        *mark = u8::from(*value < bounds[0]) | u8::from(*value > bounds[1]);
+    }
+    if missing.len() > MOST_PASSES {
+        for (mark, value) in marks.iter_mut().zip(values) {
+            *mark |= u8::from(missing.get(missing.partition_point(|other| other < value)) == Some(value));
+        }
+        return;
+    }
+    for missing in missing {
+        for (mark, value) in marks.iter_mut().zip(values) {
+            *mark |= u8::from(value == missing);
+        }
+    }
+}
+
+impl Step {
+    /// Floats stay in doubles, also once they are cut to whole numbers.
+    fn lanes_after(&self, lanes: ElementKind) -> ElementKind {
+        if lanes == ElementKind::F64 { lanes } else { widest(self.result.number()) }
+    }
+}
+
+/// A sum or product of singles that is taken in doubles and then rounded is the one that singles would give.
+#[multiversion(targets("x86_64+avx2"))]
+fn compute(step: &Step, kind: ElementKind, lanes: &mut [u64]) {
+    if step.lanes_after(kind) != ElementKind::F64 {
+        let (operand, unused) = (step.operand.to_bits(), 64 - 8 * step.result.size());
+        let is_signed = step.result.number().encoding == Encoding::Signed;
+        for lane in lanes {
+            let high = match step.operation {
+                Operation::Multiply => lane.wrapping_mul(operand) << unused,
+                Operation::Add => lane.wrapping_add(operand) << unused,
+            };
+            *lane = if is_signed { (high as i64 >> unused) as u64 } else { high >> unused };
+        }
+        return;
+    }
+    match kind {
+        ElementKind::I64 => lanes.iter_mut().for_each(|lane| *lane = (*lane as i64 as f64).to_bits()),
+        ElementKind::U64 => lanes.iter_mut().for_each(|lane| *lane = (*lane as f64).to_bits()),
+        _ => {}
+    }
+    let (values, operand) = (cast_slice_mut::<u64, f64>(lanes), step.operand.to_f64());
+    match step.operation {
+        Operation::Multiply => values.iter_mut().for_each(|value| *value *= operand),
+        Operation::Add => values.iter_mut().for_each(|value| *value += operand),
+    }
+    match step.result {
+        ElementKind::F64 => {}
+        ElementKind::F32 => values.iter_mut().for_each(|value| *value = f64::from(*value as f32)),
+        _ => values.iter_mut().for_each(|value| *value = value.trunc() + 0.0),
+    }
+}
+
+/// Converts 64-bit values to the type of the result, with NaN for those that are marked.
+pub(super) struct Delivery {
+    are_doubles: bool,
+    kind: ElementKind,
+    values: Conversion,
+    doubles: Conversion,
+}
+
+impl Delivery {
+    pub(super) fn new(lanes: ElementKind, kind: ElementKind) -> Result<Self> {
+        Ok(Self {
+            are_doubles: lanes == ElementKind::F64,
+            kind,
+            values: Conversion::new(lanes.number(), kind)?,
+            doubles: Conversion::new(ElementKind::F64.number(), kind)?,
+        })
+    }
+
+    /// What lies under a mark need not fit the result's type.
+    pub(super) fn apply(&self, lanes: &mut [u64], marks: &[u8], out: &mut [u8]) -> Result<()> {
+        let has_marks = marks.iter().fold(0, |any, mark| any | mark) != 0;
+        if has_marks && self.are_doubles {
+            overwrite(cast_slice_mut(lanes), marks, f64::NAN.to_ne_bytes());
+        } else if has_marks {
+            // An integer type refuses NaN here, and a float type takes every integer.
+            let mut nan = [0; 8];
+            self.doubles.apply(&f64::NAN.to_ne_bytes(), &mut nan[..self.kind.size()])?;
+            self.values.apply(cast_slice(lanes), out)?;
+            match self.kind {
+                ElementKind::F32 => overwrite(out, marks, f32::NAN.to_ne_bytes()),
+                _ => overwrite(out, marks, nan),
+            }
+            return Ok(());
+        }
+        self.values.apply(cast_slice(lanes), out)
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn overwrite<const SIZE: usize>(cells: &mut [u8], marks: &[u8], with: [u8; SIZE]) {
+    for (cell, &mark) in cells.as_chunks_mut::<SIZE>().0.iter_mut().zip(marks) {
+        *cell = if mark == 0 { *cell } else { with };
+    }
+}

@@ -1,0 +1,182 @@
+//! A dataset of records as a matrix: a row for each record, and a column for each number in it.
+
+use super::dense::grain;
+use super::joined::Stretches;
+use super::relay::{Grid, Relay, Span};
+use super::store::{DenseTarget, Store};
+use crate::element::{Conversion, Number, Transform};
+use crate::error::Result;
+use crate::object::{Dataset, Object};
+use crate::pipeline::{Axis, Picks, Request};
+
+/// The bytes of the stack buffers in which narrow fields are converted.
+const BLOCK: usize = 4096;
+/// Fields of this many bytes are converted where they are, record by record.
+const WIDE_FIELD: usize = 128;
+
+/// Numbers of one type that lie side by side in a record.
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    pub offset: usize,
+    pub number: Number,
+}
+
+pub(super) struct RecordStore {
+    pub object: Object,
+    pub dataset: Dataset,
+    /// They lie inside the dataset's elements.
+    pub columns: Stretches<Field>,
+}
+
+impl Store for RecordStore {
+    fn object(&self) -> &Object {
+        &self.object
+    }
+
+    fn shape(&self) -> [u64; 2] {
+        [self.dataset.element_count(), self.columns.len()]
+    }
+
+    fn grain(&self, axis: usize) -> u64 {
+        match self.dataset.chunk_shape() {
+            _ if axis == 1 => self.columns.len().max(1),
+            Some(chunk_shape) => grain(chunk_shape, self.dataset.shape()),
+            None => 1,
+        }
+    }
+
+    /// To the pipeline, a whole row of the result is one cell.
+    fn read_dense(&self, [rows, cols]: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
+        if rows.len() == 0 || cols.len() == 0 {
+            return target.options.report(0, 0).map(|()| 0);
+        }
+        let (size, width, total) = (target.kind.size(), cols.len(), rows.len() * cols.len());
+        let transform = &Rows::new(self, cols, target)?;
+        let spans = [Span { first: 0, count: width, at: 0 }];
+        let grid = Grid::new(rows.len(), &spans, target);
+        let destination = &Relay {
+            to: target.destination,
+            keeps_zero: true,
+            forward: &|port, row, cells, scratch| {
+                if !grid.is_by_columns || width == 1 {
+                    return grid.put(port, row * width, cells);
+                }
+                let column = scratch.take(cells.len() / width as usize)?;
+                for col in 0..width {
+                    copy_strided(size, &cells[col as usize * size..], transform.row_size, column, size);
+                    grid.put(port, col * rows.len() + row, column)?;
+                }
+                Ok(())
+            },
+        };
+        self.dataset.run(&Request {
+            axes: &[Axis::new(self.dataset.shape().len(), rows, 1)],
+            transform,
+            destination,
+            origin: 0,
+            counts: target.counts_non_zeros.then_some(target.kind),
+            options: &target.options.for_step(0, total, total),
+        })
+    }
+}
+
+/// Turns records into rows.
+struct Rows {
+    record_size: usize,
+    row_size: usize,
+    pieces: Vec<Piece>,
+}
+
+/// Numbers that are neighbours both in the record and in the row. All but `field` counts bytes.
+struct Piece {
+    field: Field,
+    stored_length: usize,
+    at: usize,
+    length: usize,
+    conversion: Conversion,
+}
+
+impl Rows {
+    fn new(store: &RecordStore, cols: &Picks, target: &DenseTarget<'_>) -> Result<Self> {
+        let (mut pieces, size) = (Vec::<Piece>::new(), target.kind.size());
+        for (&Field { offset, number }, run) in store.columns.split(cols) {
+            let offset = offset + run.start as usize * number.size;
+            let (stored_length, length) = (run.count as usize * number.size, run.count as usize * size);
+            match pieces.last_mut() {
+                Some(last) if last.field.number == number && last.field.offset + last.stored_length == offset => {
+                    (last.stored_length, last.length) = (last.stored_length + stored_length, last.length + length);
+                }
+                _ => {
+                    let (at, conversion) = (run.at as usize * size, Conversion::new(number, target.kind)?);
+                    pieces.push(Piece { field: Field { offset, number }, stored_length, at, length, conversion });
+                }
+            }
+        }
+        Ok(Self { record_size: store.dataset.datatype().size(), row_size: cols.len() as usize * size, pieces })
+    }
+
+    /// The conversion that does everything, if records and rows hold the same numbers in the same order.
+    fn whole(&self) -> Option<&Conversion> {
+        match &self.pieces[..] {
+            [piece] if piece.stored_length == self.record_size => Some(&piece.conversion),
+            _ => None,
+        }
+    }
+}
+
+impl Transform for Rows {
+    fn stored_size(&self) -> usize {
+        self.record_size
+    }
+
+    fn output_size(&self) -> usize {
+        self.row_size
+    }
+
+    fn is_identity(&self) -> bool {
+        self.whole().is_some_and(Conversion::is_identity)
+    }
+
+    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        if let Some(conversion) = self.whole() {
+            return conversion.apply(stored, out);
+        }
+        let (mut gathered, mut converted) = ([0; BLOCK], [0; BLOCK]);
+        for &Piece { field: Field { offset, .. }, stored_length, at, length, ref conversion } in &self.pieces {
+            let longer = stored_length.max(length);
+            let together = if longer < WIDE_FIELD { BLOCK / longer } else { 1 };
+            let blocks = stored.chunks(together.saturating_mul(self.record_size));
+            for (records, rows) in blocks.zip(out.chunks_mut(together.saturating_mul(self.row_size))) {
+                if together == 1 {
+                    conversion.apply(&records[offset..][..stored_length], &mut rows[at..][..length])?;
+                    continue;
+                }
+                let count = records.len() / self.record_size;
+                let (gathered, converted) = (&mut gathered[..count * stored_length], &mut converted[..count * length]);
+                copy_strided(stored_length, &records[offset..], self.record_size, gathered, stored_length);
+                conversion.apply(gathered, converted)?;
+                copy_strided(length, converted, length, &mut rows[at..], self.row_size);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Copies the first `length` bytes of every step.
+fn copy_strided(length: usize, from: &[u8], from_step: usize, to: &mut [u8], to_step: usize) {
+    macro_rules! copy {
+        ($length:expr) => {
+            for (from, to) in from.chunks(from_step).zip(to.chunks_mut(to_step)) {
+                to[..$length].copy_from_slice(&from[..$length]);
+            }
+        };
+    }
+    // A length that the compiler knows is one move, not a call.
+    match length {
+        1 => copy!(1),
+        2 => copy!(2),
+        4 => copy!(4),
+        8 => copy!(8),
+        _ => copy!(length),
+    }
+}
