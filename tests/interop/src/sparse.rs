@@ -1,10 +1,13 @@
-//! Sparse reads, from dense and from sparse storage.
+//! Sparse writes, and sparse reads from dense and from sparse storage.
 
-use h5matrix::ndarray::Array2;
-use h5matrix::{CsrArray, DenseOrCsr, ErrorKind, File, Matrix, WriteOptions, Writer};
+use h5matrix::ndarray::{Array1, Array2, Axis, Ix2};
+use h5matrix::{CscArray, CsrArray, DenseOrCsr, ErrorKind, File, Matrix, ReadOptions, WriteOptions, Writer};
+use serde_json::json;
 
 use crate::libhdf5::Libhdf5;
-use crate::reading::non_zeros;
+use crate::random::Random;
+use crate::reading::{check_dense_reads, narrowed, non_zeros};
+use crate::sources::Watched;
 
 /// The canonical CSR arrays of a dense matrix.
 fn compressed(values: &Array2<f64>) -> (Vec<usize>, Vec<u32>, Vec<f64>) {
@@ -30,6 +33,79 @@ pub fn check_sparse_reads(matrix: &Matrix, expected: &Array2<f64>) {
     match matrix.read_auto::<f64>().unwrap() {
         DenseOrCsr::Csr(found) => assert!(is_csr_smaller && found.into_parts() == csr, "{matrix:?}"),
         DenseOrCsr::Dense(found) => assert!(!is_csr_smaller && found == expected, "{matrix:?}"),
+    }
+}
+
+#[test]
+fn every_form_is_written_dense_or_sparse_and_read_back_in_parts() {
+    let (mut random, mut libhdf5, mut cases) = (Random::new(1), Libhdf5::new(), Vec::new());
+    let mut out = Writer::create(libhdf5.path("out.h5")).unwrap();
+    for number in 0..60 {
+        let shape = if number % 10 == 9 { [1100, 900] } else { [random.between(0, 70), random.between(0, 70)] };
+        let (share, mut values) = (random.one_of(&[0.0, 0.01, 0.3, 1.0]), random.layout(&shape, 0.0));
+        values.assign(&random.values(&shape).mapv(|value| if random.chance(share) { value } else { 0.0 }));
+        let values = values.into_dimensionality::<Ix2>().unwrap();
+        let (by_rows, by_cols) = (compressed(&values), compressed(&values.t().to_owned()));
+        let (rows, cols, form) = (shape[0] as u64, shape[1] as u64, random.between(0, 2));
+        let options = random.one_of(&[WriteOptions::default(), WriteOptions::default().gzip(1).chunks(&[300, 7])]);
+        let (dense, sparse) = (format!("/dense{number}"), format!("/sparse{number}"));
+        let (pointers, indices, entries) = if form == 2 { by_cols } else { by_rows };
+        for (path, options) in [(&dense, options.clone()), (&sparse, options.sparse())] {
+            let (pointers, indices, entries) = (pointers.clone(), indices.clone(), entries.clone());
+            match form {
+                0 => out.write(path, &values, &options),
+                1 => out.write_csr(path, &CsrArray::from_parts(rows, cols, pointers, indices, entries).unwrap(), &options),
+                _ => out.write_csc(path, &CscArray::from_parts(rows, cols, pointers, indices, entries).unwrap(), &options),
+            }
+            .unwrap();
+        }
+        libhdf5.add("out.h5", &dense, values.view(), json!({}));
+        libhdf5.add("out.h5", &format!("{sparse}/data"), Array1::from(entries).view(), json!({}));
+        libhdf5.add("out.h5", &format!("{sparse}/indices"), Array1::from(indices).mapv(|index| index as i32).view(), json!({}));
+        libhdf5.add("out.h5", &format!("{sparse}/indptr"), Array1::from(pointers).mapv(|pointer| pointer as i32).view(), json!({}));
+        cases.push((sparse, values));
+    }
+    out.commit().unwrap();
+    libhdf5.judge();
+
+    let file = File::open(libhdf5.path("out.h5")).unwrap();
+    for (path, values) in cases {
+        let whole = file.matrix(&path).unwrap().with_options(ReadOptions::default().threads(3));
+        assert!(whole.is_sparse());
+        for _ in 0..8 {
+            let (matrix, expected) = narrowed(&mut random, whole.clone(), values.clone());
+            check_sparse_reads(&matrix, &expected);
+            check_dense_reads(&mut random, &matrix, &expected);
+        }
+    }
+}
+
+#[test]
+fn rows_of_stored_csr_cost_only_their_own_entries() {
+    let libhdf5 = Libhdf5::new();
+    let values = Random::new(2).values(&[4000, 1000]).into_dimensionality::<Ix2>().unwrap();
+    let mut out = Writer::create(libhdf5.path("x.h5")).unwrap();
+    out.write("/X", &values, &WriteOptions::default().sparse().fletcher32()).and_then(|()| out.commit_without_sync()).unwrap();
+    let source = Watched::open(&libhdf5.path("x.h5"));
+    let x = File::from_source("x.h5", source.clone()).unwrap().matrix("/X").unwrap();
+    let batch = x.select_rows(&[3000, 7, 3000, 8]).unwrap().read_csr().unwrap();
+    assert!(batch.into_parts() == compressed(&values.select(Axis(0), &[3000, 7, 3000, 8])));
+    assert!(source.bytes_read() < source.length() / 20, "{} bytes", source.bytes_read());
+}
+
+#[test]
+fn the_automatic_read_corrects_a_misleading_sample() {
+    let libhdf5 = Libhdf5::new();
+    let mut out = Writer::create(libhdf5.path("x.h5")).unwrap();
+    // One sample is taken, from the middle rows.
+    let band = Array2::from_shape_fn((400, 1024), |(row, _)| f64::from((200..232).contains(&row)));
+    let cases = [("band", band.clone()), ("gap", 1.0 - band)];
+    cases.iter().for_each(|(path, values)| out.write(path, values, &WriteOptions::default()).unwrap());
+    out.commit_without_sync().unwrap();
+    for (path, values) in cases {
+        let matrix = File::open(libhdf5.path("x.h5")).unwrap().matrix(path).unwrap();
+        assert_eq!(matrix.estimate_non_zeros().unwrap(), if path == "band" { 400 * 1024 } else { 0 });
+        check_sparse_reads(&matrix, &values);
     }
 }
 
