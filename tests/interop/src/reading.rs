@@ -99,6 +99,7 @@ pub fn non_zeros(values: &Array2<f64>) -> u64 {
 
 pub fn check_dense_reads(random: &mut Random, matrix: &Matrix, expected: &Array2<f64>) {
     assert!(matrix.read::<f64>().unwrap() == expected, "{matrix:?}");
+    assert!(matrix.read_packed().unwrap().tile(.., ..).unwrap() == expected, "packed {matrix:?}");
     let mut target = random.layout(expected.shape(), -1f32).into_dimensionality::<Ix2>().unwrap();
     assert_eq!(matrix.read_into(target.view_mut()).unwrap(), non_zeros(expected), "{matrix:?}");
     assert!(target.mapv(f64::from) == expected, "{matrix:?} into strides {:?}", target.strides());

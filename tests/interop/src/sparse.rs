@@ -54,15 +54,33 @@ fn every_form_is_written_dense_or_sparse_and_read_back_in_parts() {
             let (pointers, indices, entries) = (pointers.clone(), indices.clone(), entries.clone());
             match form {
                 0 => out.write(path, &values, &options),
-                1 => out.write_csr(path, &CsrArray::from_parts(rows, cols, pointers, indices, entries).unwrap(), &options),
-                _ => out.write_csc(path, &CscArray::from_parts(rows, cols, pointers, indices, entries).unwrap(), &options),
+                1 => out.write_csr(
+                    path,
+                    &CsrArray::from_parts(rows, cols, pointers, indices, entries).unwrap(),
+                    &options,
+                ),
+                _ => out.write_csc(
+                    path,
+                    &CscArray::from_parts(rows, cols, pointers, indices, entries).unwrap(),
+                    &options,
+                ),
             }
             .unwrap();
         }
         libhdf5.add("out.h5", &dense, values.view(), json!({}));
         libhdf5.add("out.h5", &format!("{sparse}/data"), Array1::from(entries).view(), json!({}));
-        libhdf5.add("out.h5", &format!("{sparse}/indices"), Array1::from(indices).mapv(|index| index as i32).view(), json!({}));
-        libhdf5.add("out.h5", &format!("{sparse}/indptr"), Array1::from(pointers).mapv(|pointer| pointer as i32).view(), json!({}));
+        libhdf5.add(
+            "out.h5",
+            &format!("{sparse}/indices"),
+            Array1::from(indices).mapv(|index| index as i32).view(),
+            json!({}),
+        );
+        libhdf5.add(
+            "out.h5",
+            &format!("{sparse}/indptr"),
+            Array1::from(pointers).mapv(|pointer| pointer as i32).view(),
+            json!({}),
+        );
         cases.push((sparse, values));
     }
     out.commit().unwrap();
@@ -85,7 +103,9 @@ fn rows_of_stored_csr_cost_only_their_own_entries() {
     let libhdf5 = Libhdf5::new();
     let values = Random::new(2).values(&[4000, 1000]).into_dimensionality::<Ix2>().unwrap();
     let mut out = Writer::create(libhdf5.path("x.h5")).unwrap();
-    out.write("/X", &values, &WriteOptions::default().sparse().fletcher32()).and_then(|()| out.commit_without_sync()).unwrap();
+    out.write("/X", &values, &WriteOptions::default().sparse().fletcher32())
+        .and_then(|()| out.commit_without_sync())
+        .unwrap();
     let source = Watched::open(&libhdf5.path("x.h5"));
     let x = File::from_source("x.h5", source.clone()).unwrap().matrix("/X").unwrap();
     let batch = x.select_rows(&[3000, 7, 3000, 8]).unwrap().read_csr().unwrap();
