@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use crate::element::{Conversion, Element};
 use crate::error::{Result, bail, error};
 use crate::format::datatype::TypeClass;
+use crate::format::object_header::kind;
 use crate::object::{Attribute, Dataset, Group, Object, ObjectKind, Value};
 use crate::pipeline::{Axis, Memory, Picks, Request};
 use crate::storage::memory::{reserve, zeroed};
@@ -24,6 +25,11 @@ pub(super) fn as_group(object: &Object) -> Option<Group> {
 /// The path of the group above, which is empty for the root, and the last name.
 pub(super) fn split_path(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// Costs less than looking for any one of them.
+pub(super) fn has_attributes(object: &Object) -> bool {
+    object.header.find(kind::ATTRIBUTE).is_some() || object.header.find(kind::ATTRIBUTE_INFO).is_some()
 }
 
 pub(super) fn has(object: &Object, attribute: &str) -> Result<bool> {

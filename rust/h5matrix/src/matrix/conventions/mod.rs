@@ -16,6 +16,7 @@ use std::fmt;
 
 pub use annotation::Annotation;
 use annotation::Series;
+use lookup::as_group;
 
 use super::Matrix;
 use super::dense::DenseStore;
@@ -73,7 +74,10 @@ impl Convention {
 /// The matrix at a path, which its ecosystem may spell differently from the file.
 pub(super) fn open(file: &File, path: &str) -> Result<Matrix> {
     match file.object(path) {
-        Ok(object) => recognise(&object)?.map_or_else(|| object.into_dataset().and_then(of_dataset), Ok),
+        Ok(object) => match as_group(&object).map(|group| of_group(&group)).transpose()?.flatten() {
+            Some(matrix) => Ok(matrix),
+            None => of_dataset(object.into_dataset()?),
+        },
         Err(error) if error.kind() == ErrorKind::NotFound => anndata::in_records(file, path).unwrap_or(Err(error)),
         Err(error) => Err(error),
     }
@@ -86,12 +90,15 @@ fn recognise(object: &Object) -> Result<Option<Matrix>> {
         ObjectKind::Group => of_group(&object.clone().into_group()?),
         ObjectKind::Datatype => Ok(None),
     }
-    .map_err(|error| object.blame(error))
 }
 
 fn of_dataset(dataset: Dataset) -> Result<Matrix> {
-    for convention in [matlab::dense, netcdf::variable, anndata::dataset, r::integers, compound::records] {
-        if let Some(matrix) = convention(&dataset)? {
+    let conventions: &[_] = match lookup::has_attributes(&dataset) || dataset.datatype().number().is_none() {
+        true => &[matlab::dense, netcdf::variable, anndata::dataset, r::integers, compound::records],
+        false => &[netcdf::variable as fn(&Dataset) -> _],
+    };
+    for convention in conventions {
+        if let Some(matrix) = convention(&dataset).map_err(|error| dataset.blame(error))? {
             return Ok(matrix);
         }
     }
@@ -100,7 +107,11 @@ fn of_dataset(dataset: Dataset) -> Result<Matrix> {
 
 fn of_group(group: &Group) -> Result<Option<Matrix>> {
     let conventions = [matlab::group, anndata::group, pandas::frame, biom::table, ten_x::counts];
-    conventions.iter().find_map(|convention| convention(group).transpose()).transpose()
+    conventions
+        .iter()
+        .find_map(|convention| convention(group).transpose())
+        .transpose()
+        .map_err(|error| group.blame(error))
 }
 
 /// What a listing makes of one object.

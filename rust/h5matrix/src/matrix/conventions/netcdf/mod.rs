@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::Convention;
-use super::lookup::{has, member, split_path, text};
+use super::lookup::{has, has_attributes, member, split_path, text};
 use crate::error::{Result, bail};
 use crate::matrix::Matrix;
 use crate::matrix::dense::DenseStore;
@@ -51,6 +51,7 @@ fn is_variable(dataset: &Dataset) -> Result<bool> {
     // which is spared where the dataset has no dimensions, or is a scalar that would read the same either way.
     let may_be_one = match dataset.shape() {
         [] => dataset.stored.fill.is_some() || has_any(dataset, &packing::ATTRIBUTES)?,
+        _ if !has_attributes(dataset) => false,
         _ if has(dataset, "DIMENSION_LIST")? && has(dataset, "scale_factor")? => return Ok(true),
         _ => {
             has_any(dataset, &["DIMENSION_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates"])?
