@@ -85,7 +85,7 @@ impl Dataset {
         read().map_err(|error| self.blame(error))
     }
 
-    fn resolve(&self, slab: &Slab) -> Result<(Vec<Taken>, Vec<u64>)> {
+    pub(super) fn resolve(&self, slab: &Slab) -> Result<(Vec<Taken>, Vec<u64>)> {
         let (taken, mut shape) = slab.resolve(if self.is_null() { &[0] } else { self.shape() })?;
         shape.extend(numbers_in(self.datatype())?.1);
         Ok((taken, shape))

@@ -144,7 +144,13 @@ impl File {
     /// The object that a reference from this file points to. Its path is the first that a walk finds, or `#` and
     /// its address if no link leads to it.
     pub fn follow(&self, reference: &Reference) -> Result<Object> {
-        let file = match &reference.file {
+        self.follow_address(reference.file.as_deref(), reference.address)
+    }
+
+    /// As [`File::follow`], from the parts of a reference.
+    #[doc(hidden)]
+    pub fn follow_address(&self, file: Option<&str>, address: u64) -> Result<Object> {
+        let file = match file {
             Some(name) => self.open_neighbour(name).map_err(|error| error.within("reference").in_file(self.name()))?,
             None => self.clone(),
         };
@@ -155,8 +161,8 @@ impl File {
             });
             found.collect()
         });
-        let path = paths.get(&reference.address).cloned().unwrap_or_else(|| format!("#{}", reference.address));
-        Object::at(&file, reference.address, path)
+        let path = paths.get(&address).cloned().unwrap_or_else(|| format!("#{address}"));
+        Object::at(&file, address, path)
     }
 
     /// What a layer above keeps with the file. It must hold no object, which would keep the file open.

@@ -3,6 +3,7 @@
 mod arrays;
 mod attribute;
 mod dataset;
+mod delivery;
 mod file;
 mod flat;
 mod group;
