@@ -3,11 +3,14 @@
 use std::sync::OnceLock;
 
 use jni::ids::{JFieldID, JStaticMethodID};
-use jni::objects::{JByteArray, JClass, JLongArray};
+use jni::objects::{JByteArray, JClass, JLongArray, JObjectArray};
 use jni::refs::Global;
 use jni::{AttachConfig, AttachmentExceptionPolicy, Env, JavaVM, jni_sig, jni_str};
 
 use crate::failure::{Result, invalid};
+
+/// The longest array that every JVM allows.
+pub(crate) const LONGEST_ARRAY: usize = i32::MAX as usize - 8;
 
 /// The class `io.h5matrix.Native`, and the members that every small read needs.
 pub(crate) struct Java {
@@ -54,6 +57,28 @@ pub(crate) fn attached<T>(work: impl FnOnce(&mut Env) -> T) -> Option<T> {
 /// Text crosses as UTF-8 bytes, because JNI's own strings are in modified UTF-8.
 pub(crate) fn text(env: &Env, bytes: &JByteArray) -> Result<String> {
     String::from_utf8(env.convert_byte_array(bytes)?).map_err(|error| invalid(error.to_string()))
+}
+
+/// A `byte[][]` of UTF-8.
+#[repr(transparent)]
+pub(crate) struct Texts<'l>(JObjectArray<'l, JByteArray<'l>>);
+
+impl Texts<'_> {
+    pub(crate) fn get(&self, env: &mut Env) -> Result<Vec<String>> {
+        let count = self.0.len(env)?;
+        let one = |index| {
+            let bytes = self.0.get_element(env, index)?;
+            let text = text(env, &bytes);
+            env.delete_local_ref(bytes);
+            text
+        };
+        (0..count).map(one).collect()
+    }
+}
+
+/// For a failed copy inside a callback of the library.
+pub(crate) fn unreachable_array(error: jni::errors::Error) -> h5matrix::Error {
+    h5matrix::Error::new(h5matrix::ErrorKind::Io, format!("cannot reach the Java array: {error}"))
 }
 
 pub(crate) fn longs(env: &Env, array: &JLongArray) -> Result<Vec<i64>> {

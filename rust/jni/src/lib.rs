@@ -1,25 +1,36 @@
 //! The native half of `h5matrix.jar`: the methods of `io.h5matrix.Native`.
 
+mod conventions;
+mod datasets;
+mod datatype;
 mod failure;
 mod h5;
 mod handles;
 mod java;
+mod labels;
 mod logger;
+mod message;
+mod objects;
+mod packed;
 mod progress;
 mod read;
+mod sparse;
 mod streams;
 mod view;
 mod write;
+mod write_sparse;
 
 use std::ffi::c_void;
 use std::panic::catch_unwind;
 
-use jni::objects::{JByteArray, JClass, JLongArray, JObject};
+use jni::objects::{JByteArray, JClass, JDoubleArray, JLongArray, JObject};
 use jni::strings::JNIString;
 use jni::{Env, EnvUnowned, JavaVM, NativeMethod, jni_str, sys};
 
 use handles::Handle;
+use java::Texts;
 use progress::Listener;
+use sparse::JavaLines;
 use streams::Channel;
 use write::Options;
 
@@ -41,11 +52,15 @@ java_types! {
     bool => "Z",
     i32 => "I",
     i64 => "J",
+    f64 => "D",
+    JDoubleArray<'_> => "[D",
     JByteArray<'_> => "[B",
     JLongArray<'_> => "[J",
     JObject<'_> => "Ljava/lang/Object;",
+    Texts<'_> => "[[B",
     Channel<'_> => "Lio/h5matrix/ByteChannel;",
     Handle<'_> => "Lio/h5matrix/Handle;",
+    JavaLines<'_> => "Lio/h5matrix/Lines;",
     Listener<'_> => "Lio/h5matrix/ProgressListener;",
     Options<'_> => "Lio/h5matrix/WriteOptions;",
 }
@@ -77,10 +92,11 @@ natives! { 'l;
     "release" => handles::release(id: i64) -> ();
     "count" => handles::count() -> i64;
 
-    "openFile" => read::open_file(path: JByteArray<'l>) -> i64;
+    "openFile" => read::open_file(path: JByteArray<'l>, allowed: Texts<'l>) -> i64;
     "openMatrix" => read::open_matrix(file: Handle<'l>, path: JByteArray<'l>, raw: bool) -> JLongArray<'l>;
     "matrixPath" => read::matrix_path(matrix: Handle<'l>) -> JByteArray<'l>;
     "slice" => read::slice(matrix: Handle<'l>, top: i64, bottom: i64, left: i64, right: i64) -> JLongArray<'l>;
+    "select" => read::select(matrix: Handle<'l>, indices: JLongArray<'l>, columns: bool) -> JLongArray<'l>;
     "transpose" => read::transpose(matrix: Handle<'l>) -> JLongArray<'l>;
     "openCursor" => read::open_cursor(matrix: Handle<'l>) -> i64;
     "read" => read::read(matrix: Handle<'l>, storage: JObject<'l>, layout: JLongArray<'l>, is_zeroed: bool,
@@ -88,7 +104,45 @@ natives! { 'l;
     "readRows" => read::read_rows(cursor: Handle<'l>, first: i64, storage: JObject<'l>, layout: JLongArray<'l>,
         threads: i32, listener: Listener<'l>) -> i64;
 
-    "createWriter" => write::create(path: JByteArray<'l>) -> i64;
+    "matrices" => conventions::matrices(file: Handle<'l>) -> JByteArray<'l>;
+    "convention" => conventions::convention(matrix: Handle<'l>) -> JByteArray<'l>;
+    "names" => conventions::names(matrix: Handle<'l>, of_columns: bool) -> JByteArray<'l>;
+    "annotationNames" => conventions::annotation_names(matrix: Handle<'l>, of_columns: bool) -> JByteArray<'l>;
+    "annotation" => conventions::annotation(matrix: Handle<'l>, name: JByteArray<'l>, of_columns: bool) -> JByteArray<'l>;
+
+    "isSparse" => sparse::is_sparse(matrix: Handle<'l>) -> bool;
+    "estimateNonZeros" => sparse::estimate_non_zeros(matrix: Handle<'l>, threads: i32) -> i64;
+    "csrBlockHeight" => sparse::csr_block_height(matrix: Handle<'l>) -> i64;
+    "readLines" => sparse::read_lines(matrix: Handle<'l>, by_columns: bool, limit: i32, threads: i32,
+        listener: Listener<'l>) -> JavaLines<'l>;
+
+    "readPacked" => packed::read(matrix: Handle<'l>, scratch_bytes: i64, max_block_rows: i64, threads: i32,
+        listener: Listener<'l>) -> JLongArray<'l>;
+    "packedCell" => packed::cell(array: Handle<'l>, row: i64, col: i64) -> f64;
+    "packedTile" => packed::tile(array: Handle<'l>, row: i64, col: i64, storage: JObject<'l>,
+        layout: JLongArray<'l>) -> i64;
+    "packedProduct" => packed::product(array: Handle<'l>, x: JDoubleArray<'l>, out: JDoubleArray<'l>,
+        from_left: bool) -> ();
+
+    "root" => objects::root(file: Handle<'l>) -> JByteArray<'l>;
+    "openObject" => objects::open(group: Handle<'l>, path: JByteArray<'l>, kind: i32) -> JByteArray<'l>;
+    "follow" => objects::follow(origin: Handle<'l>, file: JByteArray<'l>, address: i64) -> JByteArray<'l>;
+    "links" => objects::links(group: Handle<'l>) -> JByteArray<'l>;
+    "walk" => objects::walk(group: Handle<'l>) -> JByteArray<'l>;
+    "attributeNames" => objects::attribute_names(object: Handle<'l>) -> JByteArray<'l>;
+    "attribute" => objects::attribute(object: Handle<'l>, name: JByteArray<'l>, required: bool) -> JByteArray<'l>;
+    "readAttribute" => objects::read_attribute(object: Handle<'l>, name: JByteArray<'l>, form: i32) -> JByteArray<'l>;
+
+    "storedSize" => datasets::stored_size(dataset: Handle<'l>) -> i64;
+    "member" => datasets::member(dataset: Handle<'l>, name: JByteArray<'l>) -> JByteArray<'l>;
+    "asMatrix" => datasets::as_matrix(dataset: Handle<'l>) -> JLongArray<'l>;
+    "slabShape" => datasets::slab_shape(dataset: Handle<'l>, slab: JLongArray<'l>) -> JLongArray<'l>;
+    "readSlab" => datasets::read_slab(dataset: Handle<'l>, slab: JLongArray<'l>, storage: JObject<'l>,
+        layout: JLongArray<'l>, is_zeroed: bool, unsigned: bool, threads: i32, listener: Listener<'l>) -> ();
+    "openValues" => datasets::open_values(dataset: Handle<'l>, start: i64, end: i64, threads: i32) -> i64;
+    "nextValues" => datasets::next_values(cursor: Handle<'l>) -> JByteArray<'l>;
+
+    "openWriter" => write::open(path: JByteArray<'l>, appends: bool) -> i64;
     "write" => write::write(writer: Handle<'l>, path: JByteArray<'l>, shape: JLongArray<'l>, storage: JObject<'l>,
         layout: JLongArray<'l>, options: Options<'l>) -> ();
     "start" => write::start(writer: Handle<'l>, path: JByteArray<'l>, kind: i32, shape: JLongArray<'l>,
@@ -96,6 +150,20 @@ natives! { 'l;
     "append" => write::append(stream: Handle<'l>, storage: JObject<'l>, layout: JLongArray<'l>) -> ();
     "writeTile" => write::write_tile(tiles: Handle<'l>, corner: JLongArray<'l>, shape: JLongArray<'l>,
         storage: JObject<'l>, layout: JLongArray<'l>) -> ();
+    "numberAttribute" => labels::number_attribute(writer: Handle<'l>, path: JByteArray<'l>, name: JByteArray<'l>,
+        shape: JLongArray<'l>, kind: i32, bytes: JByteArray<'l>) -> ();
+    "stringAttribute" => labels::string_attribute(writer: Handle<'l>, path: JByteArray<'l>, name: JByteArray<'l>,
+        shape: JLongArray<'l>, strings: Texts<'l>) -> ();
+    "writeStrings" => labels::write_strings(writer: Handle<'l>, path: JByteArray<'l>, strings: Texts<'l>,
+        options: Options<'l>) -> ();
+    "group" => labels::group(writer: Handle<'l>, path: JByteArray<'l>) -> ();
+    "softLink" => labels::soft_link(writer: Handle<'l>, path: JByteArray<'l>, target: JByteArray<'l>) -> ();
+    "copy" => labels::copy(writer: Handle<'l>, source: Handle<'l>, path: JByteArray<'l>) -> ();
+    "writeLines" => write_sparse::write_lines(writer: Handle<'l>, path: JByteArray<'l>, rows: i64, cols: i64,
+        by_columns: bool, lines: JavaLines<'l>, options: Options<'l>) -> ();
+    "writeMatrix" => write_sparse::write_matrix(writer: Handle<'l>, path: JByteArray<'l>, matrix: Handle<'l>,
+        options: Options<'l>, threads: i32, listener: Listener<'l>) -> ();
+    "setReplace" => write::set_replace(writer: Handle<'l>, replace: bool) -> ();
     "commit" => write::commit(writer: Handle<'l>, sync: bool) -> ();
     "abort" => write::abort(writer: Handle<'l>) -> ();
 

@@ -3,18 +3,19 @@
 use std::sync::Mutex;
 
 use h5matrix::internal::RowCursor;
-use h5matrix::{Error, ErrorKind, File, Matrix};
+use h5matrix::{Error, ErrorKind, File, Matrix, OpenOptions};
 use jni::Env;
 use jni::objects::{JByteArray, JLongArray, JObject};
 
 use crate::failure::Result;
 use crate::handles::{self, Handle, exclusive};
-use crate::java::{long_array, signed, text};
+use crate::java::{Texts, long_array, longs, signed, text};
 use crate::progress::Listener;
 use crate::view::View;
 
-pub(crate) fn open_file(env: &mut Env, path: JByteArray) -> Result<i64> {
-    Ok(handles::add(File::open(text(env, &path)?)?))
+pub(crate) fn open_file(env: &mut Env, path: JByteArray, allowed: Texts) -> Result<i64> {
+    let options = allowed.get(env)?.into_iter().fold(OpenOptions::default(), OpenOptions::allow_folder);
+    Ok(handles::add(File::open_with(text(env, &path)?, &options)?))
 }
 
 /// Keeps the matrix, and gives its id, its rows, its columns and `more` in one array, to save calls.
@@ -64,6 +65,19 @@ pub(crate) fn slice<'l>(
     let matrix = handle.get::<Matrix>(env)?;
     let [top, bottom, left, right] = [top, bottom, left, right].map(|bound| index(&matrix, bound));
     hand_over(env, &handle, matrix.slice(top?..bottom?, left?..right?)?, &[])
+}
+
+pub(crate) fn select<'l>(
+    env: &mut Env<'l>,
+    handle: Handle,
+    indices: JLongArray,
+    columns: bool,
+) -> Result<JLongArray<'l>> {
+    let matrix = handle.get::<Matrix>(env)?;
+    let indices =
+        longs(env, &indices)?.into_iter().map(|at| index(&matrix, at)).collect::<h5matrix::Result<Vec<_>>>()?;
+    let selected = if columns { matrix.select_cols(&indices) } else { matrix.select_rows(&indices) }?;
+    hand_over(env, &handle, selected, &[])
 }
 
 pub(crate) fn transpose<'l>(env: &mut Env<'l>, handle: Handle) -> Result<JLongArray<'l>> {

@@ -6,18 +6,19 @@ use std::marker::PhantomData;
 use std::{ptr, slice};
 
 use bytemuck::Pod;
+use h5matrix::ElementKind;
 use h5matrix::internal::{Destination, Order, Origin, OriginPort, Port};
-use h5matrix::{ElementKind, Error, ErrorKind};
 use jni::Env;
 use jni::objects::{JByteBuffer, JLongArray, JObject, JObjectArray, JPrimitiveArray, TypeArray};
 use jni::refs::{Global, Reference};
 
 use crate::failure::{Result, invalid};
-use crate::java::attached;
+use crate::java::{attached, unreachable_array};
 
 /// The element type that `io.h5matrix.ElementType` numbers so.
 pub(crate) fn element_kind(code: i64) -> Result<ElementKind> {
-    let kinds = [ElementKind::F64, ElementKind::F32, ElementKind::I32, ElementKind::I64];
+    use ElementKind::*;
+    let kinds = [F64, F32, I32, I64, I8, I16, U8, U16, U32, U64, Bool];
     kinds.get(code as usize).copied().ok_or_else(|| invalid(format!("there is no element type {code}")))
 }
 
@@ -227,7 +228,7 @@ impl<T: TypeArray> InArrays<'_, '_, T> {
             }
             outcome
         });
-        outcome.map_err(|error| Error::new(ErrorKind::Io, format!("cannot reach the Java array: {error}")))
+        outcome.map_err(unreachable_array)
     }
 }
 

@@ -1,13 +1,14 @@
 //! Writers, and the datasets that take rows or tiles.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
 use h5matrix::internal::{Block, Slot};
 use h5matrix::{Error, ErrorKind, WriteOptions, Writer};
 use jni::objects::{JByteArray, JLongArray, JObject};
 use jni::{Env, jni_sig, jni_str};
 
-use crate::failure::Result;
+use crate::failure::{Result, invalid};
 use crate::handles::{self, Handle};
 use crate::java::{longs, text};
 use crate::view::{View, element_kind};
@@ -20,21 +21,43 @@ const UNKNOWN_ROWS: i64 = -1;
 pub(crate) struct Options<'l>(JObject<'l>);
 
 impl Options<'_> {
-    fn get(&self, env: &mut Env) -> Result<WriteOptions> {
-        let mut options = WriteOptions::default();
-        if env.get_field(&self.0, jni_str!("shuffle"), jni_sig!("Z"))?.z()? {
-            options = options.shuffle();
+    pub(crate) fn get(&self, env: &mut Env) -> Result<WriteOptions> {
+        let mut field = |name| -> Result<_> {
+            let array = env.get_field(&self.0, name, jni_sig!("[J"))?.l()?;
+            let array = env.cast_local::<JLongArray>(array)?;
+            (!array.is_null()).then(|| longs(env, &array)).transpose()
+        };
+        let (chunks, max_shape) = (field(jni_str!("chunks"))?, field(jni_str!("maxShape"))?);
+        let Some(&[compression, level, stored_as, threads, switches]) = field(jni_str!("settings"))?.as_deref() else {
+            return Err(invalid("the options are of another version"));
+        };
+        let mut options = WriteOptions::default().threads(threads as usize);
+        options = match compression {
+            0 => options,
+            1 => options.gzip(level as u32),
+            2 => options.lz4(),
+            _ => options.zstd(level as i32),
+        };
+        let by_bit = [
+            WriteOptions::shuffle,
+            WriteOptions::fletcher32,
+            WriteOptions::replace,
+            WriteOptions::sparse,
+            WriteOptions::pack,
+        ];
+        for (bit, switch) in by_bit.into_iter().enumerate() {
+            if switches >> bit & 1 != 0 {
+                options = switch(options);
+            }
         }
-        if let Ok(level) = env.get_field(&self.0, jni_str!("gzip"), jni_sig!("I"))?.i()?.try_into() {
-            options = options.gzip(level);
+        if stored_as >= 0 {
+            options = options.stored_as(element_kind(stored_as)?);
         }
-        if env.get_field(&self.0, jni_str!("fletcher32"), jni_sig!("Z"))?.z()? {
-            options = options.fletcher32();
+        if let Some(chunks) = chunks {
+            options = options.chunks(bytemuck::cast_slice(&chunks));
         }
-        let chunks = env.get_field(&self.0, jni_str!("chunks"), jni_sig!("[J"))?.l()?;
-        if !chunks.is_null() {
-            let chunks = env.cast_local::<JLongArray>(chunks)?;
-            options = options.chunks(bytemuck::cast_slice(&longs(env, &chunks)?));
+        if let Some(limits) = max_shape {
+            options = options.max_shape(&limits.into_iter().map(|most| most.try_into().ok()).collect::<Vec<_>>());
         }
         Ok(options)
     }
@@ -44,11 +67,34 @@ struct OpenWriter {
     file: String,
     /// `None` once it has ended.
     writer: Mutex<Option<Writer>>,
+    /// The thread that holds the writer. Its listener or logger may call the writer, which must not wait for it.
+    holder: Mutex<Option<ThreadId>>,
+}
+
+/// Forgets the holder, also after a panic.
+struct Holding<'w>(&'w OpenWriter);
+
+impl Drop for Holding<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.holder) = None;
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl OpenWriter {
-    fn take(&self) -> Option<Writer> {
-        self.writer.lock().unwrap_or_else(PoisonError::into_inner).take()
+    fn hold<T>(&self, work: impl FnOnce(&mut Option<Writer>) -> T) -> Result<T> {
+        let this_thread = Some(thread::current().id());
+        if *lock(&self.holder) == this_thread {
+            let cause = "the writer cannot be used from within one of its own calls";
+            return Err(Error::new(ErrorKind::InvalidArgument, cause).in_file(&self.file).into());
+        }
+        let mut writer = lock(&self.writer);
+        *lock(&self.holder) = this_thread;
+        let _holding = Holding(self);
+        Ok(work(&mut writer))
     }
 
     fn with<T>(
@@ -57,13 +103,32 @@ impl OpenWriter {
         handle: &Handle,
         call: impl FnOnce(&mut Writer) -> h5matrix::Result<T>,
     ) -> Result<T> {
-        let outcome = self.writer.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(call);
-        Ok(outcome.ok_or_else(|| handle.closed(env))??)
+        Ok(self.hold(|writer| writer.as_mut().map(call))?.ok_or_else(|| handle.closed(env))??)
     }
 
     fn place(&self, env: &Env, path: &JByteArray) -> Result<Place> {
         Ok(Place { file: self.file.clone(), path: text(env, path)? })
     }
+}
+
+/// Runs a call on the writer that concerns one path.
+pub(crate) fn change(
+    env: &mut Env,
+    handle: &Handle,
+    path: &JByteArray,
+    call: impl FnOnce(&mut Writer, &str) -> h5matrix::Result<()>,
+) -> Result<()> {
+    change_calling_java(env, handle, path, |_, writer, path| Ok(call(writer, path)?))
+}
+
+pub(crate) fn change_calling_java(
+    env: &mut Env,
+    handle: &Handle,
+    path: &JByteArray,
+    call: impl FnOnce(&Env, &mut Writer, &str) -> Result<()>,
+) -> Result<()> {
+    let (open, path) = (handle.get::<OpenWriter>(env)?, text(env, path)?);
+    open.hold(|writer| writer.as_mut().map(|writer| call(env, writer, &path)))?.ok_or_else(|| handle.closed(env))?
 }
 
 /// Where a dataset goes, for the errors that arise before the library is called.
@@ -107,9 +172,10 @@ struct OpenDataset {
     slot: Arc<Slot>,
 }
 
-pub(crate) fn create(env: &mut Env, path: JByteArray) -> Result<i64> {
+pub(crate) fn open(env: &mut Env, path: JByteArray, appends: bool) -> Result<i64> {
     let file = text(env, &path)?;
-    Ok(handles::add(OpenWriter { writer: Some(Writer::create(&file)?).into(), file }))
+    let writer = if appends { Writer::append(&file) } else { Writer::create(&file) }?;
+    Ok(handles::add(OpenWriter { file, writer: Some(writer).into(), holder: None.into() }))
 }
 
 pub(crate) fn write(
@@ -174,13 +240,22 @@ pub(crate) fn write_tile(
     Ok(dataset.slot.write_tile(&corner, &place.block(&view, &place.shape(&longs(env, &shape)?)?)?)?)
 }
 
+pub(crate) fn set_replace(env: &mut Env, handle: Handle, replace: bool) -> Result<()> {
+    handle.get::<OpenWriter>(env)?.with(env, &handle, |writer| {
+        writer.set_replace(replace);
+        Ok(())
+    })
+}
+
 pub(crate) fn commit(env: &mut Env, handle: Handle, sync: bool) -> Result<()> {
-    let writer = handle.get::<OpenWriter>(env)?.take().ok_or_else(|| handle.closed(env))?;
+    let writer = handle.get::<OpenWriter>(env)?.hold(Option::take)?.ok_or_else(|| handle.closed(env))?;
     Ok(if sync { writer.commit() } else { writer.commit_without_sync() }?)
 }
 
 pub(crate) fn abort(env: &mut Env, handle: Handle) -> Result<()> {
-    if let Some(writer) = handle.find::<OpenWriter>(env)?.and_then(|open| open.take()) {
+    let Some(open) = handle.find::<OpenWriter>(env)? else { return Ok(()) };
+    // From within one of the writer's own calls, it ends when that does.
+    if let Ok(Some(writer)) = open.hold(Option::take) {
         writer.abort();
     }
     Ok(())

@@ -4,7 +4,7 @@ package io.h5matrix;
  * A matrix of doubles on the Java heap, in row order. It is one array where one is enough, and
  * spans several beyond about 2<sup>31</sup> cells. The arrays are exposed, never copied.
  */
-public final class DenseArray {
+public final class DenseArray implements DenseOrCsr {
   /** The longest array that every JVM allows. */
   static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
 
@@ -90,29 +90,26 @@ public final class DenseArray {
         : DenseView.ofBlocks(rows, cols, arrays, cellsPerArray);
   }
 
-  /** {@return the number of rows} */
+  @Override
   public long rows() {
     return rows;
   }
 
-  /** {@return the number of columns} */
+  @Override
   public long cols() {
     return cols;
   }
 
-  /**
-   * Gives one cell.
-   *
-   * @param row the row, from 0
-   * @param col the column, from 0
-   * @return the value
-   * @throws IndexOutOfBoundsException if the cell lies outside the matrix
-   */
-  public double get(long row, long col) {
+  static void checkCell(long row, long col, long rows, long cols) {
     if (row < 0 || row >= rows || col < 0 || col >= cols) {
       throw new IndexOutOfBoundsException(
           "cell (%d, %d) lies outside the %d x %d matrix".formatted(row, col, rows, cols));
     }
+  }
+
+  @Override
+  public double get(long row, long col) {
+    checkCell(row, col, rows, cols);
     long cell = row * cols + col;
     return arrays.length == 1
         ? arrays[0][(int) cell]
@@ -125,6 +122,7 @@ public final class DenseArray {
    *
    * @return the count
    */
+  @Override
   public long nonZeros() {
     if (nonZeros != NOT_COUNTED) {
       return nonZeros;

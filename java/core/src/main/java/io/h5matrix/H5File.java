@@ -2,6 +2,7 @@ package io.h5matrix;
 
 import java.io.Closeable;
 import java.nio.file.Path;
+import java.util.List;
 
 /**
  * An HDF5 file that is open for reading. It may be shared among threads.
@@ -14,6 +15,9 @@ import java.nio.file.Path;
  */
 public final class H5File implements Closeable {
   private final Handle handle;
+
+  /** Opened when it is first needed. Threads that race each get one as good as the other. */
+  private volatile H5Group root;
 
   private H5File(long id, String name) {
     handle = new Handle(id, name, "file");
@@ -42,12 +46,88 @@ public final class H5File implements Closeable {
    * @throws H5Exception if the file is missing, is not HDF5 or is damaged
    */
   public static H5File open(Path path) throws H5Exception {
-    NativeLibrary.require();
-    return new H5File(Native.openFile(Native.utf8(path)), path.toString());
+    return open(path, OpenOptions.defaults());
   }
 
   /**
-   * Opens the file's only matrix, reading no values.
+   * Opens a file with options.
+   *
+   * @param path a file of the default file system
+   * @param options the other folders that it may lead into
+   * @return the open file
+   * @throws H5Exception as {@link #open(Path)} does
+   */
+  public static H5File open(Path path, OpenOptions options) throws H5Exception {
+    NativeLibrary.require();
+    byte[][] allowed = new byte[options.allowed.size()][];
+    for (int index = 0; index < allowed.length; index++) {
+      allowed[index] = Native.utf8(options.allowed.get(index));
+    }
+    return new H5File(Native.openFile(Native.utf8(path), allowed), path.toString());
+  }
+
+  /**
+   * Opens the group {@code /}.
+   *
+   * @return the group
+   * @throws H5Exception if the file is closed
+   */
+  public H5Group root() throws H5Exception {
+    handle.requireOpen();
+    if (root == null) {
+      root = (H5Group) H5Object.read(new Message(Native.root(handle)), handle);
+    }
+    return root;
+  }
+
+  /**
+   * Opens an object of any kind, following soft and external links.
+   *
+   * @param path the path in the file
+   * @return the object
+   * @throws H5Exception as {@link H5Group#object} does
+   */
+  public H5Object object(String path) throws H5Exception {
+    return root().object(path);
+  }
+
+  /**
+   * Opens a group, following soft and external links.
+   *
+   * @param path the path in the file
+   * @return the group
+   * @throws H5Exception as {@link H5Group#group} does
+   */
+  public H5Group group(String path) throws H5Exception {
+    return root().group(path);
+  }
+
+  /**
+   * Opens a dataset as it is stored, following soft and external links.
+   *
+   * @param path the path in the file
+   * @return the dataset
+   * @throws H5Exception as {@link H5Group#dataset} does
+   */
+  public H5Dataset dataset(String path) throws H5Exception {
+    return root().dataset(path);
+  }
+
+  /**
+   * Lists the matrices, without the parts that a convention builds one from. What cannot be opened
+   * is listed too, and {@link #matrix(String)} then gives the reason.
+   *
+   * @return their paths, in the order of a {@linkplain H5Group#walk walk}
+   * @throws H5Exception if the file is closed
+   */
+  public List<String> matrices() throws H5Exception {
+    var message = new Message(Native.matrices(handle));
+    return message.list(message::text);
+  }
+
+  /**
+   * Opens the file's main matrix, reading no values: {@code /X} in AnnData, the counts in 10x,
+   * {@code /observation/matrix} in BIOM, and elsewhere the only one.
    *
    * @return the matrix
    * @throws H5Exception if there is none, or several, which the message then lists
@@ -57,15 +137,17 @@ public final class H5File implements Closeable {
   }
 
   /**
-   * Opens a matrix, reading no values. A dataset of rank 0 is 1 x 1, one of rank 1 is a column, and
-   * one of a higher rank has all but its first axis laid along the rows.
+   * Opens a matrix as the file's own {@linkplain Convention ecosystem} would load it, reading no
+   * values. A dataset of rank 0 is 1 x 1, one of rank 1 is a column, and one of a higher rank has
+   * all but its first axis laid along the rows.
    *
-   * @param path the path in the file, or {@code "*"} for the only matrix
+   * @param path the path in the file, or {@code "*"} for the {@linkplain #matrix() main} matrix
    * @return the matrix
    * @throws H5Exception if there is no such object, or it does not hold numbers
    */
   public H5Matrix matrix(String path) throws H5Exception {
-    return new H5Matrix(handle, Native.openMatrix(handle, Native.utf8(path), false), 0, null);
+    return new H5Matrix(
+        handle, Native.openMatrix(handle, Native.utf8(path), false), Reading.DEFAULTS);
   }
 
   /**
@@ -77,12 +159,13 @@ public final class H5File implements Closeable {
    * @throws H5Exception as {@link #matrix(String)} does
    */
   public H5Matrix rawMatrix(String path) throws H5Exception {
-    return new H5Matrix(handle, Native.openMatrix(handle, Native.utf8(path), true), 0, null);
+    return new H5Matrix(
+        handle, Native.openMatrix(handle, Native.utf8(path), true), Reading.DEFAULTS);
   }
 
   /**
-   * Closes the file and frees its matrices. Reads that are running finish, later ones fail, and a
-   * second close does nothing.
+   * Closes the file and frees its objects and matrices. Reads that are running finish, later ones
+   * fail, and a second close does nothing.
    *
    * @throws H5Exception if the file cannot be released
    */

@@ -1,7 +1,9 @@
 package io.h5matrix;
 
 import io.h5matrix.H5Exception.Kind;
+import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 
 /**
  * A matrix in an open {@link H5File}, or a part of one. It is immutable, may be shared among
@@ -18,27 +20,21 @@ import java.util.Objects;
  * <p>Interrupting a thread ends its read with {@link Kind#CANCELLED}, and leaves the interrupt set.
  */
 public final class H5Matrix {
-  private final Handle handle;
+  final Handle handle;
   private final long rows;
   private final long cols;
-
-  /** Zero for all cores. */
-  private final int threads;
-
-  /** May be null. */
-  private final ProgressListener listener;
+  private final Reading reading;
 
   /** {@code opened} is a native matrix's id, rows and columns. */
-  H5Matrix(Handle parent, long[] opened, int threads, ProgressListener listener) {
-    this(parent.derive(opened[0], "matrix"), opened[1], opened[2], threads, listener);
+  H5Matrix(Handle parent, long[] opened, Reading reading) {
+    this(parent.derive(opened[0], "matrix"), opened[1], opened[2], reading);
   }
 
-  private H5Matrix(Handle handle, long rows, long cols, int threads, ProgressListener listener) {
+  private H5Matrix(Handle handle, long rows, long cols, Reading reading) {
     this.handle = handle;
     this.rows = rows;
     this.cols = cols;
-    this.threads = threads;
-    this.listener = listener;
+    this.reading = reading;
   }
 
   /** {@return the number of rows} */
@@ -49,6 +45,83 @@ public final class H5Matrix {
   /** {@return the number of columns} */
   public long cols() {
     return cols;
+  }
+
+  /**
+   * Tells whose rules make this matrix of what is stored.
+   *
+   * @return the convention
+   * @throws H5Exception if the file is closed
+   */
+  public Convention convention() throws H5Exception {
+    return new Message(Native.convention(handle)).variant(Convention.values());
+  }
+
+  /**
+   * Reads a name for each row, where the file has them: in AnnData, 10x, BIOM and pandas. They
+   * follow slices, selections and transposition. Each call reads them, so a fault in them never
+   * blocks the values.
+   *
+   * @return the names, if there are any
+   * @throws H5Exception if they cannot be read
+   */
+  public Optional<List<String>> rowNames() throws H5Exception {
+    return new Labels(this, false).names();
+  }
+
+  /**
+   * Reads a name for each column, like {@link #rowNames}. The columns of records have their
+   * members' names.
+   *
+   * @return the names, if there are any
+   * @throws H5Exception if they cannot be read
+   */
+  public Optional<List<String>> colNames() throws H5Exception {
+    return new Labels(this, true).names();
+  }
+
+  /**
+   * Lists what {@link #rowAnnotation} can read.
+   *
+   * @return the names, in the file's order
+   * @throws H5Exception if they cannot be read
+   */
+  public List<String> rowAnnotationNames() throws H5Exception {
+    return new Labels(this, false).annotationNames();
+  }
+
+  /**
+   * Lists what {@link #colAnnotation} can read.
+   *
+   * @return the names, in the file's order
+   * @throws H5Exception if they cannot be read
+   */
+  public List<String> colAnnotationNames() throws H5Exception {
+    return new Labels(this, true).annotationNames();
+  }
+
+  /**
+   * Reads a value for each row: for AnnData's {@code X} a column of {@code obs}, and for 10x a
+   * property of the features. It follows slices, selections and transposition.
+   *
+   * @param name one of {@link #rowAnnotationNames}
+   * @return the values
+   * @throws H5Exception if there is no such annotation, or it cannot be read
+   */
+  public Annotation rowAnnotation(String name) throws H5Exception {
+    return new Labels(this, false).annotation(name);
+  }
+
+  /**
+   * Reads a value for each column, like {@link #rowAnnotation}: for AnnData's {@code X}, a column
+   * of {@code var}.
+   *
+   * @param name one of {@link #colAnnotationNames}
+   * @return the values
+   * @throws H5Exception if there is no such annotation, or it cannot be read
+   */
+  public Annotation colAnnotation(String name) throws H5Exception {
+    return new Labels(this, true).annotation(name);
   }
 
   /**
@@ -63,6 +136,28 @@ public final class H5Matrix {
    */
   public H5Matrix slice(long rowStart, long rowEnd, long colStart, long colEnd) throws H5Exception {
     return derive(Native.slice(handle, rowStart, rowEnd, colStart, colEnd));
+  }
+
+  /**
+   * Selects rows by index. A read of them decodes each chunk that it touches once.
+   *
+   * @param indices the rows, in any order; they may repeat
+   * @return the matrix of those rows
+   * @throws H5Exception if an index lies outside this matrix
+   */
+  public H5Matrix selectRows(long[] indices) throws H5Exception {
+    return derive(Native.select(handle, Objects.requireNonNull(indices), false));
+  }
+
+  /**
+   * Selects columns by index. A read of them decodes each chunk that it touches once.
+   *
+   * @param indices the columns, in any order; they may repeat
+   * @return the matrix of those columns
+   * @throws H5Exception if an index lies outside this matrix
+   */
+  public H5Matrix selectCols(long[] indices) throws H5Exception {
+    return derive(Native.select(handle, Objects.requireNonNull(indices), true));
   }
 
   /**
@@ -83,8 +178,7 @@ public final class H5Matrix {
    * @throws IllegalArgumentException if the count is not positive
    */
   public H5Matrix threads(int count) {
-    requirePositive(count, "the number of threads");
-    return new H5Matrix(handle, rows, cols, count, listener);
+    return new H5Matrix(handle, rows, cols, reading.withThreads(count));
   }
 
   /**
@@ -94,7 +188,7 @@ public final class H5Matrix {
    * @return the same matrix with that listener
    */
   public H5Matrix progress(ProgressListener listener) {
-    return new H5Matrix(handle, rows, cols, threads, Objects.requireNonNull(listener));
+    return new H5Matrix(handle, rows, cols, reading.withListener(listener));
   }
 
   /**
@@ -121,6 +215,101 @@ public final class H5Matrix {
   }
 
   /**
+   * Reads compressed sparse rows, from any storage, without holding the dense form. From stored CSR
+   * only the selected rows are read. From stored CSC every entry of the selected columns is, so
+   * there {@link #transposed} is the cheap way to slice.
+   *
+   * @return the non-zeros
+   * @throws H5Exception if they cannot be read, or do not fit the heap or a Java array
+   */
+  public CsrArray readCsr() throws H5Exception {
+    return new SparseReader(this, DenseArray.LONGEST_ARRAY).readCsr();
+  }
+
+  /**
+   * Reads compressed sparse columns, as {@link #readCsr} does rows.
+   *
+   * @return the non-zeros
+   * @throws H5Exception as {@link #readCsr} does
+   */
+  public CscArray readCsc() throws H5Exception {
+    return new SparseReader(this, DenseArray.LONGEST_ARRAY).readCsc();
+  }
+
+  /**
+   * Reads the matrix as dense or as CSR, whichever takes fewer bytes. {@linkplain #estimateNonZeros
+   * A guess} decides how to read; where it misleads, the matrix is converted or read again.
+   *
+   * @return the values
+   * @throws H5Exception as {@link #readDense} and {@link #readCsr} do
+   */
+  public DenseOrCsr readAuto() throws H5Exception {
+    return new SparseReader(this, DenseArray.LONGEST_ARRAY).readAuto();
+  }
+
+  /**
+   * Reads all cells as doubles and keeps them compressed, without ever holding the dense form. The
+   * result works on as many threads as this matrix reads on.
+   *
+   * @return the values, which you must close
+   * @throws H5Exception if they cannot be read, or do not fit in memory
+   */
+  public PackedArray readPacked() throws H5Exception {
+    return readPacked(PackOptions.defaults());
+  }
+
+  /**
+   * As {@link #readPacked()}, with options.
+   *
+   * @param options how to build the result
+   * @return the values, which you must close
+   * @throws H5Exception as {@link #readPacked()} does
+   */
+  public PackedArray readPacked(PackOptions options) throws H5Exception {
+    Reading.Call<long[]> read =
+        () ->
+            Native.readPacked(
+                handle,
+                options.scratchBytes,
+                options.maxBlockRows,
+                reading.threads(),
+                reading.listener());
+    return new PackedArray(handle.file(), Reading.interruptibly(this::failure, read));
+  }
+
+  /**
+   * Tells how the file stores the matrix.
+   *
+   * @return whether that is as CSR or CSC
+   * @throws H5Exception if the file is closed
+   */
+  public boolean isSparse() throws H5Exception {
+    return Native.isSparse(handle);
+  }
+
+  /**
+   * Guesses the number of non-zeros, for an engine that chooses a form by its own rule: from the
+   * pointers of sparse storage, and otherwise from a few tiles.
+   *
+   * @return the guess
+   * @throws H5Exception if those cannot be read
+   */
+  public long estimateNonZeros() throws H5Exception {
+    return Native.estimateNonZeros(handle, reading.threads());
+  }
+
+  /**
+   * Starts a pass over the rows in blocks that suit {@link RowBlocks#readCsr}: they take a few
+   * megabytes each.
+   *
+   * @return a position before the first block
+   * @throws H5Exception if the file is closed
+   */
+  public RowBlocks csrBlocks() throws H5Exception {
+    return rowBlocks(Native.csrBlockHeight(handle));
+  }
+
+  /**
    * Starts a pass over the rows in blocks, for a matrix that need not fit in memory.
    *
    * @param height the number of rows in each block but the last
@@ -129,7 +318,7 @@ public final class H5Matrix {
    * @throws IllegalArgumentException if the height is not positive
    */
   public RowBlocks rowBlocks(long height) throws H5Exception {
-    requirePositive(height, "the height of a block");
+    Reading.requirePositive(height, "the height of a block");
     return new RowBlocks(this, openCursor(), height);
   }
 
@@ -140,41 +329,46 @@ public final class H5Matrix {
 
   /** A target that is known to hold zeros needs no work where the file stores nothing. */
   private long readAll(DenseView target, boolean zeroed) throws H5Exception {
-    check(target, rows);
-    try {
-      return Native.read(handle, target.storage, target.layout, zeroed, threads, listener);
-    } catch (H5Exception e) {
-      throw explain(e);
-    }
+    Reading.checkTarget(this::failure, target, rows, cols);
+    return Reading.interruptibly(
+        this::failure,
+        () ->
+            Native.read(
+                handle,
+                target.storage,
+                target.layout,
+                zeroed,
+                reading.threads(),
+                reading.listener()));
   }
 
   long readRows(Handle cursor, long firstRow, long height, DenseView target) throws H5Exception {
-    check(target, height);
-    try {
-      return Native.readRows(cursor, firstRow, target.storage, target.layout, threads, listener);
-    } catch (H5Exception e) {
-      throw explain(e);
-    }
+    Reading.checkTarget(this::failure, target, height, cols);
+    return Reading.interruptibly(
+        this::failure,
+        () ->
+            Native.readRows(
+                cursor,
+                firstRow,
+                target.storage,
+                target.layout,
+                reading.threads(),
+                reading.listener()));
   }
 
-  private void check(DenseView target, long height) throws H5Exception {
-    if (target.rows() != height || target.cols() != cols) {
-      throw failure(
-          Kind.INVALID_ARGUMENT,
-          "the view is %d x %d, but the read gives %d x %d"
-              .formatted(target.rows(), target.cols(), height, cols));
-    }
-    if (target.isReadOnly()) {
-      throw failure(Kind.INVALID_ARGUMENT, "cannot read into a read-only buffer");
-    }
-    requireNoInterrupt();
+  Lines readLines(boolean byColumns, int limit) throws H5Exception {
+    return Reading.interruptibly(
+        this::failure,
+        () -> Native.readLines(handle, byColumns, limit, reading.threads(), reading.listener()));
   }
 
-  private H5Exception explain(H5Exception failure) throws H5Exception {
-    if (failure.kind() == Kind.CANCELLED) {
-      requireNoInterrupt();
-    }
-    return failure;
+  void writeTo(Handle writer, byte[] path, WriteOptions options) throws H5Exception {
+    Reading.interruptibly(
+        this::failure,
+        () -> {
+          Native.writeMatrix(writer, path, handle, options, reading.threads(), reading.listener());
+          return null;
+        });
   }
 
   H5Exception failure(Kind kind, String cause) throws H5Exception {
@@ -182,19 +376,7 @@ public final class H5Matrix {
     return new H5Exception(kind, handle.file() + ": " + path + ": " + cause);
   }
 
-  private void requireNoInterrupt() throws H5Exception {
-    if (Thread.currentThread().isInterrupted()) {
-      throw failure(Kind.CANCELLED, "the thread was interrupted");
-    }
-  }
-
   private H5Matrix derive(long[] opened) {
-    return new H5Matrix(handle, opened, threads, listener);
-  }
-
-  private static void requirePositive(long value, String name) {
-    if (value < 1) {
-      throw new IllegalArgumentException(name + " must be positive, but is " + value);
-    }
+    return new H5Matrix(handle, opened, reading);
   }
 }

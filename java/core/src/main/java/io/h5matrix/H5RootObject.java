@@ -64,7 +64,7 @@ public final class H5RootObject implements AutoCloseable {
   synchronized H5ContiguousDataset openDataset(String name) {
     try {
       long[] opened = Native.openDataset(handle, Native.utf8(name));
-      H5Matrix matrix = new H5Matrix(handle, opened, 0, null);
+      H5Matrix matrix = new H5Matrix(handle, opened, Reading.DEFAULTS);
       setShape(matrix.rows(), matrix.cols(), Arrays.copyOfRange(opened, 3, opened.length));
       return new H5ContiguousDataset(matrix);
     } catch (H5Exception e) {

@@ -2,6 +2,7 @@ package io.h5matrix;
 
 import java.io.Closeable;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
 
 /**
@@ -37,8 +38,29 @@ public final class H5Writer implements Closeable {
    * @throws H5Exception if a file cannot be made in the folder
    */
   public static H5Writer create(Path path) throws H5Exception {
+    return open(path, false);
+  }
+
+  /**
+   * Opens an HDF5 file to add objects and attributes to it. No rows are added to a dataset that it
+   * has.
+   *
+   * <p>The file is locked against other writers, and against libhdf5, until this one ends. Whenever
+   * the process is killed, the file has its old content or its new. The commit costs what is added
+   * and the group that gains it, but copies the file if it changes more than one of the objects
+   * that were there.
+   *
+   * @param path a file of the default file system
+   * @return the writer
+   * @throws H5Exception if the file is missing, locked or damaged, or cannot be kept consistent
+   */
+  public static H5Writer append(Path path) throws H5Exception {
+    return open(path, true);
+  }
+
+  private static H5Writer open(Path path, boolean appends) throws H5Exception {
     NativeLibrary.require();
-    long id = Native.createWriter(Native.utf8(path));
+    long id = Native.openWriter(Native.utf8(path), appends);
     return new H5Writer(new Handle(id, path.toString(), "writer"));
   }
 
@@ -106,6 +128,66 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Writes a CSR matrix as an ordinary dense dataset, or with {@link WriteOptions#sparse} as a
+   * group of CSR arrays.
+   *
+   * @param path the path in the file
+   * @param values the matrix
+   * @param options how to store it
+   * @throws H5Exception if the path is taken, the options do not suit or the write fails
+   */
+  public void write(String path, CsrArray values, WriteOptions options) throws H5Exception {
+    Objects.requireNonNull(options);
+    Native.writeLines(
+        handle, Native.utf8(path), values.rows(), values.cols(), false, values.lines, options);
+  }
+
+  /**
+   * Writes a CSC matrix as an ordinary dense dataset, or with {@link WriteOptions#sparse} as a
+   * group of CSC arrays. For a dense one, the entries are copied outside the heap first.
+   *
+   * @param path the path in the file
+   * @param values the matrix
+   * @param options how to store it
+   * @throws H5Exception if the path is taken, the options do not suit or the write fails
+   */
+  public void write(String path, CscArray values, WriteOptions options) throws H5Exception {
+    Objects.requireNonNull(options);
+    Native.writeLines(
+        handle, Native.utf8(path), values.rows(), values.cols(), true, values.lines, options);
+  }
+
+  /**
+   * Streams a matrix of an open file into this one, as doubles, in bounded memory. {@linkplain
+   * WriteOptions#pack Packing} reads it twice. If this fails part of the way, the file can no
+   * longer be committed.
+   *
+   * @param path the path in the file
+   * @param source the matrix
+   * @param options how to store it
+   * @throws H5Exception if the path is taken, the options do not suit, or the read or the write
+   *     fails
+   */
+  public void write(String path, H5Matrix source, WriteOptions options) throws H5Exception {
+    source.writeTo(handle, Native.utf8(path), Objects.requireNonNull(options));
+  }
+
+  /**
+   * Copies a dataset, a committed type, or a group with everything below it, keeping attributes,
+   * layout and filters. Chunks are not recompressed unless they hold variable-length values or
+   * references. Soft and external links are copied, not followed. A reference to an object outside
+   * the source becomes null, with a warning.
+   *
+   * @param source the object, which may be in the file that is being added to; a {@linkplain
+   *     H5Dataset#member member} stands for its whole dataset
+   * @param path the path of the copy
+   * @throws H5Exception if the path is taken, or the source cannot be read; nothing is then added
+   */
+  public void copy(H5Object source, String path) throws H5Exception {
+    Native.copy(handle, source.handle, Native.utf8(path));
+  }
+
+  /**
    * Starts a dataset whose rows come in order, a few at a time. Several may be open at once.
    *
    * @param path the dataset's path in the file
@@ -141,6 +223,66 @@ public final class H5Writer implements Closeable {
     Objects.requireNonNull(options);
     long id = Native.start(handle, Native.utf8(path), type.code, shape, false, options);
     return new TileWriter(handle.derive(id, "tile writer"), shape.length);
+  }
+
+  /**
+   * Writes a vector of variable-length UTF-8 strings, such as the names of rows. HDF5 keeps the
+   * text outside the dataset, so filters compress only the pointers to it.
+   *
+   * @param path the dataset's path in the file
+   * @param strings the strings, which cannot hold U+0000
+   * @param options how to store them
+   * @throws H5Exception if the path is taken, a string or the options do not suit, or the write
+   *     fails
+   */
+  public void writeStrings(String path, List<String> strings, WriteOptions options)
+      throws H5Exception {
+    Objects.requireNonNull(options);
+    Native.writeStrings(handle, Native.utf8(path), Native.utf8(strings), options);
+  }
+
+  /**
+   * Sets an attribute, in place of any of that name.
+   *
+   * @param path the path of the object that gets it
+   * @param name the attribute's name
+   * @param value its value
+   * @throws H5Exception if there is no such object, the name or the value is invalid, or the write
+   *     fails
+   */
+  public void attribute(String path, String name, AttributeValue value) throws H5Exception {
+    value.write(handle, Native.utf8(path), Native.utf8(name));
+  }
+
+  /**
+   * Makes an empty group, and the groups above it.
+   *
+   * @param path the group's path in the file
+   * @throws H5Exception if the path is taken
+   */
+  public void group(String path) throws H5Exception {
+    Native.group(handle, Native.utf8(path));
+  }
+
+  /**
+   * Makes a soft link.
+   *
+   * @param path the link's path in the file
+   * @param target a path that need not exist; a relative one starts at the link's group
+   * @throws H5Exception if the path is taken or the target is invalid
+   */
+  public void softLink(String path, String target) throws H5Exception {
+    Native.softLink(handle, Native.utf8(path), Native.utf8(target));
+  }
+
+  /**
+   * Sets {@link WriteOptions#replace} for every later call, those that take no options too.
+   *
+   * @param replace whether what is added may take its name from whatever has it
+   * @throws H5Exception if the writer is closed
+   */
+  public void setReplace(boolean replace) throws H5Exception {
+    Native.setReplace(handle, replace);
   }
 
   /**

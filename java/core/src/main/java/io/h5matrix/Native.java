@@ -4,13 +4,16 @@ import io.h5matrix.H5Exception.Kind;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * The boundary to rust/jni, whose lib.rs registers these methods. Call {@link
  * NativeLibrary#require} before one that takes no handle.
  *
  * <p>Text crosses as UTF-8 bytes, and a view as its storage and layout. A new object is given as
- * its id, and a matrix as its id, rows and columns.
+ * its id, and a matrix as its id, rows and columns. Anything with more structure is a {@link
+ * Message}.
  */
 final class Native {
   private Native() {}
@@ -20,7 +23,7 @@ final class Native {
   /** The number of native objects that are alive, by which tests find leaks. */
   static native long count();
 
-  static native long openFile(byte[] path) throws H5Exception;
+  static native long openFile(byte[] path, byte[][] allowedFolders) throws H5Exception;
 
   static native long[] openMatrix(Handle file, byte[] path, boolean raw) throws H5Exception;
 
@@ -28,6 +31,8 @@ final class Native {
 
   static native long[] slice(Handle matrix, long top, long bottom, long left, long right)
       throws H5Exception;
+
+  static native long[] select(Handle matrix, long[] indices, boolean columns) throws H5Exception;
 
   static native long[] transpose(Handle matrix) throws H5Exception;
 
@@ -51,7 +56,80 @@ final class Native {
       ProgressListener listener)
       throws H5Exception;
 
-  static native long createWriter(byte[] path) throws H5Exception;
+  static native byte[] matrices(Handle file) throws H5Exception;
+
+  static native byte[] convention(Handle matrix) throws H5Exception;
+
+  static native byte[] names(Handle matrix, boolean ofColumns) throws H5Exception;
+
+  static native byte[] annotationNames(Handle matrix, boolean ofColumns) throws H5Exception;
+
+  static native byte[] annotation(Handle matrix, byte[] name, boolean ofColumns) throws H5Exception;
+
+  static native boolean isSparse(Handle matrix) throws H5Exception;
+
+  static native long estimateNonZeros(Handle matrix, int threads) throws H5Exception;
+
+  static native long csrBlockHeight(Handle matrix) throws H5Exception;
+
+  /** Gives arrays that may be too long, or null if there are more non-zeros than the limit. */
+  static native Lines readLines(
+      Handle matrix, boolean byColumns, int limit, int threads, ProgressListener listener)
+      throws H5Exception;
+
+  static native long[] readPacked(
+      Handle matrix, long scratchBytes, long maxBlockRows, int threads, ProgressListener listener)
+      throws H5Exception;
+
+  static native double packedCell(Handle array, long row, long col) throws H5Exception;
+
+  static native long packedTile(Handle array, long row, long col, Object storage, long[] layout)
+      throws H5Exception;
+
+  static native void packedProduct(Handle array, double[] x, double[] out, boolean fromLeft)
+      throws H5Exception;
+
+  static native byte[] root(Handle file) throws H5Exception;
+
+  static native byte[] openObject(Handle group, byte[] path, int kind) throws H5Exception;
+
+  static native byte[] follow(Handle origin, byte[] file, long address) throws H5Exception;
+
+  static native byte[] links(Handle group) throws H5Exception;
+
+  static native byte[] walk(Handle group) throws H5Exception;
+
+  static native byte[] attributeNames(Handle object) throws H5Exception;
+
+  static native byte[] attribute(Handle object, byte[] name, boolean required) throws H5Exception;
+
+  static native byte[] readAttribute(Handle object, byte[] name, int form) throws H5Exception;
+
+  static native long storedSize(Handle dataset) throws H5Exception;
+
+  static native byte[] member(Handle dataset, byte[] name) throws H5Exception;
+
+  static native long[] asMatrix(Handle dataset) throws H5Exception;
+
+  static native long[] slabShape(Handle dataset, long[] slab) throws H5Exception;
+
+  static native void readSlab(
+      Handle dataset,
+      long[] slab,
+      Object storage,
+      long[] layout,
+      boolean zeroed,
+      boolean unsigned,
+      int threads,
+      ProgressListener listener)
+      throws H5Exception;
+
+  static native long openValues(Handle dataset, long start, long end, int threads)
+      throws H5Exception;
+
+  static native byte[] nextValues(Handle cursor) throws H5Exception;
+
+  static native long openWriter(byte[] path, boolean appends) throws H5Exception;
 
   static native void write(
       Handle writer, byte[] path, long[] shape, Object storage, long[] layout, WriteOptions options)
@@ -65,6 +143,43 @@ final class Native {
 
   static native void writeTile(
       Handle tiles, long[] corner, long[] shape, Object storage, long[] layout) throws H5Exception;
+
+  static native void numberAttribute(
+      Handle writer, byte[] path, byte[] name, long[] shape, int type, byte[] numbers)
+      throws H5Exception;
+
+  static native void stringAttribute(
+      Handle writer, byte[] path, byte[] name, long[] shape, byte[][] strings) throws H5Exception;
+
+  static native void writeStrings(
+      Handle writer, byte[] path, byte[][] strings, WriteOptions options) throws H5Exception;
+
+  static native void group(Handle writer, byte[] path) throws H5Exception;
+
+  static native void softLink(Handle writer, byte[] path, byte[] target) throws H5Exception;
+
+  static native void copy(Handle writer, Handle source, byte[] path) throws H5Exception;
+
+  static native void writeLines(
+      Handle writer,
+      byte[] path,
+      long rows,
+      long cols,
+      boolean byColumns,
+      Lines lines,
+      WriteOptions options)
+      throws H5Exception;
+
+  static native void writeMatrix(
+      Handle writer,
+      byte[] path,
+      Handle matrix,
+      WriteOptions options,
+      int threads,
+      ProgressListener listener)
+      throws H5Exception;
+
+  static native void setReplace(Handle writer, boolean replace) throws H5Exception;
 
   static native void commit(Handle writer, boolean sync) throws H5Exception;
 
@@ -101,10 +216,18 @@ final class Native {
       // else.
       if (value == '?' && !text(bytes).equals(text)) {
         throw new H5Exception(
-            Kind.INVALID_ARGUMENT, text(bytes) + ": the name has an unpaired surrogate");
+            Kind.INVALID_ARGUMENT, text(bytes) + ": the text has an unpaired surrogate");
       }
     }
     return bytes;
+  }
+
+  static byte[][] utf8(List<String> texts) throws H5Exception {
+    List<byte[]> encoded = new ArrayList<>(texts.size());
+    for (String text : texts) {
+      encoded.add(utf8(text));
+    }
+    return encoded.toArray(byte[][]::new);
   }
 
   static byte[] utf8(Path path) throws H5Exception {
@@ -124,12 +247,7 @@ final class Native {
     if (cause instanceof Error error) {
       throw error;
     }
-    Kind found = Kind.INTERNAL;
-    for (Kind kind : Kind.values()) {
-      if (kind.name().replace("_", "").equalsIgnoreCase(text(kindName))) {
-        found = kind;
-      }
-    }
+    Kind found = Message.named(Kind.values(), text(kindName)).orElse(Kind.INTERNAL);
     throw new H5Exception(found, text(message), cause);
   }
 

@@ -1,8 +1,8 @@
 package io.h5matrix;
 
 /**
- * A pass over a matrix in blocks of rows, for one thread at a time. Each chunk of the file is
- * decoded once, whatever the height of a block.
+ * A pass over a matrix in blocks of rows, for one thread at a time. Dense reads decode each chunk
+ * of the file once, whatever the height of a block.
  *
  * <pre>{@code
  * try (RowBlocks blocks = matrix.rowBlocks(4096)) {
@@ -66,12 +66,34 @@ public final class RowBlocks implements AutoCloseable {
    * @throws H5Exception as {@link H5Matrix#readInto} does
    */
   public long readInto(DenseView target) throws H5Exception {
+    requireBlock();
+    return matrix.readRows(cursor, firstRow, rows, target);
+  }
+
+  /**
+   * Reads this block as compressed sparse rows. Nothing is kept for the next block, so take the
+   * blocks from {@link H5Matrix#csrBlocks}, or make them at least as tall as the file's chunks.
+   *
+   * @return the non-zeros
+   * @throws H5Exception as {@link H5Matrix#readCsr} does
+   */
+  public CsrArray readCsr() throws H5Exception {
+    cursor.requireOpen();
+    requireBlock();
+    H5Matrix block = matrix.slice(firstRow, firstRow + rows, 0, matrix.cols());
+    try {
+      return block.readCsr();
+    } finally {
+      block.handle.close();
+    }
+  }
+
+  private void requireBlock() throws H5Exception {
     if (rows == 0) {
       throw matrix.failure(
           H5Exception.Kind.INVALID_ARGUMENT,
           "there is a block to read only after next() gives true");
     }
-    return matrix.readRows(cursor, firstRow, rows, target);
   }
 
   /** Frees the decoded chunks that are kept for the next block. */

@@ -1,28 +1,44 @@
 package io.h5matrix;
 
 /**
- * How a dataset is stored. The default is contiguous and uncompressed; a filter or a chunk shape
- * makes it chunked. Options are immutable: each method returns new ones.
+ * How a dataset is stored. The default is contiguous and uncompressed; a filter, a chunk shape or a
+ * maximum shape makes it chunked. Of several compressions the last counts. Options are immutable:
+ * each method returns new ones.
  *
  * <pre>{@code
  * WriteOptions.defaults().shuffle().gzip(4)
  * }</pre>
  */
 public final class WriteOptions {
-  private static final int NO_GZIP = -1;
-  private static final WriteOptions DEFAULTS = new WriteOptions(NO_GZIP, false, false, null);
+  // The places in the settings, and their values, as the native library knows them.
+  private static final int COMPRESSION = 0;
+  private static final int LEVEL = 1;
+  private static final int STORED_AS = 2;
+  private static final int THREADS = 3;
+  private static final int SWITCHES = 4;
+
+  private static final int GZIP = 1;
+  private static final int LZ4 = 2;
+  private static final int ZSTD = 3;
+
+  private static final int SHUFFLE = 1;
+  private static final int FLETCHER32 = 2;
+  private static final int REPLACE = 4;
+  private static final int SPARSE = 8;
+  private static final int PACK = 16;
+
+  private static final WriteOptions DEFAULTS =
+      new WriteOptions(new long[] {0, 0, -1, 0, 0}, null, null);
 
   // The native library reads these fields.
-  private final int gzip;
-  private final boolean shuffle;
-  private final boolean fletcher32;
+  private final long[] settings;
   private final long[] chunks;
+  private final long[] maxShape;
 
-  private WriteOptions(int gzip, boolean shuffle, boolean fletcher32, long[] chunks) {
-    this.gzip = gzip;
-    this.shuffle = shuffle;
-    this.fletcher32 = fletcher32;
+  private WriteOptions(long[] settings, long[] chunks, long[] maxShape) {
+    this.settings = settings;
     this.chunks = chunks;
+    this.maxShape = maxShape;
   }
 
   /** {@return the options for contiguous, uncompressed storage} */
@@ -41,7 +57,30 @@ public final class WriteOptions {
     if (level < 0 || level > 9) {
       throw new IllegalArgumentException("the gzip level must be from 0 to 9, but is " + level);
     }
-    return new WriteOptions(level, shuffle, fletcher32, chunks);
+    return with(COMPRESSION, GZIP).with(LEVEL, level);
+  }
+
+  /**
+   * Compresses with LZ4, which is the fastest. libhdf5 needs a plug-in to read it.
+   *
+   * @return the new options
+   */
+  public WriteOptions lz4() {
+    return with(COMPRESSION, LZ4);
+  }
+
+  /**
+   * Compresses with Zstandard. libhdf5 needs a plug-in to read it.
+   *
+   * @param level from 1 to 22 (smallest and slowest)
+   * @return the new options
+   * @throws IllegalArgumentException if there is no such level
+   */
+  public WriteOptions zstd(int level) {
+    if (level < 1 || level > 22) {
+      throw new IllegalArgumentException("the zstd level must be from 1 to 22, but is " + level);
+    }
+    return with(COMPRESSION, ZSTD).with(LEVEL, level);
   }
 
   /**
@@ -50,7 +89,7 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions shuffle() {
-    return new WriteOptions(gzip, true, fletcher32, chunks);
+    return with(SHUFFLE);
   }
 
   /**
@@ -59,7 +98,7 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions fletcher32() {
-    return new WriteOptions(gzip, shuffle, true, chunks);
+    return with(FLETCHER32);
   }
 
   /**
@@ -76,6 +115,89 @@ public final class WriteOptions {
         throw new IllegalArgumentException("a chunk cannot have the extent " + extent);
       }
     }
-    return new WriteOptions(gzip, shuffle, fletcher32, extents);
+    return new WriteOptions(settings, extents, maxShape);
+  }
+
+  /**
+   * Lets other programs extend the dataset.
+   *
+   * @param shape for each axis, the extent to which it may grow, or {@link H5Dataset#UNLIMITED}
+   * @return the new options
+   * @throws IllegalArgumentException if an extent is negative otherwise
+   */
+  public WriteOptions maxShape(long... shape) {
+    long[] extents = shape.clone();
+    for (long extent : extents) {
+      if (extent < H5Dataset.UNLIMITED) {
+        throw new IllegalArgumentException("an axis cannot have the maximum extent " + extent);
+      }
+    }
+    return new WriteOptions(settings, chunks, extents);
+  }
+
+  /**
+   * Stores the cells as another type. A value that it cannot hold fails the write, as it would fail
+   * a read into that type.
+   *
+   * @param type the type in the file
+   * @return the new options
+   */
+  public WriteOptions storedAs(ElementType type) {
+    return with(STORED_AS, type.code);
+  }
+
+  /**
+   * Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and
+   * the type apply to those arrays, and the shapes of chunks and of the maximum do not.
+   *
+   * @return the new options
+   */
+  public WriteOptions sparse() {
+    return with(SPARSE);
+  }
+
+  /**
+   * Makes the dataset small in ways that lose nothing and need no plug-in: the narrowest type that
+   * holds every value exactly, no chunks of only zeros, and deflate, with shuffle where a sample
+   * shows that it helps.
+   *
+   * <p>Other programs see the narrower type, and their arithmetic may overflow in it. Rows that are
+   * streamed and tiles cannot be looked at beforehand, so they keep their type.
+   *
+   * @return the new options
+   */
+  public WriteOptions pack() {
+    return with(PACK);
+  }
+
+  /**
+   * Limits the threads of the write, which otherwise uses all cores.
+   *
+   * @param count the most threads, the caller's included
+   * @return the new options
+   * @throws IllegalArgumentException if the count is not positive
+   */
+  public WriteOptions threads(int count) {
+    Reading.requirePositive(count, "the number of threads");
+    return with(THREADS, count);
+  }
+
+  /**
+   * Lets the dataset take its name from whatever has it, so that a job can be run again.
+   *
+   * @return the new options
+   */
+  public WriteOptions replace() {
+    return with(REPLACE);
+  }
+
+  private WriteOptions with(int switchBit) {
+    return with(SWITCHES, settings[SWITCHES] | switchBit);
+  }
+
+  private WriteOptions with(int place, long value) {
+    long[] changed = settings.clone();
+    changed[place] = value;
+    return new WriteOptions(changed, chunks, maxShape);
   }
 }

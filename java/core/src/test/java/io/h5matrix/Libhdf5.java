@@ -80,6 +80,30 @@ final class Libhdf5 {
             argument.toString()));
   }
 
+  /** Runs a Python program with {@code path} set, and with h5py and numpy; gives what it prints. */
+  static String script(Path path, String code) throws IOException {
+    Path program = Files.createTempFile("h5matrix-test", ".py");
+    try {
+      Files.writeString(
+          program, "import sys, h5py, hdf5plugin, numpy as np\npath = sys.argv[1]\n" + code);
+      return Programs.run(
+          List.of(
+              System.getenv("H5MATRIX_PYTHON"),
+              "-W",
+              "ignore",
+              program.toString(),
+              path.toString()));
+    } finally {
+      Files.delete(program);
+    }
+  }
+
+  /** Has libhdf5 fill a folder with files of every type, layout and link. */
+  static void fixtures(Path folder) throws IOException {
+    Path program = Path.of(System.getProperty("test.scripts"), "fixtures.py");
+    Programs.run(List.of(System.getenv("H5MATRIX_PYTHON"), program.toString(), folder.toString()));
+  }
+
   private void run(String script) throws IOException {
     Path list = Files.write(Files.createTempFile(folder, "manifest", ".jsonl"), manifest);
     Path program = Path.of(System.getProperty("test.scripts"), script);
@@ -91,7 +115,7 @@ final class Libhdf5 {
       case FLOAT64 -> "<f8";
       case FLOAT32 -> "<f4";
       case INT32 -> "<i4";
-      case INT64 -> "<i8";
+      default -> "<i8";
     };
   }
 

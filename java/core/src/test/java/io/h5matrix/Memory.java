@@ -30,10 +30,13 @@ record Memory(
     void set(int index, double value);
   }
 
+  private static final List<ElementType> TYPES =
+      List.of(ElementType.FLOAT64, ElementType.FLOAT32, ElementType.INT32, ElementType.INT64);
+
   /** Storage of every form, type and order, holding no value of a {@link Cells#random} matrix. */
   static List<Memory> everyForm(Random random, int rows, int cols) {
     List<Memory> forms = new ArrayList<>();
-    for (ElementType type : ElementType.values()) {
+    for (ElementType type : TYPES) {
       for (boolean direct : new boolean[] {false, true}) {
         for (boolean columnOrder : new boolean[] {false, true}) {
           forms.add(strided(random, rows, cols, type, direct, columnOrder));
@@ -129,7 +132,7 @@ record Memory(
           case FLOAT64 -> DenseView.of(rows, cols, (double[]) (array = new double[size]));
           case FLOAT32 -> DenseView.of(rows, cols, (float[]) (array = new float[size]));
           case INT32 -> DenseView.of(rows, cols, (int[]) (array = new int[size]));
-          case INT64 -> DenseView.of(rows, cols, (long[]) (array = new long[size]));
+          default -> DenseView.of(rows, cols, (long[]) (array = new long[size]));
         };
     return new Memory(
         type + " array",
@@ -150,7 +153,7 @@ record Memory(
           case FLOAT64 -> bytes.asDoubleBuffer();
           case FLOAT32 -> bytes.asFloatBuffer();
           case INT32 -> bytes.asIntBuffer();
-          case INT64 -> bytes.asLongBuffer();
+          default -> bytes.asLongBuffer();
         };
     int wide = skipped + 8;
     int narrow = skipped + 4;
@@ -164,14 +167,14 @@ record Memory(
               case FLOAT64 -> bytes.getDouble(wide + 8 * index);
               case FLOAT32 -> bytes.getFloat(narrow + 4 * index);
               case INT32 -> bytes.getInt(narrow + 4 * index);
-              case INT64 -> bytes.getLong(wide + 8 * index);
+              default -> bytes.getLong(wide + 8 * index);
             },
         (index, value) -> {
           switch (type) {
             case FLOAT64 -> bytes.putDouble(wide + 8 * index, value);
             case FLOAT32 -> bytes.putFloat(narrow + 4 * index, (float) value);
             case INT32 -> bytes.putInt(narrow + 4 * index, (int) value);
-            case INT64 -> bytes.putLong(wide + 8 * index, (long) value);
+            default -> bytes.putLong(wide + 8 * index, (long) value);
           }
         });
   }

@@ -1,0 +1,23 @@
+package io.h5matrix;
+
+/** Whose rules make an {@link H5Matrix} of what is stored. Later versions may add more. */
+public enum Convention {
+  /** A dataset of numbers, as it is stored. */
+  PLAIN,
+  /** A dataset of records, with a column for each number in them. */
+  COMPOUND,
+  /** A matrix, dataframe or column of AnnData. */
+  ANN_DATA,
+  /** The counts of 10x Genomics, features by barcodes. */
+  TEN_X,
+  /** A BIOM table, observations by samples. */
+  BIOM,
+  /** A dense or sparse array of MATLAB 7.3. */
+  MATLAB,
+  /** A netCDF-4 variable, masked and scaled. */
+  NET_CDF,
+  /** Integers from R, whose NA is NaN. */
+  R,
+  /** The numeric columns of a pandas frame or series. */
+  PANDAS
+}

@@ -1,0 +1,110 @@
+package io.h5matrix;
+
+import io.h5matrix.H5Exception.Kind;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A group, dataset or committed type in an open {@link H5File}. It is immutable, may be shared
+ * among threads, and needs no close: it ends with the file.
+ */
+public abstract sealed class H5Object permits H5Group, H5Dataset, H5CommittedType {
+  /** What every object says about itself. */
+  record Header(String file, String path, long address, long linkCount) {}
+
+  final Header header;
+  final Handle handle;
+
+  H5Object(Header header, Handle handle) {
+    this.header = header;
+    this.handle = handle;
+  }
+
+  static H5Object read(Message message, Handle parent) throws H5Exception {
+    var header = new Header(message.text(), message.text(), message.nextLong(), message.nextLong());
+    switch (message.choice()) {
+      case 0:
+        return new H5Group(header, parent.derive(message.nextLong(), "group"));
+      case 1:
+        var storage = H5Dataset.Description.read(message);
+        Handle dataset = parent.derive(message.nextLong(), "dataset");
+        return new H5Dataset(header, dataset, storage, Reading.DEFAULTS);
+      default:
+        Datatype datatype = Datatype.read(message);
+        return new H5CommittedType(header, parent.derive(message.nextLong(), "type"), datatype);
+    }
+  }
+
+  /** {@return what the object is, which its class also tells} */
+  public abstract ObjectKind kind();
+
+  /** {@return the path by which the object was reached} */
+  public String path() {
+    return header.path;
+  }
+
+  /**
+   * {@return the name of the file that holds the object; after an external link, the linked one}
+   */
+  public String fileName() {
+    return header.file;
+  }
+
+  /** {@return where the object is in its file; all paths to one object give the same} */
+  public long address() {
+    return header.address;
+  }
+
+  /** {@return the number of hard links to the object; for a committed type, its users count too} */
+  public long linkCount() {
+    return header.linkCount;
+  }
+
+  /**
+   * Lists the attributes, also those that cannot be read.
+   *
+   * @return their names, in the byte order of UTF-8
+   * @throws H5Exception if they cannot be listed
+   */
+  public List<String> attributeNames() throws H5Exception {
+    var message = new Message(Native.attributeNames(handle));
+    return message.list(message::text);
+  }
+
+  /**
+   * Opens an attribute.
+   *
+   * @param name its name
+   * @return the attribute
+   * @throws H5Exception if it cannot be read, or there is none; the message then lists the others
+   */
+  public H5Attribute attribute(String name) throws H5Exception {
+    return attribute(name, true).orElseThrow();
+  }
+
+  /**
+   * Opens an attribute that may be missing.
+   *
+   * @param name its name
+   * @return the attribute, if there is one
+   * @throws H5Exception if it cannot be read
+   */
+  public Optional<H5Attribute> findAttribute(String name) throws H5Exception {
+    return attribute(name, false);
+  }
+
+  private Optional<H5Attribute> attribute(String name, boolean required) throws H5Exception {
+    var message = new Message(Native.attribute(handle, Native.utf8(name), required));
+    return message.optional(
+        () -> new H5Attribute(this, name, message.longs(), message.flag(), Datatype.read(message)));
+  }
+
+  H5Exception failure(Kind kind, String cause) {
+    return new H5Exception(kind, header.file + ": " + header.path + ": " + cause);
+  }
+
+  @Override
+  public String toString() {
+    return kind() + " " + header.path + " in " + header.file;
+  }
+}

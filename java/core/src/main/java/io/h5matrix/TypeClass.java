@@ -1,0 +1,161 @@
+package io.h5matrix;
+
+import java.math.BigInteger;
+import java.util.List;
+
+/** What kind of value a {@link Datatype} holds, with the details of that kind. */
+public sealed interface TypeClass {
+  /**
+   * An integer.
+   *
+   * @param layout where its bits are
+   * @param isSigned whether it is in two's complement
+   */
+  record OfInteger(NumberLayout layout, boolean isSigned) implements TypeClass {}
+
+  /**
+   * A binary floating-point number.
+   *
+   * @param layout where its bits are
+   * @param exponentBits the width of the exponent
+   * @param mantissaBits the width of the stored mantissa
+   */
+  record OfFloat(NumberLayout layout, int exponentBits, int mantissaBits) implements TypeClass {}
+
+  /**
+   * A set of bits, read as an unsigned integer.
+   *
+   * @param layout where its bits are
+   */
+  record OfBitField(NumberLayout layout) implements TypeClass {}
+
+  /**
+   * A time of the format's earliest days, read as a signed integer.
+   *
+   * @param layout where its bits are
+   */
+  record OfTime(NumberLayout layout) implements TypeClass {}
+
+  /**
+   * Text of a fixed number of bytes.
+   *
+   * @param padding what follows the text
+   * @param isUtf8 whether the file declares UTF-8 rather than ASCII; both are read as UTF-8
+   */
+  record OfFixedString(Padding padding, boolean isUtf8) implements TypeClass {}
+
+  /**
+   * Text of any length.
+   *
+   * @param padding what follows the text
+   * @param isUtf8 whether the file declares UTF-8 rather than ASCII; both are read as UTF-8
+   */
+  record OfVariableString(Padding padding, boolean isUtf8) implements TypeClass {}
+
+  /**
+   * Bytes that the file does not explain.
+   *
+   * @param tag what their author calls them
+   */
+  record OfOpaque(String tag) implements TypeClass {}
+
+  /**
+   * A record.
+   *
+   * @param members its members, in order
+   */
+  record OfCompound(List<Member> members) implements TypeClass {}
+
+  /**
+   * A pointer to an object, a region or an attribute.
+   *
+   * @param format how it is stored
+   */
+  record OfReference(ReferenceFormat format) implements TypeClass {}
+
+  /**
+   * An integer with named values.
+   *
+   * @param base the integer type
+   * @param members the names and their values
+   */
+  record OfEnum(Datatype base, List<EnumMember> members) implements TypeClass {}
+
+  /**
+   * A list of any length.
+   *
+   * @param base the type of the entries
+   */
+  record OfSequence(Datatype base) implements TypeClass {}
+
+  /**
+   * An array of a fixed shape.
+   *
+   * @param base the type of the entries
+   * @param shape the extent of each axis
+   */
+  record OfArray(Datatype base, List<Long> shape) implements TypeClass {}
+
+  /**
+   * A complex number.
+   *
+   * @param base the type of the real and of the imaginary part
+   */
+  record OfComplex(Datatype base) implements TypeClass {}
+
+  /**
+   * One member of a compound type.
+   *
+   * @param name its name
+   * @param offset where it starts within the record, in bytes
+   * @param datatype its type
+   */
+  record Member(String name, long offset, Datatype datatype) {}
+
+  /**
+   * One named value of an enum.
+   *
+   * @param name the name
+   * @param value the number
+   */
+  record EnumMember(String name, BigInteger value) {}
+
+  /**
+   * Where the significant bits of a number are.
+   *
+   * @param order the order of its bytes
+   * @param offset the position of the lowest significant bit
+   * @param precision the count of significant bits
+   */
+  record NumberLayout(ByteOrder order, int offset, int precision) {}
+
+  /** The order of a number's bytes. */
+  enum ByteOrder {
+    /** Least significant byte first. */
+    LITTLE,
+    /** Most significant byte first. */
+    BIG,
+    /** Little-endian 16-bit words, most significant word first. */
+    VAX
+  }
+
+  /** What follows a string that is shorter than its type. */
+  enum Padding {
+    /** A zero byte, and then anything. */
+    TERMINATED,
+    /** Zero bytes. */
+    ZEROS,
+    /** Spaces. */
+    SPACES
+  }
+
+  /** How a reference is stored. */
+  enum ReferenceFormat {
+    /** The original reference to an object. */
+    OBJECT,
+    /** The original reference to a region of a dataset. */
+    REGION,
+    /** The form of HDF5 1.12, in which each element says what it points to. */
+    REVISED
+  }
+}
