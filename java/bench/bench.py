@@ -2,11 +2,15 @@
 
 A peer is a process. For each line of its input (an operation and its arguments, separated by tabs) it does the work
 once and answers with a line of three numbers: the nanoseconds taken, the bytes of the result, and the CRC-32 of the
-result as little-endian doubles in row order. A new row is an entry in `rows`; a new peer is an entry in `peers`.
+result as little-endian doubles in row order, or of CSR's doubles, 32-bit indices and pointers. A new row is an
+entry in `rows`; a new peer is an entry in `peers`.
 
 Times are medians of rounds in which the peers take turns, on JVMs whose heap is touched beforehand. Memory is measured
-apart, in fresh processes with an untouched heap: the peak resident size of one that does the work once, less that of
-one that does nothing, less the result.
+apart, in fresh processes with an untouched heap: the growth is the peak resident size of one that does the work once,
+less that of one that does nothing. The rows that read CSR run with a Java heap of 128 MiB.
+
+The row `packed` has no peers. It runs rust/bench, for the size, products and memory of packed matrices, and
+`h5matrix export --pack`.
 """
 
 # This process imports nothing large, because a child's peak size starts from its parent's.
@@ -16,6 +20,7 @@ import platform
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -24,6 +29,9 @@ from pathlib import Path
 HERE = Path(__file__).parent
 WARM_UP_ROUNDS = 3
 MIB = 1 << 20
+ROWS, COLS = 32768, 1024
+PACKED = "packed"
+PACKED_INPUTS = ["gzip-readings", "gzip-counts", "plain-sparse"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Row:
     input: str
     operation: str = "read"
     arguments: tuple[str, ...] = ()
+    heap_mebibytes: int = 1024
 
     def request(self, folder: Path) -> str:
         return "\t".join([self.operation, str(folder / f"{self.input}.h5"), *self.arguments])
@@ -52,13 +61,16 @@ class Answer:
 
 def rows(scale: float) -> dict[str, Row]:
     whole = ["plain-f64", "plain-f32", "gzip-readings", "gzip-counts", "gzip-autochunk"]
-    small_matrices = 10000 * int(32768 * scale) // 32768
-    return {name: Row(name) for name in whole} | {"many-small": Row("many-small", "read-many", (str(small_matrices),))}
+    small_matrices = 10000 * int(ROWS * scale) // ROWS
+    return {name: Row(name) for name in whole} | {
+        "many-small": Row("many-small", "read-many", (str(small_matrices),)),
+        "plain-sparse": Row("plain-sparse", "read-csr", heap_mebibytes=128),
+        "csr-gzip": Row("csr-gzip", "read-csr", heap_mebibytes=128),
+    }
 
 
-def peers(java: str, scale: float) -> list[Peer]:
+def peers(java: str, heap: int) -> list[Peer]:
     """Ours comes first. Gradle gives the class path in CLASSPATH."""
-    heap = int(1024 * max(scale, 1))
     jvm = [java, f"-Xmx{heap}m", "-XX:+UseG1GC", "--enable-native-access=ALL-UNNAMED"]
     touched = [*jvm, f"-Xms{heap}m", "-XX:+AlwaysPreTouch"]
     ours = "io.h5matrix.bench.H5matrixPeer"
@@ -109,43 +121,64 @@ def median_milliseconds(contenders: list[Peer], request: str, rounds: int) -> li
     return [statistics.median(answer.nanoseconds for answer in of_peer) / 1e6 for of_peer in timed]
 
 
-def mebibytes_beyond_result(peer: Peer, request: str) -> str:
+def memory_columns(peer: Peer, request: str) -> str:
     with running(peer.for_memory) as idle:
         pass
     with running(peer.for_memory) as busy:
         answer = busy.ask(request)
     if idle.peak_bytes is None or busy.peak_bytes is None:
-        return "unknown"
-    return f"{(busy.peak_bytes - idle.peak_bytes - answer.result_bytes) / MIB:.1f}"
+        return f"{'unknown':>12}"
+    growth = busy.peak_bytes - idle.peak_bytes
+    return f"{growth / MIB:12.1f}{(growth - answer.result_bytes) / MIB:15.1f}"
+
+
+def measure_packing(programs: Path, folder: Path, scale: float, rounds: int) -> None:
+    subprocess.run([programs / "h5matrix-bench", "--runs", str(rounds), folder, "packed"], check=True)
+    if sys.platform == "linux":
+        subprocess.run([programs / "h5matrix-bench", folder, "packed-memory"], check=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in PACKED_INPUTS:
+            packed = Path(scratch, "packed.h5")
+            export = [str(programs / "h5matrix"), "export", "--pack", str(folder / f"{name}.h5"), "/data", str(packed)]
+            subprocess.run(export, check=True, stdout=subprocess.DEVNULL)
+            share = 100 * packed.stat().st_size / (8 * int(ROWS * scale) * COLS)
+            print(f"{name:16}{'export --pack size / dense size':36}{share:10.2f} %", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(rows(1))} (default: all)")
+    all_rows = [*rows(1), PACKED]
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(all_rows)} (default: all)")
     parser.add_argument("--inputs", type=Path, required=True, help="the folder of inputs; missing ones are written")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the rows of the inputs that are written")
     parser.add_argument("--rounds", type=int, default=11, help="timed rounds (default: 11)")
     parser.add_argument("--java", default="java", help="the JVM to run")
+    parser.add_argument("--programs", type=Path, required=True, help="the folder of h5matrix and h5matrix-bench")
     options = parser.parse_args()
     known = rows(options.scale)
-    if unknown := set(options.rows) - set(known):
-        parser.error(f"no row {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+    if unknown := set(options.rows) - set(all_rows):
+        parser.error(f"no row {', '.join(sorted(unknown))}; there are {', '.join(all_rows)}")
     if options.rounds < 1 or options.scale <= 0:
         parser.error("--rounds and --scale must be positive")
-    chosen = {name: known[name] for name in options.rows or known}
+    wanted = options.rows or all_rows
+    chosen = {name: known[name] for name in wanted if name != PACKED}
     folder = options.inputs if options.scale == 1 else options.inputs / f"scale-{options.scale:g}"
-    names = [row.input for row in chosen.values()]
+    names = [row.input for row in chosen.values()] + (PACKED_INPUTS if PACKED in wanted else [])
     subprocess.run([sys.executable, HERE / "inputs.py", folder, str(options.scale), *names], check=True)
 
-    contenders = peers(options.java, options.scale)
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, medians of {options.rounds} rounds")
-    print(f"{'row':16}{'peer':18}{'ms':>9}{'time / ours':>13}{'MiB beyond result':>19}")
+    if chosen:
+        print(f"{'row':16}{'peer':18}{'ms':>9}{'time / ours':>13}{'MiB growth':>12}{'beyond result':>15}")
     for name, row in chosen.items():
         request = row.request(folder)
+        contenders = peers(options.java, int(row.heap_mebibytes * max(options.scale, 1)))
         times = median_milliseconds(contenders, request, options.rounds)
         for peer, time in zip(contenders, times, strict=True):
-            memory = mebibytes_beyond_result(peer, request)
-            print(f"{name:16}{peer.name:18}{time:9.1f}{time / times[0]:13.2f}{memory:>19}", flush=True)
+            memory = memory_columns(peer, request)
+            print(f"{name:16}{peer.name:18}{time:9.1f}{time / times[0]:13.2f}{memory}", flush=True)
+    if PACKED in wanted:
+        sys.stdout.flush()
+        measure_packing(options.programs, folder, options.scale, options.rounds)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import h5py
 import hdf5plugin  # noqa: F401  (registers the filters)
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Result = list[NDArray[Any]]
 
@@ -29,7 +30,18 @@ def read_many(path: str, count: str) -> Result:
         return [doubles(file[f"/data/m{number:06}"]) for number in range(int(count))]
 
 
-OPERATIONS: dict[str, Callable[..., Result]] = {"read": read, "read-many": read_many}
+def read_csr(path: str) -> Result:
+    with h5py.File(path) as file:
+        stored = file["data"]
+        if isinstance(stored, h5py.Dataset):
+            matrix = sparse.csr_array(doubles(stored))
+        else:
+            arrays = (doubles(stored["data"]), stored["indices"][...], stored["indptr"][...])
+            matrix = sparse.csr_array(arrays, shape=tuple(stored.attrs["shape"]))
+    return [matrix.data, matrix.indices, matrix.indptr]
+
+
+OPERATIONS: dict[str, Callable[..., Result]] = {"read": read, "read-many": read_many, "read-csr": read_csr}
 
 
 def answer(operation: str, *arguments: str) -> str:
@@ -38,7 +50,7 @@ def answer(operation: str, *arguments: str) -> str:
     elapsed = time.perf_counter_ns() - start
     checksum = 0
     for matrix in result:
-        checksum = zlib.crc32(matrix.astype("<f8", copy=False).data, checksum)
+        checksum = zlib.crc32(matrix.astype(matrix.dtype.newbyteorder("<"), copy=False).data, checksum)
     return f"{elapsed} {sum(matrix.nbytes for matrix in result)} {checksum}"
 
 

@@ -1,6 +1,8 @@
 package io.h5matrix.bench;
 
+import io.h5matrix.CsrArray;
 import io.h5matrix.H5File;
+import io.h5matrix.bench.Peer.Result;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -12,16 +14,30 @@ final class H5matrixPeer {
   private H5matrixPeer() {}
 
   public static void main(String[] args) throws IOException {
-    Peer.serve(Map.of("read", H5matrixPeer::read, "read-many", H5matrixPeer::readMany));
+    Peer.serve(
+        Map.of(
+            "read",
+            H5matrixPeer::read,
+            "read-many",
+            H5matrixPeer::readMany,
+            "read-csr",
+            H5matrixPeer::readCsr));
   }
 
-  private static List<double[]> read(List<String> arguments) throws IOException {
+  private static Result read(List<String> arguments) throws IOException {
     try (H5File file = H5File.open(Path.of(arguments.get(0)))) {
-      return List.of(file.matrix("/data").readDense().arrays());
+      return new Result(List.of(file.matrix("/data").readDense().arrays()), List.of());
     }
   }
 
-  private static List<double[]> readMany(List<String> arguments) throws IOException {
+  private static Result readCsr(List<String> arguments) throws IOException {
+    try (H5File file = H5File.open(Path.of(arguments.get(0)))) {
+      CsrArray csr = file.matrix("/data").readCsr();
+      return new Result(List.of(csr.values()), List.of(csr.indices(), csr.pointers()));
+    }
+  }
+
+  private static Result readMany(List<String> arguments) throws IOException {
     int count = Integer.parseInt(arguments.get(1));
     List<double[]> matrices = new ArrayList<>(count);
     try (H5File file = H5File.open(Path.of(arguments.get(0)))) {
@@ -31,6 +47,6 @@ final class H5matrixPeer {
         matrices.add(file.matrix("/data/m" + digits).readDense().arrays()[0]);
       }
     }
-    return matrices;
+    return new Result(matrices, List.of());
   }
 }

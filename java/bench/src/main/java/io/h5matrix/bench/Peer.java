@@ -14,9 +14,12 @@ import java.util.zip.CRC32;
 final class Peer {
   private static final int CHECKSUM_CELLS = 8192;
 
-  /** The timed work. Its result is the cells in row order, in any number of arrays. */
+  /** The cells in row order, in any number of arrays; or CSR's values, indices and pointers. */
+  record Result(List<double[]> doubles, List<int[]> ints) {}
+
+  /** The timed work. */
   interface Operation {
-    List<double[]> run(List<String> arguments) throws IOException;
+    Result run(List<String> arguments) throws IOException;
   }
 
   private Peer() {}
@@ -34,20 +37,28 @@ final class Peer {
 
   private static String answer(Operation operation, List<String> arguments) throws IOException {
     long start = System.nanoTime();
-    List<double[]> result = operation.run(arguments);
+    Result result = operation.run(arguments);
     long elapsed = System.nanoTime() - start;
 
     var checksum = new CRC32();
     var bytes = ByteBuffer.allocate(CHECKSUM_CELLS * Double.BYTES).order(ByteOrder.LITTLE_ENDIAN);
-    long cells = 0;
-    for (double[] array : result) {
+    long size = 0;
+    for (double[] array : result.doubles) {
       for (long from = 0; from < array.length; from += CHECKSUM_CELLS) {
         int count = (int) Math.min(CHECKSUM_CELLS, array.length - from);
         bytes.asDoubleBuffer().put(array, (int) from, count);
         checksum.update(bytes.array(), 0, count * Double.BYTES);
       }
-      cells += array.length;
+      size += (long) array.length * Double.BYTES;
     }
-    return elapsed + " " + cells * Double.BYTES + " " + checksum.getValue();
+    for (int[] array : result.ints) {
+      for (long from = 0; from < array.length; from += CHECKSUM_CELLS) {
+        int count = (int) Math.min(CHECKSUM_CELLS, array.length - from);
+        bytes.asIntBuffer().put(array, (int) from, count);
+        checksum.update(bytes.array(), 0, count * Integer.BYTES);
+      }
+      size += (long) array.length * Integer.BYTES;
+    }
+    return elapsed + " " + size + " " + checksum.getValue();
   }
 }
