@@ -6,8 +6,11 @@ use std::path::Path;
 const LAYERS: [&str; 11] =
     ["error", "element", "storage", "filter", "format", "pipeline", "object", "matrix", "writer", "h5", "internal"];
 
-/// The lines of code in a file, or in all files below a folder.
+/// The lines of code in a file, or in all files below a folder. Folders of tests may use the whole library.
 fn code_in(path: &Path) -> Vec<String> {
+    if path.ends_with("tests") {
+        return Vec::new();
+    }
     if path.is_dir() {
         return fs::read_dir(path).unwrap().flat_map(|entry| code_in(&entry.unwrap().path())).collect();
     }

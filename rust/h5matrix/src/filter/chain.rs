@@ -154,7 +154,7 @@ fn refusal(filter: &Filter, reason: &str) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ErrorKind;
+    use crate::error::ErrorKind;
     use crate::filter::testing::{decoded, encoded, fault, filter, noise, readings};
 
     #[test]

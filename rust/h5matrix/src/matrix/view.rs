@@ -9,7 +9,7 @@ use ndarray::{Array2, ArrayViewMut2};
 use super::Convention;
 use super::store::{DenseTarget, Store};
 use crate::element::{Element, ElementKind};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, ensure, error};
 use crate::object::{Object, zeroed_array};
 use crate::pipeline::{Destination, Memory, Order, Picks, ReadOptions};
 
@@ -170,28 +170,30 @@ impl Matrix {
         if self.is_transposed { [of_cols, of_rows] } else { [of_rows, of_cols] }
     }
 
-    pub(super) fn checked_range(&self, axis: usize, bounds: impl RangeBounds<u64>) -> Result<Range<u64>> {
-        let extent = self.picks[axis].len();
-        let start = match bounds.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match bounds.end_bound() {
-            Bound::Included(last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => extent,
-        };
-        if start > end || end > extent {
-            let name = ["rows", "columns"][axis];
-            return Err(self.blame(error!(OutOfRange, "{name} {start}..{end} are outside the {extent} {name}")));
-        }
-        Ok(start..end)
+    fn checked_range(&self, axis: usize, bounds: impl RangeBounds<u64>) -> Result<Range<u64>> {
+        checked_range(axis, bounds, self.picks[axis].len()).map_err(|error| self.blame(error))
     }
 
     pub(super) fn blame(&self, error: Error) -> Error {
         self.object().blame(error)
     }
+}
+
+/// The range of rows (axis 0) or columns that `bounds` means, unless it reaches beyond `extent`.
+pub(super) fn checked_range(axis: usize, bounds: impl RangeBounds<u64>, extent: u64) -> Result<Range<u64>> {
+    let start = match bounds.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match bounds.end_bound() {
+        Bound::Included(last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => extent,
+    };
+    let name = ["rows", "columns"][axis];
+    ensure!(start <= end && end <= extent, OutOfRange, "{name} {start}..{end} are outside the {extent} {name}");
+    Ok(start..end)
 }
 
 impl fmt::Debug for Matrix {

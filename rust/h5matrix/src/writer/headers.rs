@@ -168,7 +168,7 @@ fn stale_copies(file: &Container, changed: &[(&ObjectHeader, Option<u64>)]) -> R
             Ok::<_, crate::Error>(())
         };
         // No reader gets a copy out of a group that is damaged.
-        search().or_else(|error| if error.kind() == crate::ErrorKind::Io { Err(error) } else { Ok(()) })?;
+        search().or_else(|error| if error.kind() == crate::error::ErrorKind::Io { Err(error) } else { Ok(()) })?;
     }
     Ok(edits)
 }

@@ -1,6 +1,6 @@
 //! Gives cells, columns and dense tiles of a packed matrix.
 
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Range, RangeBounds};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ndarray::{Array1, Array2, ArrayViewMut2, Axis};
@@ -8,6 +8,7 @@ use ndarray::{Array1, Array2, ArrayViewMut2, Axis};
 use super::block::Precision;
 use super::{PackedArray, kernels};
 use crate::error::{Result, ensure};
+use crate::matrix::view::checked_range;
 use crate::object::zeroed_array;
 use crate::pipeline::parallel::Job;
 use crate::pipeline::{Destination, Memory, Order, Port};
@@ -73,19 +74,7 @@ impl PackedArray {
     }
 
     fn checked_range(&self, axis: usize, bounds: impl RangeBounds<u64>) -> Result<Range<u64>> {
-        let (name, extent) = (["rows", "columns"][axis], self.content.shape[axis]);
-        let start = match bounds.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match bounds.end_bound() {
-            Bound::Included(last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => extent,
-        };
-        ensure!(start <= end && end <= extent, OutOfRange, "{name} {start}..{end} are outside the {extent} {name}");
-        Ok(start..end)
+        checked_range(axis, bounds, self.content.shape[axis])
     }
 
     /// Fills `out` from `row` on, across as many bands as that takes.

@@ -3,7 +3,7 @@
 use ndarray::{Axis, ShapeBuilder, s};
 
 use super::*;
-use crate::ErrorKind;
+use crate::error::ErrorKind;
 use crate::matrix::packed::block::Indices;
 use crate::pipeline::{Memory, Order};
 
