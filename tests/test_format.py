@@ -1,5 +1,6 @@
 """libhdf5 writes every structure of the format, and the command must show what libhdf5 reads."""
 
+import ctypes
 import json
 import shutil
 import subprocess
@@ -8,6 +9,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from h5py import h5d, h5f, h5p, h5s, h5t
+from libhdf5 import call
 from old_libhdf5 import old_h5dump
 
 FILES = [
@@ -99,3 +102,31 @@ def test_shared_messages(h5matrix, fixtures, tmp_path):
     )
     assert b"SMTB" in (tmp_path / "shared.h5").read_bytes()
     check_dump(h5matrix, tmp_path / "shared.h5")
+
+
+def dumped(h5matrix, path, *options, status=0):
+    lines = h5matrix("dump", "--json", *options, path, status=status).stdout.splitlines()
+    return {record["path"]: record.get("error", record.get("values")) for record in map(json.loads, lines)}
+
+
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_metadata_in_a_cache_image(h5matrix, tmp_path, is_rewritten):
+    """A new file has nothing at the structures' own addresses, and a rewritten one has what is out of date."""
+
+    class Settings(ctypes.Structure):
+        _fields_ = [("version", ctypes.c_int), ("flags", ctypes.c_bool * 2), ("age", ctypes.c_int)]
+
+    path, access = tmp_path / "image.h5", h5p.create(h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5f.LIBVER_V110, h5f.LIBVER_V110)
+    call("H5Pset_mdc_image_config", access, ctypes.byref(Settings(1, (True, False), -1)))
+    if is_rewritten:
+        with h5py.File(path, "w", libver="v110") as file:
+            file["text"] = "old"
+    opened = h5f.open(bytes(path), h5f.ACC_RDWR, access) if is_rewritten else h5f.create(bytes(path), fapl=access)
+    with h5py.File(opened) as file:
+        file.require_dataset("text", (), h5py.string_dtype())[()] = "new"
+        for number in range(30):
+            file.create_dataset(f"d{number}", data=np.arange(9) + number, chunks=(2,))
+    assert b"MDCI" in path.read_bytes()
+    wanted = {f"/d{number}": list(range(number, number + 9)) for number in range(30)}
+    assert dumped(h5matrix, path) == {"/": None, "/text": ["new"], **wanted}

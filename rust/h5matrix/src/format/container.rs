@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::cache_image::CacheImage;
 use super::global_heap::Collection;
 use super::superblock::Superblock;
 use super::{Cursor, Sizes, checksum};
@@ -24,11 +25,13 @@ pub(crate) struct Container {
     /// Pages by offset, and verified structures by address and length.
     blocks: BlockCache<(u64, Option<u64>), Bytes>,
     pub(super) collections: BlockCache<u64, Arc<Collection>>,
+    image: CacheImage,
 }
 
 impl Container {
     pub(crate) fn open(medium: Medium) -> Result<Self> {
-        Superblock::read(&medium).map(|superblock| Self::new(medium, superblock))
+        let file = Superblock::read(&medium).map(|superblock| Self::new(medium, superblock))?;
+        Ok(Self { image: CacheImage::read(&file)?, ..file })
     }
 
     /// A new file whose superblock is not written yet.
@@ -37,7 +40,13 @@ impl Container {
     }
 
     fn new(medium: Medium, superblock: Superblock) -> Self {
-        Self { medium, superblock, blocks: BlockCache::new(CACHE_BYTES), collections: BlockCache::new(CACHE_BYTES) }
+        Self {
+            medium,
+            superblock,
+            blocks: BlockCache::new(CACHE_BYTES),
+            collections: BlockCache::new(CACHE_BYTES),
+            image: CacheImage::default(),
+        }
     }
 
     /// How many bytes may be taken from the global heap. Honest values do not share them, except as a fill value,
@@ -60,6 +69,10 @@ impl Container {
     }
 
     pub(crate) fn read(&self, address: u64, length: u64, what: &'static str) -> Result<Bytes> {
+        self.read_stored(address, length, what).map(|stored| self.image.overlay(address, stored))
+    }
+
+    fn read_stored(&self, address: u64, length: u64, what: &'static str) -> Result<Bytes> {
         let range = self.range(address, length).map_err(|error| error.within(what))?;
         ensure!(
             length <= MAX_METADATA,

@@ -5,6 +5,7 @@
 pub(crate) mod attribute;
 pub(crate) mod btree1;
 pub(crate) mod btree2;
+mod cache_image;
 mod checksum;
 pub(crate) mod chunk_index;
 mod container;
