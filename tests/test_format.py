@@ -130,3 +130,16 @@ def test_metadata_in_a_cache_image(h5matrix, tmp_path, is_rewritten):
     assert b"MDCI" in path.read_bytes()
     wanted = {f"/d{number}": list(range(number, number + 9)) for number in range(30)}
     assert dumped(h5matrix, path) == {"/": None, "/text": ["new"], **wanted}
+
+
+def test_a_virtual_dataset_is_filled_whatever_its_fill_time(h5matrix, tmp_path):
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file["source"] = [1, 2, 3]
+        creation, space = h5p.create(h5p.DATASET_CREATE), h5s.create_simple((5,))
+        creation.set_fill_value(np.array(7))
+        creation.set_fill_time(h5d.FILL_TIME_NEVER)
+        space.select_hyperslab((0,), (3,))
+        creation.set_virtual(space, b".", b"source", h5s.create_simple((3,)))
+        h5d.create(file.id, b"virtual", h5t.STD_I64LE, space, creation).close()
+    check_dump(h5matrix, tmp_path / "x.h5")
+    assert dumped(h5matrix, tmp_path / "x.h5")["/virtual"] == [1, 2, 3, 7, 7]

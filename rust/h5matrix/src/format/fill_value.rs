@@ -7,7 +7,12 @@ use crate::error::{Result, ensure};
 const NEVER_WRITTEN: u8 = 1;
 
 /// The bytes of one element, or `None` for zeros.
-pub(crate) fn read(file: &Container, header: &ObjectHeader, element_size: usize) -> Result<Option<Vec<u8>>> {
+pub(crate) fn read(
+    file: &Container,
+    header: &ObjectHeader,
+    element_size: usize,
+    is_virtual: bool,
+) -> Result<Option<Vec<u8>>> {
     let current = header.decode(file, kind::FILL_VALUE, "fill value message", |cursor| {
         let (write_time, is_defined) = if cursor.version(1..=3)? < 3 {
             cursor.skip(1)?;
@@ -16,8 +21,8 @@ pub(crate) fn read(file: &Container, header: &ObjectHeader, element_size: usize)
             let flags = cursor.u8()?;
             (flags >> 2 & 3, flags & 0x20 != 0)
         };
-        // With "never", libhdf5 does not apply the value when reading either.
-        let length = if is_defined && write_time != NEVER_WRITTEN { cursor.u32()? as i32 } else { 0 };
+        // With "never", libhdf5 does not apply the value when reading either, except between virtual sources.
+        let length = if is_defined && (is_virtual || write_time != NEVER_WRITTEN) { cursor.u32()? as i32 } else { 0 };
         cursor.take(length.max(0) as usize).map(<[u8]>::to_vec)
     })?;
     let value = match current {

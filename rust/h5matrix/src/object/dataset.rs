@@ -91,7 +91,7 @@ impl Description {
             ensure!(bytes.is_some_and(|bytes| bytes <= i64::MAX as u64), Corrupt, "a chunk has more than 2^63 bytes");
         }
         let filters = header.decode(file, kind::FILTER_PIPELINE, "filter pipeline message", filter_pipeline::decode)?;
-        let fill = fill_value::read(file, header, datatype.size())?;
+        let fill = fill_value::read(file, header, datatype.size(), matches!(layout, DataLayout::Virtual(_)))?;
         let external = header.decode(file, kind::EXTERNAL_FILES, "external files message", |cursor| {
             external_files::decode(file, cursor)
         })?;
