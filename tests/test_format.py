@@ -143,3 +143,48 @@ def test_a_virtual_dataset_is_filled_whatever_its_fill_time(h5matrix, tmp_path):
         h5d.create(file.id, b"virtual", h5t.STD_I64LE, space, creation).close()
     check_dump(h5matrix, tmp_path / "x.h5")
     assert dumped(h5matrix, tmp_path / "x.h5")["/virtual"] == [1, 2, 3, 7, 7]
+
+
+def write_virtual(path, source, dtype):
+    with h5py.File(path, "w") as file:
+        layout = h5py.VirtualLayout(source.shape, dtype)
+        layout[...] = h5py.VirtualSource(file.create_dataset("source", data=source))
+        file.create_virtual_dataset("virtual", layout)
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype"),
+    [
+        (np.array([b"a", b"bcd"]), "S8"),
+        (np.array([b"a", b"bcd"], "S8"), "S3"),
+        (np.array([b"a", b"bcd"], h5py.string_dtype("ascii")), h5py.string_dtype()),
+        (np.array([0.1, -2.5, np.inf]), ">f2"),
+        (np.array([(1, 2, [3, 4]), (5, 6, [7, 8])], "i4,f4,2u1"), [("f2", ">i4", 2), ("f0", "f8")]),
+    ],
+)
+def test_a_virtual_source_of_another_type(h5matrix, tmp_path, source, dtype):
+    write_virtual(tmp_path / "x.h5", source, dtype)
+    check_dump(h5matrix, tmp_path / "x.h5")
+
+
+def test_a_virtual_enum_keeps_its_sources_names(h5matrix, tmp_path):
+    source = np.array([0, 1, 1], h5py.enum_dtype({"a": 0, "b": 1}))
+    write_virtual(tmp_path / "x.h5", source, h5py.enum_dtype({"a": 1, "b": -300}, ">i2"))
+    with h5py.File(tmp_path / "x.h5") as file:
+        # Left to itself, h5py asks for plain integers, and gets the source's.
+        virtual, wanted = file["virtual"].id, np.zeros(3, ">i2")
+        virtual.read(h5s.ALL, h5s.ALL, wanted, mtype=virtual.get_type())
+    assert dumped(h5matrix, tmp_path / "x.h5")["/virtual"] == wanted.tolist() == [1, -300, -300]
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype", "cause"),
+    [
+        (np.array([b"abcd"]), "S3", "a string does not fit 3 bytes"),
+        (np.array([1e6]), "f2", "the value 1000000 does not fit 16 bits"),
+        (np.array([1], h5py.enum_dtype({"a": 1})), h5py.enum_dtype({"b": 1}), "no name in common for the value 1"),
+    ],
+)
+def test_a_virtual_source_loses_nothing_silently(h5matrix, tmp_path, source, dtype, cause):
+    write_virtual(tmp_path / "x.h5", source, dtype)
+    assert cause in dumped(h5matrix, tmp_path / "x.h5", status=1)["/virtual"]

@@ -84,7 +84,7 @@ impl Exact {
     }
 
     /// The bits of the nearest IEEE float, ties to even.
-    fn round(self, target: FloatLayout) -> Option<u64> {
+    pub(crate) fn round(self, target: FloatLayout) -> Option<u64> {
         let fraction_bits = i64::from(target.mantissa_bits);
         let infinity = ((1u64 << target.exponent_bits) - 1) << fraction_bits;
         let sign = |negative: bool| u64::from(negative) << target.sign_at;

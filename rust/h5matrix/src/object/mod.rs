@@ -10,6 +10,7 @@ mod group;
 mod node;
 mod outside;
 mod path;
+mod recast;
 mod region_index;
 mod slab;
 mod value;

@@ -163,7 +163,7 @@ pub(super) fn not_strings(datatype: &Datatype) -> crate::Error {
     error!(WrongType, "the elements are not strings; their type is {datatype}")
 }
 
-fn unpadded<'b>(bytes: &'b [u8], format: &StringFormat) -> &'b [u8] {
+pub(super) fn unpadded<'b>(bytes: &'b [u8], format: &StringFormat) -> &'b [u8] {
     let without = |bytes: &'b [u8], padding: u8| {
         &bytes[..bytes.iter().rposition(|&byte| byte != padding).map_or(0, |last| last + 1)]
     };

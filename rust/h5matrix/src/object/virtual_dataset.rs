@@ -4,9 +4,9 @@
 use std::ops::Range;
 
 use super::Dataset;
+use super::recast::Recast;
 use super::virtual_sources::VirtualSource;
-use crate::element::{Conversion, Identity, Transform, swap_bytes};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, ensure};
 use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Stored};
 use crate::storage::Medium;
 use crate::storage::memory::{reserve, zeroed};
@@ -144,44 +144,8 @@ fn copy_from_source(
     let own_type = &dataset.stored.datatype;
     let is_portable = mapped.is_in_same_file() || !own_type.points_into_file();
     ensure!(is_portable, Unsupported, "variable-length values and references from another file are not supported");
-    let (identity, converted);
-    let transform: &dyn Transform =
-        match (source.datatype().number(), own_type.number().and_then(|own| Some((own, own.kind()?)))) {
-            _ if source.datatype() == own_type => {
-                identity = Identity(own_type.size());
-                &identity
-            }
-            (Some(from), Some((own, kind))) => {
-                converted = Restored { conversion: Conversion::new(from, kind)?, swaps: own.is_swapped() };
-                &converted
-            }
-            _ => bail!(Unsupported, "converting {} to {own_type} is not supported", source.datatype()),
-        };
+    let transform = &Recast::new(source.datatype(), own_type)?;
     let axes = &[Axis { folded: source.shape().len(), runs: runs.into(), stride: 1 }];
     let destination = &Memory::of_bytes(band, own_type.size());
     source.run(&Request { axes, transform, destination, origin: 0, counts: None, options }).map(drop)
-}
-
-/// Converts a source's numbers to the virtual dataset's type, in the byte order of that.
-struct Restored {
-    conversion: Conversion,
-    swaps: bool,
-}
-
-impl Transform for Restored {
-    fn stored_size(&self) -> usize {
-        self.conversion.stored_size()
-    }
-
-    fn output_size(&self) -> usize {
-        self.conversion.output_size()
-    }
-
-    fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
-        self.conversion.apply(stored, out)?;
-        if self.swaps {
-            swap_bytes(self.output_size(), out);
-        }
-        Ok(())
-    }
 }
