@@ -188,3 +188,17 @@ def test_a_virtual_enum_keeps_its_sources_names(h5matrix, tmp_path):
 def test_a_virtual_source_loses_nothing_silently(h5matrix, tmp_path, source, dtype, cause):
     write_virtual(tmp_path / "x.h5", source, dtype)
     assert cause in dumped(h5matrix, tmp_path / "x.h5", status=1)["/virtual"]
+
+
+def test_external_storage_in_many_parts_with_room_to_grow(command, tmp_path):
+    resource = pytest.importorskip("resource")
+    np.arange(300, dtype="<u2").tofile(tmp_path / "raw")
+    parts = [("raw", 2 * number, 2) for number in reversed(range(300))]
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file.create_dataset("x", (300,), "<u2", external=[*parts, ("not yet", 0, h5f.UNLIMITED)])
+    subprocess.run(
+        [command, "export", tmp_path / "x.h5", "x", tmp_path / "x.npy"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)),
+        check=True,
+    )
+    assert np.load(tmp_path / "x.npy").ravel().tolist() == list(reversed(range(300)))

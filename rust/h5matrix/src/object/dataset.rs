@@ -118,14 +118,19 @@ impl Description {
         layout.find(self.object.container(), &self.space, !self.filters.is_empty(), &all)
     }
 
-    fn join_external(&self, files: &[ExternalFile]) -> Result<Medium> {
+    /// Files that lie beyond the `needed` bytes are room to grow into, and need not exist yet.
+    fn join_external(&self, files: &[ExternalFile], mut needed: u64) -> Result<Medium> {
         let open = |file: &ExternalFile| {
             let path = self.object.file.surroundings().locate(&file.name, false)?;
-            let medium = Medium::open(&path).map_err(|error| error.in_file(&file.name))?;
-            Ok(Segment { medium, offset: file.offset, length: file.length })
+            let file_length = Medium::open(&path).map_err(|error| error.in_file(&file.name))?.length();
+            Ok(Segment { path, file_length, offset: file.offset, length: file.length })
         };
-        let segments =
-            files.iter().map(open).collect::<Result<_>>().map_err(|error| error.within("external storage"))?;
+        let used = files.iter().take_while(|file| {
+            let is_used = needed > 0;
+            needed = needed.saturating_sub(file.length);
+            is_used
+        });
+        let segments = used.map(open).collect::<Result<_>>().map_err(|error| error.within("external storage"))?;
         Medium::new(Box::new(Joined(segments)), false)
     }
 }
@@ -259,7 +264,7 @@ impl Dataset {
                 (&own, enough(own.length()).map(|()| Placement::Contiguous { offset: 0 })?)
             }
             (DataLayout::Contiguous { .. }, Some(files)) => {
-                own = description.join_external(files)?;
+                own = description.join_external(files, needed)?;
                 (&own, enough(own.length().min(i64::MAX as u64)).map(|()| Placement::Contiguous { offset: 0 })?)
             }
             (DataLayout::Contiguous { address: None, .. }, None) => (&file.medium, Placement::Unwritten),

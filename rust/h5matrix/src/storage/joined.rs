@@ -1,11 +1,14 @@
 //! Parts of several files, read as one sequence of bytes.
 
 use std::io;
+use std::path::PathBuf;
 
 use super::{Medium, Source};
 
 pub(crate) struct Segment {
-    pub medium: Medium,
+    /// It is opened for each read, since there can be more segments than a process may have files open.
+    pub path: PathBuf,
+    pub file_length: u64,
     pub offset: u64,
     pub length: u64,
 }
@@ -23,8 +26,10 @@ impl Source for Joined {
             if offset < segment.length && !buffer.is_empty() {
                 let (part, rest) = buffer.split_at_mut((segment.length - offset).min(buffer.len() as u64) as usize);
                 let start = segment.offset.saturating_add(offset);
-                let present = segment.medium.length().saturating_sub(start).min(part.len() as u64) as usize;
-                segment.medium.read_at(start, &mut part[..present]).map_err(io::Error::other)?;
+                let present = segment.file_length.saturating_sub(start).min(part.len() as u64) as usize;
+                Medium::open(&segment.path)
+                    .and_then(|file| file.read_at(start, &mut part[..present]))
+                    .map_err(|error| io::Error::other(error.in_file(segment.path.display())))?;
                 part[present..].fill(0);
                 buffer = rest;
             }
