@@ -202,3 +202,16 @@ def test_external_storage_in_many_parts_with_room_to_grow(command, tmp_path):
         check=True,
     )
     assert np.load(tmp_path / "x.npy").ravel().tolist() == list(reversed(range(300)))
+
+
+def test_many_elements_share_a_long_fill_value(h5matrix, tmp_path):
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file.create_dataset("x", (200,), h5py.string_dtype(), fillvalue="a" * 100_000, chunks=(2,))[1] = "b"
+    assert dumped(h5matrix, tmp_path / "x.h5")["/x"] == ["a" * 100_000, "b", *["a" * 100_000] * 198]
+
+
+@pytest.mark.parametrize("limit", [1, 2999, 3001, 47_123, 105_000])
+def test_a_dump_ends_anywhere_in_narrow_chunks(h5matrix, tmp_path, limit):
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file.create_dataset("x", data=np.arange(105_000).reshape(5, 7, 3000), chunks=(5, 4, 1))
+    assert dumped(h5matrix, tmp_path / "x.h5", "--limit", limit)["/x"] == list(range(limit))

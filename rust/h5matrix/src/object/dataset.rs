@@ -234,6 +234,11 @@ impl Dataset {
         self.datatype.number().ok_or_else(|| self.blame(not_numeric(&self.datatype)))
     }
 
+    /// What an element of [`Dataset::datatype`] holds where nothing was written, unless that is zeros.
+    pub(super) fn fill(&self) -> Option<&[u8]> {
+        self.stored.fill.as_ref().map(|fill| &fill[self.member_offset..][..self.datatype.size()])
+    }
+
     fn plain_size(&self) -> u64 {
         self.element_count().saturating_mul(self.stored.datatype.size() as u64)
     }

@@ -1,8 +1,11 @@
 //! Reads chosen elements of a dataset as a flat vector, by their positions in row order, which must exist.
 
+use std::ops::Range;
+
 use super::{Dataset, Value, zeroed_array};
 use crate::element::{Conversion, Element, Identity, Transform};
 use crate::error::Result;
+use crate::format::row_strides;
 use crate::pipeline::{Axis, Memory, Picks, ReadOptions, Request};
 use crate::storage::memory::zeroed;
 
@@ -65,6 +68,27 @@ impl Dataset {
         let size = self.datatype().size();
         let mut bytes = zeroed(positions.len().saturating_mul(size as u64)).map_err(|error| self.blame(error))?;
         self.read_flat(positions, &Identity(size), Memory::of_bytes(&mut bytes, size), &self.options)?;
+        Ok(bytes)
+    }
+
+    /// The stored bytes of the longest start of `positions` that forms a box. Unlike a flat range, a box is not cut
+    /// at every row of every chunk, which for narrow chunks takes many times the memory of the elements.
+    pub(super) fn bytes_of_box(&self, positions: Range<u64>) -> Result<Vec<u8>> {
+        let (size, strides) = (self.datatype().size(), row_strides(self.shape()));
+        // The axes before the first whose step fits take one index, and those after it are whole.
+        let mut count = None;
+        let pick = |(&extent, &stride): (&u64, &u64)| {
+            let (index, steps) = (positions.start / stride % extent, (positions.end - positions.start) / stride);
+            let steps = if positions.start.is_multiple_of(stride) { steps.min(extent - index) } else { 0 };
+            count = count.or((steps > 0).then_some(steps * stride));
+            Picks::range(index..index + steps.max(1))
+        };
+        let picks: Vec<_> = self.shape().iter().zip(&strides).map(pick).collect();
+        let axes: Vec<_> =
+            picks.iter().zip(&strides).map(|(picks, &stride)| Axis::new(1, picks, stride as i64)).collect();
+        let mut bytes = zeroed(count.unwrap_or(1).saturating_mul(size as u64))?;
+        let (transform, destination) = (&Identity(size), &Memory::of_bytes(&mut bytes, size).zeroed(true));
+        self.run(&Request { axes: &axes, transform, destination, origin: 0, counts: None, options: &self.options })?;
         Ok(bytes)
     }
 

@@ -21,6 +21,7 @@ pub struct Values<'a> {
     unread: Range<u64>,
     block: Vec<u8>,
     position: usize,
+    next_block_bytes: u64,
 }
 
 impl Dataset {
@@ -32,6 +33,7 @@ impl Dataset {
             unread: 0..self.element_count(),
             block: Vec::new(),
             position: 0,
+            next_block_bytes: FIRST_BLOCK_BYTES,
         }
     }
 
@@ -88,14 +90,20 @@ impl Values<'_> {
     fn decode_next(&mut self) -> Result<Value> {
         let datatype = self.dataset.datatype();
         if self.position == self.block.len() {
-            let bytes = (8 * self.block.len() as u64).clamp(FIRST_BLOCK_BYTES, LARGEST_BLOCK_BYTES);
-            let end = self.unread.end.min(self.unread.start + (bytes / datatype.size() as u64).max(1));
+            let end = self.unread.end.min(self.unread.start + (self.next_block_bytes / datatype.size() as u64).max(1));
+            self.next_block_bytes = LARGEST_BLOCK_BYTES.min(8 * self.next_block_bytes);
             self.block = Vec::new();
-            self.block = self.dataset.bytes_at(&Picks::range(self.unread.start..end))?;
-            (self.unread.start, self.position) = (end, 0);
+            self.block = self.dataset.bytes_of_box(self.unread.start..end)?;
+            self.unread.start += (self.block.len() / datatype.size()) as u64;
+            self.position = 0;
         }
+        let element = &self.block[self.position..][..datatype.size()];
         self.position += datatype.size();
-        self.decoder.element(datatype, &self.block[self.position - datatype.size()..self.position])
+        // Any number of elements may share the fill value's part of the heap, so each has an allowance of its own.
+        if self.dataset.fill() == Some(element) {
+            return Decoder::new(self.dataset.container()).element(datatype, element);
+        }
+        self.decoder.element(datatype, element)
     }
 }
 
