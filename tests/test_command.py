@@ -57,6 +57,18 @@ def test_export_streams_many_blocks_and_may_replace_its_input(h5matrix, tmp_path
         np.testing.assert_array_equal(file["data"], values.astype("f8"), strict=True)
 
 
+def test_export_reads_very_wide_rows_in_parts(h5matrix, tmp_path):
+    values = np.random.default_rng(2).integers(0, 10, (2, 2100, 2000), "u1")
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file.create_dataset("x", data=values, chunks=(1, 500, 300))
+    for name in "x.npy", "x.csv":
+        h5matrix("export", tmp_path / "x.h5", "x", tmp_path / name)
+    assert np.array_equal(np.load(tmp_path / "x.npy"), values.reshape(2, -1))
+    text = np.full((2, values.size), ord(","), "u1")
+    text[:, ::2], text[:, -1] = values.reshape(2, -1) + ord("0"), ord("\n")
+    assert np.array_equal(np.fromfile(tmp_path / "x.csv", "u1"), text.ravel())
+
+
 @pytest.mark.parametrize("suffix", [".npy", ".h5"])
 def test_a_failed_export_leaves_the_old_output(h5matrix, source, suffix):
     with h5py.File(source) as file:

@@ -6,15 +6,17 @@ use h5matrix::Matrix;
 
 pub(super) fn write(matrix: &Matrix, sink: &mut dyn Write) -> h5matrix::Result<()> {
     let mut line = Vec::new();
-    super::for_blocks(matrix, |block| {
+    super::for_blocks(matrix, |block, ends_rows| {
         for row in block.rows() {
             line.clear();
             for &value in row {
                 push_number(&mut line, value);
                 line.push(b',');
             }
-            line.pop();
-            line.push(b'\n');
+            if ends_rows {
+                line.pop();
+                line.push(b'\n');
+            }
             sink.write_all(&line)?;
         }
         Ok(())

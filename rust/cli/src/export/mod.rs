@@ -89,8 +89,24 @@ fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> h5matrix::R
     replace().map_err(|error: Error| error.in_file(path.display()))
 }
 
-/// Passes the rows to `take` in blocks.
-fn for_blocks(matrix: &Matrix, mut take: impl FnMut(&Array2<f64>) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
-    // Rows without columns hold nothing, however many a file claims.
-    matrix.row_blocks().take_while(|_| matrix.cols() > 0).try_for_each(|block| take(&block?.values))
+/// Longer rows are read in parts.
+const WIDEST_BLOCK: u64 = 1 << 22;
+
+/// Passes the cells to `take` in blocks, in row order, and tells it whether a block reaches the end of its rows.
+fn for_blocks(
+    matrix: &Matrix,
+    mut take: impl FnMut(&Array2<f64>, bool) -> h5matrix::Result<()>,
+) -> h5matrix::Result<()> {
+    let cols = matrix.cols();
+    if cols <= WIDEST_BLOCK {
+        // Rows without columns hold nothing, however many a file claims.
+        return matrix.row_blocks().take_while(|_| cols > 0).try_for_each(|block| take(&block?.values, true));
+    }
+    for row in 0..matrix.rows() {
+        for start in (0..cols).step_by(WIDEST_BLOCK as usize) {
+            let end = cols.min(start + WIDEST_BLOCK);
+            take(&matrix.slice(row..row + 1, start..end)?.read()?, end == cols)?;
+        }
+    }
+    Ok(())
 }
