@@ -83,6 +83,11 @@ final class SparseReader {
 
   /** Null if there are more non-zeros than the limit. */
   private Lines readUpTo(boolean byColumns, int limit) throws H5Exception {
+    // The native library would fill pointers of its own before the heap refused ours.
+    long count = byColumns ? matrix.cols() : matrix.rows();
+    if (count > Runtime.getRuntime().maxMemory() / Integer.BYTES) {
+      throw Reading.heapIsFull(matrix::failure, "read by row blocks");
+    }
     return Reading.withinHeap(
         matrix::failure,
         "read by row blocks",

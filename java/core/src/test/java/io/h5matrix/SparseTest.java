@@ -55,7 +55,7 @@ class SparseTest {
         group("outside", "csr", (2, 3), [1, 1], [0, 3], [0, 1, 2])
         n = 5_000_000
         group("bands", "csr", (n // 5, 9), np.arange(1, n + 1, dtype="f4"), np.arange(n, dtype="i4") % 5, np.arange(0, n + 1, 5))
-        file.create_dataset("unwritten", (2**20, 2**30), "f8", chunks=(8, 8))[5, 2**30 - 1] = 4
+        file.create_dataset("unwritten", (2**20, 2**30), "f4", chunks=(32, 2**15), compression=1)[5, 2**30 - 1] = 4
         file.create_dataset("filled", (2**20, 2**20), "f8", chunks=(8, 8), fillvalue=1)
         file.create_dataset("too_wide", (1, 2**31), "f8", chunks=(1, 8))
         file["full"], file["no_rows"] = np.ones((50, 50)), np.ones((0, 4))
