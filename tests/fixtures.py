@@ -180,6 +180,12 @@ def reaching_out(file: h5py.File) -> None:
         layout = h5py.VirtualLayout((max(shape[0], 2), 4), "f8")
         layout[: shape[0]] = h5py.VirtualSource(source, path, shape)
         file.create_virtual_dataset(name, layout, fillvalue=9)
+    file["level0"] = ramp(1, 4)
+    for level in range(1, 8):
+        layout = h5py.VirtualLayout((1, 4), "f8")
+        for _ in range(12):
+            layout[:] = h5py.VirtualSource(".", f"level{level - 1}", (1, 4))
+        file.create_virtual_dataset(f"level{level}", layout)
 
 
 def write_all() -> None:

@@ -134,6 +134,10 @@ fn other_folders_are_followed_only_when_allowed() {
     );
     assert_eq!(missing.slice(1.., ..).unwrap().read::<f64>().unwrap(), Array2::from_elem((1, 4), 9.0));
     assert_eq!(guarded.matrix("cycle").unwrap().read::<f64>().unwrap_err().kind(), ErrorKind::TooLarge);
+    // Each level maps the one below it twelve times.
+    let level = |name| guarded.matrix(name).unwrap().read::<f64>();
+    assert_eq!(level("level4").unwrap(), level("level0").unwrap());
+    fails(level("level7"), ErrorKind::TooLarge, "nested virtual datasets lead to more than 16384 sources");
 }
 
 #[test]

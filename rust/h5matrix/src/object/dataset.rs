@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::virtual_sources::{self, VirtualSource};
+use super::virtual_sources::{self, Nesting, VirtualSource};
 use super::{Object, list_names, virtual_dataset};
 use crate::element::{Field, Number};
 use crate::error::{Result, bail, ensure, error};
@@ -53,8 +53,7 @@ pub(crate) struct Description {
     pub fill: Option<Vec<u8>>,
     pub external: Option<Vec<ExternalFile>>,
     pub(super) sources: Vec<VirtualSource>,
-    /// How many virtual datasets lead here.
-    pub(super) depth: usize,
+    pub(super) nesting: Nesting,
 }
 
 /// How a dataset's elements are stored.
@@ -74,7 +73,7 @@ pub enum Layout {
 }
 
 impl Description {
-    fn read(object: Object, depth: usize) -> Result<Self> {
+    fn read(object: Object, nesting: Nesting) -> Result<Self> {
         let (file, header) = (object.container(), &object.header);
         let datatype = object.stored_type()?;
         let space = header.decode(file, kind::DATASPACE, "dataspace message", Dataspace::decode)?;
@@ -96,7 +95,7 @@ impl Description {
             external_files::decode(file, cursor)
         })?;
         let sources = match layout {
-            DataLayout::Virtual(Some(id)) => virtual_sources::resolve(&object, id, &mut space, depth)?,
+            DataLayout::Virtual(Some(id)) => virtual_sources::resolve(&object, id, &mut space, &nesting)?,
             _ => Vec::new(),
         };
         Ok(Self {
@@ -108,7 +107,7 @@ impl Description {
             fill,
             external,
             sources,
-            depth,
+            nesting,
         })
     }
 
@@ -136,8 +135,8 @@ impl Description {
 }
 
 impl Dataset {
-    pub(super) fn open(object: Object, depth: usize) -> Result<Self> {
-        let stored = Description::read(object.clone(), depth).map_err(|error| object.blame(error))?;
+    pub(super) fn open(object: Object, nesting: Nesting) -> Result<Self> {
+        let stored = Description::read(object.clone(), nesting).map_err(|error| object.blame(error))?;
         Ok(Self {
             datatype: stored.datatype.clone(),
             stored: Arc::new(stored),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::virtual_sources::Nesting;
 use super::{Dataset, File, Group};
 use crate::error::{Error, Result, error};
 use crate::format::Container;
@@ -92,13 +93,12 @@ impl Object {
 
     /// The object as a dataset.
     pub fn into_dataset(self) -> Result<Dataset> {
-        self.into_dataset_at(0)
+        self.into_source(Nesting::default())
     }
 
-    /// `depth` counts the virtual datasets that lead here.
-    pub(super) fn into_dataset_at(self, depth: usize) -> Result<Dataset> {
+    pub(super) fn into_source(self, nesting: Nesting) -> Result<Dataset> {
         self.expect(ObjectKind::Dataset)?;
-        Dataset::open(self, depth)
+        Dataset::open(self, nesting)
     }
 
     /// The type that a committed type stands for.

@@ -1,5 +1,8 @@
 //! Works out a virtual dataset's sources, and with unlimited mappings its present shape, as libhdf5 does on opening.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use super::region_index::RegionIndex;
 use super::{Dataset, Object};
 use crate::error::{Error, ErrorKind, Result, ensure};
@@ -11,6 +14,31 @@ use crate::format::virtual_mapping::{self, Mapping};
 
 /// Virtual datasets nested deeper than this are taken for a cycle.
 const MAX_DEPTH: usize = 8;
+/// How many datasets one source may open below the second level. Nested mappings multiply, so a tiny file could
+/// otherwise take hours.
+const MOST_DEEP_SOURCES: usize = 1 << 14;
+
+/// The way by which virtual datasets lead to a dataset.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Nesting {
+    depth: usize,
+    /// Shared by everything below one source of the dataset that the caller opened.
+    deep_sources: Option<Arc<AtomicUsize>>,
+}
+
+impl Nesting {
+    fn of_source(&self) -> Result<Self> {
+        ensure!(self.depth < MAX_DEPTH, TooLarge, "virtual datasets are nested more than {MAX_DEPTH} deep (a cycle?)");
+        let deep_sources = self.deep_sources.clone().unwrap_or_default();
+        let opened = deep_sources.fetch_add(usize::from(self.depth >= 2), Relaxed);
+        ensure!(
+            opened < MOST_DEEP_SOURCES,
+            TooLarge,
+            "nested virtual datasets lead to more than {MOST_DEEP_SOURCES} sources"
+        );
+        Ok(Self { depth: self.depth + 1, deep_sources: Some(deep_sources) })
+    }
+}
 
 /// A part of a virtual dataset, and where it comes from.
 #[derive(Debug)]
@@ -38,16 +66,16 @@ fn blame(mapping: &Mapping, error: Error) -> Error {
     error.within(format_args!("virtual source {:?} in {:?}", mapping.dataset, mapping.file))
 }
 
-fn open(mapping: &Mapping, owner: &Object, depth: usize) -> Result<Dataset> {
-    ensure!(depth < MAX_DEPTH, TooLarge, "virtual datasets are nested more than {MAX_DEPTH} deep (a cycle?)");
+fn open(mapping: &Mapping, owner: &Object, nesting: &Nesting) -> Result<Dataset> {
+    let nesting = nesting.of_source()?;
     let file = if mapping.file == "." { owner.file.clone() } else { owner.file.open_neighbour(&mapping.file)? };
-    file.object(&mapping.dataset)?.into_dataset_at(depth + 1)
+    file.object(&mapping.dataset)?.into_source(nesting)
 }
 
 impl VirtualSource {
     /// Opens the source, and indexes the part of it that is mapped.
     pub(super) fn open(&self, owner: &Dataset) -> Result<(Dataset, RegionIndex)> {
-        let source = open(&self.mapping, owner, owner.stored.depth)?;
+        let source = open(&self.mapping, owner, &owner.stored.nesting)?;
         let origin = RegionIndex::new(&self.mapping.from, source.shape(), self.unlimited)?;
         let (shape, needed) = (source.shape(), self.target.count());
         let fits = origin.count() == needed && !source.is_null();
@@ -65,7 +93,12 @@ impl VirtualSource {
 }
 
 /// Only unlimited mappings need their sources opened, to see how far they reach. `space` is changed to match.
-pub(super) fn resolve(owner: &Object, id: HeapId, space: &mut Dataspace, depth: usize) -> Result<Vec<VirtualSource>> {
+pub(super) fn resolve(
+    owner: &Object,
+    id: HeapId,
+    space: &mut Dataspace,
+    nesting: &Nesting,
+) -> Result<Vec<VirtualSource>> {
     let mut resolved = Vec::new();
     // For each axis: whether a mapping is unlimited along it, and how far any mapping reaches.
     let mut reaches = vec![(false, 0); space.shape.len()];
@@ -78,7 +111,7 @@ pub(super) fn resolve(owner: &Object, id: HeapId, space: &mut Dataspace, depth: 
         ensure!(axis < reaches.len(), Corrupt, "a mapping has more axes than the virtual dataset");
         reaches[axis].0 = true;
         if let Some((source_axis, source_spacing)) = unlimited_axis(&mapping.from) {
-            let source = open(&first, owner, depth).map_err(|error| blame(&first, error))?;
+            let source = open(&first, owner, nesting).map_err(|error| blame(&first, error))?;
             resolved.push((first, source_spacing.taken_below(source.shape().get(source_axis).copied().unwrap_or(0))));
             continue;
         }
@@ -87,7 +120,7 @@ pub(super) fn resolve(owner: &Object, id: HeapId, space: &mut Dataspace, depth: 
         ensure!(is_numbered, Corrupt, "an unlimited mapping has a source that is neither unlimited nor numbered");
         for block in 0.. {
             let mut one = numbered(&mapping, block);
-            match open(&one, owner, depth) {
+            match open(&one, owner, nesting) {
                 Err(error) if block > 0 && matches!(error.kind(), ErrorKind::FileNotFound | ErrorKind::NotFound) => {
                     break;
                 }

@@ -25,6 +25,9 @@ use crate::error::{ErrorKind, Result};
 use crate::object::{Dataset, File, Group, Object, ObjectKind};
 use crate::pipeline::Picks;
 
+/// Gives the matrix of a dataset that follows its convention.
+type Recogniser = fn(&Dataset) -> Result<Option<Matrix>>;
+
 /// Whose rules make a [`Matrix`] of what is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -93,9 +96,9 @@ fn recognise(object: &Object) -> Result<Option<Matrix>> {
 }
 
 fn of_dataset(dataset: Dataset) -> Result<Matrix> {
-    let conventions: &[_] = match lookup::has_attributes(&dataset) || dataset.datatype().number().is_none() {
+    let conventions: &[Recogniser] = match lookup::has_attributes(&dataset) || dataset.datatype().number().is_none() {
         true => &[matlab::dense, netcdf::variable, anndata::dataset, r::integers, compound::records],
-        false => &[netcdf::variable as fn(&Dataset) -> _],
+        false => &[netcdf::variable],
     };
     for convention in conventions {
         if let Some(matrix) = convention(&dataset).map_err(|error| dataset.blame(error))? {
