@@ -1,6 +1,6 @@
 //! Sparse writes, and sparse reads from dense and from sparse storage.
 
-use h5matrix::ndarray::{Array1, Array2, Axis, Ix2};
+use h5matrix::ndarray::{Array1, Array2, Axis, Ix2, s};
 use h5matrix::{CscArray, CsrArray, DenseOrCsr, ErrorKind, File, Matrix, ReadOptions, WriteOptions, Writer};
 use serde_json::json;
 
@@ -139,6 +139,20 @@ fn unwritten_chunks_cost_nothing() {
     // With ten billion chunks, visiting each would not end.
     let csr = File::open(libhdf5.path("huge.h5")).unwrap().matrix("/x").unwrap().read_csr::<f64>().unwrap();
     assert_eq!((csr.non_zeros(), csr.get(1_500_019, 700_019)), (20, Some(1.0)));
+
+    // Even a list of the chunks along one axis would take tens of gigabytes here.
+    let mut out = Writer::create(libhdf5.path("wide.h5")).unwrap();
+    let tiles = out.tiles::<f64>("/x", &[1000, 4_000_000_000], &WriteOptions::default().chunks(&[4, 4])).unwrap();
+    tiles.write(&[8, 3_000_000_000], &Array2::eye(8)).unwrap();
+    tiles.write(&[0, 12], &Array2::eye(4)).unwrap();
+    out.commit_without_sync().unwrap();
+    let file = File::open(libhdf5.path("wide.h5")).unwrap();
+    let x = file.matrix("/x").unwrap();
+    let indices = |cols| x.slice(.., cols).unwrap().read_csr::<f64>().unwrap().into_parts().1;
+    assert_eq!(indices(14..3_000_000_003), [0, 1, 2_999_999_986, 2_999_999_987, 2_999_999_988]);
+    assert_eq!(indices(16..3_000_000_000), [0u32; 0]);
+    let strided: Array1<u8> = file.dataset("/x").unwrap().read_slice(s![1, 1..3_000_000;3]).unwrap();
+    assert_eq!((strided[4], strided.iter().filter(|&&value| value != 0).count()), (1, 1));
 }
 
 #[test]

@@ -10,6 +10,9 @@ use super::picks::{Axis, Run};
 use crate::error::Result;
 use crate::storage::memory::reserve;
 
+/// Cutting a lane into more cells than this costs more than asking the index which chunks were written.
+const MANY_CELLS: u64 = 1 << 18;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dim {
     pub extent: u64,
@@ -152,6 +155,33 @@ impl Lane<'_> {
         let (lowest, highest) =
             self.runs.iter().fold((u64::MAX, 0), |(low, high), run| (low.min(run.start), high.max(run.last())));
         self.runs.iter().map(|run| run.count).sum::<u64>() > (highest - lowest) / 4
+    }
+
+    /// Whether the lane is one axis that crosses very many chunks.
+    pub(super) fn is_long(&self) -> bool {
+        let [dim] = self.dims[..] else { return false };
+        self.runs.iter().map(|run| run.count.min((run.last() - run.start) / dim.chunk)).sum::<u64>() > MANY_CELLS
+    }
+
+    /// Drops the indices of a long lane that lie in none of these chunks, and tells whether any are left.
+    pub(super) fn keep_chunks(&mut self, numbers: impl Iterator<Item = u64>) -> Result<bool> {
+        let dim = self.innermost();
+        let mut starts: Vec<u64> =
+            numbers.map(|number| number / dim.grid_stride % dim.extent.div_ceil(dim.chunk) * dim.chunk).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        let mut kept = Vec::new();
+        for run in self.runs.iter() {
+            let before = |index: u64| index.saturating_sub(run.start).div_ceil(run.step).min(run.count);
+            let first = starts.partition_point(|start| start + dim.chunk <= run.start);
+            for &start in starts[first..].iter().take_while(|&&start| start <= run.last()) {
+                let (skip, end) = (before(start), before(start + dim.chunk));
+                reserve(&mut kept, 1)?;
+                kept.extend((skip < end).then(|| run.part(skip, end - skip)));
+            }
+        }
+        self.runs = kept.into();
+        Ok(!self.runs.is_empty())
     }
 
     /// Cuts at the edges of chunks, and within a chunk after every `stretch` indices of the innermost axis.

@@ -50,8 +50,9 @@ pub(super) struct Want {
 }
 
 impl Plan {
-    /// Every axis must take at least one index. `skips_unwritten` leaves out pieces without a written chunk.
-    pub(super) fn new(stored: &Stored<'_>, axes: &[Axis<'_>], skips_unwritten: bool) -> Result<Self> {
+    /// Every axis must take at least one index. `skips_unwritten` leaves out pieces without a written chunk, and
+    /// there may then be nothing to plan.
+    pub(super) fn new(stored: &Stored<'_>, axes: &[Axis<'_>], skips_unwritten: bool) -> Result<Option<Self>> {
         let size = stored.element_size as u64;
         let (chunk_shape, decoded_bytes) = match &stored.placement {
             Placement::Chunked { layout, filters, .. } => {
@@ -67,7 +68,18 @@ impl Plan {
             chunk_stride: chunk_strides[axis],
             grid_stride: grid_strides[axis],
         });
-        let lanes = lanes(&dims.collect::<Vec<_>>(), axes);
+        let mut lanes = lanes(&dims.collect::<Vec<_>>(), axes);
+        if let Placement::Chunked { file, layout, space, filters } = &stored.placement
+            && skips_unwritten
+            && lanes.iter().any(Lane::is_long)
+        {
+            let written = layout.find(file, space, !filters.is_empty(), &Wanted::all(&grid))?;
+            for lane in lanes.iter_mut().filter(|lane| lane.is_long()) {
+                if !lane.keep_chunks(written.iter().map(|chunk| chunk.number))? {
+                    return Ok(None);
+                }
+            }
+        }
         let is_transposed = lanes[lanes.len() - 2].stride == 1 && lanes[lanes.len() - 1].stride != 1;
         let is_cut_finer =
             decoded_bytes.is_none() && !(skips_unwritten && matches!(stored.placement, Placement::Unwritten));
@@ -111,7 +123,7 @@ impl Plan {
         if skips_unwritten && (plan.chunks.len() as u64) < plan.touched_chunks() {
             plan.listed = Some(plan.pieces_with_chunks(&grid, &grid_strides)?);
         }
-        Ok(plan)
+        Ok(Some(plan))
     }
 
     fn size_pieces(&mut self, element_size: u64) {

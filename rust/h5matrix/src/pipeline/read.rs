@@ -84,7 +84,9 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
         return request.options.report(0, 0).map(|()| 0);
     }
     let skips_unwritten = request.destination.is_zeroed() && stored.fill.is_none() && request.transform.keeps_zero();
-    let plan = Plan::new(stored, request.axes, skips_unwritten)?;
+    let Some(plan) = Plan::new(stored, request.axes, skips_unwritten)? else {
+        return request.options.report(total, total).map(|()| 0);
+    };
     let reading = Reading { stored, request, plan: &plan, non_zeros: AtomicU64::new(0) };
 
     let pieces = plan.piece_count();
