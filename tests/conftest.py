@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+# This must come before any test imports netCDF4, whose plug-ins, built for another libhdf5, would be taken instead.
+import hdf5plugin  # noqa: F401
 import pytest
 from driving import Driver
 
