@@ -1,5 +1,7 @@
 """Records, R, MATLAB, 10x and BIOM as matrices, and how a file's matrices are found."""
 
+from pathlib import Path
+
 import biom
 import h5py
 import hdf5storage
@@ -123,6 +125,13 @@ def test_r_has_its_na_in_signed_integers(path, h5matrix, tmp_path):
     for flags, first in [((), np.nan), (["--raw"], -(2**31))]:
         h5matrix("export", *flags, path, "<i4", tmp_path / "out.npy")
         np.testing.assert_equal(np.load(tmp_path / "out.npy")[0, 0], first)
+
+
+def test_a_file_that_r_wrote():
+    found = probe(Path(__file__).parent / "data/rhdf5.h5")
+    assert_values(found["/counts"], np.transpose([[1, 3, 0], [np.nan, -2147483647, 6]]))
+    assert_values(found["/reals"], [0.5, np.nan, np.nan, np.inf])
+    assert_values(found["/flags"], [1, np.nan, 0])
 
 
 def test_matlab_arrays_are_those_that_its_loader_gives(tmp_path):

@@ -1,7 +1,7 @@
-//! R's integers, as rhdf5 writes them.
+//! R's integers and logicals, as rhdf5 writes them.
 
 use super::Convention;
-use super::lookup::has;
+use super::lookup::{has, text};
 use crate::element::ElementKind;
 use crate::error::Result;
 use crate::matrix::Matrix;
@@ -12,6 +12,7 @@ use crate::object::Dataset;
 /// The value that stands for NA in a dataset, if one does.
 pub(super) fn not_available(dataset: &Dataset) -> Result<Option<i64>> {
     let smallest = match dataset.datatype().number().and_then(|number| number.kind()) {
+        Some(ElementKind::I8) if text(dataset, "storage.mode")?.as_deref() == Some("logical") => i8::MIN.into(),
         Some(ElementKind::I32) => i32::MIN.into(),
         Some(ElementKind::I64) => i64::MIN,
         _ => return Ok(None),
