@@ -1,4 +1,4 @@
-//! Measures h5matrix on the files that `workloads.py` writes, and prints one line for each figure.
+//! Measures h5matrix on the benchmark's input files, and prints one line for each figure.
 //!
 //! A suite is a module with a `run` function, listed in [`Suite`]. Whatever has its memory measured is a [`Probe`].
 
@@ -16,7 +16,7 @@ use measure::Bench;
 #[derive(Parser)]
 #[command(about)]
 struct Arguments {
-    /// The folder that workloads.py wrote
+    /// The folder of inputs, as java/bench/inputs.py writes them
     folder: PathBuf,
     /// The suites to run [default: all]
     suites: Vec<Suite>,
