@@ -342,10 +342,11 @@ def test_matlab_file(out, tmp_path):
     out.attribute("/b", "MATLAB_class", np.array("double"))
     out.copy(path, "/a", "/c")
     out.commit()
+    assert path.read_bytes()[:512] == header
     check_with_old(path)
     hdf5storage.savemat(str(path), {"d": X}, store_python_metadata=False)
     loaded = hdf5storage.loadmat(str(path))
-    assert path.read_bytes()[:512] == header and "s" in loaded
+    assert "s" in loaded
     assert all(np.array_equal(loaded[name], X) for name in "abcd")
 
 
