@@ -1,14 +1,12 @@
 //! Small questions that the conventions ask of a file.
 
-use bytemuck::Pod;
-
-use crate::element::{Conversion, Element};
+use crate::element::Element;
 use crate::error::{Result, bail, error};
 use crate::format::datatype::TypeClass;
 use crate::format::object_header::kind;
 use crate::object::{Attribute, Dataset, Group, Object, ObjectKind, Value};
-use crate::pipeline::{Axis, Memory, Picks, Request};
-use crate::storage::memory::{reserve, zeroed};
+use crate::pipeline::Picks;
+use crate::storage::memory::reserve;
 
 pub(super) fn has_member(group: &Group, name: &str) -> Result<bool> {
     Ok(group.stored_link(name.as_bytes()).map_err(|error| group.blame(error))?.is_some())
@@ -69,17 +67,8 @@ pub(super) fn check_length(dataset: &Dataset, length: u64) -> Result<()> {
 }
 
 /// The numbers at these positions in row order, which must exist.
-pub(super) fn numbers_at<T: Element + Pod>(dataset: &Dataset, positions: &Picks) -> Result<Vec<T>> {
-    let mut values = zeroed::<T>(positions.len())?;
-    dataset.run(&Request {
-        axes: &[Axis::new(dataset.shape().len(), positions, 1)],
-        transform: &Conversion::new(dataset.number()?, T::KIND)?,
-        destination: &Memory::of_bytes(bytemuck::cast_slice_mut(&mut values), size_of::<T>()),
-        origin: 0,
-        counts: None,
-        options: &dataset.options,
-    })?;
-    Ok(values)
+pub(super) fn numbers_at<T: Element>(dataset: &Dataset, positions: &Picks) -> Result<Vec<T>> {
+    dataset.numbers_at(positions, &dataset.options)
 }
 
 pub(super) fn all_of(dataset: &Dataset) -> Picks {
