@@ -135,7 +135,7 @@ pub fn H5Dread_row(dataset: &H5ContiguousDataset, row: u64, values: &mut [f64]) 
             .blame(error!(InvalidArgument, "a row has {cols} values, but there is room for {length}")));
     }
     let destination = Memory::of_bytes(bytemuck::cast_slice_mut(values), size_of::<f64>());
-    lock(&dataset.cursor).read_to(row..row.saturating_add(1), ElementType::F64, Order::Rows, &destination).map(drop)
+    lock(&dataset.cursor).read_to(row..row.saturating_add(1), ElementType::Float64, Order::Rows, &destination).map(drop)
 }
 
 /// Starts a file with a dataspace of `rows` by `cols`. It replaces `path` once its last value is written.

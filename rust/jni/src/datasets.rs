@@ -67,7 +67,7 @@ pub(crate) fn read_slab(
 ) -> Result<()> {
     let (dataset, slab, mut view) = (dataset(env, &handle)?, slab(env, &axes)?, View::new(env, &storage, &layout)?);
     view.is_zeroed = is_zeroed;
-    let kind = if unsigned && view.kind == ElementType::I64 { ElementType::U64 } else { view.kind };
+    let kind = if unsigned && view.kind == ElementType::Int64 { ElementType::UInt64 } else { view.kind };
     listener.watch(env, threads, |options| dataset.with_options(options).read_slab_to(&slab, kind, view.order, &view))
 }
 

@@ -48,7 +48,7 @@ pub(crate) fn tile(
     layout: JLongArray,
 ) -> Result<i64> {
     let (packed, view) = (handle.get::<PackedArray>(env)?, View::new(env, &storage, &layout)?);
-    if view.kind != ElementType::F64 {
+    if view.kind != ElementType::Float64 {
         return Err(invalid("a tile needs a view of doubles"));
     }
     let (row, col, [rows, cols]) = (row as u64, col as u64, view.shape);

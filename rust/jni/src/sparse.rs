@@ -170,7 +170,7 @@ pub(crate) fn read_lines<'l>(
         let tally = tally();
         let counted = run(env, &mut |matrix| match matrix.is_sparse() {
             true => matrix.read_bands::<f64>(matrix.stored_order(), &mut |band| tally.add(band.values.len())),
-            false => matrix.read_to(ElementType::F64, Order::Rows, &tally).map(drop),
+            false => matrix.read_to(ElementType::Float64, Order::Rows, &tally).map(drop),
         });
         let Some(count) = tally.after(counted)? else { return Ok(JavaLines::default()) };
         bound = Some(count);

@@ -18,7 +18,7 @@ use crate::java::{attached, unreachable_array};
 /// The element type that `io.h5matrix.ElementType` numbers so.
 pub(crate) fn element_kind(code: i64) -> Result<ElementType> {
     use ElementType::*;
-    let kinds = [F64, F32, I32, I64, I8, I16, U8, U16, U32, U64, Bool];
+    let kinds = [Float64, Float32, Int32, Int64, Int8, Int16, UInt8, UInt16, UInt32, UInt64, Bool];
     kinds.get(code as usize).copied().ok_or_else(|| invalid(format!("there is no element type {code}")))
 }
 
@@ -115,9 +115,9 @@ impl View {
             return work(&mut InBuffer(self));
         }
         let outcome = attached(|env| match self.kind {
-            ElementType::F64 => work(&mut InArrays::<f64> { view: self, env, cell: PhantomData }),
-            ElementType::F32 => work(&mut InArrays::<f32> { view: self, env, cell: PhantomData }),
-            ElementType::I32 => work(&mut InArrays::<i32> { view: self, env, cell: PhantomData }),
+            ElementType::Float64 => work(&mut InArrays::<f64> { view: self, env, cell: PhantomData }),
+            ElementType::Float32 => work(&mut InArrays::<f32> { view: self, env, cell: PhantomData }),
+            ElementType::Int32 => work(&mut InArrays::<i32> { view: self, env, cell: PhantomData }),
             _ => work(&mut InArrays::<i64> { view: self, env, cell: PhantomData }),
         });
         outcome.unwrap_or(Ok(()))

@@ -126,7 +126,7 @@ fn check_reads(x: &Matrix, expected: &Array2<f64>) -> Result<()> {
     check(read(x)?, &mut expected.iter(), "read");
     for (order, expected) in [(Order::Rows, expected.view()), (Order::Columns, expected.t())] {
         let cells = Once(vec![None; expected.len()].into());
-        assert_eq!(x.read_to(ElementType::F64, order, &cells)?, non_zeros);
+        assert_eq!(x.read_to(ElementType::Float64, order, &cells)?, non_zeros);
         check(cells.0.into_inner().unwrap().into_iter().flatten().collect(), &mut expected.iter(), "read_to");
     }
     let mut spaced = Array2::from_elem((2 * expected.nrows(), 2 * expected.ncols()), 7.0);

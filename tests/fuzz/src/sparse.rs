@@ -69,8 +69,8 @@ impl Arrays {
                 chunk => options.max_shape(&[None]).chunks(&[chunk - 4]).lz4(),
             })
         };
-        let integers = [I32, I64, U8, U16, U32, U64, I16, F64];
-        let options = [storage(&integers)?, storage(&integers)?, storage(&[F64, F32])?];
+        let integers = [Int32, Int64, UInt8, UInt16, UInt32, UInt64, Int16, Float64];
+        let options = [storage(&integers)?, storage(&integers)?, storage(&[Float64, Float32])?];
         let (mut pointers, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
         for _ in 0..extents[0] {
             for _ in 0..choices.int_in_range(0..=6.min(extents[1]))? {

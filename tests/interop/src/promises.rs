@@ -23,8 +23,8 @@ fn a_matrix_that_is_stored_as_wide_integers_is_not_rounded_on_the_way() -> Resul
     out.commit()?;
     let source = File::open(first)?.matrix("/ids")?;
     for options in [
-        WriteOptions::default().stored_as(ElementType::I64),
-        WriteOptions::default().stored_as(ElementType::U64).sparse(),
+        WriteOptions::default().stored_as(ElementType::Int64),
+        WriteOptions::default().stored_as(ElementType::UInt64).sparse(),
     ] {
         let mut out = Writer::create(&second)?;
         out.write_matrix("/ids", &source, &options)?;

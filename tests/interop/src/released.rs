@@ -28,7 +28,8 @@ fn forms() -> Vec<(String, WriteOptions)> {
         ("csr", plain().sparse()),
         ("csr_packed", plain().sparse().pack()),
     ];
-    let typed = [I8, I16, I32, I64, U8, U16, U32, U64, F32].map(|kind| (kind.to_string(), plain().stored_as(kind)));
+    let typed = [Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float32]
+        .map(|kind| (kind.to_string(), plain().stored_as(kind)));
     named.into_iter().map(|(name, options)| (name.into(), options)).chain(typed).collect()
 }
 
@@ -77,7 +78,7 @@ fn join(source: &File, options: &WriteOptions, path: &Path) -> Result<()> {
     let (head, tail, part) =
         (tempfile::NamedTempFile::new()?, tempfile::NamedTempFile::new()?, fs::read(source.name())?);
     let mut out = Writer::around("joined.h5", head.reopen()?, part.len() as u64, tail.reopen()?, &env::temp_dir())?;
-    out.start_tiles("data", ElementType::F64, &[12, 10], options)?.adopt(&source.dataset("tiled")?, 0)?;
+    out.start_tiles("data", ElementType::Float64, &[12, 10], options)?.adopt(&source.dataset("tiled")?, 0)?;
     out.commit()?;
     Ok(fs::write(path, [fs::read(head)?, part, fs::read(tail)?].concat())?)
 }

@@ -26,7 +26,7 @@ fn libhdf5_reads_long_runs_and_deflated_noise() {
     for (name, options) in options {
         out.write(name, &values, &options).unwrap();
         libhdf5.add("out.h5", name, values.view(), json!({}));
-        out.write(&format!("{name}32"), &values, &options.stored_as(ElementType::F32)).unwrap();
+        out.write(&format!("{name}32"), &values, &options.stored_as(ElementType::Float32)).unwrap();
         libhdf5.add("out.h5", &format!("{name}32"), floats.view(), json!({}));
     }
     let tiles = out.tiles::<f64>("tiles", &[1501, 701], &plain).unwrap();

@@ -113,7 +113,7 @@ fn deep_trees_special_values_and_long_streams_are_read_by_libhdf5() {
     let special = array![f64::from_bits(0x7FF4_0000_0000_0123), -0.0, f64::NEG_INFINITY, 5e-324];
     out.write("/special", &special, &plain.clone().shuffle().gzip(9)).unwrap();
     libhdf5.add("out.h5", "/special", special.view(), json!({}));
-    out.write("/narrowed", &array![1.0, -2.0], &plain.clone().stored_as(ElementType::I8)).unwrap();
+    out.write("/narrowed", &array![1.0, -2.0], &plain.clone().stored_as(ElementType::Int8)).unwrap();
     libhdf5.add("out.h5", "/narrowed", array![1i8, -2].view(), json!({}));
 
     let x = Array2::from_shape_fn((30_000, 100), |(row, col)| (row ^ col) as f64);
@@ -165,7 +165,8 @@ fn without_a_commit_nothing_changes_and_only_a_drop_warns() {
     fs::write(&path, "old").unwrap();
     let started = || {
         let mut out = Writer::create(&path).unwrap();
-        let rows = out.stream::<f64>("/x", Some(3), &[], &WriteOptions::default().stored_as(ElementType::U8)).unwrap();
+        let rows =
+            out.stream::<f64>("/x", Some(3), &[], &WriteOptions::default().stored_as(ElementType::UInt8)).unwrap();
         (out, rows)
     };
     let warnings =

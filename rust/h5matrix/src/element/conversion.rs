@@ -34,11 +34,11 @@ impl Conversion {
             Some(kind) => Route::Direct(kernel(kind, to)),
             None if is_16_bit(FloatLayout::HALF) => Route::Widened(
                 |bits, out| bits.reinterpret_cast::<half::f16>().convert_to_f32_slice(out),
-                kernel(ElementType::F32, to),
+                kernel(ElementType::Float32, to),
             ),
             None if is_16_bit(FloatLayout::BFLOAT16) => Route::Widened(
                 |bits, out| bits.reinterpret_cast::<half::bf16>().convert_to_f32_slice(out),
-                kernel(ElementType::F32, to),
+                kernel(ElementType::Float32, to),
             ),
             None => Route::Exact,
         };
@@ -174,7 +174,7 @@ mod tests {
 
     #[test]
     fn misfits_name_the_value() {
-        let double = ElementType::F64.number();
+        let double = ElementType::Float64.number();
         let message = |value: f64| convert::<i32>(double, &value.to_ne_bytes()).unwrap_err().to_string();
         assert_eq!(message(1.5), "the value 1.5 does not fit int32");
         assert_eq!(message(f64::NAN), "the value NaN does not fit int32");

@@ -123,16 +123,16 @@ impl Exact {
         }
         match kind {
             ElementType::Bool => out[0] = self.to_integer().filter(|value| (0..=1).contains(value))? as u8,
-            ElementType::I8 => integer!(i8),
-            ElementType::I16 => integer!(i16),
-            ElementType::I32 => integer!(i32),
-            ElementType::I64 => integer!(i64),
-            ElementType::U8 => integer!(u8),
-            ElementType::U16 => integer!(u16),
-            ElementType::U32 => integer!(u32),
-            ElementType::U64 => integer!(u64),
-            ElementType::F32 => out.copy_from_slice(&(self.round(FloatLayout::SINGLE)? as u32).to_ne_bytes()),
-            ElementType::F64 => out.copy_from_slice(&self.round(FloatLayout::DOUBLE)?.to_ne_bytes()),
+            ElementType::Int8 => integer!(i8),
+            ElementType::Int16 => integer!(i16),
+            ElementType::Int32 => integer!(i32),
+            ElementType::Int64 => integer!(i64),
+            ElementType::UInt8 => integer!(u8),
+            ElementType::UInt16 => integer!(u16),
+            ElementType::UInt32 => integer!(u32),
+            ElementType::UInt64 => integer!(u64),
+            ElementType::Float32 => out.copy_from_slice(&(self.round(FloatLayout::SINGLE)? as u32).to_ne_bytes()),
+            ElementType::Float64 => out.copy_from_slice(&self.round(FloatLayout::DOUBLE)?.to_ne_bytes()),
         }
         Some(())
     }

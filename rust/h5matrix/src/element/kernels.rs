@@ -70,30 +70,30 @@ pub(super) fn kernel(from: ElementType, to: ElementType) -> Kernel {
         ($S:ty) => {
             match to {
                 ElementType::Bool => cast_all::<$S, Flag>,
-                ElementType::I8 => cast_all::<$S, i8>,
-                ElementType::I16 => cast_all::<$S, i16>,
-                ElementType::I32 => cast_all::<$S, i32>,
-                ElementType::I64 => cast_all::<$S, i64>,
-                ElementType::U8 => cast_all::<$S, u8>,
-                ElementType::U16 => cast_all::<$S, u16>,
-                ElementType::U32 => cast_all::<$S, u32>,
-                ElementType::U64 => cast_all::<$S, u64>,
-                ElementType::F32 => cast_all::<$S, f32>,
-                ElementType::F64 => cast_all::<$S, f64>,
+                ElementType::Int8 => cast_all::<$S, i8>,
+                ElementType::Int16 => cast_all::<$S, i16>,
+                ElementType::Int32 => cast_all::<$S, i32>,
+                ElementType::Int64 => cast_all::<$S, i64>,
+                ElementType::UInt8 => cast_all::<$S, u8>,
+                ElementType::UInt16 => cast_all::<$S, u16>,
+                ElementType::UInt32 => cast_all::<$S, u32>,
+                ElementType::UInt64 => cast_all::<$S, u64>,
+                ElementType::Float32 => cast_all::<$S, f32>,
+                ElementType::Float64 => cast_all::<$S, f64>,
             }
         };
     }
     match from {
-        ElementType::I8 => from!(i8),
-        ElementType::I16 => from!(i16),
-        ElementType::I32 => from!(i32),
-        ElementType::I64 => from!(i64),
-        ElementType::Bool | ElementType::U8 => from!(u8),
-        ElementType::U16 => from!(u16),
-        ElementType::U32 => from!(u32),
-        ElementType::U64 => from!(u64),
-        ElementType::F32 => from!(f32),
-        ElementType::F64 => from!(f64),
+        ElementType::Int8 => from!(i8),
+        ElementType::Int16 => from!(i16),
+        ElementType::Int32 => from!(i32),
+        ElementType::Int64 => from!(i64),
+        ElementType::Bool | ElementType::UInt8 => from!(u8),
+        ElementType::UInt16 => from!(u16),
+        ElementType::UInt32 => from!(u32),
+        ElementType::UInt64 => from!(u64),
+        ElementType::Float32 => from!(f32),
+        ElementType::Float64 => from!(f64),
     }
 }
 
@@ -133,11 +133,11 @@ pub(crate) fn count_non_zeros(kind: ElementType, elements: &[u8]) -> u64 {
         }};
     }
     match kind {
-        ElementType::Bool | ElementType::I8 | ElementType::U8 => count!(u8, 0, 128),
-        ElementType::I16 | ElementType::U16 => count!(u16, 0, 1 << 15),
-        ElementType::I32 | ElementType::U32 => count!(u32, 0, 1 << 30),
-        ElementType::I64 | ElementType::U64 => count!(u64, 0, 1 << 30),
-        ElementType::F32 => count!(u32, 1, 1 << 30),
-        ElementType::F64 => count!(u64, 1, 1 << 30),
+        ElementType::Bool | ElementType::Int8 | ElementType::UInt8 => count!(u8, 0, 128),
+        ElementType::Int16 | ElementType::UInt16 => count!(u16, 0, 1 << 15),
+        ElementType::Int32 | ElementType::UInt32 => count!(u32, 0, 1 << 30),
+        ElementType::Int64 | ElementType::UInt64 => count!(u64, 0, 1 << 30),
+        ElementType::Float32 => count!(u32, 1, 1 << 30),
+        ElementType::Float64 => count!(u64, 1, 1 << 30),
     }
 }

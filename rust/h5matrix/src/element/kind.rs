@@ -7,26 +7,26 @@ use super::{ByteOrder, FloatLayout, NumberEncoding, NumberLayout};
 /// Names an [`Element`] type at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant is the Rust type of its name")]
+#[allow(missing_docs, reason = "each variant is the primitive type that its name spells")]
 pub enum ElementType {
     Bool,
-    I8,
-    I16,
-    I32,
-    I64,
-    U8,
-    U16,
-    U32,
-    U64,
-    F32,
-    F64,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    UInt8,
+    UInt16,
+    UInt32,
+    UInt64,
+    Float32,
+    Float64,
 }
 
 /// Evaluates an expression with `$T` standing for the Rust type of an [`ElementType`].
 macro_rules! with_element {
     ($kind:expr, $T:ident => $body:expr) => {
-        with_element!(@arms $kind, $T, $body, Bool bool, I8 i8, I16 i16, I32 i32, I64 i64,
-            U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64)
+        with_element!(@arms $kind, $T, $body, Bool bool, Int8 i8, Int16 i16, Int32 i32, Int64 i64,
+            UInt8 u8, UInt16 u16, UInt32 u32, UInt64 u64, Float32 f32, Float64 f64)
     };
     (@arms $kind:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
         match $kind {
@@ -41,8 +41,18 @@ pub(crate) use with_element;
 
 impl ElementType {
     /// Every kind but `Bool`, which files know only as an enum.
-    pub(crate) const NUMBERS: [Self; 10] =
-        [Self::F64, Self::F32, Self::I32, Self::I64, Self::I8, Self::I16, Self::U8, Self::U16, Self::U32, Self::U64];
+    pub(crate) const NUMBERS: [Self; 10] = [
+        Self::Float64,
+        Self::Float32,
+        Self::Int32,
+        Self::Int64,
+        Self::Int8,
+        Self::Int16,
+        Self::UInt8,
+        Self::UInt16,
+        Self::UInt32,
+        Self::UInt64,
+    ];
 
     /// The size of one element in bytes.
     pub fn size(self) -> usize {
@@ -52,10 +62,10 @@ impl ElementType {
     /// How this machine holds the type, in the terms of a file.
     pub(crate) fn number(self) -> NumberLayout {
         let encoding = match self {
-            Self::Bool | Self::I8 | Self::I16 | Self::I32 | Self::I64 => NumberEncoding::Signed,
-            Self::U8 | Self::U16 | Self::U32 | Self::U64 => NumberEncoding::Unsigned,
-            Self::F32 => NumberEncoding::Float(FloatLayout::SINGLE),
-            Self::F64 => NumberEncoding::Float(FloatLayout::DOUBLE),
+            Self::Bool | Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64 => NumberEncoding::Signed,
+            Self::UInt8 | Self::UInt16 | Self::UInt32 | Self::UInt64 => NumberEncoding::Unsigned,
+            Self::Float32 => NumberEncoding::Float(FloatLayout::SINGLE),
+            Self::Float64 => NumberEncoding::Float(FloatLayout::DOUBLE),
         };
         NumberLayout {
             size: self.size(),
@@ -71,16 +81,16 @@ impl fmt::Display for ElementType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Bool => "bool",
-            Self::I8 => "int8",
-            Self::I16 => "int16",
-            Self::I32 => "int32",
-            Self::I64 => "int64",
-            Self::U8 => "uint8",
-            Self::U16 => "uint16",
-            Self::U32 => "uint32",
-            Self::U64 => "uint64",
-            Self::F32 => "float32",
-            Self::F64 => "float64",
+            Self::Int8 => "int8",
+            Self::Int16 => "int16",
+            Self::Int32 => "int32",
+            Self::Int64 => "int64",
+            Self::UInt8 => "uint8",
+            Self::UInt16 => "uint16",
+            Self::UInt32 => "uint32",
+            Self::UInt64 => "uint64",
+            Self::Float32 => "float32",
+            Self::Float64 => "float64",
         })
     }
 }
@@ -118,5 +128,8 @@ macro_rules! elements {
     )*};
 }
 elements!(Bool bool => |a, b| (!(a && b)).then_some(a || b));
-elements!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64 => Self::checked_add);
-elements!(F32 f32, F64 f64 => |a, b| Some(a + b).filter(|sum| sum.is_finite() || !a.is_finite() || !b.is_finite()));
+elements!(Int8 i8, Int16 i16, Int32 i32, Int64 i64 => Self::checked_add);
+elements!(UInt8 u8, UInt16 u16, UInt32 u32, UInt64 u64 => Self::checked_add);
+elements!(Float32 f32, Float64 f64 => |a, b| {
+    Some(a + b).filter(|sum| sum.is_finite() || !a.is_finite() || !b.is_finite())
+});

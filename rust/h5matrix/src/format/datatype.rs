@@ -124,10 +124,10 @@ impl Datatype {
     pub(crate) fn of(kind: ElementType) -> Self {
         let class = match kind {
             ElementType::Bool => TypeClass::Enum {
-                base: Self::of(ElementType::I8),
+                base: Self::of(ElementType::Int8),
                 members: vec![("FALSE".into(), 0), ("TRUE".into(), 1)],
             },
-            ElementType::F32 | ElementType::F64 => TypeClass::Float(kind.number()),
+            ElementType::Float32 | ElementType::Float64 => TypeClass::Float(kind.number()),
             _ => TypeClass::Integer(kind.number()),
         };
         Self::new(kind.size(), class)
@@ -290,7 +290,7 @@ impl Datatype {
             }
             TypeClass::VariableString(format) => {
                 start(out, 9, 1 | string(format) << 4);
-                Self::of(ElementType::U8).encode_into(out, version);
+                Self::of(ElementType::UInt8).encode_into(out, version);
             }
             TypeClass::Sequence(base) => {
                 start(out, 9, 0);

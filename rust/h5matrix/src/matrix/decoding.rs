@@ -76,9 +76,9 @@ impl Decoding {
         }
         // Doubles hold small integers exactly, and have vector instructions on more machines.
         let fits_doubles = self.number.size <= 4 && self.steps.iter().all(|step| step.result.number().is_float());
-        match if fits_doubles { ElementType::F64 } else { widest(self.number) } {
-            ElementType::F64 => read(&self.decoder(kind, [f64::NEG_INFINITY, f64::INFINITY], Scalar::to_f64)?),
-            ElementType::I64 => read(&self.decoder(kind, [i64::MIN, i64::MAX], |value| value.to_bits() as i64)?),
+        match if fits_doubles { ElementType::Float64 } else { widest(self.number) } {
+            ElementType::Float64 => read(&self.decoder(kind, [f64::NEG_INFINITY, f64::INFINITY], Scalar::to_f64)?),
+            ElementType::Int64 => read(&self.decoder(kind, [i64::MIN, i64::MAX], |value| value.to_bits() as i64)?),
             _ => read(&self.decoder(kind, [u64::MIN, u64::MAX], Scalar::to_bits)?),
         }
     }
@@ -101,9 +101,9 @@ impl Decoding {
 /// The 64-bit type that holds numbers like this one.
 pub(super) fn widest(number: NumberLayout) -> ElementType {
     match number.encoding {
-        NumberEncoding::Signed => ElementType::I64,
-        NumberEncoding::Unsigned => ElementType::U64,
-        NumberEncoding::Float(_) => ElementType::F64,
+        NumberEncoding::Signed => ElementType::Int64,
+        NumberEncoding::Unsigned => ElementType::UInt64,
+        NumberEncoding::Float(_) => ElementType::Float64,
     }
 }
 
@@ -167,14 +167,14 @@ fn mark<T: Lane>(values: &[T], missing: &[T], bounds: [T; 2], marks: &mut [u8]) 
 impl Step {
     /// Floats stay in doubles, also once they are cut to whole numbers.
     fn lanes_after(&self, lanes: ElementType) -> ElementType {
-        if lanes == ElementType::F64 { lanes } else { widest(self.result.number()) }
+        if lanes == ElementType::Float64 { lanes } else { widest(self.result.number()) }
     }
 }
 
 /// A sum or product of singles that is taken in doubles and then rounded is the one that singles would give.
 #[multiversion(targets("x86_64+avx2"))]
 fn compute(step: &Step, kind: ElementType, lanes: &mut [u64]) {
-    if step.lanes_after(kind) != ElementType::F64 {
+    if step.lanes_after(kind) != ElementType::Float64 {
         let (operand, unused) = (step.operand.to_bits(), 64 - 8 * step.result.size());
         let is_signed = step.result.number().encoding == NumberEncoding::Signed;
         for lane in lanes {
@@ -187,8 +187,8 @@ fn compute(step: &Step, kind: ElementType, lanes: &mut [u64]) {
         return;
     }
     match kind {
-        ElementType::I64 => lanes.iter_mut().for_each(|lane| *lane = (*lane as i64 as f64).to_bits()),
-        ElementType::U64 => lanes.iter_mut().for_each(|lane| *lane = (*lane as f64).to_bits()),
+        ElementType::Int64 => lanes.iter_mut().for_each(|lane| *lane = (*lane as i64 as f64).to_bits()),
+        ElementType::UInt64 => lanes.iter_mut().for_each(|lane| *lane = (*lane as f64).to_bits()),
         _ => {}
     }
     let (values, operand) = (cast_slice_mut::<u64, f64>(lanes), step.operand.to_f64());
@@ -197,8 +197,8 @@ fn compute(step: &Step, kind: ElementType, lanes: &mut [u64]) {
         Operation::Add => values.iter_mut().for_each(|value| *value += operand),
     }
     match step.result {
-        ElementType::F64 => {}
-        ElementType::F32 => values.iter_mut().for_each(|value| *value = f64::from(*value as f32)),
+        ElementType::Float64 => {}
+        ElementType::Float32 => values.iter_mut().for_each(|value| *value = f64::from(*value as f32)),
         _ => values.iter_mut().for_each(|value| *value = value.trunc() + 0.0),
     }
 }
@@ -214,10 +214,10 @@ pub(super) struct Delivery {
 impl Delivery {
     pub(super) fn new(lanes: ElementType, kind: ElementType) -> Result<Self> {
         Ok(Self {
-            are_doubles: lanes == ElementType::F64,
+            are_doubles: lanes == ElementType::Float64,
             kind,
             values: Conversion::new(lanes.number(), kind)?,
-            doubles: Conversion::new(ElementType::F64.number(), kind)?,
+            doubles: Conversion::new(ElementType::Float64.number(), kind)?,
         })
     }
 
@@ -232,7 +232,7 @@ impl Delivery {
             self.doubles.apply(&f64::NAN.to_ne_bytes(), &mut nan[..self.kind.size()])?;
             self.values.apply(cast_slice(lanes), out)?;
             match self.kind {
-                ElementType::F32 => overwrite(out, marks, f32::NAN.to_ne_bytes()),
+                ElementType::Float32 => overwrite(out, marks, f32::NAN.to_ne_bytes()),
                 _ => overwrite(out, marks, nan),
             }
             return Ok(());

@@ -51,7 +51,7 @@ impl Store for MaskedStore {
         let mut marks = zeroed::<u8>(total)?;
         let (destination, options) =
             (&Memory::of_bytes(&mut marks, 1).zeroed(true), &target.options.for_step(0, 0, total));
-        self.mask.read_dense(picks, &DenseTarget { kind: ElementType::U8, destination, options, ..in_grid })?;
+        self.mask.read_dense(picks, &DenseTarget { kind: ElementType::UInt8, destination, options, ..in_grid })?;
 
         let (wide, kind, non_zeros) = (widest(self.values.decoding.number), target.kind, AtomicU64::new(0));
         let delivery = Delivery::new(wide, kind)?;

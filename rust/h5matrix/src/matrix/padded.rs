@@ -71,7 +71,7 @@ impl PaddedStore {
             },
             &Request {
                 axes: &[0, 1].map(|axis| Axis { folded: 1, runs: runs[axis].into(), stride: target.strides[axis] }),
-                transform: &Conversion::new(ElementType::F64.number(), target.kind)?,
+                transform: &Conversion::new(ElementType::Float64.number(), target.kind)?,
                 destination: target.destination,
                 origin: target.origin,
                 counts: target.counts_non_zeros.then_some(target.kind),

@@ -57,7 +57,7 @@ impl ChunkWriter<'_> {
                             |axis: usize| (corner[axis] + within[axis]) / self.chunk_shape[axis] * grid_strides[axis];
                         let plain = gatherer.gather(port, &piece, self.chunk_shape, self.stored)?;
                         let is_skipped = self.skips_zeros
-                            && plain.chunks(4096).all(|part| count_non_zeros(ElementType::U8, part) == 0);
+                            && plain.chunks(4096).all(|part| count_non_zeros(ElementType::UInt8, part) == 0);
                         let encoded =
                             if is_skipped { Vec::new() } else { filter::encode(self.filters, plain, &mut workspace)? };
                         self.queue((&line, &moved), tickets, ticket, (0..within.len()).map(on_grid).sum(), encoded)?;

@@ -46,7 +46,7 @@ impl Blueprint {
 
     /// For elements that are already as the file holds them, and go through [`Blueprint::write_vector`].
     pub(super) fn for_vector(datatype: Datatype, length: u64, options: &WriteOptions) -> Result<Self> {
-        Self::of_type(ElementType::U8, datatype, &[length], false, options)
+        Self::of_type(ElementType::UInt8, datatype, &[length], false, options)
     }
 
     fn of_type(

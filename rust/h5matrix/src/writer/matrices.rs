@@ -55,8 +55,8 @@ impl Writer {
     pub fn write_matrix(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
         // Doubles would round these beyond 2^53.
         match options.stored_as {
-            Some(ElementType::I64) => self.write_matrix_as::<i64>(path, matrix, options),
-            Some(ElementType::U64) => self.write_matrix_as::<u64>(path, matrix, options),
+            Some(ElementType::Int64) => self.write_matrix_as::<i64>(path, matrix, options),
+            Some(ElementType::UInt64) => self.write_matrix_as::<u64>(path, matrix, options),
             _ => self.write_matrix_as::<f64>(path, matrix, options),
         }
     }
@@ -131,7 +131,7 @@ impl Writer {
                 })
             });
         }
-        self.write_row_blocks(path, ElementType::F64, shape, options, &mut |take| {
+        self.write_row_blocks(path, ElementType::Float64, shape, options, &mut |take| {
             bands(&mut |band| match band {
                 Band::Dense(block) => take(block),
                 Band::Sparse(lines) => give_cells(lines, shape[1], take),

@@ -47,12 +47,12 @@ impl Spread {
     fn holds_in(&self, kind: ElementType) -> bool {
         let within = |lowest: f64, highest: f64| self.are_whole && lowest <= self.lowest && self.highest <= highest;
         match kind {
-            ElementType::I8 => within(i8::MIN.into(), i8::MAX.into()),
-            ElementType::U8 => within(0.0, u8::MAX.into()),
-            ElementType::I16 => within(i16::MIN.into(), i16::MAX.into()),
-            ElementType::U16 => within(0.0, u16::MAX.into()),
-            ElementType::I32 => within(i32::MIN.into(), i32::MAX.into()),
-            ElementType::U32 => within(0.0, u32::MAX.into()),
+            ElementType::Int8 => within(i8::MIN.into(), i8::MAX.into()),
+            ElementType::UInt8 => within(0.0, u8::MAX.into()),
+            ElementType::Int16 => within(i16::MIN.into(), i16::MAX.into()),
+            ElementType::UInt16 => within(0.0, u16::MAX.into()),
+            ElementType::Int32 => within(i32::MIN.into(), i32::MAX.into()),
+            ElementType::UInt32 => within(0.0, u32::MAX.into()),
             _ => self.fit_f32,
         }
     }
@@ -78,7 +78,7 @@ impl Survey {
 
     /// Takes in the next values. As doubles they are exact wherever a narrower type could hold them.
     pub(super) fn add(&mut self, values: &Block<'_>, threads: usize) -> Result<()> {
-        for_elements(values, ElementType::F64, threads, &|position, doubles| {
+        for_elements(values, ElementType::Float64, threads, &|position, doubles| {
             let (spread, start) = (spread_of(doubles), self.seen + position);
             // Samples start at 0 and then four times as far in each time, so the length need not be known.
             let mut starts = std::iter::once(0).chain((0..20).map(|step| (4 * SAMPLE) << (2 * step)));
@@ -94,18 +94,20 @@ impl Survey {
 
     /// The options with the type and the shuffle decided, where the caller has not chosen them.
     pub(super) fn decide(self, options: &WriteOptions) -> Result<WriteOptions> {
-        use ElementType::{F32, F64, I8, I16, I32, U8, U16, U32};
+        use ElementType::{Float32, Float64, Int8, Int16, Int32, UInt8, UInt16, UInt32};
         let (spread, samples) = &*lock(&self.found);
         // Signed types come first: other programs subtract in them without wrapping around.
-        let mut narrower = [I8, U8, I16, U16, F32, I32, U32].into_iter().filter(|kind| kind.size() < self.kind.size());
-        let narrowest = narrower.find(|&kind| (kind != F32 || self.kind == F64) && spread.holds_in(kind));
+        let mut narrower = [Int8, UInt8, Int16, UInt16, Float32, Int32, UInt32]
+            .into_iter()
+            .filter(|kind| kind.size() < self.kind.size());
+        let narrowest = narrower.find(|&kind| (kind != Float32 || self.kind == Float64) && spread.holds_in(kind));
         let stored = options.stored_as.or(narrowest).unwrap_or(self.kind);
 
         let (mut workspace, mut sizes) = (filter::Workspace::default(), [0, 0]);
         for doubles in samples.values().filter(|_| stored.size() > 1) {
             let mut plain = vec![0; doubles.len() / 8 * stored.size()];
             // As a double, one of the largest integers rounds out of its type. Its sample is passed over.
-            if Conversion::new(F64.number(), stored)?.apply(doubles, &mut plain).is_err() {
+            if Conversion::new(Float64.number(), stored)?.apply(doubles, &mut plain).is_err() {
                 continue;
             }
             let filters = [Filter::shuffle(stored.size() as u32), Filter::deflate(4)];

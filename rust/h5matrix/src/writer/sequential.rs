@@ -72,7 +72,7 @@ impl Sequential {
     /// Refuses what [`Sequential::begin`] would, without writing anything.
     pub(crate) fn check(path: &str, shape: [u64; 2], options: &WriteOptions) -> Result<()> {
         Tree::<()>::new().vacancy(path, false)?;
-        Blueprint::new(ElementType::F64, &shape, false, options).map(drop)
+        Blueprint::new(ElementType::Float64, &shape, false, options).map(drop)
     }
 
     /// Starts the file, which errors call `name`, with its dataset at `path`.
@@ -84,18 +84,18 @@ impl Sequential {
         options: &WriteOptions,
     ) -> Result<Self> {
         let start = || {
-            let blueprint = Blueprint::new(ElementType::F64, &shape, false, options)?;
+            let blueprint = Blueprint::new(ElementType::Float64, &shape, false, options)?;
             let mut writer = match target {
                 SequentialTarget::Path(file) => Writer::create(file)?,
                 SequentialTarget::Stream { mut stream, .. }
-                    if blueprint.chunk_shape().is_none() && blueprint.stored == ElementType::F64 =>
+                    if blueprint.chunk_shape().is_none() && blueprint.stored == ElementType::Float64 =>
                 {
                     stream.write_all(&header(path, blueprint)?)?;
                     return Ok(Sink::Direct(stream));
                 }
                 SequentialTarget::Stream { stream, spool_folder } => Writer::spooled(name, stream, &spool_folder)?,
             };
-            let slot = writer.start_rows(path, ElementType::F64, Some(shape[0]), &shape[1..], options)?;
+            let slot = writer.start_rows(path, ElementType::Float64, Some(shape[0]), &shape[1..], options)?;
             Ok(Sink::Writer { writer: writer.into(), slot })
         };
         let sink = start().map_err(|error: crate::Error| error.in_object(path).in_file(name))?;
@@ -108,7 +108,7 @@ impl Sequential {
             sink: Some(sink),
         };
         if file.missing == 0 {
-            file.write(&Block::new(&Borrowed::of_bytes(&[], 8), ElementType::F64, &shape, Order::Rows))?;
+            file.write(&Block::new(&Borrowed::of_bytes(&[], 8), ElementType::Float64, &shape, Order::Rows))?;
         }
         Ok(file)
     }
@@ -162,14 +162,14 @@ impl Sequential {
             let (part, used) = (values.rows(start..values.shape[0].min(start + step)), self.held.len());
             reserve(&mut self.held, 8 * part.count())?;
             self.held.resize(used + 8 * part.count() as usize, 0);
-            gather_all(&part, ElementType::F64, &mut self.held[used..])?;
+            gather_all(&part, ElementType::Float64, &mut self.held[used..])?;
             let passed = match sink {
                 Sink::Direct(stream) => stream.write_all(&self.held).map(|()| self.held.len())?,
                 Sink::Writer { slot, .. } => {
                     let shape = [self.held.len() as u64 / 8 / self.cols, self.cols];
                     slot.append(&Block::new(
                         &Borrowed::of_bytes(&self.held, 8),
-                        ElementType::F64,
+                        ElementType::Float64,
                         &shape,
                         Order::Rows,
                     ))?;

@@ -18,7 +18,7 @@ const CHUNK_ENTRIES: usize = 32 << 10;
 
 /// SciPy and the JVM hold indices in 32 bits where they fit.
 fn index_kind(largest: u64) -> ElementType {
-    if largest <= i32::MAX as u64 { ElementType::I32 } else { ElementType::I64 }
+    if largest <= i32::MAX as u64 { ElementType::Int32 } else { ElementType::Int64 }
 }
 
 fn append<T: Element>(slot: &Slot, values: &[T]) -> Result<()> {
@@ -66,7 +66,7 @@ impl Writer {
             let chunks = [entries.clamp(1, CHUNK_ENTRIES) as u64];
             let indices = writer.start_rows(
                 &join(path, "indices"),
-                ElementType::U32,
+                ElementType::UInt32,
                 None,
                 &[],
                 &index_options(length).chunks(&chunks),

@@ -12,9 +12,9 @@ use crate::object::Dataset;
 /// The value that stands for NA in a dataset, if one does.
 pub(super) fn not_available(dataset: &Dataset) -> Result<Option<i64>> {
     let smallest = match dataset.datatype().number().and_then(|number| number.element_type()) {
-        Some(ElementType::I8) if text(dataset, "storage.mode")?.as_deref() == Some("logical") => i8::MIN.into(),
-        Some(ElementType::I32) => i32::MIN.into(),
-        Some(ElementType::I64) => i64::MIN,
+        Some(ElementType::Int8) if text(dataset, "storage.mode")?.as_deref() == Some("logical") => i8::MIN.into(),
+        Some(ElementType::Int32) => i32::MIN.into(),
+        Some(ElementType::Int64) => i64::MIN,
         _ => return Ok(None),
     };
     Ok(has(dataset, "rhdf5-NA.OK")?.then_some(smallest))

@@ -49,7 +49,7 @@ impl Matrix {
             let memory = Memory::of_bytes(bytemuck::cast_slice_mut(cells), size_of::<f64>()).zeroed(is_clean);
             let destination = &Watched { memory, is_touched: false.into() };
             panel.read_dense(&DenseTarget {
-                kind: ElementType::F64,
+                kind: ElementType::Float64,
                 destination,
                 origin: 0,
                 strides: panel.strides(Order::Columns)?,

@@ -121,7 +121,7 @@ impl Matrix {
             let top = rows / (2 * samples) * (2 * sample + 1);
             let left = cols / width / samples * (sample * 3 % samples) * width;
             let tile = quiet.slice(top..rows.min(top + height), left..cols.min(left + width))?;
-            found += tile.read_to(ElementType::F64, Order::Rows, &Nowhere)?;
+            found += tile.read_to(ElementType::Float64, Order::Rows, &Nowhere)?;
             looked_at += (tile.rows() * tile.cols()) as f64;
         }
         Ok(scaled(found, looked_at))

@@ -16,21 +16,21 @@ const FLOAT_FILL: f64 = 9.969_209_968_386_869e36;
 /// Bytes have too few values to give one up.
 fn default_fill(kind: ElementType) -> Option<Scalar> {
     Some(Scalar::Integer(match kind {
-        ElementType::F32 | ElementType::F64 => return Some(Scalar::Float(FLOAT_FILL)),
-        ElementType::Bool | ElementType::I8 | ElementType::U8 => return None,
-        ElementType::I16 => (i16::MIN + 1).into(),
-        ElementType::I32 => (i32::MIN + 1).into(),
-        ElementType::I64 => (i64::MIN + 2).into(),
-        ElementType::U16 => u16::MAX.into(),
-        ElementType::U32 => u32::MAX.into(),
-        ElementType::U64 => (u64::MAX - 1).into(),
+        ElementType::Float32 | ElementType::Float64 => return Some(Scalar::Float(FLOAT_FILL)),
+        ElementType::Bool | ElementType::Int8 | ElementType::UInt8 => return None,
+        ElementType::Int16 => (i16::MIN + 1).into(),
+        ElementType::Int32 => (i32::MIN + 1).into(),
+        ElementType::Int64 => (i64::MIN + 2).into(),
+        ElementType::UInt16 => u16::MAX.into(),
+        ElementType::UInt32 => u32::MAX.into(),
+        ElementType::UInt64 => (u64::MAX - 1).into(),
     }))
 }
 
 /// The nearest of netCDF's types, for the numbers that only other writers add to such a file.
 fn kind_of(number: NumberLayout) -> ElementType {
     number.element_type().unwrap_or(if number.is_float() && number.size < 4 {
-        ElementType::F32
+        ElementType::Float32
     } else {
         widest(number)
     })
@@ -49,7 +49,7 @@ fn exactly(value: Scalar, kind: ElementType) -> Option<Scalar> {
     let (float, bits) = (value.to_f64(), 8 * kind.size());
     let range = match kind.number().encoding {
         NumberEncoding::Float(_) => {
-            let fits = kind == ElementType::F64 || float.is_nan() || f64::from(float as f32) == float;
+            let fits = kind == ElementType::Float64 || float.is_nan() || f64::from(float as f32) == float;
             return fits.then_some(Scalar::Float(float));
         }
         NumberEncoding::Signed => -(1 << (bits - 1))..1 << (bits - 1),
@@ -64,7 +64,7 @@ fn exactly(value: Scalar, kind: ElementType) -> Option<Scalar> {
 
 /// The type of NumPy's sum or product of two types.
 fn promoted(a: ElementType, b: ElementType) -> ElementType {
-    use ElementType::{F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+    use ElementType::{Float32, Float64, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64};
     let holds = |wide: NumberLayout, narrow: NumberLayout| match (wide.encoding, narrow.encoding) {
         (NumberEncoding::Float(_), NumberEncoding::Float(_))
         | (NumberEncoding::Signed, NumberEncoding::Signed)
@@ -73,7 +73,7 @@ fn promoted(a: ElementType, b: ElementType) -> ElementType {
         _ => false,
     };
     let holds_both = |kind: &ElementType| holds(kind.number(), a.number()) && holds(kind.number(), b.number());
-    [U8, I8, U16, I16, U32, I32, U64, I64, F32].into_iter().find(holds_both).unwrap_or(F64)
+    [UInt8, Int8, UInt16, Int16, UInt32, Int32, UInt64, Int64, Float32].into_iter().find(holds_both).unwrap_or(Float64)
 }
 
 pub(super) fn decoding(dataset: &Dataset) -> Result<Decoding> {
