@@ -61,6 +61,9 @@ aarch64)
         cargo-zigbuild test --locked --package h5matrix --lib --tests --target aarch64-unknown-linux-gnu
     ;;
 windows)
+    # The command's `.npy` writer depends on a crate with assembly in it.
+    export CC_x86_64_pc_windows_msvc="cargo-zigbuild zig cc -- -target x86_64-windows-gnu"
+    export AR_x86_64_pc_windows_msvc="python3 -m ziglang lib"
     cargo check --locked --target $windows --no-default-features --package h5matrix --package h5matrix-jni \
         --package h5matrix-cli
     ;;
