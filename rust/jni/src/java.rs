@@ -10,7 +10,7 @@ use jni::{AttachConfig, AttachmentExceptionPolicy, Env, JavaVM, jni_sig, jni_str
 use crate::failure::{Result, invalid};
 
 /// The longest array that every JVM allows.
-pub(crate) const LONGEST_ARRAY: usize = i32::MAX as usize - 8;
+const LONGEST_ARRAY: i64 = i32::MAX as i64 - 8;
 
 /// The class `io.h5matrix.Native`, and the members that every small read needs.
 pub(crate) struct Java {
@@ -19,6 +19,8 @@ pub(crate) struct Java {
     pub(crate) native: Global<JClass<'static>>,
     pub(crate) proceed: JStaticMethodID,
     pub(crate) handle_id: JFieldID,
+    /// The most bytes in one answer, which lies on the heap beside what is built from it.
+    pub(crate) longest_message: usize,
 }
 
 static JAVA: OnceLock<Java> = OnceLock::new();
@@ -26,10 +28,12 @@ static JAVA: OnceLock<Java> = OnceLock::new();
 pub(crate) fn initialize(env: &mut Env, native: &JClass) -> jni::errors::Result<()> {
     let proceed = jni_sig!("(Lio/h5matrix/ProgressListener;JJ)Z");
     let handle = env.find_class(jni_str!("io/h5matrix/Handle"))?;
+    let heap = env.get_static_field(jni_str!("io/h5matrix/Heap"), jni_str!("BYTES"), jni_sig!("J"))?.j()?;
     let found = Java {
         vm: env.get_java_vm()?,
         proceed: env.get_static_method_id(native, jni_str!("proceed"), proceed)?,
         handle_id: env.get_field_id(&handle, jni_str!("id"), jni_sig!("J"))?,
+        longest_message: LONGEST_ARRAY.min(heap / 4) as usize,
         native: env.new_global_ref(native)?,
     };
     // A second class loader that reaches this same image, by a hard link say, must load a copy instead.

@@ -7,7 +7,7 @@ use jni::Env;
 use jni::objects::JByteArray;
 
 use crate::failure::Result;
-use crate::java::LONGEST_ARRAY;
+use crate::java::java;
 
 #[derive(Default)]
 pub(crate) struct Message {
@@ -18,7 +18,8 @@ pub(crate) struct Message {
 
 impl Message {
     fn put(&mut self, bytes: &[u8]) -> &mut Self {
-        self.is_cut |= bytes.len() > LONGEST_ARRAY - self.bytes.len() || self.bytes.try_reserve(bytes.len()).is_err();
+        let room = java().longest_message - self.bytes.len();
+        self.is_cut |= bytes.len() > room || self.bytes.try_reserve(bytes.len()).is_err();
         if !self.is_cut {
             self.bytes.extend_from_slice(bytes);
         }
@@ -106,7 +107,8 @@ impl Message {
 
     pub(crate) fn send<'l>(&self, env: &mut Env<'l>, subject: &Object) -> Result<JByteArray<'l>> {
         if self.is_cut {
-            return Err(subject.blame(Error::new(ErrorKind::TooLarge, "the result does not fit a Java array")).into());
+            let cause = "the result takes more than a quarter of the Java heap (-Xmx), or than one array holds";
+            return Err(subject.blame(Error::new(ErrorKind::TooLarge, cause)).into());
         }
         Ok(env.byte_array_from_slice(&self.bytes)?)
     }

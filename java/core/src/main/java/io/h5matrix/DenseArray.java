@@ -51,7 +51,7 @@ public final class DenseArray implements DenseOrCsr {
   /** Allocates a matrix in arrays of at most {@code span} cells, and has it filled. */
   static DenseArray read(H5Matrix source, long rows, int span, Filler filler) throws H5Exception {
     long cols = source.cols();
-    if (cols > 0 && rows > Runtime.getRuntime().maxMemory() / Double.BYTES / cols) {
+    if (cols > 0 && rows > Heap.BYTES / Double.BYTES / cols) {
       throw tooLarge(source, rows);
     }
     long cells = rows * cols;
@@ -81,7 +81,7 @@ public final class DenseArray implements DenseOrCsr {
         H5Exception.Kind.TOO_LARGE,
         ("%d x %d doubles take %.0f MiB, more than is free of the Java heap's %d MiB;"
                 + " raise -Xmx, or read a slice or row blocks")
-            .formatted(rows, source.cols(), mebibytes, Runtime.getRuntime().maxMemory() >> 20));
+            .formatted(rows, source.cols(), mebibytes, Heap.BYTES >> 20));
   }
 
   private static DenseView view(long rows, long cols, double[][] arrays, int cellsPerArray) {

@@ -94,7 +94,7 @@ public final class H5Attribute {
 
   private <T> T read(int form, Decoder<T> decoder) throws H5Exception {
     byte[] utf8 = Native.utf8(name);
-    return Reading.withinHeap(
+    return Heap.within(
         (kind, cause) -> owner.failure(kind, "attribute \"" + name + "\": " + cause),
         "",
         () -> decoder.read(new Message(Native.readAttribute(owner.handle, utf8, form))));

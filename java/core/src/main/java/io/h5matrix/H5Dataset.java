@@ -25,8 +25,8 @@ public final class H5Dataset extends H5Object {
   /** The maximum extent of an axis that may grow without limit. */
   public static final long UNLIMITED = -1;
 
-  /** No element of a list takes less of the heap. */
-  private static final int LEAST_VALUE_BYTES = 16;
+  /** No element of a list counts for less of the heap. */
+  private static final int LEAST_VALUE_BYTES = 24;
 
   /** What the file says about a dataset. */
   record Description(
@@ -192,7 +192,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #shapeOf} and {@link #readDoubles()} do
    */
   public double[] readDoubles(Slab slab) throws H5Exception {
-    return readArray(slab, double[]::new, DenseView::of, false);
+    return readArray(slab, double[]::new, Double.BYTES, DenseView::of, false);
   }
 
   /**
@@ -213,7 +213,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #shapeOf} and {@link #readFloats()} do
    */
   public float[] readFloats(Slab slab) throws H5Exception {
-    return readArray(slab, float[]::new, DenseView::of, false);
+    return readArray(slab, float[]::new, Float.BYTES, DenseView::of, false);
   }
 
   /**
@@ -234,7 +234,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #shapeOf} and {@link #readInts()} do
    */
   public int[] readInts(Slab slab) throws H5Exception {
-    return readArray(slab, int[]::new, DenseView::of, false);
+    return readArray(slab, int[]::new, Integer.BYTES, DenseView::of, false);
   }
 
   /**
@@ -255,7 +255,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #shapeOf} and {@link #readLongs()} do
    */
   public long[] readLongs(Slab slab) throws H5Exception {
-    return readArray(slab, long[]::new, DenseView::of, false);
+    return readArray(slab, long[]::new, Long.BYTES, DenseView::of, false);
   }
 
   /**
@@ -267,7 +267,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #readLongs(Slab)} does; a negative number cannot be converted
    */
   public long[] readUnsignedLongs(Slab slab) throws H5Exception {
-    return readArray(slab, long[]::new, DenseView::of, true);
+    return readArray(slab, long[]::new, Long.BYTES, DenseView::of, true);
   }
 
   /**
@@ -339,26 +339,28 @@ public final class H5Dataset extends H5Object {
   }
 
   private <T> List<T> readList(Function<Value, T> convert) throws H5Exception {
-    String advice = "go through values()";
-    long most = Runtime.getRuntime().maxMemory() / LEAST_VALUE_BYTES;
-    if (elementCount() > Math.min(most, DenseArray.LONGEST_ARRAY)) {
-      throw Reading.heapIsFull(this::failure, advice);
+    if (elementCount() > DenseArray.LONGEST_ARRAY) {
+      throw failure(
+          Kind.TOO_LARGE, elementCount() + " elements exceed a list; go through values()");
     }
-    return Reading.withinHeap(
+    return Heap.within(
         this::failure,
-        advice,
+        "go through values()",
         () -> {
+          Heap.checkShare(elementCount() * LEAST_VALUE_BYTES);
           List<T> all = new ArrayList<>((int) elementCount());
           try (Values values = values()) {
             while (values.hasNext()) {
               all.add(convert.apply(values.next()));
+              Heap.checkShare(values.builtBytes());
             }
           }
           return Collections.unmodifiableList(all);
         });
   }
 
-  private <A> A readArray(Slab slab, IntFunction<A> allocator, Viewer<A> viewer, boolean unsigned)
+  private <A> A readArray(
+      Slab slab, IntFunction<A> allocator, int cellBytes, Viewer<A> viewer, boolean unsigned)
       throws H5Exception {
     long[] shape = shapeOf(slab);
     long[] matrix = rowsAndCols(shape);
@@ -368,7 +370,10 @@ public final class H5Dataset extends H5Object {
           "the shape " + Arrays.toString(shape) + " exceeds a Java array; read smaller slabs");
     }
     int cells = (int) (matrix[0] * matrix[1]);
-    A array = Reading.withinHeap(this::failure, "read smaller slabs", () -> allocator.apply(cells));
+    if (!Heap.holds(cells, cellBytes)) {
+      throw Heap.isFull(this::failure, "read smaller slabs");
+    }
+    A array = Heap.within(this::failure, "read smaller slabs", () -> allocator.apply(cells));
     readSlab(slab, viewer.of(matrix[0], matrix[1], array), true, unsigned);
     return array;
   }

@@ -190,11 +190,12 @@ public final class H5File implements Closeable {
    * is listed too, and {@link #matrix(String)} then gives the reason.
    *
    * @return their paths, in the order of a {@linkplain H5Group#walk walk}
-   * @throws H5Exception if the file is closed
+   * @throws H5Exception if the file is closed, or the paths do not fit the heap
    */
   public List<String> matrices() throws H5Exception {
-    var message = new Message(Native.matrices(handle));
-    return message.list(message::text);
+    return Message.texts(
+        (kind, cause) -> new H5Exception(kind, name() + ": " + cause),
+        () -> Native.matrices(handle));
   }
 
   /**

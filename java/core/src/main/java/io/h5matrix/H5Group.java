@@ -16,6 +16,9 @@ import java.util.List;
  * }</pre>
  */
 public final class H5Group extends H5Object {
+  /** With the handle and the description of a dataset. */
+  private static final int OBJECTS_IN_AN_ENTRY = 16;
+
   // What an object must be, as the native library knows it.
   private static final int GROUP = 0;
   private static final int DATASET = 1;
@@ -37,8 +40,13 @@ public final class H5Group extends H5Object {
    * @throws H5Exception if the group cannot be listed
    */
   public List<Link> links() throws H5Exception {
-    var message = new Message(Native.links(handle));
-    return message.list(() -> new Link(message.text(), linkTarget(message)));
+    return Heap.within(
+        this::failure,
+        "",
+        () -> {
+          var message = new Message(Native.links(handle));
+          return message.list(() -> link(message));
+        });
   }
 
   /**
@@ -82,12 +90,13 @@ public final class H5Group extends H5Object {
    * @throws H5Exception if the file is closed, or the entries do not fit the heap
    */
   public List<Entry> walk() throws H5Exception {
-    return Reading.withinHeap(this::failure, "go by links()", this::entries);
+    return Heap.within(this::failure, "go by links()", this::entries);
   }
 
   private List<Entry> entries() throws H5Exception {
     List<Entry> entries = new ArrayList<>();
     for (var message = new Message(Native.walk(handle)); message.hasMore(); ) {
+      message.count(OBJECTS_IN_AN_ENTRY);
       String path = message.text();
       entries.add(
           switch (message.choice()) {
@@ -104,6 +113,11 @@ public final class H5Group extends H5Object {
 
   private H5Object open(String path, int kind) throws H5Exception {
     return read(new Message(Native.openObject(handle, Native.utf8(path), kind)), handle);
+  }
+
+  private static Link link(Message message) throws H5Exception {
+    message.count(2);
+    return new Link(message.text(), linkTarget(message));
   }
 
   private static LinkTarget linkTarget(Message message) throws H5Exception {

@@ -67,8 +67,7 @@ public abstract sealed class H5Object permits H5Group, H5Dataset, H5CommittedTyp
    * @throws H5Exception if they cannot be listed
    */
   public List<String> attributeNames() throws H5Exception {
-    var message = new Message(Native.attributeNames(handle));
-    return message.list(message::text);
+    return Message.texts(this::failure, () -> Native.attributeNames(handle));
   }
 
   /**

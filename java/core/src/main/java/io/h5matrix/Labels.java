@@ -9,7 +9,7 @@ record Labels(H5Matrix matrix, boolean ofColumns) {
   private static final String ADVICE = "ask a slice";
 
   Optional<List<String>> names() throws H5Exception {
-    return Reading.withinHeap(
+    return Heap.within(
         matrix::failure,
         ADVICE,
         () -> {
@@ -19,13 +19,12 @@ record Labels(H5Matrix matrix, boolean ofColumns) {
   }
 
   List<String> annotationNames() throws H5Exception {
-    var in = new Message(Native.annotationNames(matrix.handle, ofColumns));
-    return in.list(in::text);
+    return Message.texts(matrix::failure, () -> Native.annotationNames(matrix.handle, ofColumns));
   }
 
   Annotation annotation(String name) throws H5Exception {
     byte[] utf8 = Native.utf8(name);
-    return Reading.withinHeap(
+    return Heap.within(
         matrix::failure,
         ADVICE,
         () -> annotation(new Message(Native.annotation(matrix.handle, utf8, ofColumns))));

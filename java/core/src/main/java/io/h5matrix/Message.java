@@ -10,14 +10,21 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 
-/** A structured answer of the native library, read in the order in which message.rs wrote it. */
+/**
+ * A structured answer of the native library, read in the order in which message.rs wrote it. One of
+ * a size that the file sets is read in {@link Heap#within}.
+ */
 final class Message {
   /** Reads one part of a message. */
   interface Part<T> {
     T read() throws H5Exception;
   }
 
+  /** About what a small object or an array's header takes. */
+  private static final int OBJECT_BYTES = 24;
+
   private final ByteBuffer bytes;
+  private long objects;
 
   Message(byte[] bytes) {
     this.bytes = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
@@ -25,6 +32,17 @@ final class Message {
 
   boolean hasMore() {
     return bytes.hasRemaining();
+  }
+
+  /** About how much of the heap all that has been read takes. */
+  long builtBytes() {
+    return bytes.position() + objects * OBJECT_BYTES;
+  }
+
+  /** Notes that objects are made from what is read. */
+  void count(int more) {
+    objects += more;
+    Heap.checkShare(builtBytes());
   }
 
   int choice() {
@@ -51,12 +69,14 @@ final class Message {
   BigInteger wide() {
     long low = nextLong();
     long high = nextLong();
+    count(2);
     return high == low >> (Long.SIZE - 1)
         ? BigInteger.valueOf(low)
         : new BigInteger(ByteBuffer.allocate(2 * Long.BYTES).putLong(high).putLong(low).array());
   }
 
   byte[] bytes() {
+    count(1);
     byte[] copy = new byte[nextInt()];
     bytes.get(copy);
     return copy;
@@ -66,6 +86,7 @@ final class Message {
     int length = nextInt();
     int start = bytes.position();
     bytes.position(start + length);
+    count(2);
     return new String(bytes.array(), start, length, StandardCharsets.UTF_8);
   }
 
@@ -102,12 +123,26 @@ final class Message {
   }
 
   <T> List<T> list(Part<T> item) throws H5Exception {
-    int count = nextInt();
-    List<T> items = new ArrayList<>(count);
-    while (items.size() < count) {
+    int length = nextInt();
+    count(3);
+    Heap.checkShare(builtBytes() + (long) length * Integer.BYTES);
+    List<T> items = new ArrayList<>(length);
+    while (items.size() < length) {
       items.add(item.read());
     }
     return Collections.unmodifiableList(items);
+  }
+
+  /** Reads a message that is one list of texts. */
+  static List<String> texts(Reading.Subject subject, Reading.Call<byte[]> source)
+      throws H5Exception {
+    return Heap.within(
+        subject,
+        "",
+        () -> {
+          var message = new Message(source.run());
+          return message.list(message::text);
+        });
   }
 
   <T> Optional<T> optional(Part<T> item) throws H5Exception {

@@ -168,8 +168,8 @@ public final class PackedArray implements AutoCloseable {
   }
 
   private double[] vector(long length) {
-    if (length > DenseArray.LONGEST_ARRAY) {
-      String cause = handle.file() + ": " + length + " numbers exceed a Java array";
+    if (length > DenseArray.LONGEST_ARRAY || !Heap.holds(length, Double.BYTES)) {
+      String cause = handle.file() + ": " + length + " numbers exceed a Java array or the heap";
       throw new H5RuntimeException(new H5Exception(H5Exception.Kind.TOO_LARGE, cause));
     }
     return new double[(int) length];

@@ -44,23 +44,6 @@ record Reading(int threads, ProgressListener listener) {
     }
   }
 
-  /** Runs a read whose size the file sets, so that a full heap is an error like any other. */
-  static <T> T withinHeap(Subject subject, String advice, Call<T> read) throws H5Exception {
-    try {
-      return read.run();
-    } catch (OutOfMemoryError e) {
-      throw heapIsFull(subject, advice);
-    }
-  }
-
-  static H5Exception heapIsFull(Subject subject, String advice) throws H5Exception {
-    return subject.failure(
-        Kind.TOO_LARGE,
-        "the result takes more than is free of the Java heap's %d MiB; raise -Xmx%s"
-            .formatted(
-                Runtime.getRuntime().maxMemory() >> 20, advice.isEmpty() ? "" : ", or " + advice));
-  }
-
   static void checkTarget(Subject subject, DenseView target, long rows, long cols)
       throws H5Exception {
     if (target.rows() != rows || target.cols() != cols) {

@@ -36,7 +36,7 @@ final class SparseReader {
     if (dense.nonZeros() > most) {
       return dense;
     }
-    Lines lines = Reading.withinHeap(matrix::failure, "call readCsr()", () -> Lines.of(dense));
+    Lines lines = Heap.within(matrix::failure, "call readCsr()", () -> Lines.of(dense));
     return new CsrArray(lines, matrix.cols());
   }
 
@@ -64,7 +64,7 @@ final class SparseReader {
       return lines;
     }
     if (limit() < longestArray) {
-      throw Reading.heapIsFull(matrix::failure, "read by row blocks");
+      throw Heap.isFull(matrix::failure, "read by row blocks");
     }
     throw matrix.failure(
         Kind.TOO_LARGE,
@@ -78,17 +78,17 @@ final class SparseReader {
   }
 
   private int limit() {
-    return (int) Math.min(longestArray, Runtime.getRuntime().maxMemory() / ENTRY_BYTES);
+    return (int) Math.min(longestArray, Heap.BYTES / ENTRY_BYTES);
   }
 
   /** Null if there are more non-zeros than the limit. */
   private Lines readUpTo(boolean byColumns, int limit) throws H5Exception {
     // The native library would fill pointers of its own before the heap refused ours.
     long count = byColumns ? matrix.cols() : matrix.rows();
-    if (count > Runtime.getRuntime().maxMemory() / Integer.BYTES) {
-      throw Reading.heapIsFull(matrix::failure, "read by row blocks");
+    if (!Heap.holds(count, Integer.BYTES)) {
+      throw Heap.isFull(matrix::failure, "read by row blocks");
     }
-    return Reading.withinHeap(
+    return Heap.within(
         matrix::failure,
         "read by row blocks",
         () -> {

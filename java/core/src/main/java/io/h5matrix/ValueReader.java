@@ -9,6 +9,14 @@ interface ValueReader {
 
   /** References are followed from the object of {@code origin}. */
   static ValueReader of(Datatype datatype, Handle origin) {
+    ValueReader reader = uncounted(datatype, origin);
+    return in -> {
+      in.count(1);
+      return reader.read(in);
+    };
+  }
+
+  private static ValueReader uncounted(Datatype datatype, Handle origin) {
     TypeClass type = datatype.typeClass();
     if (type instanceof TypeClass.OfFloat) {
       return in -> new Value.OfFloat(in.nextDouble());
@@ -45,6 +53,7 @@ interface ValueReader {
     List<String> names = members.stream().map(TypeClass.Member::name).toList();
     List<ValueReader> readers = members.stream().map(it -> of(it.datatype(), origin)).toList();
     return in -> {
+      in.count(2);
       List<Value> values = new ArrayList<>(readers.size());
       for (ValueReader reader : readers) {
         values.add(reader.read(in));

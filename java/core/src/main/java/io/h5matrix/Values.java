@@ -20,6 +20,7 @@ public final class Values implements AutoCloseable {
   private final ValueReader reader;
   private Message batch = new Message(new byte[0]);
   private long left;
+  private long builtBefore;
 
   Values(H5Dataset dataset, Handle cursor, long count) {
     this.dataset = dataset;
@@ -47,16 +48,22 @@ public final class Values implements AutoCloseable {
     long after = left - 1;
     left = 0;
     cursor.requireOpen();
-    Value value = Reading.withinHeap(dataset::failure, "", this::read);
+    Value value = Heap.within(dataset::failure, "", this::read);
     left = after;
     return value;
   }
 
   private Value read() throws H5Exception {
     if (!batch.hasMore()) {
+      builtBefore = builtBytes();
       batch = new Message(Reading.interruptibly(dataset::failure, () -> Native.nextValues(cursor)));
     }
     return reader.read(batch);
+  }
+
+  /** About how much of the heap all the values that were given take. */
+  long builtBytes() {
+    return builtBefore + batch.builtBytes();
   }
 
   /** Frees the block that is being read. */

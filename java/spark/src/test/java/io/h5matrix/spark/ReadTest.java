@@ -225,6 +225,13 @@ class ReadTest {
   }
 
   @Test
+  void aRowThatNoExecutorHoldsIsRefused(@TempDir Path own) throws IOException {
+    Path wide = own.resolve("wide.h5");
+    Libhdf5.script(wide, "h5py.File(path, 'w').create_dataset('X', (1, 10**9), 'f8', chunks=True)");
+    fails(load(wide, "/X")::collect, "wide.h5: /X: a row of 1000000000 columns", "heap");
+  }
+
+  @Test
   void filtersOnRowAreExact() {
     Map<String, LongPredicate> filters =
         Map.of(

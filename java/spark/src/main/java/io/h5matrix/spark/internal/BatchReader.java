@@ -128,6 +128,7 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
     for (String name : names) {
       if (name.equals(MatrixTable.VALUES)) {
         closeValues();
+        requireRoomForARow();
         values =
             stored.sparse()
                 ? new SparseValues(rows, stored.isCsc(), projection)
@@ -135,6 +136,16 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
       } else if (!name.equals(MatrixTable.ROW)) {
         labels.put(name, new LabelColumn(projection.label(name), rows));
       }
+    }
+  }
+
+  /** Spark ends an executor whose heap runs out. A dense row is held as read and in the batch. */
+  private void requireRoomForARow() throws IOException {
+    boolean isDense = !stored.sparse() || !projection.asVector();
+    if (isDense && projection.cols() > Runtime.getRuntime().maxMemory() / (2 * Double.BYTES)) {
+      throw new IOException(
+          "%s: a row of %d columns does not fit an executor's heap; transpose, or select some"
+              .formatted(projection.selection().subject(file.name()), projection.cols()));
     }
   }
 

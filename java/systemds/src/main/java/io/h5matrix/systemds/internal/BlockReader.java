@@ -33,6 +33,7 @@ public final class BlockReader {
     }
     MatrixBlock block;
     if (!MatrixBlock.evalSparseFormatInMemory(rows, cols, estimate, true)) {
+      requireRoom((long) rows * cols, Double.BYTES);
       block = new MatrixBlock(rows, cols, false);
       block.allocateDenseBlockUnsafe(rows, cols);
       block.setNonZeros(fill(block.getDenseBlock(), parts));
@@ -46,12 +47,20 @@ public final class BlockReader {
               count,
               new SparseBlockCSR(csr.pointers(), csr.indices(), csr.values(), count));
     } else {
+      requireRoom(rows + 3 * estimate, Integer.BYTES);
       var lines = new SparseBlockMCSR(rows, cols);
       block = new MatrixBlock(rows, cols, fill(lines, parts), lines);
     }
     // This converts only where the estimate was on the wrong side of SystemDS's rule.
     block.examSparsity(threads);
     return block;
+  }
+
+  /** The JVM's own error would end one that is set to exit on it; this one does not. */
+  private static void requireRoom(long count, int bytesEach) {
+    if (count > Runtime.getRuntime().maxMemory() / bytesEach) {
+      throw new OutOfMemoryError("the block is larger than the whole heap");
+    }
   }
 
   /** Each read ends where its part or its array does. Gives the number of non-zeros. */
