@@ -232,6 +232,15 @@ class ReadTest {
   }
 
   @Test
+  void aPlanThatTheDriverCannotHoldIsRefused(@TempDir Path own) throws IOException {
+    Path tall = own.resolve("tall.h5");
+    Libhdf5.script(
+        tall, "h5py.File(path, 'w').create_dataset('X', (2**50, 4), 'f8', chunks=(8, 4))");
+    fails(load(tall, "/X")::collect, "tall.h5: /X: ", "partitions do not fit the driver's heap");
+    assertEquals(2, load(tall, "/X").where("row in (7, 1000000000000000)").collectAsList().size());
+  }
+
+  @Test
   void filtersOnRowAreExact() {
     Map<String, LongPredicate> filters =
         Map.of(

@@ -147,4 +147,12 @@ class TilesTest {
         y.toBinaryBlocks(), shape.getNumRows(), shape.getNumColumns(), out.toString(), Map.of());
     new Libhdf5(inputs).add(out, "/data", "<f8", CELLS.transposed(), "{}").judge();
   }
+
+  @Test
+  void tilesThatTheDriverCannotListAreRefused() throws IOException {
+    Path vast = folder.resolve("vast.h5");
+    Libhdf5.script(
+        vast, "h5py.File(path, 'w').create_dataset('X', (2**30, 2**30), 'f8', chunks=True)");
+    fails(() -> SystemdsTiles.read(CONTEXT, vast.toString(), Map.of()), "vast.h5", "driver's heap");
+  }
 }

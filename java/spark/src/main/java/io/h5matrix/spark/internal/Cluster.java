@@ -1,5 +1,6 @@
 package io.h5matrix.spark.internal;
 
+import java.io.IOException;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.network.util.JavaUtils;
@@ -9,6 +10,9 @@ import org.apache.spark.sql.SparkSession;
 public record Cluster(JavaSparkContext context, Configuration hadoop, long maxPartitionBytes) {
   /** Less than this is not worth a task, and opening a file counts as much. */
   static final long TASK_COST_BYTES = 4 << 20;
+
+  /** About what the driver holds for one partition, with Spark's task for it. */
+  private static final long PARTITION_COST_BYTES = 1 << 10;
 
   /** As with Spark's own file sources, options also set Hadoop's configuration. */
   static Cluster of(SparkSession session, Options options) {
@@ -35,6 +39,16 @@ public record Cluster(JavaSparkContext context, Configuration hadoop, long maxPa
   long partitionBytes(double totalBytes) {
     double share = Math.ceil(totalBytes / context.defaultParallelism());
     return Math.min(maxPartitionBytes, Math.max(TASK_COST_BYTES, (long) share));
+  }
+
+  /** A small file may declare any shape, and a plan for it must not fill the driver's heap. */
+  static void requireRoomFor(double partitions, String subject) throws IOException {
+    if (partitions > Runtime.getRuntime().maxMemory() / PARTITION_COST_BYTES) {
+      throw new IOException(
+          ("%s: %.0f partitions do not fit the driver's heap; raise it or"
+                  + " spark.sql.files.maxPartitionBytes, or read less")
+              .formatted(subject, Math.ceil(partitions)));
+    }
   }
 
   HadoopSettings broadcastHadoop() {

@@ -35,6 +35,13 @@ record Planner(Cluster cluster, Projection projection, RowSet wanted) {
       total += bytes(files.get(at), rowsIn(files.get(at)), rowBytes.get(at));
     }
     long bound = cluster.partitionBytes(total);
+    double partitions = 0;
+    for (int at = 0; at < files.size(); at++) {
+      StoredFile file = files.get(at);
+      RowSet rows = rowsIn(file);
+      partitions += Math.min(rows.count(), bytes(file, rows, rowBytes.get(at)) / bound);
+      Cluster.requireRoomFor(partitions, projection.selection().subject(file.path().toString()));
+    }
     List<List<Located>> pieces =
         Concurrently.map(
             files.size(), at -> locate(files.get(at), cut(files.get(at), rowBytes.get(at), bound)));

@@ -47,6 +47,9 @@ public final class TileInput {
     List<long[]> rectangles = new ArrayList<>();
     if (rows() > 0 && cols() > 0) {
       long[] shape = rectangleShape();
+      Cluster.requireRoomFor(
+          Math.ceil((double) rows() / shape[0]) * Math.ceil((double) cols() / shape[1]),
+          stack.selection().subject(stack.files().get(0).path().toString()));
       for (long top = 0; top < rows(); top += shape[0]) {
         for (long left = 0; left < cols(); left += shape[1]) {
           long bottom = Math.min(rows(), top + shape[0]);
