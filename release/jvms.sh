@@ -30,8 +30,12 @@ aarch64)
 glibc)
     micromamba create --quiet --yes --prefix "$root" --channel conda-forge openjdk=17 sysroot_linux-64=2.17
     java=$root/lib/jvm/bin/java
-    libraries=$root/x86_64-conda-linux-gnu/sysroot/lib64
-    launch="'$libraries/ld-2.17.so' --library-path '$libraries:$root/lib/jvm/lib:$root/lib' '$java.real'"
+    system=$root/x86_64-conda-linux-gnu/sysroot
+    loader="'$system/lib64/ld-2.17.so' --library-path '$system/lib64:$root/lib/jvm/lib:$root/lib'"
+    # This glibc lacks the locale in which the tests name their files.
+    mkdir "$root/locales"
+    I18NPATH=$system/usr/share/i18n sh -c "$loader '$system/usr/bin/localedef' -i en_US -f UTF-8 '$root/locales/C.UTF-8'"
+    launch="env LOCPATH='$root/locales' $loader '$java.real'"
     ;;
 *)
     echo "$0: no such JVM: $1" >&2
