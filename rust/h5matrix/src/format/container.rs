@@ -66,9 +66,8 @@ impl Container {
         self.medium.length().saturating_mul(2).saturating_add(16 << 20)
     }
 
-    /// For something that is built from metadata. A byte can honestly become a whole [`Value`](crate::Value).
     pub(crate) fn budget(&self, what: &'static str) -> Budget {
-        Budget::new(what, self.limits.metadata_bytes.max(self.medium.length().saturating_mul(128)))
+        self.limits.budget(what, self.medium.length())
     }
 
     pub(crate) fn sizes(&self) -> Sizes {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::error::{Result, ensure};
-use crate::storage::capacity;
+use crate::storage::{Budget, capacity};
 
 /// A read that decodes no more than this is never refused for its expansion.
 const HARMLESS_BYTES: u64 = 256 << 20;
@@ -46,6 +46,11 @@ impl Limits {
         let most = self.metadata_bytes;
         ensure!(bytes <= most, TooLarge, "{what} takes {bytes} bytes, more than {most} (the max metadata bytes)");
         Ok(())
+    }
+
+    /// For something that is built from metadata. A byte can honestly become a whole [`Value`](crate::Value).
+    pub(crate) fn budget(&self, what: &'static str, file_length: u64) -> Budget {
+        Budget::new(what, self.metadata_bytes.max(file_length.saturating_mul(128)))
     }
 
     /// For a read that is about to decode `count` chunks of `bytes` each.

@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use super::picks::{Axis, Run};
 use crate::error::Result;
-use crate::storage::memory::{check_fits, reserve};
+use crate::storage::Budget;
+use crate::storage::memory::reserve;
 
 /// Cutting a lane into more cells than this costs more than asking the index which chunks were written.
 const MANY_CELLS: u64 = 1 << 18;
@@ -185,16 +186,16 @@ impl Lane<'_> {
     }
 
     /// Cuts at the edges of chunks, and within a chunk after every `stretch` indices of the innermost axis.
-    pub(super) fn cut(&self, stretch: u64) -> Result<Cells> {
+    pub(super) fn cut(&self, stretch: u64, budget: &Budget) -> Result<Cells> {
         let inner = self.innermost();
         let stretch = stretch.clamp(1, inner.chunk);
         let mut parts: Vec<((u64, u64), Run)> = Vec::new();
-        let fewest = self.runs.iter().map(|run| run.count.min((run.last() - run.start) / stretch)).sum::<u64>();
+        let longest = stretch.min(inner.extent);
+        let fewest = self.runs.iter().map(|run| run.count.min((run.last() - run.start) / longest)).sum::<u64>();
         if fewest > MANY_CELLS {
             let each = size_of::<((u64, u64), Run)>() + size_of::<Run>() + size_of::<Cell>();
-            check_fits(fewest, 2 * each)
-                .and(reserve(&mut parts, fewest))
-                .map_err(|error| error.within("the plan of the read"))?;
+            budget.spend(usize::try_from(fewest).map_or(usize::MAX, |count| count.saturating_mul(each)))?;
+            reserve(&mut parts, fewest)?;
         }
         for run in self.runs.iter() {
             let mut done = 0;

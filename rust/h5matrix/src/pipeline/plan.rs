@@ -11,6 +11,7 @@ use super::read::{Placement, Stored};
 use crate::error::{Result, ensure};
 use crate::format::chunk_index::{Chunk, Wanted, grid};
 use crate::format::row_strides;
+use crate::storage::Budget;
 use crate::storage::memory::reserve;
 
 /// The stored bytes of a piece of unfiltered storage. The system copies long pieces faster, so a large read has them.
@@ -90,7 +91,9 @@ impl Plan {
             true => PIECE_BYTES,
             false => (wanted_bytes / FEWEST_LONG_PIECES).clamp(PIECE_BYTES, LONGEST_PIECE_BYTES),
         };
-        let lanes = cut(&lanes, is_cut_finer.then_some(size), piece_bytes, is_transposed)?;
+        let memory =
+            file.limits.budget("the plan of the read", file.medium.length().max(stored.medium.stored_length()));
+        let lanes = cut(&lanes, is_cut_finer.then_some(size), piece_bytes, is_transposed, &memory)?;
 
         let chunks = match &stored.placement {
             Placement::Unwritten => Vec::new(),
@@ -250,8 +253,14 @@ impl Plan {
 /// Filtered chunks are decoded whole, so their cells end only where they do. For unfiltered ones, whose elements
 /// have `raw_size` bytes, a block is read from its first element to its last: cells are cut so that this fits a
 /// piece and holds little that is not wanted.
-fn cut(lanes: &[Lane<'_>], raw_size: Option<u64>, piece_bytes: u64, is_transposed: bool) -> Result<Vec<Cells>> {
-    let Some(size) = raw_size else { return lanes.iter().map(|lane| lane.cut(u64::MAX)).collect() };
+fn cut(
+    lanes: &[Lane<'_>],
+    raw_size: Option<u64>,
+    piece_bytes: u64,
+    is_transposed: bool,
+    memory: &Budget,
+) -> Result<Vec<Cells>> {
+    let Some(size) = raw_size else { return lanes.iter().map(|lane| lane.cut(u64::MAX, memory)).collect() };
     let mut all: Vec<Cells> = Vec::with_capacity(lanes.len());
     // What one index of the next lane out would span, in elements.
     let mut span = 1u64;
@@ -263,7 +272,7 @@ fn cut(lanes: &[Lane<'_>], raw_size: Option<u64>, piece_bytes: u64, is_transpose
             () if !lane.is_dense() || (is_transposed && all.is_empty()) => SMALL_READ_BYTES,
             () => piece_bytes,
         };
-        let cells = lane.cut(budget / pitch)?;
+        let cells = lane.cut(budget / pitch, memory)?;
         span += cells.cells.iter().map(|cell| cell.last - cell.first).max().unwrap_or(0);
         all.push(cells);
     }

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.BeforeAll;
@@ -103,6 +104,24 @@ class LimitsTest {
         Expect.failure(TOO_LARGE, () -> file.dataset(name).readValues(), "deep.h5", name, limit);
         assertEquals(1, file.group("g").links().size());
       }
+    }
+  }
+
+  @Test
+  void aReadOfCountlessUnwrittenChunksIsRefusedBeforeItIsPlanned() throws IOException {
+    Path tiny = folder.resolve("tiny.h5");
+    Libhdf5.script(
+        tiny,
+        """
+        with h5py.File(path, "w") as file:
+            file.create_dataset("many", (300_000,), "u1", chunks=(1,), fillvalue=7)
+            file.create_dataset("countless", (20_000_000,), "u1", chunks=(1,), fillvalue=7)
+        """);
+    try (H5File usual = H5File.open(tiny);
+        H5File strict = H5File.open(tiny, OpenOptions.defaults().maxMetadataBytes(1 << 20))) {
+      assertEquals(2_100_000, Arrays.stream(usual.dataset("many").readInts()).sum());
+      Expect.failure(TOO_LARGE, strict.dataset("many")::readInts, "tiny.h5: /many", "the plan");
+      Expect.failure(TOO_LARGE, usual.dataset("countless")::readInts, "/countless", "the plan");
     }
   }
 
