@@ -9,6 +9,8 @@ cd "$(dirname "$0")/.."
 
 rust=1.94.0
 glibc=2.17
+# Zig would ask for a far later macOS.
+export MACOSX_DEPLOYMENT_TARGET=11.0
 # The folder in the jar, as NativeLibrary.platform names it, and Rust's target.
 platforms="linux-x86_64:x86_64-unknown-linux-gnu linux-aarch64:aarch64-unknown-linux-gnu
     macos-x86_64:x86_64-apple-darwin macos-aarch64:aarch64-apple-darwin"
