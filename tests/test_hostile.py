@@ -81,6 +81,12 @@ def test_an_element_that_is_vast_as_a_value(run, path, dtype):
     run("dump", "in.h5", says=["in.h5: /x", "memory"])
 
 
+def test_a_small_number_in_a_vast_element(run, path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("x", (2,), np.dtype({"names": ["a"], "formats": ["i4"], "itemsize": 2 * 10**9}))
+    run("export", "in.h5", "x", "out.npy", says=["in.h5: /x", "would inflate to 2000000000", "max expansion"])
+
+
 def test_many_references_to_one_large_region(run, path):
     with h5py.File(path, "w") as file:
         points = file.create_dataset("points", (100_000,), "u1").regionref[np.arange(100_000) % 2 == 0]

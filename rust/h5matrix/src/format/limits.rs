@@ -60,6 +60,11 @@ impl Limits {
         self.check_expansion(total, HARMLESS_BYTES, file_length)
     }
 
+    /// An element is held whole, even if it was never stored or little of it is wanted.
+    pub(crate) fn check_element(&self, bytes: usize, file_length: u64) -> Result<()> {
+        self.check_expansion(bytes as u64, HARMLESS_BYTES, file_length)
+    }
+
     /// For a read that is about to go through `bytes`, stored or not. What fits in memory is soon done.
     pub(crate) fn check_visit(&self, bytes: u64, file_length: u64) -> Result<()> {
         let harmless = if bytes > HARMLESS_BYTES { capacity::memory().min(LONGEST_PASS_BYTES) } else { bytes };

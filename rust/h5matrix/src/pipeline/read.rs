@@ -112,6 +112,7 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
             Worker::with(|worker| read_small(stored, request, offset, total as usize, &mut worker.decoded))?;
         return request.options.report(total, total).map(|()| non_zeros);
     }
+    stored.file.limits.check_element(stored.element_size, stored.file.medium.length().max(stored.medium.length()))?;
     let skips_unwritten = request.destination.is_zeroed() && stored.fill.is_none() && request.transform.keeps_zero();
     let Some(plan) = Plan::new(stored, request.axes, skips_unwritten)? else {
         return request.options.report(total, total).map(|()| 0);

@@ -15,6 +15,8 @@ use crate::storage::memory::check_fits;
 
 /// However sparse the rows, a block has no more than this, to bound its pointers.
 const MOST_ROWS_IN_A_BLOCK: u64 = 1 << 20;
+/// Transposing only the non-zeros is faster, but takes a pointer for each stored line, even one that was never written.
+const MOST_LINES_TO_TRANSPOSE: u64 = 1 << 24;
 
 impl Matrix {
     /// Whether the file stores the matrix as CSR or CSC.
@@ -105,23 +107,26 @@ impl Matrix {
         take: &mut dyn FnMut(Lines<T>) -> Result<()>,
     ) -> Result<()> {
         let mut read = || {
-            let stored = self.stored_order();
-            if order != stored {
+            let (stored, picks) = (self.stored_order(), self.store_picks());
+            let (count, length) = (picks[0].len(), picks[1].len());
+            if order != stored && (self.is_sparse() || count <= MOST_LINES_TO_TRANSPOSE) {
                 let length = if stored == Order::Rows { self.cols() } else { self.rows() };
                 return take(self.read_lines::<T>(stored)?.transposed(length, self.options.threads)?);
             }
-            let picks = self.store_picks();
             if let Some(store) = self.store.as_sparse() {
                 return store.read_bands(picks, band_entries, &self.options, take);
             }
-            let (count, length) = (picks[0].len(), picks[1].len());
+            let (count, length, strides) = match order == stored {
+                true => (count, length, [length as i64, 1]),
+                false => (length, count, [1, count as i64]),
+            };
             check_line_length(length).and(self.strides(order))?;
             check_fits(count, size_of::<usize>())?;
             if check_fits(count * length, size_of::<(u32, T)>()).is_err() {
                 // The guess may be far too high, and this is only to spare filling the memory first.
                 check_fits(self.estimate_non_zeros()? / 4, size_of::<(u32, T)>())?;
             }
-            let (collector, strides) = (Collector::new(length), [length as i64, 1]);
+            let collector = Collector::new(length);
             let target = DenseTarget {
                 kind: T::TYPE,
                 destination: &collector,

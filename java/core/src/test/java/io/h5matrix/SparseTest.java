@@ -56,6 +56,8 @@ class SparseTest {
         n = 5_000_000
         group("bands", "csr", (n // 5, 9), np.arange(1, n + 1, dtype="f4"), np.arange(n, dtype="i4") % 5, np.arange(0, n + 1, 5))
         file.create_dataset("unwritten", (2**20, 2**30), "f4", chunks=(32, 2**15), compression=1)[5, 2**30 - 1] = 4
+        tall = file.create_dataset("tall", (2 * 10**9, 3), "i4", chunks=(1000, 2), compression=1)
+        tall[7, 2], tall[1_999_995_000:] = -1, np.arange(15_000).reshape(5000, 3) % 7
         file.create_dataset("filled", (2**20, 2**20), "f8", chunks=(8, 8), fillvalue=1)
         file.create_dataset("too_wide", (1, 2**31), "f8", chunks=(1, 8))
         file["full"], file["no_rows"] = np.ones((50, 50)), np.ones((0, 4))
@@ -182,6 +184,21 @@ class SparseTest {
     DenseOrCsr unwritten = file.matrix("unwritten").readAuto();
     assertEquals(1, unwritten.nonZeros());
     assertEquals(4, unwritten.get(5, (1 << 30) - 1));
+  }
+
+  @Test
+  void theColumnsOfATallDatasetNeedNoPointerForEachRow() throws IOException {
+    H5Matrix tall = file.matrix("tall");
+    CscArray csc = tall.readCsc();
+    CsrArray picked = tall.selectCols(new long[] {2, 0}).transposed().readCsr();
+    assertArrayEquals(new int[] {0, 4285, 8571, 12_858}, csc.pointers());
+    assertArrayEquals(new int[] {0, 4287, 8572}, picked.pointers());
+    assertEquals(-1, csc.get(7, 2));
+    for (int cell = 0; cell < 15_000; cell++) {
+      long row = 1_999_995_000L + cell / 3;
+      assertEquals(cell % 7, csc.get(row, cell % 3));
+      assertEquals(csc.get(row, 2), picked.get(0, row));
+    }
   }
 
   @Test
