@@ -78,7 +78,8 @@ def test_an_element_that_is_vast_as_a_value(run, path, dtype):
     with h5py.File(path, "w") as file:
         dtype = np.dtype(dtype)
         file.create_dataset("x", (1,), (dtype, (2**20,)) if dtype.itemsize == 1 else dtype)
-    run("dump", "in.h5", says=["in.h5: /x", "memory"])
+    # The max expansion would refuse the largest before its value is built.
+    run("dump", "in.h5", "--max-expansion", "100000000", says=["in.h5: /x", "memory"])
 
 
 def test_a_small_number_in_a_vast_element(run, path):
