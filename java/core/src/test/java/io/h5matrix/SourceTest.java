@@ -8,6 +8,8 @@ import io.h5matrix.H5Exception.Kind;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -223,7 +225,9 @@ class SourceTest {
     byte[] bytes = Files.readAllBytes(path);
     var whole = new Watched(bytes);
     try (H5File file = H5File.open("store", whole)) {
-      long nonZeros = file.matrix().readInto(DenseView.of(32768, 1024, new float[32768 * 1024]));
+      // G1 never moves large arrays, so the heap may have no gap for a second one of this size.
+      var cells = ByteBuffer.allocateDirect(32768 * 1024 * 4).order(ByteOrder.nativeOrder());
+      long nonZeros = file.matrix().readInto(DenseView.of(32768, 1024, cells.asFloatBuffer()));
       assertEquals(chunks, "2048 " + nonZeros);
     }
     assertTrue(whole.requests.get() <= 100, whole.requests + " requests");
