@@ -36,6 +36,16 @@ def out():
         yield driver
 
 
+@pytest.fixture
+def source(tmp_path):
+    return tmp_path / "source.h5"
+
+
+@pytest.fixture
+def target(tmp_path):
+    return tmp_path / "target.h5"
+
+
 @pytest.fixture(scope="session")
 def fixtures(tmp_path_factory):
     """The folder with the files of fixtures.py. Tests only read them."""

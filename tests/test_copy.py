@@ -19,16 +19,6 @@ TEXT = h5py.string_dtype()
 NAMES = np.array([f"name {i}" * (i % 3) for i in range(50)], TEXT)
 
 
-@pytest.fixture
-def source(tmp_path):
-    return tmp_path / "source.h5"
-
-
-@pytest.fixture
-def target(tmp_path):
-    return tmp_path / "target.h5"
-
-
 def compact():
     creation = h5p.create(h5p.DATASET_CREATE)
     creation.set_layout(h5d.COMPACT)

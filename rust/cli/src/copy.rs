@@ -21,7 +21,7 @@ pub struct Arguments {
     path: String,
     /// The HDF5 file to create or add to, which may be FILE
     out: PathBuf,
-    /// The path of the copy
+    /// The path of the copy; with / for both paths, the whole file is copied
     new_path: String,
 }
 

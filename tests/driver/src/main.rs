@@ -7,7 +7,23 @@ use h5matrix::ndarray::ArrayD;
 use h5matrix::{AttributeValue, File, Found, ObjectKind, Result, WriteOptions, Writer};
 use serde_json::{Value, from_value, json};
 
+/// Prints the library's warnings on standard error, one to a line.
+struct Warnings;
+
+impl log::Log for Warnings {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        eprintln!("{}", record.args());
+    }
+
+    fn flush(&self) {}
+}
+
 fn main() {
+    log::set_logger(&Warnings).map(|()| log::set_max_level(log::LevelFilter::Warn)).unwrap();
     let mut writer = None;
     for line in std::io::stdin().lock().lines() {
         let request: Vec<Value> = serde_json::from_str(&line.unwrap()).unwrap();

@@ -43,8 +43,8 @@ impl Container {
     }
 
     /// A new file whose superblock is not written yet.
-    pub(crate) fn unfinished(medium: Medium) -> Self {
-        Self::new(medium, Superblock::UNFINISHED, Limits::DEFAULT)
+    pub(crate) fn unfinished(medium: Medium, base: u64) -> Self {
+        Self::new(medium, Superblock { base, ..Superblock::UNFINISHED }, Limits::DEFAULT)
     }
 
     fn new(medium: Medium, superblock: Superblock, limits: Limits) -> Self {

@@ -38,6 +38,11 @@ impl Link {
         Self { name, target, order: None, is_utf8: false }
     }
 
+    /// Whether an old-style group can hold it.
+    pub(crate) fn fits_symbol_table(&self) -> bool {
+        matches!(self.target, Target::Hard(_) | Target::Soft(_))
+    }
+
     /// About the memory that it takes in a list, with its text, in which a byte may become three.
     pub(crate) fn weight(&self) -> usize {
         let target = match &self.target {

@@ -71,6 +71,8 @@ pub(crate) struct StoredReference {
     /// What follows the address: the other file's name, and the region or the attribute's name.
     pub details: Bytes,
     class: u8,
+    /// The bytes of the address, which for another file's may differ from this one's.
+    width: usize,
     /// Where the details are, for errors.
     collection: u64,
 }
@@ -99,10 +101,10 @@ impl StoredReference {
         let width = if is_revised { cursor.u8()?.into() } else { file.sizes().address };
         let address = cursor.optional(width)?.filter(|&address| address != 0);
         let details = block.as_ref().map_or_else(Bytes::new, |block| block.slice(cursor.position()..));
-        Ok(address.map(|address| Self { address, is_external, details, class, collection }))
+        Ok(address.map(|address| Self { address, is_external, details, class, width, collection }))
     }
 
-    /// Gives the element for a reference within the file, and adds to the heap what does not fit there.
+    /// Gives the element, and adds to the heap what does not fit there.
     pub(crate) fn encode(
         &self,
         format: ReferenceFormat,
@@ -111,12 +113,13 @@ impl StoredReference {
     ) -> Result<Vec<u8>> {
         let (mut element, mut block, is_revised) =
             (space.encoder(), space.encoder(), format == ReferenceFormat::Revised);
+        let width = if self.is_external { self.width } else { space.sizes().address };
         if is_revised {
-            element.put(&[self.class, 0]);
-            block.u8(space.sizes().address as u8);
+            element.put(&[self.class, self.is_external.into()]);
+            block.u8(width as u8);
         }
-        block.address(self.address).put(&self.details);
-        if self.class == OBJECT {
+        block.uint(self.address, width).put(&self.details);
+        if self.class == OBJECT && !self.is_external {
             return Ok(element.put(&block.bytes).finish());
         }
         element.uint(block.bytes.len() as u64, if is_revised { 4 } else { 0 });

@@ -156,12 +156,12 @@ impl Superblock {
         (self.version < 2).then(|| [None, Some(table)].map(|table| symbol_table::set_copy(self.sizes, entry, table)))
     }
 
-    /// A version 0 superblock with the usual sizes and ranks.
-    pub(crate) fn encode(root: u64, root_table: Option<SymbolTable>, end: u64) -> Vec<u8> {
+    /// A version 0 superblock with the usual sizes and ranks, which lies behind a user block of `base` bytes.
+    pub(crate) fn encode(base: u64, root: u64, root_table: Option<SymbolTable>, end: u64) -> Vec<u8> {
         let mut out = Encoder::new(Sizes::USUAL);
         out.put(SIGNATURE).zeros(5).put(&[8, 8, 0]);
         out.u16(NodeRanks::USUAL.symbol_leaf).u16(NodeRanks::USUAL.group_tree).u32(0);
-        out.address(0).address(None).address(end).address(None);
+        out.address(base).address(None).address(base + end).address(None);
         symbol_table::encode_root_entry(&mut out, root, root_table);
         out.finish()
     }

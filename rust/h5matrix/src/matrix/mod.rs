@@ -1,6 +1,6 @@
 //! Matrices: what a file's own ecosystem would load, in two dimensions.
 
-mod conventions;
+pub(crate) mod conventions;
 mod decoding;
 mod dense;
 mod joined;

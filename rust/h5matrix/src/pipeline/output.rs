@@ -69,6 +69,11 @@ impl Output {
         preallocate(&self.file, self.base + address, length);
     }
 
+    /// Writes bytes that precede address 0.
+    pub(crate) fn write_user_block(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        Ok(write_all_at(&self.file, offset, bytes)?)
+    }
+
     pub(crate) fn write_at(&self, address: u64, bytes: &[u8]) -> Result<()> {
         let gap = self.gap();
         let left_out = if address >= gap.end { gap.end - gap.start } else { 0 };

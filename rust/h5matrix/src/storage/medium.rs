@@ -3,11 +3,12 @@
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::{fs, ops::Range};
 
 use bytes::Bytes;
 
-use super::{Joined, Segment, Source, positional};
+use super::{Identity, Joined, Segment, Source, positional};
 use crate::error::{Result, ensure, error};
 
 pub(crate) struct Medium {
@@ -18,9 +19,11 @@ pub(crate) struct Medium {
     length: AtomicU64,
     /// How many of the bytes are zeros that nothing stores.
     made_up: u64,
+    local: Option<Arc<fs::File>>,
+    identity: OnceLock<Identity>,
 }
 
-struct Local(fs::File);
+struct Local(Arc<fs::File>);
 
 impl Source for Local {
     fn size(&self) -> io::Result<Option<u64>> {
@@ -54,18 +57,27 @@ impl Medium {
     }
 
     pub(crate) fn local(file: fs::File) -> Result<Self> {
-        Self::new(Box::new(Local(file)), false)
+        let file = Arc::new(file);
+        Ok(Self { local: Some(Arc::clone(&file)), ..Self::new(Box::new(Local(file)), false)? })
     }
 
     pub(crate) fn memory(bytes: Bytes) -> Self {
         let length = AtomicU64::new(bytes.len() as u64);
-        Self { length, held: Some(bytes.clone()), source: Box::new(InMemory(bytes)), is_callers: false, made_up: 0 }
+        Self {
+            length,
+            held: Some(bytes.clone()),
+            source: Box::new(InMemory(bytes)),
+            is_callers: false,
+            made_up: 0,
+            local: None,
+            identity: OnceLock::new(),
+        }
     }
 
     /// `is_callers` keeps the reads of `source` off the pool.
     pub(crate) fn new(source: Box<dyn Source>, is_callers: bool) -> Result<Self> {
         let length = AtomicU64::new(source.size()?.unwrap_or(u64::MAX));
-        Ok(Self { source, is_callers, held: None, length, made_up: 0 })
+        Ok(Self { source, is_callers, held: None, length, made_up: 0, local: None, identity: OnceLock::new() })
     }
 
     /// Segments that reach beyond the ends of their files read as zeros there.
@@ -73,6 +85,11 @@ impl Medium {
         let stored = segments.iter().fold(0, |sum, part| part.length.min(part.file_length).saturating_add(sum));
         let medium = Self::new(Box::new(Joined(segments)), false)?;
         Ok(Self { made_up: medium.length().saturating_sub(stored), ..medium })
+    }
+
+    pub(crate) fn identity(&self) -> Result<Identity> {
+        let now = self.local.as_deref().map_or_else(|| Ok(Identity::unique()), Identity::of)?;
+        Ok(*self.identity.get_or_init(|| now))
     }
 
     pub(crate) fn stored_length(&self) -> u64 {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use bytes::Bytes;
 
 use super::link_counts;
-use super::tree::{Body, Member, Node, Tree};
+use super::tree::{Body, Member, Node, ROOT, Tree};
 use crate::error::{Result, ensure};
 use crate::format::link::{Link, Target};
 use crate::format::link_info::{self, CreationOrder};
@@ -38,7 +38,7 @@ pub(super) fn write<D>(
     let mut retabled = Vec::new();
     let mut write_node = |number: usize, node: &Node<Option<D>>| {
         let link_count = link_counts.get(&number);
-        let has_only_links = node.attributes.is_empty() && link_count.is_none();
+        let has_only_links = node.attributes.is_empty() && link_count.is_none() && !node.is_altered;
         let mut header = match &node.body {
             Body::Dataset(None) => return Ok(()),
             Body::Stored { .. } if has_only_links && node.links.is_empty() => return Ok(()),
@@ -55,14 +55,20 @@ pub(super) fn write<D>(
         if number == 0 {
             outcome.root_table = table;
         }
-        let Some(old) = node.header() else { return header.write(space).map(|address| addresses[number] = address) };
-        retabled.extend(table.map(|_| number));
+        let Some(old) = node.header() else {
+            addresses[number] = node.reserved.map_or_else(|| header.write(space), Ok)?;
+            if let Some(address) = node.reserved {
+                outcome.switches.push(Edit { address, bytes: header.write_continued(space)? });
+            }
+            return Ok(());
+        };
+        retabled.extend((!node.links.is_empty() && old.find(kind::SYMBOL_TABLE).is_some()).then_some(number));
         switch(space, old, &header, table.filter(|_| has_only_links)).map(|edit| outcome.switches.push(edit))
     };
     for (number, node) in tree.nodes.iter().enumerate().rev() {
         write_node(number, node).map_err(|error| node.path.iter().fold(error, crate::Error::in_object))?;
     }
-    outcome.root = addresses[0];
+    outcome.root = tree.nodes[ROOT].header().map_or(addresses[ROOT], |root| root.address);
     if let Some(file) = &tree.file {
         let changed = retabled.into_iter().filter_map(|number| match &tree.nodes[number].body {
             // The groups that we write keep no copies.
@@ -118,7 +124,7 @@ fn add_links<D>(
         };
         links.push(Link { name: name.clone(), target, order: order.take(), is_utf8: !name.is_ascii() });
     }
-    if order.next.is_some() || header.find(kind::LINK_INFO).is_some() {
+    if order.next.is_some() || header.find(kind::LINK_INFO).is_some() || !links.iter().all(Link::fits_symbol_table) {
         return link_info::store(space, header, order, &links).map(|()| None);
     }
     links.sort_by(|a, b| a.name.cmp(&b.name));
@@ -139,8 +145,7 @@ fn add_attributes<D>(
         let old = attribute::attributes(file, header, None)?.into_iter();
         all.extend(old.filter(|old| !node.attributes.contains_key(&old.name)).map(|old| old.without_padding(file)));
     }
-    for (_, new) in in_order_given(&node.attributes) {
-        let mut new = new.clone();
+    for mut new in in_order_given(&node.attributes).filter_map(|(_, new)| new.clone()) {
         new.stored.order = order.take().unwrap_or(0) as u16;
         all.push(new);
     }

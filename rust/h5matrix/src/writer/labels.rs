@@ -60,7 +60,8 @@ impl Writer {
             let datatype = Datatype::of_strings(output.sizes);
             let elements = store_strings(&mut writer.heap, output, strings)?;
             let length = (elements.len() / datatype.size()) as u64;
-            let mut blueprint = Blueprint::for_vector(datatype, length, options)?;
+            let options = writer.options_at(path, &[length], false, options);
+            let mut blueprint = Blueprint::for_vector(datatype, length, &options)?;
             blueprint.allocate(output)?;
             let (chunks, ranks) = (blueprint.write_vector(output, &elements)?, output.ranks);
             let messages = blueprint.messages(&mut output, ranks, &chunks)?;

@@ -44,7 +44,7 @@ fn orphaned<D>(file: &Container, header: &ObjectHeader, node: Option<&Node<D>>) 
     Ok(members.chain(attributes.iter().filter_map(|attribute| released_by(file, attribute))).chain(datatype).collect())
 }
 
-/// The new counts, by node, of the objects that lose some of their links. One that loses all is left as it is,
+/// The new counts, by node, of the objects that gain links or lose some of theirs. One that loses all is left as it is,
 /// for readers that still have it open.
 pub(super) fn after_unlinking<D>(tree: &mut Tree<D>) -> Result<HashMap<usize, u32>> {
     let Some(file) = &tree.file else { return Ok(HashMap::new()) };
@@ -52,7 +52,10 @@ pub(super) fn after_unlinking<D>(tree: &mut Tree<D>) -> Result<HashMap<usize, u3
     for (node, header) in tree.nodes.iter().filter_map(|node| Some((node, node.header()?))) {
         pending.extend(replaced(file, header, node)?);
     }
-    let mut counts = BTreeMap::new();
+    let gaining = tree.nodes.iter().filter(|node| node.gained_links > 0);
+    let mut counts = BTreeMap::from_iter(gaining.filter_map(|node| {
+        node.header().map(|header| (header.address, header.link_count.saturating_add(node.gained_links)))
+    }));
     while let Some(address) = pending.pop() {
         // A damaged object can be replaced too. What it linked to keeps too high a count, which loses nothing.
         let Ok(header) = ObjectHeader::read(file, address) else { continue };

@@ -12,6 +12,7 @@ mod link_counts;
 mod matrices;
 mod options;
 mod pack;
+mod scales;
 mod sequential;
 mod session;
 mod slot;

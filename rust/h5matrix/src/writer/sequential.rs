@@ -58,7 +58,7 @@ fn header(path: &str, mut blueprint: Blueprint) -> Result<Vec<u8>> {
         let outcome = headers::write(tree, &mut metadata, NodeRanks::USUAL, |(), space| {
             blueprint.messages(space, NodeRanks::USUAL, &[])
         })?;
-        let superblock = Superblock::encode(outcome.root, outcome.root_table, data + blueprint.plain_size());
+        let superblock = Superblock::encode(0, outcome.root, outcome.root_table, data + blueprint.plain_size());
         Ok::<_, crate::Error>([superblock, metadata.bytes].concat())
     };
     // The header's length does not depend on the address of the data.

@@ -3,18 +3,22 @@
 use std::io::{self, Seek, Write};
 use std::marker::PhantomData;
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{fmt, fs};
 
 use ndarray::{AsArray, Dimension};
 
 use super::addition::Addition;
 use super::blueprint::Blueprint;
+use super::copy::{Ledger, replace_placeholders};
 use super::slot::{Filling, Shared};
-use super::tree::{Body, New, Tree};
-use super::{RowWriter, Slot, TileWriter, WriteOptions, headers};
+use super::tree::{Body, New, Shaped, Tree};
+use super::{RowWriter, Slot, TileWriter, WriteOptions, headers, scales};
 use crate::element::{Element, ElementType};
 use crate::error::{Result, bail, ensure};
+use crate::format::Space;
+use crate::format::chunk_index::Chunk;
+use crate::format::dataspace::Dataspace;
 use crate::format::global_heap::NewGlobalHeap;
 use crate::format::superblock::Superblock;
 use crate::pipeline::parallel::lock;
@@ -45,6 +49,7 @@ pub struct Writer {
     pub(super) shared: Arc<Shared>,
     pub(super) tree: Tree<Arc<Slot>>,
     pub(super) heap: NewGlobalHeap,
+    pub(super) ledger: Ledger,
     pub(super) replaces: bool,
     destination: Destination,
 }
@@ -114,7 +119,38 @@ impl Writer {
 
     fn with(name: String, output: Output, tree: Tree<Arc<Slot>>, destination: Destination) -> Self {
         let shared = Arc::new(Shared { name, output: Some(output).into(), failure: OnceLock::new() });
-        Self { shared, tree, heap: NewGlobalHeap::default(), replaces: false, destination }
+        Self { shared, tree, heap: NewGlobalHeap::default(), ledger: Ledger::default(), replaces: false, destination }
+    }
+
+    /// Empties a new file that has no object yet, and leaves room for a user block at its start.
+    pub(super) fn start_over(&mut self, user_block: u64) -> Result<()> {
+        let mut output = self.shared.output.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(Output { file, .. }) = output.take() {
+            file.set_len(0).map_err(|error| crate::Error::from(error).in_file(&self.shared.name))?;
+            output.insert(Output::new(file, FIRST_DATA_ADDRESS)).base = user_block;
+        }
+        (self.tree, self.heap, self.ledger) = (Tree::new(), NewGlobalHeap::default(), Ledger::default());
+        Ok(())
+    }
+
+    /// The options with the unlimited axes of a netCDF variable or dimension that is replaced, unless they say otherwise.
+    pub(super) fn options_at(
+        &mut self,
+        path: &str,
+        shape: &[u64],
+        is_open_ended: bool,
+        options: &WriteOptions,
+    ) -> WriteOptions {
+        let inherits = (options.replace || self.replaces) && options.max_shape.is_none();
+        match inherits.then(|| scales::unlimited_axes(&mut self.tree, path)).flatten() {
+            Some(mut is_unlimited) if is_unlimited.len() == shape.len() && is_unlimited.contains(&true) => {
+                is_unlimited[0] |= is_open_ended;
+                let most =
+                    shape.iter().zip(is_unlimited).map(|(&extent, is_unlimited)| (!is_unlimited).then_some(extent));
+                options.clone().max_shape(&Vec::from_iter(most))
+            }
+            _ => options.clone(),
+        }
     }
 
     /// Writes an array of any rank and memory order as the dataset at `path`, making the groups above it. If this
@@ -184,6 +220,7 @@ impl Writer {
         whole: Option<&Block<'_>>,
     ) -> Result<Arc<Slot>> {
         let replace = options.replace || self.replaces;
+        let options = &self.options_at(path, shape, filling == Filling::OpenEndedRows, options);
         let add = |output: &Output| {
             self.tree.vacancy(path, replace)?;
             let mut blueprint = Blueprint::new(kind, shape, filling == Filling::OpenEndedRows, options)?;
@@ -224,12 +261,22 @@ impl Writer {
                 "nothing was committed, because a write had failed: {}",
                 failure.map_or("", String::as_str)
             );
-            let tree = std::mem::replace(&mut self.tree, Tree::new()).finish(|slot| slot.finish(&output))?;
+            let mut tree = std::mem::replace(&mut self.tree, Tree::new()).finish(|slot| slot.finish(&output))?;
+            if let Some(file) = tree.file.as_ref().filter(|_| !self.ledger.is_empty()) {
+                // What was copied is read back.
+                self.heap.flush(&mut &output).and_then(|()| file.medium.measure())?;
+            }
+            scales::keep_true(&self.shared.name, &mut tree, &self.ledger, &mut self.heap, &output)?;
+            replace_placeholders(&mut tree, &self.ledger, &mut self.heap, &output)?;
             self.heap.flush(&mut &output)?;
             let mut metadata = Metadata::new(output.end(), output.sizes);
             let mut outcome = headers::write(tree, &mut metadata, output.ranks, |(blueprint, chunks), space| {
                 blueprint.messages(space, output.ranks, chunks)
             })?;
+            if metadata.bytes.is_empty() {
+                // The file must reach its stated end, also where the last bytes before that were only reserved.
+                metadata.reserve(8)?;
+            }
             output.write_at(metadata.start, &metadata.bytes)?;
 
             // Copies have headers already, which nothing leads to yet and which so need no care.
@@ -237,8 +284,9 @@ impl Writer {
             for edit in outcome.switches.extract_if(.., |edit| edit.address >= first_new) {
                 output.write_at(edit.address, &edit.bytes)?;
             }
-            let superblock =
-                || output.write_at(0, &Superblock::encode(outcome.root, outcome.root_table, metadata.end()));
+            let superblock = || {
+                output.write_at(0, &Superblock::encode(output.base, outcome.root, outcome.root_table, metadata.end()))
+            };
             match std::mem::replace(&mut self.destination, Destination::Taken) {
                 Destination::Stream(stream) => {
                     superblock()?;
@@ -258,6 +306,19 @@ impl Writer {
             Ok(())
         };
         finish().map_err(|error: crate::Error| error.in_file(&self.shared.name))
+    }
+}
+
+impl Shaped for Option<(Blueprint, Vec<Chunk>)> {
+    fn dataspace(&self) -> Option<Dataspace> {
+        self.as_ref().map(|(blueprint, _)| blueprint.space.clone())
+    }
+}
+
+/// A dataset that is still being written has no attachments, so nothing asks for its shape.
+impl Shaped for Arc<Slot> {
+    fn dataspace(&self) -> Option<Dataspace> {
+        None
     }
 }
 

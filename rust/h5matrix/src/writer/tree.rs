@@ -4,15 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
 
-use crate::error::{Result, bail, ensure, error};
-use crate::format::attribute::AttributeMessage;
+use crate::error::{ErrorKind, Result, bail, ensure, error};
+use crate::format::attribute::{AttributeMessage, attributes};
+use crate::format::dataspace::Dataspace;
 use crate::format::link::Target;
 use crate::format::link_info::CreationOrder;
-use crate::format::object_header::{Message, ObjectHeader};
-use crate::format::{Container, group, text};
+use crate::format::object_header::{Message, ObjectHeader, kind};
+use crate::format::{Container, Space, group, text};
+use crate::pipeline::Output;
 
 /// More soft links than this for one name are taken for a cycle.
 const MOST_LINKS: usize = 64;
+pub(super) const ROOT: usize = 0;
 
 /// Objects by number. The root is the first, and a new object comes after its group, so no walk needs recursion.
 pub(super) struct Tree<D> {
@@ -22,13 +25,27 @@ pub(super) struct Tree<D> {
     pub by_address: HashMap<u64, usize>,
     /// How many links and attributes were given, which numbers them in the order of their creation.
     given: u64,
+    /// What names led to before they were given anew, each with its group.
+    pub displaced: Vec<(usize, Bytes, Member)>,
+}
+
+/// A new dataset, as far as the tree needs to know it.
+pub(super) trait Shaped {
+    fn dataspace(&self) -> Option<Dataspace>;
 }
 
 /// An object, and the links and attributes that it gains. They take the place of any with the same names.
 pub(super) struct Node<D> {
     pub body: Body<D>,
     pub links: BTreeMap<Bytes, (u64, Member)>,
-    pub attributes: BTreeMap<Bytes, (u64, AttributeMessage)>,
+    /// `None` removes an attribute.
+    pub attributes: BTreeMap<Bytes, (u64, Option<AttributeMessage>)>,
+    /// Where a new object's header goes, if something had to know before it was written.
+    pub reserved: Option<u64>,
+    /// The hard links that a stored object gains.
+    pub gained_links: u32,
+    /// Whether a stored object's header differs from the one in the file.
+    pub is_altered: bool,
     /// The path by which it was last changed, for errors.
     pub path: Option<String>,
 }
@@ -61,13 +78,14 @@ pub(super) enum New<D> {
     Link(Target),
 }
 
-fn names(path: &str) -> Vec<&str> {
+pub(super) fn names(path: &str) -> Vec<&str> {
     path.split('/').filter(|name| !name.is_empty() && *name != ".").collect()
 }
 
 impl<D> Node<D> {
     fn new(body: Body<D>) -> Self {
-        Self { body, links: BTreeMap::new(), attributes: BTreeMap::new(), path: None }
+        let (links, attributes) = (BTreeMap::new(), BTreeMap::new());
+        Self { body, links, attributes, reserved: None, gained_links: 0, is_altered: false, path: None }
     }
 
     pub(super) fn header(&self) -> Option<&ObjectHeader> {
@@ -86,12 +104,13 @@ impl<D> Tree<D> {
     /// For a new file.
     pub(super) fn new() -> Self {
         let root = Node::new(Body::Group { is_ordered: false });
-        Self { nodes: vec![root], file: None, by_address: HashMap::new(), given: 0 }
+        Self { nodes: vec![root], file: None, by_address: HashMap::new(), given: 0, displaced: Vec::new() }
     }
 
     pub(super) fn of(file: Container) -> Result<Self> {
         let root = file.superblock.root;
-        let mut tree = Self { nodes: Vec::new(), file: Some(file), by_address: HashMap::new(), given: 0 };
+        let mut tree =
+            Self { nodes: Vec::new(), file: Some(file), by_address: HashMap::new(), given: 0, displaced: Vec::new() };
         tree.load(root, None)?;
         ensure!(tree.nodes[0].is_group(), Corrupt, "the root is not a group");
         Ok(tree)
@@ -116,7 +135,64 @@ impl<D> Tree<D> {
         Ok(self.nodes.len() - 1)
     }
 
-    fn member(&self, node: usize, name: &[u8]) -> Result<Option<Member>> {
+    /// Makes the group at `address` the root of a new file. What the root was given so far stays.
+    pub(super) fn adopt_root(&mut self, address: u64) -> Result<()> {
+        let header = ObjectHeader::read(self.file()?, address)?;
+        for link in group::links(self.file()?, &header)? {
+            if let Some((_, old)) = self.nodes[ROOT].links.remove(&link.name) {
+                self.displaced.push((ROOT, link.name, old));
+            }
+        }
+        for attribute in attributes(self.file()?, &header, None)? {
+            self.nodes[ROOT].attributes.remove(&attribute.name);
+        }
+        self.by_address.insert(address, ROOT);
+        self.nodes[ROOT].body = Body::Stored { header, parent: None };
+        self.given += 1;
+        Ok(())
+    }
+
+    /// The address of an object's header. For a new one, room for the start of it is set aside.
+    pub(super) fn address_of(&mut self, node: usize, mut output: &Output) -> Result<u64> {
+        let node = &mut self.nodes[node];
+        match node.header().map(|header| header.address).or(node.reserved) {
+            Some(address) => Ok(address),
+            None => Ok(*node.reserved.insert(output.reserve(ObjectHeader::longest_start(output.sizes))?)),
+        }
+    }
+
+    /// The object that a member of `group` is, unless that is a link by name or is damaged.
+    pub(super) fn node_of(&mut self, group: usize, member: &Member) -> Result<Option<usize>> {
+        match member {
+            Member::Node(node) => Ok(Some(*node)),
+            Member::Link(Target::Hard(address)) => {
+                unless_damaged(self.load(*address, self.nodes[group].header().map(|header| header.address)))
+            }
+            Member::Link(_) => Ok(None),
+        }
+    }
+
+    /// The objects that `group` will have hard links to, as far as they can be read.
+    pub(super) fn members(&mut self, group: usize) -> Result<Vec<(Bytes, usize)>> {
+        let node = &self.nodes[group];
+        let stored = node.header().map_or(Ok(None), |header| unless_damaged(group::links(self.file()?, header)))?;
+        let mut all =
+            BTreeMap::from_iter(stored.into_iter().flatten().map(|link| (link.name, Member::Link(link.target))));
+        all.extend(node.links.iter().map(|(name, (_, member))| (name.clone(), member.clone())));
+        let load = |(name, member)| Ok(self.node_of(group, &member)?.map(|node| (name, node)));
+        all.into_iter().map(load).filter_map(Result::transpose).collect()
+    }
+
+    /// The attributes that an object will have.
+    pub(super) fn attributes(&self, node: usize) -> Result<Vec<AttributeMessage>> {
+        let node = &self.nodes[node];
+        let mut all = node.header().map_or(Ok(Vec::new()), |header| attributes(self.file()?, header, None))?;
+        all.retain(|stored| !node.attributes.contains_key(&stored.name));
+        all.extend(node.attributes.values().filter_map(|(_, given)| given.clone()));
+        Ok(all)
+    }
+
+    pub(super) fn member(&self, node: usize, name: &[u8]) -> Result<Option<Member>> {
         let node = &self.nodes[node];
         match (node.links.get(name), node.header()) {
             (Some((_, member)), _) => Ok(Some(member.clone())),
@@ -161,9 +237,14 @@ impl<D> Tree<D> {
         Ok((node, names.len()))
     }
 
-    pub(super) fn has_group(&mut self, path: &str) -> bool {
+    /// The node of the object at `path`, if there is one.
+    pub(super) fn lookup(&mut self, path: &str) -> Result<Option<usize>> {
         let names = names(path);
-        self.descend(&names).is_ok_and(|(node, depth)| depth == names.len() && self.nodes[node].is_group())
+        self.descend(&names).map(|(node, depth)| (depth == names.len()).then_some(node))
+    }
+
+    pub(super) fn has_group(&mut self, path: &str) -> bool {
+        self.lookup(path).is_ok_and(|node| node.is_some_and(|node| self.nodes[node].is_group()))
     }
 
     /// Refuses a path that cannot take a new object. Gives its last group that exists, and the names after that.
@@ -194,25 +275,41 @@ impl<D> Tree<D> {
                 New::Object(body) => self.nodes.push(Node::new(body)),
                 New::Link(target) => member = Member::Link(target),
             }
-            self.given += 1;
-            self.nodes[parent].links.insert(name.to_owned().into(), (self.given, member));
+            self.link(parent, name.to_owned().into(), member)?;
             parent = number;
         }
         Ok(())
     }
 
+    /// Gives a name in `group` to `member`, in place of whatever has it.
+    pub(super) fn link(&mut self, group: usize, name: Bytes, member: Member) -> Result<()> {
+        self.displaced.extend(self.member(group, &name)?.map(|old| (group, name.clone(), old)));
+        self.given += 1;
+        self.nodes[group].links.insert(name, (self.given, member));
+        Ok(())
+    }
+
     /// The node of the object at `path`, which is going to be changed.
     pub(super) fn find(&mut self, path: &str) -> Result<usize> {
-        let names = names(path);
-        let (node, depth) = self.descend(&names)?;
-        ensure!(depth == names.len(), NotFound, "no such object");
+        let node = self.lookup(path)?.ok_or_else(|| error!(NotFound, "no such object"))?;
         self.nodes[node].path = Some(path.into());
         Ok(node)
     }
 
     pub(super) fn set_attribute(&mut self, node: usize, attribute: AttributeMessage) {
+        self.change_attribute(node, attribute.name.clone(), Some(attribute));
+    }
+
+    pub(super) fn change_attribute(&mut self, node: usize, name: Bytes, attribute: Option<AttributeMessage>) {
         self.given += 1;
-        self.nodes[node].attributes.insert(attribute.name.clone(), (self.given, attribute));
+        self.nodes[node].attributes.insert(name, (self.given, attribute));
+    }
+
+    /// Gives a stored object another header.
+    pub(super) fn alter(&mut self, node: usize, new: ObjectHeader) {
+        if let Node { body: Body::Stored { header, .. }, is_altered, .. } = &mut self.nodes[node] {
+            (*header, *is_altered) = (new, true);
+        }
     }
 
     /// Forgets the new objects whose names were given to others, and turns each dataset that is left into `E`.
@@ -220,7 +317,8 @@ impl<D> Tree<D> {
         let mut is_linked: Vec<_> = self.nodes.iter().map(|node| node.header().is_some()).collect();
         is_linked[0] = true;
         let mut nodes = Vec::new();
-        for (number, Node { body, links, attributes, path }) in self.nodes.into_iter().enumerate() {
+        for (number, node) in self.nodes.into_iter().enumerate() {
+            let Node { body, links, attributes, reserved, gained_links, is_altered, path } = node;
             if !is_linked[number] {
                 nodes.push(Node::new(Body::Dataset(None)));
                 continue;
@@ -236,8 +334,28 @@ impl<D> Tree<D> {
                 Body::Described(messages) => Body::Described(messages),
                 Body::Stored { header, parent } => Body::Stored { header, parent },
             };
-            nodes.push(Node { body, links, attributes, path });
+            nodes.push(Node { body, links, attributes, reserved, gained_links, is_altered, path });
         }
-        Ok(Tree { nodes, file: self.file, by_address: self.by_address, given: self.given })
+        Ok(Tree { nodes, file: self.file, by_address: self.by_address, given: self.given, displaced: self.displaced })
     }
+}
+
+impl<D: Shaped> Tree<D> {
+    /// The shape of a dataset. Any other object has none, and neither has one that is damaged.
+    pub(super) fn dataspace(&self, node: usize) -> Option<Dataspace> {
+        let decode = |header: &ObjectHeader, file: &Container| {
+            header.decode(file, kind::DATASPACE, "dataspace message", |cursor| Dataspace::decode(cursor, &file.limits))
+        };
+        match &self.nodes[node].body {
+            Body::Group { .. } => None,
+            Body::Dataset(dataset) => dataset.dataspace(),
+            Body::Described(messages) => decode(&ObjectHeader::new(messages.clone()), self.file.as_ref()?).ok()?,
+            Body::Stored { header, .. } => decode(header, self.file.as_ref()?).ok()?,
+        }
+    }
+}
+
+/// A file with a damaged object can still be added to, but a failure to read it at all ends the work.
+fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+    outcome.map(Some).or_else(|error| if error.kind() == ErrorKind::Io { Err(error) } else { Ok(None) })
 }

@@ -6,7 +6,7 @@ mod biom;
 mod compound;
 mod lookup;
 mod matlab;
-mod netcdf;
+pub(crate) mod netcdf;
 mod pandas;
 mod pickle;
 mod r;

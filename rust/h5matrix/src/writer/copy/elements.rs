@@ -2,16 +2,62 @@
 
 use bytes::Bytes;
 
-use super::Copier;
 use super::plan::{Plan, Step};
 use crate::error::{Result, ensure, error};
-use crate::format::Space;
+use crate::format::attribute::AttributeMessage;
 use crate::format::datatype::ReferenceFormat;
-use crate::format::global_heap::{ALLOWANCE_PER_ELEMENT, HeapId};
+use crate::format::global_heap::{ALLOWANCE_PER_ELEMENT, HeapId, NewGlobalHeap};
+use crate::format::object_header::Message;
 use crate::format::reference::StoredReference;
+use crate::format::{Container, Space, fill_value};
+use crate::pipeline::Output;
 use crate::storage::memory::zeroed;
 
-impl Copier<'_> {
+/// Says what the references of a copy lead to.
+pub(super) trait Targets {
+    /// What an object's address in the source becomes. `None` makes the reference null.
+    fn translate(&mut self, address: u64) -> Result<Option<u64>>;
+}
+
+/// Carries elements from `file` to `output`.
+pub(super) struct Carrier<'a, T> {
+    pub file: &'a Container,
+    pub output: &'a Output,
+    pub heap: &'a mut NewGlobalHeap,
+    pub targets: T,
+    /// How many more bytes may be taken from the source's heap.
+    allowance: u64,
+    /// The stored elements copied so far, which cannot honestly be more than the file.
+    pub copied_bytes: u64,
+}
+
+impl<'a, T: Targets> Carrier<'a, T> {
+    pub(super) fn new(file: &'a Container, output: &'a Output, heap: &'a mut NewGlobalHeap, targets: T) -> Self {
+        Self { file, output, heap, targets, allowance: file.heap_allowance(), copied_bytes: 0 }
+    }
+
+    /// The attribute as the new file has it, where its type is `datatype`.
+    pub(super) fn attribute(
+        &mut self,
+        old: &AttributeMessage,
+        datatype: Message,
+        plan: &Plan,
+    ) -> Result<AttributeMessage> {
+        let (_, dataspace, data) = old.content(self.file)?;
+        let (dataspace, data) = (dataspace.encode(self.output.sizes)?, self.translate_elements(plan, &data)?);
+        let mut new = AttributeMessage::new(old.name.clone(), old.is_utf8, datatype, dataspace, &data)?;
+        new.stored.order = old.stored.order;
+        Ok(new)
+    }
+
+    /// A fill value message as the new file has it.
+    pub(super) fn fill_value(&mut self, message: &Message, plan: &Plan) -> Result<Vec<u8>> {
+        fill_value::with_value(message, |value| {
+            ensure!(value.len() == plan.from, Corrupt, "the fill value is not one element");
+            self.translate_elements(plan, value)
+        })
+    }
+
     /// The elements of a dataset or attribute as the new file has them.
     pub(super) fn translate_elements(&mut self, plan: &Plan, old: &[u8]) -> Result<Vec<u8>> {
         let count = (old.len() / plan.from) as u64;
@@ -71,13 +117,12 @@ impl Copier<'_> {
 
     fn reference(&mut self, format: ReferenceFormat, old: &[u8]) -> Result<Vec<u8>> {
         let Some(mut reference) = StoredReference::decode(self.file, format, old)? else { return Ok(Vec::new()) };
-        let copy = if reference.is_external { None } else { self.translate(reference.address)? };
-        let Some(address) = copy else {
-            self.nulled += 1;
-            return Ok(Vec::new());
-        };
+        // A reference that names another file keeps its target, as an external link does.
+        if !reference.is_external {
+            let Some(address) = self.targets.translate(reference.address)? else { return Ok(Vec::new()) };
+            reference.address = address;
+        }
         self.spend(reference.details.len() as u64)?;
-        reference.address = address;
         reference.encode(format, self.heap, &mut self.output)
     }
 

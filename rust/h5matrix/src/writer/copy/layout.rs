@@ -1,6 +1,6 @@
 //! Copies the storage of a dataset, a piece at a time.
 
-use super::Copier;
+use super::elements::{Carrier, Targets};
 use super::plan::Plan;
 use crate::error::{Result, bail, ensure};
 use crate::filter::{self, Filter};
@@ -9,14 +9,19 @@ use crate::format::data_layout::{self, DataLayout, LONGEST_COMPACT};
 use crate::format::dataspace::Dataspace;
 use crate::format::global_heap::HeapId;
 use crate::format::object_header::{ObjectHeader, kind};
-use crate::format::{Space, filter_pipeline, virtual_mapping};
+use crate::format::{Space, filter_pipeline};
 use crate::storage::memory::zeroed;
 
 const PIECE_BYTES: u64 = 1 << 20;
 
-impl Copier<'_> {
-    /// Gives the data layout message of the copy.
-    pub(super) fn copy_storage(&mut self, header: &ObjectHeader, plan: &Plan) -> Result<Vec<u8>> {
+impl<T: Targets> Carrier<'_, T> {
+    /// Gives the data layout message of the copy. `copy_mappings` sees to those of a virtual dataset.
+    pub(super) fn storage(
+        &mut self,
+        header: &ObjectHeader,
+        plan: &Plan,
+        copy_mappings: impl FnOnce(&mut Self, HeapId) -> Result<HeapId>,
+    ) -> Result<Vec<u8>> {
         let (file, sizes) = (self.file, self.output.sizes);
         let space = header
             .decode(file, kind::DATASPACE, "dataspace message", |cursor| Dataspace::decode(cursor, &file.limits))?;
@@ -66,7 +71,7 @@ impl Copier<'_> {
                 self.copy_chunks(&layout, &space, &filters.unwrap_or_default(), plan)
             }
             DataLayout::Virtual(mappings) => {
-                Ok(data_layout::encode_virtual(sizes, mappings.map(|id| self.copy_mappings(id)).transpose()?))
+                Ok(data_layout::encode_virtual(sizes, mappings.map(|id| copy_mappings(self, id)).transpose()?))
             }
         }
     }
@@ -147,26 +152,5 @@ impl Copier<'_> {
         }
         let encoded = filter::encode(&applied, &self.translate_elements(plan, plain)?, workspace)?;
         Ok(Chunk { number: chunk.number, address: self.output.place(&encoded)?, length: encoded.len() as u64, skipped })
-    }
-
-    /// A source that lies within the copy is named by its new path. Others keep their names.
-    fn copy_mappings(&mut self, id: HeapId) -> Result<HeapId> {
-        let names =
-            |path: &str| Vec::from_iter(path.split('/').filter(|name| !matches!(*name, "" | ".")).map(String::from));
-        // In a source's name, % starts a pattern unless it is doubled.
-        let [old_top, new_top] = [self.source.path(), self.path].map(|path| names(&path.replace('%', "%%")));
-        let (mut mappings, mut outside) =
-            (virtual_mapping::read(self.file, id, &self.file.budget("the mappings"))?, None);
-        for mapping in mappings.iter_mut().filter(|mapping| mapping.file == ".") {
-            match names(&mapping.dataset).strip_prefix(old_top.as_slice()) {
-                Some(rest) => mapping.dataset = format!("/{}", [&new_top, rest].concat().join("/")),
-                None => outside = Some(mapping.dataset.clone()),
-            }
-        }
-        if let Some(path) = outside {
-            self.warn(format_args!("its source {path:?} is not copied, and is looked for in the copy's own file"));
-        }
-        let block = virtual_mapping::encode(self.output.sizes, &mappings);
-        self.heap.add(&mut self.output, &block)
     }
 }

@@ -15,7 +15,7 @@ use crate::matrix::padded::PaddedStore;
 use crate::object::{Dataset, File, Found, Object, ObjectKind, join};
 
 /// How the `NAME` of a dimension without a variable starts.
-const PLACEHOLDER: &str = "This is a netCDF dimension but not a netCDF variable.";
+pub(crate) const PLACEHOLDER: &str = "This is a netCDF dimension but not a netCDF variable.";
 /// What precedes the name of a variable that is not the coordinates of the dimension with its name.
 const DISPLACED: &str = "_nc4_non_coord_";
 

@@ -221,8 +221,14 @@ public final class H5Writer implements Closeable {
   /**
    * Copies a dataset, a committed type, or a group with everything below it, keeping attributes,
    * layout and filters. Chunks are not recompressed unless they hold variable-length values or
-   * references. Soft and external links are copied, not followed. A reference to an object outside
-   * the source becomes null, with a warning.
+   * references. Soft and external links are copied, not followed. A group that is copied to {@code
+   * /} gives its members and attributes to the root, so copying {@code /} to {@code /} of a new
+   * file copies the whole file, with its user block.
+   *
+   * <p>Within one file, a reference to an object outside the source keeps its target. From another
+   * file, it leads to the copy that this writer makes of its target, before or after this call. If
+   * there is none, the commit makes it null, or drops it if it attaches a dimension scale, and logs
+   * a warning.
    *
    * @param source the object, which may be in the file that is being added to; a {@linkplain
    *     H5Dataset#member member} stands for its whole dataset

@@ -1,0 +1,41 @@
+//! Tells whether two opens reached the same file, without keeping either open.
+
+use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
+
+use same_file::Handle;
+
+use crate::error::Result;
+
+/// A file in one state. Two are equal if an address means the same object in both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Identity {
+    Local {
+        /// A hash of the device and the file's number on it, which only the hash exposes on every platform.
+        inode: u64,
+        modified: Option<SystemTime>,
+        length: u64,
+    },
+    /// Bytes in memory or with the caller, of which nothing is known beyond this one open.
+    Unique(u64),
+}
+
+impl Identity {
+    pub(super) fn of(file: &fs::File) -> Result<Self> {
+        let (handle, metadata) = (Handle::from_file(file.try_clone()?)?, file.metadata()?);
+        let inode = BuildHasherDefault::<DefaultHasher>::default().hash_one(handle);
+        Ok(Self::Local { inode, modified: metadata.modified().ok(), length: metadata.len() })
+    }
+
+    pub(super) fn unique() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self::Unique(NEXT.fetch_add(1, Relaxed))
+    }
+
+    /// Whether both are the same local file, in whichever state. This holds only while both are open.
+    pub(crate) fn is_same_file(self, other: Self) -> bool {
+        matches!((self, other), (Self::Local { inode: a, .. }, Self::Local { inode: b, .. }) if a == b)
+    }
+}

@@ -1,0 +1,95 @@
+//! Copies a group to the root, which cannot be given a new link as any other copy is.
+
+use std::collections::HashMap;
+
+use crate::error::{Result, ensure};
+use crate::format::attribute::{AttributeMessage, attributes};
+use crate::format::object_header::ObjectHeader;
+use crate::format::{Container, group, text};
+use crate::object::Object;
+use crate::pipeline::Output;
+use crate::writer::Writer;
+use crate::writer::session::FIRST_DATA_ADDRESS;
+use crate::writer::tree::{Member, ROOT};
+
+const PIECE_BYTES: u64 = 1 << 20;
+
+impl Writer {
+    pub(super) fn copy_to_root(&mut self, source: &Object) -> Result<()> {
+        let (file, header) = (source.container(), &*source.header);
+        let user_block = if header.address == file.superblock.root { file.superblock.base } else { 0 };
+        let is_blank = self.change("/", |writer, output| {
+            ensure!(group::is_group(header), WrongKind, "only a group can be copied to the root; give the copy a name");
+            Ok(writer.tree.is_empty() && writer.tree.file.is_none() && output.end() == FIRST_DATA_ADDRESS)
+        })?;
+        if !is_blank {
+            return self.change("/", |writer, output| {
+                writer.merge_into_root(output, source)?;
+                if user_block > 0 {
+                    log::warn!(
+                        "{}: its user block is left out, since the copy is not a new file",
+                        source.file().name()
+                    );
+                }
+                Ok(())
+            });
+        }
+        self.start_over(user_block)?;
+        let copied = self.change("/", |writer, output| {
+            copy_user_block(file, user_block, output).map_err(|error| source.blame(error).within("copying"))?;
+            writer.merge_into_root(output, source)
+        });
+        copied.or_else(|error| self.start_over(0).and(Err(error)))
+    }
+
+    fn merge_into_root(&mut self, output: &Output, source: &Object) -> Result<()> {
+        self.open_for_reading(output)?;
+        let listed = |(file, header): (&Container, &ObjectHeader)| {
+            Ok((group::links(file, header)?, attributes(file, header, None)?))
+        };
+        let (links, mut attributes) =
+            listed((source.container(), &source.header)).map_err(|error| source.blame(error).within("copying"))?;
+        if !self.replaces {
+            for link in &links {
+                let is_free = self.tree.member(ROOT, &link.name)?.is_none();
+                ensure!(is_free, AlreadyExists, "the name {:?} is taken", text(&link.name));
+            }
+            let old: HashMap<_, _> =
+                self.tree.attributes(ROOT)?.into_iter().map(|old| (old.name.clone(), old)).collect();
+            let own = self.tree.file()?;
+            for new in &attributes {
+                let is_free = old.get(&new.name).is_none_or(|old| are_alike((own, old), (source.container(), new)));
+                ensure!(is_free, AlreadyExists, "the attribute {:?} is taken", text(&new.name));
+            }
+        }
+
+        // A root that has no header yet takes the copy's, and so all of the source's settings.
+        let Some(root) = self.tree.nodes[ROOT].header().map(|root| root.address) else {
+            let address = self.copier(output, source, "/")?.run()?;
+            return self.tree.adopt_root(address);
+        };
+        let mut contents = self.copier(output, source, "/")?.run_into(root)?;
+        contents.links.sort_by_key(|link| link.order);
+        for link in contents.links {
+            self.tree.link(ROOT, link.name, Member::Link(link.target))?;
+        }
+        attributes = contents.attributes;
+        attributes.sort_by_key(|attribute| attribute.stored.order);
+        attributes.into_iter().for_each(|attribute| self.tree.set_attribute(ROOT, attribute));
+        let root = &mut self.tree.nodes[ROOT];
+        (root.gained_links, root.path) = (root.gained_links.saturating_add(contents.links_to_itself), Some("/".into()));
+        Ok(())
+    }
+}
+
+/// Files from one program often carry the same attribute, such as netCDF's version, and nothing is lost with that.
+fn are_alike(a: (&Container, &AttributeMessage), b: (&Container, &AttributeMessage)) -> bool {
+    let content = |(file, attribute): (&Container, &AttributeMessage)| attribute.content(file).ok();
+    content(a).is_some_and(|a| !a.0.points_into_file() && Some(a) == content(b))
+}
+
+fn copy_user_block(file: &Container, length: u64, output: &Output) -> Result<()> {
+    (0..length).step_by(PIECE_BYTES as usize).try_for_each(|offset| {
+        output.write_user_block(offset, &file.medium.read_vec(offset, PIECE_BYTES.min(length - offset))?)
+    })
+}

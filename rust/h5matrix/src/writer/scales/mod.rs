@@ -1,0 +1,111 @@
+//! Keeps dimension scales true through copies and replacements.
+//!
+//! An attachment is recorded twice: a dataset lists its scales, and a scale lists its users. netCDF records it a third
+//! time, by numbering the dimensions of a file. A copy or a replacement changes one side, so the commit takes the
+//! datasets' lists as the truth, mends those, and derives the rest from them. Only attributes that differ are written.
+
+mod attachments;
+mod attributes;
+mod numbering;
+mod places;
+
+use std::collections::BTreeMap;
+
+use self::attributes::Dimensions;
+pub(super) use self::attributes::is_about_dimensions;
+use self::places::Places;
+use super::copy::{Ledger, Provenance};
+use super::tree::{Shaped, Tree};
+use crate::error::Result;
+use crate::format::global_heap::NewGlobalHeap;
+use crate::pipeline::Output;
+
+/// A dataset that is a scale or has any.
+struct Entry {
+    node: usize,
+    shape: Vec<u64>,
+    /// What its attributes say, and what they shall say.
+    old: Dimensions,
+    new: Dimensions,
+    /// For each axis, the addresses of its scales, whether it lists them or only gives their numbers.
+    axes: Vec<Vec<u64>>,
+    copied: Option<Provenance>,
+    /// Whether `axes` came from a dataset that this one replaces.
+    inherits_axes: bool,
+    /// Whether the commit has a part in its attachments. Other datasets are left as they are, right or wrong.
+    is_affected: bool,
+}
+
+/// All such datasets of the file as it will be, by address.
+struct Census<'a> {
+    file_name: &'a str,
+    ledger: &'a Ledger,
+    places: Places,
+    live: BTreeMap<u64, Entry>,
+    /// Those that lose their last link, each with the dataset that takes its place.
+    replaced: BTreeMap<u64, (Entry, Option<u64>)>,
+}
+
+/// Which axes of the dataset at `path` are unlimited, if it is a scale or has any. A dataset that replaces it needs the
+/// same, or netCDF could not go on adding records.
+pub(super) fn unlimited_axes<D: Shaped>(tree: &mut Tree<D>, path: &str) -> Option<Vec<bool>> {
+    let node = tree.lookup(path).ok()?.filter(|&node| has_dimensions(tree, node))?;
+    Some(tree.dataspace(node)?.max_shape.iter().map(Option::is_none).collect())
+}
+
+fn has_dimensions<D>(tree: &Tree<D>, node: usize) -> bool {
+    tree.nodes[node].header().is_some() && tree.attributes(node).is_ok_and(|all| all.iter().any(is_about_dimensions))
+}
+
+pub(super) fn keep_true<D: Shaped>(
+    file_name: &str,
+    tree: &mut Tree<D>,
+    ledger: &Ledger,
+    heap: &mut NewGlobalHeap,
+    output: &Output,
+) -> Result<()> {
+    let displaced = places::displaced(tree, has_dimensions)?;
+    if displaced.is_empty() && ledger.with_dimensions.is_empty() {
+        return Ok(());
+    }
+    let places = Places::of(tree)?;
+    let mut census = Census { file_name, ledger, places, live: BTreeMap::new(), replaced: BTreeMap::new() };
+    for node in (0..tree.nodes.len()).filter(|&node| census.places.has(node)) {
+        if has_dimensions(tree, node) {
+            census.live.extend(entry(tree, ledger, node, output)?);
+        }
+    }
+    for displaced in displaced.iter().filter(|displaced| !census.places.has(displaced.node)) {
+        let Some((address, old)) = entry(tree, ledger, displaced.node, output)? else { continue };
+        let successor = census.places.occupant(displaced).map(|node| entry(tree, ledger, node, output)).transpose()?;
+        let successor = successor.flatten().map(|(address, entry)| {
+            census.live.entry(address).or_insert(entry);
+            address
+        });
+        census.replaced.insert(address, (old, successor));
+    }
+
+    census.follow_numbers();
+    census.renumber_copies();
+    census.mend_attachments()?;
+    census.number_axes();
+    for entry in census.live.values().filter(|entry| entry.new != entry.old) {
+        tree.nodes[entry.node].path = Some(census.places.path(entry.node));
+        for (name, attribute) in entry.new.changes(&entry.old, heap, output)? {
+            tree.change_attribute(entry.node, name.into(), attribute);
+        }
+    }
+    Ok(())
+}
+
+/// The entry of a dataset, with its address. Any other object has none.
+fn entry<D: Shaped>(tree: &mut Tree<D>, ledger: &Ledger, node: usize, output: &Output) -> Result<Option<(u64, Entry)>> {
+    let Some(space) = tree.dataspace(node) else { return Ok(None) };
+    let address = tree.address_of(node, output)?;
+    let old = Dimensions::decode(tree.file()?, &tree.attributes(node).unwrap_or_default());
+    let copied = ledger.with_dimensions.get(&address).copied();
+    let (axes, new) = (old.scales.clone().unwrap_or_default(), old.clone());
+    let entry =
+        Entry { node, shape: space.shape, old, new, axes, copied, inherits_axes: false, is_affected: copied.is_some() };
+    Ok(Some((address, entry)))
+}
