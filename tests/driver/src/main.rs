@@ -4,7 +4,7 @@
 use std::io::BufRead;
 
 use h5matrix::ndarray::ArrayD;
-use h5matrix::{AttributeValue, File, Found, ObjectKind, Result, WriteOptions, Writer};
+use h5matrix::{AttributeValue, ElementType, File, Found, ObjectKind, Result, WriteOptions, Writer};
 use serde_json::{Value, from_value, json};
 
 /// Prints the library's warnings on standard error, one to a line.
@@ -86,6 +86,14 @@ fn change(writer: &mut Writer, request: &[Value]) -> Result<()> {
             writer.write_strings(text(1), strings(&request[2]), &options(request))
         }
         "write" => with_numbers!(&request[2], array => writer.write(text(1), &array, &options(request))),
+        "write_matrix" => {
+            let source = request[2].as_array().unwrap();
+            let [file, path] = [0, 1].map(|index| source[index].as_str().unwrap());
+            writer.write_matrix(text(1), &File::open(file)?.matrix(path)?, &options(request))
+        }
+        "tiles" => writer
+            .tiles::<f64>(text(1), &from_value::<Vec<_>>(request[2].clone()).unwrap(), &options(request))
+            .map(drop),
         "attribute" if request[3]["dtype"] == "str" => {
             writer.attribute(text(1), text(2), shaped(&request[3], strings(&request[3])))
         }
@@ -119,12 +127,20 @@ fn read_until(path: &str, last: &str) -> Result<()> {
     }
 }
 
+fn element_type(name: &Value) -> ElementType {
+    use ElementType::{Float32, Float64, Int8, Int32, Int64, UInt8, UInt64};
+    [Float32, Float64, Int8, Int32, Int64, UInt8, UInt64].into_iter().find(|kind| *name == kind.to_string()).unwrap()
+}
+
 fn options(request: &[Value]) -> WriteOptions {
     let given = request.get(3).and_then(Value::as_object).into_iter().flatten();
     given.fold(WriteOptions::default(), |options, (name, value)| match name.as_str() {
         "replace" => options.replace(),
         "shuffle" => options.shuffle(),
         "fletcher32" => options.fletcher32(),
+        "sparse" => options.sparse(),
+        "pack" => options.pack(),
+        "stored_as" => options.stored_as(element_type(value)),
         "lz4" => options.lz4(),
         "gzip" => options.gzip(from_value(value.clone()).unwrap()),
         "zstd" => options.zstd(from_value(value.clone()).unwrap()),

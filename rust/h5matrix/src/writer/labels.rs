@@ -104,7 +104,7 @@ impl Writer {
     }
 }
 
-fn encode_attribute(
+pub(super) fn encode_attribute(
     heap: &mut NewGlobalHeap,
     output: &Output,
     name: &str,

@@ -1,9 +1,12 @@
 //! Writes dense, sparse and unread matrices in whichever form the options ask for.
 
+use std::sync::Arc;
+
 use super::pack::Survey;
-use super::{WriteOptions, Writer};
+use super::slot::Filling;
+use super::{Slot, WriteOptions, Writer};
 use crate::element::{Element, ElementType, with_element};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, bail, ensure};
 use crate::matrix::sparse::{Collector, Lines, check_line_length};
 use crate::matrix::{CscArray, CsrArray, Matrix};
 use crate::pipeline::{Block, Borrowed, Destination, Order, for_elements};
@@ -29,6 +32,7 @@ pub type Bands<'a> = dyn FnMut(&mut dyn FnMut(Band<'_>) -> Result<()>) -> Result
 
 impl Writer {
     /// Writes a CSR matrix as an ordinary dense dataset, or with [`WriteOptions::sparse`] as a group of CSR arrays.
+    /// If this fails, the matrix is left out and the writer can still be used.
     ///
     /// ```
     /// use h5matrix::{CsrArray, WriteOptions, Writer};
@@ -49,9 +53,8 @@ impl Writer {
         self.write_whole_lines(path, matrix.shape, Order::Columns, &matrix.lines, options)
     }
 
-    /// Streams a matrix of another file into this one, in bounded memory: as doubles unless it is
-    /// [stored as](WriteOptions::stored_as) another type, and dense unless it is written [sparse](WriteOptions::sparse).
-    /// [Packing](WriteOptions::pack) reads it twice. If this fails part of the way, the file can no longer be committed.
+    /// Streams a matrix of another file into this one, in bounded memory, dense unless it is written
+    /// [sparse](WriteOptions::sparse). If this fails, the matrix is left out and the writer can still be used.
     pub fn write_matrix(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
         // Doubles would round these beyond 2^53.
         match options.stored_as {
@@ -108,6 +111,7 @@ impl Writer {
                 bands(&mut |band| give_cells(band, shape[1], take))
             });
         }
+        self.check_request(path, &shape, options)?;
         // Every row needs every column.
         let mut all = Lines::empty();
         bands(&mut |band| all.append(band.clone())).map_err(|error| self.blame(path, error))?;
@@ -144,6 +148,9 @@ impl Writer {
         if options.sparse {
             return with_element!(block.kind, T => self.write_non_zeros::<T>(path, block, options));
         }
+        if options.pack {
+            self.check_request(path, &block.shape, options)?;
+        }
         let options = packed(block.kind, options, &mut |take| take(block)).map_err(|error| self.blame(path, error))?;
         self.write_dataset(path, block, &options)
     }
@@ -175,18 +182,28 @@ impl Writer {
         if shape.contains(&0) {
             return self.start_tiles(path, kind, &shape, options).map(drop);
         }
-        let options = packed(kind, options, blocks).map_err(|error| self.blame(path, error))?;
-        let rows = self.start_rows(path, kind, Some(shape[0]), &shape[1..], &options)?;
-        blocks(&mut |block| rows.append(block)).map_err(|error| self.spoil(path, error))
+        self.check_request(path, &shape, options)?;
+        let mut write = || {
+            let options = packed(kind, options, blocks)?;
+            // Space is set aside only once there is something to write.
+            let mut draft = None::<Arc<Slot>>;
+            blocks(&mut |block| match &mut draft {
+                Some(draft) => draft.append_to_draft(block),
+                None => draft
+                    .insert(self.draft(path, kind, &shape, Filling::DeclaredRows, &options, None)?)
+                    .append_to_draft(block),
+            })?;
+            let given = draft.as_ref().map_or(0, |draft| draft.rows());
+            match draft {
+                Some(draft) if given == shape[0] => self.link_draft(path, &draft, &options),
+                _ => bail!(InvalidArgument, "only {given} of the {} rows were given", shape[0]),
+            }
+        };
+        write().map_err(|error| self.blame(path, error))
     }
 
     pub(super) fn blame(&self, path: &str, error: Error) -> Error {
         if error.file().is_some() { error } else { error.in_object(path).in_file(&self.shared.name) }
-    }
-
-    /// For a failure that leaves the object at `path` incomplete.
-    pub(super) fn spoil(&self, path: &str, error: Error) -> Error {
-        self.blame(path, self.shared.spoil(path, error))
     }
 }
 

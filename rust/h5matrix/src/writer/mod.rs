@@ -6,6 +6,7 @@ mod blueprint;
 mod chunk_shape;
 mod copy;
 mod dataset_writers;
+mod draft;
 mod headers;
 mod labels;
 mod link_counts;

@@ -12,7 +12,7 @@ use super::addition::Addition;
 use super::blueprint::Blueprint;
 use super::copy::{Ledger, replace_placeholders};
 use super::slot::{Filling, Shared};
-use super::tree::{Body, New, Shaped, Tree};
+use super::tree::{Shaped, Tree};
 use super::{RowWriter, Slot, TileWriter, WriteOptions, headers, scales};
 use crate::element::{Element, ElementType};
 use crate::error::{Result, bail, ensure};
@@ -219,19 +219,9 @@ impl Writer {
         options: &WriteOptions,
         whole: Option<&Block<'_>>,
     ) -> Result<Arc<Slot>> {
-        let replace = options.replace || self.replaces;
-        let options = &self.options_at(path, shape, filling == Filling::OpenEndedRows, options);
-        let add = |output: &Output| {
-            self.tree.vacancy(path, replace)?;
-            let mut blueprint = Blueprint::new(kind, shape, filling == Filling::OpenEndedRows, options)?;
-            blueprint.allocate(output)?;
-            let slot = Arc::new(Slot::new(&self.shared, path, blueprint.clone(), filling));
-            if let Some(block) = whole {
-                slot.write(&blueprint, output, &vec![0; shape.len()], block)?;
-            }
-            self.tree.insert(path, replace, New::Object(Body::Dataset(Arc::clone(&slot)))).map(|()| slot)
-        };
-        self.shared.with_output(add).map_err(|error| error.in_object(path).in_file(&self.shared.name))
+        self.check_path(path, options)?;
+        let draft = self.draft(path, kind, shape, filling, options, whole)?;
+        self.link_draft(path, &draft, options).map(|()| draft)
     }
 
     /// Completes the file, waits until it is on the disk, and puts it in place. After a failure, the destination is

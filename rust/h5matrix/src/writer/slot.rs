@@ -125,6 +125,16 @@ impl Slot {
 
     /// Appends rows, which have the dataset's rank.
     pub fn append(&self, rows: &Block<'_>) -> Result<()> {
+        self.append_or(rows, |error| self.shared.spoil(&self.path, error))
+    }
+
+    /// As [`Slot::append`], for a dataset that is not linked yet, and is given up after a failure.
+    pub(super) fn append_to_draft(&self, rows: &Block<'_>) -> Result<()> {
+        self.append_or(rows, |error| error)
+    }
+
+    /// `fail` gets an error that leaves the dataset incomplete.
+    fn append_or(&self, rows: &Block<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
         let append = |output: &Output| {
             let mut stream =
                 lock(self.stream.as_ref().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?);
@@ -145,7 +155,7 @@ impl Slot {
                 TooLarge,
                 "{total} rows are too many"
             );
-            self.take_rows(&mut stream, output, rows).map_err(|error| self.shared.spoil(&self.path, error))
+            self.take_rows(&mut stream, output, rows).map_err(fail)
         };
         self.shared.with_output(append).map_err(|error| self.blame(error))
     }

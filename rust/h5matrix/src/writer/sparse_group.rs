@@ -4,14 +4,19 @@ use std::sync::Arc;
 
 use ndarray::ArrayView1;
 
+use super::labels::encode_attribute;
 use super::matrices::{Parts, packed};
-use super::{Slot, WriteOptions, Writer};
+use super::slot::Filling;
+use super::{AttributeValue, Slot, WriteOptions, Writer};
 use crate::element::{Element, ElementType};
 use crate::error::{Result, ensure};
+use crate::format::attribute::AttributeMessage;
 use crate::matrix::sparse::Lines;
 use crate::object::join;
 use crate::pipeline::{Borrowed, Order};
 use crate::storage::memory::reserve;
+
+const ARRAYS: [&str; 3] = ["indices", "data", "indptr"];
 
 /// The entries in a chunk: few enough that reading scattered rows decodes little else.
 const CHUNK_ENTRIES: usize = 32 << 10;
@@ -22,7 +27,7 @@ fn index_kind(largest: u64) -> ElementType {
 }
 
 fn append<T: Element>(slot: &Slot, values: &[T]) -> Result<()> {
-    Borrowed::with_view(ArrayView1::from(values), |block| slot.append(block))
+    Borrowed::with_view(ArrayView1::from(values), |block| slot.append_to_draft(block))
 }
 
 impl Writer {
@@ -34,47 +39,66 @@ impl Writer {
         options: &WriteOptions,
         bands: &mut Parts<'_, Lines<T>>,
     ) -> Result<()> {
-        let for_values = packed(T::TYPE, &options.for_parts(), &mut |take| {
-            bands(&mut |band| Borrowed::with_view(ArrayView1::from(&band.values), &mut *take))
-        });
-        let for_values = for_values.map_err(|error| self.blame(path, error))?;
-        self.new_group(path, options)?;
-        let filled = self.fill_sparse_group(path, shape, order, [&for_values, &options.for_parts()], bands);
-        filled.map_err(|error| self.spoil(path, error))
+        let for_parts = options.for_parts();
+        self.check_request(path, &[0], &for_parts)?;
+        let mut write = || {
+            let for_values = packed(T::TYPE, &for_parts, &mut |take| {
+                bands(&mut |band| Borrowed::with_view(ArrayView1::from(&band.values), &mut *take))
+            })?;
+            let attributes = self.encode_sparse_attributes(path, shape, order)?;
+            let arrays = self.draft_sparse_arrays(path, shape, order, [&for_values, &for_parts], bands)?;
+            self.new_group(path, options)?;
+            self.fill_sparse_group(path, attributes, &arrays).map_err(|error| self.shared.spoil(path, error))
+        };
+        write().map_err(|error| self.blame(path, error))
     }
 
-    fn fill_sparse_group<T: Element>(
+    /// This writes nothing. It can fail only if the new group has replaced a link on the way to itself.
+    fn fill_sparse_group(
+        &mut self,
+        path: &str,
+        attributes: Vec<AttributeMessage>,
+        arrays: &[Arc<Slot>; 3],
+    ) -> Result<()> {
+        let (group, plain) = (self.tree.find(path)?, WriteOptions::default());
+        attributes.into_iter().for_each(|attribute| self.tree.set_attribute(group, attribute));
+        ARRAYS.iter().zip(arrays).try_for_each(|(name, draft)| self.link_draft(&join(path, name), draft, &plain))
+    }
+
+    fn encode_sparse_attributes(&mut self, path: &str, shape: [u64; 2], order: Order) -> Result<Vec<AttributeMessage>> {
+        let attributes: [(&str, AttributeValue); 3] = [
+            ("encoding-type", if order == Order::Rows { "csr_matrix" } else { "csc_matrix" }.into()),
+            ("encoding-version", "0.1.0".into()),
+            ("shape", shape.map(|extent| extent as i64).into()),
+        ];
+        self.change(path, |writer, output| {
+            let encode = |(name, value)| encode_attribute(&mut writer.heap, output, name, value);
+            attributes.into_iter().map(encode).collect()
+        })
+    }
+
+    /// Gives the drafts of the [`ARRAYS`].
+    fn draft_sparse_arrays<T: Element>(
         &mut self,
         path: &str,
         shape: [u64; 2],
         order: Order,
         [for_values, for_indices]: [&WriteOptions; 2],
         bands: &mut Parts<'_, Lines<T>>,
-    ) -> Result<()> {
-        let (encoding, count, length) = match order {
-            Order::Rows => ("csr_matrix", shape[0], shape[1]),
-            Order::Columns => ("csc_matrix", shape[1], shape[0]),
-        };
-        self.attribute(path, "encoding-type", encoding)?;
-        self.attribute(path, "encoding-version", "0.1.0")?;
-        self.attribute(path, "shape", &shape.map(|extent| extent as i64)[..])?;
+    ) -> Result<[Arc<Slot>; 3]> {
+        let [count, length] = if order == Order::Rows { shape } else { [shape[1], shape[0]] };
+        let [indices_path, values_path, pointers_path] = ARRAYS.map(|name| join(path, name));
 
         // Indices rise slowly, which shuffling always turns into long runs.
         let for_indices = if for_indices.pack { for_indices.clone().shuffle() } else { for_indices.clone() };
         let index_options = |largest| for_indices.clone().stored_as(index_kind(largest));
         let start = |writer: &mut Self, entries: usize| {
             let chunks = [entries.clamp(1, CHUNK_ENTRIES) as u64];
-            let indices = writer.start_rows(
-                &join(path, "indices"),
-                ElementType::UInt32,
-                None,
-                &[],
-                &index_options(length).chunks(&chunks),
-            )?;
-            Ok::<_, crate::Error>([
-                indices,
-                writer.start_rows(&join(path, "data"), T::TYPE, None, &[], &for_values.clone().chunks(&chunks))?,
-            ])
+            let mut start = |path, kind, options: WriteOptions| {
+                writer.draft(path, kind, &[0], Filling::OpenEndedRows, &options.chunks(&chunks), None)
+            };
+            let indices = start(&indices_path, ElementType::UInt32, index_options(length))?;
+            Ok::<_, crate::Error>([indices, start(&values_path, T::TYPE, for_values.clone())?])
         };
         // The first entries are held back, so that a small matrix gets chunks no larger than itself.
         let (mut pointers, mut held, mut slots) = (vec![0u64], Lines::empty(), None::<[Arc<Slot>; 2]>);
@@ -95,13 +119,15 @@ impl Writer {
             }
             slots.iter().try_for_each(|slots| pass_on(slots, band))
         })?;
-        if slots.is_none() {
-            pass_on(&start(self, held.values.len())?, &held)?;
-        }
+        let [indices, values] = match slots {
+            Some(slots) => slots,
+            None => start(self, held.values.len()).and_then(|slots| pass_on(&slots, &held).map(|()| slots))?,
+        };
         let (given, entries) = (pointers.len() as u64 - 1, pointers[pointers.len() - 1]);
         ensure!(given == count, InvalidArgument, "{given} rows or columns were given instead of {count}");
-        Borrowed::with_view(ArrayView1::from(&pointers), |block| {
-            self.write_dataset(&join(path, "indptr"), block, &index_options(entries))
-        })
+        let pointers = Borrowed::with_view(ArrayView1::from(&pointers), |block| {
+            self.draft(&pointers_path, block.kind, &block.shape, Filling::Tiles, &index_options(entries), Some(block))
+        })?;
+        Ok([indices, values, pointers])
     }
 }

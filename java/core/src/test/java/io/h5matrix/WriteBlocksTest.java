@@ -68,7 +68,7 @@ class WriteBlocksTest {
           () -> out.write("/a", 901, 410, mixedBlocks(), PLAIN),
           "out.h5: /a",
           "900 rows instead of 901");
-      assertThrows(H5Exception.class, out::commit);
+      out.abort();
     }
     for (long[] shape : new long[][] {{899, 410}, {900, 411}}) {
       try (H5Writer out = H5Writer.create(folder.resolve("out.h5"))) {

@@ -177,13 +177,14 @@ class WriteObjectsTest {
           Kind.OUT_OF_RANGE, () -> out.write("/x", csr, PLAIN.sparse()), "out.h5: /x", "index 0");
       out.abort();
     }
+    Expect.files(folder);
     csr.pointers()[1] = Integer.MAX_VALUE;
     try (H5Writer out = H5Writer.create(out())) {
       Expect.failure(
           Kind.INVALID_ARGUMENT, () -> out.write("/x", csr, PLAIN), "out.h5: /x", "pointers");
-      assertThrows(H5Exception.class, out::commit);
+      out.commit();
     }
-    Expect.files(folder);
+    Libhdf5.script(out(), "assert list(h5py.File(path)) == []");
   }
 
   @ParameterizedTest
