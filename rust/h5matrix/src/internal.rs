@@ -5,6 +5,7 @@
 //! `Writer::start_rows` or `Writer::start_tiles` gives. The H5 calls have `H5RootObject::for_target` and
 //! `H5RootObject::write_values`, and `File::spooled` opens a stream.
 
+pub use crate::element::RoundingWatch;
 pub use crate::filter::{decode_one, encode_one};
 pub use crate::matrix::RowCursor;
 pub use crate::matrix::sparse::Lines;

@@ -74,7 +74,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let fewest_bytes = matrix.rows().saturating_mul(matrix.cols()).saturating_mul(bytes_in_cell);
     check_disk(out, fewest_bytes).map_err(|error| error.in_file(out.display()))?;
     let bar = terminal::progress_bar();
-    let matrix = matrix.with_options(terminal::shown_by(&bar));
+    let (matrix, rounding) = matrix.with_options(terminal::shown_by(&bar)).watching_rounding();
     match format {
         Format::Npy => replace(out, |sink| npy::write(&matrix, sink)),
         Format::Csv => replace(out, |sink| csv::write(&matrix, sink)),
@@ -82,6 +82,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         Format::Hdf5 => hdf5::write(&matrix, out, storage),
     }?;
     bar.finish_and_clear();
+    matrix.warn_of_rounding(&rounding);
     hdf5::report(out, storage)
 }
 

@@ -4,13 +4,16 @@ use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
 use super::kernels::{Kernel, kernel};
 use super::transform::BLOCK;
-use super::{ByteOrder, ElementType, Exact, FloatLayout, NumberEncoding, NumberLayout, Transform, swap_bytes};
+use super::{
+    ByteOrder, ElementType, Exact, FloatLayout, NumberEncoding, NumberLayout, Rounding, Transform, swap_bytes,
+};
 use crate::error::{Result, error};
 
 pub(crate) struct Conversion {
     from: NumberLayout,
     to: ElementType,
     route: Route,
+    rounding: Rounding,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +45,13 @@ impl Conversion {
             ),
             None => Route::Exact,
         };
-        Ok(Self { from, to, route })
+        Ok(Self { from, to, route, rounding: Rounding::Allowed })
+    }
+
+    /// As [`Conversion::new`], for a read that may want to know of integers that are rounded to doubles.
+    pub(crate) fn with_rounding(from: NumberLayout, to: ElementType, rounding: &Rounding) -> Result<Self> {
+        let rounding = if Rounding::is_possible(from, to) { rounding.clone() } else { Rounding::Allowed };
+        Ok(Self { rounding, ..Self::new(from, to)? })
     }
 
     /// Runs `step` on blocks that were copied to the stack and put in this machine's byte order.
@@ -84,6 +93,7 @@ impl Transform for Conversion {
     }
 
     fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        self.rounding.check_all(self.from, stored)?;
         let done = match self.route {
             Route::Copy => {
                 out.copy_from_slice(stored);

@@ -31,6 +31,10 @@ impl Exact {
         Ok(())
     }
 
+    pub(crate) fn of_integer(value: i128) -> Self {
+        Self::Finite { negative: value < 0, mantissa: value.unsigned_abs(), exponent: 0 }
+    }
+
     /// `number` must have passed [`Exact::check_decodable`].
     pub(crate) fn decode(number: &NumberLayout, element: &[u8]) -> Self {
         if let NumberEncoding::Float(float) = number.encoding {

@@ -5,6 +5,7 @@ mod exact;
 mod kernels;
 mod kind;
 mod number;
+mod rounding;
 mod transform;
 
 pub(crate) use conversion::Conversion;
@@ -13,4 +14,6 @@ pub(crate) use kernels::{count_non_zeros, swap_bytes};
 pub(crate) use kind::with_element;
 pub use kind::{Element, ElementType};
 pub use number::{ByteOrder, FloatLayout, NumberEncoding, NumberLayout};
+pub(crate) use rounding::Rounding;
+pub use rounding::RoundingWatch;
 pub(crate) use transform::{Field, Identity, Transform};

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
 
-use crate::element::{Conversion, Element, ElementType, NumberEncoding, NumberLayout, Transform};
+use crate::element::{Conversion, Element, ElementType, NumberEncoding, NumberLayout, Rounding, Transform};
 use crate::error::Result;
 
 /// How many values go through all steps together, on the stack.
@@ -68,32 +68,44 @@ impl Decoding {
     pub(super) fn with_transform<T>(
         &self,
         kind: ElementType,
+        rounding: &Rounding,
         read: impl FnOnce(&dyn Transform) -> Result<T>,
     ) -> Result<T> {
         let masks_nothing = self.missing.iter().all(|value| value.to_f64().is_nan());
         if masks_nothing && self.least.is_none() && self.greatest.is_none() && self.steps.is_empty() {
-            return read(&Conversion::new(self.number, kind)?);
+            return read(&Conversion::with_rounding(self.number, kind, rounding)?);
         }
         // Doubles hold small integers exactly, and have vector instructions on more machines.
         let fits_doubles = self.number.size <= 4 && self.steps.iter().all(|step| step.result.number().is_float());
         match if fits_doubles { ElementType::Float64 } else { widest(self.number) } {
-            ElementType::Float64 => read(&self.decoder(kind, [f64::NEG_INFINITY, f64::INFINITY], Scalar::to_f64)?),
-            ElementType::Int64 => read(&self.decoder(kind, [i64::MIN, i64::MAX], |value| value.to_bits() as i64)?),
-            _ => read(&self.decoder(kind, [u64::MIN, u64::MAX], Scalar::to_bits)?),
+            ElementType::Float64 => {
+                read(&self.decoder(kind, rounding, [f64::NEG_INFINITY, f64::INFINITY], Scalar::to_f64)?)
+            }
+            ElementType::Int64 => {
+                read(&self.decoder(kind, rounding, [i64::MIN, i64::MAX], |value| value.to_bits() as i64)?)
+            }
+            _ => read(&self.decoder(kind, rounding, [u64::MIN, u64::MAX], Scalar::to_bits)?),
         }
     }
 
-    fn decoder<T: Lane>(&self, kind: ElementType, all: [T; 2], lane: fn(Scalar) -> T) -> Result<Decoder<'_, T>> {
+    fn decoder<T: Lane>(
+        &self,
+        kind: ElementType,
+        rounding: &Rounding,
+        all: [T; 2],
+        lane: fn(Scalar) -> T,
+    ) -> Result<Decoder<'_, T>> {
         let mut missing =
             Vec::from_iter(self.missing.iter().filter(|value| !value.to_f64().is_nan()).map(|&v| lane(v)));
         missing.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         missing.dedup();
+        let results = self.steps.iter().fold(T::TYPE, |lanes, step| step.lanes_after(lanes));
         Ok(Decoder {
             widen: Conversion::new(self.number, T::TYPE)?,
             missing,
             bounds: [self.least.map_or(all[0], lane), self.greatest.map_or(all[1], lane)],
             steps: &self.steps,
-            delivery: Delivery::new(self.steps.iter().fold(T::TYPE, |lanes, step| step.lanes_after(lanes)), kind)?,
+            delivery: Delivery::new(results, kind, rounding)?,
         })
     }
 }
@@ -212,11 +224,11 @@ pub(super) struct Delivery {
 }
 
 impl Delivery {
-    pub(super) fn new(lanes: ElementType, kind: ElementType) -> Result<Self> {
+    pub(super) fn new(lanes: ElementType, kind: ElementType, rounding: &Rounding) -> Result<Self> {
         Ok(Self {
             are_doubles: lanes == ElementType::Float64,
             kind,
-            values: Conversion::new(lanes.number(), kind)?,
+            values: Conversion::with_rounding(lanes.number(), kind, rounding)?,
             doubles: Conversion::new(ElementType::Float64.number(), kind)?,
         })
     }
@@ -230,6 +242,8 @@ impl Delivery {
             // An integer type refuses NaN here, and a float type takes every integer.
             let mut nan = [0; 8];
             self.doubles.apply(&f64::NAN.to_ne_bytes(), &mut nan[..self.kind.size()])?;
+            // A missing value, such as netCDF's fill for int64, does not count as rounded.
+            overwrite(cast_slice_mut(lanes), marks, [0; 8]);
             self.values.apply(cast_slice(lanes), out)?;
             match self.kind {
                 ElementType::Float32 => overwrite(out, marks, f32::NAN.to_ne_bytes()),

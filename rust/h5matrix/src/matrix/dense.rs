@@ -28,7 +28,7 @@ impl DenseStore {
         let folded = [self.row_axes, self.dataset.shape().len() - self.row_axes];
         let axes =
             &[0, 1].map(|axis| Axis { folded: folded[axis], runs: runs[axis].into(), stride: target.strides[axis] });
-        self.decoding.with_transform(target.kind, |transform| {
+        self.decoding.with_transform(target.kind, &target.options.rounding, |transform| {
             self.dataset.run(&Request {
                 axes,
                 transform,

@@ -54,7 +54,7 @@ impl Store for MaskedStore {
         self.mask.read_dense(picks, &DenseTarget { kind: ElementType::UInt8, destination, options, ..in_grid })?;
 
         let (wide, kind, non_zeros) = (widest(self.values.decoding.number), target.kind, AtomicU64::new(0));
-        let delivery = Delivery::new(wide, kind)?;
+        let delivery = Delivery::new(wide, kind, &target.options.rounding)?;
         let destination = &Relay {
             to: target.destination,
             keeps_zero: false,

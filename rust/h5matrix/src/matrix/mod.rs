@@ -12,6 +12,7 @@ mod padded;
 mod placement;
 mod records;
 mod relay;
+mod rounding;
 mod row_blocks;
 mod row_cursor;
 pub(crate) mod sparse;

@@ -111,7 +111,10 @@ impl Rows {
                     (last.stored_length, last.length) = (last.stored_length + stored_length, last.length + length);
                 }
                 _ => {
-                    let (at, conversion) = (run.at as usize * size, Conversion::new(number, target.kind)?);
+                    let (at, conversion) = (
+                        run.at as usize * size,
+                        Conversion::with_rounding(number, target.kind, &target.options.rounding)?,
+                    );
                     pieces.push(Piece { field: Field { offset, number }, stored_length, at, length, conversion });
                 }
             }

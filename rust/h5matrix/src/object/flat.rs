@@ -38,7 +38,8 @@ impl Transform for Saturating {
 
 impl Dataset {
     pub(crate) fn numbers_at<T: Element>(&self, positions: &Picks, options: &ReadOptions) -> Result<Vec<T>> {
-        let conversion = Conversion::new(self.number()?, T::TYPE).map_err(|error| self.blame(error))?;
+        let conversion =
+            Conversion::with_rounding(self.number()?, T::TYPE, &options.rounding).map_err(|error| self.blame(error))?;
         let mut numbers = zeroed_array::<T, ndarray::Ix1>(&[positions.len()]).map_err(|error| self.blame(error))?;
         let mut view = numbers.view_mut();
         // SAFETY: a conversion to `T::TYPE` gives valid values of `T`, and the new array has no gaps.

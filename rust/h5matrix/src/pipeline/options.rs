@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use crate::element::Rounding;
 use crate::error::{Result, ensure};
 
 type Progress = dyn Fn(u64, u64) -> ControlFlow<()> + Send + Sync;
@@ -22,6 +23,7 @@ type Progress = dyn Fn(u64, u64) -> ControlFlow<()> + Send + Sync;
 pub struct ReadOptions {
     pub(crate) threads: usize,
     progress: Option<Arc<Progress>>,
+    pub(crate) rounding: Rounding,
 }
 
 impl ReadOptions {

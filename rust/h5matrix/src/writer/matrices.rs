@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::pack::Survey;
 use super::slot::Filling;
 use super::{Slot, WriteOptions, Writer};
-use crate::element::{Element, ElementType, with_element};
-use crate::error::{Error, Result, bail, ensure};
+use crate::element::{Element, ElementType, Rounding, with_element};
+use crate::error::{Error, ErrorKind, Result, bail, ensure};
 use crate::matrix::sparse::{Collector, Lines, check_line_length};
 use crate::matrix::{CscArray, CsrArray, Matrix};
 use crate::pipeline::{Block, Borrowed, Destination, Order, for_elements};
@@ -55,13 +55,26 @@ impl Writer {
 
     /// Streams a matrix of another file into this one, in bounded memory, dense unless it is written
     /// [sparse](WriteOptions::sparse). If this fails, the matrix is left out and the writer can still be used.
+    ///
+    /// The values are doubles, unless they are [stored as](WriteOptions::stored_as) another type or
+    /// [packed](WriteOptions::pack), which reads them at least twice. If an integer is rounded to a double that was not
+    /// asked for, that logs a warning.
     pub fn write_matrix(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
-        // Doubles would round these beyond 2^53.
-        match options.stored_as {
-            Some(ElementType::Int64) => self.write_matrix_as::<i64>(path, matrix, options),
-            Some(ElementType::UInt64) => self.write_matrix_as::<u64>(path, matrix, options),
-            _ => self.write_matrix_as::<f64>(path, matrix, options),
+        if let Some(stored) = options.stored_as {
+            return with_element!(matrix.type_to_read_for(stored), T => self.write_matrix_as::<T>(path, matrix, options));
         }
+        if options.pack {
+            // Only the values tell which type holds them all: columns may differ in type, and a missing value is NaN.
+            let exact = matrix.with_rounding(Rounding::Refused);
+            for write in [Self::write_matrix_as::<f64>, Self::write_matrix_as::<i64>, Self::write_matrix_as::<u64>] {
+                match write(self, path, &exact, options) {
+                    Err(error) if error.kind() == ErrorKind::Conversion => {}
+                    outcome => return outcome,
+                }
+            }
+        }
+        let doubles = options.clone().stored_as(ElementType::Float64);
+        matrix.with_rounding_warning(|matrix| self.write_matrix_as::<f64>(path, matrix, &doubles))
     }
 
     fn write_matrix_as<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {

@@ -59,7 +59,7 @@ impl Spread {
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn spread_of(doubles: &[u8]) -> Spread {
+fn spread_of_doubles(doubles: &[u8]) -> Spread {
     doubles.as_chunks().0.iter().map(|bytes| f64::from_ne_bytes(*bytes)).fold(Spread::OF_NOTHING, |spread, value| {
         spread.with(Spread {
             lowest: value,
@@ -70,22 +70,44 @@ fn spread_of(doubles: &[u8]) -> Spread {
     })
 }
 
+/// The bounds may be rounded, since they are only compared with those of 32-bit types.
+#[multiversion(targets("x86_64+avx2"))]
+fn spread_of_integers(integers: &[u8], are_signed: bool) -> Spread {
+    let value = |bytes: &[u8; 8]| match i64::from_ne_bytes(*bytes) {
+        ..0 if !are_signed => i64::MAX,
+        value => value,
+    };
+    let values = integers.as_chunks().0.iter().map(value);
+    let (lowest, highest) = values.fold((0, 0), |(lowest, highest), value| (value.min(lowest), value.max(highest)));
+    Spread { lowest: lowest as f64, highest: highest as f64, are_whole: true, fit_f32: false }
+}
+
 impl Survey {
     /// For values that would otherwise be stored as `kind`.
     pub(super) fn new(kind: ElementType) -> Self {
         Self { kind, seen: 0, found: (Spread::OF_NOTHING, BTreeMap::new()).into() }
     }
 
-    /// Takes in the next values. As doubles they are exact wherever a narrower type could hold them.
+    /// The 64-bit type in which the values are looked at, and which holds them exactly.
+    fn wide_kind(&self) -> ElementType {
+        if self.kind.size() == 8 { self.kind } else { ElementType::Float64 }
+    }
+
+    /// Takes in the next values.
     pub(super) fn add(&mut self, values: &Block<'_>, threads: usize) -> Result<()> {
-        for_elements(values, ElementType::Float64, threads, &|position, doubles| {
-            let (spread, start) = (spread_of(doubles), self.seen + position);
+        let kind = self.wide_kind();
+        for_elements(values, kind, threads, &|position, wide| {
+            let spread = match kind {
+                ElementType::Float64 => spread_of_doubles(wide),
+                _ => spread_of_integers(wide, kind == ElementType::Int64),
+            };
+            let start = self.seen + position;
             // Samples start at 0 and then four times as far in each time, so the length need not be known.
             let mut starts = std::iter::once(0).chain((0..20).map(|step| (4 * SAMPLE) << (2 * step)));
-            let sample = starts.find(|at| (start..start + doubles.len() as u64 / 8).contains(at));
+            let sample = starts.find(|at| (start..start + wide.len() as u64 / 8).contains(at));
             let mut found = lock(&self.found);
             found.0 = found.0.with(spread);
-            found.1.extend(sample.map(|at| (at, doubles[..doubles.len().min(8 * SAMPLE as usize)].to_vec())));
+            found.1.extend(sample.map(|at| (at, wide[..wide.len().min(8 * SAMPLE as usize)].to_vec())));
             Ok(())
         })?;
         self.seen += values.count();
@@ -104,10 +126,10 @@ impl Survey {
         let stored = options.stored_as.or(narrowest).unwrap_or(self.kind);
 
         let (mut workspace, mut sizes) = (filter::Workspace::default(), [0, 0]);
-        for doubles in samples.values().filter(|_| stored.size() > 1) {
-            let mut plain = vec![0; doubles.len() / 8 * stored.size()];
-            // As a double, one of the largest integers rounds out of its type. Its sample is passed over.
-            if Conversion::new(Float64.number(), stored)?.apply(doubles, &mut plain).is_err() {
+        for sample in samples.values().filter(|_| stored.size() > 1) {
+            let mut plain = vec![0; sample.len() / 8 * stored.size()];
+            // A value that does not fit the caller's type is left for the write to refuse.
+            if Conversion::new(self.wide_kind().number(), stored)?.apply(sample, &mut plain).is_err() {
                 continue;
             }
             let filters = [Filter::shuffle(stored.size() as u32), Filter::deflate(4)];

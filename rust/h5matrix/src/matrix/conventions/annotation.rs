@@ -2,6 +2,7 @@
 
 use super::lookup::{all_of, check_length, collected, decoded, mapped, numbers_at};
 use super::r;
+use crate::element::{NumberEncoding, NumberLayout};
 use crate::error::{Result, error};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::object::Dataset;
@@ -33,7 +34,7 @@ pub enum Annotation {
 
 impl Annotation {
     /// The values as text, which is empty where one is missing.
-    pub(super) fn into_names(self) -> Result<Vec<String>> {
+    fn into_names(self) -> Result<Vec<String>> {
         match self {
             Self::Floats(values) => mapped(values, float_text),
             Self::Integers(values) => mapped(values, |value| value.map_or(String::new(), |value| value.to_string())),
@@ -82,14 +83,10 @@ impl Series {
     /// The series must have `length` values.
     pub(super) fn read(&self, length: u64, picks: &Picks) -> Result<Annotation> {
         let read = || match self {
-            Self::Plain(values) => read_values(values, picks, &[]),
-            Self::Masked { values, mask } => {
-                check_length(mask, length)?;
-                read_values(values, picks, &numbers_at(mask, picks)?)
-            }
+            Self::Plain(values) | Self::Masked { values, .. } => read_values(values, picks, &self.mask(length, picks)?),
             Self::Coded { codes, categories, is_ordered } => {
                 let all = all_of(categories.entries());
-                let labels = categories.read(all.len(), &all)?.into_names()?;
+                let labels = categories.names(all.len(), &all)?;
                 let narrow = |code: i64| match decoded(code, &labels)? {
                     Some(_) => code.try_into().map_err(|_| error!(TooLarge, "there are more than 2^31 categories")),
                     None => Ok(-1),
@@ -101,6 +98,29 @@ impl Series {
         check_length(self.entries(), length)?;
         read().map_err(|error| self.entries().blame(error))
     }
+
+    /// The values as text. Unlike an annotation, text holds every unsigned integer.
+    pub(super) fn names(&self, length: u64, picks: &Picks) -> Result<Vec<String>> {
+        let values = self.entries();
+        if matches!(self, Self::Coded { .. }) || !may_exceed_i64(values) {
+            return self.read(length, picks)?.into_names();
+        }
+        check_length(values, length)?;
+        let mut marks = self.mask(length, picks)?.into_iter();
+        let name = |value: u64| if marks.next().unwrap_or(0) == 0 { value.to_string() } else { String::new() };
+        mapped(numbers_at(values, picks)?, name)
+    }
+
+    /// Empty, unless the series has a mask.
+    fn mask(&self, length: u64, picks: &Picks) -> Result<Vec<u8>> {
+        let Self::Masked { mask, .. } = self else { return Ok(Vec::new()) };
+        check_length(mask, length).and_then(|()| numbers_at(mask, picks))
+    }
+}
+
+fn may_exceed_i64(dataset: &Dataset) -> bool {
+    let is_wide = |number: NumberLayout| number.encoding == NumberEncoding::Unsigned && number.precision >= 64;
+    dataset.datatype().number().is_some_and(is_wide) && !is_boolean(dataset.datatype())
 }
 
 /// `mask` is empty, or has an entry for each pick.
@@ -119,6 +139,15 @@ fn read_values(dataset: &Dataset, picks: &Picks, mask: &[u8]) -> Result<Annotati
             Annotation::Booleans(mapped(numbers_at::<i16>(dataset, picks)?, |value| {
                 is_present().then_some(value != 0)
             })?)
+        }
+        // What lies under the mask need not fit.
+        Some(_) if may_exceed_i64(dataset) => {
+            let signed = |value: u64| {
+                i64::try_from(value).map_err(|_| error!(Conversion, "the value {value} does not fit int64"))
+            };
+            let values = numbers_at(dataset, picks)?.into_iter();
+            let present = values.map(|value| is_present().then(|| signed(value)).transpose());
+            Annotation::Integers(collected(picks.len(), present)?)
         }
         Some(_) => {
             let missing = r::not_available(dataset)?;

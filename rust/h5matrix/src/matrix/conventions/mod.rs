@@ -179,7 +179,7 @@ impl Side<'_> {
             Convention::Biom => biom::names(self)?,
             _ => anndata::frame_of(self)?.map(|frame| frame.index()).transpose()?,
         };
-        series.map(|series| series.read(self.extent, picks)?.into_names()).transpose()
+        series.map(|series| series.names(self.extent, picks)).transpose()
     }
 
     pub(super) fn annotation_names(&self) -> Result<Vec<String>> {

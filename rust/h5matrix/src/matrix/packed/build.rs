@@ -19,14 +19,15 @@ use crate::pipeline::{Destination, Memory, Order, Port};
 use crate::storage::memory::{Scratch, reserve, zeroed};
 
 impl Matrix {
-    /// Reads every cell as `f64` into a [`PackedArray`], without ever holding the dense form.
+    /// Reads every cell as `f64` into a [`PackedArray`], without ever holding the dense form. If that rounds an
+    /// integer, it logs a warning.
     pub fn read_packed(&self) -> Result<PackedArray> {
         self.read_packed_with(&PackOptions::default())
     }
 
     /// As [`Matrix::read_packed`], with these options. Progress and cancellation are those of the matrix.
     pub fn read_packed_with(&self, options: &PackOptions) -> Result<PackedArray> {
-        self.pack_panels(options).map_err(|error| self.blame(error))
+        self.with_rounding_warning(|matrix| matrix.pack_panels(options)).map_err(|error| self.blame(error))
     }
 
     fn pack_panels(&self, options: &PackOptions) -> Result<PackedArray> {

@@ -182,7 +182,7 @@ impl Picker {
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn rises(indices: &[u32]) -> bool {
+pub(super) fn rises(indices: &[u32]) -> bool {
     indices.iter().zip(indices.get(1..).unwrap_or_default()).fold(true, |rises, (this, next)| rises & (this < next))
 }
 

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod automatic;
+mod exact_sums;
 mod from_dense;
 mod lines;
 mod pointers;

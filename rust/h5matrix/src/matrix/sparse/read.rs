@@ -6,7 +6,7 @@ use super::from_dense::Collector;
 use super::lines::check_line_length;
 use super::stored::BAND_ENTRIES;
 use super::{CscArray, CsrArray, Lines};
-use crate::element::Element;
+use crate::element::{Element, ElementType};
 use crate::error::Result;
 use crate::matrix::store::DenseTarget;
 use crate::matrix::{Matrix, RowCursor};
@@ -68,6 +68,12 @@ impl Matrix {
     #[doc(hidden)]
     pub fn stored_order(&self) -> Order {
         self.in_store_order([Order::Rows, Order::Columns])[self.store.as_sparse().map_or(0, |store| store.major_axis)]
+    }
+
+    /// The type in which to read values that are wanted as `kind`. Stored entries may repeat, and are added up in
+    /// the type that is read, so for them it has 64 bits.
+    pub(crate) fn type_to_read_for(&self, kind: ElementType) -> ElementType {
+        self.store.as_sparse().filter(|_| kind.size() < 8).map_or(kind, |store| store.sum_type())
     }
 
     fn store_picks(&self) -> [&Picks; 2] {

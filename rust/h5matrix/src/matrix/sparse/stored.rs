@@ -2,8 +2,9 @@
 
 use super::lines::{Lines, Picker, check_line_length};
 use super::pointers::Pointers;
-use crate::element::{Element, with_element};
+use crate::element::{Element, ElementType, with_element};
 use crate::error::{Result, error};
+use crate::matrix::decoding::widest;
 use crate::matrix::store::{DenseTarget, Store};
 use crate::object::{Dataset, Object};
 use crate::pipeline::{Picks, ReadOptions};
@@ -59,6 +60,12 @@ impl SparseStore {
 
     pub(super) fn stored_entries(&self) -> u64 {
         self.entries.as_ref().map_or(0, |(indices, _)| indices.element_count())
+    }
+
+    /// The 64-bit type that suits the values and their sums.
+    pub(super) fn sum_type(&self) -> ElementType {
+        let number = self.entries.as_ref().and_then(|(_, values)| values.datatype().number());
+        number.filter(|number| number.precision <= 64).map_or(ElementType::Float64, widest)
     }
 
     /// How many entries these lines hold, zeros and repeats included.
@@ -117,6 +124,10 @@ impl SparseStore {
             indices: indices.whole_numbers_at(positions, &options.for_step(0, count, 2 * count))?,
             values: values.numbers_at(positions, &options.for_step(count, count, 2 * count))?,
         };
+        let stored = values.number()?;
+        if band.needs_exact_sums(stored) {
+            band.add_exactly(stored, &values.bytes_at(positions)?, &options.rounding)?;
+        }
         let (length, name) = (self.shape[1 - self.major_axis], ["columns", "rows"][self.major_axis]);
         band.normalise(length, options.threads, |entry| {
             let position = positions.slice(entry..entry + 1).indices().next().unwrap_or_default();

@@ -249,7 +249,8 @@ public final class H5Matrix {
 
   /**
    * Reads all cells as doubles and keeps them compressed, without ever holding the dense form. The
-   * result works on as many threads as this matrix reads on.
+   * result works on as many threads as this matrix reads on. If an integer beyond 2<sup>53</sup> is
+   * rounded, that logs a warning.
    *
    * @return the values, which you must close
    * @throws H5Exception if they cannot be read, or do not fit in memory

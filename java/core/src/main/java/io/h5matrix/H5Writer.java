@@ -20,6 +20,10 @@ import java.util.Objects;
  * <p>The groups in a dataset's path are made as needed. Where a call takes a {@code shape}, it may
  * have any rank, and views hold it as {@link H5File#matrix(String)} would give it back: one row for
  * each index of the first axis, with the other axes laid along the row.
+ *
+ * <p>A call that fails adds nothing to the file and leaves the writer usable. The exceptions are
+ * the rows of a {@link RowWriter} and the tiles of a {@link TileWriter}: if they fail while they
+ * are being written, their dataset is incomplete, and the commit is refused.
  */
 public final class H5Writer implements Closeable {
   /** As the first extent of a {@linkplain #stream stream}: as many rows as are appended. */
@@ -178,8 +182,7 @@ public final class H5Writer implements Closeable {
   /**
    * Writes a matrix of doubles that comes in blocks of rows, each dense or CSR, with any options.
    * Each block is written before the next is asked for, so they may share their arrays. {@linkplain
-   * WriteOptions#pack Packing} iterates twice. If this fails part of the way, the file can no
-   * longer be committed.
+   * WriteOptions#pack Packing} iterates twice.
    *
    * @param path the path in the file
    * @param rows the number of rows in all blocks together
@@ -203,10 +206,11 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Streams a matrix of an open file into this one, in bounded memory: as doubles unless it is
-   * {@linkplain WriteOptions#storedAs stored as} another type, and dense unless it is written
-   * {@linkplain WriteOptions#sparse sparse}. {@linkplain WriteOptions#pack Packing} reads it twice.
-   * If this fails part of the way, the file can no longer be committed.
+   * Streams a matrix of an open file into this one, in bounded memory, dense unless it is written
+   * {@linkplain WriteOptions#sparse sparse}. The values are doubles, unless they are {@linkplain
+   * WriteOptions#storedAs stored as} another type or {@linkplain WriteOptions#pack packed}, which
+   * reads them at least twice. If an integer is rounded to a double that was not asked for, that
+   * logs a warning.
    *
    * @param path the path in the file
    * @param source the matrix
