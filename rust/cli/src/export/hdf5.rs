@@ -5,6 +5,8 @@ use std::path::Path;
 
 use h5matrix::{File, Matrix, WriteOptions, Writer};
 
+use super::guard::Guard;
+
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Options for .h5 output")]
 pub(super) struct Storage {
@@ -31,9 +33,9 @@ impl Storage {
     }
 }
 
-pub(super) fn write(matrix: &Matrix, path: &Path, storage: &Storage) -> h5matrix::Result<()> {
+pub(super) fn write(matrix: &Matrix, path: &Path, storage: &Storage, guard: &Guard<'_>) -> h5matrix::Result<()> {
     let mut out = Writer::create(path)?;
-    if let Err(error) = out.write_matrix("/data", matrix, &storage.options()) {
+    if let Err(error) = out.write_matrix("/data", matrix, &storage.options()).and_then(|()| guard.check()) {
         out.abort();
         return Err(error);
     }

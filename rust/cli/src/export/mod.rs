@@ -1,6 +1,7 @@
 //! `export`: streams a matrix into another format, all or nothing.
 
 mod csv;
+mod guard;
 mod hdf5;
 mod matrix_market;
 mod npy;
@@ -14,6 +15,7 @@ use h5matrix::internal::{Replacement, check_disk};
 use h5matrix::ndarray::Array2;
 use h5matrix::{Error, Matrix};
 
+use self::guard::Guard;
 use crate::input::Input;
 use crate::terminal;
 
@@ -65,6 +67,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if *transpose {
         matrix = matrix.transposed();
     }
+    let bar = terminal::progress_bar();
+    let (matrix, rounding) = matrix.with_options(terminal::shown_by(&bar)).watching_rounding();
+    let guard =
+        Guard { input: &file, path, matrix: &matrix, rounding: &rounding, out, writes_hdf5: format == Format::Hdf5 };
+    guard.check()?;
     let bytes_in_cell = match format {
         Format::Npy => 8,
         Format::Hdf5 if *storage == hdf5::Storage::default() => 8,
@@ -73,26 +80,29 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     };
     let fewest_bytes = matrix.rows().saturating_mul(matrix.cols()).saturating_mul(bytes_in_cell);
     check_disk(out, fewest_bytes).map_err(|error| error.in_file(out.display()))?;
-    let bar = terminal::progress_bar();
-    let (matrix, rounding) = matrix.with_options(terminal::shown_by(&bar)).watching_rounding();
     match format {
-        Format::Npy => replace(out, |sink| npy::write(&matrix, sink)),
-        Format::Csv => replace(out, |sink| csv::write(&matrix, sink)),
-        Format::MatrixMarket => replace(out, |sink| matrix_market::write(&matrix, sink)),
-        Format::Hdf5 => hdf5::write(&matrix, out, storage),
+        Format::Npy => replace(out, &guard, |sink| npy::write(&matrix, sink)),
+        Format::Csv => replace(out, &guard, |sink| csv::write(&matrix, sink)),
+        Format::MatrixMarket => replace(out, &guard, |sink| matrix_market::write(&matrix, sink)),
+        Format::Hdf5 => hdf5::write(&matrix, out, storage, &guard),
     }?;
     bar.finish_and_clear();
     matrix.warn_of_rounding(&rounding);
     hdf5::report(out, storage)
 }
 
-/// Replaces the file at `path` with what `write` gives, if that succeeds.
-fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+/// Replaces the file at `path` with what `write` gives, if that succeeds and the guard allows it.
+fn replace(
+    path: &Path,
+    guard: &Guard<'_>,
+    write: impl FnOnce(&mut BufWriter<&File>) -> h5matrix::Result<()>,
+) -> h5matrix::Result<()> {
     let replace = || {
         let (replacement, file) = Replacement::begin(path)?;
         let mut sink = BufWriter::with_capacity(1 << 20, &file);
         write(&mut sink)?;
         sink.flush()?;
+        guard.check()?;
         replacement.finish(&file, true)
     };
     replace().map_err(|error: Error| error.in_file(path.display()))

@@ -1,8 +1,12 @@
 //! Finds the other files that a file names, and keeps it from reaching beyond the allowed folders.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
+use super::File;
 use crate::error::{Result, bail, ensure};
+use crate::pipeline::parallel::lock;
 
 #[derive(Clone, Default)]
 pub(super) struct Surroundings {
@@ -11,6 +15,22 @@ pub(super) struct Surroundings {
     /// The file that the caller opened. Its folder is allowed.
     first: Option<PathBuf>,
     allowed: Vec<PathBuf>,
+    /// Every file that was located from the first one, directly or through others.
+    located: Arc<Mutex<BTreeSet<PathBuf>>>,
+}
+
+impl File {
+    /// Where the file is, if it was opened by its path.
+    #[doc(hidden)]
+    pub fn local_path(&self) -> Option<&Path> {
+        self.surroundings().own.as_deref()
+    }
+
+    /// The files that external links, virtual datasets and external storage have led to so far.
+    #[doc(hidden)]
+    pub fn files_followed(&self) -> Vec<PathBuf> {
+        lock(&self.surroundings().located).iter().cloned().collect()
+    }
 }
 
 /// A file reached through a symbolic link has two folders, and libhdf5 looks in both.
@@ -33,6 +53,7 @@ impl Surroundings {
             first: own.clone(),
             own,
             allowed: allowed.iter().filter_map(|folder| std::path::absolute(folder).ok()).collect(),
+            located: Arc::default(),
         }
     }
 
@@ -59,6 +80,7 @@ impl Surroundings {
             folders_of(first).chain(self.allowed.iter().cloned()).filter_map(|folder| folder.canonicalize().ok());
         let is_allowed = allowed.any(|folder| found.starts_with(folder));
         ensure!(is_allowed, Forbidden, "{name}: it lies outside the file's own folder; allow its folder to follow it");
+        lock(&self.located).insert(found.clone());
         Ok(found)
     }
 }

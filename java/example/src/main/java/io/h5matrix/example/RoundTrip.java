@@ -26,11 +26,20 @@ public final class RoundTrip {
     }
     Path input = Path.of(args.length > 0 ? args[0] : System.getProperty("sample"));
     try {
-      run(input, args.length > 1 ? args[1] : "*", Path.of(System.getProperty("copy")));
+      run(input, args.length > 1 ? args[1] : "*", pathOfCopy(input));
     } catch (IOException e) {
       System.err.println("error: " + e.getMessage());
       System.exit(1);
     }
+  }
+
+  /** The copy holds only one matrix, so it must not take the place of the input. */
+  private static Path pathOfCopy(Path input) throws IOException {
+    Path copy = Path.of(System.getProperty("copy"));
+    while (Files.exists(copy) && Files.exists(input) && Files.isSameFile(input, copy)) {
+      copy = copy.resolveSibling("second-" + copy.getFileName());
+    }
+    return copy;
   }
 
   private static void run(Path input, String dataset, Path copy) throws IOException {

@@ -1,0 +1,132 @@
+//! Keeps an export from destroying what it reads.
+
+use std::io::Read;
+use std::path::Path;
+
+use h5matrix::internal::RoundingWatch;
+use h5matrix::{Entry, Error, ErrorKind, File, Found, Matrix, Object, ObjectKind, Result, TypeClass};
+
+const SIGNATURE: [u8; 8] = *b"\x89HDF\r\n\x1a\n";
+/// The attributes and members that only say how a matrix is stored.
+const DENSE_ATTRIBUTES: &[&str] = &["encoding-type", "encoding-version"];
+const SPARSE_ATTRIBUTES: &[&str] = &["encoding-type", "encoding-version", "shape", "h5sparse_format", "h5sparse_shape"];
+const SPARSE_MEMBERS: [&str; 3] = ["data", "indices", "indptr"];
+
+pub(super) struct Guard<'a> {
+    pub input: &'a File,
+    /// The matrix's path, as the user gave it.
+    pub path: &'a str,
+    pub matrix: &'a Matrix,
+    pub rounding: &'a RoundingWatch,
+    pub out: &'a Path,
+    pub writes_hdf5: bool,
+}
+
+impl Guard<'_> {
+    /// Refuses to replace the output if that would lose anything of the input. Virtual sources, external storage
+    /// and rounding show only while the values are read, so this is called before the export and again after it.
+    pub(super) fn check(&self) -> Result<()> {
+        match self.objection()? {
+            Some(cause) => {
+                let refusal = Error::new(ErrorKind::InvalidArgument, format!("{cause}; export to another file"));
+                Err(refusal.in_file(self.out.display()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn objection(&self) -> Result<Option<String>> {
+        let source = self.matrix.object();
+        let is_out = |file: &File| file.local_path().is_some_and(|path| self.is_out(path));
+        let (file, path) = if is_out(self.input) {
+            (self.input, self.path)
+        } else if is_out(source.file()) && source.path() == "/data" && self.writes_hdf5 {
+            // The external link that leads here will lead to the exported matrix.
+            (source.file(), source.path())
+        } else {
+            let is_read = self.input.files_followed().iter().any(|path| self.is_out(path));
+            return Ok(
+                is_read.then(|| format!("{} reads the matrix from this file, and would break", self.input.name()))
+            );
+        };
+        let held = is_out(source.file()).then_some(source);
+        let loss = match self.rounding.example().filter(|_| held.is_some()) {
+            Some(example) => Some(format!("the last digits of integers such as {example}")),
+            None if has_user_block(self.out)? => Some("its user block".into()),
+            None => Contents::new(file, path, held, self.matrix.is_sparse()).first_loss()?,
+        };
+        Ok(loss.map(|loss| format!("the matrix is read from this file, and replacing it would lose {loss}")))
+    }
+
+    fn is_out(&self, path: &Path) -> bool {
+        // The comparison opens both files, which for a named pipe would wait.
+        self.out.is_file() && path.is_file() && same_file::is_same_file(path, self.out).unwrap_or(false)
+    }
+}
+
+fn has_user_block(path: &Path) -> Result<bool> {
+    let mut start = [0; 8];
+    let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
+    read.map(|()| start != SIGNATURE).map_err(|error| Error::from(error).in_file(path.display()))
+}
+
+fn names(path: &str) -> Vec<&str> {
+    path.split('/').filter(|name| !matches!(*name, "" | ".")).collect()
+}
+
+/// A file, and where the matrix is in it.
+struct Contents<'a> {
+    file: &'a File,
+    given_path: &'a str,
+    /// The path without soft links, unless the matrix is in another file.
+    stored_path: Option<String>,
+    is_sparse: bool,
+}
+
+impl<'a> Contents<'a> {
+    fn new(file: &'a File, given_path: &'a str, matrix: Option<&Object>, is_sparse: bool) -> Self {
+        let find = |matrix: &Object| {
+            let is_matrix = |found: &Found| matches!(found, Found::Object(it) if it.address() == matrix.address());
+            file.root().walk().find(|entry| is_matrix(&entry.found)).map(|entry| entry.path)
+        };
+        Self { file, given_path, stored_path: matrix.and_then(find), is_sparse }
+    }
+
+    /// Describes the first thing in the file that is neither the matrix nor a name on the way to it.
+    fn first_loss(&self) -> Result<Option<String>> {
+        self.file.root().walk().find_map(|entry| self.loss_at(entry).transpose()).transpose()
+    }
+
+    fn loss_at(&self, Entry { path, found, .. }: Entry) -> Result<Option<String>> {
+        let (own, stored) = (names(&path), self.stored_path.as_deref().map(names));
+        let is_on_the_way =
+            names(self.given_path).starts_with(&own) || stored.as_ref().is_some_and(|stored| stored.starts_with(&own));
+        let is_part = own.split_last().is_some_and(|(name, group)| {
+            self.is_sparse && stored.as_deref() == Some(group) && SPARSE_MEMBERS.contains(name)
+        });
+        let object = match found {
+            _ if !is_on_the_way && !is_part => return Ok(Some(path)),
+            Found::Object(object) => object,
+            Found::Again { .. } | Found::Link(_) => return Ok(None),
+            _ => return Ok(Some(path)),
+        };
+        let expected = match stored == Some(own) {
+            true if self.is_sparse => SPARSE_ATTRIBUTES,
+            true => DENSE_ATTRIBUTES,
+            false => &[],
+        };
+        if let Some((name, _)) = object.attributes()?.iter().find(|(name, _)| !expected.contains(&name.as_str())) {
+            return Ok(Some(format!("the attribute {name:?} of {path}")));
+        }
+        if object.kind() != ObjectKind::Dataset {
+            return Ok(None);
+        }
+        Ok(match object.into_dataset()?.datatype().type_class() {
+            TypeClass::Compound(_) => Some(format!("the names of the members of {path}")),
+            TypeClass::Enum { members, .. } if members.iter().any(|(name, _)| name != "FALSE" && name != "TRUE") => {
+                Some(format!("the names of the values of {path}"))
+            }
+            _ => None,
+        })
+    }
+}
