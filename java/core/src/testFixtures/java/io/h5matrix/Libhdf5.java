@@ -73,42 +73,28 @@ public final class Libhdf5 {
 
   /** Runs Python code that has h5py at hand, and gives what it prints. */
   public static String python(String code, Path argument) throws IOException {
-    return Programs.run(
-        List.of(
-            System.getenv("H5MATRIX_PYTHON"),
-            "-c",
-            "import sys, h5py; " + code,
-            argument.toString()));
+    return Python.run("import sys, h5py; " + code, argument);
   }
 
   /** Runs a Python program with {@code path} set, and with h5py and numpy; gives what it prints. */
   public static String script(Path path, String code) throws IOException {
-    Path program = Files.createTempFile("h5matrix-test", ".py");
-    try {
-      Files.writeString(
-          program, "import sys, h5py, hdf5plugin, numpy as np\npath = sys.argv[1]\n" + code);
-      return Programs.run(
-          List.of(
-              System.getenv("H5MATRIX_PYTHON"),
-              "-W",
-              "ignore",
-              program.toString(),
-              path.toString()));
-    } finally {
-      Files.delete(program);
-    }
+    String start =
+        """
+        import sys, warnings, h5py, hdf5plugin, numpy as np
+        warnings.simplefilter("ignore")
+        path = sys.argv[1]
+        """;
+    return Python.run(start + code, path);
   }
 
   /** Has libhdf5 fill a folder with files of every type, layout and link. */
   public static void fixtures(Path folder) throws IOException {
-    Path program = Path.of(System.getProperty("test.scripts"), "fixtures.py");
-    Programs.run(List.of(System.getenv("H5MATRIX_PYTHON"), program.toString(), folder.toString()));
+    Python.run(Python.SCRIPTS.resolve("fixtures.py"), folder);
   }
 
   private void run(String script) throws IOException {
     Path list = Files.write(Files.createTempFile(folder, "manifest", ".jsonl"), manifest);
-    Path program = Path.of(System.getProperty("test.scripts"), script);
-    Programs.run(List.of(System.getenv("H5MATRIX_PYTHON"), program.toString(), list.toString()));
+    Python.run(Python.SCRIPTS.resolve(script), list);
   }
 
   private static String dtype(ElementType type) {
