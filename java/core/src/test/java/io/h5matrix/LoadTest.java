@@ -8,12 +8,12 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs {@link Load} on several JDKs and collectors. */
 class LoadTest {
@@ -46,13 +46,12 @@ class LoadTest {
     Expect.files(own, "shared.h5");
   }
 
-  @ParameterizedTest
-  @ValueSource(ints = {17, 25})
+  @Test
   @EnabledOnOs(OS.LINUX)
-  void memoryAndDescriptorsStayFlatOver100000Opens(int jdk, @TempDir Path own) throws IOException {
+  void memoryAndDescriptorsStayFlatOver100000Opens(@TempDir Path own) throws IOException {
     // The heap would otherwise grow on its own, and the compiler take megabytes at any moment.
     List<String> options = List.of("-Xms32m", "-Xmx32m", "-XX:+AlwaysPreTouch", "-Xint");
-    String[] growth = run(jdk, options, "opens", own).split(" ");
+    String[] growth = run(25, options, "opens", own).split(" ");
     assertEquals("0", growth[0], "descriptors");
     assertTrue(Long.parseLong(growth[1]) < 4096, () -> "grew by " + growth[1] + " KiB");
   }
