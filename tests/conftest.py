@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 @pytest.fixture(scope="session")
 def command():
     """The path of the built command."""
-    return os.environ.get("H5MATRIX_COMMAND", str(ROOT / "build/dist/h5matrix"))
+    return os.environ.get("H5MATRIX_COMMAND", str(ROOT / "build/native/h5matrix"))
 
 
 @pytest.fixture(scope="session")
