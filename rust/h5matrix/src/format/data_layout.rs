@@ -44,6 +44,25 @@ impl DataLayout {
         })
     }
 
+    /// The message in the oldest version that holds it. Chunks must be under a version 1 B-tree and smaller than 4 GiB.
+    pub(super) fn encode(&self, sizes: Sizes, plain_size: u64) -> Vec<u8> {
+        let mut out = Encoder::new(sizes);
+        match self {
+            Self::Compact(elements) => out.put(&[3, 0]).u16(elements.len() as u16).put(elements),
+            Self::Contiguous { address, .. } => out.put(&[3, 1]).address(*address).length(plain_size),
+            Self::Chunked(ChunkLayout { shape, element_size, kind, address, .. }) => {
+                debug_assert!(matches!(kind, IndexKind::BTree1));
+                out.put(&[3, 2, shape.len() as u8 + 1]).address(*address);
+                shape.iter().chain([element_size]).fold(&mut out, |out, &extent| out.uint(extent, 4))
+            }
+            Self::Virtual(mappings) => {
+                let (collection, index) = mappings.map(|id| (id.collection, id.index)).unzip();
+                out.put(&[4, 3]).address(collection).u32(index.unwrap_or(0))
+            }
+        }
+        .finish()
+    }
+
     fn decode_old(cursor: &mut Cursor<'_>) -> Result<Self> {
         let (rank, class) = (cursor.u8()?, cursor.u8()?);
         cursor.skip(5)?;
@@ -85,27 +104,4 @@ fn decode_indexed(cursor: &mut Cursor<'_>) -> Result<ChunkLayout> {
     };
     cursor.skip(settings)?;
     Ok(ChunkLayout { shape, element_size, kind, address: cursor.optional_address()?, raw_edges: flags & 1 != 0 })
-}
-
-pub(crate) fn encode_compact(elements: &[u8]) -> Vec<u8> {
-    Encoder::new(Sizes::USUAL).put(&[3, 0]).u16(elements.len() as u16).put(elements).finish()
-}
-
-pub(crate) fn encode_virtual(sizes: Sizes, mappings: Option<HeapId>) -> Vec<u8> {
-    let (collection, index) = mappings.map(|id| (id.collection, id.index)).unzip();
-    Encoder::new(sizes).put(&[4, 3]).address(collection).u32(index.unwrap_or(0)).finish()
-}
-
-pub(crate) fn encode_contiguous(sizes: Sizes, address: Option<u64>, length: u64) -> Vec<u8> {
-    Encoder::new(sizes).put(&[3, 1]).address(address).length(length).finish()
-}
-
-/// Chunks under a version 1 B-tree. A chunk must be smaller than 4 GiB.
-pub(crate) fn encode_chunked(sizes: Sizes, btree: Option<u64>, chunk_shape: &[u64], element_size: usize) -> Vec<u8> {
-    let mut out = Encoder::new(sizes);
-    out.put(&[3, 2, chunk_shape.len() as u8 + 1]).address(btree);
-    for &extent in chunk_shape {
-        out.uint(extent, 4);
-    }
-    out.u32(element_size as u32).finish()
 }

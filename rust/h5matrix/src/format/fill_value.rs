@@ -56,9 +56,10 @@ pub(crate) fn with_value(message: &Message, change: impl FnOnce(&[u8]) -> Result
     Ok(Encoder::new(Sizes::USUAL).put(settings).u32(value.len() as u32).put(&value).finish())
 }
 
-/// The default fill value, zero, with the times of allocation and filling that libhdf5 would choose.
-pub(crate) fn encode_default(is_chunked: bool) -> Vec<u8> {
+/// A message for `value`, or for zeros, with the times of allocation and filling that libhdf5 would choose.
+pub(super) fn encode(value: Option<&[u8]>, is_chunked: bool) -> Vec<u8> {
     let (late, incremental, on_allocation, if_set) = (2, 3, 0, 2);
     let [allocation, filling] = if is_chunked { [incremental, on_allocation] } else { [late, if_set] };
-    vec![2, allocation, filling, 1, 0, 0, 0, 0]
+    let value = value.unwrap_or_default();
+    Encoder::new(Sizes::USUAL).put(&[2, allocation, filling, 1]).u32(value.len() as u32).put(value).finish()
 }

@@ -15,6 +15,7 @@ pub(crate) mod dataspace;
 pub(crate) mod datatype;
 mod datatype_decoding;
 mod datatype_text;
+mod description;
 mod encoder;
 pub(crate) mod external_files;
 pub(crate) mod fill_value;
@@ -22,6 +23,7 @@ pub(crate) mod filter_pipeline;
 pub(crate) mod fractal_heap;
 pub(crate) mod global_heap;
 pub(crate) mod group;
+mod header_address;
 mod limits;
 pub(crate) mod link;
 pub(crate) mod link_info;
@@ -38,7 +40,9 @@ pub(crate) mod virtual_mapping;
 pub(crate) use checksum::lookup3;
 pub(crate) use container::Container;
 pub(crate) use cursor::{Cursor, text, until_zero};
+pub(crate) use description::Description;
 pub(crate) use encoder::{Edit, Encoder, Space};
+pub(crate) use header_address::HeaderAddress;
 pub(crate) use limits::Limits;
 
 /// The most axes that libhdf5 allows, and so that are written.

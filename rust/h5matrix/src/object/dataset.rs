@@ -6,15 +6,12 @@ use std::sync::Arc;
 use super::virtual_sources::{self, Nesting, VirtualSource};
 use super::{Object, list_names, virtual_dataset};
 use crate::element::{Field, NumberLayout};
-use crate::error::{Result, bail, ensure, error};
+use crate::error::{Result, error};
 use crate::filter::Filter;
-use crate::format::chunk_index::{Chunk, ChunkLayout, Wanted, grid};
+use crate::format::Description;
 use crate::format::data_layout::DataLayout;
-use crate::format::dataspace::Dataspace;
 use crate::format::datatype::{Datatype, TypeClass};
-use crate::format::external_files::{self, ExternalFile};
-use crate::format::object_header::kind;
-use crate::format::{fill_value, filter_pipeline};
+use crate::format::external_files::ExternalFile;
 use crate::pipeline::{self, Placement, ReadOptions, Request, Stored};
 use crate::storage::{Medium, Segment};
 
@@ -36,22 +33,18 @@ use crate::storage::{Medium, Segment};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    pub(crate) stored: Arc<Description>,
+    pub(crate) stored: Arc<StoredDataset>,
     /// The type that reads give, and its place in the stored element: a member's, after [`Dataset::member`].
     datatype: Datatype,
     member_offset: usize,
     pub(crate) options: ReadOptions,
 }
 
+/// What all handles of one dataset share.
 #[derive(Debug)]
-pub(crate) struct Description {
+pub(crate) struct StoredDataset {
     pub object: Object,
-    pub datatype: Datatype,
-    pub space: Dataspace,
-    pub layout: DataLayout,
-    pub filters: Vec<Filter>,
-    pub fill: Option<Vec<u8>>,
-    pub external: Option<Vec<ExternalFile>>,
+    description: Description,
     pub(super) sources: Vec<VirtualSource>,
     pub(super) nesting: Nesting,
 }
@@ -72,55 +65,19 @@ pub enum Layout {
     Virtual,
 }
 
-impl Description {
+impl StoredDataset {
     fn read(object: Object, nesting: Nesting) -> Result<Self> {
-        let (file, header) = (object.container(), &object.header);
-        let datatype = object.stored_type()?;
-        let space = header
-            .decode(file, kind::DATASPACE, "dataspace message", |cursor| Dataspace::decode(cursor, &file.limits))?;
-        let layout = header.decode(file, kind::DATA_LAYOUT, "data layout message", DataLayout::decode)?;
-        let (Some(mut space), Some(mut layout)) = (space, layout) else {
-            bail!(Corrupt, "the dataset has no data layout")
-        };
-        if let DataLayout::Chunked(chunks) = &mut layout {
-            ensure!(chunks.shape.len() == space.shape.len(), Corrupt, "the chunks and the dataset differ in rank");
-            // Some releases of libhdf5 recorded a variable-length element's size in memory here, and it never
-            // relies on the figure.
-            chunks.element_size = datatype.size() as u64;
-            let bytes = chunks.shape.iter().try_fold(chunks.element_size, |bytes, &extent| bytes.checked_mul(extent));
-            ensure!(bytes.is_some_and(|bytes| bytes <= i64::MAX as u64), Corrupt, "a chunk has more than 2^63 bytes");
-        }
-        let filters = header.decode(file, kind::FILTER_PIPELINE, "filter pipeline message", filter_pipeline::decode)?;
-        let fill = fill_value::read(file, header, datatype.size(), matches!(layout, DataLayout::Virtual(_)))?;
-        let external = header.decode(file, kind::EXTERNAL_FILES, "external files message", |cursor| {
-            external_files::decode(file, cursor)
-        })?;
-        let sources = match layout {
-            DataLayout::Virtual(Some(id)) => virtual_sources::resolve(&object, id, &mut space, &nesting)?,
+        let mut description = Description::decode(object.container(), &object.header)?;
+        let sources = match description.layout {
+            DataLayout::Virtual(Some(id)) => virtual_sources::resolve(&object, id, &mut description.space, &nesting)?,
             _ => Vec::new(),
         };
-        Ok(Self {
-            object,
-            datatype,
-            space,
-            layout,
-            filters: filters.unwrap_or_default(),
-            fill,
-            external,
-            sources,
-            nesting,
-        })
+        Ok(Self { object, description, sources, nesting })
     }
 
     /// How many elements of a virtual dataset have a source.
     pub(super) fn mapped_elements(&self) -> u64 {
         self.sources.iter().fold(0, |sum, source| source.target.count().saturating_add(sum))
-    }
-
-    /// Every chunk that was written.
-    pub(crate) fn chunks(&self, layout: &ChunkLayout) -> Result<Vec<Chunk>> {
-        let all = Wanted::all(&grid(&self.space.shape, &layout.shape));
-        layout.find(self.object.container(), &self.space, !self.filters.is_empty(), &all)
     }
 
     /// Files that lie beyond the `needed` bytes are room to grow into, and need not exist yet.
@@ -140,9 +97,17 @@ impl Description {
     }
 }
 
+impl Deref for StoredDataset {
+    type Target = Description;
+
+    fn deref(&self) -> &Description {
+        &self.description
+    }
+}
+
 impl Dataset {
     pub(super) fn open(object: Object, nesting: Nesting) -> Result<Self> {
-        let stored = Description::read(object.clone(), nesting).map_err(|error| object.blame(error))?;
+        let stored = StoredDataset::read(object.clone(), nesting).map_err(|error| object.blame(error))?;
         Ok(Self {
             datatype: stored.datatype.clone(),
             stored: Arc::new(stored),
@@ -189,10 +154,7 @@ impl Dataset {
 
     /// The shape of the chunks, if there are any.
     pub fn chunk_shape(&self) -> Option<&[u64]> {
-        match &self.stored.layout {
-            DataLayout::Chunked(chunks) => Some(&chunks.shape),
-            _ => None,
-        }
+        self.stored.chunk_shape()
     }
 
     /// The filters that chunks passed through, in the order of writing.
@@ -205,9 +167,9 @@ impl Dataset {
         Ok(match &self.stored.layout {
             DataLayout::Compact(bytes) => bytes.len() as u64,
             DataLayout::Contiguous { address: None, .. } if self.stored.external.is_none() => 0,
-            DataLayout::Contiguous { length, .. } => length.unwrap_or_else(|| self.plain_size()),
-            DataLayout::Chunked(layout) => {
-                let chunks = self.stored.chunks(layout).map_err(|error| self.blame(error))?;
+            DataLayout::Contiguous { length, .. } => length.unwrap_or_else(|| self.stored.plain_size()),
+            DataLayout::Chunked(_) => {
+                let chunks = self.stored.chunks(self.container()).map_err(|error| self.blame(error))?;
                 chunks.iter().fold(0, |total, chunk| chunk.length.saturating_add(total))
             }
             DataLayout::Virtual(_) => 0,
@@ -247,13 +209,11 @@ impl Dataset {
     /// The bytes that other files or datasets hold for this one.
     pub(crate) fn size_elsewhere(&self) -> u64 {
         match &self.stored.external {
-            Some(files) => self.stored.join_external(files, self.plain_size()).map_or(0, |raw| raw.stored_length()),
+            Some(files) => {
+                self.stored.join_external(files, self.stored.plain_size()).map_or(0, |raw| raw.stored_length())
+            }
             None => self.stored.mapped_elements().saturating_mul(self.stored.datatype.size() as u64),
         }
-    }
-
-    fn plain_size(&self) -> u64 {
-        self.element_count().saturating_mul(self.stored.datatype.size() as u64)
     }
 
     /// Runs a request whose transform takes the start of an element of [`Dataset::datatype`].
@@ -264,11 +224,8 @@ impl Dataset {
     }
 
     fn run_stored(&self, request: &Request<'_>) -> Result<u64> {
-        let (description, file, needed) = (&*self.stored, self.container(), self.plain_size());
-        let enough = |length: u64| {
-            ensure!(length >= needed, Corrupt, "the storage has {length} of the {needed} bytes that the shape needs");
-            Ok(())
-        };
+        let (description, file, needed) = (&*self.stored, self.container(), self.stored.plain_size());
+        let enough = |length| description.check_storage(length);
         let own;
         let (medium, placement) = match (&description.layout, &description.external) {
             _ if needed == 0 => (&file.medium, Placement::Unwritten),

@@ -3,14 +3,10 @@
 //! Both are blind to types: they move elements of some size, and a [`Transform`](crate::element::Transform)
 //! converts them while they are in cache.
 
-mod chunk_writer;
 mod copy;
 mod destination;
-mod gather;
 mod lane;
 mod options;
-mod origin;
-mod output;
 pub(crate) mod parallel;
 mod picks;
 mod plan;
@@ -18,18 +14,17 @@ mod read;
 mod tile;
 mod write;
 
-pub(crate) use chunk_writer::ChunkWriter;
 pub(crate) use copy::fill;
 pub(crate) use destination::Memory;
 pub use destination::{Destination, Port};
 pub use options::ReadOptions;
-pub(crate) use origin::Borrowed;
-pub use origin::{Block, Origin, OriginPort};
-pub(crate) use output::{Metadata, Output};
 pub(crate) use picks::{Axis, Picks, Run};
 pub(crate) use read::{Placement, Request, Stored, read};
 pub(crate) use tile::put_rectangle;
-pub(crate) use write::{for_elements, gather_all, write_contiguous};
+pub use write::{Block, Origin, OriginPort};
+pub(crate) use write::{
+    Borrowed, ChunkEncoder, Encoding, Metadata, Output, PlainChunk, Strided, for_elements, gather_all, write,
+};
 
 /// How the cells of a matrix follow each other in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

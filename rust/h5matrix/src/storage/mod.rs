@@ -3,6 +3,7 @@
 mod block_cache;
 mod budget;
 pub(crate) mod capacity;
+mod disk;
 mod fetch;
 mod identity;
 mod joined;
@@ -15,11 +16,12 @@ mod source;
 
 pub(crate) use block_cache::BlockCache;
 pub(crate) use budget::Budget;
+pub(crate) use disk::{Disk, SystemDisk};
 pub(crate) use fetch::Fetched;
 pub(crate) use identity::Identity;
 pub(crate) use joined::{Joined, Segment};
 pub(crate) use lock::Lock;
 pub(crate) use medium::Medium;
-pub(crate) use positional::{preallocate, write_all_at};
+pub(crate) use positional::preallocate;
 pub use replacement::Replacement;
 pub use source::Source;

@@ -1,10 +1,11 @@
 //! A new file that takes the place of its destination in one step, or not at all.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use tempfile::TempPath;
 
+use super::{Disk, SystemDisk};
 use crate::error::{Result, bail, ensure};
 
 const MOST_LINKS: usize = 40;
@@ -41,13 +42,17 @@ impl Replacement {
 
     /// Renames the file into place. With `sync`, content and name are on the disk when this returns.
     pub fn finish(self, file: &fs::File, sync: bool) -> Result<()> {
+        self.finish_on(&SystemDisk, file, sync)
+    }
+
+    pub(crate) fn finish_on(self, disk: &dyn Disk, file: &fs::File, sync: bool) -> Result<()> {
         if sync {
-            file.sync_all()?;
+            disk.sync_all(file)?;
         }
-        self.temporary.persist(&self.destination).map_err(io::Error::from)?;
-        // Some file systems cannot sync a folder. The file is in place by now, so that is no failure.
-        if sync && let Ok(folder) = fs::File::open(folder_of(&self.destination)) {
-            let _ = folder.sync_all();
+        disk.rename(self.temporary, &self.destination)?;
+        if sync {
+            // Some file systems cannot sync a folder. The file is in place by now, so that is no failure.
+            let _ = disk.sync_folder(folder_of(&self.destination));
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use crate::element::ElementType;
 use crate::error::{Result, bail, ensure};
 use crate::filter::Filter;
+use crate::pipeline::Encoding;
 
 /// The level of deflate that packing uses unless another is given.
 const PACKING_LEVEL: u32 = 6;
@@ -106,6 +107,10 @@ impl WriteOptions {
     /// The options for the arrays of a sparse group.
     pub(super) fn for_parts(&self) -> Self {
         Self { sparse: false, chunks: None, max_shape: None, ..self.clone() }
+    }
+
+    pub(super) fn encoding(&self) -> Encoding {
+        Encoding { threads: self.threads, skips_zeros: self.pack }
     }
 
     pub(super) fn filters(&self, element_size: usize) -> Result<Vec<Filter>> {

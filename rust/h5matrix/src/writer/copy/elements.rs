@@ -1,8 +1,11 @@
 //! Carries elements that point into their file over to another.
 
+use std::sync::Mutex;
+
 use bytes::Bytes;
 
-use super::plan::{Plan, Step};
+use super::translation::{Step, Translation};
+use crate::element::Transform;
 use crate::error::{Result, ensure, error};
 use crate::format::attribute::AttributeMessage;
 use crate::format::datatype::ReferenceFormat;
@@ -11,10 +14,11 @@ use crate::format::object_header::Message;
 use crate::format::reference::StoredReference;
 use crate::format::{Container, Space, fill_value};
 use crate::pipeline::Output;
+use crate::pipeline::parallel::lock;
 use crate::storage::memory::zeroed;
 
 /// Says what the references of a copy lead to.
-pub(super) trait Targets {
+pub(super) trait Targets: Send {
     /// What an object's address in the source becomes. `None` makes the reference null.
     fn translate(&mut self, address: u64) -> Result<Option<u64>>;
 }
@@ -41,42 +45,47 @@ impl<'a, T: Targets> Carrier<'a, T> {
         &mut self,
         old: &AttributeMessage,
         datatype: Message,
-        plan: &Plan,
+        translation: &Translation,
     ) -> Result<AttributeMessage> {
         let (_, dataspace, data) = old.content(self.file)?;
-        let (dataspace, data) = (dataspace.encode(self.output.sizes)?, self.translate_elements(plan, &data)?);
+        let (dataspace, data) = (dataspace.encode(self.output.sizes)?, self.translate_elements(translation, &data)?);
         let mut new = AttributeMessage::new(old.name.clone(), old.is_utf8, datatype, dataspace, &data)?;
         new.stored.order = old.stored.order;
         Ok(new)
     }
 
     /// A fill value message as the new file has it.
-    pub(super) fn fill_value(&mut self, message: &Message, plan: &Plan) -> Result<Vec<u8>> {
+    pub(super) fn fill_value(&mut self, message: &Message, translation: &Translation) -> Result<Vec<u8>> {
         fill_value::with_value(message, |value| {
-            ensure!(value.len() == plan.from, Corrupt, "the fill value is not one element");
-            self.translate_elements(plan, value)
+            ensure!(value.len() == translation.from, Corrupt, "the fill value is not one element");
+            self.translate_elements(translation, value)
         })
     }
 
     /// The elements of a dataset or attribute as the new file has them.
-    pub(super) fn translate_elements(&mut self, plan: &Plan, old: &[u8]) -> Result<Vec<u8>> {
-        let count = (old.len() / plan.from) as u64;
+    pub(super) fn translate_elements(&mut self, translation: &Translation, old: &[u8]) -> Result<Vec<u8>> {
+        self.allow_for(translation, old);
+        self.entries(translation, old)
+    }
+
+    /// Raises the allowance by what the stored elements `old` may honestly take from the heap.
+    fn allow_for(&mut self, translation: &Translation, old: &[u8]) {
+        let count = (old.len() / translation.from) as u64;
         self.allowance = self.allowance.saturating_add(count.saturating_mul(ALLOWANCE_PER_ELEMENT));
-        self.entries(plan, old)
     }
 
-    fn entries(&mut self, plan: &Plan, old: &[u8]) -> Result<Vec<u8>> {
-        let mut new = zeroed(((old.len() / plan.from) as u64).saturating_mul(plan.to as u64))?;
-        self.each(plan, old, &mut new).map(|()| new)
+    fn entries(&mut self, translation: &Translation, old: &[u8]) -> Result<Vec<u8>> {
+        let mut new = zeroed(((old.len() / translation.from) as u64).saturating_mul(translation.to as u64))?;
+        self.each(translation, old, &mut new).map(|()| new)
     }
 
-    fn each(&mut self, plan: &Plan, old: &[u8], new: &mut [u8]) -> Result<()> {
-        if plan.is_plain() {
+    fn each(&mut self, translation: &Translation, old: &[u8], new: &mut [u8]) -> Result<()> {
+        if translation.is_plain() {
             new.copy_from_slice(&old[..new.len()]);
             return Ok(());
         }
-        let mut pairs = old.chunks_exact(plan.from).zip(new.chunks_exact_mut(plan.to));
-        pairs.try_for_each(|(old, new)| self.element(&plan.step, old, new))
+        let mut pairs = old.chunks_exact(translation.from).zip(new.chunks_exact_mut(translation.to));
+        pairs.try_for_each(|(old, new)| self.element(&translation.step, old, new))
     }
 
     /// `new` starts as zeros, which is what a null pointer is. The recursion is as deep as the type, which is limited.
@@ -90,8 +99,8 @@ impl<'a, T: Targets> Carrier<'a, T> {
             }
             Step::Compound(members) => {
                 let mut members = members.iter();
-                return members.try_for_each(|(from, to, plan)| {
-                    self.each(plan, &old[*from..][..plan.from], &mut new[*to..][..plan.to])
+                return members.try_for_each(|(from, to, translation)| {
+                    self.each(translation, &old[*from..][..translation.from], &mut new[*to..][..translation.to])
                 });
             }
         };
@@ -99,7 +108,7 @@ impl<'a, T: Targets> Carrier<'a, T> {
         Ok(())
     }
 
-    fn sequence(&mut self, entry: &Plan, old: &[u8]) -> Result<Vec<u8>> {
+    fn sequence(&mut self, entry: &Translation, old: &[u8]) -> Result<Vec<u8>> {
         let mut cursor = self.file.cursor(old, "variable-length value", 0);
         let (count, Some(id)) = (cursor.u32()?, HeapId::decode(&mut cursor)?) else { return Ok(Vec::new()) };
         let length = u64::from(count) * entry.from as u64;
@@ -131,5 +140,28 @@ impl<'a, T: Targets> Carrier<'a, T> {
         self.allowance =
             left.ok_or_else(|| error!(TooLarge, "variable-length values expand to far more than the file holds"))?;
         Ok(())
+    }
+}
+
+/// A carrier as a transform of the write pipeline.
+pub(super) struct Carrying<'a, 'b, T> {
+    pub carrier: Mutex<&'a mut Carrier<'b, T>>,
+    pub translation: &'a Translation,
+}
+
+impl<T: Targets> Transform for Carrying<'_, '_, T> {
+    fn stored_size(&self) -> usize {
+        self.translation.from
+    }
+
+    fn output_size(&self) -> usize {
+        self.translation.to
+    }
+
+    fn apply(&self, old: &[u8], new: &mut [u8]) -> Result<()> {
+        let mut carrier = lock(&self.carrier);
+        new.fill(0);
+        carrier.allow_for(self.translation, old);
+        carrier.each(self.translation, old, new)
     }
 }

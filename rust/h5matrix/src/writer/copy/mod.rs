@@ -5,9 +5,9 @@ mod layout;
 mod ledger;
 mod objects;
 mod placeholders;
-mod plan;
 mod root;
 mod survey;
+mod translation;
 
 pub(super) use self::ledger::{Ledger, Original, Provenance};
 use self::objects::Copier;

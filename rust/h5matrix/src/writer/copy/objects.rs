@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use super::elements::{Carrier, Targets};
 use super::ledger::{Ledger, Original, Provenance, Referrer};
-use super::plan::Plan;
 use super::survey::Survey;
+use super::translation::Translation;
 use crate::error::{Result, ensure, error};
 use crate::format::attribute::{self, AttributeMessage};
 use crate::format::dataspace::Dataspace;
@@ -17,11 +17,11 @@ use crate::format::link::{Link, Target};
 use crate::format::link_info::{self, CreationOrder};
 use crate::format::object_header::{Message, ObjectHeader, flag, kind};
 use crate::format::symbol_table::SymbolTable;
-use crate::format::{Container, Space, external_files, group, shared_message, text, virtual_mapping};
+use crate::format::{Container, HeaderAddress, external_files, group, shared_message, text, virtual_mapping};
 use crate::object::Object;
 use crate::pipeline::Output;
 use crate::storage::{Budget, Identity};
-use crate::writer::link_counts::committed_type;
+use crate::writer::commit::committed_type;
 use crate::writer::scales;
 use crate::writer::tree::names;
 
@@ -45,13 +45,8 @@ impl Addresses<'_> {
         Original { file: self.other_file, address }
     }
 
-    /// The address of an object's copy. If that is not written yet, room for the start of its header is set aside.
     fn of_copy(&mut self, number: usize) -> Result<u64> {
-        let copy = &mut self.survey.objects[number].copy;
-        match *copy {
-            Some(address) => Ok(address),
-            None => Ok(*copy.insert(self.output.reserve(ObjectHeader::longest_start(self.output.sizes))?)),
-        }
+        self.survey.objects[number].copy.get_or_reserve(&mut self.output)
     }
 
     /// For an object that the survey must have met.
@@ -137,7 +132,7 @@ impl<'a> Copier<'a> {
     /// Copies a group's members and attributes for the group at `address` to take.
     pub(super) fn run_into(mut self, address: u64) -> Result<Contents> {
         let top = &mut self.carrier.targets.survey.objects[0];
-        top.copy = Some(address);
+        top.copy = HeaderAddress::at(address);
         let links_to_itself = top.link_count - 1;
         self.copy_members()?;
         let contents = self.step(0, |copier| {
@@ -215,11 +210,7 @@ impl<'a> Copier<'a> {
         if old.find(kind::DATASPACE).is_some() && attributes.iter().any(scales::is_about_dimensions) {
             self.with_dimensions.insert(self.current);
         }
-
-        match &mut self.carrier.targets.survey.objects[self.current].copy {
-            Some(address) => new.write_continued(&mut self.output).and_then(|start| self.output.fill(*address, &start)),
-            copy => new.write(&mut self.output).map(|address| *copy = Some(address)),
-        }
+        self.carrier.targets.survey.objects[self.current].copy.write(&mut self.output, &new)
     }
 
     fn links(&mut self, old: &ObjectHeader) -> Result<Vec<Link>> {
@@ -259,10 +250,10 @@ impl<'a> Copier<'a> {
                     Dataspace::decode(&mut resolved()?.cursor(file.sizes(), "dataspace message"), &file.limits)?
                         .encode(self.output.sizes)?
                 }
-                (kind::FILL_VALUE | kind::OLD_FILL_VALUE, Some((_, plan))) if !plan.is_plain() => {
-                    self.carrier.fill_value(&*resolved()?, plan)?
+                (kind::FILL_VALUE | kind::OLD_FILL_VALUE, Some((_, translation))) if !translation.is_plain() => {
+                    self.carrier.fill_value(&*resolved()?, translation)?
                 }
-                (kind::DATA_LAYOUT, Some((_, plan))) => self.copy_storage(old, plan)?,
+                (kind::DATA_LAYOUT, Some((_, translation))) => self.copy_storage(old, translation)?,
                 (kind::EXTERNAL_FILES, Some(_)) => external_files::copy(file, &*resolved()?, &mut self.output)?,
                 (kind::FILL_VALUE | kind::OLD_FILL_VALUE | kind::FILTER_PIPELINE, Some(_))
                 | (kind::COMMENT | kind::OLD_MODIFICATION_TIME | kind::MODIFICATION_TIME, _) => {
@@ -280,7 +271,7 @@ impl<'a> Copier<'a> {
     }
 
     /// A virtual dataset's source that lies within the copy is named by its new path. Others keep their names.
-    fn copy_storage(&mut self, old: &ObjectHeader, plan: &Plan) -> Result<Vec<u8>> {
+    fn copy_storage(&mut self, old: &ObjectHeader, translation: &Translation) -> Result<Vec<u8>> {
         let (file, paths, mut outside) = (self.file, [self.source.path(), self.path], None);
         let rename = |carrier: &mut Carrier<'_, Addresses<'_>>, id: HeapId| {
             // In a source's name, % starts a pattern unless it is doubled.
@@ -295,7 +286,7 @@ impl<'a> Copier<'a> {
             let block = virtual_mapping::encode(carrier.output.sizes, &mappings);
             carrier.heap.add(&mut carrier.output, &block)
         };
-        let layout = self.carrier.storage(old, plan, rename)?;
+        let layout = self.carrier.storage(old, translation, rename)?;
         if let Some(path) = outside.filter(|_| self.carrier.targets.other_file.is_some()) {
             log::warn!("{}: its source {path:?} is not copied, and is looked for in the copy's own file", self.label());
         }
@@ -303,9 +294,9 @@ impl<'a> Copier<'a> {
     }
 
     /// The type's message in the copy, and how elements get there.
-    fn copy_datatype(&mut self, message: &Message) -> Result<(Message, Plan)> {
+    fn copy_datatype(&mut self, message: &Message) -> Result<(Message, Translation)> {
         let (datatype, sizes) = (Datatype::read(self.file, message)?, self.output.sizes);
-        let (plan, resized) = Plan::new(&datatype, self.file.sizes(), sizes)?;
+        let (translation, resized) = Translation::new(&datatype, self.file.sizes(), sizes)?;
         let (flags, data) = match committed_type(self.file, message)? {
             Some(address) => {
                 (flag::SHARED, shared_message::encode_committed(sizes, self.carrier.targets.of_member(address)?))
@@ -313,13 +304,15 @@ impl<'a> Copier<'a> {
             None if resized == datatype => (0, shared_message::resolve(self.file, message)?.message.data.to_vec()),
             None => (0, resized.encode(sizes)),
         };
-        Ok((Message::new(kind::DATATYPE, flags, data), plan))
+        Ok((Message::new(kind::DATATYPE, flags, data), translation))
     }
 
     fn attributes(&mut self, header: &ObjectHeader) -> Result<Vec<AttributeMessage>> {
         let mut attributes = attribute::attributes(self.file, header, None)?;
         for old in &mut attributes {
-            let new = self.copy_datatype(&old.datatype).and_then(|(new, plan)| self.carrier.attribute(old, new, &plan));
+            let new = self
+                .copy_datatype(&old.datatype)
+                .and_then(|(new, translation)| self.carrier.attribute(old, new, &translation));
             *old = new.map_err(|error| error.within(format_args!("attribute {:?}", text(&old.name))))?;
             self.note_placeholders(Some(&old.name));
         }

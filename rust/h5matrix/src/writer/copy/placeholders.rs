@@ -3,7 +3,7 @@
 use super::Ledger;
 use super::elements::{Carrier, Targets};
 use super::ledger::Referrer;
-use super::plan::Plan;
+use super::translation::Translation;
 use crate::error::Result;
 use crate::format::attribute::{self, AttributeMessage};
 use crate::format::datatype::Datatype;
@@ -28,8 +28,8 @@ impl Targets for Settled<'_> {
 }
 
 /// Reads the copies back from the file being written, so that their sources need not stay open.
-pub(in crate::writer) fn replace_placeholders<D>(
-    tree: &mut Tree<D>,
+pub(in crate::writer) fn replace_placeholders(
+    tree: &mut Tree,
     ledger: &Ledger,
     heap: &mut NewGlobalHeap,
     output: &Output,
@@ -54,18 +54,22 @@ pub(in crate::writer) fn replace_placeholders<D>(
 }
 
 impl Carrier<'_, Settled<'_>> {
-    fn plan(&self, datatype: &Datatype) -> Result<Plan> {
-        Ok(Plan::new(datatype, self.output.sizes, self.output.sizes)?.0)
+    fn translation(&self, datatype: &Datatype) -> Result<Translation> {
+        Ok(Translation::new(datatype, self.output.sizes, self.output.sizes)?.0)
     }
 
     fn rewrite_elements(&mut self, header: &mut ObjectHeader) -> Result<()> {
         let old = header.clone();
         let Some(datatype) = old.find(kind::DATATYPE) else { return Ok(()) };
-        let plan = self.plan(&Datatype::read(self.file, datatype)?)?;
+        let translation = self.translation(&Datatype::read(self.file, datatype)?)?;
         for message in &mut header.messages {
             match message.kind {
-                kind::FILL_VALUE | kind::OLD_FILL_VALUE => message.data = self.fill_value(message, &plan)?.into(),
-                kind::DATA_LAYOUT => message.data = self.storage(&old, &plan, |_, mappings| Ok(mappings))?.into(),
+                kind::FILL_VALUE | kind::OLD_FILL_VALUE => {
+                    message.data = self.fill_value(message, &translation)?.into()
+                }
+                kind::DATA_LAYOUT => {
+                    message.data = self.storage(&old, &translation, |_, mappings| Ok(mappings))?.into()
+                }
                 _ => {}
             }
         }
@@ -82,8 +86,8 @@ impl Carrier<'_, Settled<'_>> {
             if !is_due(&old) {
                 return Ok(old.without_padding(file));
             }
-            let plan = self.plan(&Datatype::read(file, &old.datatype)?)?;
-            self.attribute(&old, old.datatype.clone(), &plan)
+            let translation = self.translation(&Datatype::read(file, &old.datatype)?)?;
+            self.attribute(&old, old.datatype.clone(), &translation)
         };
         let all = attribute::attributes(file, header, None)?.into_iter().map(rewrite).collect::<Result<Vec<_>>>()?;
         attribute::store(&mut self.output, header, order, &all)

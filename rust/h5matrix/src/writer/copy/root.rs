@@ -8,9 +8,8 @@ use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, group, text};
 use crate::object::Object;
 use crate::pipeline::Output;
-use crate::writer::Writer;
-use crate::writer::session::FIRST_DATA_ADDRESS;
-use crate::writer::tree::{Member, ROOT};
+use crate::writer::tree::{Member, ROOT, Tree};
+use crate::writer::{FIRST_DATA_ADDRESS, Writer};
 
 const PIECE_BYTES: u64 = 1 << 20;
 
@@ -40,6 +39,12 @@ impl Writer {
             writer.merge_into_root(output, source)
         });
         copied.or_else(|error| self.start_over(0).and(Err(error)))
+    }
+
+    /// Empties a new file that has no object yet, and leaves room for a user block at its start.
+    fn start_over(&mut self, user_block: u64) -> Result<()> {
+        (self.tree, self.heap, self.ledger) = (Tree::new(), Default::default(), Default::default());
+        self.shared.empty_output(user_block)
     }
 
     fn merge_into_root(&mut self, output: &Output, source: &Object) -> Result<()> {

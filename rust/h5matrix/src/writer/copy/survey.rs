@@ -7,10 +7,10 @@ use bytes::Bytes;
 use crate::error::Result;
 use crate::format::attribute::attributes;
 use crate::format::object_header::{ObjectHeader, kind};
-use crate::format::{Container, group, text};
+use crate::format::{Container, HeaderAddress, group, text};
 use crate::object::{Object, join};
 use crate::storage::Budget;
-use crate::writer::link_counts::committed_type;
+use crate::writer::commit::committed_type;
 
 pub(super) struct Survey {
     /// The source is the first.
@@ -25,8 +25,7 @@ pub(super) struct Surveyed {
     pub address: u64,
     /// The links from within the copy, and for the source the one to it.
     pub link_count: u32,
-    /// The address of the copy, once it has one.
-    pub copy: Option<u64>,
+    pub copy: HeaderAddress,
     /// The object from which it was first reached, and its name there. A committed type in use has none.
     parent: usize,
     name: Option<Bytes>,
@@ -48,7 +47,7 @@ fn linked(file: &Container, header: &ObjectHeader, budget: &Budget) -> Result<Ve
 impl Survey {
     pub(super) fn of(source: &Object) -> Result<Self> {
         let (file, address) = (source.container(), source.address());
-        let first = Surveyed { address, link_count: 1, copy: None, parent: 0, name: None };
+        let first = Surveyed { address, link_count: 1, copy: HeaderAddress::default(), parent: 0, name: None };
         let mut survey = Self { objects: vec![first], numbers: HashMap::from([(address, 0)]), order: Vec::new() };
         let budget = &file.budget("the links");
         let mut open =
@@ -65,7 +64,13 @@ impl Survey {
             }
             let number = survey.objects.len();
             survey.numbers.insert(address, number);
-            survey.objects.push(Surveyed { address, link_count: 1, copy: None, parent: *parent, name });
+            survey.objects.push(Surveyed {
+                address,
+                link_count: 1,
+                copy: HeaderAddress::default(),
+                parent: *parent,
+                name,
+            });
             let members = ObjectHeader::read(file, address).and_then(|header| linked(file, &header, budget));
             let blame = |error: crate::Error| source.blame(error.in_object(survey.path(source, number)));
             open.push((number, members.map_err(|error| blame(error).within("copying"))?));

@@ -15,7 +15,7 @@ use self::attributes::Dimensions;
 pub(super) use self::attributes::is_about_dimensions;
 use self::places::Places;
 use super::copy::{Ledger, Provenance};
-use super::tree::{Shaped, Tree};
+use super::tree::Tree;
 use crate::error::Result;
 use crate::format::global_heap::NewGlobalHeap;
 use crate::pipeline::Output;
@@ -48,18 +48,18 @@ struct Census<'a> {
 
 /// Which axes of the dataset at `path` are unlimited, if it is a scale or has any. A dataset that replaces it needs the
 /// same, or netCDF could not go on adding records.
-pub(super) fn unlimited_axes<D: Shaped>(tree: &mut Tree<D>, path: &str) -> Option<Vec<bool>> {
+pub(super) fn unlimited_axes(tree: &mut Tree, path: &str) -> Option<Vec<bool>> {
     let node = tree.lookup(path).ok()?.filter(|&node| has_dimensions(tree, node))?;
     Some(tree.dataspace(node)?.max_shape.iter().map(Option::is_none).collect())
 }
 
-fn has_dimensions<D>(tree: &Tree<D>, node: usize) -> bool {
+fn has_dimensions(tree: &Tree, node: usize) -> bool {
     tree.nodes[node].header().is_some() && tree.attributes(node).is_ok_and(|all| all.iter().any(is_about_dimensions))
 }
 
-pub(super) fn keep_true<D: Shaped>(
+pub(super) fn keep_true(
     file_name: &str,
-    tree: &mut Tree<D>,
+    tree: &mut Tree,
     ledger: &Ledger,
     heap: &mut NewGlobalHeap,
     output: &Output,
@@ -99,9 +99,9 @@ pub(super) fn keep_true<D: Shaped>(
 }
 
 /// The entry of a dataset, with its address. Any other object has none.
-fn entry<D: Shaped>(tree: &mut Tree<D>, ledger: &Ledger, node: usize, output: &Output) -> Result<Option<(u64, Entry)>> {
+fn entry(tree: &mut Tree, ledger: &Ledger, node: usize, mut output: &Output) -> Result<Option<(u64, Entry)>> {
     let Some(space) = tree.dataspace(node) else { return Ok(None) };
-    let address = tree.address_of(node, output)?;
+    let address = tree.nodes[node].address.get_or_reserve(&mut output)?;
     let old = Dimensions::decode(tree.file()?, &tree.attributes(node).unwrap_or_default());
     let copied = ledger.with_dimensions.get(&address).copied();
     let (axes, new) = (old.scales.clone().unwrap_or_default(), old.clone());

@@ -16,7 +16,7 @@ pub(super) struct Places {
 }
 
 impl Places {
-    pub(super) fn of<D>(tree: &mut Tree<D>) -> Result<Self> {
+    pub(super) fn of(tree: &mut Tree) -> Result<Self> {
         let mut places = Self { parents: HashMap::new(), members: HashMap::new() };
         let mut pending = VecDeque::from([ROOT]);
         while let Some(group) = pending.pop_front() {
@@ -74,7 +74,7 @@ pub(super) struct Displaced {
 }
 
 /// Finds those of the displaced objects for which `is_wanted` holds.
-pub(super) fn displaced<D>(tree: &mut Tree<D>, is_wanted: impl Fn(&Tree<D>, usize) -> bool) -> Result<Vec<Displaced>> {
+pub(super) fn displaced(tree: &mut Tree, is_wanted: impl Fn(&Tree, usize) -> bool) -> Result<Vec<Displaced>> {
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for (group, name, member) in tree.displaced.clone() {
         let (mut pending, mut names) =

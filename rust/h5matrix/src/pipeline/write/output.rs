@@ -2,17 +2,18 @@
 
 use std::fs;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Result, error};
 use crate::format::superblock::NodeRanks;
-use crate::format::{Sizes, Space};
+use crate::format::{Edit, Sizes, Space};
 use crate::storage::memory::reserve;
-use crate::storage::{preallocate, write_all_at};
+use crate::storage::{Disk, preallocate};
 
 pub(crate) struct Output {
     pub file: fs::File,
+    pub disk: Arc<dyn Disk>,
     /// The offset of address 0.
     pub base: u64,
     pub sizes: Sizes,
@@ -35,8 +36,16 @@ fn end_of(start: u64, alignment: u64, length: u64, sizes: Sizes) -> Result<u64> 
 
 impl Output {
     /// A new file, in which addresses are given out from `end` on.
-    pub(crate) fn new(file: fs::File, end: u64) -> Self {
-        Self { file, base: 0, sizes: Sizes::USUAL, ranks: NodeRanks::USUAL, end: end.into(), gap: OnceLock::new() }
+    pub(crate) fn new(disk: Arc<dyn Disk>, file: fs::File, end: u64) -> Self {
+        Self {
+            file,
+            disk,
+            base: 0,
+            sizes: Sizes::USUAL,
+            ranks: NodeRanks::USUAL,
+            end: end.into(),
+            gap: OnceLock::new(),
+        }
     }
 
     /// Makes the next addresses the gap, of which a file has one at most.
@@ -71,30 +80,37 @@ impl Output {
 
     /// Writes bytes that precede address 0.
     pub(crate) fn write_user_block(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        Ok(write_all_at(&self.file, offset, bytes)?)
+        Ok(self.disk.write(&self.file, offset, bytes)?)
     }
 
     pub(crate) fn write_at(&self, address: u64, bytes: &[u8]) -> Result<()> {
         let gap = self.gap();
         let left_out = if address >= gap.end { gap.end - gap.start } else { 0 };
-        Ok(write_all_at(&self.file, self.base + address - left_out, bytes)?)
+        Ok(self.disk.write(&self.file, self.base + address - left_out, bytes)?)
     }
 }
 
 /// Structures that follow each other from some address on, collected so that one write stores them all.
 pub(crate) struct Metadata {
-    pub start: u64,
+    start: u64,
     pub bytes: Vec<u8>,
+    /// What goes to addresses that were reserved before `start`.
+    earlier: Vec<Edit>,
     sizes: Sizes,
 }
 
 impl Metadata {
     pub(crate) fn new(start: u64, sizes: Sizes) -> Self {
-        Self { start, bytes: Vec::new(), sizes }
+        Self { start, bytes: Vec::new(), earlier: Vec::new(), sizes }
     }
 
     pub(crate) fn end(&self) -> u64 {
         self.start + self.bytes.len() as u64
+    }
+
+    pub(crate) fn store(&self, output: &Output) -> Result<()> {
+        output.write_at(self.start, &self.bytes)?;
+        self.earlier.iter().try_for_each(|edit| output.write_at(edit.address, &edit.bytes))
     }
 }
 
@@ -112,7 +128,10 @@ impl Space for Metadata {
     }
 
     fn fill(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
-        self.bytes[(address - self.start) as usize..][..bytes.len()].copy_from_slice(bytes);
+        match address.checked_sub(self.start) {
+            Some(offset) => self.bytes[offset as usize..][..bytes.len()].copy_from_slice(bytes),
+            None => self.earlier.push(Edit { address, bytes: bytes.to_vec() }),
+        }
         Ok(())
     }
 }

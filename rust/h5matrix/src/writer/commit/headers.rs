@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, HashSet};
 use bytes::Bytes;
 
 use super::link_counts;
-use super::tree::{Body, Member, Node, ROOT, Tree};
 use crate::error::{Result, ensure};
 use crate::format::link::{Link, Target};
 use crate::format::link_info::{self, CreationOrder};
-use crate::format::object_header::{Message, ObjectHeader, kind};
+use crate::format::object_header::{ObjectHeader, kind};
 use crate::format::superblock::NodeRanks;
 use crate::format::symbol_table::SymbolTable;
-use crate::format::{Container, Edit, Space, attribute, group};
+use crate::format::{Container, Description, Edit, HeaderAddress, Space, attribute, group};
+use crate::writer::tree::{Body, Member, Node, ROOT, Tree};
 
 /// What is left to do once everything new is written.
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(in crate::writer) struct Outcome {
     pub root: u64,
     /// The root's table, if it got a new one.
     pub root_table: Option<SymbolTable>,
@@ -26,49 +26,43 @@ pub(super) struct Outcome {
     pub stale_copies: Vec<Edit>,
 }
 
-/// Members come before their group. A dataset that is `None` is left out.
-pub(super) fn write<D>(
-    mut tree: Tree<Option<D>>,
-    space: &mut dyn Space,
-    ranks: NodeRanks,
-    describe: impl Fn(&D, &mut dyn Space) -> Result<Vec<Message>>,
-) -> Result<Outcome> {
-    let link_counts = link_counts::after_unlinking(&mut tree)?;
-    let (mut outcome, mut addresses) = (Outcome::default(), vec![0; tree.nodes.len()]);
+/// Members are written before their group, so that a header seldom needs its address reserved.
+pub(in crate::writer) fn write_headers(tree: &mut Tree, space: &mut dyn Space, ranks: NodeRanks) -> Result<Outcome> {
+    let link_counts = link_counts::after_unlinking(tree)?;
+    let (mut outcome, mut addresses) = (Outcome::default(), Vec::from_iter(tree.nodes.iter().map(|node| node.address)));
     let mut retabled = Vec::new();
-    let mut write_node = |number: usize, node: &Node<Option<D>>| {
+    let mut write_node = |number: usize, node: &Node| {
         let link_count = link_counts.get(&number);
         let has_only_links = node.attributes.is_empty() && link_count.is_none() && !node.is_altered;
         let mut header = match &node.body {
-            Body::Dataset(None) => return Ok(()),
+            Body::Discarded | Body::Open(_) => return Ok(()),
             Body::Stored { .. } if has_only_links && node.links.is_empty() => return Ok(()),
             Body::Stored { header, .. } => header.to_change()?,
-            Body::Dataset(Some(dataset)) => ObjectHeader::new(describe(dataset, space)?),
-            Body::Described(messages) => ObjectHeader::new(messages.clone()),
+            Body::Complete { description, unindexed } => {
+                let mut description = Description::clone(description);
+                if !unindexed.is_empty() {
+                    description.write_index(space, ranks, unindexed)?;
+                }
+                ObjectHeader::new(description.encode(space.sizes())?)
+            }
             Body::Group { is_ordered: false } => ObjectHeader::new(Vec::new()),
             Body::Group { is_ordered: true } => ObjectHeader::tracking_order(),
         };
         header.link_count = link_count.copied().unwrap_or(header.link_count);
         let file = node.header().and(tree.file.as_ref());
-        let table = add_links(space, ranks, file, &mut header, node, &addresses)?;
+        let table = add_links(space, ranks, file, &mut header, node, &mut addresses)?;
         add_attributes(space, file, &mut header, node)?;
-        if number == 0 {
+        if number == ROOT {
             outcome.root_table = table;
         }
-        let Some(old) = node.header() else {
-            addresses[number] = node.reserved.map_or_else(|| header.write(space), Ok)?;
-            if let Some(address) = node.reserved {
-                outcome.switches.push(Edit { address, bytes: header.write_continued(space)? });
-            }
-            return Ok(());
-        };
+        let Some(old) = node.header() else { return addresses[number].write(space, &header) };
         retabled.extend((!node.links.is_empty() && old.find(kind::SYMBOL_TABLE).is_some()).then_some(number));
         switch(space, old, &header, table.filter(|_| has_only_links)).map(|edit| outcome.switches.push(edit))
     };
     for (number, node) in tree.nodes.iter().enumerate().rev() {
         write_node(number, node).map_err(|error| node.path.iter().fold(error, crate::Error::in_object))?;
     }
-    outcome.root = tree.nodes[ROOT].header().map_or(addresses[ROOT], |root| root.address);
+    outcome.root = addresses[ROOT].get_or_reserve(space)?;
     if let Some(file) = &tree.file {
         let changed = retabled.into_iter().filter_map(|number| match &tree.nodes[number].body {
             // The groups that we write keep no copies.
@@ -102,13 +96,13 @@ fn in_order_given<T>(by_name: &BTreeMap<Bytes, (u64, T)>) -> impl Iterator<Item 
 }
 
 /// `file` is given for a header that is stored in it. Gives the new table of an old-style group.
-fn add_links<D>(
+fn add_links(
     space: &mut dyn Space,
     ranks: NodeRanks,
     file: Option<&Container>,
     header: &mut ObjectHeader,
-    node: &Node<D>,
-    addresses: &[u64],
+    node: &Node,
+    addresses: &mut [HeaderAddress],
 ) -> Result<Option<SymbolTable>> {
     let mut order = match node.body {
         Body::Group { is_ordered } => CreationOrder { next: is_ordered.then_some(0), is_indexed: is_ordered },
@@ -119,7 +113,7 @@ fn add_links<D>(
     links.retain(|link| !node.links.contains_key(&link.name));
     for (name, member) in in_order_given(&node.links) {
         let target = match member {
-            Member::Node(member) => Target::Hard(addresses[*member]),
+            Member::Node(member) => Target::Hard(addresses[*member].get_or_reserve(space)?),
             Member::Link(target) => target.clone(),
         };
         links.push(Link { name: name.clone(), target, order: order.take(), is_utf8: !name.is_ascii() });
@@ -131,11 +125,11 @@ fn add_links<D>(
     SymbolTable::store(space, header, ranks, &links).map(Some)
 }
 
-fn add_attributes<D>(
+fn add_attributes(
     space: &mut dyn Space,
     file: Option<&Container>,
     header: &mut ObjectHeader,
-    node: &Node<D>,
+    node: &Node,
 ) -> Result<()> {
     if node.attributes.is_empty() {
         return Ok(());

@@ -1,12 +1,15 @@
 //! Writes dense, sparse and unread matrices in whichever form the options ask for.
 
+mod sequential;
+mod sparse_group;
+
 use std::sync::Arc;
 
-use super::pack::Survey;
-use super::slot::Filling;
+pub use self::sequential::{Sequential, SequentialTarget};
+use super::dataset::{Filling, Statistics};
 use super::{Slot, WriteOptions, Writer};
 use crate::element::{Element, ElementType, Rounding, with_element};
-use crate::error::{Error, ErrorKind, Result, bail, ensure};
+use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::matrix::sparse::{Collector, Lines, check_line_length};
 use crate::matrix::{CscArray, CsrArray, Matrix};
 use crate::pipeline::{Block, Borrowed, Destination, Order, for_elements};
@@ -214,10 +217,6 @@ impl Writer {
         };
         write().map_err(|error| self.blame(path, error))
     }
-
-    pub(super) fn blame(&self, path: &str, error: Error) -> Error {
-        if error.file().is_some() { error } else { error.in_object(path).in_file(&self.shared.name) }
-    }
 }
 
 fn give_cells<T: Element>(lines: &Lines<T>, cols: u64, take: &mut dyn FnMut(&Block<'_>) -> Result<()>) -> Result<()> {
@@ -242,11 +241,11 @@ fn give_non_zeros<T: Element>(
 }
 
 /// The options with what packing leaves open decided from the values.
-pub(super) fn packed(kind: ElementType, options: &WriteOptions, blocks: &mut Blocks<'_>) -> Result<WriteOptions> {
+fn packed(kind: ElementType, options: &WriteOptions, blocks: &mut Blocks<'_>) -> Result<WriteOptions> {
     if !options.pack {
         return Ok(options.clone());
     }
-    let mut survey = Survey::new(kind);
-    blocks(&mut |block| survey.add(block, options.threads))?;
-    survey.decide(options)
+    let mut statistics = Statistics::new(kind);
+    blocks(&mut |block| statistics.add(block, options.threads))?;
+    statistics.decide(options)
 }

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::tree::{Node, Tree};
 use crate::error::Result;
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::object_header::{Message, ObjectHeader, kind};
 use crate::format::{Container, group, shared_message};
+use crate::writer::tree::{Node, Tree};
 
 /// The committed type that a datatype message points to, which counts each user as a link.
-pub(super) fn committed_type(file: &Container, datatype: &Message) -> Result<Option<u64>> {
+pub(in crate::writer) fn committed_type(file: &Container, datatype: &Message) -> Result<Option<u64>> {
     Ok(shared_message::resolve(file, datatype)?.owner)
 }
 
@@ -19,7 +19,7 @@ fn released_by(file: &Container, attribute: &AttributeMessage) -> Option<u64> {
 }
 
 /// The objects that lose a link to the names that `node` is given anew.
-fn replaced<D>(file: &Container, header: &ObjectHeader, node: &Node<D>) -> Result<Vec<u64>> {
+fn replaced(file: &Container, header: &ObjectHeader, node: &Node) -> Result<Vec<u64>> {
     let mut lost = Vec::new();
     for name in node.links.keys() {
         lost.extend(group::find(file, header, name)?.and_then(|link| link.target.address()));
@@ -33,7 +33,7 @@ fn replaced<D>(file: &Container, header: &ObjectHeader, node: &Node<D>) -> Resul
 }
 
 /// The objects that lose a link when this one loses its last, other than those that `node` has replaced already.
-fn orphaned<D>(file: &Container, header: &ObjectHeader, node: Option<&Node<D>>) -> Result<Vec<u64>> {
+fn orphaned(file: &Container, header: &ObjectHeader, node: Option<&Node>) -> Result<Vec<u64>> {
     let (mut links, mut attributes) = (group::links(file, header)?, attributes(file, header, None)?);
     if let Some(node) = node {
         links.retain(|link| !node.links.contains_key(&link.name));
@@ -46,7 +46,7 @@ fn orphaned<D>(file: &Container, header: &ObjectHeader, node: Option<&Node<D>>) 
 
 /// The new counts, by node, of the objects that gain links or lose some of theirs. One that loses all is left as it is,
 /// for readers that still have it open.
-pub(super) fn after_unlinking<D>(tree: &mut Tree<D>) -> Result<HashMap<usize, u32>> {
+pub(super) fn after_unlinking(tree: &mut Tree) -> Result<HashMap<usize, u32>> {
     let Some(file) = &tree.file else { return Ok(HashMap::new()) };
     let mut pending = Vec::new();
     for (node, header) in tree.nodes.iter().filter_map(|node| Some((node, node.header()?))) {

@@ -10,7 +10,7 @@ use crate::element::Element;
 use crate::error::Result;
 use crate::pipeline::Borrowed;
 
-/// Appends rows to a dataset. [`Writer::commit`](super::Writer::commit) writes the last of them.
+/// Appends rows to a dataset. [`Writer::commit`](crate::Writer::commit) writes the last of them.
 ///
 /// ```
 /// use h5matrix::ndarray::{Array1, Array2};

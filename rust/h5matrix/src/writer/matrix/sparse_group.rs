@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use ndarray::ArrayView1;
 
-use super::labels::encode_attribute;
-use super::matrices::{Parts, packed};
-use super::slot::Filling;
-use super::{AttributeValue, Slot, WriteOptions, Writer};
+use super::{Parts, packed};
 use crate::element::{Element, ElementType};
 use crate::error::{Result, ensure};
 use crate::format::attribute::AttributeMessage;
@@ -15,6 +12,9 @@ use crate::matrix::sparse::Lines;
 use crate::object::join;
 use crate::pipeline::{Borrowed, Order};
 use crate::storage::memory::reserve;
+use crate::writer::attribute::encode_attribute;
+use crate::writer::dataset::Filling;
+use crate::writer::{AttributeValue, Slot, WriteOptions, Writer};
 
 const ARRAYS: [&str; 3] = ["indices", "data", "indptr"];
 

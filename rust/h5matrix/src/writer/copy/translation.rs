@@ -5,7 +5,7 @@ use crate::format::Sizes;
 use crate::format::datatype::{Datatype, Member, ReferenceFormat, TypeClass};
 
 /// How an element of `from` bytes becomes one of `to` bytes.
-pub(super) struct Plan {
+pub(super) struct Translation {
     pub from: usize,
     pub to: usize,
     pub step: Step,
@@ -14,15 +14,15 @@ pub(super) struct Plan {
 pub(super) enum Step {
     Plain,
     Reference(ReferenceFormat),
-    /// A variable-length value, with the plan of its entries.
-    Sequence(Box<Plan>),
+    /// A variable-length value, with the translation of its entries.
+    Sequence(Box<Translation>),
     /// With the count of entries.
-    Array(usize, Box<Plan>),
+    Array(usize, Box<Translation>),
     /// Each member with its old and its new offset.
-    Compound(Vec<(usize, usize, Plan)>),
+    Compound(Vec<(usize, usize, Translation)>),
 }
 
-impl Plan {
+impl Translation {
     fn plain(size: usize) -> Self {
         Self { from: size, to: size, step: Step::Plain }
     }
@@ -44,13 +44,13 @@ impl Plan {
             }
             class @ TypeClass::VariableString(_) => (pointer(8), Step::Sequence(Self::plain(1).into()), class.clone()),
             TypeClass::Sequence(base) => {
-                let (plan, base) = Self::new(base, old, new)?;
-                (pointer(8), Step::Sequence(plan.into()), TypeClass::Sequence(base))
+                let (translation, base) = Self::new(base, old, new)?;
+                (pointer(8), Step::Sequence(translation.into()), TypeClass::Sequence(base))
             }
             TypeClass::Array { base, shape } if base.points_into_file() => {
-                let ((plan, base), count) = (Self::new(base, old, new)?, shape.iter().product::<u64>());
-                let to = from as u64 - count * plan.from as u64 + count * plan.to as u64;
-                (to, Step::Array(count as usize, plan.into()), TypeClass::Array { base, shape: shape.clone() })
+                let ((translation, base), count) = (Self::new(base, old, new)?, shape.iter().product::<u64>());
+                let to = from as u64 - count * translation.from as u64 + count * translation.to as u64;
+                (to, Step::Array(count as usize, translation.into()), TypeClass::Array { base, shape: shape.clone() })
             }
             TypeClass::Compound(members) if datatype.points_into_file() => Self::compound(members, from, old, new)?,
             _ => return Ok((Self::plain(from), datatype.clone())),
@@ -61,18 +61,18 @@ impl Plan {
 
     /// Members keep the gaps between them.
     fn compound(members: &[Member], size: usize, old: Sizes, new: Sizes) -> Result<(u64, Step, TypeClass)> {
-        let (mut moved, mut plans) = (members.to_vec(), Vec::new());
+        let (mut moved, mut translations) = (members.to_vec(), Vec::new());
         let mut by_offset = Vec::from_iter(&mut moved);
         by_offset.sort_by_key(|member| member.offset);
         let (mut old_end, mut new_end) = (0, 0u64);
         for member in by_offset {
             ensure!(member.offset >= old_end, Corrupt, "the members of a compound overlap");
-            let (plan, datatype) = Self::new(&member.datatype, old, new)?;
+            let (translation, datatype) = Self::new(&member.datatype, old, new)?;
             let (from, to) = (member.offset, new_end + (member.offset - old_end) as u64);
-            (old_end, new_end) = (from + plan.from, to + plan.to as u64);
+            (old_end, new_end) = (from + translation.from, to + translation.to as u64);
             (member.offset, member.datatype) = (to as usize, datatype);
-            plans.push((from, to as usize, plan));
+            translations.push((from, to as usize, translation));
         }
-        Ok((new_end + (size - old_end) as u64, Step::Compound(plans), TypeClass::Compound(moved)))
+        Ok((new_end + (size - old_end) as u64, Step::Compound(translations), TypeClass::Compound(moved)))
     }
 }

@@ -5,17 +5,17 @@ use std::sync::Mutex;
 
 use multiversion::multiversion;
 
-use super::WriteOptions;
 use crate::element::{Conversion, ElementType, Transform};
 use crate::error::Result;
 use crate::filter::{self, Filter};
 use crate::pipeline::parallel::lock;
 use crate::pipeline::{Block, for_elements};
+use crate::writer::WriteOptions;
 
 /// The values in one sample. Deflate looks back 32 KiB, so longer ones would tell no more.
 const SAMPLE: u64 = 32 << 10;
 
-pub(super) struct Survey {
+pub(in crate::writer) struct Statistics {
     kind: ElementType,
     seen: u64,
     found: Mutex<(Spread, BTreeMap<u64, Vec<u8>>)>,
@@ -82,9 +82,9 @@ fn spread_of_integers(integers: &[u8], are_signed: bool) -> Spread {
     Spread { lowest: lowest as f64, highest: highest as f64, are_whole: true, fit_f32: false }
 }
 
-impl Survey {
+impl Statistics {
     /// For values that would otherwise be stored as `kind`.
-    pub(super) fn new(kind: ElementType) -> Self {
+    pub(in crate::writer) fn new(kind: ElementType) -> Self {
         Self { kind, seen: 0, found: (Spread::OF_NOTHING, BTreeMap::new()).into() }
     }
 
@@ -94,7 +94,7 @@ impl Survey {
     }
 
     /// Takes in the next values.
-    pub(super) fn add(&mut self, values: &Block<'_>, threads: usize) -> Result<()> {
+    pub(in crate::writer) fn add(&mut self, values: &Block<'_>, threads: usize) -> Result<()> {
         let kind = self.wide_kind();
         for_elements(values, kind, threads, &|position, wide| {
             let spread = match kind {
@@ -115,7 +115,7 @@ impl Survey {
     }
 
     /// The options with the type and the shuffle decided, where the caller has not chosen them.
-    pub(super) fn decide(self, options: &WriteOptions) -> Result<WriteOptions> {
+    pub(in crate::writer) fn decide(self, options: &WriteOptions) -> Result<WriteOptions> {
         use ElementType::{Float32, Float64, Int8, Int16, Int32, UInt8, UInt16, UInt32};
         let (spread, samples) = &*lock(&self.found);
         // Signed types come first: other programs subtract in them without wrapping around.

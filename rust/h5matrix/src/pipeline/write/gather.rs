@@ -1,51 +1,60 @@
-//! Brings a part of an array into row order and the stored type.
+//! Brings a part of an array into row order, and transforms its elements.
 
-use super::copy::{Steps, copy_rectangle};
-use super::origin::{Block, OriginPort};
-use crate::element::{Conversion, ElementType, Transform};
+use super::{OriginPort, Strided};
+use crate::element::Transform;
 use crate::error::Result;
 use crate::format::row_strides;
+use crate::pipeline::copy::{Steps, copy_rectangle};
 use crate::storage::memory::Scratch;
 
 /// The elements of one strip of columns that is transposed.
 const STRIP: usize = 16 << 10;
 
-/// One thread's buffers.
-#[derive(Default)]
+/// One thread's buffers, for elements of one size.
 pub(super) struct Gatherer {
+    element_size: usize,
     gathered: Scratch,
-    converted: Scratch,
     columns: Scratch,
 }
 
 impl Gatherer {
-    /// The elements of `block` as `stored`, in row order within `frame`. What the block leaves of it is zero.
+    pub(super) fn new(element_size: usize) -> Self {
+        Self { element_size, gathered: Scratch::default(), columns: Scratch::default() }
+    }
+
+    /// The elements of `array` in row order, at the start of an array of the shape `frame`. The rest of that is zero.
     pub(super) fn gather<'a>(
         &'a mut self,
         port: &'a mut dyn OriginPort,
-        block: &Block<'_>,
+        array: &Strided<'_>,
         frame: &[u64],
-        stored: ElementType,
     ) -> Result<&'a [u8]> {
         let count = frame.iter().product::<u64>() as usize;
-        let is_full = block.shape == frame;
-        let cells = if is_full && block.is_consecutive() && port.window(block.first as u64, count).is_some() {
-            port.window(block.first as u64, count).unwrap_or_default()
-        } else {
-            let gathered = self.gathered.take(count * block.kind.size())?;
-            if !is_full {
-                gathered.fill(0);
-            }
-            copy_block(port, block, frame, gathered, &mut self.columns)?;
-            gathered
-        };
-        if block.kind == stored {
-            return Ok(cells);
+        let is_full = array.shape == frame;
+        if is_full && array.is_consecutive() && port.window(array.first as u64, count).is_some() {
+            return Ok(port.window(array.first as u64, count).unwrap_or_default());
         }
-        let converted = self.converted.take(count * stored.size())?;
-        Conversion::new(block.kind.number(), stored)?.apply(cells, converted)?;
-        Ok(converted)
+        let gathered = self.gathered.take(count * self.element_size)?;
+        if !is_full {
+            gathered.fill(0);
+        }
+        copy_array(port, array, self.element_size, frame, gathered, &mut self.columns)?;
+        Ok(gathered)
     }
+}
+
+/// What `transform` makes of `elements`, which is in `buffer` unless it is the same.
+pub(super) fn transformed<'a>(
+    transform: &dyn Transform,
+    elements: &'a [u8],
+    buffer: &'a mut Scratch,
+) -> Result<&'a [u8]> {
+    if transform.is_identity() {
+        return Ok(elements);
+    }
+    let out = buffer.take(elements.len() / transform.stored_size() * transform.output_size())?;
+    transform.apply(elements, out)?;
+    Ok(out)
 }
 
 /// An axis, with the distances between neighbours in the origin and in the frame.
@@ -56,18 +65,18 @@ struct Step {
     to: usize,
 }
 
-fn copy_block(
+fn copy_array(
     port: &mut dyn OriginPort,
-    block: &Block<'_>,
+    array: &Strided<'_>,
+    size: usize,
     frame: &[u64],
     out: &mut [u8],
     columns: &mut Scratch,
 ) -> Result<()> {
-    let size = block.kind.size();
     // Axes that continue each other on both sides are one.
     let mut steps = vec![Step { count: 1, from: 0, to: 0 }; 2];
     for ((&count, &from), to) in
-        block.shape.iter().zip(&block.strides).zip(row_strides(frame)).filter(|((count, _), _)| **count != 1)
+        array.shape.iter().zip(&array.strides).zip(row_strides(frame)).filter(|((count, _), _)| **count != 1)
     {
         let (count, to, last) = (count as usize, to as usize, steps.len() - 1);
         match steps[last] {
@@ -80,20 +89,20 @@ fn copy_block(
     let (outer, &[rows, cols]) = steps.split_last_chunk().unwrap_or_else(|| unreachable!("there are two steps"));
 
     for mut plane in 0..outer.iter().map(|step| step.count).product() {
-        let (mut from, mut to) = (block.first, 0);
+        let (mut from, mut to) = (array.first, 0);
         for step in outer.iter().rev() {
             let index = plane % step.count;
             (from, to, plane) = (from + index as i64 * step.from, to + index * step.to, plane / step.count);
         }
         let out = &mut out[to * size..];
-        let cell = |row: usize, col: usize| (from + row as i64 * rows.from + col as i64 * cols.from) as u64;
+        let offset = |row: usize, col: usize| (from + row as i64 * rows.from + col as i64 * cols.from) as u64;
         if rows.from == 1 && cols.from != 1 && cols.to == 1 {
             let width = (STRIP / rows.count).max(1);
             for left in (0..cols.count).step_by(width) {
                 let width = width.min(cols.count - left);
                 let strip = columns.take(width * rows.count * size)?;
                 for (col, column) in strip.chunks_exact_mut(rows.count * size).enumerate() {
-                    port.get(cell(0, left + col), column)?;
+                    port.get(offset(0, left + col), column)?;
                 }
                 copy_rectangle(
                     size,
@@ -108,7 +117,7 @@ fn copy_block(
         }
         let together = if cols.from == 1 && cols.to == 1 { cols.count } else { 1 };
         for (row, col) in (0..rows.count).flat_map(|row| (0..cols.count).step_by(together).map(move |col| (row, col))) {
-            port.get(cell(row, col), &mut out[(row * rows.to + col * cols.to) * size..][..together * size])?;
+            port.get(offset(row, col), &mut out[(row * rows.to + col * cols.to) * size..][..together * size])?;
         }
     }
     Ok(())

@@ -1,13 +1,14 @@
 //! Where a write takes its elements from.
 
 use std::marker::PhantomData;
+use std::ops::{Deref, Range};
 
 use ndarray::{ArrayView, Dimension};
 
-use super::Order;
-use super::destination::extent_of;
-use crate::element::{Element, ElementType};
+use crate::element::{Conversion, Element, ElementType};
 use crate::error::Result;
+use crate::pipeline::Order;
+use crate::pipeline::destination::extent_of;
 
 /// Numbered cells that several threads read.
 pub trait Origin: Sync {
@@ -26,41 +27,69 @@ pub trait OriginPort {
     }
 }
 
-/// An array to be written.
+/// An array of numbers to be written.
 #[derive(Clone)]
 pub struct Block<'a> {
-    pub(crate) origin: &'a dyn Origin,
     pub(crate) kind: ElementType,
+    array: Strided<'a>,
+}
+
+/// Where the elements of an array lie in an origin, whatever their type.
+#[derive(Clone)]
+pub struct Strided<'a> {
+    pub(super) origin: &'a dyn Origin,
     pub(crate) shape: Vec<u64>,
-    pub(crate) strides: Vec<i64>,
-    /// The cell that holds the first element.
-    pub(crate) first: i64,
+    pub(super) strides: Vec<i64>,
+    /// The offset of the first element.
+    pub(super) first: i64,
 }
 
 impl<'a> Block<'a> {
-    /// An array whose elements are the cells of `origin`, from 0 on, in `order`.
+    /// An array whose elements are those of `origin`, from 0 on, in `order`.
     pub fn new(origin: &'a dyn Origin, kind: ElementType, shape: &[u64], order: Order) -> Self {
-        Self { origin, kind, shape: shape.to_vec(), strides: order.strides(shape), first: 0 }
+        Self { kind, array: Strided::new(origin, shape, order) }
     }
 
     /// As [`Block::new`], but `order` is that of the matrix whose rows are the first axis: the other axes stay in
     /// row order among themselves.
     pub fn of_matrix(origin: &'a dyn Origin, kind: ElementType, shape: &[u64], order: Order) -> Self {
-        let mut block = Self::new(origin, kind, shape, Order::Rows);
-        if let (Order::Columns, [first, others @ ..]) = (order, &mut block.strides[..]) {
+        let mut array = Strided::new(origin, shape, Order::Rows);
+        if let (Order::Columns, [first, others @ ..]) = (order, &mut array.strides[..]) {
             *first = 1;
             others.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(shape[0] as i64));
         }
-        block
+        Self { kind, array }
+    }
+
+    pub(crate) fn rows(&self, rows: Range<u64>) -> Self {
+        Self { kind: self.kind, array: self.array.rows(rows) }
+    }
+
+    pub(crate) fn conversion_to(&self, kind: ElementType) -> Result<Conversion> {
+        Conversion::new(self.kind.number(), kind)
+    }
+}
+
+impl<'a> Deref for Block<'a> {
+    type Target = Strided<'a>;
+
+    fn deref(&self) -> &Strided<'a> {
+        &self.array
+    }
+}
+
+impl<'a> Strided<'a> {
+    pub(crate) fn new(origin: &'a dyn Origin, shape: &[u64], order: Order) -> Self {
+        Self { origin, shape: shape.to_vec(), strides: order.strides(shape), first: 0 }
     }
 
     /// The part that starts at `corner`.
-    pub(crate) fn part(&self, corner: &[u64], shape: Vec<u64>) -> Self {
+    pub(super) fn part(&self, corner: &[u64], shape: Vec<u64>) -> Self {
         let first = self.first + corner.iter().zip(&self.strides).map(|(&at, stride)| at as i64 * stride).sum::<i64>();
-        Self { origin: self.origin, kind: self.kind, shape, strides: self.strides.clone(), first }
+        Self { origin: self.origin, shape, strides: self.strides.clone(), first }
     }
 
-    pub(crate) fn rows(&self, rows: std::ops::Range<u64>) -> Self {
+    pub(super) fn rows(&self, rows: Range<u64>) -> Self {
         self.part(&[rows.start], [&[rows.end - rows.start], &self.shape[1..]].concat())
     }
 
@@ -114,13 +143,13 @@ impl<'a> Borrowed<'a> {
             cell_size: size_of::<T>(),
             borrowed: PhantomData,
         };
-        write(&Block {
+        let array = Strided {
             origin: &origin,
-            kind: T::TYPE,
             shape: view.shape().iter().map(|&extent| extent as u64).collect(),
             strides: view.strides().iter().map(|&stride| stride as i64).collect(),
             first: first as i64,
-        })
+        };
+        write(&Block { kind: T::TYPE, array })
     }
 
     fn cells(&self, offset: u64, count: usize) -> &[u8] {

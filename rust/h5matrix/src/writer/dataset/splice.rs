@@ -7,14 +7,13 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use super::Writer;
-use super::blueprint::{Blueprint, Storage};
-use super::session::FIRST_DATA_ADDRESS;
+use super::Slot;
 use crate::error::{Result, bail, ensure};
+use crate::format::Description;
 use crate::format::chunk_index::Chunk;
-use crate::format::data_layout::DataLayout;
-use crate::format::datatype::Datatype;
 use crate::object::Dataset;
+use crate::pipeline::Output;
+use crate::writer::{FIRST_DATA_ADDRESS, Writer};
 
 /// Sends the bytes before the gap to one stream, and the others to another.
 struct Around<W> {
@@ -49,20 +48,26 @@ impl Writer {
     }
 }
 
-impl Blueprint {
+impl Slot {
+    /// Takes the chunks of a like dataset, whose file lies `offset` bytes into the gap of `Writer::around`.
+    pub fn adopt(&self, part: &Dataset, offset: u64) -> Result<()> {
+        let adopt = |output: &Output| self.record(self.chunks_of(part, offset, &output.gap())?);
+        self.shared.with_output(adopt).map_err(|error| if error.file().is_some() { error } else { self.blame(error) })
+    }
+
     /// The chunks of `part`, with the addresses that they have when its file lies `offset` bytes into the gap.
-    pub(super) fn chunks_of(&self, part: &Dataset, offset: u64, gap: &Range<u64>) -> Result<Vec<Chunk>> {
+    fn chunks_of(&self, part: &Dataset, offset: u64, gap: &Range<u64>) -> Result<Vec<Chunk>> {
         let (theirs, file, name) = (&*part.stored, part.container(), part.file().name());
-        let (Storage::Chunked { shape, filters, .. }, DataLayout::Chunked(layout)) = (&self.storage, &theirs.layout)
-        else {
+        let Description { datatype, space, filters, .. } = &self.description;
+        let (Some(chunk_shape), Some(their_chunk_shape)) = (self.chunk_shape(), theirs.chunk_shape()) else {
             bail!(InvalidArgument, "the dataset and its part in {name} must both be chunked")
         };
         let has_same_filters = filters.len() == theirs.filters.len()
             && filters.iter().zip(&theirs.filters).all(|(a, b)| (a.id, &a.parameters) == (b.id, &b.parameters));
         let aspects = [
-            ("shape", self.space.shape == theirs.space.shape),
-            ("type", theirs.datatype.number() == Datatype::of(self.stored).number()),
-            ("shape of chunks", *shape == layout.shape),
+            ("shape", space.shape == theirs.space.shape),
+            ("type", theirs.datatype.number() == datatype.number()),
+            ("shape of chunks", chunk_shape == their_chunk_shape),
             ("chain of filters", has_same_filters),
             ("fill value", theirs.fill.iter().flatten().all(|&byte| byte == 0)),
         ];
@@ -78,7 +83,7 @@ impl Blueprint {
         );
         let moved =
             |chunk: Chunk| Ok(Chunk { address: start + file.range(chunk.address, chunk.length)?.start, ..chunk });
-        let chunks = theirs.chunks(layout).and_then(|chunks| chunks.into_iter().map(moved).collect());
+        let chunks = theirs.chunks(file).and_then(|chunks| chunks.into_iter().map(moved).collect());
         chunks.map_err(|error| part.blame(error))
     }
 }

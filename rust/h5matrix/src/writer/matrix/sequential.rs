@@ -4,16 +4,18 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::blueprint::{Blueprint, Storage};
-use super::session::FIRST_DATA_ADDRESS;
-use super::tree::{Body, New, Tree};
-use super::{Slot, WriteOptions, Writer, headers};
 use crate::element::ElementType;
 use crate::error::{Result, ensure};
-use crate::format::Sizes;
+use crate::format::data_layout::DataLayout;
+use crate::format::datatype::Datatype;
 use crate::format::superblock::{NodeRanks, Superblock};
+use crate::format::{Description, Sizes};
 use crate::pipeline::{Block, Borrowed, Metadata, Order, gather_all};
 use crate::storage::memory::reserve;
+use crate::writer::commit::write_headers;
+use crate::writer::dataset::describe;
+use crate::writer::tree::{Body, New, Tree};
+use crate::writer::{FIRST_DATA_ADDRESS, Slot, WriteOptions, Writer};
 
 /// How many values are brought into row order at once.
 const STEP: u64 = 32 << 10;
@@ -48,17 +50,20 @@ enum Sink {
     Writer { writer: Box<Writer>, slot: Arc<Slot> },
 }
 
+fn describe_matrix(shape: [u64; 2], options: &WriteOptions) -> Result<Description> {
+    describe(Datatype::of(options.stored_as.unwrap_or(ElementType::Float64)), &shape, false, options)
+}
+
 /// Everything that precedes the data of one contiguous dataset.
-fn header(path: &str, mut blueprint: Blueprint) -> Result<Vec<u8>> {
-    let mut encode = |data: u64| {
-        let mut tree = Tree::new();
-        tree.insert(path, false, New::Object(Body::Dataset(Some(()))))?;
-        blueprint.storage = Storage::Contiguous((blueprint.plain_size() > 0).then_some(data));
+fn header(path: &str, description: &Description) -> Result<Vec<u8>> {
+    let encode = |data: u64| {
+        let (mut tree, size) = (Tree::new(), description.plain_size());
+        let layout = DataLayout::Contiguous { address: (size > 0).then_some(data), length: None };
+        let description = Description { layout, ..description.clone() }.into();
+        tree.insert(path, false, New::Object(Body::Complete { description, unindexed: Vec::new() }))?;
         let mut metadata = Metadata::new(Superblock::length(0, Sizes::USUAL), Sizes::USUAL);
-        let outcome = headers::write(tree, &mut metadata, NodeRanks::USUAL, |(), space| {
-            blueprint.messages(space, NodeRanks::USUAL, &[])
-        })?;
-        let superblock = Superblock::encode(0, outcome.root, outcome.root_table, data + blueprint.plain_size());
+        let outcome = write_headers(&mut tree, &mut metadata, NodeRanks::USUAL)?;
+        let superblock = Superblock::encode(0, outcome.root, outcome.root_table, data + size);
         Ok::<_, crate::Error>([superblock, metadata.bytes].concat())
     };
     // The header's length does not depend on the address of the data.
@@ -71,8 +76,8 @@ fn header(path: &str, mut blueprint: Blueprint) -> Result<Vec<u8>> {
 impl Sequential {
     /// Refuses what [`Sequential::begin`] would, without writing anything.
     pub(crate) fn check(path: &str, shape: [u64; 2], options: &WriteOptions) -> Result<()> {
-        Tree::<()>::new().vacancy(path, false)?;
-        Blueprint::new(ElementType::Float64, &shape, false, options).map(drop)
+        Tree::new().vacancy(path, false)?;
+        describe_matrix(shape, options).map(drop)
     }
 
     /// Starts the file, which errors call `name`, with its dataset at `path`.
@@ -84,13 +89,14 @@ impl Sequential {
         options: &WriteOptions,
     ) -> Result<Self> {
         let start = || {
-            let blueprint = Blueprint::new(ElementType::Float64, &shape, false, options)?;
+            let description = describe_matrix(shape, options)?;
             let mut writer = match target {
                 SequentialTarget::Path(file) => Writer::create(file)?,
                 SequentialTarget::Stream { mut stream, .. }
-                    if blueprint.chunk_shape().is_none() && blueprint.stored == ElementType::Float64 =>
+                    if description.chunk_shape().is_none()
+                        && description.datatype == Datatype::of(ElementType::Float64) =>
                 {
-                    stream.write_all(&header(path, blueprint)?)?;
+                    stream.write_all(&header(path, &description)?)?;
                     return Ok(Sink::Direct(stream));
                 }
                 SequentialTarget::Stream { stream, spool_folder } => Writer::spooled(name, stream, &spool_folder)?,

@@ -1,0 +1,62 @@
+//! Writes attributes.
+
+mod value;
+
+pub use self::value::AttributeValue;
+use self::value::Elements;
+use super::Writer;
+use super::dataset::store_strings;
+use crate::error::{Result, ensure};
+use crate::format::attribute::AttributeMessage;
+use crate::format::dataspace::Dataspace;
+use crate::format::datatype::Datatype;
+use crate::format::global_heap::NewGlobalHeap;
+use crate::format::object_header::{Message, kind};
+use crate::pipeline::Output;
+
+impl Writer {
+    /// Sets an attribute of the object at `path`, which may be one that the file had, in place of any of that name.
+    ///
+    /// ```
+    /// use h5matrix::ndarray::array;
+    /// use h5matrix::{WriteOptions, Writer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("out.h5");
+    /// let mut out = Writer::create(&path)?;
+    /// out.write("/X", &array![[1.0, 2.0]], &WriteOptions::default())?;
+    /// out.attribute("/X", "units", ["m", "kg"])?;
+    /// out.attribute("/X", "rotation", array![[0, -1], [1, 0]])?;
+    /// out.attribute("/", "seed", 7u64)?;
+    /// out.commit()?;
+    /// let x = h5matrix::File::open(&path)?.dataset("/X")?;
+    /// assert_eq!(x.attribute("units")?.read_strings()?, ["m", "kg"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn attribute(&mut self, path: &str, name: &str, value: impl Into<AttributeValue>) -> Result<()> {
+        let value = value.into();
+        self.change(path, |writer, output| {
+            let node = writer.tree.find(path)?;
+            let message = encode_attribute(&mut writer.heap, output, name, value)
+                .map_err(|error| error.within(format_args!("attribute {name:?}")))?;
+            writer.tree.set_attribute(node, message);
+            Ok(())
+        })
+    }
+}
+
+pub(super) fn encode_attribute(
+    heap: &mut NewGlobalHeap,
+    output: &Output,
+    name: &str,
+    value: AttributeValue,
+) -> Result<AttributeMessage> {
+    ensure!(!name.is_empty() && !name.contains('\0'), InvalidArgument, "a name cannot be empty or hold a zero byte");
+    value.check()?;
+    let (datatype, data) = match value.elements {
+        Elements::Numbers(kind, bytes) => (Datatype::of(kind), bytes),
+        Elements::Strings(strings) => (Datatype::of_strings(output.sizes), store_strings(heap, output, strings)?),
+    };
+    let datatype = Message::new(kind::DATATYPE, 0, datatype.encode(output.sizes));
+    let dataspace = Dataspace::fixed(&value.shape).encode(output.sizes)?;
+    AttributeMessage::new(name.to_owned().into(), false, datatype, dataspace, &data)
+}

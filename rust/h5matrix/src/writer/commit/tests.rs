@@ -1,0 +1,136 @@
+//! A commit is all or nothing, whichever call fails and whenever the power is lost.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2};
+
+use super::simulated_disk::SimulatedDisk;
+use crate::error::Result;
+use crate::object::{File, Found, ObjectKind};
+use crate::writer::{WriteOptions, Writer};
+
+/// Each object's values by its path.
+type Content = BTreeMap<String, Vec<f64>>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Commit {
+    NewFile,
+    ReplacedFile,
+    AdditionToRoot,
+    AdditionToGroup,
+    AdditionToTwoGroups,
+}
+
+impl Commit {
+    const ALL: [Self; 5] =
+        [Self::NewFile, Self::ReplacedFile, Self::AdditionToRoot, Self::AdditionToGroup, Self::AdditionToTwoGroups];
+
+    /// Makes the file as it is before the commit.
+    fn prepare(self, folder: &Path) -> PathBuf {
+        let path = folder.join("file.h5");
+        let _ = fs::remove_file(&path);
+        if self != Self::NewFile {
+            let mut writer = Writer::create(&path).unwrap();
+            for name in ["/x", "/g/x", "/g/y"] {
+                writer.write(name, &[1.0, 2.0], &WriteOptions::default()).unwrap();
+            }
+            writer.commit_without_sync().unwrap();
+        }
+        path
+    }
+
+    fn run(self, disk: &Arc<SimulatedDisk>, path: &Path, sync: bool) -> Result<()> {
+        let (mut writer, groups) = match self {
+            Self::NewFile | Self::ReplacedFile => (Writer::create_on(disk.clone(), path)?, &[""][..]),
+            Self::AdditionToRoot => (Writer::append_on(disk.clone(), path)?, &[""][..]),
+            Self::AdditionToGroup => (Writer::append_on(disk.clone(), path)?, &["/g"][..]),
+            Self::AdditionToTwoGroups => (Writer::append_on(disk.clone(), path)?, &["", "/g"][..]),
+        };
+        let options = WriteOptions::default().replace().threads(1);
+        for group in groups {
+            writer.write(&format!("{group}/x"), &Array1::from_iter(1..2000), &options)?;
+            writer.write(
+                &format!("{group}/chunked"),
+                &Array2::<f64>::eye(20),
+                &options.clone().chunks(&[10, 20]).gzip(1),
+            )?;
+        }
+        writer.finish(sync)
+    }
+}
+
+fn content(bytes: Option<Vec<u8>>) -> Result<Content> {
+    let Some(bytes) = bytes else { return Ok(Content::new()) };
+    let mut content = Content::new();
+    for entry in File::from_bytes("state", bytes)?.root().walk() {
+        let values = match entry.found {
+            Found::Object(object) if object.kind() == ObjectKind::Dataset => {
+                object.into_dataset()?.read::<f64, ndarray::IxDyn>()?.into_iter().collect()
+            }
+            Found::Unreadable(error) | Found::Unlistable(error) => return Err(error),
+            _ => Vec::new(),
+        };
+        content.insert(entry.path, values);
+    }
+    Ok(content)
+}
+
+fn content_of(path: &Path) -> Content {
+    content(fs::read(path).ok()).unwrap()
+}
+
+/// Whether every state after a loss of power is old or new, and whether all are new once the commit has returned.
+fn survives_power_loss(commit: Commit, sync: bool) -> [bool; 2] {
+    let folder = tempfile::tempdir().unwrap();
+    let path = commit.prepare(folder.path());
+    let (old, disk) = (content_of(&path), Arc::new(SimulatedDisk::new(&path, None)));
+    commit.run(&disk, &path, sync).unwrap();
+    let new = content_of(&path);
+    assert_ne!(old, new);
+    assert_eq!(disk.has_renamed(), !matches!(commit, Commit::AdditionToRoot | Commit::AdditionToGroup));
+
+    let states = disk.states_after_power_loss();
+    let is_among = |state: &Option<Vec<u8>>, allowed: &[&Content]| {
+        content(state.clone()).is_ok_and(|found| allowed.contains(&&found))
+    };
+    [
+        states.iter().flatten().all(|state| is_among(state, &[&old, &new])),
+        states.last().unwrap().iter().all(|state| is_among(state, &[&new])),
+    ]
+}
+
+#[test]
+fn a_loss_of_power_leaves_the_old_content_or_the_new() {
+    for commit in Commit::ALL {
+        assert_eq!(survives_power_loss(commit, true), [true, true], "{commit:?}");
+    }
+}
+
+/// This shows that the simulation finds the faults that the syncs prevent.
+#[test]
+fn without_syncs_a_loss_of_power_can_spoil_the_file() {
+    for commit in Commit::ALL {
+        assert_eq!(survives_power_loss(commit, false), [false, false], "{commit:?}");
+    }
+}
+
+#[test]
+fn a_call_that_fails_leaves_what_the_outcome_says() {
+    let folder = tempfile::tempdir().unwrap();
+    for commit in Commit::ALL {
+        let path = commit.prepare(folder.path());
+        let (old, healthy) = (content_of(&path), Arc::new(SimulatedDisk::new(&path, None)));
+        commit.run(&healthy, &path, true).unwrap();
+        let new = content_of(&path);
+        for call in 0..healthy.calls() {
+            commit.prepare(folder.path());
+            let outcome = commit.run(&Arc::new(SimulatedDisk::new(&path, Some(call))), &path, true);
+            let is_made = outcome.as_ref().err().is_none_or(|error| error.to_string().contains("the change is made"));
+            assert_eq!(&content_of(&path), if is_made { &new } else { &old }, "{commit:?}, call {call}: {outcome:?}");
+            assert_eq!(fs::read_dir(folder.path()).unwrap().count(), usize::from(path.exists()));
+        }
+    }
+}

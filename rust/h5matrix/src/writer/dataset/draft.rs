@@ -1,0 +1,77 @@
+//! A dataset is written as a draft that nothing leads to, and then linked. A call that fails before it links its
+//! drafts therefore adds nothing to the file, and leaves the writer usable.
+
+use std::sync::Arc;
+
+use super::{Filling, Slot, describe};
+use crate::element::ElementType;
+use crate::error::Result;
+use crate::format::datatype::Datatype;
+use crate::pipeline::Block;
+use crate::writer::tree::{Body, New};
+use crate::writer::{WriteOptions, Writer, scales};
+
+impl Writer {
+    /// Refuses a path or options that no values could make right, so that none are read in vain.
+    pub(in crate::writer) fn check_request(&mut self, path: &str, shape: &[u64], options: &WriteOptions) -> Result<()> {
+        self.check_path(path, options)?;
+        // Packing may not have chosen the type yet, and the narrowest allows the most.
+        let narrowest = Datatype::of(options.stored_as.unwrap_or(ElementType::UInt8));
+        describe(narrowest, shape, false, options).map(drop).map_err(|error| self.blame(path, error))
+    }
+
+    pub(in crate::writer) fn check_path(&mut self, path: &str, options: &WriteOptions) -> Result<()> {
+        self.change(path, |writer, _| writer.tree.vacancy(path, options.replace || writer.replaces).map(drop))
+    }
+
+    /// Starts a dataset that errors call `path`, and writes `whole` to it if that is given.
+    pub(in crate::writer) fn draft(
+        &mut self,
+        path: &str,
+        kind: ElementType,
+        shape: &[u64],
+        filling: Filling,
+        options: &WriteOptions,
+        whole: Option<&Block<'_>>,
+    ) -> Result<Arc<Slot>> {
+        let options = &self.options_at(path, shape, filling == Filling::OpenEndedRows, options);
+        self.change(path, |writer, output| {
+            let slot = Arc::new(Slot::new(&writer.shared, output, path, kind, shape, filling, options)?);
+            if let Some(block) = whole {
+                slot.write(&slot.description, output, &vec![0; shape.len()], block)?;
+            }
+            Ok(slot)
+        })
+    }
+
+    /// The options with the unlimited axes of a netCDF variable or dimension that is replaced, unless they say otherwise.
+    pub(super) fn options_at(
+        &mut self,
+        path: &str,
+        shape: &[u64],
+        is_open_ended: bool,
+        options: &WriteOptions,
+    ) -> WriteOptions {
+        let inherits = (options.replace || self.replaces) && options.max_shape.is_none();
+        match inherits.then(|| scales::unlimited_axes(&mut self.tree, path)).flatten() {
+            Some(mut is_unlimited) if is_unlimited.len() == shape.len() && is_unlimited.contains(&true) => {
+                is_unlimited[0] |= is_open_ended;
+                let most =
+                    shape.iter().zip(is_unlimited).map(|(&extent, is_unlimited)| (!is_unlimited).then_some(extent));
+                options.clone().max_shape(&Vec::from_iter(most))
+            }
+            _ => options.clone(),
+        }
+    }
+
+    /// Makes a draft the dataset at `path`.
+    pub(in crate::writer) fn link_draft(
+        &mut self,
+        path: &str,
+        draft: &Arc<Slot>,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        let dataset = New::Object(Body::Open(Arc::clone(draft)));
+        self.change(path, |writer, _| writer.tree.insert(path, options.replace || writer.replaces, dataset))
+    }
+}

@@ -1,0 +1,100 @@
+//! Writes datasets: whole, by rows, or by tiles.
+
+mod chunk_shape;
+mod describe;
+mod draft;
+mod handles;
+mod pack;
+mod rows;
+mod slot;
+mod splice;
+mod strings;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use ndarray::{AsArray, Dimension};
+
+pub(super) use self::describe::describe;
+pub use self::handles::{RowWriter, TileWriter};
+pub(super) use self::pack::Statistics;
+pub(super) use self::slot::Filling;
+pub use self::slot::Slot;
+pub(super) use self::strings::store_strings;
+use super::{WriteOptions, Writer};
+use crate::element::{Element, ElementType};
+use crate::error::Result;
+use crate::pipeline::{Block, Borrowed};
+
+impl Writer {
+    /// Writes an array of any rank and memory order as the dataset at `path`, making the groups above it. If this
+    /// fails, the dataset is left out and the writer can still be used.
+    pub fn write<'a, T: Element, D: Dimension>(
+        &mut self,
+        path: &str,
+        array: impl AsArray<'a, T, D>,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        Borrowed::with_view(array.into(), |block| self.write_block(path, block, options))
+    }
+
+    /// Starts a dataset that is given in rows of `row_shape`. With a count of `rows` it may be contiguous, and the
+    /// commit fails if some are missing. Without one it grows, and is always chunked.
+    pub fn stream<T: Element>(
+        &mut self,
+        path: &str,
+        rows: Option<u64>,
+        row_shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<RowWriter<T>> {
+        Ok(RowWriter(self.start_rows(path, T::TYPE, rows, row_shape, options)?, PhantomData))
+    }
+
+    /// Starts a dataset of `shape` that is given in tiles.
+    pub fn tiles<T: Element>(&mut self, path: &str, shape: &[u64], options: &WriteOptions) -> Result<TileWriter<T>> {
+        Ok(TileWriter(self.start_tiles(path, T::TYPE, shape, options)?, PhantomData))
+    }
+
+    /// Writes a dense dataset, with options that leave nothing to decide.
+    pub(super) fn write_dataset(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
+        self.add(path, block.kind, &block.shape, Filling::Tiles, options, Some(block)).map(drop)
+    }
+
+    #[doc(hidden)]
+    pub fn start_rows(
+        &mut self,
+        path: &str,
+        kind: ElementType,
+        rows: Option<u64>,
+        row_shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<Arc<Slot>> {
+        let filling = if rows.is_some() { Filling::DeclaredRows } else { Filling::OpenEndedRows };
+        self.add(path, kind, &[&[rows.unwrap_or(0)], row_shape].concat(), filling, options, None)
+    }
+
+    #[doc(hidden)]
+    pub fn start_tiles(
+        &mut self,
+        path: &str,
+        kind: ElementType,
+        shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<Arc<Slot>> {
+        self.add(path, kind, shape, Filling::Tiles, options, None)
+    }
+
+    fn add(
+        &mut self,
+        path: &str,
+        kind: ElementType,
+        shape: &[u64],
+        filling: Filling,
+        options: &WriteOptions,
+        whole: Option<&Block<'_>>,
+    ) -> Result<Arc<Slot>> {
+        self.check_path(path, options)?;
+        let draft = self.draft(path, kind, shape, filling, options, whole)?;
+        self.link_draft(path, &draft, options).map(|()| draft)
+    }
+}

@@ -1,0 +1,33 @@
+//! Makes groups and soft links.
+
+use super::tree::New;
+use super::{WriteOptions, Writer};
+use crate::error::{Result, ensure};
+use crate::format::link::Target;
+
+/// The most that a new-style group can hold.
+const LONGEST_LINK_TARGET: usize = 0xFFFF;
+
+impl Writer {
+    /// Makes an empty group, and the groups above it. A group that is there already stays as it is.
+    pub fn group(&mut self, path: &str) -> Result<()> {
+        if self.change(path, |writer, _| Ok(writer.tree.has_group(path)))? {
+            return Ok(());
+        }
+        self.new_group(path, &WriteOptions::default())
+    }
+
+    /// Makes a group that stands for one dataset, and so heeds [`WriteOptions::replace`].
+    pub(super) fn new_group(&mut self, path: &str, options: &WriteOptions) -> Result<()> {
+        self.change(path, |writer, _| writer.tree.insert(path, options.replace || writer.replaces, New::Group))
+    }
+
+    /// Makes `path` a soft link to `target`, which need not exist. A relative target starts at the link's group.
+    pub fn soft_link(&mut self, path: &str, target: &str) -> Result<()> {
+        self.change(path, |writer, _| {
+            let is_valid = (1..=LONGEST_LINK_TARGET).contains(&target.len()) && !target.contains('\0');
+            ensure!(is_valid, InvalidArgument, "a link's target must have 1 to 65535 bytes, and none that is zero");
+            writer.tree.insert(path, writer.replaces, New::Link(Target::Soft(target.to_owned().into())))
+        })
+    }
+}

@@ -1,0 +1,56 @@
+//! What a writer shares with its row and tile writers, which other threads use and which may outlive it.
+
+use std::sync::{OnceLock, PoisonError, RwLock};
+
+use super::FIRST_DATA_ADDRESS;
+use crate::error::{Error, Result, bail, error};
+use crate::pipeline::Output;
+
+pub(super) struct Shared {
+    pub name: String,
+    /// `None` once the writer has ended. Writes share the lock, so ending waits for them.
+    output: RwLock<Option<Output>>,
+    /// The first failure that left a dataset incomplete.
+    failure: OnceLock<String>,
+}
+
+impl Shared {
+    pub(super) fn new(name: String, output: Output) -> Self {
+        Self { name, output: Some(output).into(), failure: OnceLock::new() }
+    }
+
+    pub(super) fn with_output<T>(&self, work: impl FnOnce(&Output) -> Result<T>) -> Result<T> {
+        let output = self.output.read().unwrap_or_else(PoisonError::into_inner);
+        work(output.as_ref().ok_or_else(|| error!(Closed, "the writer was committed or aborted"))?)
+    }
+
+    /// Empties a new file, and leaves room for a user block at its start.
+    pub(super) fn empty_output(&self, user_block: u64) -> Result<()> {
+        let mut output = self.output.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(Output { disk, file, .. }) = output.take() {
+            disk.set_length(&file, 0).map_err(|error| Error::from(error).in_file(&self.name))?;
+            output.insert(Output::new(disk, file, FIRST_DATA_ADDRESS)).base = user_block;
+        }
+        Ok(())
+    }
+
+    /// Records a failure that leaves the object at `path` incomplete, so that the file can no longer be committed.
+    pub(super) fn spoil(&self, path: &str, error: Error) -> Error {
+        self.failure.get_or_init(|| format!("{path}: {}", error.reason()));
+        error
+    }
+
+    /// Ends the writer.
+    pub(super) fn take_output(&self) -> Option<Output> {
+        self.output.write().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    /// Ends the writer, and refuses to go on if a dataset is incomplete.
+    pub(super) fn take_output_to_commit(&self) -> Result<Output> {
+        match (self.take_output(), self.failure.get()) {
+            (None, _) => bail!(Closed, "the writer has ended"),
+            (_, Some(failure)) => bail!(Io, "nothing was committed, because a write had failed: {failure}"),
+            (Some(output), None) => Ok(output),
+        }
+    }
+}

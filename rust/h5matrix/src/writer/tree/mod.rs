@@ -1,0 +1,249 @@
+//! What a writer has been asked to add and change, until the commit writes the headers.
+
+mod paths;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+pub(super) use self::paths::{New, names};
+use super::Slot;
+use crate::error::{ErrorKind, Result, ensure, error};
+use crate::format::attribute::{AttributeMessage, attributes};
+use crate::format::chunk_index::Chunk;
+use crate::format::dataspace::Dataspace;
+use crate::format::link::Target;
+use crate::format::object_header::{ObjectHeader, kind};
+use crate::format::{Container, Description, HeaderAddress, group};
+use crate::pipeline::Output;
+
+pub(super) const ROOT: usize = 0;
+
+/// Objects by number. The root is the first, and a new object comes after its group, so no walk needs recursion.
+pub(super) struct Tree {
+    pub nodes: Vec<Node>,
+    /// The file, once it has headers to be read: from the start if it is added to, or else from the first copy on.
+    pub file: Option<Container>,
+    pub by_address: HashMap<u64, usize>,
+    /// How many links and attributes were given, which numbers them in the order of their creation.
+    given: u64,
+    /// What names led to before they were given anew, each with its group.
+    pub displaced: Vec<(usize, Bytes, Member)>,
+}
+
+/// An object, and the links and attributes that it gains. They take the place of any with the same names.
+pub(super) struct Node {
+    pub body: Body,
+    pub links: BTreeMap<Bytes, (u64, Member)>,
+    /// `None` removes an attribute.
+    pub attributes: BTreeMap<Bytes, (u64, Option<AttributeMessage>)>,
+    pub address: HeaderAddress,
+    /// The hard links that a stored object gains.
+    pub gained_links: u32,
+    /// Whether a stored object's header differs from the one in the file.
+    pub is_altered: bool,
+    /// The path by which it was last changed, for errors.
+    pub path: Option<String>,
+}
+
+pub(super) enum Body {
+    /// A group tracks the order of creation if its parent does, since netCDF changes only files where all do.
+    Group { is_ordered: bool },
+    /// A dataset that may still be given elements.
+    Open(Arc<Slot>),
+    /// A dataset whose elements are written, with the chunks that still need an index.
+    Complete { description: Box<Description>, unindexed: Vec<Chunk> },
+    /// A new object whose name was given to another.
+    Discarded,
+    /// An object that has its header in the file, and the group in which it was found.
+    Stored { header: ObjectHeader, parent: Option<u64> },
+}
+
+#[derive(Clone)]
+pub(super) enum Member {
+    Node(usize),
+    Link(Target),
+}
+
+impl Node {
+    fn new(body: Body) -> Self {
+        let (links, attributes) = (BTreeMap::new(), BTreeMap::new());
+        let address = if let Body::Stored { header, .. } = &body {
+            HeaderAddress::at(header.address)
+        } else {
+            HeaderAddress::default()
+        };
+        Self { body, links, attributes, address, gained_links: 0, is_altered: false, path: None }
+    }
+
+    pub(super) fn header(&self) -> Option<&ObjectHeader> {
+        match &self.body {
+            Body::Stored { header, .. } => Some(header),
+            _ => None,
+        }
+    }
+
+    fn is_group(&self) -> bool {
+        matches!(self.body, Body::Group { .. }) || self.header().is_some_and(group::is_group)
+    }
+}
+
+impl Tree {
+    /// For a new file.
+    pub(super) fn new() -> Self {
+        let root = Node::new(Body::Group { is_ordered: false });
+        Self { nodes: vec![root], file: None, by_address: HashMap::new(), given: 0, displaced: Vec::new() }
+    }
+
+    pub(super) fn of(file: Container) -> Result<Self> {
+        let root = file.superblock.root;
+        let mut tree =
+            Self { nodes: Vec::new(), file: Some(file), by_address: HashMap::new(), given: 0, displaced: Vec::new() };
+        tree.load(root, None)?;
+        ensure!(tree.nodes[0].is_group(), Corrupt, "the root is not a group");
+        Ok(tree)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.given == 0
+    }
+
+    pub(super) fn file(&self) -> Result<&Container> {
+        self.file.as_ref().ok_or_else(|| error!(NotFound, "the file holds no object yet"))
+    }
+
+    /// The node of the object that the file has at `address`.
+    pub(super) fn load(&mut self, address: u64, parent: Option<u64>) -> Result<usize> {
+        if let Some(&node) = self.by_address.get(&address) {
+            return Ok(node);
+        }
+        let header = ObjectHeader::read(self.file()?, address)?;
+        self.by_address.insert(address, self.nodes.len());
+        self.nodes.push(Node::new(Body::Stored { header, parent }));
+        Ok(self.nodes.len() - 1)
+    }
+
+    /// Makes the group at `address` the root of a new file. What the root was given so far stays.
+    pub(super) fn adopt_root(&mut self, address: u64) -> Result<()> {
+        let header = ObjectHeader::read(self.file()?, address)?;
+        for link in group::links(self.file()?, &header)? {
+            if let Some((_, old)) = self.nodes[ROOT].links.remove(&link.name) {
+                self.displaced.push((ROOT, link.name, old));
+            }
+        }
+        for attribute in attributes(self.file()?, &header, None)? {
+            self.nodes[ROOT].attributes.remove(&attribute.name);
+        }
+        self.by_address.insert(address, ROOT);
+        self.nodes[ROOT].address = HeaderAddress::at(address);
+        self.nodes[ROOT].body = Body::Stored { header, parent: None };
+        self.given += 1;
+        Ok(())
+    }
+
+    /// The object that a member of `group` is, unless that is a link by name or is damaged.
+    pub(super) fn node_of(&mut self, group: usize, member: &Member) -> Result<Option<usize>> {
+        match member {
+            Member::Node(node) => Ok(Some(*node)),
+            Member::Link(Target::Hard(address)) => {
+                unless_damaged(self.load(*address, self.nodes[group].header().map(|header| header.address)))
+            }
+            Member::Link(_) => Ok(None),
+        }
+    }
+
+    /// The objects that `group` will have hard links to, as far as they can be read.
+    pub(super) fn members(&mut self, group: usize) -> Result<Vec<(Bytes, usize)>> {
+        let node = &self.nodes[group];
+        let stored = node.header().map_or(Ok(None), |header| unless_damaged(group::links(self.file()?, header)))?;
+        let mut all =
+            BTreeMap::from_iter(stored.into_iter().flatten().map(|link| (link.name, Member::Link(link.target))));
+        all.extend(node.links.iter().map(|(name, (_, member))| (name.clone(), member.clone())));
+        let load = |(name, member)| Ok(self.node_of(group, &member)?.map(|node| (name, node)));
+        all.into_iter().map(load).filter_map(Result::transpose).collect()
+    }
+
+    /// The attributes that an object will have.
+    pub(super) fn attributes(&self, node: usize) -> Result<Vec<AttributeMessage>> {
+        let node = &self.nodes[node];
+        let mut all = node.header().map_or(Ok(Vec::new()), |header| attributes(self.file()?, header, None))?;
+        all.retain(|stored| !node.attributes.contains_key(&stored.name));
+        all.extend(node.attributes.values().filter_map(|(_, given)| given.clone()));
+        Ok(all)
+    }
+
+    pub(super) fn member(&self, node: usize, name: &[u8]) -> Result<Option<Member>> {
+        let node = &self.nodes[node];
+        match (node.links.get(name), node.header()) {
+            (Some((_, member)), _) => Ok(Some(member.clone())),
+            (None, Some(header)) => Ok(group::find(self.file()?, header, name)?.map(|link| Member::Link(link.target))),
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// Gives a name in `group` to `member`, in place of whatever has it.
+    pub(super) fn link(&mut self, group: usize, name: Bytes, member: Member) -> Result<()> {
+        self.displaced.extend(self.member(group, &name)?.map(|old| (group, name.clone(), old)));
+        self.given += 1;
+        self.nodes[group].links.insert(name, (self.given, member));
+        Ok(())
+    }
+
+    pub(super) fn set_attribute(&mut self, node: usize, attribute: AttributeMessage) {
+        self.change_attribute(node, attribute.name.clone(), Some(attribute));
+    }
+
+    pub(super) fn change_attribute(&mut self, node: usize, name: Bytes, attribute: Option<AttributeMessage>) {
+        self.given += 1;
+        self.nodes[node].attributes.insert(name, (self.given, attribute));
+    }
+
+    /// Gives a stored object another header.
+    pub(super) fn alter(&mut self, node: usize, new: ObjectHeader) {
+        if let Node { body: Body::Stored { header, .. }, is_altered, .. } = &mut self.nodes[node] {
+            (*header, *is_altered) = (new, true);
+        }
+    }
+
+    /// Discards the new objects whose names were given to others, and writes what the remaining datasets still buffer.
+    pub(super) fn complete_datasets(&mut self, output: &Output) -> Result<()> {
+        let mut is_linked = Vec::from_iter(self.nodes.iter().map(|node| node.header().is_some()));
+        is_linked[ROOT] = true;
+        for (number, node) in self.nodes.iter_mut().enumerate() {
+            if !is_linked[number] {
+                *node = Node::new(Body::Discarded);
+            }
+            for (_, member) in node.links.values() {
+                if let Member::Node(member) = member {
+                    is_linked[*member] = true;
+                }
+            }
+            if let Body::Open(slot) = &node.body {
+                node.body = slot.finish(output)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The shape of a dataset that is complete. Any other object has none, and neither has one that is damaged.
+    pub(super) fn dataspace(&self, node: usize) -> Option<Dataspace> {
+        match &self.nodes[node].body {
+            Body::Complete { description, .. } => Some(description.space.clone()),
+            Body::Stored { header, .. } => {
+                let file = self.file.as_ref()?;
+                header
+                    .decode(file, kind::DATASPACE, "dataspace message", |cursor| {
+                        Dataspace::decode(cursor, &file.limits)
+                    })
+                    .ok()?
+            }
+            Body::Group { .. } | Body::Open(_) | Body::Discarded => None,
+        }
+    }
+}
+
+/// A file with a damaged object can still be added to, but a failure to read it at all ends the work.
+fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+    outcome.map(Some).or_else(|error| if error.kind() == ErrorKind::Io { Err(error) } else { Ok(None) })
+}

@@ -1,0 +1,112 @@
+//! Follows paths through the tree, and adds objects at them.
+
+use bytes::Bytes;
+
+use super::{Body, Member, Node, Tree};
+use crate::error::{Result, bail, ensure, error};
+use crate::format::link::Target;
+use crate::format::link_info::CreationOrder;
+use crate::format::text;
+
+/// More soft links than this for one name are taken for a cycle.
+const MOST_LINKS: usize = 64;
+
+/// What a path can be given.
+pub(in crate::writer) enum New {
+    Group,
+    Object(Body),
+    Link(Target),
+}
+
+pub(in crate::writer) fn names(path: &str) -> Vec<&str> {
+    path.split('/').filter(|name| !name.is_empty() && *name != ".").collect()
+}
+
+impl Tree {
+    /// The object that `name` leads to, through any soft links, or `None` if the name is free.
+    fn follow(&mut self, mut node: usize, name: &str) -> Result<Option<usize>> {
+        let (mut pending, mut links_taken) = (vec![Bytes::from(name.to_owned())], 0);
+        while let Some(next) = pending.pop() {
+            match self.member(node, &next)? {
+                None if links_taken == 0 => return Ok(None),
+                None => bail!(NotFound, "the soft link {name:?} leads to {:?}, which does not exist", text(&next)),
+                Some(Member::Node(member)) => node = member,
+                Some(Member::Link(Target::Hard(address))) => {
+                    node = self.load(address, self.nodes[node].header().map(|header| header.address))?;
+                }
+                Some(Member::Link(Target::Soft(path))) => {
+                    links_taken += 1;
+                    ensure!(links_taken <= MOST_LINKS, NotFound, "more than {MOST_LINKS} links in a row (a cycle?)");
+                    let names = path.rsplit(|&byte| byte == b'/').filter(|name| !name.is_empty() && name != b".");
+                    pending.extend(names.map(|name| path.slice_ref(name)));
+                    node = if path.starts_with(b"/") { 0 } else { node };
+                }
+                Some(Member::Link(_)) => {
+                    bail!(Unsupported, "{:?} is a link out of this file, which a writer does not follow", text(&next))
+                }
+            }
+        }
+        Ok(Some(node))
+    }
+
+    /// The last object on the way to `names` that exists, and how many names lead to it.
+    fn descend(&mut self, names: &[&str]) -> Result<(usize, usize)> {
+        let mut node = 0;
+        for (depth, name) in names.iter().enumerate() {
+            let Some(member) = self.follow(node, name)? else { return Ok((node, depth)) };
+            node = member;
+        }
+        Ok((node, names.len()))
+    }
+
+    /// The node of the object at `path`, if there is one.
+    pub(in crate::writer) fn lookup(&mut self, path: &str) -> Result<Option<usize>> {
+        let names = names(path);
+        self.descend(&names).map(|(node, depth)| (depth == names.len()).then_some(node))
+    }
+
+    pub(in crate::writer) fn has_group(&mut self, path: &str) -> bool {
+        self.lookup(path).is_ok_and(|node| node.is_some_and(|node| self.nodes[node].is_group()))
+    }
+
+    /// Refuses a path that cannot take a new object. Gives its last group that exists, and the names after that.
+    pub(in crate::writer) fn vacancy<'p>(&mut self, path: &'p str, replace: bool) -> Result<(usize, Vec<&'p str>)> {
+        ensure!(!path.contains('\0'), InvalidArgument, "a name cannot hold a zero byte");
+        let names = names(path);
+        ensure!(!names.is_empty(), InvalidArgument, "the path has no name");
+        let (node, depth) = self.descend(&names[..names.len() - 1])?;
+        ensure!(self.nodes[node].is_group(), AlreadyExists, "/{} is not a group", names[..depth].join("/"));
+        ensure!(replace || self.member(node, names[depth].as_bytes())?.is_none(), AlreadyExists, "the name is taken");
+        Ok((node, names[depth..].to_vec()))
+    }
+
+    /// Adds an object or a link, and the groups above it that are missing.
+    pub(in crate::writer) fn insert(&mut self, path: &str, replace: bool, new: New) -> Result<()> {
+        let (mut parent, missing) = self.vacancy(path, replace)?;
+        let is_ordered = match &self.nodes[parent].body {
+            Body::Stored { header, .. } => CreationOrder::of_links(header, self.file()?.sizes())?.next.is_some(),
+            body => matches!(body, Body::Group { is_ordered: true }),
+        };
+        let names = names(path);
+        self.nodes[parent].path = Some(format!("/{}", names[..names.len() - missing.len()].join("/")));
+        let groups = std::iter::repeat_with(|| New::Group).take(missing.len() - 1);
+        for (name, new) in missing.into_iter().zip(groups.chain([new])) {
+            let (number, mut member) = (self.nodes.len(), Member::Node(self.nodes.len()));
+            match new {
+                New::Group => self.nodes.push(Node::new(Body::Group { is_ordered })),
+                New::Object(body) => self.nodes.push(Node::new(body)),
+                New::Link(target) => member = Member::Link(target),
+            }
+            self.link(parent, name.to_owned().into(), member)?;
+            parent = number;
+        }
+        Ok(())
+    }
+
+    /// The node of the object at `path`, which is going to be changed.
+    pub(in crate::writer) fn find(&mut self, path: &str) -> Result<usize> {
+        let node = self.lookup(path)?.ok_or_else(|| error!(NotFound, "no such object"))?;
+        self.nodes[node].path = Some(path.into());
+        Ok(node)
+    }
+}
