@@ -3,9 +3,8 @@
 use bytes::Bytes;
 use ndarray::{Array, Dimension};
 
-use super::arrays::numbers_in;
+use super::dataset::{check_strings, numbers_in, strings};
 use super::value::Decoder;
-use super::values::{check_strings, strings};
 use super::{Object, Value, list_names, zeroed_array};
 use crate::element::{Conversion, Element, Transform};
 use crate::error::{Error, Result, error};

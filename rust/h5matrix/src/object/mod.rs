@@ -1,35 +1,16 @@
-//! Files and the objects in them. This layer resolves links and outside storage, so the pipeline sees only pieces.
+//! Files and the objects in them. This layer resolves links and external storage, so that the pipeline need not.
 
-mod arrays;
 mod attribute;
 mod dataset;
-mod delivery;
 mod file;
-mod flat;
-mod group;
-mod node;
-mod offsets;
-mod open_options;
-mod outside;
-mod path;
-mod recast;
-mod region_index;
-mod slab;
+mod hierarchy;
 mod value;
-mod values;
 mod virtual_dataset;
-mod virtual_sources;
-mod walk;
 
-pub(crate) use arrays::zeroed_array;
 pub use attribute::Attribute;
-pub use dataset::{Dataset, Layout};
-pub use file::File;
-pub use group::{Group, Link, LinkTarget};
-pub use node::{Object, ObjectKind};
-pub use open_options::OpenOptions;
-pub(crate) use path::{join, list_names};
-pub use slab::{Slab, SlabAxis};
+pub(crate) use dataset::zeroed_array;
+pub use dataset::{Dataset, Layout, Slab, SlabAxis, Values};
+pub use file::{File, OpenOptions};
+pub use hierarchy::{Entry, Found, Group, Link, LinkTarget, Object, ObjectKind, Walk};
+pub(crate) use hierarchy::{join, list_names};
 pub use value::Value;
-pub use values::Values;
-pub use walk::{Entry, Found, Walk};

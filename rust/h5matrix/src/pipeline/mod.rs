@@ -4,23 +4,13 @@
 //! converts them while they are in cache.
 
 mod copy;
-mod destination;
-mod lane;
-mod options;
 pub(crate) mod parallel;
-mod picks;
-mod plan;
 mod read;
-mod tile;
 mod write;
 
 pub(crate) use copy::fill;
-pub(crate) use destination::Memory;
-pub use destination::{Destination, Port};
-pub use options::ReadOptions;
-pub(crate) use picks::{Axis, Picks, Run};
-pub(crate) use read::{Placement, Request, Stored, read};
-pub(crate) use tile::put_rectangle;
+pub(crate) use read::{Axis, Memory, Picks, Placement, Request, Run, Stored, put_rectangle, read};
+pub use read::{Destination, Port, ReadOptions};
 pub use write::{Block, Origin, OriginPort};
 pub(crate) use write::{
     Borrowed, ChunkEncoder, Encoding, Metadata, Output, PlainChunk, Strided, for_elements, gather_all, write,
@@ -49,4 +39,17 @@ impl Order {
         }
         strides
     }
+}
+
+/// For an array with these strides: the number of its first element, counted from the lowest address, and the
+/// number of cells from the lowest to the highest.
+fn extent_of(shape: &[usize], strides: &[isize]) -> (usize, u64) {
+    if shape.contains(&0) {
+        return (0, 0);
+    }
+    let reach = |sign: isize| -> usize {
+        let axes = shape.iter().zip(strides).filter(|(_, stride)| stride.signum() == sign);
+        axes.map(|(length, stride)| (length - 1) * stride.unsigned_abs()).sum()
+    };
+    (reach(-1), (reach(-1) + reach(1) + 1) as u64)
 }

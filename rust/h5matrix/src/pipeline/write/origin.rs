@@ -7,8 +7,7 @@ use ndarray::{ArrayView, Dimension};
 
 use crate::element::{Conversion, Element, ElementType};
 use crate::error::Result;
-use crate::pipeline::Order;
-use crate::pipeline::destination::extent_of;
+use crate::pipeline::{Order, extent_of};
 
 /// Numbered cells that several threads read.
 pub trait Origin: Sync {

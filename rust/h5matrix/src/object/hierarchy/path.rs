@@ -36,7 +36,7 @@ fn names_reversed(path: &Bytes) -> impl Iterator<Item = Bytes> {
 }
 
 /// The group in which a path last ended. Programs tend to go through the members of one.
-pub(super) struct LastGroup {
+pub(in crate::object) struct LastGroup {
     start: u64,
     path: String,
     header: Arc<ObjectHeader>,

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::value::{Decoder, not_strings};
-use super::{Dataset, Value};
+use super::Dataset;
 use crate::error::{Result, ensure};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::{Container, text};
+use crate::object::value::{Decoder, Value, not_strings};
 use crate::pipeline::Picks;
 use crate::storage::Budget;
 use crate::storage::memory::reserve;
@@ -69,14 +69,14 @@ impl Dataset {
     }
 }
 
-pub(super) fn check_strings(datatype: &Datatype) -> Result<()> {
+pub(in crate::object) fn check_strings(datatype: &Datatype) -> Result<()> {
     match datatype.type_class() {
         TypeClass::FixedString(_) | TypeClass::VariableString(_) => Ok(()),
         _ => Err(not_strings(datatype)),
     }
 }
 
-pub(super) fn strings(file: &Container, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
+pub(in crate::object) fn strings(file: &Container, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
     let (decoder, mut strings) = (Decoder::new(file), Vec::new());
     reserve(&mut strings, (elements.len() / datatype.size()) as u64)?;
     let budget = Budget::new("the strings", u64::MAX);

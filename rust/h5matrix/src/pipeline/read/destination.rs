@@ -6,6 +6,7 @@ use ndarray::{ArrayViewMut, Dimension};
 
 use crate::element::Element;
 use crate::error::Result;
+use crate::pipeline::extent_of;
 
 /// Numbered cells that several threads fill. Each cell is given to exactly one thread, once.
 pub trait Destination: Sync {
@@ -41,19 +42,6 @@ pub(crate) struct Memory<'a> {
 
 // SAFETY: the memory is borrowed exclusively, and the pipeline gives each cell to one thread only.
 unsafe impl Sync for Memory<'_> {}
-
-/// For an array with these strides: the number of its first element, counted from the lowest address, and the
-/// number of cells from the lowest to the highest.
-pub(super) fn extent_of(shape: &[usize], strides: &[isize]) -> (usize, u64) {
-    if shape.contains(&0) {
-        return (0, 0);
-    }
-    let reach = |sign: isize| -> usize {
-        let axes = shape.iter().zip(strides).filter(|(_, stride)| stride.signum() == sign);
-        axes.map(|(length, stride)| (length - 1) * stride.unsigned_abs()).sum()
-    };
-    (reach(-1), (reach(-1) + reach(1) + 1) as u64)
-}
 
 impl<'a> Memory<'a> {
     pub(crate) fn of_bytes(bytes: &'a mut [u8], cell_size: usize) -> Self {

@@ -9,7 +9,7 @@ use crate::error::{Result, bail, ensure};
 use crate::pipeline::parallel::lock;
 
 #[derive(Clone, Default)]
-pub(super) struct Surroundings {
+pub(in crate::object) struct Surroundings {
     /// The file itself, if it is a local one.
     own: Option<PathBuf>,
     /// The file that the caller opened. Its folder is allowed.
@@ -42,7 +42,7 @@ fn folders_of(file: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Of a name from any system.
-pub(super) fn last_part(name: &str) -> &str {
+pub(in crate::object) fn last_part(name: &str) -> &str {
     name.rsplit(['/', '\\']).next().unwrap_or(name)
 }
 
@@ -63,7 +63,7 @@ impl Surroundings {
 
     /// With `may_have_moved`, an absolute name that leads nowhere is also tried by its last part, as libhdf5 does
     /// for HDF5 files that were moved together.
-    pub(super) fn locate(&self, name: &str, may_have_moved: bool) -> Result<PathBuf> {
+    pub(in crate::object) fn locate(&self, name: &str, may_have_moved: bool) -> Result<PathBuf> {
         let (Some(own), Some(first)) = (&self.own, &self.first) else {
             bail!(Forbidden, "{name}: other files are followed only from a file that was opened by its path");
         };

@@ -3,19 +3,20 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::virtual_sources::Nesting;
-use super::{Dataset, File, Group};
+use super::Group;
 use crate::error::{Error, Result, error};
 use crate::format::Container;
 use crate::format::datatype::Datatype;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::format::reference::Reference;
+use crate::object::virtual_dataset::Nesting;
+use crate::object::{Dataset, File};
 
 /// A group, dataset or committed type. [`Group`] and [`Dataset`] dereference to it.
 #[derive(Clone)]
 pub struct Object {
     pub(crate) file: File,
-    pub(super) path: String,
+    pub(in crate::object) path: String,
     pub(crate) header: Arc<ObjectHeader>,
 }
 
@@ -97,7 +98,7 @@ impl Object {
         self.into_source(Nesting::default())
     }
 
-    pub(super) fn into_source(self, nesting: Nesting) -> Result<Dataset> {
+    pub(in crate::object) fn into_source(self, nesting: Nesting) -> Result<Dataset> {
         self.expect(ObjectKind::Dataset)?;
         Dataset::open(self, nesting)
     }
@@ -108,7 +109,7 @@ impl Object {
         Ok(self.stored_type().map_err(|error| self.blame(error))?.committed(Some(self.address())))
     }
 
-    pub(super) fn stored_type(&self) -> Result<Datatype> {
+    pub(in crate::object) fn stored_type(&self) -> Result<Datatype> {
         Datatype::read(
             self.container(),
             self.header.find(kind::DATATYPE).ok_or_else(|| error!(Corrupt, "it has no type"))?,

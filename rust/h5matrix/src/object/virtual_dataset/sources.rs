@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::outside::last_part;
 use super::region_index::RegionIndex;
-use super::{Dataset, Object};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::format::dataspace::Dataspace;
 use crate::format::element_count;
 use crate::format::global_heap::HeapId;
 use crate::format::selection::{Region, Spacing};
 use crate::format::virtual_mapping::{self, Mapping};
+use crate::object::file::last_part;
+use crate::object::{Dataset, Object};
 use crate::storage::Budget;
 
 /// Virtual datasets nested deeper than this are taken for a cycle.
@@ -54,7 +54,7 @@ pub(crate) struct VirtualSource {
     mapping: Mapping,
     /// How many indices an unlimited axis takes, on both sides.
     unlimited: u64,
-    pub(super) target: RegionIndex,
+    pub(in crate::object) target: RegionIndex,
 }
 
 /// The unlimited axis of a region, if it has one.
@@ -102,7 +102,7 @@ impl VirtualSource {
 }
 
 /// Only unlimited mappings need their sources opened, to see how far they reach. `space` is changed to match.
-pub(super) fn resolve(
+pub(in crate::object) fn resolve(
     owner: &Object,
     id: HeapId,
     space: &mut Dataspace,

@@ -1,38 +1,14 @@
-//! Runs numbered pieces of work on the calling thread and on a limited number of rayon's.
-//!
-//! Rayon has no limit per call, and its scopes wait for every job to start. So helpers are spawned without a
-//! scope and take pieces from a counter, and the caller waits only for those that joined in: a small read is
-//! never held up by a pool that is busy with a large one.
+//! Shares the numbered pieces of one job among threads, which take them from a counter.
 
 use std::any::Any;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 
+use super::gate::with_helpers;
+use super::{lock, thread_count};
 use crate::error::{Error, Result};
-
-/// A panic elsewhere is reported in its own right, so a poisoned lock carries no news.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The threads to use where `threads` is the caller's limit, or 0.
-pub(crate) fn thread_count(threads: usize) -> usize {
-    if threads == 0 { pool_size().max(1) } else { threads }
-}
-
-/// Zero if rayon's threads cannot be started, for want of memory say. Left to itself, it would panic at every use.
-fn pool_size() -> usize {
-    // A pool that runs already is an error too, but one without a source.
-    static HAS_POOL: LazyLock<bool> = LazyLock::new(|| {
-        rayon::ThreadPoolBuilder::new()
-            .build_global()
-            .err()
-            .is_none_or(|error| std::error::Error::source(&error).is_none())
-    });
-    if rayon::current_thread_index().is_some() || *HAS_POOL { rayon::current_num_threads() } else { 0 }
-}
 
 pub(crate) struct Job<'a> {
     pub pieces: Range<u64>,
@@ -118,37 +94,6 @@ impl Iterator for Tickets<'_> {
 /// What each thread does: set itself up once, and then go through its tickets.
 pub(crate) type Work<'a> = dyn Fn(&mut Tickets<'_>) -> Result<()> + Sync + 'a;
 
-type Help<'a> = &'a (dyn Fn() + Sync);
-
-/// Lets helpers at the caller's borrowed work for as long as the caller stays.
-struct Gate {
-    /// The work, while the gate is open, and the number of helpers inside.
-    state: Mutex<(Option<Help<'static>>, usize)>,
-    emptied: Condvar,
-}
-
-impl Gate {
-    fn help(&self) {
-        let mut state = lock(&self.state);
-        let Some(work) = state.0 else { return };
-        state.1 += 1;
-        drop(state);
-        work();
-        lock(&self.state).1 -= 1;
-        self.emptied.notify_one();
-    }
-}
-
-struct CloseOnDrop(Arc<Gate>);
-
-impl Drop for CloseOnDrop {
-    fn drop(&mut self) {
-        let mut state = lock(&self.0.state);
-        state.0 = None;
-        drop(self.0.emptied.wait_while(state, |state| state.1 > 0));
-    }
-}
-
 impl Job<'_> {
     pub(crate) fn run(self, work: &Work<'_>) -> Result<()> {
         self.run_after(|| Ok(()), work)
@@ -168,53 +113,17 @@ impl Job<'_> {
             is_stopped: false.into(),
             failure: None.into(),
         };
-        let help = || queue.work(work, None);
-        let gate = (threads > 1).then(|| {
-            // SAFETY: helpers reach the reference only through the gate. `CloseOnDrop` takes it away and waits for
-            // those inside before `help` and what it borrows go out of scope, also when unwinding. `help` catches
-            // every panic, so a helper that enters also leaves.
-            let help = unsafe { std::mem::transmute::<Help<'_>, Help<'static>>(&help) };
-            let gate = CloseOnDrop(Arc::new(Gate { state: (Some(help), 0).into(), emptied: Condvar::new() }));
-            for _ in 0..(threads as usize - 1).min(pool_size()) {
-                let gate = Arc::clone(&gate.0);
-                rayon::spawn(move || gate.help());
-            }
-            gate
+        // `Queue::work` catches every panic, as `with_helpers` asks.
+        with_helpers(threads as usize - 1, &|| queue.work(work, None), || {
+            queue.attempt(errand);
+            queue.work(work, Some(self.poll));
         });
-        queue.attempt(errand);
-        queue.work(work, Some(self.poll));
-        drop(gate);
         match lock(&queue.failure).take() {
             None => Ok(()),
             Some(Failure::Error(error)) => Err(error),
             Some(Failure::Panic(panic)) => resume_unwind(panic),
         }
     }
-}
-
-/// Runs `work` on up to `threads` threads, each with the numbers below `count` that fall to it.
-pub fn share_out(
-    count: u64,
-    threads: usize,
-    work: &(impl Fn(&mut dyn Iterator<Item = u64>) -> Result<()> + Sync),
-) -> Result<()> {
-    Job { pieces: 0..count, threads, longest_claim: 1, poll: &|_| Ok(()) }.run(&|tickets| work(tickets))
-}
-
-/// Runs `work` on each item, and gives the results in the order of the items.
-pub(crate) fn each<I: Send, R: Send>(
-    items: Vec<I>,
-    threads: usize,
-    work: impl Fn(I) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
-    Job { pieces: 0..slots.len() as u64, threads, longest_claim: 1, poll: &|_| Ok(()) }.run(&|tickets| {
-        tickets.try_for_each(|number| {
-            let mut slot = lock(&slots[number as usize]);
-            slot.0.take().map(&work).transpose().map(|result| slot.1 = result)
-        })
-    })?;
-    Ok(slots.iter().filter_map(|slot| lock(slot).1.take()).collect())
 }
 
 #[cfg(test)]

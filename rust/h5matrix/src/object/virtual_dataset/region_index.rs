@@ -8,7 +8,7 @@ use crate::storage::Budget;
 use crate::storage::memory::reserve;
 
 #[derive(Debug)]
-pub(super) enum RegionIndex {
+pub(in crate::object) enum RegionIndex {
     Regular(Vec<Along>),
     /// Sorted stretches of positions, each with the ordinal of its first.
     Listed(Vec<(Range<u64>, u64)>),
@@ -16,7 +16,7 @@ pub(super) enum RegionIndex {
 
 /// The first `taken` indices in evenly spaced blocks along an axis. The last block may be cut short.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Along {
+pub(in crate::object) struct Along {
     start: u64,
     stride: u64,
     length: u64,
@@ -133,7 +133,7 @@ impl RegionIndex {
         Ok(Self::Listed(stretches))
     }
 
-    pub(super) fn count(&self) -> u64 {
+    pub(in crate::object) fn count(&self) -> u64 {
         match self {
             Self::Regular(axes) => axes.iter().map(|axis| axis.taken).product(),
             Self::Listed(stretches) => {

@@ -1,9 +1,9 @@
 //! Converts the elements of a virtual dataset's source to the virtual dataset's own type.
 
-use super::value::unpadded;
 use crate::element::{Conversion, Exact, FloatLayout, NumberEncoding, Transform, swap_bytes};
 use crate::error::{Result, ensure, error};
 use crate::format::datatype::{Datatype, Padding, TypeClass};
+use crate::object::value::unpadded;
 
 type Convert = Box<dyn Fn(&[u8], &mut [u8]) -> Result<()> + Sync>;
 

@@ -1,10 +1,22 @@
 //! A dataset: what the file says about it, and where its elements are.
 
+mod arrays;
+mod delivery;
+mod flat;
+mod offsets;
+mod slab;
+mod values;
+
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::virtual_sources::{self, Nesting, VirtualSource};
-use super::{Object, list_names, virtual_dataset};
+pub(super) use self::arrays::numbers_in;
+pub(crate) use self::arrays::zeroed_array;
+pub use self::slab::{Slab, SlabAxis};
+pub use self::values::Values;
+pub(super) use self::values::{check_strings, strings};
+use super::virtual_dataset::{self, Nesting, VirtualSource};
+use super::{Object, list_names};
 use crate::element::{Field, NumberLayout};
 use crate::error::{Result, error};
 use crate::filter::Filter;
@@ -69,7 +81,7 @@ impl StoredDataset {
     fn read(object: Object, nesting: Nesting) -> Result<Self> {
         let mut description = Description::decode(object.container(), &object.header)?;
         let sources = match description.layout {
-            DataLayout::Virtual(Some(id)) => virtual_sources::resolve(&object, id, &mut description.space, &nesting)?,
+            DataLayout::Virtual(Some(id)) => virtual_dataset::resolve(&object, id, &mut description.space, &nesting)?,
             _ => Vec::new(),
         };
         Ok(Self { object, description, sources, nesting })

@@ -1,15 +1,25 @@
 //! Runs a read: fetches each piece, decodes it, and hands it to the destination.
 
+mod destination;
+mod lane;
+mod options;
+mod picks;
+mod plan;
+mod tile;
+
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::destination::{Destination, Port};
-use super::options::{ReadOptions, scaled};
+pub(crate) use self::destination::Memory;
+pub use self::destination::{Destination, Port};
+pub use self::options::ReadOptions;
+use self::options::scaled;
+pub(crate) use self::picks::{Axis, Picks, Run};
+use self::plan::{Piece, Plan, Want};
+pub(crate) use self::tile::put_rectangle;
+use self::tile::{Blocks, Decoded, TILE_BYTES, TileSpace};
 use super::parallel::{Job, Tickets, thread_count};
-use super::picks::Axis;
-use super::plan::{Piece, Plan, Want};
-use super::tile::{Blocks, Decoded, TILE_BYTES, TileSpace};
 use crate::element::{ElementType, Transform, count_non_zeros};
 use crate::error::Result;
 use crate::filter::{self, Filter};

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::lane::{Cell, Cells, Dim, Lane, lanes};
 use super::picks::Axis;
-use super::read::{Placement, Stored};
+use super::{Placement, Stored};
 use crate::error::{Result, ensure};
 use crate::format::chunk_index::{Chunk, Wanted, grid};
 use crate::format::row_strides;

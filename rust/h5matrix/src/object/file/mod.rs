@@ -1,5 +1,8 @@
 //! An open file.
 
+mod open_options;
+mod outside;
+
 use std::any::Any;
 use std::collections::HashMap;
 use std::fmt;
@@ -7,9 +10,11 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::outside::Surroundings;
-use super::path::LastGroup;
-use super::{Dataset, Found, Group, Object, OpenOptions};
+pub use self::open_options::OpenOptions;
+use self::outside::Surroundings;
+pub(super) use self::outside::last_part;
+use super::hierarchy::LastGroup;
+use super::{Dataset, Found, Group, Object};
 use crate::error::Result;
 use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, Limits};

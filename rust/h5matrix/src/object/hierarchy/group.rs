@@ -2,14 +2,15 @@
 
 use std::ops::Deref;
 
-use super::{Dataset, Object, Walk, list_names, path};
+use super::{Object, Walk, list_names, path};
 use crate::error::Result;
 use crate::format::link::{self, Target};
 use crate::format::{group, text};
+use crate::object::Dataset;
 
 /// A set of named links to other objects.
 #[derive(Clone, Debug)]
-pub struct Group(pub(super) Object);
+pub struct Group(pub(in crate::object) Object);
 
 /// One name in a group.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,11 +1,15 @@
 //! Reads a virtual dataset: each band of the request is assembled from the sources, in the dataset's own type, and
 //! then passes through the pipeline like any stored bytes.
 
+mod recast;
+mod region_index;
+mod sources;
+
 use std::ops::Range;
 
+use self::recast::Recast;
+pub(super) use self::sources::{Nesting, VirtualSource, resolve};
 use super::Dataset;
-use super::recast::Recast;
-use super::virtual_sources::VirtualSource;
 use crate::error::{Result, ensure};
 use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Stored};
 use crate::storage::Medium;

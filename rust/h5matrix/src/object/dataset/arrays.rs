@@ -2,9 +2,8 @@
 
 use ndarray::{Array, ArrayViewMut, Dimension, IxDyn};
 
-use super::dataset::not_numeric;
 use super::slab::Taken;
-use super::{Dataset, Slab};
+use super::{Dataset, Slab, not_numeric};
 use crate::element::{Conversion, Element, Field, NumberLayout};
 use crate::error::{Result, ensure, error};
 use crate::format::datatype::{Datatype, TypeClass};
@@ -25,7 +24,7 @@ pub(crate) fn zeroed_array<T: Element, D: Dimension>(shape: &[u64]) -> Result<Ar
 }
 
 /// The numbers in one element, and the axes that they form: none for a plain number.
-pub(super) fn numbers_in(datatype: &Datatype) -> Result<(NumberLayout, Vec<u64>)> {
+pub(in crate::object) fn numbers_in(datatype: &Datatype) -> Result<(NumberLayout, Vec<u64>)> {
     let (mut inner, mut axes) = (datatype, Vec::new());
     loop {
         let (base, shape) = match inner.type_class() {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Dataset, Value, zeroed_array};
+use super::{Dataset, zeroed_array};
 use crate::element::{Conversion, Element, Identity, Transform};
 use crate::error::Result;
 use crate::format::row_strides;
+use crate::object::Value;
 use crate::pipeline::{Axis, Memory, Picks, ReadOptions, Request};
 use crate::storage::memory::zeroed;
 

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::copy::{Steps, copy_rectangle, fill};
+use super::Request;
 use super::destination::Port;
 use super::lane::Cells;
 use super::picks::Run;
 use super::plan::{Piece, Plan};
-use super::read::Request;
 use crate::element::count_non_zeros;
 use crate::error::Result;
+use crate::pipeline::copy::{Steps, copy_rectangle, fill};
 use crate::storage::memory::Scratch;
 
 pub(super) const TILE_BYTES: usize = 256 << 10;

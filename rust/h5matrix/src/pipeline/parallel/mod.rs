@@ -1,0 +1,60 @@
+//! Scheduling: runs numbered pieces of work on the calling thread, and on a limited number of rayon's threads.
+//!
+//! Rayon has no limit per call, and its scopes wait for every task to start. So helpers are spawned without a
+//! scope and take pieces from a counter, and the caller waits only for those that joined in. A small read is
+//! therefore never held up by a thread pool that is busy with a large one.
+
+mod gate;
+mod job;
+
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+pub(crate) use self::job::{Job, Tickets};
+use crate::error::Result;
+
+/// A panic elsewhere is reported in its own right, so a poisoned lock carries no news.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The threads to use where `threads` is the caller's limit, or 0.
+pub(crate) fn thread_count(threads: usize) -> usize {
+    if threads == 0 { pool_size().max(1) } else { threads }
+}
+
+/// Zero if rayon's threads cannot be started, for want of memory say. Left to itself, it would panic at every use.
+fn pool_size() -> usize {
+    // A pool that runs already is an error too, but one without a source.
+    static HAS_POOL: LazyLock<bool> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new()
+            .build_global()
+            .err()
+            .is_none_or(|error| std::error::Error::source(&error).is_none())
+    });
+    if rayon::current_thread_index().is_some() || *HAS_POOL { rayon::current_num_threads() } else { 0 }
+}
+
+/// Runs `work` on up to `threads` threads, each with the numbers below `count` that fall to it.
+pub fn share_out(
+    count: u64,
+    threads: usize,
+    work: &(impl Fn(&mut dyn Iterator<Item = u64>) -> Result<()> + Sync),
+) -> Result<()> {
+    Job { pieces: 0..count, threads, longest_claim: 1, poll: &|_| Ok(()) }.run(&|tickets| work(tickets))
+}
+
+/// Runs `work` on each item, and gives the results in the order of the items.
+pub(crate) fn each<I: Send, R: Send>(
+    items: Vec<I>,
+    threads: usize,
+    work: impl Fn(I) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+    Job { pieces: 0..slots.len() as u64, threads, longest_claim: 1, poll: &|_| Ok(()) }.run(&|tickets| {
+        tickets.try_for_each(|number| {
+            let mut slot = lock(&slots[number as usize]);
+            slot.0.take().map(&work).transpose().map(|result| slot.1 = result)
+        })
+    })?;
+    Ok(slots.iter().filter_map(|slot| lock(slot).1.take()).collect())
+}
