@@ -31,7 +31,7 @@ use crate::error::{Error, Result, error};
 use crate::matrix::{Matrix, RowCursor};
 use crate::object::File;
 use crate::pipeline::parallel::lock;
-use crate::pipeline::{Block, Borrowed, Memory, Order};
+use crate::pipeline::{Borrowed, InputArray, Memory, Order};
 use crate::writer::{Sequential, SequentialTarget, WriteOptions};
 
 /// A file that was opened by [`H5Fopen`] or started by [`H5Screate`].
@@ -87,7 +87,7 @@ impl H5RootObject {
 
     /// As [`H5Dwrite`], for a block of any shape, whose elements follow those before in row order.
     #[doc(hidden)]
-    pub fn write_values(&mut self, values: &Block<'_>) -> Result<()> {
+    pub fn write_values(&mut self, values: &InputArray<'_>) -> Result<()> {
         match &mut self.stage {
             Stage::Writing(file) => file.write(values),
             _ => Err(self.misuse("H5Dwrite must follow H5WriteHeaders")),

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use h5matrix::File;
 use h5matrix::h5::{self, H5RootObject};
-use h5matrix::internal::{Block, SequentialTarget};
+use h5matrix::internal::{InputArray, SequentialTarget};
 use jni::Env;
 use jni::objects::{JByteArray, JLongArray, JObject};
 
@@ -95,7 +95,7 @@ pub(crate) fn write_headers(env: &mut Env, handle: Handle) -> Result<()> {
 
 pub(crate) fn write_values(env: &mut Env, handle: Handle, storage: JObject, layout: JLongArray) -> Result<()> {
     let view = View::new(env, &storage, &layout)?;
-    with_root(env, &handle, |root| root.write_values(&Block::new(&view, view.kind, &view.shape, view.order)))
+    with_root(env, &handle, |root| root.write_values(&InputArray::new(&view, view.kind, &view.shape, view.order)))
 }
 
 pub(crate) fn close(env: &mut Env, handle: Handle) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
-use h5matrix::internal::{Block, Slot};
+use h5matrix::internal::{InputArray, Slot};
 use h5matrix::{Error, ErrorKind, WriteOptions, Writer};
 use jni::objects::{JByteArray, JLongArray, JObject};
 use jni::{Env, jni_sig, jni_str};
@@ -153,7 +153,7 @@ impl Place {
     }
 
     /// The view as an array of `shape`, whose axes after the first lie along the view's rows.
-    fn block<'v>(&self, view: &'v View, shape: &[u64]) -> h5matrix::Result<Block<'v>> {
+    fn block<'v>(&self, view: &'v View, shape: &[u64]) -> h5matrix::Result<InputArray<'v>> {
         let rows = shape.first().copied().unwrap_or(1);
         let cols = shape.iter().skip(1).fold(1, |cols: u64, &extent| cols.saturating_mul(extent));
         if view.shape != [rows, cols] {
@@ -162,7 +162,7 @@ impl Place {
                 format!("the view is {given_rows} x {given_cols}, but the shape {shape:?} needs {rows} x {cols}");
             return Err(self.refuse(ErrorKind::InvalidArgument, cause));
         }
-        Ok(Block::of_matrix(view, view.kind, shape, view.order))
+        Ok(InputArray::of_matrix(view, view.kind, shape, view.order))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Writes matrices band by band: CSR and CSC from Java arrays, blocks of rows, and what is still in a file.
 
-use h5matrix::internal::{Band, Block, Lines, Order, zeroed};
+use h5matrix::internal::{Band, InputArray, Lines, Order, zeroed};
 use h5matrix::{CsrArray, Error, ErrorKind, Matrix};
 use jni::objects::{JByteArray, JLongArray, JObject};
 use jni::{Env, jni_sig, jni_str};
@@ -80,7 +80,7 @@ impl BandSupply<'_> {
             let layout = env.get_field(&self.0, jni_str!("layout"), jni_sig!("[J"))?.l()?;
             let layout = env.cast_local::<JLongArray>(layout)?;
             let view = View::new(env, &storage, &layout)?;
-            take(Band::Dense(&Block::new(&view, view.kind, &view.shape, view.order)))?;
+            take(Band::Dense(&InputArray::new(&view, view.kind, &view.shape, view.order)))?;
         } else {
             let arrays = JavaLines(lines).arrays(env)?;
             give_bands(env, &arrays, [rows, cols], &mut |lines| take(Band::Sparse(lines)))?;

@@ -3,7 +3,7 @@
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
 use super::kernels::{Kernel, kernel};
-use super::transform::BLOCK;
+use super::transform::STACK_BYTES;
 use super::{
     ByteOrder, ElementType, Exact, FloatLayout, NumberEncoding, NumberLayout, Rounding, Transform, swap_bytes,
 };
@@ -54,17 +54,17 @@ impl Conversion {
         Ok(Self { rounding, ..Self::new(from, to)? })
     }
 
-    /// Runs `step` on blocks that were copied to the stack and put in this machine's byte order.
-    fn by_blocks(&self, stored: &[u8], out: &mut [u8], mut step: impl FnMut(&[u16], &mut [u8]) -> bool) -> bool {
-        let mut block = [0u16; BLOCK / 2];
-        let mut outs = out.chunks_mut(BLOCK / self.from.size * self.to.size());
-        stored.chunks(BLOCK).zip(&mut outs).all(|(stored, out)| {
-            let block = &mut block[..stored.len() / 2];
-            bytemuck::cast_slice_mut(block).copy_from_slice(stored);
+    /// Runs `step` on batches that were copied to the stack and put in this machine's byte order.
+    fn in_batches(&self, stored: &[u8], out: &mut [u8], mut step: impl FnMut(&[u16], &mut [u8]) -> bool) -> bool {
+        let mut batch = [0u16; STACK_BYTES / 2];
+        let mut outs = out.chunks_mut(STACK_BYTES / self.from.size * self.to.size());
+        stored.chunks(STACK_BYTES).zip(&mut outs).all(|(stored, out)| {
+            let batch = &mut batch[..stored.len() / 2];
+            bytemuck::cast_slice_mut(batch).copy_from_slice(stored);
             if self.from.is_swapped() {
-                swap_bytes(self.from.size, bytemuck::cast_slice_mut(block));
+                swap_bytes(self.from.size, bytemuck::cast_slice_mut(batch));
             }
-            step(block, out)
+            step(batch, out)
         })
     }
 
@@ -101,13 +101,13 @@ impl Transform for Conversion {
             }
             Route::Direct(kernel) => kernel(stored, out),
             Route::Swapped(kernel) => {
-                self.by_blocks(stored, out, |block, out| kernel(bytemuck::cast_slice(block), out))
+                self.in_batches(stored, out, |batch, out| kernel(bytemuck::cast_slice(batch), out))
             }
             Route::Widened(widen, kernel) => {
-                let mut floats = [0f32; BLOCK / 2];
-                self.by_blocks(stored, out, |block, out| {
-                    widen(block, &mut floats[..block.len()]);
-                    kernel(bytemuck::cast_slice(&floats[..block.len()]), out)
+                let mut floats = [0f32; STACK_BYTES / 2];
+                self.in_batches(stored, out, |batch, out| {
+                    widen(batch, &mut floats[..batch.len()]);
+                    kernel(bytemuck::cast_slice(&floats[..batch.len()]), out)
                 })
             }
             Route::Exact => false,

@@ -3,7 +3,7 @@
 use crate::error::Result;
 
 /// The bytes of the stack buffers through which a transform works in several steps.
-pub(crate) const BLOCK: usize = 4096;
+pub(crate) const STACK_BYTES: usize = 4096;
 
 /// Turns stored elements into those of a result.
 pub(crate) trait Transform: Sync {
@@ -92,8 +92,8 @@ impl Transform for Field<'_> {
         if length == self.element_size {
             return self.inner.apply(stored, out);
         }
-        let together = (BLOCK / length).max(1);
-        let mut gathered = [0; BLOCK];
+        let together = (STACK_BYTES / length).max(1);
+        let mut gathered = [0; STACK_BYTES];
         for (elements, out) in
             stored.chunks(together * self.element_size).zip(out.chunks_mut(together * self.output_size()))
         {

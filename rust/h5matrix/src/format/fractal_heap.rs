@@ -27,7 +27,7 @@ pub(crate) struct FractalHeap<'a> {
     table: DoublingTable,
     offset_width: usize,
     length_width: usize,
-    root: Option<Block>,
+    root: Option<HeapBlock>,
     /// Zero where the root is a direct block.
     root_rows: u32,
     filters: Vec<Filter>,
@@ -62,13 +62,13 @@ impl DoublingTable {
 }
 
 #[derive(Clone, Copy)]
-struct Block {
+struct HeapBlock {
     address: u64,
     /// The stored size and filter mask, in a heap with filters.
     filtered: Option<(u64, u32)>,
 }
 
-impl Block {
+impl HeapBlock {
     fn decode(cursor: &mut Cursor<'_>, is_filtered: bool) -> Result<Self> {
         let address = cursor.address()?;
         Ok(Self { address, filtered: if is_filtered { Some((cursor.length()?, cursor.u32()?)) } else { None } })
@@ -114,7 +114,7 @@ impl<'a> FractalHeap<'a> {
             table: DoublingTable { width, start, largest_direct },
             offset_width: usize::from(address_bits).div_ceil(8),
             length_width: (largest_direct as usize).div_ceil(8).min(width_for(largest_managed.into())),
-            root: root.map(|address| Block { address, filtered }),
+            root: root.map(|address| HeapBlock { address, filtered }),
             root_rows,
             filters,
             held: RefCell::default(),
@@ -173,7 +173,7 @@ impl<'a> FractalHeap<'a> {
             cursor.signature(b"FHIB")?;
             cursor.skip(entry_at((u64::from(row) << table.width) + column) as usize - 4)?;
             let is_direct = row < table.direct_rows();
-            block = Block::decode(&mut cursor, is_direct && !self.filters.is_empty())?;
+            block = HeapBlock::decode(&mut cursor, is_direct && !self.filters.is_empty())?;
             (offset, size) = (within, table.block_size(row));
             rows = if is_direct { 0 } else { row.saturating_sub(table.width) };
             id.require(is_direct || rows > 0, "the heap's doubling table is invalid")?;
@@ -200,7 +200,7 @@ impl<'a> FractalHeap<'a> {
         Ok((self.hold(block.address, 1 << size, load)?, offset))
     }
 
-    fn unfilter(&self, block: Block, stored: Bytes, length: u64) -> Result<Bytes> {
+    fn unfilter(&self, block: HeapBlock, stored: Bytes, length: u64) -> Result<Bytes> {
         let Some((_, skipped)) = block.filtered else { return Ok(stored) };
         self.file.limits.check_metadata(format_args!("fractal heap block at byte {}", block.address), length)?;
         let mut plain = zeroed(length)?;
@@ -214,7 +214,7 @@ impl<'a> FractalHeap<'a> {
         let (sizes, is_filtered) = (self.file.sizes(), !self.filters.is_empty());
         let place_size = sizes.address + sizes.length + if is_filtered { 4 + sizes.length } else { 0 };
         let read = |place: &mut Cursor<'_>| {
-            let block = Block::decode(place, is_filtered)?;
+            let block = HeapBlock::decode(place, is_filtered)?;
             let length = place.length()?;
             self.hold(block.address, length, || {
                 let stored =

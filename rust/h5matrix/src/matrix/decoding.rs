@@ -7,7 +7,7 @@ use crate::element::{Conversion, Element, ElementType, NumberEncoding, NumberLay
 use crate::error::Result;
 
 /// How many values go through all steps together, on the stack.
-pub(super) const LANES: usize = 512;
+pub(super) const BATCH: usize = 512;
 /// Up to this many missing values get a vector pass each. More are searched for.
 const MOST_PASSES: usize = 16;
 
@@ -88,22 +88,22 @@ impl Decoding {
         }
     }
 
-    fn decoder<T: Lane>(
+    fn decoder<T: Wide>(
         &self,
         kind: ElementType,
         rounding: &Rounding,
         all: [T; 2],
-        lane: fn(Scalar) -> T,
+        convert: fn(Scalar) -> T,
     ) -> Result<Decoder<'_, T>> {
         let mut missing =
-            Vec::from_iter(self.missing.iter().filter(|value| !value.to_f64().is_nan()).map(|&v| lane(v)));
+            Vec::from_iter(self.missing.iter().filter(|value| !value.to_f64().is_nan()).map(|&v| convert(v)));
         missing.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
         missing.dedup();
-        let results = self.steps.iter().fold(T::TYPE, |lanes, step| step.lanes_after(lanes));
+        let results = self.steps.iter().fold(T::TYPE, |wide, step| step.wide_type_after(wide));
         Ok(Decoder {
             widen: Conversion::new(self.number, T::TYPE)?,
             missing,
-            bounds: [self.least.map_or(all[0], lane), self.greatest.map_or(all[1], lane)],
+            bounds: [self.least.map_or(all[0], convert), self.greatest.map_or(all[1], convert)],
             steps: &self.steps,
             delivery: Delivery::new(results, kind, rounding)?,
         })
@@ -119,8 +119,9 @@ pub(super) fn widest(number: NumberLayout) -> ElementType {
     }
 }
 
-trait Lane: Element + Pod + PartialOrd {}
-impl<T: Element + Pod + PartialOrd> Lane for T {}
+/// A 64-bit type in which the steps are computed.
+trait Wide: Element + Pod + PartialOrd {}
+impl<T: Element + Pod + PartialOrd> Wide for T {}
 
 struct Decoder<'a, T> {
     widen: Conversion,
@@ -131,7 +132,7 @@ struct Decoder<'a, T> {
     delivery: Delivery,
 }
 
-impl<T: Lane> Transform for Decoder<'_, T> {
+impl<T: Wide> Transform for Decoder<'_, T> {
     fn stored_size(&self) -> usize {
         self.widen.stored_size()
     }
@@ -141,25 +142,25 @@ impl<T: Lane> Transform for Decoder<'_, T> {
     }
 
     fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
-        let (mut lanes, mut marks) = ([0u64; LANES], [0u8; LANES]);
-        for (stored, out) in stored.chunks(LANES * self.stored_size()).zip(out.chunks_mut(LANES * self.output_size())) {
+        let (mut words, mut marks) = ([0u64; BATCH], [0u8; BATCH]);
+        for (stored, out) in stored.chunks(BATCH * self.stored_size()).zip(out.chunks_mut(BATCH * self.output_size())) {
             let count = stored.len() / self.stored_size();
-            let (lanes, marks) = (&mut lanes[..count], &mut marks[..count]);
-            self.widen.apply(stored, cast_slice_mut(lanes))?;
-            mark(cast_slice(lanes), &self.missing, self.bounds, marks);
+            let (words, marks) = (&mut words[..count], &mut marks[..count]);
+            self.widen.apply(stored, cast_slice_mut(words))?;
+            mark(cast_slice(words), &self.missing, self.bounds, marks);
             let mut kind = T::TYPE;
             for step in self.steps {
-                compute(step, kind, lanes);
-                kind = step.lanes_after(kind);
+                compute(step, kind, words);
+                kind = step.wide_type_after(kind);
             }
-            self.delivery.apply(lanes, marks, out)?;
+            self.delivery.apply(words, marks, out)?;
         }
         Ok(())
     }
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn mark<T: Lane>(values: &[T], missing: &[T], bounds: [T; 2], marks: &mut [u8]) {
+fn mark<T: Wide>(values: &[T], missing: &[T], bounds: [T; 2], marks: &mut [u8]) {
     for (mark, value) in marks.iter_mut().zip(values) {
         *mark = u8::from(*value < bounds[0]) | u8::from(*value > bounds[1]);
     }
@@ -178,32 +179,32 @@ fn mark<T: Lane>(values: &[T], missing: &[T], bounds: [T; 2], marks: &mut [u8]) 
 
 impl Step {
     /// Floats stay in doubles, also once they are cut to whole numbers.
-    fn lanes_after(&self, lanes: ElementType) -> ElementType {
-        if lanes == ElementType::Float64 { lanes } else { widest(self.result.number()) }
+    fn wide_type_after(&self, wide: ElementType) -> ElementType {
+        if wide == ElementType::Float64 { wide } else { widest(self.result.number()) }
     }
 }
 
 /// A sum or product of singles that is taken in doubles and then rounded is the one that singles would give.
 #[multiversion(targets("x86_64+avx2"))]
-fn compute(step: &Step, kind: ElementType, lanes: &mut [u64]) {
-    if step.lanes_after(kind) != ElementType::Float64 {
+fn compute(step: &Step, kind: ElementType, words: &mut [u64]) {
+    if step.wide_type_after(kind) != ElementType::Float64 {
         let (operand, unused) = (step.operand.to_bits(), 64 - 8 * step.result.size());
         let is_signed = step.result.number().encoding == NumberEncoding::Signed;
-        for lane in lanes {
+        for word in words {
             let high = match step.operation {
-                Operation::Multiply => lane.wrapping_mul(operand) << unused,
-                Operation::Add => lane.wrapping_add(operand) << unused,
+                Operation::Multiply => word.wrapping_mul(operand) << unused,
+                Operation::Add => word.wrapping_add(operand) << unused,
             };
-            *lane = if is_signed { (high as i64 >> unused) as u64 } else { high >> unused };
+            *word = if is_signed { (high as i64 >> unused) as u64 } else { high >> unused };
         }
         return;
     }
     match kind {
-        ElementType::Int64 => lanes.iter_mut().for_each(|lane| *lane = (*lane as i64 as f64).to_bits()),
-        ElementType::UInt64 => lanes.iter_mut().for_each(|lane| *lane = (*lane as f64).to_bits()),
+        ElementType::Int64 => words.iter_mut().for_each(|word| *word = (*word as i64 as f64).to_bits()),
+        ElementType::UInt64 => words.iter_mut().for_each(|word| *word = (*word as f64).to_bits()),
         _ => {}
     }
-    let (values, operand) = (cast_slice_mut::<u64, f64>(lanes), step.operand.to_f64());
+    let (values, operand) = (cast_slice_mut::<u64, f64>(words), step.operand.to_f64());
     match step.operation {
         Operation::Multiply => values.iter_mut().for_each(|value| *value *= operand),
         Operation::Add => values.iter_mut().for_each(|value| *value += operand),
@@ -224,34 +225,34 @@ pub(super) struct Delivery {
 }
 
 impl Delivery {
-    pub(super) fn new(lanes: ElementType, kind: ElementType, rounding: &Rounding) -> Result<Self> {
+    pub(super) fn new(wide: ElementType, kind: ElementType, rounding: &Rounding) -> Result<Self> {
         Ok(Self {
-            are_doubles: lanes == ElementType::Float64,
+            are_doubles: wide == ElementType::Float64,
             kind,
-            values: Conversion::with_rounding(lanes.number(), kind, rounding)?,
+            values: Conversion::with_rounding(wide.number(), kind, rounding)?,
             doubles: Conversion::new(ElementType::Float64.number(), kind)?,
         })
     }
 
     /// What lies under a mark need not fit the result's type.
-    pub(super) fn apply(&self, lanes: &mut [u64], marks: &[u8], out: &mut [u8]) -> Result<()> {
+    pub(super) fn apply(&self, words: &mut [u64], marks: &[u8], out: &mut [u8]) -> Result<()> {
         let has_marks = marks.iter().fold(0, |any, mark| any | mark) != 0;
         if has_marks && self.are_doubles {
-            overwrite(cast_slice_mut(lanes), marks, f64::NAN.to_ne_bytes());
+            overwrite(cast_slice_mut(words), marks, f64::NAN.to_ne_bytes());
         } else if has_marks {
             // An integer type refuses NaN here, and a float type takes every integer.
             let mut nan = [0; 8];
             self.doubles.apply(&f64::NAN.to_ne_bytes(), &mut nan[..self.kind.size()])?;
             // A missing value, such as netCDF's fill for int64, does not count as rounded.
-            overwrite(cast_slice_mut(lanes), marks, [0; 8]);
-            self.values.apply(cast_slice(lanes), out)?;
+            overwrite(cast_slice_mut(words), marks, [0; 8]);
+            self.values.apply(cast_slice(words), out)?;
             match self.kind {
                 ElementType::Float32 => overwrite(out, marks, f32::NAN.to_ne_bytes()),
                 _ => overwrite(out, marks, nan),
             }
             return Ok(());
         }
-        self.values.apply(cast_slice(lanes), out)
+        self.values.apply(cast_slice(words), out)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::pipeline::{Memory, Picks};
 use crate::storage::memory::zeroed;
 
 /// How many cells are converted and passed on together.
-const BLOCK_CELLS: usize = 16 << 10;
+const BATCH_CELLS: usize = 16 << 10;
 
 pub(super) struct MaskedStore {
     object: Object,
@@ -59,11 +59,11 @@ impl Store for MaskedStore {
             to: target.destination,
             keeps_zero: false,
             forward: &|port, offset, cells, scratch| {
-                for (offset, cells) in (offset..).step_by(BLOCK_CELLS).zip(cells.chunks(8 * BLOCK_CELLS)) {
+                for (offset, cells) in (offset..).step_by(BATCH_CELLS).zip(cells.chunks(8 * BATCH_CELLS)) {
                     let count = cells.len() / 8;
-                    let (lanes, out) = scratch.take(count * (8 + kind.size()))?.split_at_mut(cells.len());
-                    lanes.copy_from_slice(cells);
-                    delivery.apply(bytemuck::cast_slice_mut(lanes), &marks[offset as usize..][..count], out)?;
+                    let (values, out) = scratch.take(count * (8 + kind.size()))?.split_at_mut(cells.len());
+                    values.copy_from_slice(cells);
+                    delivery.apply(bytemuck::cast_slice_mut(values), &marks[offset as usize..][..count], out)?;
                     non_zeros.fetch_add(if target.counts_non_zeros { count_non_zeros(kind, out) } else { 0 }, Relaxed);
                     grid.put(port, offset, out)?;
                 }

@@ -10,7 +10,7 @@ use crate::object::{Dataset, Object};
 use crate::pipeline::{Axis, Picks, Request};
 
 /// The bytes of the stack buffers in which narrow fields are converted.
-const BLOCK: usize = 4096;
+const STACK_BYTES: usize = 4096;
 /// Fields of this many bytes are converted where they are, record by record.
 const WIDE_FIELD: usize = 128;
 
@@ -152,12 +152,12 @@ impl Transform for Rows {
         if let Some(conversion) = self.whole() {
             return conversion.apply(stored, out);
         }
-        let (mut gathered, mut converted) = ([0; BLOCK], [0; BLOCK]);
+        let (mut gathered, mut converted) = ([0; STACK_BYTES], [0; STACK_BYTES]);
         for &Piece { field: Field { offset, .. }, stored_length, at, length, ref conversion } in &self.pieces {
             let longer = stored_length.max(length);
-            let together = if longer < WIDE_FIELD { BLOCK / longer } else { 1 };
-            let blocks = stored.chunks(together.saturating_mul(self.record_size));
-            for (records, rows) in blocks.zip(out.chunks_mut(together.saturating_mul(self.row_size))) {
+            let together = if longer < WIDE_FIELD { STACK_BYTES / longer } else { 1 };
+            let batches = stored.chunks(together.saturating_mul(self.record_size));
+            for (records, rows) in batches.zip(out.chunks_mut(together.saturating_mul(self.row_size))) {
                 if together == 1 {
                     conversion.apply(&records[offset..][..stored_length], &mut rows[at..][..length])?;
                     continue;

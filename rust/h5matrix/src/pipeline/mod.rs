@@ -11,10 +11,10 @@ mod write;
 pub(crate) use copy::fill;
 pub(crate) use read::{Axis, Memory, Picks, Placement, Request, Run, Stored, put_rectangle, read};
 pub use read::{Destination, Port, ReadOptions};
-pub use write::{Block, Origin, OriginPort};
 pub(crate) use write::{
     Borrowed, ChunkEncoder, Encoding, Metadata, Output, PlainChunk, Strided, for_elements, gather_all, write,
 };
+pub use write::{InputArray, Origin, OriginPort};
 
 /// How the cells of a matrix follow each other in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

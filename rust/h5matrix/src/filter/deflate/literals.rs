@@ -12,7 +12,7 @@ const LENGTH_CODE_ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4,
 const HEADER_BYTES: usize = 240;
 
 /// Blocks that are not the last of their stream. The output needs a word of room beyond them.
-pub(super) struct Blocks<'a> {
+pub(super) struct DeflateBlocks<'a> {
     output: &'a mut [u8],
     written: usize,
     pending: u64,
@@ -23,7 +23,7 @@ pub(super) struct Blocks<'a> {
 #[derive(Clone, Copy, Default)]
 struct Code(u16, u8);
 
-impl<'a> Blocks<'a> {
+impl<'a> DeflateBlocks<'a> {
     pub(super) fn new(output: &'a mut [u8]) -> Self {
         Self { output, written: 0, pending: 0, pending_bits: 0 }
     }
@@ -90,7 +90,7 @@ impl<'a> Blocks<'a> {
         lengths.iter().for_each(|&length| self.put(length_codes[usize::from(length)]));
 
         // A local copy stays in registers.
-        let mut writer = Blocks { output: &mut *self.output, ..*self };
+        let mut writer = DeflateBlocks { output: &mut *self.output, ..*self };
         let (groups, rest) = block.as_chunks::<4>();
         for group in groups {
             group.iter().for_each(|&byte| writer.push(codes[usize::from(byte)]));

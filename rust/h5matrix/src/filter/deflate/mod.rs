@@ -90,7 +90,7 @@ fn encode_noise(input: &[u8], plane: usize, output: &mut [u8]) -> (usize, usize)
     let end_of = move |block: usize| block / per_plane * plane + block % per_plane * (plane / per_plane);
     let ends = (1..=input.len() / plane * per_plane).map(end_of);
     let length = noise::length(input, ends.clone());
-    let (mut blocks, mut start) = (literals::Blocks::new(output), 0);
+    let (mut blocks, mut start) = (literals::DeflateBlocks::new(output), 0);
     for end in ends.map(|end| end.min(length)) {
         if start < end {
             blocks.add(&input[std::mem::replace(&mut start, end)..end]);

@@ -135,7 +135,7 @@ impl<'a> Indices<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Block<'a> {
+pub(super) struct PackedBlock<'a> {
     pub form: Form,
     /// The rows of the values, if the block is sparse. The others hold zero.
     pub rows: Option<Indices<'a>>,
@@ -149,7 +149,7 @@ pub(super) struct Block<'a> {
     pub patches: &'a [[u8; 8]],
 }
 
-impl<'a> Block<'a> {
+impl<'a> PackedBlock<'a> {
     /// The bytes come from our own encoder, never from a file.
     #[inline]
     pub(super) fn new(bytes: &'a [u8], height: usize) -> Self {
@@ -182,7 +182,7 @@ impl<'a> Block<'a> {
         Self { form, rows, count, scale, entries, codes, patched, patches }
     }
 
-    /// Whether [`Block::feed`] gives the block's rows, all of them and all right.
+    /// Whether [`PackedBlock::feed`] gives the block's rows, all of them and all right.
     pub(super) fn is_plain(&self) -> bool {
         self.rows.is_none() && self.patches.is_empty() && !matches!(self.form, Form::Ones | Form::Constant | Form::Bits)
     }

@@ -1,6 +1,6 @@
 //! Turns doubles into the bytes of a block.
 
-use super::block::{Block, Form, HAS_NAN, POWERS_OF_TEN, Precision, SPARSE, Scale, index_size};
+use super::block::{Form, HAS_NAN, POWERS_OF_TEN, PackedBlock, Precision, SPARSE, Scale, index_size};
 use super::choice::{Choice, Parameters, choose};
 use super::kernels;
 use crate::error::Result;
@@ -41,7 +41,7 @@ impl Encoder {
         // Whatever the real decoder gets wrong becomes a patch, so no form can lose a bit.
         if choice.form != Form::Doubles {
             let (decoded, mut wrong) = (&mut self.spare[..values.len()], 0);
-            Block::new(&out[start..], cells.len()).decode_values(0, Precision::Exact, decoded);
+            PackedBlock::new(&out[start..], cells.len()).decode_values(0, Precision::Exact, decoded);
             kernels::differences(values, decoded, |at| {
                 self.rows[wrong] = at as u32;
                 wrong += 1;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
-use super::block::{Block, Indices, Precision, Sink, widen};
+use super::block::{Indices, PackedBlock, Precision, Sink, widen};
 use super::grid::Edges;
 use super::team::Teams;
 use super::{PackedArray, kernels};
@@ -132,7 +132,7 @@ fn stretches(count: usize) -> impl Iterator<Item = Range<usize>> {
     (0..count).step_by(BUFFERED).map(move |start| start..count.min(start + BUFFERED))
 }
 
-fn add_scaled(block: &Block<'_>, factor: f64, sums: &mut [f64], buffer: &mut Buffer) {
+fn add_scaled(block: &PackedBlock<'_>, factor: f64, sums: &mut [f64], buffer: &mut Buffer) {
     if block.is_plain() {
         block.feed(0..block.count, Precision::Close, AddScaled(factor, sums));
     } else if let Some(rows) = block.rows.filter(|_| factor.is_finite()) {
@@ -151,7 +151,7 @@ fn add_scaled(block: &Block<'_>, factor: f64, sums: &mut [f64], buffer: &mut Buf
 }
 
 /// Zeros may be passed over only if the weights `are_finite`.
-fn dot(block: &Block<'_>, weights: &[f64], are_finite: impl Fn() -> bool, buffer: &mut Buffer) -> f64 {
+fn dot(block: &PackedBlock<'_>, weights: &[f64], are_finite: impl Fn() -> bool, buffer: &mut Buffer) -> f64 {
     let mut sum = 0.0;
     if block.is_plain() {
         block.feed(0..block.count, Precision::Close, Dot(weights, &mut sum));

@@ -1,6 +1,6 @@
 //! The blocks of neighbouring columns in one band of rows, in one allocation.
 
-use super::block::{Block, widen};
+use super::block::{PackedBlock, widen};
 use super::encoder::Encoder;
 use crate::error::Result;
 use crate::storage::memory::{reserve, too_large};
@@ -41,9 +41,9 @@ impl Strip {
     }
 
     #[inline]
-    pub(super) fn block(&self, column: usize, height: usize) -> Block<'_> {
+    pub(super) fn block(&self, column: usize, height: usize) -> PackedBlock<'_> {
         let offset = |column: usize| widen(self.0.as_chunks::<4>().0[column]) as usize;
-        Block::new(if self.0.is_empty() { &[] } else { &self.0[offset(column)..offset(column + 1)] }, height)
+        PackedBlock::new(if self.0.is_empty() { &[] } else { &self.0[offset(column)..offset(column + 1)] }, height)
     }
 
     pub(super) fn heap_size(&self) -> usize {

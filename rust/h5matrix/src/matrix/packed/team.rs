@@ -1,6 +1,6 @@
 //! Multiplies blocks of integers, the commonest kind, several at a time.
 
-use super::block::{Block, Form, POWERS_OF_TEN, widen};
+use super::block::{Form, POWERS_OF_TEN, PackedBlock, widen};
 use super::kernels::{self, TEAM};
 
 /// Blocks of one strip whose codes have the same size.
@@ -19,13 +19,13 @@ pub(super) struct Team<'a> {
 pub(super) struct Teams<'a>([Team<'a>; 3]);
 
 impl<'a> Teams<'a> {
-    pub(super) fn admit(block: &Block<'_>) -> bool {
+    pub(super) fn admit(block: &PackedBlock<'_>) -> bool {
         let has_integers = matches!(block.form, Form::Integers1 | Form::Integers2 | Form::Integers4);
         has_integers && block.is_plain() && block.scale.nan.is_none()
     }
 
     /// Gives the block's team if that is now full.
-    pub(super) fn join(&mut self, column: usize, block: &Block<'a>) -> Option<Team<'a>> {
+    pub(super) fn join(&mut self, column: usize, block: &PackedBlock<'a>) -> Option<Team<'a>> {
         let code_size = block.form.code_bytes(1);
         let team = &mut self.0[code_size / 2];
         let member = team.members;

@@ -52,23 +52,23 @@ impl<T: Element> Lines<T> {
 
     /// These sorted lines as dense cells, line after line, each `length` long.
     pub(crate) fn as_cells(&self, length: u64) -> impl Origin {
-        Cells { lines: self, length }
+        DenseLines { lines: self, length }
     }
 }
 
 #[derive(Clone, Copy)]
-struct Cells<'a, T> {
+struct DenseLines<'a, T> {
     lines: &'a Lines<T>,
     length: u64,
 }
 
-impl<T: Element> Origin for Cells<'_, T> {
+impl<T: Element> Origin for DenseLines<'_, T> {
     fn attach(&self, work: &mut dyn FnMut(&mut dyn OriginPort) -> Result<()>) -> Result<()> {
         work(&mut { *self })
     }
 }
 
-impl<T: Element> OriginPort for Cells<'_, T> {
+impl<T: Element> OriginPort for DenseLines<'_, T> {
     fn get(&mut self, offset: u64, cells: &mut [u8]) -> Result<()> {
         cells.fill(0);
         let end = offset + (cells.len() / size_of::<T>()) as u64;

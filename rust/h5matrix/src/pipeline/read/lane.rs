@@ -1,7 +1,12 @@
 //! Lays the axes of a request over the chunk grid.
 //!
-//! A lane is one or more of the dataset's axes, with the indices taken from them. It is cut into cells, each inside
-//! one chunk. One cell from every lane makes a block: the part of one chunk that a thread handles at once.
+//! A *lane* is one axis of the dataset, or several neighbouring ones that can be treated as one, with the indices
+//! that the request takes from it. Cutting a lane at the edges of the chunks gives its *sections*. One section from
+//! every lane makes a *fragment*: a part of one chunk, which a thread fetches and decodes in one step.
+//!
+//! For example, rows 50..250 and all columns of a 1000 x 40 dataset in chunks of 100 x 20 are two lanes. The rows have
+//! three sections and the columns two, which makes six fragments. A plan thus grows with the sum of the sections, and
+//! not with their product.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -11,8 +16,8 @@ use crate::error::Result;
 use crate::storage::Budget;
 use crate::storage::memory::reserve;
 
-/// Cutting a lane into more cells than this costs more than asking the index which chunks were written.
-const MANY_CELLS: u64 = 1 << 18;
+/// Cutting a lane into more sections than this costs more than asking the index which chunks were written.
+const MANY_SECTIONS: u64 = 1 << 18;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dim {
@@ -48,7 +53,7 @@ pub(super) struct Lane<'a> {
 
 /// The part of a lane that lies in one chunk, or in one stretch of an unfiltered chunk.
 #[derive(Clone, Debug)]
-pub(super) struct Cell {
+pub(super) struct Section {
     /// This lane's share of the chunk's number.
     pub chunk: u64,
     runs: Range<usize>,
@@ -58,9 +63,9 @@ pub(super) struct Cell {
 }
 
 /// A lane once it is cut. Its runs now count elements within a chunk.
-pub(super) struct Cells {
+pub(super) struct CutLane {
     /// Sorted by chunk.
-    pub cells: Vec<Cell>,
+    pub sections: Vec<Section>,
     runs: Vec<Run>,
     pub axes: Range<usize>,
     pub stride: i64,
@@ -68,9 +73,9 @@ pub(super) struct Cells {
     pub count: u64,
 }
 
-impl Cells {
-    pub(super) fn runs(&self, cell: &Cell) -> &[Run] {
-        &self.runs[cell.runs.clone()]
+impl CutLane {
+    pub(super) fn runs(&self, section: &Section) -> &[Run] {
+        &self.runs[section.runs.clone()]
     }
 }
 
@@ -161,7 +166,7 @@ impl Lane<'_> {
     /// Whether the lane is one axis that crosses very many chunks.
     pub(super) fn is_long(&self) -> bool {
         let [dim] = self.dims[..] else { return false };
-        self.runs.iter().map(|run| run.count.min((run.last() - run.start) / dim.chunk)).sum::<u64>() > MANY_CELLS
+        self.runs.iter().map(|run| run.count.min((run.last() - run.start) / dim.chunk)).sum::<u64>() > MANY_SECTIONS
     }
 
     /// Drops the indices of a long lane that lie in none of these chunks, and tells whether any are left.
@@ -186,14 +191,14 @@ impl Lane<'_> {
     }
 
     /// Cuts at the edges of chunks, and within a chunk after every `stretch` indices of the innermost axis.
-    pub(super) fn cut(&self, stretch: u64, budget: &Budget) -> Result<Cells> {
+    pub(super) fn cut(&self, stretch: u64, budget: &Budget) -> Result<CutLane> {
         let inner = self.innermost();
         let stretch = stretch.clamp(1, inner.chunk);
         let mut parts: Vec<((u64, u64), Run)> = Vec::new();
         let longest = stretch.min(inner.extent);
         let fewest = self.runs.iter().map(|run| run.count.min((run.last() - run.start) / longest)).sum::<u64>();
-        if fewest > MANY_CELLS {
-            let each = size_of::<((u64, u64), Run)>() + size_of::<Run>() + size_of::<Cell>();
+        if fewest > MANY_SECTIONS {
+            let each = size_of::<((u64, u64), Run)>() + size_of::<Run>() + size_of::<Section>();
             budget.spend(usize::try_from(fewest).map_or(usize::MAX, |count| count.saturating_mul(each)))?;
             reserve(&mut parts, fewest)?;
         }
@@ -220,17 +225,17 @@ impl Lane<'_> {
         }
         parts.sort_unstable_by_key(|(key, run)| (*key, run.at));
 
-        let (mut cells, mut runs) = (Vec::new(), Vec::new());
+        let (mut sections, mut runs) = (Vec::new(), Vec::new());
         reserve(&mut runs, parts.len() as u64)?;
         for group in parts.chunk_by(|a, b| a.0 == b.0) {
             let own = runs.len()..runs.len() + group.len();
             runs.extend(group.iter().map(|(_, run)| *run));
             let (first, last) =
                 group.iter().fold((u64::MAX, 0), |(low, high), (_, run)| (low.min(run.start), high.max(run.last())));
-            reserve(&mut cells, 1)?;
-            cells.push(Cell { chunk: group[0].0.0, runs: own, first, last });
+            reserve(&mut sections, 1)?;
+            sections.push(Section { chunk: group[0].0.0, runs: own, first, last });
         }
         let count = runs.iter().map(|run| run.count).sum();
-        Ok(Cells { cells, runs, axes: self.axes.clone(), stride: self.stride, count })
+        Ok(CutLane { sections, runs, axes: self.axes.clone(), stride: self.stride, count })
     }
 }

@@ -18,7 +18,7 @@ use self::options::scaled;
 pub(crate) use self::picks::{Axis, Picks, Run};
 use self::plan::{Piece, Plan, Want};
 pub(crate) use self::tile::put_rectangle;
-use self::tile::{Blocks, Decoded, TILE_BYTES, TileSpace};
+use self::tile::{Decoded, DecodedPiece, TILE_BYTES, TileSpace};
 use super::parallel::{Job, Tickets, thread_count};
 use crate::element::{ElementType, Transform, count_non_zeros};
 use crate::error::Result;
@@ -271,15 +271,15 @@ impl Reading<'_> {
             let size = usize::try_from(size).unwrap_or(usize::MAX);
             let plains =
                 worker.decoded.take(size.saturating_mul(wants.iter().flatten().count()))?.chunks_exact_mut(size);
-            for ((block, Want { chunk, .. }), plain) in
+            for ((fragment, Want { chunk, .. }), plain) in
                 decoded.iter_mut().flatten().zip(wants.iter().flatten()).zip(plains)
             {
-                filter::decode(filters, chunk.skipped, block.bytes, plain, &mut worker.filters)
+                filter::decode(filters, chunk.skipped, fragment.bytes, plain, &mut worker.filters)
                     .map_err(|error| error.within(format_args!("chunk {} at byte {}", chunk.number, chunk.address)))?;
-                block.bytes = plain;
+                fragment.bytes = plain;
             }
         }
-        Blocks { plan: self.plan, request: self.request, fill: self.stored.fill, piece, decoded: &decoded }
+        DecodedPiece { plan: self.plan, request: self.request, fill: self.stored.fill, piece, decoded: &decoded }
             .deliver(&mut worker.tiles, port)
     }
 
@@ -294,14 +294,14 @@ impl Reading<'_> {
         window.chunks_mut(TILE_BYTES).zip((offset..).step_by(TILE_BYTES)).map(count).sum()
     }
 
-    /// The destination's own memory, where a piece of one block is a single stretch of it that needs no work.
+    /// The destination's own memory, where a piece of one fragment is a single stretch of it that needs no work.
     fn window_for<'p>(&self, piece: &Piece, port: &'p mut dyn Port) -> Option<&'p mut [u8]> {
         if self.plan.decoded_bytes.is_some() || !self.request.transform.is_identity() {
             return None;
         }
         let (mut place, mut count) = (self.request.origin, 1);
-        for (lane, cells) in self.plan.lanes.iter().zip(piece).rev() {
-            let [run] = lane.runs(&lane.cells[cells.start]) else { return None };
+        for (lane, sections) in self.plan.lanes.iter().zip(piece).rev() {
+            let [run] = lane.runs(&lane.sections[sections.start]) else { return None };
             if run.count > 1 && (run.step != count || lane.stride != count as i64) {
                 return None;
             }

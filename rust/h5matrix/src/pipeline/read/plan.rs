@@ -1,11 +1,11 @@
-//! Divides a read into pieces that suit the cache, and finds the chunks that they need.
+//! Divides a read into pieces that fit the processor's cache, and finds the chunks that they need.
 //!
-//! A piece is a rectangle of cells in the last two lanes, with one cell from each lane before them. Contiguous
-//! storage is one large unfiltered chunk, so it needs no plan of its own.
+//! A *piece* is what one thread handles at a time: a rectangle of [fragments](super::lane) in the last two lanes, with
+//! one section from each lane before them. Contiguous storage counts as one large chunk without filters.
 
 use std::ops::Range;
 
-use super::lane::{Cell, Cells, Dim, Lane, lanes};
+use super::lane::{CutLane, Dim, Lane, Section, lanes};
 use super::picks::Axis;
 use super::{Placement, Stored};
 use crate::error::{Result, ensure};
@@ -23,12 +23,12 @@ const TRANSPOSED_PIECE_BYTES: u64 = 1 << 20;
 const TRANSPOSED_ROWS: u64 = 128;
 /// Reading this much costs about as much as one more system call.
 const SMALL_READ_BYTES: u64 = 8 << 10;
-const MOST_CELLS_IN_A_PIECE: u64 = 1024;
+const MOST_SECTIONS_IN_A_PIECE: u64 = 1024;
 
 pub(super) struct Plan {
     /// At least two. The last two are the rows and columns of tiles.
-    pub lanes: Vec<Cells>,
-    /// For each lane: the cells in one piece.
+    pub lanes: Vec<CutLane>,
+    /// For each lane: the sections in one piece.
     per_piece: Vec<usize>,
     /// The pieces to run, where that is not all of them.
     listed: Option<Vec<u64>>,
@@ -41,10 +41,10 @@ pub(super) struct Plan {
     pub is_transposed: bool,
 }
 
-/// A range of cells from each lane.
+/// A range of sections from each lane.
 pub(super) type Piece = Vec<Range<usize>>;
 
-/// The stored bytes behind one block of a piece.
+/// The stored bytes behind one fragment of a piece.
 pub(super) struct Want {
     pub chunk: Chunk,
     pub bytes: Range<u64>,
@@ -101,10 +101,11 @@ impl Plan {
                 vec![Chunk { number: 0, address: offset, length: u64::MAX, skipped: 0 }]
             }
             Placement::Chunked { layout, space, filters } => {
-                let on_axis = |lane: &Cells, axis: usize| {
+                let on_axis = |lane: &CutLane, axis: usize| {
                     let mut coordinates = Vec::new();
-                    reserve(&mut coordinates, lane.cells.len() as u64)?;
-                    coordinates.extend(lane.cells.iter().map(|cell| cell.chunk / grid_strides[axis] % grid[axis]));
+                    reserve(&mut coordinates, lane.sections.len() as u64)?;
+                    coordinates
+                        .extend(lane.sections.iter().map(|section| section.chunk / grid_strides[axis] % grid[axis]));
                     Ok(coordinates)
                 };
                 let on_axes = lanes.iter().flat_map(|lane| lane.axes.clone().map(|axis| on_axis(lane, axis)));
@@ -143,28 +144,31 @@ impl Plan {
     }
 
     fn size_pieces(&mut self, element_size: u64, unfiltered_bytes: u64) {
-        let reach = |lane: &Cells| lane.cells.iter().map(|cell| cell.last - cell.first).max().unwrap_or(0);
-        let block_bytes = self
+        let reach =
+            |lane: &CutLane| lane.sections.iter().map(|section| section.last - section.first).max().unwrap_or(0);
+        let fragment_bytes = self
             .decoded_bytes
             .unwrap_or_else(|| (self.lanes.iter().map(reach).sum::<u64>() + 1).saturating_mul(element_size));
         let budget = match self.decoded_bytes {
             // A vector's one row is long anyway, and small pieces let the threads finish together.
             Some(_) if self.lanes[self.lanes.len() - 2].count == 1 => PIECE_BYTES / 4,
             // Decoding is slow enough to share out even a small read, but wide pieces make long rows.
-            Some(_) => {
-                (block_bytes.saturating_mul(self.touched_chunks()) / 16).clamp(PIECE_BYTES / 8, TRANSPOSED_PIECE_BYTES)
-            }
+            Some(_) => (fragment_bytes.saturating_mul(self.touched_chunks()) / 16)
+                .clamp(PIECE_BYTES / 8, TRANSPOSED_PIECE_BYTES),
             None if self.is_transposed => TRANSPOSED_PIECE_BYTES,
             None => unfiltered_bytes,
         };
-        let blocks = (budget / block_bytes).clamp(1, MOST_CELLS_IN_A_PIECE);
-        let per_cell = |lane: &Cells| lane.count.div_ceil(lane.cells.len() as u64);
+        let fragments = (budget / fragment_bytes).clamp(1, MOST_SECTIONS_IN_A_PIECE);
+        let per_section = |lane: &CutLane| lane.count.div_ceil(lane.sections.len() as u64);
         let [.., rows, cols] = &self.lanes[..] else { unreachable!("there are two lanes") };
-        let fewest_rows =
-            if self.is_transposed { TRANSPOSED_ROWS.div_ceil(per_cell(rows)).min(rows.cells.len() as u64) } else { 1 };
-        let across = (blocks / fewest_rows).clamp(1, cols.cells.len() as u64);
-        let down = (blocks / across).min(rows.cells.len() as u64);
-        self.piece_elements = self.lanes.iter().map(per_cell).fold(down * across, u64::saturating_mul);
+        let fewest_rows = if self.is_transposed {
+            TRANSPOSED_ROWS.div_ceil(per_section(rows)).min(rows.sections.len() as u64)
+        } else {
+            1
+        };
+        let across = (fragments / fewest_rows).clamp(1, cols.sections.len() as u64);
+        let down = (fragments / across).min(rows.sections.len() as u64);
+        self.piece_elements = self.lanes.iter().map(per_section).fold(down * across, u64::saturating_mul);
         self.per_piece = vec![1; self.lanes.len() - 2];
         self.per_piece.extend([down as usize, across as usize]);
     }
@@ -175,11 +179,11 @@ impl Plan {
     }
 
     fn touched_chunks(&self) -> u64 {
-        self.lanes.iter().map(|lane| lane.cells.chunk_by(|a, b| a.chunk == b.chunk).count() as u64).product()
+        self.lanes.iter().map(|lane| lane.sections.chunk_by(|a, b| a.chunk == b.chunk).count() as u64).product()
     }
 
     fn pieces_along(&self, lane: usize) -> u64 {
-        self.lanes[lane].cells.len().div_ceil(self.per_piece[lane]) as u64
+        self.lanes[lane].sections.len().div_ceil(self.per_piece[lane]) as u64
     }
 
     /// Costs what the written chunks cost, however many there could be.
@@ -193,12 +197,12 @@ impl Plan {
                     .clone()
                     .map(|axis| chunk.number / grid_strides[axis] % grid[axis] * grid_strides[axis])
                     .sum();
-                let cells = lane.cells.partition_point(|cell| cell.chunk < share)
-                    ..lane.cells.partition_point(|cell| cell.chunk <= share);
-                let along = if cells.is_empty() {
+                let sections = lane.sections.partition_point(|section| section.chunk < share)
+                    ..lane.sections.partition_point(|section| section.chunk <= share);
+                let along = if sections.is_empty() {
                     0..0
                 } else {
-                    cells.start / self.per_piece[index]..cells.end.div_ceil(self.per_piece[index])
+                    sections.start / self.per_piece[index]..sections.end.div_ceil(self.per_piece[index])
                 };
                 let count = self.pieces_along(index);
                 pieces =
@@ -222,22 +226,24 @@ impl Plan {
     pub(super) fn piece(&self, number: u64) -> Piece {
         let mut rest = self.listed.as_ref().map_or(number, |listed| listed[number as usize]);
         let mut piece = vec![0..0; self.lanes.len()];
-        for (lane, cells) in piece.iter_mut().enumerate().rev() {
+        for (lane, sections) in piece.iter_mut().enumerate().rev() {
             let start = (rest % self.pieces_along(lane)) as usize * self.per_piece[lane];
-            *cells = start..self.lanes[lane].cells.len().min(start + self.per_piece[lane]);
+            *sections = start..self.lanes[lane].sections.len().min(start + self.per_piece[lane]);
             rest /= self.pieces_along(lane);
         }
         piece
     }
 
-    /// What each block of the piece needs, in row order: nothing where its chunk was never written.
+    /// What each fragment of the piece needs, in row order: nothing where its chunk was never written.
     pub(super) fn wants(&self, piece: &Piece, element_size: usize) -> Vec<Option<Want>> {
-        let cells = |lane: usize| &self.lanes[lane].cells[piece[lane].clone()];
-        let add = |(number, first, last), cell: &Cell| (number + cell.chunk, first + cell.first, last + cell.last);
+        let sections = |lane: usize| &self.lanes[lane].sections[piece[lane].clone()];
+        let add = |(number, first, last), section: &Section| {
+            (number + section.chunk, first + section.first, last + section.last)
+        };
         let rows = self.lanes.len() - 2;
-        let outer = (0..rows).map(|lane| &cells(lane)[0]).fold((0, 0, 0), add);
-        let blocks =
-            cells(rows).iter().flat_map(|row| cells(rows + 1).iter().map(move |col| add(add(outer, row), col)));
+        let outer = (0..rows).map(|lane| &sections(lane)[0]).fold((0, 0, 0), add);
+        let fragments =
+            sections(rows).iter().flat_map(|row| sections(rows + 1).iter().map(move |col| add(add(outer, row), col)));
         let want = |(number, first, last): (u64, u64, u64)| {
             let chunk = self.chunks[self.chunks.binary_search_by_key(&number, |chunk| chunk.number).ok()?];
             let at = |offset: u64| chunk.address + offset * element_size as u64;
@@ -246,12 +252,12 @@ impl Plan {
                 None => Want { chunk, bytes: at(first)..at(last + 1), first },
             })
         };
-        blocks.map(want).collect()
+        fragments.map(want).collect()
     }
 }
 
-/// Filtered chunks are decoded whole, so their cells end only where they do. For unfiltered ones, whose elements
-/// have `raw_size` bytes, a block is read from its first element to its last: cells are cut so that this fits a
+/// Filtered chunks are decoded whole, so their sections end only where they do. For unfiltered ones, whose elements
+/// have `raw_size` bytes, a fragment is read from its first element to its last: sections are cut so that this fits a
 /// piece and holds little that is not wanted.
 fn cut(
     lanes: &[Lane<'_>],
@@ -259,9 +265,9 @@ fn cut(
     piece_bytes: u64,
     is_transposed: bool,
     memory: &Budget,
-) -> Result<Vec<Cells>> {
+) -> Result<Vec<CutLane>> {
     let Some(size) = raw_size else { return lanes.iter().map(|lane| lane.cut(u64::MAX, memory)).collect() };
-    let mut all: Vec<Cells> = Vec::with_capacity(lanes.len());
+    let mut all: Vec<CutLane> = Vec::with_capacity(lanes.len());
     // What one index of the next lane out would span, in elements.
     let mut span = 1u64;
     for lane in lanes.iter().rev() {
@@ -272,9 +278,9 @@ fn cut(
             () if !lane.is_dense() || (is_transposed && all.is_empty()) => SMALL_READ_BYTES,
             () => piece_bytes,
         };
-        let cells = lane.cut(budget / pitch, memory)?;
-        span += cells.cells.iter().map(|cell| cell.last - cell.first).max().unwrap_or(0);
-        all.push(cells);
+        let lane = lane.cut(budget / pitch, memory)?;
+        span += lane.sections.iter().map(|section| section.last - section.first).max().unwrap_or(0);
+        all.push(lane);
     }
     all.reverse();
     Ok(all)

@@ -1,10 +1,10 @@
-//! Takes a piece from its decoded blocks to the destination, in tiles that stay in cache.
+//! Takes a piece from its decoded fragments to the destination, in tiles that stay in cache.
 
 use std::ops::Range;
 
 use super::Request;
 use super::destination::Port;
-use super::lane::Cells;
+use super::lane::CutLane;
 use super::picks::Run;
 use super::plan::{Piece, Plan};
 use crate::element::count_non_zeros;
@@ -25,7 +25,7 @@ pub(super) struct Decoded<'a> {
 /// The indices that a piece takes from one lane, grouped into spans of neighbours in the result.
 #[derive(Default)]
 struct Spans {
-    /// Runs with the cell, counted within the piece, that each belongs to.
+    /// Runs with the section, counted within the piece, that each belongs to.
     parts: Vec<(usize, Run)>,
     spans: Vec<Range<usize>>,
     sorted: Vec<(usize, Run)>,
@@ -33,10 +33,10 @@ struct Spans {
 
 impl Spans {
     /// Collects the runs, and gives their count of indices.
-    fn collect(&mut self, lane: &Cells, cells: Range<usize>) -> u64 {
+    fn collect(&mut self, lane: &CutLane, sections: Range<usize>) -> u64 {
         self.sorted.clear();
-        for (index, cell) in lane.cells[cells].iter().enumerate() {
-            self.sorted.extend(lane.runs(cell).iter().map(|run| (index, *run)));
+        for (index, section) in lane.sections[sections].iter().enumerate() {
+            self.sorted.extend(lane.runs(section).iter().map(|run| (index, *run)));
         }
         self.sorted.sort_unstable_by_key(|(_, run)| run.at);
         self.sorted.iter().map(|(_, run)| run.count).sum()
@@ -46,7 +46,7 @@ impl Spans {
         self.parts.clear();
         self.spans.clear();
         let (mut room, mut next_at) = (0, 0);
-        for (cell, run) in &self.sorted {
+        for (section, run) in &self.sorted {
             let mut done = 0;
             while done < run.count {
                 if room == 0 || run.at + done != next_at {
@@ -55,7 +55,7 @@ impl Spans {
                 }
                 let part = run.part(done, room.min(run.count - done));
                 (done, room, next_at) = (done + part.count, room - part.count, part.at + part.count);
-                self.parts.push((*cell, part));
+                self.parts.push((*section, part));
                 let last = self.spans.len() - 1;
                 self.spans[last].end += 1;
             }
@@ -82,8 +82,8 @@ struct Buffers {
     transposed: Scratch,
 }
 
-/// The blocks of one piece, in row order.
-pub(super) struct Blocks<'a> {
+/// The fragments of one piece, in row order.
+pub(super) struct DecodedPiece<'a> {
     pub plan: &'a Plan,
     pub request: &'a Request<'a>,
     pub fill: Option<&'a [u8]>,
@@ -100,7 +100,7 @@ struct Tile<'a> {
     offset: u64,
 }
 
-impl Blocks<'_> {
+impl DecodedPiece<'_> {
     /// Gives the count of non-zeros, if the request asks for it.
     pub(super) fn deliver(&self, space: &mut TileSpace, port: &mut dyn Port) -> Result<u64> {
         let (transform, outer) = (self.request.transform, self.plan.lanes.len() - 2);
@@ -139,28 +139,28 @@ impl Blocks<'_> {
         if lane + 2 == self.plan.lanes.len() {
             return each(offset, place);
         }
-        let cells = &self.plan.lanes[lane];
-        for run in cells.runs(&cells.cells[self.piece[lane].start]) {
+        let own = &self.plan.lanes[lane];
+        for run in own.runs(&own.sections[self.piece[lane].start]) {
             for one in (0..run.count).map(|index| run.part(index, 1)) {
-                self.for_outer_indices(lane + 1, offset + one.start, place + one.at as i64 * cells.stride, each)?;
+                self.for_outer_indices(lane + 1, offset + one.start, place + one.at as i64 * own.stride, each)?;
             }
         }
         Ok(())
     }
 
-    /// The bytes from the first element of a rectangle within one block on.
+    /// The bytes from the first element of a rectangle within one fragment on.
     fn corner(
         &self,
         tile: &Tile<'_>,
-        (row_cell, rows): &(usize, Run),
-        (col_cell, cols): &(usize, Run),
+        (row_section, rows): &(usize, Run),
+        (col_section, cols): &(usize, Run),
     ) -> Option<&[u8]> {
-        let block = self.decoded[row_cell * self.piece[self.piece.len() - 1].len() + col_cell]?;
-        let offset = tile.offset + rows.start + cols.start - block.first;
-        Some(&block.bytes[offset as usize * self.request.transform.stored_size()..])
+        let fragment = self.decoded[row_section * self.piece[self.piece.len() - 1].len() + col_section]?;
+        let offset = tile.offset + rows.start + cols.start - fragment.first;
+        Some(&fragment.bytes[offset as usize * self.request.transform.stored_size()..])
     }
 
-    /// The tile's stored elements, if they already follow each other in one block.
+    /// The tile's stored elements, if they already follow each other in one fragment.
     fn in_place(&self, tile: &Tile<'_>) -> Option<&[u8]> {
         let ([rows], [cols], [height, width]) = (tile.rows, tile.cols, tile.shape) else { return None };
         let is_dense = (width == 1 || cols.1.step == 1) && (height == 1 || rows.1.step == width as u64);

@@ -8,8 +8,8 @@ mod output;
 mod pieces;
 
 pub(crate) use chunks::{ChunkEncoder, PlainChunk};
-pub use origin::{Block, Origin, OriginPort};
 pub(crate) use origin::{Borrowed, Strided};
+pub use origin::{InputArray, Origin, OriginPort};
 pub(crate) use output::{Metadata, Output};
 pub(crate) use pieces::{for_elements, gather_all};
 

@@ -28,7 +28,7 @@ pub trait OriginPort {
 
 /// An array of numbers to be written.
 #[derive(Clone)]
-pub struct Block<'a> {
+pub struct InputArray<'a> {
     pub(crate) kind: ElementType,
     array: Strided<'a>,
 }
@@ -43,13 +43,13 @@ pub struct Strided<'a> {
     pub(super) first: i64,
 }
 
-impl<'a> Block<'a> {
+impl<'a> InputArray<'a> {
     /// An array whose elements are those of `origin`, from 0 on, in `order`.
     pub fn new(origin: &'a dyn Origin, kind: ElementType, shape: &[u64], order: Order) -> Self {
         Self { kind, array: Strided::new(origin, shape, order) }
     }
 
-    /// As [`Block::new`], but `order` is that of the matrix whose rows are the first axis: the other axes stay in
+    /// As [`InputArray::new`], but `order` is that of the matrix whose rows are the first axis: the other axes stay in
     /// row order among themselves.
     pub fn of_matrix(origin: &'a dyn Origin, kind: ElementType, shape: &[u64], order: Order) -> Self {
         let mut array = Strided::new(origin, shape, Order::Rows);
@@ -69,7 +69,7 @@ impl<'a> Block<'a> {
     }
 }
 
-impl<'a> Deref for Block<'a> {
+impl<'a> Deref for InputArray<'a> {
     type Target = Strided<'a>;
 
     fn deref(&self) -> &Strided<'a> {
@@ -133,7 +133,7 @@ impl<'a> Borrowed<'a> {
     /// Calls `write` with the view as a block.
     pub(crate) fn with_view<T: Element, D: Dimension, R>(
         view: ArrayView<'a, T, D>,
-        write: impl FnOnce(&Block<'_>) -> R,
+        write: impl FnOnce(&InputArray<'_>) -> R,
     ) -> R {
         let (first, cells) = extent_of(view.shape(), view.strides());
         let origin = Self {
@@ -148,7 +148,7 @@ impl<'a> Borrowed<'a> {
             strides: view.strides().iter().map(|&stride| stride as i64).collect(),
             first: first as i64,
         };
-        write(&Block { kind: T::TYPE, array })
+        write(&InputArray { kind: T::TYPE, array })
     }
 
     fn cells(&self, offset: u64, count: usize) -> &[u8] {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::gather::{Gatherer, transformed};
-use super::{Block, Strided};
+use super::{InputArray, Strided};
 use crate::element::{ElementType, Transform};
 use crate::error::Result;
 use crate::format::chunk_index::grid;
@@ -89,7 +89,7 @@ pub(super) fn for_stretches(
 
 /// Calls `visit`, from several threads, with every stretch of `block` as `kind` and its position in row order.
 pub(crate) fn for_elements(
-    block: &Block<'_>,
+    block: &InputArray<'_>,
     kind: ElementType,
     threads: usize,
     visit: &(dyn Fn(u64, &[u8]) -> Result<()> + Sync),
@@ -101,7 +101,7 @@ pub(crate) fn for_elements(
 }
 
 /// Copies `block` to `out`, as `stored` and in row order.
-pub(crate) fn gather_all(block: &Block<'_>, stored: ElementType, out: &mut [u8]) -> Result<()> {
+pub(crate) fn gather_all(block: &InputArray<'_>, stored: ElementType, out: &mut [u8]) -> Result<()> {
     let out = Mutex::new(out);
     for_elements(block, stored, 1, &|position, bytes| {
         lock(&out)[position as usize * stored.size()..][..bytes.len()].copy_from_slice(bytes);

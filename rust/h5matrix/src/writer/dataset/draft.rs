@@ -7,7 +7,7 @@ use super::{Filling, Slot, describe};
 use crate::element::ElementType;
 use crate::error::Result;
 use crate::format::datatype::Datatype;
-use crate::pipeline::Block;
+use crate::pipeline::InputArray;
 use crate::writer::tree::{Body, New};
 use crate::writer::{WriteOptions, Writer, scales};
 
@@ -32,7 +32,7 @@ impl Writer {
         shape: &[u64],
         filling: Filling,
         options: &WriteOptions,
-        whole: Option<&Block<'_>>,
+        whole: Option<&InputArray<'_>>,
     ) -> Result<Arc<Slot>> {
         let options = &self.options_at(path, shape, filling == Filling::OpenEndedRows, options);
         self.change(path, |writer, output| {

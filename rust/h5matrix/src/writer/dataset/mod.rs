@@ -24,7 +24,7 @@ pub(super) use self::strings::store_strings;
 use super::{WriteOptions, Writer};
 use crate::element::{Element, ElementType};
 use crate::error::Result;
-use crate::pipeline::{Block, Borrowed};
+use crate::pipeline::{Borrowed, InputArray};
 
 impl Writer {
     /// Writes an array of any rank and memory order as the dataset at `path`, making the groups above it. If this
@@ -56,7 +56,7 @@ impl Writer {
     }
 
     /// Writes a dense dataset, with options that leave nothing to decide.
-    pub(super) fn write_dataset(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
+    pub(super) fn write_dataset(&mut self, path: &str, block: &InputArray<'_>, options: &WriteOptions) -> Result<()> {
         self.add(path, block.kind, &block.shape, Filling::Tiles, options, Some(block)).map(drop)
     }
 
@@ -91,7 +91,7 @@ impl Writer {
         shape: &[u64],
         filling: Filling,
         options: &WriteOptions,
-        whole: Option<&Block<'_>>,
+        whole: Option<&InputArray<'_>>,
     ) -> Result<Arc<Slot>> {
         self.check_path(path, options)?;
         let draft = self.draft(path, kind, shape, filling, options, whole)?;

@@ -9,7 +9,7 @@ use crate::element::{Conversion, ElementType, Transform};
 use crate::error::Result;
 use crate::filter::{self, Filter};
 use crate::pipeline::parallel::lock;
-use crate::pipeline::{Block, for_elements};
+use crate::pipeline::{InputArray, for_elements};
 use crate::writer::WriteOptions;
 
 /// The values in one sample. Deflate looks back 32 KiB, so longer ones would tell no more.
@@ -94,7 +94,7 @@ impl Statistics {
     }
 
     /// Takes in the next values.
-    pub(in crate::writer) fn add(&mut self, values: &Block<'_>, threads: usize) -> Result<()> {
+    pub(in crate::writer) fn add(&mut self, values: &InputArray<'_>, threads: usize) -> Result<()> {
         let kind = self.wide_kind();
         for_elements(values, kind, threads, &|position, wide| {
             let spread = match kind {

@@ -5,7 +5,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::format::data_layout::DataLayout;
 use crate::format::{Description, element_count};
 use crate::pipeline::parallel::{lock, thread_count};
-use crate::pipeline::{Block, Borrowed, Order, Output, gather_all};
+use crate::pipeline::{Borrowed, InputArray, Order, Output, gather_all};
 use crate::storage::memory::reserve;
 
 /// What each thread gets of the rows that a stream collects before it compresses them.
@@ -37,17 +37,17 @@ impl Slot {
     }
 
     /// Appends rows, which have the dataset's rank.
-    pub fn append(&self, rows: &Block<'_>) -> Result<()> {
+    pub fn append(&self, rows: &InputArray<'_>) -> Result<()> {
         self.append_or(rows, |error| self.shared.spoil(&self.path, error))
     }
 
     /// As [`Slot::append`], for a dataset that is not linked yet, and is given up after a failure.
-    pub(in crate::writer) fn append_to_draft(&self, rows: &Block<'_>) -> Result<()> {
+    pub(in crate::writer) fn append_to_draft(&self, rows: &InputArray<'_>) -> Result<()> {
         self.append_or(rows, |error| error)
     }
 
     /// `fail` gets an error that leaves the dataset incomplete.
-    fn append_or(&self, rows: &Block<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
+    fn append_or(&self, rows: &InputArray<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
         let append = |output: &Output| {
             let mut stream =
                 lock(self.stream.as_ref().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?);
@@ -73,7 +73,7 @@ impl Slot {
         self.shared.with_output(append).map_err(|error| self.blame(error))
     }
 
-    fn take_rows(&self, stream: &mut RowStream, output: &Output, rows: &Block<'_>) -> Result<()> {
+    fn take_rows(&self, stream: &mut RowStream, output: &Output, rows: &InputArray<'_>) -> Result<()> {
         let description = &self.description;
         let row_bytes = description.space.shape[1..].iter().product::<u64>() * self.stored.size() as u64;
         let (grain, bytes) = match self.chunk_shape() {
@@ -112,7 +112,7 @@ impl Slot {
         description: &Description,
         output: &Output,
         written_rows: &mut u64,
-        rows: &Block<'_>,
+        rows: &InputArray<'_>,
     ) -> Result<()> {
         let mut corner = vec![0; rows.shape.len()];
         corner[0] = *written_rows;
@@ -126,7 +126,7 @@ impl Slot {
             description,
             output,
             &mut stream.written_rows,
-            &Block::new(&origin, self.stored, &shape, Order::Rows),
+            &InputArray::new(&origin, self.stored, &shape, Order::Rows),
         )?;
         stream.buffer.clear();
         stream.buffered_rows = 0;

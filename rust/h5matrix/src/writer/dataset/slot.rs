@@ -10,7 +10,7 @@ use crate::format::Description;
 use crate::format::chunk_index::Chunk;
 use crate::format::datatype::Datatype;
 use crate::pipeline::parallel::lock;
-use crate::pipeline::{self, Block, Encoding, Output};
+use crate::pipeline::{self, Encoding, InputArray, Output};
 use crate::storage::memory::reserve;
 use crate::writer::WriteOptions;
 use crate::writer::shared::Shared;
@@ -74,7 +74,7 @@ impl Slot {
     }
 
     /// Writes a tile that starts at `corner`.
-    pub fn write_tile(&self, corner: &[u64], tile: &Block<'_>) -> Result<()> {
+    pub fn write_tile(&self, corner: &[u64], tile: &InputArray<'_>) -> Result<()> {
         let write = |output: &Output| {
             ensure!(self.stream.is_none(), InvalidArgument, "a dataset that is streamed by rows takes no tiles");
             self.check_tile(corner, &tile.shape)?;
@@ -107,7 +107,7 @@ impl Slot {
         description: &Description,
         output: &Output,
         corner: &[u64],
-        block: &Block<'_>,
+        block: &InputArray<'_>,
     ) -> Result<()> {
         let conversion = block.conversion_to(self.stored)?;
         self.record(pipeline::write(output, description, corner, block, &conversion, self.encoding)?)

@@ -12,7 +12,7 @@ use crate::element::{Element, ElementType, Rounding, with_element};
 use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::matrix::sparse::{Collector, Lines, check_line_length};
 use crate::matrix::{CscArray, CsrArray, Matrix};
-use crate::pipeline::{Block, Borrowed, Destination, Order, for_elements};
+use crate::pipeline::{Borrowed, Destination, InputArray, Order, for_elements};
 
 /// How many cells of a dense array are searched for non-zeros at once.
 const BAND_CELLS: u64 = 4 << 20;
@@ -20,12 +20,12 @@ const BAND_CELLS: u64 = 4 << 20;
 /// Gives all parts of something, in order, to its argument. Packing calls it twice.
 pub type Parts<'a, P> = dyn FnMut(&mut dyn FnMut(&P) -> Result<()>) -> Result<()> + 'a;
 
-type Blocks<'a> = dyn FnMut(&mut dyn FnMut(&Block<'_>) -> Result<()>) -> Result<()> + 'a;
+type Blocks<'a> = dyn FnMut(&mut dyn FnMut(&InputArray<'_>) -> Result<()>) -> Result<()> + 'a;
 
 /// Some neighbouring rows of a matrix of doubles.
 pub enum Band<'a> {
     /// Every cell.
-    Dense(&'a Block<'a>),
+    Dense(&'a InputArray<'a>),
     /// The non-zeros.
     Sparse(&'a Lines<f64>),
 }
@@ -106,7 +106,7 @@ impl Writer {
             return self.write_sparse_group(path, shape, order, options, &mut |take| take(lines));
         }
         let cells = lines.as_cells(shape[usize::from(order == Order::Rows)]);
-        self.write_block(path, &Block::new(&cells, T::TYPE, &shape, order), options)
+        self.write_block(path, &InputArray::new(&cells, T::TYPE, &shape, order), options)
     }
 
     /// Writes a matrix whose rows or columns come in bands, each made by [`CsrArray::into_lines`] or alike.
@@ -160,7 +160,7 @@ impl Writer {
     }
 
     #[doc(hidden)]
-    pub fn write_block(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
+    pub fn write_block(&mut self, path: &str, block: &InputArray<'_>, options: &WriteOptions) -> Result<()> {
         if options.sparse {
             return with_element!(block.kind, T => self.write_non_zeros::<T>(path, block, options));
         }
@@ -171,7 +171,12 @@ impl Writer {
         self.write_dataset(path, block, &options)
     }
 
-    fn write_non_zeros<T: Element>(&mut self, path: &str, block: &Block<'_>, options: &WriteOptions) -> Result<()> {
+    fn write_non_zeros<T: Element>(
+        &mut self,
+        path: &str,
+        block: &InputArray<'_>,
+        options: &WriteOptions,
+    ) -> Result<()> {
         let shape = || {
             ensure!(
                 block.shape.len() == 2,
@@ -219,12 +224,16 @@ impl Writer {
     }
 }
 
-fn give_cells<T: Element>(lines: &Lines<T>, cols: u64, take: &mut dyn FnMut(&Block<'_>) -> Result<()>) -> Result<()> {
-    take(&Block::new(&lines.as_cells(cols), T::TYPE, &[lines.count() as u64, cols], Order::Rows))
+fn give_cells<T: Element>(
+    lines: &Lines<T>,
+    cols: u64,
+    take: &mut dyn FnMut(&InputArray<'_>) -> Result<()>,
+) -> Result<()> {
+    take(&InputArray::new(&lines.as_cells(cols), T::TYPE, &[lines.count() as u64, cols], Order::Rows))
 }
 
 fn give_non_zeros<T: Element>(
-    block: &Block<'_>,
+    block: &InputArray<'_>,
     threads: usize,
     take: &mut dyn FnMut(&Lines<T>) -> Result<()>,
 ) -> Result<()> {

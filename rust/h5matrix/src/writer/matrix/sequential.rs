@@ -10,7 +10,7 @@ use crate::format::data_layout::DataLayout;
 use crate::format::datatype::Datatype;
 use crate::format::superblock::{NodeRanks, Superblock};
 use crate::format::{Description, Sizes};
-use crate::pipeline::{Block, Borrowed, Metadata, Order, gather_all};
+use crate::pipeline::{Borrowed, InputArray, Metadata, Order, gather_all};
 use crate::storage::memory::reserve;
 use crate::writer::commit::write_headers;
 use crate::writer::dataset::describe;
@@ -114,7 +114,7 @@ impl Sequential {
             sink: Some(sink),
         };
         if file.missing == 0 {
-            file.write(&Block::new(&Borrowed::of_bytes(&[], 8), ElementType::Float64, &shape, Order::Rows))?;
+            file.write(&InputArray::new(&Borrowed::of_bytes(&[], 8), ElementType::Float64, &shape, Order::Rows))?;
         }
         Ok(file)
     }
@@ -125,7 +125,7 @@ impl Sequential {
     }
 
     /// Appends the elements of a block of rank 1 or more, in row order. They need not be whole rows.
-    pub fn write(&mut self, values: &Block<'_>) -> Result<()> {
+    pub fn write(&mut self, values: &InputArray<'_>) -> Result<()> {
         let mut write = || {
             ensure!(
                 values.count() <= self.missing,
@@ -153,7 +153,7 @@ impl Sequential {
         write().map_err(|error| error.in_object(&self.path).in_file(&self.name))
     }
 
-    fn pass_on(&mut self, sink: &mut Sink, values: &Block<'_>) -> Result<()> {
+    fn pass_on(&mut self, sink: &mut Sink, values: &InputArray<'_>) -> Result<()> {
         if let Sink::Writer { slot, .. } = sink
             && self.held.is_empty()
             && values.shape[1..] == [self.cols]
@@ -173,7 +173,7 @@ impl Sequential {
                 Sink::Direct(stream) => stream.write_all(&self.held).map(|()| self.held.len())?,
                 Sink::Writer { slot, .. } => {
                     let shape = [self.held.len() as u64 / 8 / self.cols, self.cols];
-                    slot.append(&Block::new(
+                    slot.append(&InputArray::new(
                         &Borrowed::of_bytes(&self.held, 8),
                         ElementType::Float64,
                         &shape,

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::label::{Label, Spelling, check_levels, items, labels, pickled, unpickle};
-use super::{Block, Content, Format, Stretch};
+use super::{Content, Format, FrameBlock, Stretch};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::datatype::TypeClass;
 use crate::format::global_heap::HeapId;
@@ -23,7 +23,7 @@ pub(super) struct Fixed {
     group: Group,
     is_series: bool,
     is_utf8: bool,
-    blocks: Vec<Block>,
+    blocks: Vec<FrameBlock>,
 }
 
 fn is_pickled(dataset: &Dataset) -> bool {
@@ -60,7 +60,7 @@ impl Fixed {
     }
 
     pub(super) fn series(group: &Group, is_utf8: bool) -> Result<Self> {
-        let blocks = vec![Block { width: 1, ..block(group, "values".into())? }];
+        let blocks = vec![FrameBlock { width: 1, ..block(group, "values".into())? }];
         Ok(Self { group: group.clone(), is_series: true, is_utf8, blocks })
     }
 
@@ -130,7 +130,7 @@ impl Fixed {
         Spelling { kind, has_zone: has(dataset, "tz")?, is_utf8: self.is_utf8 }.read(dataset, picks)
     }
 
-    fn part(&self, block: &Block) -> Result<Box<dyn Store>> {
+    fn part(&self, block: &FrameBlock) -> Result<Box<dyn Store>> {
         let dataset = self.group.dataset(&block.name)?;
         if empty_shape(&dataset)?.is_some() {
             let rows = if block.width == 0 { self.label_count(self.row_key())? } else { 0 };
@@ -145,10 +145,10 @@ impl Fixed {
     }
 }
 
-fn block(group: &Group, name: String) -> Result<Block> {
+fn block(group: &Group, name: String) -> Result<FrameBlock> {
     let dataset = group.dataset(&name)?;
     if is_pickled(&dataset) {
-        return Ok(Block { name, content: Content::Pickled, width: 0 });
+        return Ok(FrameBlock { name, content: Content::Pickled, width: 0 });
     }
     let dtype = text(&dataset, "value_type")?;
     if dtype.as_deref().is_some_and(|dtype| dtype.starts_with("complex")) {
@@ -159,15 +159,15 @@ fn block(group: &Group, name: String) -> Result<Block> {
         Some(shape) => shape[0],
         None => dataset.shape().get(1).copied().unwrap_or(1),
     };
-    Ok(Block { name, content, width })
+    Ok(FrameBlock { name, content, width })
 }
 
 impl Format for Fixed {
-    fn blocks(&self) -> &[Block] {
+    fn blocks(&self) -> &[FrameBlock] {
         &self.blocks
     }
 
-    fn items(&self, block: &Block) -> Result<Vec<Label>> {
+    fn items(&self, block: &FrameBlock) -> Result<Vec<Label>> {
         if self.is_series { self.columns() } else { self.column_labels(&block.name.replace("_values", "_items")) }
     }
 

@@ -18,8 +18,8 @@ use crate::matrix::Matrix;
 use crate::object::Group;
 use crate::pipeline::Picks;
 
-/// Columns of one type.
-struct Block {
+/// Columns of one type, which pandas stores together and calls a block.
+struct FrameBlock {
     /// The name of its dataset, or of its member in the table.
     name: String,
     content: Content,
@@ -55,10 +55,10 @@ struct Stretch {
 
 /// What the two formats have in common.
 trait Format {
-    fn blocks(&self) -> &[Block];
+    fn blocks(&self) -> &[FrameBlock];
 
     /// The labels of a block's columns.
-    fn items(&self, block: &Block) -> Result<Vec<Label>>;
+    fn items(&self, block: &FrameBlock) -> Result<Vec<Label>>;
 
     /// The labels of all columns, in the frame's order.
     fn columns(&self) -> Result<Vec<Label>>;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::label::{Label, Spelling, check_levels, items, labels, listed, pickled, unpickle};
-use super::{Block, Content, Format, Stretch};
+use super::{Content, Format, FrameBlock, Stretch};
 use crate::error::{Error, Result, bail, error};
 use crate::format::datatype::{Member, TypeClass};
 use crate::matrix::Matrix;
@@ -21,7 +21,7 @@ pub(super) struct Table {
     is_utf8: bool,
     /// The members that hold the levels of a MultiIndex.
     levels: Vec<String>,
-    blocks: Vec<Block>,
+    blocks: Vec<FrameBlock>,
     /// Where each block's numbers are, if it has any.
     fields: Vec<Option<Field>>,
 }
@@ -49,7 +49,7 @@ impl Table {
             };
             let numbers = numbers_in(&member.datatype);
             fields.push(numbers.map(|(number, _)| Field { offset: member.offset, number }));
-            blocks.push(Block { name, content, width: numbers.map_or(0, |(_, count)| count) });
+            blocks.push(FrameBlock { name, content, width: numbers.map_or(0, |(_, count)| count) });
         }
         Ok(Self { group: group.clone(), records: records.clone(), is_utf8, levels, blocks, fields })
     }
@@ -80,11 +80,11 @@ impl Table {
 }
 
 impl Format for Table {
-    fn blocks(&self) -> &[Block] {
+    fn blocks(&self) -> &[FrameBlock] {
         &self.blocks
     }
 
-    fn items(&self, block: &Block) -> Result<Vec<Label>> {
+    fn items(&self, block: &FrameBlock) -> Result<Vec<Label>> {
         unpickle(&self.records, &format!("{}_kind", block.name), listed)
     }
 

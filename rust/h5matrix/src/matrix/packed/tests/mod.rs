@@ -9,7 +9,7 @@ use ndarray::{Array2, ArrayView2};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use super::block::Block;
+use super::block::PackedBlock;
 use super::{PackOptions, PackedArray};
 
 const TWO_TO_53: f64 = (1u64 << 53) as f64;
@@ -86,7 +86,7 @@ fn pack_whole(cells: ArrayView2<'_, f64>) -> PackedArray {
     PackedArray::pack(cells, &PackOptions::default().max_block_rows(u64::MAX)).unwrap()
 }
 
-fn blocks(packed: &PackedArray) -> impl Iterator<Item = Block<'_>> {
+fn blocks(packed: &PackedArray) -> impl Iterator<Item = PackedBlock<'_>> {
     let content = &*packed.content;
     (0..content.strips.len()).flat_map(move |strip| {
         let (band, group) = (strip / content.groups.parts(), strip % content.groups.parts());
