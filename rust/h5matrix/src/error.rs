@@ -95,21 +95,19 @@ impl Error {
         &self.0.cause
     }
 
-    #[doc(hidden)]
+    /// An error of your own, for an implementation of the traits in [`engine`](crate::engine).
     #[cold]
     pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
         Self(Box::new(Details { kind, file: None, object: None, cause: cause.into(), source: None }))
     }
 
     /// Names the file, unless one is named already.
-    #[doc(hidden)]
     pub fn in_file(mut self, file: impl fmt::Display) -> Self {
         self.0.file.get_or_insert_with(|| file.to_string());
         self
     }
 
     /// Names the object, unless one is named already.
-    #[doc(hidden)]
     pub fn in_object(mut self, object: impl fmt::Display) -> Self {
         self.0.object.get_or_insert_with(|| object.to_string());
         self

@@ -16,7 +16,8 @@
 //! ```
 //!
 //! Start at [`File`] to read and at [`Writer`] to write. A [`Dataset`] gives what is stored, in any rank and type;
-//! a [`Matrix`] gives numbers in two dimensions. The module [`h5`] has the calls of SystemDS's `H5` class.
+//! a [`Matrix`] gives numbers in two dimensions. The module [`h5`] has the calls of SystemDS's `H5` class, and
+//! [`engine`] reads and writes memory that Rust does not own.
 //!
 //! Work is shared between the calling thread and a rayon pool: the caller's, if there is one. There is no global
 //! lock, and a damaged file gives an [`Error`] that names the file, the object and the cause.
@@ -39,6 +40,8 @@ mod object;
 mod matrix;
 
 mod writer;
+
+pub mod engine;
 
 pub mod h5;
 

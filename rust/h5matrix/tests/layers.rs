@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-const LAYERS: [&str; 11] =
-    ["error", "element", "storage", "filter", "format", "pipeline", "object", "matrix", "writer", "h5", "internal"];
+const LAYERS: [&str; 12] = [
+    "error", "element", "storage", "filter", "format", "pipeline", "object", "matrix", "writer", "engine", "h5",
+    "internal",
+];
 
 /// The lines of code in a file, or in all files below a folder. Folders of tests may use the whole library.
 fn code_in(path: &Path) -> Vec<String> {

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 use std::sync::{Arc, Mutex};
 
-use h5matrix::{Dataset, ElementType, ReadOptions, Slab, SlabAxis, Values};
+use h5matrix::{Dataset, ElementType, ReadOptions, Slab, SlabAxis, Values, engine};
 use jni::Env;
 use jni::objects::{JByteArray, JLongArray, JObject};
 
@@ -68,7 +68,9 @@ pub(crate) fn read_slab(
     let (dataset, slab, mut view) = (dataset(env, &handle)?, slab(env, &axes)?, View::new(env, &storage, &layout)?);
     view.is_zeroed = is_zeroed;
     let kind = if unsigned && view.kind == ElementType::Int64 { ElementType::UInt64 } else { view.kind };
-    listener.watch(env, threads, |options| dataset.with_options(options).read_slab_to(&slab, kind, view.order, &view))
+    listener.watch(env, threads, |options| {
+        engine::read_slab(&dataset.with_options(options), &slab, kind, view.order, &view)
+    })
 }
 
 /// An iterator together with the dataset that it borrows.

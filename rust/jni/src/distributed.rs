@@ -1,6 +1,6 @@
 //! What engines need that share one file among machines: where rows lie, and files joined from parts.
 
-use h5matrix::{Matrix, Writer};
+use h5matrix::{Matrix, Writer, internal};
 use jni::Env;
 use jni::objects::{JByteArray, JLongArray};
 
@@ -39,11 +39,11 @@ pub(crate) fn open_writer(
 
 pub(crate) fn chunk_shape<'l>(env: &mut Env<'l>, tiles: Handle) -> Result<JLongArray<'l>> {
     let tiles = tiles.get::<OpenDataset>(env)?;
-    long_array(env, bytemuck::cast_slice(tiles.slot.chunk_shape().unwrap_or_default()))
+    long_array(env, bytemuck::cast_slice(tiles.writer.chunk_shape().unwrap_or_default()))
 }
 
 /// Java has checked that the offset is not negative.
 pub(crate) fn adopt(env: &mut Env, tiles: Handle, part: Handle, offset: i64) -> Result<()> {
     let (tiles, part) = (tiles.get::<OpenDataset>(env)?, part.get::<Node>(env)?);
-    Ok(tiles.slot.adopt(part.dataset()?, offset as u64)?)
+    Ok(internal::adopt(&tiles.writer, part.dataset()?, offset as u64)?)
 }

@@ -3,8 +3,9 @@
 use std::sync::Mutex;
 
 use h5matrix::File;
+use h5matrix::engine::InputArray;
 use h5matrix::h5::{self, H5RootObject};
-use h5matrix::internal::{InputArray, SequentialTarget};
+use h5matrix::internal::SequentialTarget;
 use jni::Env;
 use jni::objects::{JByteArray, JLongArray, JObject};
 

@@ -35,7 +35,7 @@ use java::Texts;
 use limits::Limits;
 use progress::Listener;
 use source::SourceReader;
-use sparse::JavaLines;
+use sparse::{JavaLines, SparseReader};
 use streams::Channel;
 use write::Options;
 use write_bands::BandSupply;
@@ -70,6 +70,7 @@ java_types! {
     Channel<'_> => "Lio/h5matrix/ByteChannel;",
     Handle<'_> => "Lio/h5matrix/Handle;",
     JavaLines<'_> => "Lio/h5matrix/Lines;",
+    SparseReader<'_> => "Lio/h5matrix/SparseReader;",
     Listener<'_> => "Lio/h5matrix/ProgressListener;",
     Options<'_> => "Lio/h5matrix/WriteOptions;",
 }
@@ -128,6 +129,8 @@ natives! { 'l;
     "csrBlockHeight" => sparse::csr_block_height(matrix: Handle<'l>) -> i64;
     "readLines" => sparse::read_lines(matrix: Handle<'l>, by_columns: bool, limit: i32, threads: i32,
         listener: Listener<'l>) -> JavaLines<'l>;
+    "readAuto" => sparse::read_auto(matrix: Handle<'l>, most_entries: i32, threads: i32,
+        reader: SparseReader<'l>) -> ();
 
     "readPacked" => packed::read(matrix: Handle<'l>, scratch_bytes: i64, max_block_rows: i64, threads: i32,
         listener: Listener<'l>) -> JLongArray<'l>;

@@ -1,7 +1,7 @@
 //! Packed arrays. They stand alone, so they outlive their file. Java has checked every index and length.
 
 use h5matrix::internal::zeroed;
-use h5matrix::{ElementType, Matrix, PackOptions, PackedArray};
+use h5matrix::{ElementType, Matrix, PackOptions, PackedArray, engine};
 use jni::Env;
 use jni::objects::{JDoubleArray, JLongArray, JObject};
 
@@ -52,7 +52,7 @@ pub(crate) fn tile(
         return Err(invalid("a tile needs a view of doubles"));
     }
     let (row, col, [rows, cols]) = (row as u64, col as u64, view.shape);
-    Ok(packed.read_to(row..row + rows, col..col + cols, view.order, &view)? as i64)
+    Ok(engine::read_tile(&packed, row..row + rows, col..col + cols, view.order, &view)? as i64)
 }
 
 /// Both vectors are copied, since no array may be pinned while the product runs.

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use h5matrix::internal::RowCursor;
+use h5matrix::engine::{self, RowCursor};
 use h5matrix::{Error, ErrorKind, File, Matrix, OpenOptions};
 use jni::Env;
 use jni::objects::{JByteArray, JLongArray, JObject};
@@ -120,7 +120,7 @@ pub(crate) fn read(
 ) -> Result<i64> {
     let (matrix, mut view) = (handle.get::<Matrix>(env)?, View::new(env, &storage, &layout)?);
     view.is_zeroed = is_zeroed;
-    let read = |options| matrix.with_options(options).read_to(view.kind, view.order, &view);
+    let read = |options| engine::read_matrix(&matrix.with_options(options), view.kind, view.order, &view);
     Ok(listener.watch(env, threads, read)? as i64)
 }
 

@@ -1,14 +1,13 @@
 //! Reads CSR and CSC into Java arrays, which are allocated once.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-use h5matrix::internal::{Destination, Lines, Order, Port, share_out, zeroed};
-use h5matrix::{ElementType, Error, ErrorKind, Matrix};
+use h5matrix::engine::{self, AutoTarget, Order, SparseSink};
+use h5matrix::internal::{share_out, zeroed};
+use h5matrix::{CsrArray, Error, ErrorKind, Matrix, ReadOptions};
 use jni::objects::{JDoubleArray, JIntArray, JObject};
 use jni::refs::Global;
 use jni::{Env, jni_sig, jni_str};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result, take_exception};
 use crate::handles::Handle;
 use crate::java::{attached, unreachable_array};
 use crate::progress::Listener;
@@ -41,46 +40,45 @@ impl JavaLines<'_> {
 /// How many entries a thread copies at once. Fewer would not pay for attaching it.
 const PART: usize = 128 << 10;
 
-/// Java arrays that are being filled band by band.
+/// A [`JavaLines`] that is being filled block by block.
 struct Filling {
+    object: Global<JObject<'static>>,
     pointers: Global<JIntArray<'static>>,
     indices: Global<JIntArray<'static>>,
     values: Global<JDoubleArray<'static>>,
     lines: usize,
     entries: usize,
-    threads: usize,
 }
 
 impl Filling {
-    /// Has Java allocate. Both numbers are within its limit.
-    fn new<'l>(env: &mut Env<'l>, lines: u64, entries: u64, threads: i32) -> Result<(Self, JavaLines<'l>)> {
+    /// Has Java allocate the arrays. Both numbers are within its limit.
+    fn new(env: &mut Env, lines: u64, entries: u64) -> Result<Self> {
         let arguments = [(lines as i32).into(), (entries as i32).into()];
         let target = JavaLines(env.new_object(jni_str!("io/h5matrix/Lines"), jni_sig!("(II)V"), &arguments)?);
         let arrays = target.arrays(env)?;
-        let filling = Self {
+        Ok(Self {
+            object: env.new_global_ref(target.0)?,
             pointers: env.new_global_ref(arrays.pointers)?,
             indices: env.new_global_ref(arrays.indices)?,
             values: env.new_global_ref(arrays.values)?,
             lines: 0,
             entries: 0,
-            threads: threads as usize,
-        };
-        Ok((filling, target))
+        })
     }
 
     /// The JVM checks the bounds.
-    fn add(&mut self, env: &Env, band: Lines<f64>) -> h5matrix::Result<()> {
-        let mut ends = zeroed::<i32>(band.pointers.len() as u64 - 1)?;
-        ends.iter_mut().zip(&band.pointers[1..]).for_each(|(end, pointer)| *end = (self.entries + pointer) as i32);
+    fn add(&mut self, env: &Env, block: &CsrArray<f64>, threads: usize) -> h5matrix::Result<()> {
+        let mut ends = zeroed::<i32>(block.rows())?;
+        ends.iter_mut().zip(&block.pointers()[1..]).for_each(|(end, pointer)| *end = (self.entries + pointer) as i32);
         self.pointers.set_region(env, self.lines as i32 + 1, &ends).map_err(unreachable_array)?;
-        let count = band.values.len();
-        share_out(count.div_ceil(PART) as u64, self.threads, &|parts| {
-            // A pool thread that the JVM turns away leaves the work to the others.
+        let count = block.values().len();
+        share_out(count.div_ceil(PART) as u64, threads, &|parts| {
+            // If the JVM refuses to attach a thread of the pool, that thread leaves the work to the others.
             let copied = attached(|env| {
                 for start in parts.map(|part| part as usize * PART) {
                     let (own, at) = (start..count.min(start + PART), (self.entries + start) as i32);
-                    self.indices.set_region(env, at, bytemuck::cast_slice(&band.indices[own.clone()]))?;
-                    self.values.set_region(env, at, &band.values[own])?;
+                    self.indices.set_region(env, at, bytemuck::cast_slice(&block.indices()[own.clone()]))?;
+                    self.values.set_region(env, at, &block.values()[own])?;
                 }
                 Ok(())
             });
@@ -91,47 +89,39 @@ impl Filling {
     }
 }
 
-/// Counts non-zeros, and ends the read once they are too many.
-struct Tally {
-    count: AtomicU64,
-    limit: u64,
+struct JavaSink<'e, 'l> {
+    env: &'e Env<'l>,
+    lines: u64,
+    threads: usize,
+    /// `None` until the arrays are allocated. A failure here is Java's own, which the caller should get as it is.
+    filling: Option<Result<Filling>>,
 }
 
-impl Tally {
-    fn add(&self, entries: usize) -> h5matrix::Result<()> {
-        self.count.fetch_add(entries as u64, Relaxed);
-        if self.is_over() { Err(Error::new(ErrorKind::TooLarge, "too many non-zeros")) } else { Ok(()) }
-    }
-
-    fn is_over(&self) -> bool {
-        self.count.load(Relaxed) > self.limit
-    }
-
-    /// The count after a read, unless it passed the limit.
-    fn after(self, read: Result<()>) -> Result<Option<u64>> {
-        if self.is_over() { Ok(None) } else { read.map(|()| Some(self.count.into_inner())) }
-    }
+fn not_allocated() -> Error {
+    Error::new(ErrorKind::TooLarge, "the Java arrays could not be allocated")
 }
 
-impl Destination for Tally {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
-        work(&mut &*self)
+impl SparseSink<f64> for JavaSink<'_, '_> {
+    fn allocate(&mut self, entries: u64) -> h5matrix::Result<()> {
+        self.filling = attached(|env| {
+            let filling = env.with_local_frame(8, |env| Filling::new(env, self.lines, entries));
+            filling.map_err(|failure| take_exception(env).map_or(failure, Failure::Thrown))
+        });
+        if matches!(self.filling, Some(Ok(_))) { Ok(()) } else { Err(not_allocated()) }
     }
 
-    fn is_zeroed(&self) -> bool {
-        true
+    fn append(&mut self, block: CsrArray<f64>) -> h5matrix::Result<()> {
+        let Some(Ok(filling)) = &mut self.filling else { return Err(not_allocated()) };
+        filling.add(self.env, &block, self.threads)
     }
 }
 
-impl Port for &Tally {
-    fn put(&mut self, _: u64, cells: &[u8]) -> h5matrix::Result<()> {
-        self.add(bytemuck::cast_slice::<_, f64>(cells).iter().filter(|&&cell| cell != 0.0).count())
-    }
+fn with_threads(env: &mut Env, matrix: &Handle, threads: i32) -> Result<Matrix> {
+    Ok(matrix.get::<Matrix>(env)?.with_options(ReadOptions::default().threads(threads as usize)))
 }
 
 pub(crate) fn estimate_non_zeros(env: &mut Env, handle: Handle, threads: i32) -> Result<i64> {
-    let matrix = handle.get::<Matrix>(env)?.with_options(h5matrix::ReadOptions::default().threads(threads as usize));
-    Ok(matrix.estimate_non_zeros()?.try_into().unwrap_or(i64::MAX))
+    Ok(with_threads(env, &handle, threads)?.estimate_non_zeros()?.try_into().unwrap_or(i64::MAX))
 }
 
 pub(crate) fn is_sparse(env: &mut Env, handle: Handle) -> Result<bool> {
@@ -139,7 +129,7 @@ pub(crate) fn is_sparse(env: &mut Env, handle: Handle) -> Result<bool> {
 }
 
 pub(crate) fn csr_block_height(env: &mut Env, handle: Handle) -> Result<i64> {
-    Ok(handle.get::<Matrix>(env)?.csr_block_height() as i64)
+    Ok(engine::csr_block_height(&*handle.get(env)?) as i64)
 }
 
 /// Gives a `Lines` whose arrays may be too long, or null if there are more than `limit` non-zeros. Java has checked
@@ -152,42 +142,59 @@ pub(crate) fn read_lines<'l>(
     threads: i32,
     listener: Listener,
 ) -> Result<JavaLines<'l>> {
-    let (matrix, limit) = (handle.get::<Matrix>(env)?, limit as u64);
+    let matrix = handle.get::<Matrix>(env)?;
     let (order, lines) = if by_columns { (Order::Columns, matrix.cols()) } else { (Order::Rows, matrix.rows()) };
-    let tally = || Tally { count: AtomicU64::new(0), limit };
-    let run = |env: &Env, read: &mut dyn FnMut(Matrix) -> h5matrix::Result<()>| {
-        listener.watch(env, threads, |options| read(matrix.with_options(options)))
-    };
-
-    let (mut bound, mut seems_too_many) = (None, false);
-    run(env, &mut |matrix| {
-        bound = matrix.stored_entries()?;
-        seems_too_many = matrix.rows().saturating_mul(matrix.cols()) > limit && matrix.estimate_non_zeros()? > limit;
-        Ok(())
-    })?;
-    // A pass that only counts refuses such a matrix without first filling the memory.
-    if seems_too_many || bound.is_some_and(|bound| bound > limit) {
-        let tally = tally();
-        let counted = run(env, &mut |matrix| match matrix.is_sparse() {
-            true => matrix.read_bands::<f64>(matrix.stored_order(), &mut |band| tally.add(band.values.len())),
-            false => matrix.read_to(ElementType::Float64, Order::Rows, &tally).map(drop),
-        });
-        let Some(count) = tally.after(counted)? else { return Ok(JavaLines::default()) };
-        bound = Some(count);
-    }
-
-    if let Some(bound) = bound.filter(|_| order == matrix.stored_order()) {
-        let (mut filling, target) = Filling::new(env, lines, bound, threads)?;
-        run(env, &mut |matrix| matrix.read_bands(order, &mut |band| filling.add(env, band)))?;
-        return Ok(target);
-    }
-    // The count shows only at the end, and until then the bands wait outside the Java heap.
-    let (tally, mut bands) = (tally(), Vec::<Lines<f64>>::new());
-    let gathered = run(env, &mut |matrix| {
-        matrix.read_bands(order, &mut |band| tally.add(band.values.len()).map(|()| bands.push(band)))
+    let mut sink = JavaSink { env, lines, threads: threads as usize, filling: None };
+    let read = listener.watch(sink.env, threads, |options| {
+        engine::read_sparse(&matrix.with_options(options), order, limit as u64, &mut sink)
     });
-    let Some(count) = tally.after(gathered)? else { return Ok(JavaLines::default()) };
-    let (mut filling, target) = Filling::new(env, lines, count, threads)?;
-    bands.into_iter().try_for_each(|band| filling.add(env, band)).map_err(|error| matrix.object().blame(error))?;
-    Ok(target)
+    let filling = sink.filling.transpose()?;
+    read?;
+    filling.map_or(Ok(JavaLines::default()), |filling| Ok(JavaLines(env.new_local_ref(&filling.object)?)))
+}
+
+/// An `io.h5matrix.SparseReader`.
+#[repr(transparent)]
+pub(crate) struct SparseReader<'l>(JObject<'l>);
+
+/// Has a [`SparseReader`] take the steps that the library decides on. It keeps the result.
+struct JavaTarget<'e, 'l, 'r> {
+    env: &'e mut Env<'l>,
+    reader: SparseReader<'r>,
+    most_entries: Option<u64>,
+}
+
+impl AutoTarget for JavaTarget<'_, '_, '_> {
+    type Error = Failure;
+    const POINTER_BYTES: usize = size_of::<i32>();
+    const VALUE_BYTES: usize = size_of::<f64>();
+
+    fn most_entries(&self) -> Option<u64> {
+        self.most_entries
+    }
+
+    fn read_csr(&mut self, most_entries: u64) -> Result<bool> {
+        let arguments = [(most_entries as i32).into()];
+        Ok(self.env.call_method(&self.reader.0, jni_str!("keepCsr"), jni_sig!("(I)Z"), &arguments)?.z()?)
+    }
+
+    fn read_dense(&mut self) -> Result<u64> {
+        Ok(self.env.call_method(&self.reader.0, jni_str!("keepDense"), jni_sig!("()J"), &[])?.j()? as u64)
+    }
+
+    fn compress(&mut self) -> Result<()> {
+        Ok(self.env.call_method(&self.reader.0, jni_str!("compress"), jni_sig!("()V"), &[])?.v()?)
+    }
+}
+
+/// `most_entries` is negative if the shape does not suit `int` pointers and indices.
+pub(crate) fn read_auto(
+    env: &mut Env,
+    handle: Handle,
+    most_entries: i32,
+    threads: i32,
+    reader: SparseReader,
+) -> Result<()> {
+    let matrix = with_threads(env, &handle, threads)?;
+    engine::read_auto(&matrix, &mut JavaTarget { env, reader, most_entries: most_entries.try_into().ok() })
 }

@@ -7,7 +7,7 @@ use std::{ptr, slice};
 
 use bytemuck::Pod;
 use h5matrix::ElementType;
-use h5matrix::internal::{Destination, Order, Origin, OriginPort, Port};
+use h5matrix::engine::{Destination, Order, Origin, OriginPort, Port};
 use jni::Env;
 use jni::objects::{JByteBuffer, JLongArray, JObject, JObjectArray, JPrimitiveArray, TypeArray};
 use jni::refs::{Global, Reference};

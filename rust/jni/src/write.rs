@@ -1,9 +1,9 @@
 //! Writers, and the datasets that take rows or tiles.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
-use h5matrix::internal::{InputArray, Slot};
+use h5matrix::engine::{self, DatasetWriter, InputArray};
 use h5matrix::{Error, ErrorKind, WriteOptions, Writer};
 use jni::objects::{JByteArray, JLongArray, JObject};
 use jni::{Env, jni_sig, jni_str};
@@ -153,7 +153,7 @@ impl Place {
     }
 
     /// The view as an array of `shape`, whose axes after the first lie along the view's rows.
-    fn block<'v>(&self, view: &'v View, shape: &[u64]) -> h5matrix::Result<InputArray<'v>> {
+    fn array<'v>(&self, view: &'v View, shape: &[u64]) -> h5matrix::Result<InputArray<'v>> {
         let rows = shape.first().copied().unwrap_or(1);
         let cols = shape.iter().skip(1).fold(1, |cols: u64, &extent| cols.saturating_mul(extent));
         if view.shape != [rows, cols] {
@@ -170,7 +170,7 @@ pub(crate) struct OpenDataset {
     place: Place,
     /// The extents after the first.
     row_shape: Vec<u64>,
-    pub(crate) slot: Arc<Slot>,
+    pub(crate) writer: DatasetWriter,
 }
 
 pub(crate) fn open(env: &mut Env, path: JByteArray, appends: bool) -> Result<i64> {
@@ -200,8 +200,8 @@ pub(crate) fn write(
 ) -> Result<()> {
     let open = handle.get::<OpenWriter>(env)?;
     let (place, options, view) = (open.place(env, &path)?, options.get(env)?, View::new(env, &storage, &layout)?);
-    let block = place.block(&view, &place.shape(&longs(env, &shape)?)?)?;
-    open.with(env, &handle, |writer| writer.write_block(&place.path, &block, &options))
+    let array = place.array(&view, &place.shape(&longs(env, &shape)?)?)?;
+    open.with(env, &handle, |writer| engine::write_array(writer, &place.path, &array, &options))
 }
 
 pub(crate) fn start(
@@ -221,20 +221,20 @@ pub(crate) fn start(
         extents[0] = 0;
     }
     let shape = place.shape(&extents)?;
-    let slot = open.with(env, &handle, |writer| match shape.split_first() {
-        _ if !by_rows => writer.start_tiles(&place.path, kind, &shape, &options),
+    let writer = open.with(env, &handle, |writer| match shape.split_first() {
+        _ if !by_rows => DatasetWriter::for_tiles(writer, &place.path, kind, &shape, &options),
         Some((&rows, row_shape)) => {
-            writer.start_rows(&place.path, kind, (!is_open_ended).then_some(rows), row_shape, &options)
+            DatasetWriter::for_rows(writer, &place.path, kind, (!is_open_ended).then_some(rows), row_shape, &options)
         }
         None => Err(place.refuse(ErrorKind::InvalidArgument, "a scalar has no rows".into())),
     })?;
-    handle.derive(env, OpenDataset { place, row_shape: shape.into_iter().skip(1).collect(), slot })
+    handle.derive(env, OpenDataset { place, row_shape: shape.into_iter().skip(1).collect(), writer })
 }
 
 pub(crate) fn append(env: &mut Env, handle: Handle, storage: JObject, layout: JLongArray) -> Result<()> {
     let (dataset, view) = (handle.get::<OpenDataset>(env)?, View::new(env, &storage, &layout)?);
     let shape = [&view.shape[..1], &dataset.row_shape].concat();
-    Ok(dataset.slot.append(&dataset.place.block(&view, &shape)?)?)
+    Ok(dataset.writer.append(&dataset.place.array(&view, &shape)?)?)
 }
 
 pub(crate) fn write_tile(
@@ -248,7 +248,7 @@ pub(crate) fn write_tile(
     let (dataset, view) = (handle.get::<OpenDataset>(env)?, View::new(env, &storage, &layout)?);
     let place = &dataset.place;
     let corner = place.unsigned(&longs(env, &corner)?, ErrorKind::OutOfRange, "position")?;
-    Ok(dataset.slot.write_tile(&corner, &place.block(&view, &place.shape(&longs(env, &shape)?)?)?)?)
+    Ok(dataset.writer.write_tile(&corner, &place.array(&view, &place.shape(&longs(env, &shape)?)?)?)?)
 }
 
 pub(crate) fn set_replace(env: &mut Env, handle: Handle, replace: bool) -> Result<()> {

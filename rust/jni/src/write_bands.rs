@@ -1,6 +1,7 @@
 //! Writes matrices band by band: CSR and CSC from Java arrays, blocks of rows, and what is still in a file.
 
-use h5matrix::internal::{Band, InputArray, Lines, Order, zeroed};
+use h5matrix::engine::{self, InputArray, Order, Rows};
+use h5matrix::internal::zeroed;
 use h5matrix::{CsrArray, Error, ErrorKind, Matrix};
 use jni::objects::{JByteArray, JLongArray, JObject};
 use jni::{Env, jni_sig, jni_str};
@@ -21,7 +22,7 @@ fn give_bands(
     env: &Env,
     arrays: &Arrays,
     [count, length]: [u64; 2],
-    take: &mut dyn FnMut(&Lines<f64>) -> h5matrix::Result<()>,
+    take: &mut dyn FnMut(Rows<'_, f64>) -> h5matrix::Result<()>,
 ) -> h5matrix::Result<()> {
     let mut all = zeroed::<i32>(count + 1)?;
     arrays.pointers.get_region(env, 0, &mut all).map_err(unreachable_array)?;
@@ -36,7 +37,7 @@ fn give_bands(
         let (mut indices, mut values) = (zeroed::<u32>(pointers[lines] as u64)?, zeroed(pointers[lines] as u64)?);
         arrays.indices.get_region(env, first, bytemuck::cast_slice_mut(&mut indices)).map_err(unreachable_array)?;
         arrays.values.get_region(env, first, &mut values).map_err(unreachable_array)?;
-        take(&CsrArray::from_parts(lines as u64, length, pointers, indices, values)?.into_lines())?;
+        take(Rows::Sparse(&CsrArray::from_parts(lines as u64, length, pointers, indices, values)?))?;
         rest = &rest[lines..];
     }
     Ok(())
@@ -56,7 +57,9 @@ pub(crate) fn write_lines(
     let (arrays, options, shape) = (lines.arrays(env)?, options.get(env)?, [rows as u64, cols as u64]);
     let (order, by_lines) = if by_columns { (Order::Columns, [shape[1], shape[0]]) } else { (Order::Rows, shape) };
     change_calling_java(env, &handle, &path, |env, writer, path| {
-        Ok(writer.write_lines(path, shape, order, &options, &mut |take| give_bands(env, &arrays, by_lines, take))?)
+        Ok(engine::write_rows(writer, path, shape, order, &options, &mut |take| {
+            give_bands(env, &arrays, by_lines, take)
+        })?)
     })
 }
 
@@ -70,7 +73,7 @@ impl BandSupply<'_> {
         &self,
         env: &mut Env,
         cols: u64,
-        take: &mut dyn FnMut(Band<'_>) -> h5matrix::Result<()>,
+        take: &mut dyn FnMut(Rows<'_, f64>) -> h5matrix::Result<()>,
     ) -> Result<bool> {
         let rows = env.call_method(&self.0, jni_str!("advance"), jni_sig!("()J"), &[])?.j()?;
         let Ok(rows) = u64::try_from(rows) else { return Ok(false) };
@@ -80,10 +83,10 @@ impl BandSupply<'_> {
             let layout = env.get_field(&self.0, jni_str!("layout"), jni_sig!("[J"))?.l()?;
             let layout = env.cast_local::<JLongArray>(layout)?;
             let view = View::new(env, &storage, &layout)?;
-            take(Band::Dense(&InputArray::new(&view, view.kind, &view.shape, view.order)))?;
+            take(Rows::Dense(&InputArray::new(&view, view.kind, &view.shape, view.order)))?;
         } else {
             let arrays = JavaLines(lines).arrays(env)?;
-            give_bands(env, &arrays, [rows, cols], &mut |lines| take(Band::Sparse(lines)))?;
+            give_bands(env, &arrays, [rows, cols], take)?;
         }
         Ok(true)
     }
@@ -102,7 +105,7 @@ pub(crate) fn write_bands(
     let (options, shape) = (options.get(env)?, [rows as u64, cols as u64]);
     change_calling_java(env, &handle, &path, |env, writer, path| {
         let mut from_java = None;
-        let written = writer.write_bands(path, shape, &options, &mut |take| loop {
+        let written = engine::write_rows(writer, path, shape, Order::Rows, &options, &mut |take| loop {
             match env.with_local_frame(16, |env| supply.give_next(env, shape[1], take)) {
                 Ok(true) => {}
                 Ok(false) => return Ok(()),

@@ -7,7 +7,7 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use h5matrix::internal::{Destination, Order, Port};
+use h5matrix::engine::{self, Destination, Order, Port};
 use h5matrix::ndarray::{Array2, Axis, s};
 use h5matrix::{Annotation, Element, ElementType, File, Matrix, Result, Source};
 use serde_json::{Map, Value, json};
@@ -126,7 +126,7 @@ fn check_reads(x: &Matrix, expected: &Array2<f64>) -> Result<()> {
     check(read(x)?, &mut expected.iter(), "read");
     for (order, expected) in [(Order::Rows, expected.view()), (Order::Columns, expected.t())] {
         let cells = Once(vec![None; expected.len()].into());
-        assert_eq!(x.read_to(ElementType::Float64, order, &cells)?, non_zeros);
+        assert_eq!(engine::read_matrix(x, ElementType::Float64, order, &cells)?, non_zeros);
         check(cells.0.into_inner().unwrap().into_iter().flatten().collect(), &mut expected.iter(), "read_to");
     }
     let mut spaced = Array2::from_elem((2 * expected.nrows(), 2 * expected.ncols()), 7.0);

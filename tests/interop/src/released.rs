@@ -78,7 +78,8 @@ fn join(source: &File, options: &WriteOptions, path: &Path) -> Result<()> {
     let (head, tail, part) =
         (tempfile::NamedTempFile::new()?, tempfile::NamedTempFile::new()?, fs::read(source.name())?);
     let mut out = Writer::around("joined.h5", head.reopen()?, part.len() as u64, tail.reopen()?, &env::temp_dir())?;
-    out.start_tiles("data", ElementType::Float64, &[12, 10], options)?.adopt(&source.dataset("tiled")?, 0)?;
+    let tiles = h5matrix::engine::DatasetWriter::for_tiles(&mut out, "data", ElementType::Float64, &[12, 10], options)?;
+    h5matrix::internal::adopt(&tiles, &source.dataset("tiled")?, 0)?;
     out.commit()?;
     Ok(fs::write(path, [fs::read(head)?, part, fs::read(tail)?].concat())?)
 }

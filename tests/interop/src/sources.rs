@@ -7,7 +7,7 @@ use std::sync::{Arc, Barrier, Mutex};
 use std::thread::{self, ThreadId};
 use std::{error::Error as _, fs, io};
 
-use h5matrix::internal::{Destination, Order, Port};
+use h5matrix::engine::{self, Destination, Order, Port};
 use h5matrix::ndarray::{Array2, Axis, Ix2, s};
 use h5matrix::{ElementType, ErrorKind, File, ReadOptions, Source};
 use serde_json::json;
@@ -126,7 +126,7 @@ fn reads_use_every_thread_of_the_callers_pool_and_can_be_cancelled() {
         let mut root = h5matrix::h5::H5Fopen(libhdf5.path(name)).unwrap();
         let x = h5matrix::h5::H5Dopen(&mut root, "x").unwrap().matrix().clone();
         let gathering = Gathering(Barrier::new(3), Mutex::default());
-        pool.install(|| x.read_to(ElementType::Float64, Order::Rows, &gathering)).unwrap();
+        pool.install(|| engine::read_matrix(&x, ElementType::Float64, Order::Rows, &gathering)).unwrap();
         assert_eq!(gathering.1.into_inner().unwrap(), (0..3).map(|index| Some(format!("own {index}"))).collect());
 
         let (reports, caller) = (Arc::new(Mutex::new(Vec::new())), thread::current().id());

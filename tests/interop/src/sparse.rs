@@ -1,9 +1,11 @@
 //! Sparse writes, and sparse reads from dense and from sparse storage.
 
+use h5matrix::engine::Order;
 use h5matrix::ndarray::{Array1, Array2, Axis, Ix2, s};
 use h5matrix::{CscArray, CsrArray, DenseOrCsr, ErrorKind, File, Matrix, ReadOptions, WriteOptions, Writer};
 use serde_json::json;
 
+use crate::engine::check_sink;
 use crate::libhdf5::Libhdf5;
 use crate::random::Random;
 use crate::reading::{check_dense_reads, narrowed, non_zeros};
@@ -25,7 +27,10 @@ fn compressed(values: &Array2<f64>) -> (Vec<usize>, Vec<u32>, Vec<f64>) {
 pub fn check_sparse_reads(matrix: &Matrix, expected: &Array2<f64>) {
     let csr = compressed(expected);
     assert!(matrix.read_csr().unwrap().into_parts() == csr, "CSR of {matrix:?}");
-    assert!(matrix.read_csc().unwrap().into_parts() == compressed(&expected.t().to_owned()), "CSC of {matrix:?}");
+    let csc = compressed(&expected.t().to_owned());
+    assert!(matrix.read_csc().unwrap().into_parts() == csc, "CSC of {matrix:?}");
+    check_sink(matrix, Order::Rows, &csr);
+    check_sink(matrix, Order::Columns, &csc);
     let blocks = matrix.csr_blocks::<f64>().flat_map(|block| block.unwrap().values.into_parts().2);
     assert!(blocks.eq(csr.2.iter().copied()), "CSR blocks of {matrix:?}");
     let is_csr_smaller =

@@ -4,6 +4,7 @@
 //! `./gradlew check` sets up.
 
 mod damaged;
+mod engine;
 mod errors;
 mod h5_calls;
 mod libhdf5;

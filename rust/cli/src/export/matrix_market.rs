@@ -3,13 +3,13 @@
 use std::io::{Seek, Write};
 
 use h5matrix::Matrix;
-use h5matrix::internal::Order;
+use h5matrix::engine::{self, Order};
 
 use super::csv::push_number;
 
 pub(super) fn write(matrix: &Matrix, sink: &mut (impl Write + Seek)) -> h5matrix::Result<()> {
     // Entries may come in any order, so they come in the one that is stored.
-    let by_columns = matrix.stored_order() == Order::Columns;
+    let by_columns = engine::stored_order(matrix) == Order::Columns;
     let lines = if by_columns { matrix.transposed() } else { matrix.clone() };
     sink.write_all(header(matrix, 0).as_bytes())?;
     let (mut count, mut text) = (0, Vec::new());

@@ -64,7 +64,7 @@ impl RowCursor {
     }
 
     /// A height for blocks that keeps every thread busy, ends on the edges of chunks, and bounds memory.
-    pub fn block_height(&self, kind: ElementType) -> u64 {
+    pub(crate) fn block_height(&self, kind: ElementType) -> u64 {
         let bytes = BAND_BYTES_PER_THREAD.saturating_mul(parallel::thread_count(self.matrix.options.threads) as u64);
         let grain = self.grain(kind).0;
         (self.rows_in(bytes.min(LARGEST_BAND_BYTES), kind) / grain).max(1) * grain

@@ -136,8 +136,7 @@ impl Matrix {
     }
 
     /// Fills cells `0..rows * cols` of `destination` in `order`, and gives the count of non-zeros.
-    #[doc(hidden)]
-    pub fn read_to(&self, kind: ElementType, order: Order, destination: &dyn Destination) -> Result<u64> {
+    pub(crate) fn read_to(&self, kind: ElementType, order: Order, destination: &dyn Destination) -> Result<u64> {
         let strides = self.strides(order)?;
         self.read_dense(&DenseTarget {
             kind,

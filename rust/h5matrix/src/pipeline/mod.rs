@@ -27,7 +27,7 @@ pub enum Order {
 
 impl Order {
     /// The distances between neighbours along each axis of `shape`.
-    pub fn strides(self, shape: &[u64]) -> Vec<i64> {
+    pub(crate) fn strides(self, shape: &[u64]) -> Vec<i64> {
         let mut axes = Vec::from_iter(0..shape.len());
         if self == Self::Rows {
             axes.reverse();
@@ -36,6 +36,16 @@ impl Order {
         for axis in axes {
             strides[axis] = stride;
             stride = stride.wrapping_mul(shape[axis] as i64);
+        }
+        strides
+    }
+
+    /// As [`Order::strides`], for the matrix whose rows are the first axis. The other axes stay in row order.
+    pub(crate) fn matrix_strides(self, shape: &[u64]) -> Vec<i64> {
+        let mut strides = Self::Rows.strides(shape);
+        if let (Self::Columns, [first, others @ ..]) = (self, &mut strides[..]) {
+            *first = 1;
+            others.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(shape[0] as i64));
         }
         strides
     }

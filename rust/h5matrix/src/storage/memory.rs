@@ -63,11 +63,11 @@ fn advise_huge_pages<T>(_: &mut [T]) {}
 
 /// A reusable buffer that starts on a page boundary, and so suits any element type.
 #[derive(Default)]
-pub struct Scratch(Vec<u8>);
+pub(crate) struct Scratch(Vec<u8>);
 
 impl Scratch {
     /// The first `length` bytes. What they hold is kept only if the buffer did not have to grow.
-    pub fn take(&mut self, length: usize) -> Result<&mut [u8]> {
+    pub(crate) fn take(&mut self, length: usize) -> Result<&mut [u8]> {
         let needed = length.saturating_add(PAGE);
         if self.0.len() < needed {
             self.0 = Vec::new();
@@ -78,7 +78,7 @@ impl Scratch {
     }
 
     /// Everything that [`Scratch::take`] has handed out so far.
-    pub fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         self.0.get(self.0.as_ptr().align_offset(PAGE)..).unwrap_or_default()
     }
 

@@ -20,8 +20,10 @@ use std::sync::Arc;
 use std::{fmt, fs};
 
 pub use attribute::AttributeValue;
-pub use dataset::{RowWriter, Slot, TileWriter};
-pub use matrix::{Band, Sequential, SequentialTarget};
+pub(crate) use dataset::Slot;
+pub use dataset::{RowWriter, TileWriter};
+pub(crate) use matrix::Sequential;
+pub use matrix::{RowSource, Rows, SequentialTarget};
 pub use options::WriteOptions;
 
 use self::commit::{Addition, Method};

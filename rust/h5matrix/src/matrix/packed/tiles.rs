@@ -54,8 +54,7 @@ impl PackedArray {
     }
 
     /// Fills the cells of `destination` from 0 on with the tile's doubles in `order`, and gives the count of non-zeros.
-    #[doc(hidden)]
-    pub fn read_to(
+    pub(crate) fn read_to(
         &self,
         rows: Range<u64>,
         cols: Range<u64>,

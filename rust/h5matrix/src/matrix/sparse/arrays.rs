@@ -56,11 +56,6 @@ macro_rules! compressed_array {
                 (self.lines.pointers, self.lines.indices, self.lines.values)
             }
 
-            #[doc(hidden)]
-            pub fn into_lines(self) -> Lines<T> {
-                self.lines
-            }
-
             /// The number of rows.
             pub fn rows(&self) -> u64 {
                 self.shape[0]

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use super::CsrArray;
 use super::from_dense::Collector;
 use crate::element::{Element, ElementType};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 use crate::matrix::store::DenseTarget;
 use crate::object::zeroed_array;
@@ -23,6 +23,79 @@ pub enum DenseOrCsr<T> {
     Dense(Array2<T>),
     /// The non-zeros.
     Csr(CsrArray<T>),
+}
+
+/// Arrays that can hold a matrix as dense or as CSR with 32-bit indices. The form that they were given last is the result.
+pub trait AutoTarget {
+    /// How the calls fail.
+    type Error: From<Error>;
+
+    /// The size of one CSR pointer.
+    const POINTER_BYTES: usize;
+
+    /// The size of one value.
+    const VALUE_BYTES: usize;
+
+    /// The most entries that the CSR arrays can take, or `None` if they cannot have the matrix's shape.
+    fn most_entries(&self) -> Option<u64>;
+
+    /// Reads the matrix as CSR, and returns whether it has at most `most_entries` non-zeros. It may give up as soon as
+    /// it finds more.
+    fn read_csr(&mut self, most_entries: u64) -> Result<bool, Self::Error>;
+
+    /// Reads the matrix as dense, and returns the number of non-zeros.
+    fn read_dense(&mut self) -> Result<u64, Self::Error>;
+
+    /// Converts the dense matrix that was just read to CSR.
+    fn compress(&mut self) -> Result<(), Self::Error>;
+}
+
+/// The target of [`Matrix::read_auto`].
+struct OwnArrays<'a, T> {
+    matrix: &'a Matrix,
+    result: DenseOrCsr<T>,
+}
+
+impl<T: Element> AutoTarget for OwnArrays<'_, T> {
+    type Error = Error;
+    const POINTER_BYTES: usize = size_of::<usize>();
+    const VALUE_BYTES: usize = size_of::<T>();
+
+    fn most_entries(&self) -> Option<u64> {
+        Some(u64::MAX)
+    }
+
+    fn read_csr(&mut self, most_entries: u64) -> Result<bool> {
+        let csr = self.matrix.read_csr()?;
+        let fits = csr.non_zeros() <= most_entries;
+        self.result = DenseOrCsr::Csr(csr);
+        Ok(fits)
+    }
+
+    fn read_dense(&mut self) -> Result<u64> {
+        let (dense, non_zeros) = match &self.result {
+            // That is faster than reading the file again.
+            DenseOrCsr::Csr(csr) => (self.matrix.spread(csr)?, csr.non_zeros()),
+            DenseOrCsr::Dense(_) => {
+                let mut dense = zeroed_array(&[self.matrix.rows(), self.matrix.cols()])?;
+                let non_zeros = self.matrix.read_into(dense.view_mut())?;
+                (dense, non_zeros)
+            }
+        };
+        self.result = DenseOrCsr::Dense(dense);
+        Ok(non_zeros)
+    }
+
+    fn compress(&mut self) -> Result<()> {
+        let DenseOrCsr::Dense(dense) = &self.result else { return Ok(()) };
+        let shape = [self.matrix.rows(), self.matrix.cols()];
+        let (collector, cells) = (Collector::new(shape[1]), dense.as_slice().unwrap_or_default());
+        for (offset, cells) in (0..).step_by(SAMPLE_CELLS as usize).zip(cells.chunks(SAMPLE_CELLS as usize)) {
+            collector.add(offset, bytemuck::cast_slice(cells))?;
+        }
+        self.result = DenseOrCsr::Csr(CsrArray { shape, lines: collector.into_lines(shape[0])? });
+        Ok(())
+    }
 }
 
 /// A destination for a read that is only counted.
@@ -49,32 +122,28 @@ impl Matrix {
     ///
     /// A sample decides how to read. Where it misleads, the result is converted, and both forms are held briefly.
     pub fn read_auto<T: Element>(&self) -> Result<DenseOrCsr<T>> {
-        let (rows, cols, size) = (self.rows(), self.cols(), size_of::<T>() as u128);
-        let is_csr_smaller = |non_zeros: u64| {
-            let csr = (u128::from(rows) + 1) * size_of::<usize>() as u128 + u128::from(non_zeros) * (4 + size);
-            cols <= u32::MAX.into() && csr < (u128::from(rows) * u128::from(cols)).saturating_mul(size)
-        };
-        let read = || {
-            if is_csr_smaller(0) && is_csr_smaller(self.estimate_non_zeros()?) {
-                let csr = self.read_csr::<T>()?;
-                return if is_csr_smaller(csr.non_zeros()) {
-                    Ok(DenseOrCsr::Csr(csr))
-                } else {
-                    self.spread(&csr).map(DenseOrCsr::Dense)
-                };
-            }
-            let mut dense = zeroed_array(&[rows, cols])?;
-            if !is_csr_smaller(self.read_into(dense.view_mut())?) {
-                return Ok(DenseOrCsr::Dense(dense));
-            }
-            let (collector, cells) = (Collector::new(cols), dense.as_slice().unwrap_or_default());
-            let mut steps = (0..).step_by(SAMPLE_CELLS as usize).zip(cells.chunks(SAMPLE_CELLS as usize));
-            collector.attach(&mut |port| {
-                steps.try_for_each(|(offset, cells)| port.put(offset, bytemuck::cast_slice(cells)))
-            })?;
-            Ok(DenseOrCsr::Csr(CsrArray { shape: [rows, cols], lines: collector.into_lines(rows)? }))
-        };
-        read().map_err(|error| self.blame(error))
+        let mut arrays = OwnArrays { matrix: self, result: DenseOrCsr::Dense(Array2::default((0, 0))) };
+        self.read_smaller_form(&mut arrays).map(|()| arrays.result).map_err(|error| self.blame(error))
+    }
+
+    pub(crate) fn read_smaller_form<A: AutoTarget>(&self, target: &mut A) -> Result<(), A::Error> {
+        let most = self.most_entries_smaller_than_dense::<A>().min(target.most_entries());
+        if let Some(most) = most
+            && self.estimate_non_zeros()? <= most
+            && target.read_csr(most)?
+        {
+            return Ok(());
+        }
+        let non_zeros = target.read_dense()?;
+        if most.is_some_and(|most| non_zeros <= most) { target.compress() } else { Ok(()) }
+    }
+
+    /// `None` if CSR is never smaller, or cannot have this many columns.
+    fn most_entries_smaller_than_dense<A: AutoTarget>(&self) -> Option<u64> {
+        let [rows, cols] = [self.rows(), self.cols()].map(u128::from);
+        let (pointer, value) = (A::POINTER_BYTES as u128, A::VALUE_BYTES as u128);
+        let room = (rows * cols).saturating_mul(value).checked_sub((rows + 1) * pointer + 1)?;
+        (cols <= u32::MAX.into()).then(|| (room / (size_of::<u32>() as u128 + value)).try_into().unwrap_or(u64::MAX))
     }
 
     fn spread<T: Element>(&self, csr: &CsrArray<T>) -> Result<Array2<T>> {

@@ -37,6 +37,23 @@ impl<T: Element> Collector<T> {
         Self { length, shares: Mutex::default() }
     }
 
+    /// Takes consecutive cells from `offset` on.
+    pub(crate) fn add(&self, offset: u64, cells: &[u8]) -> Result<()> {
+        self.with_share(|share| share.put(offset, cells))
+    }
+
+    fn with_share(&self, work: impl FnOnce(&mut Share<T>) -> Result<()>) -> Result<()> {
+        let idle = lock(&self.shares).pop();
+        let mut share = idle.unwrap_or(Share {
+            length: self.length,
+            indices: Vec::new(),
+            values: Vec::new(),
+            stretches: Vec::new(),
+            counts: Vec::new(),
+        });
+        work(&mut share).map(|()| lock(&self.shares).push(share))
+    }
+
     pub(crate) fn into_lines(self, count: u64) -> Result<Lines<T>> {
         let shares = std::mem::take(&mut *lock(&self.shares));
         let mut stretches = Vec::new();
@@ -70,15 +87,7 @@ impl<T: Element> Collector<T> {
 
 impl<T: Element> Destination for Collector<T> {
     fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
-        let idle = lock(&self.shares).pop();
-        let mut share = idle.unwrap_or(Share {
-            length: self.length,
-            indices: Vec::new(),
-            values: Vec::new(),
-            stretches: Vec::new(),
-            counts: Vec::new(),
-        });
-        work(&mut share).map(|()| lock(&self.shares).push(share))
+        self.with_share(|share| work(share))
     }
 
     fn is_zeroed(&self) -> bool {

@@ -15,7 +15,7 @@ const PART: usize = 1 << 16;
 
 /// Rows of CSR or columns of CSC. Line `i` has the entries from `pointers[i]` up to `pointers[i + 1]`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Lines<T> {
+pub(crate) struct Lines<T> {
     /// Starts with 0 and ends with the count of entries.
     pub pointers: Vec<usize>,
     /// Each entry's place along its line.

@@ -10,14 +10,15 @@ mod from_dense;
 mod lines;
 mod pointers;
 mod read;
+mod sink;
 mod stored;
 mod to_dense;
 mod transpose;
 
 pub use arrays::{CscArray, CsrArray};
-pub use automatic::DenseOrCsr;
+pub use automatic::{AutoTarget, DenseOrCsr};
 pub(crate) use from_dense::Collector;
-pub use lines::Lines;
-pub(crate) use lines::check_line_length;
+pub(crate) use lines::{Lines, check_line_length};
 pub use read::{CsrBlock, CsrBlocks};
+pub use sink::SparseSink;
 pub(super) use stored::SparseStore;

@@ -55,8 +55,7 @@ impl Matrix {
     }
 
     /// A number of rows that makes a few megabytes as CSR.
-    #[doc(hidden)]
-    pub fn csr_block_height(&self) -> u64 {
+    pub(crate) fn csr_block_height(&self) -> u64 {
         let Some(store) = self.store.as_sparse() else { return RowCursor::new(self.clone()).block_height(f64::TYPE) };
         let rows = self.in_store_order(self.store.shape())[0];
         // Across the stored lines each block costs a pass over all of them, so there are fewer.
@@ -65,8 +64,7 @@ impl Matrix {
     }
 
     /// Whether it is rows or columns that the storage gives without a transposition.
-    #[doc(hidden)]
-    pub fn stored_order(&self) -> Order {
+    pub(crate) fn stored_order(&self) -> Order {
         self.in_store_order([Order::Rows, Order::Columns])[self.store.as_sparse().map_or(0, |store| store.major_axis)]
     }
 
@@ -81,8 +79,7 @@ impl Matrix {
     }
 
     /// The count of entries in a sparse read, where the file tells it: stored zeros and repeats make it too high.
-    #[doc(hidden)]
-    pub fn stored_entries(&self) -> Result<Option<u64>> {
+    pub(crate) fn stored_entries(&self) -> Result<Option<u64>> {
         let picks = self.store_picks();
         let store = self.store.as_sparse().filter(|store| store.takes_whole_lines(picks));
         store
@@ -101,8 +98,11 @@ impl Matrix {
 
     /// Gives the rows or columns to `take`, in order, on the calling thread. Stored lines come in bands of a few
     /// megabytes, so that the caller can fill its own arrays without a second copy of the whole.
-    #[doc(hidden)]
-    pub fn read_bands<T: Element>(&self, order: Order, take: &mut dyn FnMut(Lines<T>) -> Result<()>) -> Result<()> {
+    pub(crate) fn read_bands<T: Element>(
+        &self,
+        order: Order,
+        take: &mut dyn FnMut(Lines<T>) -> Result<()>,
+    ) -> Result<()> {
         self.read_in_bands(order, BAND_ENTRIES, take)
     }
 

@@ -3,12 +3,11 @@
 use ndarray::{Array, ArrayViewMut, Dimension, IxDyn};
 
 use super::slab::Taken;
-use super::{Dataset, Slab, not_numeric};
-use crate::element::{Conversion, Element, Field, NumberLayout};
+use super::{Dataset, Slab, numbers_in};
+use crate::element::Element;
 use crate::error::{Result, ensure, error};
-use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::element_count;
-use crate::pipeline::{Axis, Memory, Request};
+use crate::pipeline::Memory;
 use crate::storage::memory::zeroed;
 
 /// An array of zeros in row order, unless it has another rank than `D` or does not fit in memory.
@@ -21,22 +20,6 @@ pub(crate) fn zeroed_array<T: Element, D: Dimension>(shape: &[u64]) -> Result<Ar
         dim[axis] = extent.try_into().map_err(|_| too_large())?;
     }
     Array::from_shape_vec(dim, zeroed(element_count(shape).ok_or_else(too_large)?)?).map_err(|_| too_large())
-}
-
-/// The numbers in one element, and the axes that they form: none for a plain number.
-pub(in crate::object) fn numbers_in(datatype: &Datatype) -> Result<(NumberLayout, Vec<u64>)> {
-    let (mut inner, mut axes) = (datatype, Vec::new());
-    loop {
-        let (base, shape) = match inner.type_class() {
-            TypeClass::Array { base, shape } => (base, &shape[..]),
-            TypeClass::Complex(base) => (base, &[2][..]),
-            _ => return inner.number().map(|number| (number, axes)).ok_or_else(|| not_numeric(datatype)),
-        };
-        let is_packed = shape.iter().product::<u64>() as usize * base.size() == inner.size();
-        ensure!(is_packed, Unsupported, "the padding in {datatype} is not supported");
-        axes.extend(shape);
-        inner = base;
-    }
 }
 
 impl Dataset {
@@ -53,7 +36,7 @@ impl Dataset {
         let read = || {
             let (taken, shape) = self.resolve(&slab.into())?;
             let mut array = zeroed_array::<T, D>(&shape)?;
-            self.read_taken(&taken, array.view_mut().into_dyn(), true).map(|()| array)
+            self.read_view(&taken, array.view_mut().into_dyn(), true).map(|()| array)
         };
         read().map_err(|error| self.blame(error))
     }
@@ -75,48 +58,26 @@ impl Dataset {
             let fits = view.shape().iter().map(|&extent| extent as u64).eq(shape.iter().copied());
             ensure!(fits, InvalidArgument, "the shape is {shape:?}, but the view's is {:?}", view.shape());
             if self.datatype().number().is_some() || view.is_standard_layout() {
-                return self.read_taken(&taken, view.into_dyn(), false);
+                return self.read_view(&taken, view.into_dyn(), false);
             }
             // The numbers of one element can only be delivered side by side.
             let mut array = zeroed_array::<T, IxDyn>(&shape)?;
-            self.read_taken(&taken, array.view_mut(), true).map(|()| view.assign(&array))
+            self.read_view(&taken, array.view_mut(), true).map(|()| view.assign(&array))
         };
         read().map_err(|error| self.blame(error))
     }
 
-    pub(super) fn resolve(&self, slab: &Slab) -> Result<(Vec<Taken>, Vec<u64>)> {
-        let (taken, mut shape) = slab.resolve(if self.is_null() { &[0] } else { self.shape() })?;
-        shape.extend(numbers_in(self.datatype())?.1);
-        Ok((taken, shape))
-    }
-
-    fn read_taken<T: Element>(
+    fn read_view<T: Element>(
         &self,
         taken: &[Taken],
         mut view: ArrayViewMut<'_, T, IxDyn>,
         is_zeroed: bool,
     ) -> Result<()> {
-        let (number, inner_axes) = numbers_in(self.datatype())?;
-        let repeat = inner_axes.iter().product::<u64>() as usize;
-        for axis in taken.iter().filter(|axis| axis.is_reversed).filter_map(|axis| axis.result_axis) {
-            view.invert_axis(ndarray::Axis(axis));
-        }
-        let stride = |axis: &Taken| axis.result_axis.map_or(0, |axis| view.strides()[axis] as i64 / repeat as i64);
-        let axes: Vec<_> = taken.iter().map(|axis| Axis::new(1, &axis.picks, stride(axis))).collect();
-        // SAFETY: a conversion to `T::TYPE` gives valid values of `T`. The axes have the view's shape and strides;
-        // where an element is several numbers, the view is in standard layout, so they lie side by side.
+        let repeat = numbers_in(self.datatype())?.1.iter().product::<u64>() as usize;
+        let strides = Vec::from_iter(view.strides().iter().map(|&stride| stride as i64 / repeat as i64));
+        // SAFETY: a conversion to `T::TYPE` gives valid values of `T`, and the read gets the view's shape and strides.
+        // Where an element is several numbers, the view is in standard layout, so they lie side by side.
         let (memory, origin) = unsafe { Memory::of_view(&mut view, repeat) };
-        let conversion = Conversion::new(number, T::TYPE)?;
-        let transform = Field { element_size: self.datatype().size(), offset: 0, repeat, inner: &conversion };
-        let destination = &memory.zeroed(is_zeroed);
-        self.run(&Request {
-            axes: &axes,
-            transform: &transform,
-            destination,
-            origin,
-            counts: None,
-            options: &self.options,
-        })
-        .map(drop)
+        self.read_numbers(taken, T::TYPE, origin, &strides, &memory.zeroed(is_zeroed))
     }
 }

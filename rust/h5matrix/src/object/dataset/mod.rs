@@ -1,8 +1,8 @@
 //! A dataset: what the file says about it, and where its elements are.
 
 mod arrays;
-mod delivery;
 mod flat;
+mod numbers;
 mod offsets;
 mod slab;
 mod values;
@@ -10,8 +10,8 @@ mod values;
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub(super) use self::arrays::numbers_in;
 pub(crate) use self::arrays::zeroed_array;
+pub(super) use self::numbers::numbers_in;
 pub use self::slab::{Slab, SlabAxis};
 pub use self::values::Values;
 pub(super) use self::values::{check_strings, strings};

@@ -78,7 +78,6 @@ impl Slab {
 
 impl SlabAxis {
     /// Every `step`th index of a range, whose ends need not fit an `isize` as those of `s!` must.
-    #[doc(hidden)]
     pub fn strided(range: Range<u64>, step: u64) -> Self {
         Self(Choice::Range { start: range.start.into(), end: Some(range.end.into()), step: step.into() })
     }

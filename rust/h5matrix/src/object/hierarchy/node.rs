@@ -138,7 +138,6 @@ impl Object {
     }
 
     /// Names this object and its file in an error.
-    #[doc(hidden)]
     pub fn blame(&self, error: Error) -> Error {
         error.in_object(&self.path).in_file(self.file.name())
     }

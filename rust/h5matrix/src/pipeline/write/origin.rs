@@ -1,7 +1,7 @@
 //! Where a write takes its elements from.
 
 use std::marker::PhantomData;
-use std::ops::{Deref, Range};
+use std::ops::Range;
 
 use ndarray::{ArrayView, Dimension};
 
@@ -30,12 +30,12 @@ pub trait OriginPort {
 #[derive(Clone)]
 pub struct InputArray<'a> {
     pub(crate) kind: ElementType,
-    array: Strided<'a>,
+    pub(crate) strided: Strided<'a>,
 }
 
 /// Where the elements of an array lie in an origin, whatever their type.
 #[derive(Clone)]
-pub struct Strided<'a> {
+pub(crate) struct Strided<'a> {
     pub(super) origin: &'a dyn Origin,
     pub(crate) shape: Vec<u64>,
     pub(super) strides: Vec<i64>,
@@ -46,34 +46,30 @@ pub struct Strided<'a> {
 impl<'a> InputArray<'a> {
     /// An array whose elements are those of `origin`, from 0 on, in `order`.
     pub fn new(origin: &'a dyn Origin, kind: ElementType, shape: &[u64], order: Order) -> Self {
-        Self { kind, array: Strided::new(origin, shape, order) }
+        Self { kind, strided: Strided::new(origin, shape, order) }
     }
 
     /// As [`InputArray::new`], but `order` is that of the matrix whose rows are the first axis: the other axes stay in
     /// row order among themselves.
     pub fn of_matrix(origin: &'a dyn Origin, kind: ElementType, shape: &[u64], order: Order) -> Self {
-        let mut array = Strided::new(origin, shape, Order::Rows);
-        if let (Order::Columns, [first, others @ ..]) = (order, &mut array.strides[..]) {
-            *first = 1;
-            others.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(shape[0] as i64));
-        }
-        Self { kind, array }
+        let strides = order.matrix_strides(shape);
+        Self { kind, strided: Strided { origin, shape: shape.to_vec(), strides, first: 0 } }
+    }
+
+    pub(crate) fn shape(&self) -> &[u64] {
+        &self.strided.shape
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        self.strided.count()
     }
 
     pub(crate) fn rows(&self, rows: Range<u64>) -> Self {
-        Self { kind: self.kind, array: self.array.rows(rows) }
+        Self { kind: self.kind, strided: self.strided.rows(rows) }
     }
 
     pub(crate) fn conversion_to(&self, kind: ElementType) -> Result<Conversion> {
         Conversion::new(self.kind.number(), kind)
-    }
-}
-
-impl<'a> Deref for InputArray<'a> {
-    type Target = Strided<'a>;
-
-    fn deref(&self) -> &Strided<'a> {
-        &self.array
     }
 }
 
@@ -130,7 +126,7 @@ impl<'a> Borrowed<'a> {
         Self { lowest: bytes.as_ptr(), cells: (bytes.len() / cell_size) as u64, cell_size, borrowed: PhantomData }
     }
 
-    /// Calls `write` with the view as a block.
+    /// Calls `write` with the view as an array to be written.
     pub(crate) fn with_view<T: Element, D: Dimension, R>(
         view: ArrayView<'a, T, D>,
         write: impl FnOnce(&InputArray<'_>) -> R,
@@ -142,18 +138,18 @@ impl<'a> Borrowed<'a> {
             cell_size: size_of::<T>(),
             borrowed: PhantomData,
         };
-        let array = Strided {
+        let strided = Strided {
             origin: &origin,
             shape: view.shape().iter().map(|&extent| extent as u64).collect(),
             strides: view.strides().iter().map(|&stride| stride as i64).collect(),
             first: first as i64,
         };
-        write(&InputArray { kind: T::TYPE, array })
+        write(&InputArray { kind: T::TYPE, strided })
     }
 
     fn cells(&self, offset: u64, count: usize) -> &[u8] {
         assert!(offset <= self.cells && count as u64 <= self.cells - offset, "cells outside the origin");
-        // SAFETY: the range lies inside the borrowed memory, as just checked. A block addresses cells by its view's
+        // SAFETY: the range lies inside the borrowed memory, as just checked. An array addresses cells by its view's
         // own shape and strides, so the range holds only elements of the view, and those have no padding.
         unsafe { std::slice::from_raw_parts(self.lowest.add(offset as usize * self.cell_size), count * self.cell_size) }
     }

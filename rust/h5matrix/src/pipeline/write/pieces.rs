@@ -87,23 +87,23 @@ pub(super) fn for_stretches(
     })
 }
 
-/// Calls `visit`, from several threads, with every stretch of `block` as `kind` and its position in row order.
+/// Calls `visit`, from several threads, with every stretch of `array` as `kind` and its position in row order.
 pub(crate) fn for_elements(
-    block: &InputArray<'_>,
+    array: &InputArray<'_>,
     kind: ElementType,
     threads: usize,
     visit: &(dyn Fn(u64, &[u8]) -> Result<()> + Sync),
 ) -> Result<()> {
-    let corner = vec![0; block.shape.len()];
-    for_stretches(block, &corner, &block.shape, &block.conversion_to(kind)?, threads, &|offset, bytes| {
+    let corner = vec![0; array.shape().len()];
+    for_stretches(&array.strided, &corner, array.shape(), &array.conversion_to(kind)?, threads, &|offset, bytes| {
         visit(offset / kind.size() as u64, bytes)
     })
 }
 
-/// Copies `block` to `out`, as `stored` and in row order.
-pub(crate) fn gather_all(block: &InputArray<'_>, stored: ElementType, out: &mut [u8]) -> Result<()> {
+/// Copies `array` to `out`, as `stored` and in row order.
+pub(crate) fn gather_all(array: &InputArray<'_>, stored: ElementType, out: &mut [u8]) -> Result<()> {
     let out = Mutex::new(out);
-    for_elements(block, stored, 1, &|position, bytes| {
+    for_elements(array, stored, 1, &|position, bytes| {
         lock(&out)[position as usize * stored.size()..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
     })

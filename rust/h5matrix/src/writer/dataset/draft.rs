@@ -37,8 +37,8 @@ impl Writer {
         let options = &self.options_at(path, shape, filling == Filling::OpenEndedRows, options);
         self.change(path, |writer, output| {
             let slot = Arc::new(Slot::new(&writer.shared, output, path, kind, shape, filling, options)?);
-            if let Some(block) = whole {
-                slot.write(&slot.description, output, &vec![0; shape.len()], block)?;
+            if let Some(array) = whole {
+                slot.write(&slot.description, output, &vec![0; shape.len()], array)?;
             }
             Ok(slot)
         })

@@ -68,7 +68,7 @@ impl<T: Element> TileWriter<T> {
     /// Writes a tile whose first element lies at `corner`. In a chunked dataset, each of its edges must lie on the
     /// chunk grid or on the dataset's edge. Where tiles overlap, the later one counts.
     pub fn write<'a, D: Dimension>(&self, corner: &[u64], tile: impl AsArray<'a, T, D>) -> Result<()> {
-        Borrowed::with_view(tile.into(), |block| self.0.write_tile(corner, block))
+        Borrowed::with_view(tile.into(), |tile| self.0.write_tile(corner, tile))
     }
 
     /// The shape of the chunks, if the dataset is chunked.

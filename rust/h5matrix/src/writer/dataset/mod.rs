@@ -35,7 +35,7 @@ impl Writer {
         array: impl AsArray<'a, T, D>,
         options: &WriteOptions,
     ) -> Result<()> {
-        Borrowed::with_view(array.into(), |block| self.write_block(path, block, options))
+        Borrowed::with_view(array.into(), |array| self.write_array(path, array, options))
     }
 
     /// Starts a dataset that is given in rows of `row_shape`. With a count of `rows` it may be contiguous, and the
@@ -56,12 +56,11 @@ impl Writer {
     }
 
     /// Writes a dense dataset, with options that leave nothing to decide.
-    pub(super) fn write_dataset(&mut self, path: &str, block: &InputArray<'_>, options: &WriteOptions) -> Result<()> {
-        self.add(path, block.kind, &block.shape, Filling::Tiles, options, Some(block)).map(drop)
+    pub(super) fn write_dataset(&mut self, path: &str, array: &InputArray<'_>, options: &WriteOptions) -> Result<()> {
+        self.add(path, array.kind, array.shape(), Filling::Tiles, options, Some(array)).map(drop)
     }
 
-    #[doc(hidden)]
-    pub fn start_rows(
+    pub(crate) fn start_rows(
         &mut self,
         path: &str,
         kind: ElementType,
@@ -73,8 +72,7 @@ impl Writer {
         self.add(path, kind, &[&[rows.unwrap_or(0)], row_shape].concat(), filling, options, None)
     }
 
-    #[doc(hidden)]
-    pub fn start_tiles(
+    pub(crate) fn start_tiles(
         &mut self,
         path: &str,
         kind: ElementType,

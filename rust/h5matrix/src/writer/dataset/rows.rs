@@ -52,15 +52,15 @@ impl Slot {
             let mut stream =
                 lock(self.stream.as_ref().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?);
             let space = &self.description.space;
-            let fit = rows.shape.get(1..) == Some(&space.shape[1..]);
+            let fit = rows.shape().get(1..) == Some(&space.shape[1..]);
             ensure!(
                 fit,
                 InvalidArgument,
                 "a block of the shape {:?} does not hold rows of the shape {:?}",
-                rows.shape,
+                rows.shape(),
                 &space.shape[1..]
             );
-            let total = (stream.written_rows + stream.buffered_rows).saturating_add(rows.shape[0]);
+            let total = (stream.written_rows + stream.buffered_rows).saturating_add(rows.shape()[0]);
             let most = if stream.is_open_ended { space.max_shape[0].unwrap_or(u64::MAX) } else { space.shape[0] };
             ensure!(total <= most, OutOfRange, "{total} rows are more than the {most} that were declared");
             ensure!(
@@ -85,7 +85,7 @@ impl Slot {
             None => (1, CONTIGUOUS_BATCH_BYTES),
         };
         let batch = (bytes / row_bytes.max(1) / grain).max(1) * grain;
-        let (mut next, end) = (0, rows.shape[0]);
+        let (mut next, end) = (0, rows.shape()[0]);
         while next < end {
             if stream.buffered_rows == 0 && end - next >= batch {
                 let count = (end - next) / grain * grain;
@@ -114,9 +114,9 @@ impl Slot {
         written_rows: &mut u64,
         rows: &InputArray<'_>,
     ) -> Result<()> {
-        let mut corner = vec![0; rows.shape.len()];
+        let mut corner = vec![0; rows.shape().len()];
         corner[0] = *written_rows;
-        self.write(description, output, &corner, rows).map(|()| *written_rows += rows.shape[0])
+        self.write(description, output, &corner, rows).map(|()| *written_rows += rows.shape()[0])
     }
 
     fn flush(&self, description: &Description, output: &Output, stream: &mut RowStream) -> Result<()> {

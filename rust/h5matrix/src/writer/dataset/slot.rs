@@ -77,7 +77,7 @@ impl Slot {
     pub fn write_tile(&self, corner: &[u64], tile: &InputArray<'_>) -> Result<()> {
         let write = |output: &Output| {
             ensure!(self.stream.is_none(), InvalidArgument, "a dataset that is streamed by rows takes no tiles");
-            self.check_tile(corner, &tile.shape)?;
+            self.check_tile(corner, tile.shape())?;
             self.write(&self.description, output, corner, tile).map_err(|error| self.shared.spoil(&self.path, error))
         };
         self.shared.with_output(write).map_err(|error| self.blame(error))
@@ -107,10 +107,10 @@ impl Slot {
         description: &Description,
         output: &Output,
         corner: &[u64],
-        block: &InputArray<'_>,
+        array: &InputArray<'_>,
     ) -> Result<()> {
-        let conversion = block.conversion_to(self.stored)?;
-        self.record(pipeline::write(output, description, corner, block, &conversion, self.encoding)?)
+        let conversion = array.conversion_to(self.stored)?;
+        self.record(pipeline::write(output, description, corner, &array.strided, &conversion, self.encoding)?)
     }
 
     pub(super) fn record(&self, written: Vec<Chunk>) -> Result<()> {

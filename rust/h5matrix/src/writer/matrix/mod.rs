@@ -12,26 +12,31 @@ use crate::element::{Element, ElementType, Rounding, with_element};
 use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::matrix::sparse::{Collector, Lines, check_line_length};
 use crate::matrix::{CscArray, CsrArray, Matrix};
-use crate::pipeline::{Borrowed, Destination, InputArray, Order, for_elements};
+use crate::pipeline::{Borrowed, InputArray, Order, for_elements};
 
 /// How many cells of a dense array are searched for non-zeros at once.
 const BAND_CELLS: u64 = 4 << 20;
 
 /// Gives all parts of something, in order, to its argument. Packing calls it twice.
-pub type Parts<'a, P> = dyn FnMut(&mut dyn FnMut(&P) -> Result<()>) -> Result<()> + 'a;
+type Parts<'a, P> = dyn FnMut(&mut dyn FnMut(&P) -> Result<()>) -> Result<()> + 'a;
 
-type Blocks<'a> = dyn FnMut(&mut dyn FnMut(&InputArray<'_>) -> Result<()>) -> Result<()> + 'a;
+/// [`Parts`] that are dense blocks of rows.
+type DenseParts<'a> = dyn FnMut(&mut dyn FnMut(&InputArray<'_>) -> Result<()>) -> Result<()> + 'a;
 
-/// Some neighbouring rows of a matrix of doubles.
-pub enum Band<'a> {
-    /// Every cell.
+/// A block of whole rows, in whichever form the caller has it.
+#[derive(Clone, Copy)]
+pub enum Rows<'a, T> {
+    /// Every cell, as an array of rank 2.
     Dense(&'a InputArray<'a>),
     /// The non-zeros.
-    Sparse(&'a Lines<f64>),
+    Sparse(&'a CsrArray<T>),
 }
 
-/// Gives all bands of a matrix, in order, to its argument. Packing calls it twice.
-pub type Bands<'a> = dyn FnMut(&mut dyn FnMut(Band<'_>) -> Result<()>) -> Result<()> + 'a;
+/// A function that passes all rows of a matrix, block by block and in order, to its argument.
+///
+/// It must give the same rows each time that it is called, because [packing](WriteOptions::pack) looks at the values
+/// before it writes them. Each block is used up when the argument returns, so its memory can be used for the next.
+pub type RowSource<'a, T> = dyn FnMut(&mut dyn FnMut(Rows<'_, T>) -> Result<()>) -> Result<()> + 'a;
 
 impl Writer {
     /// Writes a CSR matrix as an ordinary dense dataset, or with [`WriteOptions::sparse`] as a group of CSR arrays.
@@ -83,14 +88,15 @@ impl Writer {
     fn write_matrix_as<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
         let shape = [matrix.rows(), matrix.cols()];
         if !options.sparse {
-            return self.write_row_blocks(path, T::TYPE, shape, options, &mut |take| {
-                matrix.row_blocks::<T>().try_for_each(|block| Borrowed::with_view(block?.values.view(), &mut *take))
+            return self.write_rows::<T>(path, shape, Order::Rows, options, &mut |take| {
+                let mut take = |block: &InputArray<'_>| take(Rows::Dense(block));
+                matrix.row_blocks::<T>().try_for_each(|block| Borrowed::with_view(block?.values.view(), &mut take))
             });
         }
         let order = if matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
         let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
-        self.write_lines(path, shape, order, options, &mut |take| {
-            lines.csr_blocks::<T>().try_for_each(|block| take(&block?.values.lines))
+        self.write_rows(path, shape, order, options, &mut |take| {
+            lines.csr_blocks::<T>().try_for_each(|block| take(Rows::Sparse(&block?.values)))
         })
     }
 
@@ -106,99 +112,93 @@ impl Writer {
             return self.write_sparse_group(path, shape, order, options, &mut |take| take(lines));
         }
         let cells = lines.as_cells(shape[usize::from(order == Order::Rows)]);
-        self.write_block(path, &InputArray::new(&cells, T::TYPE, &shape, order), options)
+        self.write_array(path, &InputArray::new(&cells, T::TYPE, &shape, order), options)
     }
 
-    /// Writes a matrix whose rows or columns come in bands, each made by [`CsrArray::into_lines`] or alike.
-    #[doc(hidden)]
-    pub fn write_lines<T: Element>(
+    /// With [`Order::Columns`], the source gives the rows of the transposed matrix.
+    pub(crate) fn write_rows<T: Element>(
         &mut self,
         path: &str,
         shape: [u64; 2],
         order: Order,
         options: &WriteOptions,
-        bands: &mut Parts<'_, Lines<T>>,
+        source: &mut RowSource<'_, T>,
     ) -> Result<()> {
+        let [count, length] = if order == Order::Rows { shape } else { [shape[1], shape[0]] };
+        if order == Order::Rows && !options.sparse {
+            return self.write_dense_rows(path, T::TYPE, shape, options, &mut |take| {
+                source(&mut |rows| match rows.of_width(length)? {
+                    Rows::Dense(block) => take(block),
+                    Rows::Sparse(block) => {
+                        take(&InputArray::new(&block.lines.as_cells(length), T::TYPE, &block.shape, Order::Rows))
+                    }
+                })
+            });
+        }
+        let bands: &mut Parts<'_, Lines<T>> = &mut |take| {
+            source(&mut |rows| match rows.of_width(length)? {
+                Rows::Dense(block) => give_non_zeros(block, options.threads, take),
+                Rows::Sparse(block) => take(&block.lines),
+            })
+        };
         if options.sparse {
             return self.write_sparse_group(path, shape, order, options, bands);
-        }
-        if order == Order::Rows {
-            return self.write_row_blocks(path, T::TYPE, shape, options, &mut |take| {
-                bands(&mut |band| give_cells(band, shape[1], take))
-            });
         }
         self.check_request(path, &shape, options)?;
         // Every row needs every column.
         let mut all = Lines::empty();
-        bands(&mut |band| all.append(band.clone())).map_err(|error| self.blame(path, error))?;
+        let gathered = bands(&mut |band| all.append(band.clone())).and_then(|()| {
+            ensure!(
+                all.count() as u64 == count,
+                InvalidArgument,
+                "{} columns were given instead of {count}",
+                all.count()
+            );
+            Ok(())
+        });
+        gathered.map_err(|error| self.blame(path, error))?;
         self.write_whole_lines(path, shape, order, &all, options)
     }
 
-    /// Writes a matrix whose rows come in bands of its width, each in whichever form the caller has it.
-    #[doc(hidden)]
-    pub fn write_bands(
-        &mut self,
-        path: &str,
-        shape: [u64; 2],
-        options: &WriteOptions,
-        bands: &mut Bands<'_>,
-    ) -> Result<()> {
+    pub(crate) fn write_array(&mut self, path: &str, array: &InputArray<'_>, options: &WriteOptions) -> Result<()> {
         if options.sparse {
-            return self.write_sparse_group(path, shape, Order::Rows, options, &mut |take| {
-                bands(&mut |band| match band {
-                    Band::Dense(block) => give_non_zeros(block, options.threads, take),
-                    Band::Sparse(lines) => take(lines),
-                })
-            });
-        }
-        self.write_row_blocks(path, ElementType::Float64, shape, options, &mut |take| {
-            bands(&mut |band| match band {
-                Band::Dense(block) => take(block),
-                Band::Sparse(lines) => give_cells(lines, shape[1], take),
-            })
-        })
-    }
-
-    #[doc(hidden)]
-    pub fn write_block(&mut self, path: &str, block: &InputArray<'_>, options: &WriteOptions) -> Result<()> {
-        if options.sparse {
-            return with_element!(block.kind, T => self.write_non_zeros::<T>(path, block, options));
+            return with_element!(array.kind, T => self.write_non_zeros::<T>(path, array, options));
         }
         if options.pack {
-            self.check_request(path, &block.shape, options)?;
+            self.check_request(path, array.shape(), options)?;
         }
-        let options = packed(block.kind, options, &mut |take| take(block)).map_err(|error| self.blame(path, error))?;
-        self.write_dataset(path, block, &options)
+        let options = packed(array.kind, options, &mut |take| take(array)).map_err(|error| self.blame(path, error))?;
+        self.write_dataset(path, array, &options)
     }
 
     fn write_non_zeros<T: Element>(
         &mut self,
         path: &str,
-        block: &InputArray<'_>,
+        array: &InputArray<'_>,
         options: &WriteOptions,
     ) -> Result<()> {
         let shape = || {
             ensure!(
-                block.shape.len() == 2,
+                array.shape().len() == 2,
                 InvalidArgument,
                 "only a matrix can be sparse, not the shape {:?}",
-                block.shape
+                array.shape()
             );
-            check_line_length(block.shape[1]).map(|()| [block.shape[0], block.shape[1]])
+            check_line_length(array.shape()[1]).map(|()| [array.shape()[0], array.shape()[1]])
         };
         let shape = shape().map_err(|error| self.blame(path, error))?;
         self.write_sparse_group::<T>(path, shape, Order::Rows, options, &mut |take| {
-            give_non_zeros(block, options.threads, take)
+            give_non_zeros(array, options.threads, take)
         })
     }
 
-    fn write_row_blocks(
+    fn write_dense_rows(
         &mut self,
         path: &str,
         kind: ElementType,
         shape: [u64; 2],
         options: &WriteOptions,
-        blocks: &mut Blocks<'_>,
+        blocks: &mut DenseParts<'_>,
     ) -> Result<()> {
         if shape.contains(&0) {
             return self.start_tiles(path, kind, &shape, options).map(drop);
@@ -224,12 +224,19 @@ impl Writer {
     }
 }
 
-fn give_cells<T: Element>(
-    lines: &Lines<T>,
-    cols: u64,
-    take: &mut dyn FnMut(&InputArray<'_>) -> Result<()>,
-) -> Result<()> {
-    take(&InputArray::new(&lines.as_cells(cols), T::TYPE, &[lines.count() as u64, cols], Order::Rows))
+impl<T> Rows<'_, T> {
+    fn of_width(self, cols: u64) -> Result<Self> {
+        let shape = match &self {
+            Self::Dense(block) => block.shape(),
+            Self::Sparse(block) => &block.shape[..],
+        };
+        ensure!(
+            shape.get(1..) == Some(&[cols]),
+            InvalidArgument,
+            "a block of the shape {shape:?} does not hold rows of {cols} cells"
+        );
+        Ok(self)
+    }
 }
 
 fn give_non_zeros<T: Element>(
@@ -237,20 +244,19 @@ fn give_non_zeros<T: Element>(
     threads: usize,
     take: &mut dyn FnMut(&Lines<T>) -> Result<()>,
 ) -> Result<()> {
-    let (rows, cols) = (block.shape[0], block.shape[1]);
+    let (rows, cols) = (block.shape()[0], block.shape()[1]);
+    check_line_length(cols)?;
     let height = (BAND_CELLS / cols.max(1)).max(1);
     for top in (0..rows).step_by(height as usize) {
         let (band, collector) = (block.rows(top..rows.min(top + height)), Collector::<T>::new(cols));
-        for_elements(&band, T::TYPE, threads, &|position, cells| {
-            collector.attach(&mut |port| port.put(position, cells))
-        })?;
-        take(&collector.into_lines(band.shape[0])?)?;
+        for_elements(&band, T::TYPE, threads, &|position, cells| collector.add(position, cells))?;
+        take(&collector.into_lines(band.shape()[0])?)?;
     }
     Ok(())
 }
 
 /// The options with what packing leaves open decided from the values.
-fn packed(kind: ElementType, options: &WriteOptions, blocks: &mut Blocks<'_>) -> Result<WriteOptions> {
+fn packed(kind: ElementType, options: &WriteOptions, blocks: &mut DenseParts<'_>) -> Result<WriteOptions> {
     if !options.pack {
         return Ok(options.clone());
     }

@@ -124,7 +124,7 @@ impl Sequential {
         self.missing
     }
 
-    /// Appends the elements of a block of rank 1 or more, in row order. They need not be whole rows.
+    /// Appends the elements of an array of rank 1 or more, in row order. They need not be whole rows.
     pub fn write(&mut self, values: &InputArray<'_>) -> Result<()> {
         let mut write = || {
             ensure!(
@@ -156,16 +156,16 @@ impl Sequential {
     fn pass_on(&mut self, sink: &mut Sink, values: &InputArray<'_>) -> Result<()> {
         if let Sink::Writer { slot, .. } = sink
             && self.held.is_empty()
-            && values.shape[1..] == [self.cols]
+            && values.shape()[1..] == [self.cols]
         {
             return slot.append(values);
         }
         if values.count() == 0 {
             return Ok(());
         }
-        let step = (STEP / (values.count() / values.shape[0])).max(1);
-        for start in (0..values.shape[0]).step_by(step as usize) {
-            let (part, used) = (values.rows(start..values.shape[0].min(start + step)), self.held.len());
+        let step = (STEP / (values.count() / values.shape()[0])).max(1);
+        for start in (0..values.shape()[0]).step_by(step as usize) {
+            let (part, used) = (values.rows(start..values.shape()[0].min(start + step)), self.held.len());
             reserve(&mut self.held, 8 * part.count())?;
             self.held.resize(used + 8 * part.count() as usize, 0);
             gather_all(&part, ElementType::Float64, &mut self.held[used..])?;

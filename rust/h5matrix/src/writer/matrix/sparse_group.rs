@@ -27,7 +27,7 @@ fn index_kind(largest: u64) -> ElementType {
 }
 
 fn append<T: Element>(slot: &Slot, values: &[T]) -> Result<()> {
-    Borrowed::with_view(ArrayView1::from(values), |block| slot.append_to_draft(block))
+    Borrowed::with_view(ArrayView1::from(values), |array| slot.append_to_draft(array))
 }
 
 impl Writer {
@@ -125,8 +125,8 @@ impl Writer {
         };
         let (given, entries) = (pointers.len() as u64 - 1, pointers[pointers.len() - 1]);
         ensure!(given == count, InvalidArgument, "{given} rows or columns were given instead of {count}");
-        let pointers = Borrowed::with_view(ArrayView1::from(&pointers), |block| {
-            self.draft(&pointers_path, block.kind, &block.shape, Filling::Tiles, &index_options(entries), Some(block))
+        let pointers = Borrowed::with_view(ArrayView1::from(&pointers), |array| {
+            self.draft(&pointers_path, array.kind, array.shape(), Filling::Tiles, &index_options(entries), Some(array))
         })?;
         Ok([indices, values, pointers])
     }

@@ -378,6 +378,10 @@ public final class H5Matrix {
                 reading.listener()));
   }
 
+  void readAuto(int mostEntries, SparseReader reader) throws H5Exception {
+    Native.readAuto(handle, mostEntries, reading.threads(), reader);
+  }
+
   Lines readLines(boolean byColumns, int limit) throws H5Exception {
     return Reading.interruptibly(
         this::failure,

@@ -81,6 +81,10 @@ final class Native {
 
   static native long csrBlockHeight(Handle matrix) throws H5Exception;
 
+  /** Calls the reader back until it holds the smaller form. */
+  static native void readAuto(Handle matrix, int mostEntries, int threads, SparseReader reader)
+      throws H5Exception;
+
   /** Gives arrays that may be too long, or null if there are more non-zeros than the limit. */
   static native Lines readLines(
       Handle matrix, boolean byColumns, int limit, int threads, ProgressListener listener)

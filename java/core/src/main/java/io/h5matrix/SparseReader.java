@@ -11,6 +11,9 @@ final class SparseReader {
   /** The most entries in an array, which tests lower. */
   private final int longestArray;
 
+  /** What {@link #readAuto} has read so far. */
+  private DenseOrCsr kept;
+
   SparseReader(H5Matrix matrix, int longestArray) {
     this.matrix = matrix;
     this.longestArray = longestArray;
@@ -24,30 +27,26 @@ final class SparseReader {
     return new CscArray(read(true), matrix.rows());
   }
 
+  /** The native library chooses the form, and calls the next three methods to get it. */
   DenseOrCsr readAuto() throws H5Exception {
-    long most = Math.min(mostEntriesSmallerThanDense(), limit());
-    if (most >= 0 && matrix.estimateNonZeros() <= most) {
-      Lines lines = readUpTo(false, (int) most);
-      if (lines != null) {
-        return new CsrArray(lines, matrix.cols());
-      }
-    }
-    DenseArray dense = matrix.readDense();
-    if (dense.nonZeros() > most) {
-      return dense;
-    }
-    Lines lines = Heap.within(matrix::failure, "call readCsr()", () -> Lines.of(dense));
-    return new CsrArray(lines, matrix.cols());
+    matrix.readAuto(suitsInts(matrix.rows(), matrix.cols()) ? limit() : -1, this);
+    return kept;
   }
 
-  /** Negative if CSR is never smaller, or cannot have this shape. */
-  private long mostEntriesSmallerThanDense() {
-    long rows = matrix.rows();
-    if (!suitsInts(rows, matrix.cols())) {
-      return -1;
-    }
-    // In units of four bytes: 2 * cells against rows + 1 + 3 * entries.
-    return Math.floorDiv(2 * rows * matrix.cols() - (rows + 1) - 1, 3);
+  private boolean keepCsr(int mostEntries) throws H5Exception {
+    Lines lines = readUpTo(false, mostEntries);
+    kept = lines == null ? null : new CsrArray(lines, matrix.cols());
+    return kept != null;
+  }
+
+  private long keepDense() throws H5Exception {
+    kept = matrix.readDense();
+    return kept.nonZeros();
+  }
+
+  private void compress() throws H5Exception {
+    Lines lines = Heap.within(matrix::failure, "call readCsr()", () -> Lines.of((DenseArray) kept));
+    kept = new CsrArray(lines, matrix.cols());
   }
 
   private Lines read(boolean byColumns) throws H5Exception {
