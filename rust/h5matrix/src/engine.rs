@@ -22,7 +22,7 @@
 //! struct Bytes(Mutex<Vec<u8>>);
 //!
 //! impl Destination for Bytes {
-//!     fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
+//!     unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
 //!         work(&mut &*self)
 //!     }
 //! }

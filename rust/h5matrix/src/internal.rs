@@ -5,6 +5,7 @@ use crate::engine::DatasetWriter;
 use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
 use crate::object::Dataset;
+pub use crate::object::detach_values;
 pub use crate::pipeline::parallel::share_out;
 pub use crate::storage::Replacement;
 pub use crate::storage::capacity::check_disk;

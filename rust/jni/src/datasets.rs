@@ -1,8 +1,9 @@
 //! Reads a dataset as it is stored: slabs of numbers, and values of any type.
 
 use std::iter::Peekable;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
+use h5matrix::internal::detach_values;
 use h5matrix::{Dataset, ElementType, ReadOptions, Slab, SlabAxis, Values, engine};
 use jni::Env;
 use jni::objects::{JByteArray, JLongArray, JObject};
@@ -73,19 +74,16 @@ pub(crate) fn read_slab(
     })
 }
 
-/// An iterator together with the dataset that it borrows.
 struct ValueCursor {
-    /// Declared first, so that it is dropped first.
     values: Mutex<Peekable<Values<'static>>>,
-    dataset: Arc<Dataset>,
+    /// For errors to name.
+    dataset: Dataset,
 }
 
 /// Java has checked that the positions are not negative.
 pub(crate) fn open_values(env: &mut Env, handle: Handle, start: i64, end: i64, threads: i32) -> Result<i64> {
-    let dataset = Arc::new(dataset(env, &handle)?.with_options(ReadOptions::default().threads(threads as usize)));
-    // SAFETY: the `Arc` keeps the dataset in its place and outlives the iterator, whose items borrow nothing.
-    let borrowed: &'static Dataset = unsafe { &*Arc::as_ptr(&dataset) };
-    let values = Mutex::new(borrowed.values_in(start as u64..end as u64)?.peekable());
+    let dataset = dataset(env, &handle)?.with_options(ReadOptions::default().threads(threads as usize));
+    let values = Mutex::new(detach_values(dataset.values_in(start as u64..end as u64)?).peekable());
     handle.derive(env, ValueCursor { values, dataset })
 }
 

@@ -48,7 +48,7 @@ pub(crate) struct View {
 }
 
 // SAFETY: the only part that is not `Sync` is a direct buffer's address. The global reference keeps that memory
-// alive, and the pipeline gives each cell that it writes to one thread only.
+// alive. It is written only through the ports of `Destination::attach`, whose caller promises that they share no cell.
 unsafe impl Sync for View {}
 
 impl View {
@@ -137,7 +137,7 @@ trait Access: Port + OriginPort {}
 impl<T: Port + OriginPort> Access for T {}
 
 impl Destination for View {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
         self.with_access(|access| work(access))
     }
 
@@ -168,7 +168,7 @@ impl Port for InBuffer<'_> {
     fn put(&mut self, offset: u64, cells: &[u8]) -> h5matrix::Result<()> {
         for (address, part) in self.parts(offset, cells.len()) {
             // SAFETY: `View::address` has checked that the stretch lies in the buffer, and Java that the buffer is
-            // writable. No other thread is given these cells.
+            // writable. No other port is given these cells, by the contract of `Destination::attach`.
             unsafe { slice::from_raw_parts_mut(address, part.len()) }.copy_from_slice(&cells[part]);
         }
         Ok(())

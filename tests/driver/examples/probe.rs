@@ -29,7 +29,7 @@ impl Source for Counted {
 struct Once(Mutex<Vec<Option<f64>>>);
 
 impl Destination for Once {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
         work(&mut { self })
     }
 }

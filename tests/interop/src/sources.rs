@@ -102,7 +102,7 @@ fn a_source_gets_few_requests_all_on_the_calling_thread() {
 struct Gathering(Barrier, Mutex<HashSet<Option<String>>>);
 
 impl Destination for Gathering {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
         self.1.lock().unwrap().insert(thread::current().name().map(Into::into));
         self.0.wait();
         work(&mut Discard)

@@ -5,7 +5,8 @@ use crate::error::Result;
 use crate::pipeline::{Destination, Port};
 use crate::storage::memory::Scratch;
 
-/// Gets the target's port, the offset and the cells that a read puts, and a buffer of this thread's.
+/// Gets the target's port, the offset and the cells that a read puts, and a buffer of this thread's. It must never send
+/// two different cells to the same cell of the target.
 type Forward<'a> = dyn Fn(&mut dyn Port, u64, &[u8], &mut Scratch) -> Result<()> + Sync + 'a;
 
 pub(super) struct Relay<'a> {
@@ -22,8 +23,11 @@ struct RelayPort<'a> {
 }
 
 impl Destination for Relay<'_> {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
-        self.to.attach(&mut |to| work(&mut RelayPort { to, forward: self.forward, scratch: Scratch::default() }))
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
+        let mut relay =
+            |to: &mut dyn Port| work(&mut RelayPort { to, forward: self.forward, scratch: Scratch::default() });
+        // SAFETY: the caller's ports share no cell, and `forward` sends different cells to different cells.
+        unsafe { self.to.attach(&mut relay) }
     }
 
     fn is_zeroed(&self) -> bool {

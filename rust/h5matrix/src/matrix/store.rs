@@ -13,7 +13,7 @@ pub(super) struct DenseTarget<'a> {
     pub destination: &'a dyn Destination,
     /// The cell for the first row and column.
     pub origin: i64,
-    /// The distances between neighbours along the store's two axes.
+    /// The distances between neighbours along the store's two axes. They must give each element a cell of its own.
     pub strides: [i64; 2],
     pub counts_non_zeros: bool,
     pub options: &'a ReadOptions,

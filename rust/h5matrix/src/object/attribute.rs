@@ -110,14 +110,14 @@ impl Attribute {
     /// Reads strings, flat and in row order.
     pub fn read_strings(&self) -> Result<Vec<String>> {
         self.blamed(|| {
-            check_strings(&self.datatype).and_then(|()| strings(self.owner.container(), &self.datatype, &self.data))
+            check_strings(&self.datatype).and_then(|()| strings(self.owner.file(), &self.datatype, &self.data))
         })
     }
 
     /// Reads elements of any type, flat and in row order.
     pub fn read_values(&self) -> Result<Vec<Value>> {
         self.blamed(|| {
-            let (decoder, mut values) = (Decoder::new(self.owner.container()), Vec::new());
+            let (decoder, mut values) = (Decoder::new(self.owner.file()), Vec::new());
             reserve(&mut values, self.space.count())?;
             for element in self.data.chunks_exact(self.datatype.size()) {
                 values.push(decoder.element(&self.datatype, element)?);

@@ -9,7 +9,7 @@ mod virtual_dataset;
 
 pub use attribute::Attribute;
 pub(crate) use dataset::zeroed_array;
-pub use dataset::{Dataset, Layout, Slab, SlabAxis, Values};
+pub use dataset::{Dataset, Layout, Slab, SlabAxis, Values, detach_values};
 pub use file::{File, OpenOptions};
 pub use hierarchy::{Entry, Found, Group, Link, LinkTarget, Object, ObjectKind, Walk};
 pub(crate) use hierarchy::{join, list_names};

@@ -4,12 +4,13 @@ use std::cell::Cell;
 
 use bytes::Bytes;
 
+use super::File;
 use crate::element::{Exact, NumberLayout};
 use crate::error::{Result, ensure, error};
 use crate::format::datatype::{Datatype, Member, Padding, StringFormat, TypeClass};
 use crate::format::global_heap::{ALLOWANCE_PER_ELEMENT, HeapId};
 use crate::format::reference::Reference;
-use crate::format::{Container, text, until_zero};
+use crate::format::{text, until_zero};
 use crate::storage::Budget;
 use crate::storage::memory::{copied, reserve};
 
@@ -69,8 +70,8 @@ impl Value {
     }
 }
 
-pub(super) struct Decoder<'a> {
-    file: &'a Container,
+pub(super) struct Decoder {
+    file: File,
     /// How many more bytes of the heap may be decoded.
     allowance: Cell<u64>,
     /// How many more bytes of large collections may be loaded, which the cache cannot keep.
@@ -82,11 +83,11 @@ pub(super) struct Decoder<'a> {
 /// libhdf5 makes a collection this large only for one value, so it is loaded about once.
 const LARGE_COLLECTION: usize = 1 << 20;
 
-impl<'a> Decoder<'a> {
-    pub(super) fn new(file: &'a Container) -> Self {
-        let allowance = file.heap_allowance();
+impl Decoder {
+    pub(super) fn new(file: &File) -> Self {
+        let allowance = file.container().heap_allowance();
         let loads = allowance.saturating_mul(64).into();
-        Self { file, allowance: allowance.into(), loads, budget: file.budget("the values") }
+        Self { file: file.clone(), allowance: allowance.into(), loads, budget: file.container().budget("the values") }
     }
 
     pub(super) fn element(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Value> {
@@ -132,9 +133,12 @@ impl<'a> Decoder<'a> {
                 let member = |m: &Member| Ok((self.name(&m.name)?, self.value(&m.datatype, &bytes[m.offset..])?));
                 Value::Compound(members.iter().map(member).collect::<Result<_>>()?)
             }
-            TypeClass::Reference(format) => {
-                Value::Reference(Reference::decode(self.file, *format, &bytes[..datatype.size()], &self.budget)?)
-            }
+            TypeClass::Reference(format) => Value::Reference(Reference::decode(
+                self.file.container(),
+                *format,
+                &bytes[..datatype.size()],
+                &self.budget,
+            )?),
             TypeClass::Enum { base, members } => {
                 let value = self.value(base, bytes)?.as_integer().unwrap_or_default();
                 Value::Enum {
@@ -171,11 +175,11 @@ impl<'a> Decoder<'a> {
 
     /// The entries that a variable-length element points to.
     fn on_heap(&self, element: &[u8], entry_size: usize) -> Result<Bytes> {
-        let mut cursor = self.file.cursor(element, "variable-length value", 0);
+        let mut cursor = self.file.container().cursor(element, "variable-length value", 0);
         let length = u64::from(cursor.u32()?) * entry_size as u64;
         let Some(id) = HeapId::decode(&mut cursor)?.filter(|_| length > 0) else { return Ok(Bytes::new()) };
         let mut loaded = 0;
-        let bytes = id.read_counting(self.file, &mut loaded)?;
+        let bytes = id.read_counting(self.file.container(), &mut loaded)?;
         if loaded > LARGE_COLLECTION {
             ensure!(loaded as u64 <= self.loads.get(), Corrupt, "variable-length values take turns among large heaps");
             self.loads.set(self.loads.get() - loaded as u64);

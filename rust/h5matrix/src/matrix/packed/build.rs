@@ -87,9 +87,10 @@ struct Watched<'a> {
 }
 
 impl Destination for Watched<'_> {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
         self.is_touched.store(true, Relaxed);
-        self.memory.attach(work)
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.memory.attach(work) }
     }
 
     fn is_zeroed(&self) -> bool {

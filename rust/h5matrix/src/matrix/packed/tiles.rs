@@ -110,7 +110,7 @@ impl PackedArray {
         Job { pieces, threads: self.threads, longest_claim: 32, poll: &|_| Ok(()) }.run(&|tickets| {
             let mut columns = zeroed(width * pitch as u64)?;
             let mut lines = zeroed(if is_by_rows { width * height } else { 0 })?;
-            destination.attach(&mut |port| {
+            let mut deliver = |port: &mut dyn Port| {
                 for piece in &mut *tickets {
                     let (top, left) = (piece / across * height, piece % across * width);
                     let (height, width) = (height.min(shape[0] - top) as usize, width.min(shape[1] - left) as usize);
@@ -133,7 +133,10 @@ impl PackedArray {
                     non_zeros.fetch_add(count, Relaxed);
                 }
                 Ok(())
-            })
+            };
+            // SAFETY: each piece goes to one thread, the pieces are rectangles that do not overlap, and the strides are
+            // those of an array whose elements do not overlap.
+            unsafe { destination.attach(&mut deliver) }
         })?;
         Ok(non_zeros.into_inner())
     }

@@ -102,7 +102,7 @@ impl<T: Element> AutoTarget for OwnArrays<'_, T> {
 struct Nowhere;
 
 impl Destination for Nowhere {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
         work(&mut Nowhere)
     }
 

@@ -86,7 +86,7 @@ impl<T: Element> Collector<T> {
 }
 
 impl<T: Element> Destination for Collector<T> {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
         self.with_share(|share| work(share))
     }
 

@@ -89,7 +89,7 @@ impl Tally {
 }
 
 impl Destination for Tally {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
         work(&mut &*self)
     }
 

@@ -5,7 +5,7 @@ use crate::element::Element;
 use crate::error::Result;
 use crate::matrix::store::DenseTarget;
 use crate::pipeline::parallel::Job;
-use crate::pipeline::{Origin, OriginPort, put_rectangle};
+use crate::pipeline::{Origin, OriginPort, Port, put_rectangle};
 use crate::storage::memory::Scratch;
 
 const TILE_BYTES: usize = 256 << 10;
@@ -23,7 +23,7 @@ impl<T: Element> Lines<T> {
         let pieces = 0..self.count().div_ceil(height) as u64 * across;
         Job { pieces, threads: target.options.threads, longest_claim: 32, poll: &|_| Ok(()) }.run(&|tickets| {
             let (mut tile, mut transposed) = (Vec::new(), Scratch::default());
-            target.destination.attach(&mut |port| {
+            let mut deliver = |port: &mut dyn Port| {
                 for piece in &mut *tickets {
                     let (top, left) = ((piece / across) as usize * height, piece % across * width);
                     let (lines, cells) = (top..self.count().min(top + height), left..length.min(left + width));
@@ -46,7 +46,10 @@ impl<T: Element> Lines<T> {
                     put_rectangle(port, bytemuck::cast_slice(&tile), shape, place, strides, &mut transposed)?;
                 }
                 Ok(())
-            })
+            };
+            // SAFETY: each piece goes to one thread, the pieces are rectangles that do not overlap, and the strides are
+            // those of an array whose elements do not overlap.
+            unsafe { target.destination.attach(&mut deliver) }
         })
     }
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub(crate) use self::arrays::zeroed_array;
 pub(super) use self::numbers::numbers_in;
 pub use self::slab::{Slab, SlabAxis};
-pub use self::values::Values;
+pub use self::values::{Values, detach_values};
 pub(super) use self::values::{check_strings, strings};
 use super::virtual_dataset::{self, Nesting, VirtualSource};
 use super::{Object, list_names};

@@ -99,9 +99,10 @@ struct Spread<T> {
 }
 
 impl Destination for Spread<&dyn Destination> {
-    fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
+    unsafe fn attach(&self, work: &mut dyn FnMut(&mut dyn Port) -> Result<()>) -> Result<()> {
         let Self { inner, repeat, size, shape, order } = *self;
-        inner.attach(&mut |inner| work(&mut Spread { inner, repeat, size, shape, order }))
+        // SAFETY: the caller's ports share no element, and each number of each element has a cell of its own.
+        unsafe { inner.attach(&mut |inner| work(&mut Spread { inner, repeat, size, shape, order })) }
     }
 
     fn is_zeroed(&self) -> bool {

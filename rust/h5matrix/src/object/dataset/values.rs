@@ -1,11 +1,13 @@
 //! Reads a dataset's elements as values and strings.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Dataset;
 use crate::error::{Result, ensure};
 use crate::format::datatype::{Datatype, TypeClass};
-use crate::format::{Container, text};
+use crate::format::text;
+use crate::object::File;
 use crate::object::value::{Decoder, Value, not_strings};
 use crate::pipeline::Picks;
 use crate::storage::Budget;
@@ -17,8 +19,8 @@ const LARGEST_BLOCK_BYTES: u64 = 32 << 20;
 
 /// The iterator of [`Dataset::values`]. It ends after the first error.
 pub struct Values<'a> {
-    dataset: &'a Dataset,
-    decoder: Decoder<'a>,
+    dataset: Cow<'a, Dataset>,
+    decoder: Decoder,
     unread: Range<u64>,
     block: Vec<u8>,
     position: usize,
@@ -29,8 +31,8 @@ impl Dataset {
     /// The elements, of whatever type, one by one in row order. They are read in blocks, so memory stays bounded.
     pub fn values(&self) -> Values<'_> {
         Values {
-            dataset: self,
-            decoder: Decoder::new(self.container()),
+            dataset: Cow::Borrowed(self),
+            decoder: Decoder::new(self.file()),
             unread: 0..self.element_count(),
             block: Vec::new(),
             position: 0,
@@ -53,7 +55,7 @@ impl Dataset {
     pub(crate) fn strings_at(&self, positions: &Picks) -> Result<Vec<String>> {
         let read = || {
             check_strings(self.datatype())?;
-            strings(self.container(), self.datatype(), &self.bytes_at(positions)?)
+            strings(self.file(), self.datatype(), &self.bytes_at(positions)?)
         };
         read().map_err(|error| self.blame(error))
     }
@@ -76,7 +78,7 @@ pub(in crate::object) fn check_strings(datatype: &Datatype) -> Result<()> {
     }
 }
 
-pub(in crate::object) fn strings(file: &Container, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
+pub(in crate::object) fn strings(file: &File, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
     let (decoder, mut strings) = (Decoder::new(file), Vec::new());
     reserve(&mut strings, (elements.len() / datatype.size()) as u64)?;
     let budget = Budget::new("the strings", u64::MAX);
@@ -89,6 +91,18 @@ pub(in crate::object) fn strings(file: &Container, datatype: &Datatype, elements
         });
     }
     Ok(strings)
+}
+
+/// Makes the iterator keep its dataset, so that it can be stored on its own.
+pub fn detach_values(values: Values<'_>) -> Values<'static> {
+    Values {
+        dataset: Cow::Owned(values.dataset.into_owned()),
+        decoder: values.decoder,
+        unread: values.unread,
+        block: values.block,
+        position: values.position,
+        next_block_bytes: values.next_block_bytes,
+    }
 }
 
 impl Values<'_> {
@@ -106,7 +120,7 @@ impl Values<'_> {
         self.position += datatype.size();
         // Any number of elements may share the fill value's part of the heap, so each has an allowance of its own.
         if self.dataset.fill() == Some(element) {
-            return Decoder::new(self.dataset.container()).element(datatype, element);
+            return Decoder::new(self.dataset.file()).element(datatype, element);
         }
         self.decoder.budget.reset();
         self.decoder.element(datatype, element)

@@ -2,6 +2,7 @@
 
 mod destination;
 mod lane;
+mod memory;
 mod options;
 mod picks;
 mod plan;
@@ -11,8 +12,8 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub(crate) use self::destination::Memory;
 pub use self::destination::{Destination, Port};
+pub(crate) use self::memory::Memory;
 pub use self::options::ReadOptions;
 use self::options::scaled;
 pub(crate) use self::picks::{Axis, Picks, Run};
@@ -69,6 +70,11 @@ pub(crate) enum Placement<'a> {
     },
 }
 
+/// What to read, and where to put it. An element goes to the cell `origin + sum(position * stride)`, summed over the axes.
+///
+/// No two elements may go to the same cell, because threads write to the destination without a lock. So the runs of
+/// an axis must not share a position, which [`Picks`] ensures, and the strides must be those of an array whose
+/// elements do not overlap. Debug builds check the outcome, in [`Memory`].
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     /// Together they stand for all the dataset's axes, and take only indices that exist.
@@ -190,7 +196,8 @@ fn read_small(
         stored.medium.read_at(offset, elements)?;
         request.transform.apply(elements, cells)?;
     }
-    request.destination.attach(&mut |port| port.put(request.origin as u64, cells))?;
+    // SAFETY: this is the read's only port.
+    unsafe { request.destination.attach(&mut |port| port.put(request.origin as u64, cells)) }?;
     Ok(request.counts.map_or(0, |kind| count_non_zeros(kind, cells)))
 }
 
@@ -232,12 +239,15 @@ impl Reading<'_> {
 
     fn work(&self, tickets: &mut Tickets<'_>, wave: Option<&Fetched>) -> Result<()> {
         Worker::with(|worker| {
-            self.request.destination.attach(&mut |port| {
+            let mut deliver = |port: &mut dyn Port| {
                 for number in &mut *tickets {
                     self.non_zeros.fetch_add(self.run_piece(&self.plan.piece(number), worker, wave, port)?, Relaxed);
                 }
                 Ok(())
-            })
+            };
+            // SAFETY: each piece goes to one thread. The plan puts each element of the request into one piece, and
+            // `Request` sends no two elements to the same cell.
+            unsafe { self.request.destination.attach(&mut deliver) }
         })
     }
 
