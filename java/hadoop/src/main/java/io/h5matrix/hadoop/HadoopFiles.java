@@ -7,7 +7,6 @@ import io.h5matrix.hadoop.internal.Locations;
 import io.h5matrix.hadoop.internal.Output;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.util.List;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
@@ -54,14 +53,13 @@ public final class HadoopFiles {
       }
       return H5File.open(Locations.local(fs, path));
     }
-    return H5File.open(
-        Locations.name(fs, path), HadoopSource.of(fs, List.of(fs.getFileStatus(path))));
+    return HadoopSource.open(fs, fs.getFileStatus(path));
   }
 
   /**
-   * Writes a file under a temporary name, waits until it is on the disk, and renames it. It takes
-   * the place of any file at the path, and the folders above it are made. Unless it is local, it is
-   * first built in the JVM's temporary folder, since Hadoop's streams cannot seek.
+   * Writes a file and syncs it to disk. It replaces any file at the path once it is complete, and
+   * missing parent folders are created. Unless it is local, it is first built in the JVM's
+   * temporary folder, because Hadoop's streams cannot seek.
    *
    * @param fs the path's file system
    * @param path the file
@@ -86,14 +84,9 @@ public final class HadoopFiles {
   }
 
   private static Path unlessFolder(FileSystem fs, Path path) throws IOException {
-    // One question only, since another writer may move the file aside between two.
-    try {
-      if (!fs.getFileStatus(path).isDirectory()) {
-        return path;
-      }
-    } catch (FileNotFoundException e) {
-      return path;
+    if (Locations.isFolder(fs, path)) {
+      throw new IOException(Locations.name(fs, path) + ": this is a folder, so it is not replaced");
     }
-    throw new IOException(Locations.name(fs, path) + ": this is a folder, so it is not replaced");
+    return path;
   }
 }

@@ -222,6 +222,18 @@ class HadoopFilesTest {
   }
 
   @Test
+  void aSyncReachesEveryBlock() throws IOException {
+    Path path = new Path("/synced.h5");
+    long before = server.syncs();
+    HadoopFiles.writeWithoutSync(hdfs, path, out -> out.write("/data", CELLS.view()));
+    assertEquals(before, server.syncs());
+    HadoopFiles.write(hdfs, path, out -> out.write("/data", CELLS.view()));
+    assertEquals(8, hdfs.getFileBlockLocations(path, 0, Long.MAX_VALUE).length);
+    long syncs = server.syncs() - before;
+    assertTrue(syncs >= 8, syncs + " syncs for 8 blocks");
+  }
+
+  @Test
   void aFailedRenameBringsTheOldFileBack() throws IOException {
     Path path = new Path("/renaming/out.h5");
     HadoopFiles.writeWithoutSync(hdfs, path, out -> out.write("/data", SMALL.view()));

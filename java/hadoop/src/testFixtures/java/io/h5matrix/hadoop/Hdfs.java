@@ -36,6 +36,13 @@ public final class Hdfs implements AutoCloseable {
     return address + path;
   }
 
+  /** How often the data node has synced a block to disk. */
+  public long syncs() throws IOException {
+    server.getOutputStream().write('\n');
+    server.getOutputStream().flush();
+    return Long.parseLong(server.inputReader().readLine());
+  }
+
   @Override
   public void close() {
     server.destroyForcibly().onExit().join();

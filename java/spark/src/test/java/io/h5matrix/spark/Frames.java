@@ -17,9 +17,11 @@ import java.util.Random;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.sql.DataFrameReader;
+import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -65,6 +67,20 @@ final class Frames {
 
   static Dataset<Row> load(Object path, String dataset) {
     return hdf5().option("dataset", dataset).load(path.toString());
+  }
+
+  static DataFrameWriter<Row> writer(Dataset<Row> frame) {
+    return frame.write().format("hdf5").option("chunks", "64,16");
+  }
+
+  static DataFrameWriter<Row> single(Dataset<Row> frame) {
+    return writer(frame).option("singleFile", true);
+  }
+
+  static List<Path> list(Path folder) throws IOException {
+    try (Stream<Path> files = Files.list(folder)) {
+      return files.sorted().toList();
+    }
   }
 
   /** The rows in a random order, in three partitions. */

@@ -20,6 +20,7 @@ public final class Watched extends RawLocalFileSystem {
   /** Sees the target of every rename, and may refuse it. */
   static volatile Predicate<Path> allowsRename = target -> true;
 
+  static volatile Consumer<Path> afterRename = target -> {};
   static volatile Consumer<Path> beforeCreate = created -> {};
 
   /** Called by Hadoop. */
@@ -83,6 +84,8 @@ public final class Watched extends RawLocalFileSystem {
 
   @Override
   public boolean rename(Path from, Path to) throws IOException {
-    return allowsRename.test(to) && super.rename(from, to);
+    boolean renamed = allowsRename.test(to) && super.rename(from, to);
+    afterRename.accept(to);
+    return renamed;
   }
 }

@@ -4,7 +4,10 @@ import static io.h5matrix.spark.Frames.SPARK;
 import static io.h5matrix.spark.Frames.expect;
 import static io.h5matrix.spark.Frames.fails;
 import static io.h5matrix.spark.Frames.hdf5;
+import static io.h5matrix.spark.Frames.list;
 import static io.h5matrix.spark.Frames.shuffled;
+import static io.h5matrix.spark.Frames.single;
+import static io.h5matrix.spark.Frames.writer;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -21,9 +24,7 @@ import java.util.Random;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Stream;
 import org.apache.spark.TaskContext;
-import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.AfterEach;
@@ -43,22 +44,8 @@ class WriteTest {
     Watched.allowsRename = target -> true;
   }
 
-  private static DataFrameWriter<Row> writer(Dataset<Row> frame) {
-    return frame.write().format("hdf5").option("chunks", "64,16");
-  }
-
-  private static DataFrameWriter<Row> single(Dataset<Row> frame) {
-    return writer(frame).option("singleFile", true);
-  }
-
   private String path(String name) {
     return folder.resolve(name).toString();
-  }
-
-  private static List<Path> list(Path folder) throws IOException {
-    try (Stream<Path> files = Files.list(folder)) {
-      return files.sorted().toList();
-    }
   }
 
   @Test

@@ -148,6 +148,32 @@ class ReaderTest {
   }
 
   @Test
+  void stacksPartsAsSparkDoes() throws IOException {
+    Path parts = folder.resolve("parts");
+    Path blank = author("parts/part-000000-0000000a-of1-0000000000.h5", CELLS.slice(0, 0, 0, 0));
+    Path first = author("parts/part-000001-0000000b-of2-0000000000.h5", CELLS.slice(0, 9, 0, 40));
+    Path last = author("parts/part-000001-0000000b-of2-0000000001.h5", CELLS.slice(9, 90, 0, 40));
+    Files.copy(first, parts.resolve("more.h5._COPYING_"));
+    Blocks.expect(CELLS, read(parts, "X"));
+
+    Path aside = Files.move(last, folder.resolve("aside"));
+    refused(parts, -1, -1, last.getFileName() + " is missing");
+    Blocks.expect(CELLS.slice(0, 9, 0, 40), read(first, "X"));
+    Files.move(aside, last);
+    Files.delete(blank);
+    refused(parts, -1, -1, "part-000000-* is missing");
+  }
+
+  @Test
+  void aPartThatIsMissingFromAFolderOfTheFirstReleaseIsAnError() throws IOException {
+    Path first = author("parts/part-000000-0000000a-0000000000.h5", CELLS.slice(0, 9, 0, 40));
+    author("parts/part-000000-0000000a-0000000002.h5", CELLS.slice(20, 90, 0, 40));
+    refused(first.getParent(), -1, -1, "part-000000-0000000a-0000000001.h5 is missing");
+    author("parts/part-000000-0000000a-0000000001.h5", CELLS.slice(9, 20, 0, 40));
+    Blocks.expect(CELLS, read(first.getParent(), "X"));
+  }
+
+  @Test
   void wrongSizesAndFilesAreNamed() throws IOException {
     Path file = author("parts/a.h5", CELLS);
     refused(file, 91, 40, "a.h5: X", "90 x 40", ".mtd", "91 x 40");

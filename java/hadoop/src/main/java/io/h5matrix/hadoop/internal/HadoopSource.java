@@ -1,5 +1,6 @@
 package io.h5matrix.hadoop.internal;
 
+import io.h5matrix.H5File;
 import io.h5matrix.H5Source;
 import java.io.IOException;
 import java.security.PrivilegedAction;
@@ -39,6 +40,13 @@ public final class HadoopSource implements H5Source {
   private long size;
 
   private HadoopSource() {}
+
+  /** Opens a file whose status is known. A local one is read natively. */
+  public static H5File open(FileSystem fs, FileStatus file) throws IOException {
+    return Locations.isLocal(fs)
+        ? H5File.open(Locations.local(fs, file.getPath()))
+        : H5File.open(Locations.name(fs, file.getPath()), of(fs, List.of(file)));
+  }
 
   public static HadoopSource of(FileSystem fs, List<FileStatus> files) throws IOException {
     var source = new HadoopSource();

@@ -1,65 +1,88 @@
 package io.h5matrix.hadoop.internal;
 
 import java.io.File;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.util.Arrays;
-import java.util.Comparator;
-import java.util.List;
+import java.util.Set;
+import java.util.UUID;
 import org.apache.hadoop.fs.ChecksumFileSystem;
-import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 
-/** Hadoop's paths and folders. */
+/** Answers questions about Hadoop's paths and file systems. */
 public final class Locations {
+  private static final String TEMPORARY_PREFIX = ".h5matrix-";
+  private static final Set<String> ATOMIC_RENAME_SCHEMES =
+      Set.of("file", "hdfs", "viewfs", "webhdfs", "swebhdfs");
+
   private Locations() {}
 
   public static boolean isLocal(FileSystem fs) {
     return "file".equals(fs.getUri().getScheme());
   }
 
+  /**
+   * Whether a rename is known to happen completely or not at all. An object store copies and then
+   * deletes each object, and Hadoop has no path capability that tells the two apart.
+   */
+  public static boolean renamesAtomically(FileSystem fs) {
+    return ATOMIC_RENAME_SCHEMES.contains(fs.getUri().getScheme());
+  }
+
   public static java.nio.file.Path local(FileSystem fs, Path path) {
     return new File(fs.makeQualified(path).toUri().getPath()).toPath();
   }
 
-  /** What errors call a file. */
+  /** The name of a file in error messages. */
   public static String name(FileSystem fs, Path path) {
     return (isLocal(fs) ? local(fs, path) : fs.makeQualified(path)).toString();
   }
 
-  /** Whether this is data, and not a marker, a checksum or SystemDS's metadata. */
-  public static boolean isData(Path path) {
-    String name = path.getName();
-    return !name.startsWith("_") && !name.startsWith(".") && !name.endsWith(".mtd");
+  /** A new hidden path in the folder. The role, such as "old", ends its name. */
+  public static Path temporary(Path folder, String role) {
+    return new Path(folder, TEMPORARY_PREFIX + UUID.randomUUID() + "." + role);
   }
 
-  /** The data files of a folder, in name order. */
-  public static List<FileStatus> dataFiles(FileSystem fs, Path folder) throws IOException {
-    FileStatus[] found = fs.listStatus(folder, Locations::isData);
-    for (FileStatus status : found) {
-      if (status.isDirectory()) {
-        throw new IOException(
-            name(fs, status.getPath()) + ": a folder among the parts of a matrix");
-      }
+  /** Whether a path is a {@link #temporary} one, or lies within one. */
+  public static boolean isTemporary(Path path) {
+    return path.toUri().getPath().contains(Path.SEPARATOR + TEMPORARY_PREFIX);
+  }
+
+  /** Whether Hadoop's conventions hide this name. {@code hdfs dfs -put} uses the suffix. */
+  private static boolean isHidden(String name) {
+    return name.startsWith("_") || name.startsWith(".") || name.endsWith("._COPYING_");
+  }
+
+  /** Whether a path is neither hidden nor one of SystemDS's metadata files. */
+  public static boolean isData(Path path) {
+    return !isHidden(path.getName()) && !path.getName().endsWith(".mtd");
+  }
+
+  /** This asks only once, because another writer may move the path aside between two questions. */
+  public static boolean isFolder(FileSystem fs, Path path) throws IOException {
+    try {
+      return fs.getFileStatus(path).isDirectory();
+    } catch (FileNotFoundException e) {
+      return false;
     }
-    if (found.length == 0) {
-      throw new IOException(name(fs, folder) + ": the folder has no data files");
-    }
-    return Arrays.stream(found)
-        .sorted(Comparator.comparing(status -> status.getPath().getName()))
-        .toList();
   }
 
   public static void makeParent(FileSystem fs, Path path) throws IOException {
     Path parent = fs.makeQualified(path).getParent();
     if (parent != null && !fs.exists(parent) && !fs.mkdirs(parent)) {
-      throw new IOException(name(fs, parent) + ": the folder cannot be made");
+      throw new IOException(name(fs, parent) + ": the folder cannot be created");
     }
   }
 
-  /** Hadoop would refuse a local file that was written past it, for the old one's checksums. */
-  public static void dropChecksums(FileSystem fs, Path path) throws IOException {
+  /** The same file system, without the checksum files that Hadoop keeps beside local files. */
+  public static FileSystem withoutChecksums(FileSystem fs) {
+    return fs instanceof LocalFileSystem local ? local.getRawFileSystem() : fs;
+  }
+
+  /** Hadoop would check a local file that was written natively against the old file's checksums. */
+  static void dropChecksums(FileSystem fs, Path path) throws IOException {
     if (fs instanceof ChecksumFileSystem checked) {
       Files.deleteIfExists(local(fs, checked.getChecksumFile(fs.makeQualified(path))));
     }

@@ -14,11 +14,7 @@ public final class Output {
   public static void write(FileSystem fs, Path path, boolean sync, Content content)
       throws IOException {
     if (!Locations.isLocal(fs)) {
-      Replacement.write(
-          fs,
-          path,
-          sync,
-          out -> fill(H5Writer.create(Locations.name(fs, path), out), false, content));
+      Replacement.write(fs, path, sync, bytes(Locations.name(fs, path), content));
     } else if (Locations.local(fs, path).toFile().isDirectory()) {
       try (var replacement = new Replacement(fs, path)) {
         write(fs, replacement.temporary(), sync, content);
@@ -29,6 +25,23 @@ public final class Output {
       fill(H5Writer.create(Locations.local(fs, path)), sync, content);
       Locations.dropChecksums(fs, path);
     }
+  }
+
+  /**
+   * Writes a file that nobody reads until its writer has succeeded. On an object store it gets no
+   * temporary name, because a rename there copies every byte.
+   */
+  public static void writeUnseen(FileSystem fs, Path path, boolean sync, Content content)
+      throws IOException {
+    if (Locations.renamesAtomically(fs)) {
+      write(fs, path, sync, content);
+    } else {
+      NewFile.write(fs, path, sync, bytes(Locations.name(fs, path), content));
+    }
+  }
+
+  private static NewFile.Bytes bytes(String name, Content content) {
+    return out -> fill(H5Writer.create(name, out), false, content);
   }
 
   private static void fill(H5Writer out, boolean sync, Content content) throws IOException {

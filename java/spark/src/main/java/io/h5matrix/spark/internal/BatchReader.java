@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.spark.rdd.InputFileBlockHolder;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
@@ -79,10 +80,18 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
 
   @Override
   public boolean next() throws IOException {
-    if (rowsLeft == 0) {
-      if (!pieces.hasNext()) {
-        return false;
+    while (rowsLeft > 0 || pieces.hasNext()) {
+      if (projection.skippedFiles().tryRead(this::fillBatch, false)) {
+        return true;
       }
+      rowsLeft = 0;
+      stored = null;
+    }
+    return false;
+  }
+
+  private boolean fillBatch() throws IOException {
+    if (rowsLeft == 0) {
       begin(pieces.next());
     }
     for (OnHeapColumnVector column : columns) {
@@ -120,6 +129,8 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
       whole = projection.selection().open(file);
     }
     stored = piece.file();
+    // This is where the SQL function input_file_name looks.
+    InputFileBlockHolder.set(stored.uri().toString(), 0, stored.version().length());
     edges = piece.rows().edges();
     range = 0;
     nextRow = edges[0];
@@ -168,6 +179,7 @@ final class BatchReader implements PartitionReader<ColumnarBatch> {
 
   @Override
   public void close() throws IOException {
+    InputFileBlockHolder.unset();
     closeValues();
     closeFile();
   }

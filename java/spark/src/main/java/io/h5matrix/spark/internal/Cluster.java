@@ -1,13 +1,18 @@
 package io.h5matrix.spark.internal;
 
 import java.io.IOException;
+import java.util.function.UnaryOperator;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.SparkSession;
 
 /** What the driver knows of where a job runs. */
-public record Cluster(JavaSparkContext context, Configuration hadoop, long maxPartitionBytes) {
+public record Cluster(
+    JavaSparkContext context,
+    Configuration hadoop,
+    long maxPartitionBytes,
+    SkippedFiles skippedFiles) {
   /** Less than this is not worth a task, and opening a file counts as much. */
   static final long TASK_COST_BYTES = 4 << 20;
 
@@ -20,19 +25,30 @@ public record Cluster(JavaSparkContext context, Configuration hadoop, long maxPa
         JavaSparkContext.fromSparkContext(session.sparkContext()),
         session.sessionState().newHadoopConf(),
         options,
-        session.sessionState().conf().filesMaxPartitionBytes());
+        session.sessionState().conf().filesMaxPartitionBytes(),
+        name -> session.sessionState().conf().getConfString(name));
   }
 
   public static Cluster of(JavaSparkContext context, Options options) {
     String bound = context.getConf().get("spark.sql.files.maxPartitionBytes", "128m");
     var hadoop = new Configuration(context.hadoopConfiguration());
-    return of(context, hadoop, options, JavaUtils.byteStringAsBytes(bound));
+    return of(
+        context,
+        hadoop,
+        options,
+        JavaUtils.byteStringAsBytes(bound),
+        name -> context.getConf().get(name, "false"));
   }
 
   private static Cluster of(
-      JavaSparkContext context, Configuration hadoop, Options options, long maxPartitionBytes) {
+      JavaSparkContext context,
+      Configuration hadoop,
+      Options options,
+      long maxPartitionBytes,
+      UnaryOperator<String> settings) {
     options.all().forEach(hadoop::set);
-    return new Cluster(context, hadoop, Math.max(1, maxPartitionBytes));
+    return new Cluster(
+        context, hadoop, Math.max(1, maxPartitionBytes), SkippedFiles.of(options, settings));
   }
 
   /** The size of partitions that keep to the bound, and give every core some of the work. */

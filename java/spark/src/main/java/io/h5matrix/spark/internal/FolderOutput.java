@@ -1,86 +1,122 @@
 package io.h5matrix.spark.internal;
 
-import io.h5matrix.DenseOrCsr;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
-import io.h5matrix.H5Writer;
-import io.h5matrix.WriteOptions;
 import io.h5matrix.hadoop.HadoopFiles;
+import io.h5matrix.hadoop.internal.Cleanup;
 import io.h5matrix.hadoop.internal.Locations;
+import io.h5matrix.hadoop.internal.PartFolder;
+import io.h5matrix.hadoop.internal.PartSet;
+import io.h5matrix.hadoop.internal.Replacement;
+import io.h5matrix.hadoop.internal.RowStack;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
-import java.util.UUID;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
- * Writes a folder with a complete file for each part. Their names sort in row order: by the number
- * of the write, a mark that keeps jobs apart which append at once, and the number of the part.
+ * Writes a frame as a folder with a complete file for each part. Tasks write to a {@link Staging}
+ * folder, and the driver renames their files, which on an object store copies each byte once.
  */
-final class FolderOutput {
-  private static final Pattern NAME = Pattern.compile("part-(\\d{6})-.*");
-
-  private FolderOutput() {}
-
-  private static String prefix(int write) {
-    String mark = UUID.randomUUID().toString().substring(0, 8);
-    return String.format(Locale.ROOT, "part-%06d-%s-", write, mark);
+record FolderOutput(FrameRows rows, Destination destination, Cluster cluster, Storage storage) {
+  /** Creates the folder, or replaces what is at its path. */
+  void write() throws IOException {
+    FileSystem fs = destination.fs();
+    boolean isFolder = Locations.isFolder(fs, destination.path());
+    boolean inPlace =
+        !Locations.renamesAtomically(fs) && (isFolder || !fs.exists(destination.path()));
+    try (Staging staging =
+        inPlace && isFolder
+            ? Staging.inside(destination, cluster, storage)
+            : Staging.beside(destination, cluster, storage)) {
+      long[] attempts = writeParts(staging.scratch);
+      PartSet parts = PartSet.create(0, attempts.length);
+      if (!inPlace) {
+        replaceByRename(staging, attempts, parts);
+      } else if (destination.mayReplace()) {
+        replaceInPlace(staging, attempts, parts, isFolder);
+      }
+    }
   }
 
-  private static Path file(Path folder, String prefix, int part) {
-    return new Path(folder, String.format(Locale.ROOT, "%s%010d.h5", prefix, part));
+  private void replaceByRename(Staging staging, long[] attempts, PartSet parts) throws IOException {
+    try (var replacement = new Replacement(destination.fs(), destination.path())) {
+      staging.fs.mkdirs(replacement.temporary());
+      move(staging, attempts, parts, replacement.temporary());
+      if (destination.mayReplace()) {
+        replacement.commit();
+      }
+    }
   }
 
-  static void write(FrameRows rows, Staging staging) throws IOException {
-    long[] attempts = writeParts(rows, staging.scratch);
-    staging.fs.mkdirs(staging.output());
-    move(attempts, staging, staging.output(), prefix(0));
-  }
-
-  /** The files appear one by one, and are taken back if one cannot be moved. */
-  static void append(FrameRows rows, Cluster cluster, Path folder, Storage storage)
+  /**
+   * An object store cannot rename a folder atomically, so the new parts move in beside the old
+   * content. Meanwhile a marker tells readers to take the old content until every new part has
+   * arrived, and only the new parts after that. See {@link PartFolder}.
+   */
+  private void replaceInPlace(Staging staging, long[] attempts, PartSet parts, boolean existed)
       throws IOException {
-    FileSystem fs = folder.getFileSystem(cluster.hadoop());
-    if (!fs.getFileStatus(folder).isDirectory()) {
+    FileSystem fs = staging.fs;
+    Path marker = inFolder(parts.overwriteMarker());
+    List<Path> old;
+    try {
+      fs.create(marker, false).close();
+      move(staging, attempts, parts, destination.path());
+      old = new PartFolder(fs, destination.path()).replacedBy(parts);
+    } catch (IOException | RuntimeException e) {
+      withdraw(fs, parts, marker);
+      if (!existed) {
+        Cleanup.run(destination.path(), () -> fs.delete(destination.path(), false));
+      }
+      throw e;
+    }
+    Cleanup.run(
+        destination.path(),
+        () -> {
+          Concurrently.map(old.size(), at -> fs.delete(old.get(at), true));
+          fs.delete(marker, false);
+        });
+  }
+
+  /** Adds rows below those of an existing folder. If a part cannot be moved in, none stays. */
+  void append() throws IOException {
+    FileSystem fs = destination.fs();
+    if (!Locations.isFolder(fs, destination.path())) {
       throw storage.refusal("rows can be appended only to a folder, and this is a file");
     }
     if (rows.parts().rows == 0) {
       return;
     }
-    String prefix = prefixAfter(fs, folder, rows.parts().cols, storage);
-    try (var staging = new Staging(cluster, folder, storage)) {
-      long[] attempts = writeParts(rows, staging.scratch);
+    PartSet parts = nextParts(new PartFolder(fs, destination.path()));
+    try (Staging staging = Staging.inside(destination, cluster, storage)) {
+      long[] attempts = writeParts(staging.scratch);
+      Path marker = inFolder(parts.appendMarker());
       try {
-        move(attempts, staging, folder, prefix);
+        move(staging, attempts, parts, destination.path());
+        staging.fs.create(marker, false).close();
       } catch (IOException | RuntimeException e) {
-        for (int part = attempts.length - 1; part >= 0; part--) {
-          staging.fs.delete(file(folder, prefix, part), false);
-        }
+        withdraw(staging.fs, parts, marker);
         throw e;
       }
     }
   }
 
-  /** Refuses rows that would not read back below those in the folder. */
-  private static String prefixAfter(FileSystem fs, Path folder, int cols, Storage storage)
-      throws IOException {
-    List<Path> files =
-        Arrays.stream(fs.listStatus(folder, Locations::isData))
-            .map(status -> status.getPath())
-            .sorted()
-            .toList();
-    if (files.isEmpty()) {
-      return prefix(0);
+  /** Names the new parts, and refuses rows that would not read back below the folder's. */
+  private PartSet nextParts(PartFolder folder) throws IOException {
+    if (folder.isBeingOverwritten()) {
+      throw storage.refusal(
+          "a job that overwrites this folder is running or was killed; overwrite it again first");
     }
-    Path last = files.get(files.size() - 1);
-    try (H5File file = HadoopFiles.open(fs, last)) {
+    int count = rows.parts().numPartitions();
+    if (folder.lastFile().isEmpty()) {
+      folder.forgetAppends();
+      return PartSet.create(0, count);
+    }
+    Path last = folder.lastFile().get();
+    int cols = rows.parts().cols;
+    try (H5File file = HadoopFiles.open(destination.fs(), last)) {
       H5Matrix matrix = file.matrix(storage.dataset());
-      if (matrix.cols() != cols && (matrix.rows() > 0 || matrix.cols() > 0)) {
+      if (matrix.cols() != cols && !RowStack.isBlank(matrix)) {
         throw storage.refusal(
             "the frame has %d columns, but %s has %d", cols, last.getName(), matrix.cols());
       }
@@ -88,63 +124,48 @@ final class FolderOutput {
         throw storage.refusal("%s names its columns, and new files would not", last.getName());
       }
     }
-    Matcher ours = NAME.matcher(last.getName());
-    String prefix = prefix(ours.matches() ? Integer.parseInt(ours.group(1)) + 1 : 0);
-    if (prefix.compareTo(last.getName()) < 0) {
+    PartSet parts = PartSet.create(folder.nextNumber(), count);
+    if (parts.partName(0).compareTo(last.getName()) < 0) {
       throw storage.refusal("new files would be read before %s, by their names", last.getName());
     }
-    return prefix;
+    return parts;
   }
 
-  private static void move(long[] attempts, Staging staging, Path folder, String prefix)
+  private Path inFolder(String name) {
+    return new Path(destination.path(), name);
+  }
+
+  private static void move(Staging staging, long[] attempts, PartSet parts, Path folder)
       throws IOException {
     Concurrently.map(
         attempts.length,
         part -> {
           Path written = staging.scratch.path(Scratch.PART, attempts[part]);
-          staging.rename(written, file(folder, prefix, part));
+          staging.rename(written, new Path(folder, parts.partName(part)));
           return null;
         });
   }
 
-  private static long[] writeParts(FrameRows rows, Scratch scratch) {
+  /** Undoes a failed commit. The marker goes last, since it may be what hides the parts. */
+  private void withdraw(FileSystem fs, PartSet parts, Path marker) {
+    Cleanup.run(
+        destination.path(),
+        () -> {
+          Concurrently.map(parts.count(), part -> fs.delete(inFolder(parts.partName(part)), false));
+          fs.delete(marker, false);
+        });
+  }
+
+  /** Returns the task attempt that wrote each part. */
+  private long[] writeParts(Scratch scratch) {
     Parts parts = rows.parts();
     return rows.run(
         scratch.storage(),
         (part, bands) -> {
           long height = parts.end(part) - parts.start(part);
-          scratch.write(
-              Scratch.PART, out -> fill(out, height, parts.cols, () -> bands, scratch.storage()));
-          // The library asks for no band of a matrix without columns, yet its rows need the check.
-          bands.forEachRemaining(band -> {});
+          var file = new PartFile(bands, height, parts.cols, scratch.storage());
+          scratch.write(Scratch.PART, file::writeTo);
           return Scratch.attempt();
         });
-  }
-
-  private static void fill(
-      H5Writer out, long rows, int cols, Iterable<DenseOrCsr> once, Storage storage)
-      throws IOException {
-    if (!storage.packs()) {
-      out.write(storage.dataset(), rows, cols, once, storage.forMatrix());
-      return;
-    }
-    // Packing looks at all values before it writes any.
-    WriteOptions quick = WriteOptions.defaults().lz4().threads(storage.options().threads());
-    var copy = Files.createTempFile("h5matrix-", ".h5");
-    try {
-      H5Writer first = H5Writer.create(copy);
-      try {
-        first.write("/copy", rows, cols, once, storage.isSparse() ? quick.sparse() : quick);
-        first.commitWithoutSync();
-      } finally {
-        first.abort();
-      }
-      try (H5File file = H5File.open(copy)) {
-        H5Matrix matrix = file.matrix("/copy").threads(storage.options().threads());
-        out.write(storage.dataset(), matrix, storage.forMatrix());
-      }
-    } finally {
-      Files.deleteIfExists(copy);
-    }
   }
 }

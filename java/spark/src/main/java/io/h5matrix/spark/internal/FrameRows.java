@@ -1,5 +1,6 @@
 package io.h5matrix.spark.internal;
 
+import io.h5matrix.ElementType;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.List;
@@ -16,7 +17,8 @@ import org.apache.spark.sql.types.StructType;
 import scala.reflect.ClassTag$;
 
 /** The rows of a frame, checked, and shuffled so that each part has its own in order. */
-record FrameRows(Parts parts, long[] chunks, JavaPairRDD<Long, byte[]> runs) {
+record FrameRows(
+    Parts parts, long[] chunks, NumberConverter converter, JavaPairRDD<Long, byte[]> runs) {
   /** The rows from which the size of sparse ones is guessed. */
   private static final int SAMPLE = 100;
 
@@ -29,12 +31,17 @@ record FrameRows(Parts parts, long[] chunks, JavaPairRDD<Long, byte[]> runs) {
 
   /** The frame is run twice: for its row numbers alone, and then in full. */
   static FrameRows of(Dataset<Row> frame, Storage storage, Cluster cluster) throws IOException {
-    String cast = valuesAsDoubles(frame.schema(), storage);
-    Dataset<Row> typed = frame.selectExpr("cast(`row` as bigint) as `row`", cast);
+    String cast = valuesExpression(frame.schema(), storage);
+    Dataset<Row> typed = frame.selectExpr("cast(`row` as bigint) as `row`", cast + " as `values`");
     long rows = count(typed, storage);
     boolean isVector = RowValues.isVector(typed.schema().fields()[1].dataType());
+    NumberConverter converter = NumberConverter.of(typed, storage);
     JavaRDD<RowValues> values =
-        typed.queryExecution().toRdd().toJavaRDD().map(row -> RowValues.of(row, isVector, storage));
+        typed
+            .queryExecution()
+            .toRdd()
+            .toJavaRDD()
+            .map(row -> RowValues.of(row, isVector, converter));
 
     List<long[]> sample =
         values.map(row -> new long[] {row.row(), row.length(), row.nonZeros()}).take(SAMPLE);
@@ -61,7 +68,7 @@ record FrameRows(Parts parts, long[] chunks, JavaPairRDD<Long, byte[]> runs) {
               }
               return sparse ? row.withoutZeros() : row;
             });
-    return new FrameRows(parts, chunks, shuffled(checked, parts));
+    return new FrameRows(parts, chunks, converter, shuffled(checked, parts));
   }
 
   private static JavaPairRDD<Long, byte[]> shuffled(JavaRDD<RowValues> rows, Parts parts) {
@@ -74,7 +81,7 @@ record FrameRows(Parts parts, long[] chunks, JavaPairRDD<Long, byte[]> runs) {
   }
 
   /** Checks the columns, and gives the expression for the values. */
-  private static String valuesAsDoubles(StructType schema, Storage storage) {
+  private static String valuesExpression(StructType schema, Storage storage) {
     DataType row = typeOf(schema, MatrixTable.ROW);
     DataType values = typeOf(schema, MatrixTable.VALUES);
     if (row == null || values == null || schema.size() != 2) {
@@ -89,10 +96,14 @@ record FrameRows(Parts parts, long[] chunks, JavaPairRDD<Long, byte[]> runs) {
       return "`values`";
     }
     if (values instanceof NumericType) {
-      return "array(cast(`values` as double))";
+      return NumberConverter.fitsDouble(values)
+          ? "array(cast(`values` as double))"
+          : "array(`values`)";
     }
     if (values instanceof ArrayType array && array.elementType() instanceof NumericType) {
-      return "cast(`values` as array<double>)";
+      return NumberConverter.fitsDouble(array.elementType())
+          ? "cast(`values` as array<double>)"
+          : "`values`";
     }
     throw storage.refusal(
         "values must be an array of numbers, a vector or a number, but is %s",
@@ -132,10 +143,11 @@ record FrameRows(Parts parts, long[] chunks, JavaPairRDD<Long, byte[]> runs) {
   /** Runs a task for each part, and gives their results. The shuffle's first half runs once. */
   long[] run(Storage storage, Work work) {
     Parts all = parts;
+    ElementType type = converter.type();
     return runs
         .mapPartitionsWithIndex(
             (part, own) ->
-                List.of(work.run(part, new PartBands(own, all, part, storage))).iterator(),
+                List.of(work.run(part, new PartBands(own, all, part, type, storage))).iterator(),
             false)
         .collect()
         .stream()

@@ -4,15 +4,17 @@ import io.h5matrix.H5File;
 import io.h5matrix.H5Writer;
 import io.h5matrix.TileWriter;
 import io.h5matrix.hadoop.HadoopFiles;
+import io.h5matrix.hadoop.internal.NewFile;
+import io.h5matrix.hadoop.internal.Replacement;
 import io.h5matrix.internal.Distributed;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -30,46 +32,56 @@ final class Join {
     Map<String, TileWriter> writeTo(H5Writer out) throws IOException;
   }
 
-  /** Leaves the file as the staging's output. */
-  static void run(Staging staging, long[] attempts, Outline outline) throws IOException {
+  /** Builds the file and commits it, unless the save mode forbids that by then. */
+  static void run(Staging staging, long[] attempts, Destination destination, Outline outline)
+      throws IOException {
     FileSystem fs = staging.fs;
     Scratch scratch = staging.scratch;
+    boolean sync = scratch.storage().syncs();
     List<FileStatus> parts =
         Concurrently.map(
             attempts.length, at -> fs.getFileStatus(scratch.path(Scratch.PART, attempts[at])));
     var head = new ByteArrayOutputStream();
     Path tail = scratch.path("tail");
-    try (FSDataOutputStream index = fs.create(tail, false)) {
-      long gap = parts.stream().mapToLong(FileStatus::getLen).sum();
-      H5Writer out = Distributed.calls().createAround(scratch.storage().name(), head, gap, index);
-      try {
-        adopt(fs, parts, outline.writeTo(out));
-        out.commit();
-      } finally {
-        out.abort();
-      }
-      syncIfAsked(index, scratch);
-    }
+    long gap = parts.stream().mapToLong(FileStatus::getLen).sum();
+    NewFile.write(
+        fs,
+        tail,
+        sync,
+        index -> {
+          H5Writer out =
+              Distributed.calls().createAround(scratch.storage().name(), head, gap, index);
+          try {
+            adopt(fs, parts, outline.writeTo(out));
+            out.commit();
+          } finally {
+            out.abort();
+          }
+        });
 
     List<Path> rest = new ArrayList<>(parts.stream().map(FileStatus::getPath).toList());
     rest.add(tail);
-    Path joined = scratch.path("joined");
-    boolean concatenates = concatenates(fs, fs.getFileStatus(tail));
-    // HDFS concatenates only onto a file whose blocks are at least as large.
-    long blockSize = parts.stream().mapToLong(FileStatus::getBlockSize).max().orElse(0);
-    blockSize = Math.max(blockSize, fs.getDefaultBlockSize(joined));
-    try (FSDataOutputStream out =
-        fs.create(joined, false, COPY_BYTES, fs.getDefaultReplication(joined), blockSize)) {
-      head.writeTo(out);
-      if (!concatenates) {
-        consume(fs, rest, out);
+    try (var replacement = new Replacement(destination.fs(), destination.path())) {
+      if (concatenates(fs, fs.getFileStatus(tail))) {
+        // HDFS concatenates only within one folder, onto a file whose blocks are at least as large.
+        Path joined = scratch.path("joined");
+        long blockSize = parts.stream().mapToLong(FileStatus::getBlockSize).max().orElse(0);
+        blockSize = Math.max(blockSize, fs.getDefaultBlockSize(joined));
+        NewFile.write(fs, joined, sync, blockSize, head::writeTo);
+        fs.concat(joined, rest.toArray(Path[]::new));
+        staging.rename(joined, replacement.temporary());
+      } else {
+        replacement.writeFile(
+            sync,
+            out -> {
+              head.writeTo(out);
+              consume(fs, rest, out);
+            });
       }
-      syncIfAsked(out, scratch);
+      if (destination.mayReplace()) {
+        replacement.commit();
+      }
     }
-    if (concatenates) {
-      fs.concat(joined, rest.toArray(Path[]::new));
-    }
-    staging.rename(joined, staging.output());
   }
 
   private static void adopt(FileSystem fs, List<FileStatus> parts, Map<String, TileWriter> datasets)
@@ -103,7 +115,7 @@ final class Join {
   }
 
   /** Each file is deleted once it is copied, so the join needs little more room than its result. */
-  private static void consume(FileSystem fs, List<Path> files, FSDataOutputStream out)
+  private static void consume(FileSystem fs, List<Path> files, OutputStream out)
       throws IOException {
     byte[] buffer = new byte[COPY_BYTES];
     for (Path file : files) {
@@ -113,12 +125,6 @@ final class Join {
         }
       }
       fs.delete(file, false);
-    }
-  }
-
-  private static void syncIfAsked(FSDataOutputStream out, Scratch scratch) throws IOException {
-    if (scratch.storage().syncs()) {
-      out.hsync();
     }
   }
 }

@@ -24,7 +24,6 @@ import org.apache.spark.sql.types.StructType;
 final class MatrixScan implements Batch, SupportsReportStatistics {
   private static final long BATCH_BYTES = 4 << 20;
 
-  private final MatrixTable table;
   private final Stack stack;
   private final Cluster cluster;
   private final RowSet rows;
@@ -34,15 +33,15 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
   private PartitionReaderFactory readers;
 
   static final class Builder implements SupportsPushDownFilters, SupportsPushDownRequiredColumns {
-    private final MatrixTable table;
+    private final Options options;
     private final Stack stack;
     private final Cluster cluster;
     private final List<Filter> pushed = new ArrayList<>();
     private StructType schema;
     private RowSet rows;
 
-    Builder(MatrixTable table, Stack stack, Cluster cluster, StructType schema) {
-      this.table = table;
+    Builder(Options options, Stack stack, Cluster cluster, StructType schema) {
+      this.options = options;
       this.stack = stack;
       this.cluster = cluster;
       this.schema = schema;
@@ -82,7 +81,6 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
   }
 
   private MatrixScan(Builder from) {
-    table = from.table;
     stack = from.stack;
     cluster = from.cluster;
     rows = from.rows;
@@ -93,8 +91,9 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
             stack.selection(),
             stack.cols(),
             stack.labels(),
-            table.options().isOn("vector"),
-            table.options().bytes("batchBytes", BATCH_BYTES));
+            from.options.isOn("vector"),
+            from.options.bytes("batchBytes", BATCH_BYTES),
+            cluster.skippedFiles());
   }
 
   @Override
@@ -152,13 +151,13 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
   @Override
   public boolean equals(Object other) {
     return other instanceof MatrixScan scan
-        && table == scan.table
+        && stack == scan.stack
         && rows.equals(scan.rows)
         && readSchema().equals(scan.readSchema());
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(table, rows, readSchema());
+    return Objects.hash(System.identityHashCode(stack), rows, readSchema());
   }
 }

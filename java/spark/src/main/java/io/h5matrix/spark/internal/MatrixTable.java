@@ -2,6 +2,7 @@ package io.h5matrix.spark.internal;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -22,13 +23,13 @@ public final class MatrixTable implements SupportsRead {
 
   private final SparkSession session = SparkSession.active();
   private final Options options;
-  private final StructType declared;
+  private StructType schema;
   private Stack stack;
 
   /** The schema is null unless the caller has given one. */
-  public MatrixTable(Options options, StructType declared) {
+  public MatrixTable(Options options, StructType schema) {
     this.options = options;
-    this.declared = declared;
+    this.schema = schema;
   }
 
   public Options options() {
@@ -36,11 +37,15 @@ public final class MatrixTable implements SupportsRead {
   }
 
   private synchronized Stack stack() {
+    if (stack == null) {
+      stack = load(options);
+    }
+    return stack;
+  }
+
+  private Stack load(Options given) {
     try {
-      if (stack == null) {
-        stack = Stack.open(InputPaths.of(options), options, Cluster.of(session, options).hadoop());
-      }
-      return stack;
+      return Stack.open(InputPaths.of(given), given, Cluster.of(session, given));
     } catch (IOException e) {
       throw new UncheckedIOException(e.getMessage(), e);
     }
@@ -53,22 +58,26 @@ public final class MatrixTable implements SupportsRead {
 
   @Override
   @SuppressWarnings("deprecation") // Spark 3.5 deprecates this method, and yet requires it.
-  public StructType schema() {
-    return declared == null ? storedSchema() : declared;
+  public synchronized StructType schema() {
+    // Plans keep the first schema, so a refresh must not change it.
+    if (schema == null) {
+      schema = schemaOf(stack(), options);
+    }
+    return schema;
   }
 
-  private StructType storedSchema() {
+  private static StructType schemaOf(Stack stack, Options options) {
     StructType schema = new StructType().add(ROW, DataTypes.LongType, false);
     if (options.isOn("vector")) {
       // MLlib learns the length from this, without a look at the first row.
-      Metadata length = new MetadataBuilder().putLong("num_attrs", stack().cols()).build();
+      Metadata length = new MetadataBuilder().putLong("num_attrs", stack.cols()).build();
       Metadata forMllib = new MetadataBuilder().putMetadata("ml_attr", length).build();
       schema = schema.add(VALUES, SQLDataTypes.VectorType(), false, forMllib);
     } else {
       schema = schema.add(VALUES, DataTypes.createArrayType(DataTypes.DoubleType, false), false);
     }
     Set<String> taken = new TreeSet<>(Set.of(ROW, VALUES));
-    for (Label label : stack().labels()) {
+    for (Label label : stack.labels()) {
       if (!taken.add(label.column())) {
         throw new IllegalArgumentException(
             "obs would give the frame a second column named \"" + label.column() + "\"");
@@ -78,19 +87,42 @@ public final class MatrixTable implements SupportsRead {
     return schema;
   }
 
+  /** Spark asks this whenever it analyses a plan that holds the table. */
   @Override
-  public Set<TableCapability> capabilities() {
+  public synchronized Set<TableCapability> capabilities() {
+    if (stack != null && RefreshTable.isRunning()) {
+      stack = null;
+    }
     return Set.of(TableCapability.BATCH_READ);
   }
 
   @Override
-  public ScanBuilder newScanBuilder(CaseInsensitiveStringMap ignored) {
-    StructType stored = storedSchema();
+  public ScanBuilder newScanBuilder(CaseInsensitiveStringMap ofQuery) {
+    Options all = withOptionsOf(ofQuery);
+    Stack input = all.equals(options) ? stack() : load(all);
+    StructType stored = schemaOf(input, all);
     if (!schema().catalogString().equals(stored.catalogString())) {
       throw new IllegalArgumentException(
           "%s: the schema is %s, but %s was given"
               .formatted(name(), stored.catalogString(), schema().catalogString()));
     }
-    return new MatrixScan.Builder(this, stack(), Cluster.of(session, options), schema());
+    return new MatrixScan.Builder(all, input, Cluster.of(session, all), schema());
+  }
+
+  /** As with Spark's file sources, a query may add options to a table but not change any. */
+  private Options withOptionsOf(CaseInsensitiveStringMap query) {
+    Map<String, String> all = new Options(options.all()).all();
+    new Options(query.asCaseSensitiveMap())
+        .all()
+        .forEach(
+            (name, value) -> {
+              String own = all.putIfAbsent(name, value);
+              if (own != null && !own.equals(value)) {
+                throw new IllegalArgumentException(
+                    "%s: the table has the option %s=%s, so a query cannot set it to %s"
+                        .formatted(name(), name, own, value));
+              }
+            });
+    return new Options(all);
   }
 }

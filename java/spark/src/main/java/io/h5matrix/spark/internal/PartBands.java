@@ -1,8 +1,6 @@
 package io.h5matrix.spark.internal;
 
-import io.h5matrix.CsrArray;
-import io.h5matrix.DenseArray;
-import io.h5matrix.DenseOrCsr;
+import io.h5matrix.ElementType;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -12,26 +10,39 @@ import scala.Tuple2;
  * Turns the sorted {@link Runs} of a part into bands of rows, which share their arrays. It fails
  * unless every row of the part comes once.
  */
-final class PartBands implements Iterator<DenseOrCsr> {
+final class PartBands implements Iterator<Band> {
   private static final int MOST_SPARSE_ROWS = 1 << 16;
 
   private final Iterator<Tuple2<Long, byte[]>> runs;
   private final Parts parts;
+  private final ElementType type;
   private final Storage storage;
   private final boolean sparse;
   private final long end;
   private long nextRow;
   private ByteBuffer run = Runs.wrap(new byte[0]);
-  private double[] numbers = {};
+  private Numbers numbers;
   private int[] indices = {};
 
-  PartBands(Iterator<Tuple2<Long, byte[]>> runs, Parts parts, int part, Storage storage) {
+  PartBands(
+      Iterator<Tuple2<Long, byte[]>> runs,
+      Parts parts,
+      int part,
+      ElementType type,
+      Storage storage) {
     this.runs = runs;
     this.parts = parts;
+    this.type = type;
     this.storage = storage;
+    numbers = Numbers.allocate(type, 0);
     sparse = storage.isSparse();
     nextRow = parts.start(part);
     end = parts.end(part);
+  }
+
+  /** The type of the numbers in the bands. */
+  ElementType type() {
+    return type;
   }
 
   /** The first row of the next band. */
@@ -48,7 +59,7 @@ final class PartBands implements Iterator<DenseOrCsr> {
   }
 
   @Override
-  public DenseOrCsr next() {
+  public Band next() {
     return sparse ? nextSparse() : nextDense();
   }
 
@@ -72,48 +83,43 @@ final class PartBands implements Iterator<DenseOrCsr> {
     return run.getInt();
   }
 
-  private void takeNumbers(int at, int count) {
-    run.asDoubleBuffer().get(numbers, at, count);
-    run.position(run.position() + 8 * count);
-  }
-
-  private DenseArray nextDense() {
+  private Band nextDense() {
     int cols = parts.cols;
     int height = Math.toIntExact(Math.min(parts.bandHeight(), end - nextRow));
-    if (numbers.length != Math.multiplyExact(height, cols)) {
-      numbers = new double[height * cols];
+    if (numbers.length() != Math.multiplyExact(height, cols)) {
+      numbers = Numbers.allocate(type, height * cols);
     }
     for (int row = 0, at = 0; row < height; row++, at += cols) {
       int count = beginRow();
       if (count == Runs.DENSE) {
-        takeNumbers(at, cols);
+        numbers.readFrom(run, at, cols);
         continue;
       }
-      Arrays.fill(numbers, at, at + cols, 0);
+      numbers.clear(at, at + cols);
       int start = run.position();
       run.position(start + 4 * count);
       for (int entry = 0; entry < count; entry++) {
-        numbers[at + run.getInt(start + 4 * entry)] = run.getDouble();
+        numbers.setBits(at + run.getInt(start + 4 * entry), run.getLong());
       }
     }
-    return DenseArray.wrap(height, cols, numbers);
+    return new Band(height, cols, null, null, numbers);
   }
 
-  private CsrArray nextSparse() {
+  private Band nextSparse() {
     int[] pointers = new int[(int) Math.min(MOST_SPARSE_ROWS, end - nextRow) + 1];
     int height = 0;
     while (height < pointers.length - 1 && pointers[height] < Parts.BAND_BYTES / 12) {
       int at = pointers[height];
       int count = beginRow();
-      if (numbers.length < at + count) {
-        numbers = Arrays.copyOf(numbers, Math.max(at + count, 2 * at));
-        indices = Arrays.copyOf(indices, numbers.length);
+      if (numbers.length() < at + count) {
+        numbers = numbers.resized(Math.max(at + count, 2 * at));
+        indices = Arrays.copyOf(indices, numbers.length());
       }
       run.asIntBuffer().get(indices, at, count);
       run.position(run.position() + 4 * count);
-      takeNumbers(at, count);
+      numbers.readFrom(run, at, count);
       pointers[++height] = at + count;
     }
-    return CsrArray.wrap(height, parts.cols, Arrays.copyOf(pointers, height + 1), indices, numbers);
+    return new Band(height, parts.cols, Arrays.copyOf(pointers, height + 1), indices, numbers);
   }
 }

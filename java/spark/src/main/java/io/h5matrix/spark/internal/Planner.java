@@ -28,8 +28,10 @@ record Planner(Cluster cluster, Projection projection, RowSet wanted) {
   private record Located(Piece piece, String[] hosts) {}
 
   InputPartition[] plan(List<StoredFile> all) throws IOException {
+    SkippedFiles skipped = cluster.skippedFiles();
     List<StoredFile> files = all.stream().filter(file -> rowsIn(file).ranges() > 0).toList();
-    List<Double> rowBytes = Concurrently.map(files.size(), at -> rowBytes(files.get(at)));
+    List<Double> rowBytes =
+        Concurrently.map(files.size(), at -> skipped.tryRead(() -> rowBytes(files.get(at)), 1.0));
     double total = (double) openingCost() * (files.size() - 1);
     for (int at = 0; at < files.size(); at++) {
       total += bytes(files.get(at), rowsIn(files.get(at)), rowBytes.get(at));
@@ -44,7 +46,11 @@ record Planner(Cluster cluster, Projection projection, RowSet wanted) {
     }
     List<List<Located>> pieces =
         Concurrently.map(
-            files.size(), at -> locate(files.get(at), cut(files.get(at), rowBytes.get(at), bound)));
+            files.size(),
+            at ->
+                skipped.tryRead(
+                    () -> locate(files.get(at), cut(files.get(at), rowBytes.get(at), bound)),
+                    List.of()));
     return pack(pieces.stream().flatMap(List::stream).toList(), bound);
   }
 
@@ -134,7 +140,7 @@ record Planner(Cluster cluster, Projection projection, RowSet wanted) {
     FileSystem fs = file.path().getFileSystem(cluster.hadoop());
     BlockLocation[] blocks =
         projection.hasValues()
-            ? fs.getFileBlockLocations(file.path(), 0, file.length())
+            ? fs.getFileBlockLocations(file.path(), 0, file.version().length())
             : new BlockLocation[0];
     List<List<String>> hosts = new ArrayList<>();
     for (BlockLocation block : blocks) {

@@ -17,15 +17,17 @@ record Projection(
     int cols,
     List<Label> labels,
     boolean asVector,
-    long batchBytes)
+    long batchBytes,
+    SkippedFiles skippedFiles)
     implements Serializable {
   boolean hasValues() {
     return List.of(schema.fieldNames()).contains(MatrixTable.VALUES);
   }
 
-  /** The row numbers need no file. */
+  /** Row numbers need no file, unless the rows of a file that cannot be opened are left out. */
   boolean readsFiles() {
-    return !List.of(MatrixTable.ROW).containsAll(List.of(schema.fieldNames()));
+    return skippedFiles.any()
+        || !List.of(MatrixTable.ROW).containsAll(List.of(schema.fieldNames()));
   }
 
   Label label(String column) {

@@ -11,7 +11,7 @@ import org.apache.spark.sql.types.UserDefinedType;
  *
  * @param indices the column of each number, or null if there is a number for each column
  */
-record RowValues(long row, int length, int[] indices, double[] numbers) {
+record RowValues(long row, int length, int[] indices, Numbers numbers) {
   private static final Set<String> VECTORS =
       Set.of("org.apache.spark.ml.linalg.Vector", "org.apache.spark.mllib.linalg.Vector");
 
@@ -19,8 +19,9 @@ record RowValues(long row, int length, int[] indices, double[] numbers) {
     return type instanceof UserDefinedType<?> own && VECTORS.contains(own.userClass().getName());
   }
 
-  /** From a long, and an array of doubles or a vector. */
-  static RowValues of(InternalRow fields, boolean isVector, Storage storage) {
+  /** From a long, and an array of numbers or a vector. */
+  static RowValues of(InternalRow fields, boolean isVector, NumberConverter converter) {
+    Storage storage = converter.storage();
     if (fields.isNullAt(0)) {
       throw storage.refusal("a row number is null");
     }
@@ -30,9 +31,9 @@ record RowValues(long row, int length, int[] indices, double[] numbers) {
     }
     if (isVector) {
       InternalRow vector = fields.getStruct(1, 4);
-      double[] numbers = vector.getArray(ValueColumn.NUMBERS).toDoubleArray();
+      Numbers numbers = converter.convert(vector.getArray(ValueColumn.NUMBERS), row);
       if (vector.getByte(ValueColumn.KIND) == 1) {
-        return new RowValues(row, numbers.length, null, numbers);
+        return new RowValues(row, numbers.length(), null, numbers);
       }
       int[] indices = vector.getArray(ValueColumn.INDICES).toIntArray();
       return new RowValues(row, vector.getInt(ValueColumn.SIZE), indices, numbers);
@@ -44,24 +45,24 @@ record RowValues(long row, int length, int[] indices, double[] numbers) {
             "row %d has a null in column %d; HDF5 has NaN, but no null", row, col);
       }
     }
-    return new RowValues(row, array.numElements(), null, array.toDoubleArray());
+    return new RowValues(row, array.numElements(), null, converter.convert(array, row));
   }
 
   int nonZeros() {
     int count = 0;
-    for (double number : numbers) {
-      count += number != 0 ? 1 : 0;
+    for (int at = 0; at < numbers.length(); at++) {
+      count += numbers.isZero(at) ? 0 : 1;
     }
     return count;
   }
 
   RowValues withoutZeros() {
     int[] columns = new int[nonZeros()];
-    double[] kept = new double[columns.length];
-    for (int from = 0, to = 0; to < kept.length; from++) {
-      if (numbers[from] != 0) {
+    Numbers kept = numbers.resized(columns.length);
+    for (int from = 0, to = 0; to < columns.length; from++) {
+      if (!numbers.isZero(from)) {
         columns[to] = indices == null ? from : indices[from];
-        kept[to++] = numbers[from];
+        kept.setBits(to++, numbers.bits(from));
       }
     }
     return new RowValues(row, length, columns, kept);

@@ -62,17 +62,16 @@ final class Runs implements Iterator<Tuple2<Long, byte[]>> {
   }
 
   private static int size(RowValues row) {
-    return Math.toIntExact(4 + (row.indices() == null ? 8L : 12L) * row.numbers().length);
+    return Math.toIntExact(4 + (row.indices() == null ? 8L : 12L) * row.numbers().length());
   }
 
   private void put(RowValues row) {
-    int count = row.numbers().length;
+    int count = row.numbers().length();
     run.putInt(row.indices() == null ? DENSE : count);
     if (row.indices() != null) {
       run.asIntBuffer().put(row.indices());
       run.position(run.position() + 4 * count);
     }
-    run.asDoubleBuffer().put(row.numbers());
-    run.position(run.position() + 8 * count);
+    row.numbers().writeTo(run);
   }
 }

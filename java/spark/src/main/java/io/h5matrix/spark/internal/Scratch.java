@@ -1,6 +1,7 @@
 package io.h5matrix.spark.internal;
 
 import io.h5matrix.hadoop.HadoopFiles;
+import io.h5matrix.hadoop.internal.Cleanup;
 import io.h5matrix.hadoop.internal.Output;
 import java.io.IOException;
 import java.io.Serializable;
@@ -40,7 +41,7 @@ record Scratch(URI folder, Storage storage, HadoopSettings hadoop) implements Se
       if (!fs.exists(marker())) {
         throw new IOException("the job has ended, or this machine does not see " + folder);
       }
-      Output.write(fs, path(role, attempt()), storage.syncs(), content);
+      Output.writeUnseen(fs, path(role, attempt()), storage.syncs(), content);
     } catch (IOException e) {
       throw new IOException(storage.name() + ": " + e.getMessage(), e);
     } finally {
@@ -49,17 +50,13 @@ record Scratch(URI folder, Storage storage, HadoopSettings hadoop) implements Se
   }
 
   /** A speculative or killed attempt may outlive its job, and make the folder again. */
-  private void sweepIfLate(FileSystem fs) throws IOException {
-    // Hadoop's calls fail on the interrupted thread of a killed task.
-    boolean interrupted = Thread.interrupted();
-    try {
-      if (!fs.exists(marker())) {
-        fs.delete(new Path(folder), true);
-      }
-    } finally {
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
-    }
+  private void sweepIfLate(FileSystem fs) {
+    Cleanup.run(
+        folder,
+        () -> {
+          if (!fs.exists(marker())) {
+            fs.delete(new Path(folder), true);
+          }
+        });
   }
 }

@@ -3,6 +3,7 @@ package io.h5matrix.spark.internal;
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
+import io.h5matrix.hadoop.internal.RowStack;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -43,7 +44,7 @@ record Selection(String dataset, boolean raw, boolean transposed, int threads, l
 
   /** What errors call the matrix. */
   String subject(String file) {
-    return dataset.equals("*") ? file : file + ": " + dataset;
+    return RowStack.subject(file, dataset);
   }
 
   /** With the columns that the options ask of this matrix. */

@@ -1,29 +1,30 @@
 package io.h5matrix.spark.internal;
 
-import io.h5matrix.DenseView;
+import io.h5matrix.ElementType;
 import io.h5matrix.H5Exception;
 import io.h5matrix.TileWriter;
-import java.util.stream.DoubleStream;
+import java.util.stream.LongStream;
 
 /**
- * A vector of which each task has a stretch that need not end on the edge of a chunk. A task writes
- * the chunks that are wholly its own, and leaves the elements beside them to the driver.
+ * A vector of which each task writes a range that need not end on a chunk boundary. A task writes
+ * the chunks that lie wholly in its range, and leaves the elements beside them to the driver.
+ * Elements are passed as {@linkplain Numbers#bits bits}.
  */
 final class SharedVector {
-  /** As in the library's own sparse groups. */
+  /** The chunk length that the library gives its own sparse groups. */
   static final int CHUNK = 32 << 10;
 
   private final TileWriter tiles;
   private final long length;
-  private final double[] chunk = new double[CHUNK];
+  private final Numbers chunk;
 
-  /** A task's elements, of which those from {@code innerStart} to {@code innerEnd} fill chunks. */
+  /** A task's elements. Those from {@code innerStart} to {@code innerEnd} fill whole chunks. */
   final class Stretch {
     private final long start;
     private final long end;
     private final long innerStart;
     private final long innerEnd;
-    private final DoubleStream.Builder leftovers = DoubleStream.builder();
+    private final LongStream.Builder leftovers = LongStream.builder();
     private long next;
 
     private Stretch(long start, long end) {
@@ -34,12 +35,12 @@ final class SharedVector {
       next = start;
     }
 
-    /** For the task: takes the next element. */
-    void add(double value) throws H5Exception {
+    /** The task calls this with each element in turn. */
+    void add(long bits) throws H5Exception {
       if (next >= innerStart && next < innerEnd) {
-        put(next, value);
+        put(next, bits);
       } else {
-        leftovers.add(value);
+        leftovers.add(bits);
       }
       next++;
     }
@@ -48,22 +49,23 @@ final class SharedVector {
       return next == end;
     }
 
-    double[] leftovers() {
+    long[] leftovers() {
       return leftovers.build().toArray();
     }
 
-    /** For the driver, which must take the stretches in order. */
-    void putLeftovers(double[] values) throws H5Exception {
+    /** The driver calls this for each range, in order. */
+    void putLeftovers(long[] bits) throws H5Exception {
       long before = innerStart - start;
-      for (int at = 0; at < values.length; at++) {
-        put(at < before ? start + at : innerEnd + at - before, values[at]);
+      for (int at = 0; at < bits.length; at++) {
+        put(at < before ? start + at : innerEnd + at - before, bits[at]);
       }
     }
   }
 
-  SharedVector(TileWriter tiles, long length) {
+  SharedVector(TileWriter tiles, ElementType type, long length) {
     this.tiles = tiles;
     this.length = length;
+    chunk = Numbers.allocate(type, CHUNK);
   }
 
   TileWriter tiles() {
@@ -74,11 +76,11 @@ final class SharedVector {
     return new Stretch(start, end);
   }
 
-  private void put(long position, double value) throws H5Exception {
+  private void put(long position, long bits) throws H5Exception {
     int held = (int) (position % CHUNK) + 1;
-    chunk[held - 1] = value;
+    chunk.setBits(held - 1, bits);
     if (held == CHUNK || position + 1 == length) {
-      tiles.write(position + 1 - held, 0, DenseView.of(held, 1, chunk));
+      tiles.write(position + 1 - held, 0, chunk.view(held, 1));
     }
   }
 }

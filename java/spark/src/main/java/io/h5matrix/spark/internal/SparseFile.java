@@ -1,7 +1,5 @@
 package io.h5matrix.spark.internal;
 
-import io.h5matrix.AttributeValue;
-import io.h5matrix.CsrArray;
 import io.h5matrix.DenseView;
 import io.h5matrix.ElementType;
 import io.h5matrix.H5Exception;
@@ -23,32 +21,32 @@ import java.util.Map;
  *
  * @param entries for each part the number of entries before it, and then their total
  */
-record SparseFile(Scratch scratch, Parts parts, long[] entries) implements Serializable {
-  private static final List<String> ARRAYS = List.of("indptr", "indices", "data");
+record SparseFile(Scratch scratch, Parts parts, ElementType type, long[] entries)
+    implements Serializable {
   private static final String LEFTOVERS = "leftovers";
 
-  static void write(FrameRows rows, Staging staging) throws IOException {
+  static void write(FrameRows rows, Staging staging, Destination destination) throws IOException {
     Storage storage = staging.scratch.storage();
     long[] counts = rows.run(storage, (part, bands) -> count(bands));
     long[] entries = new long[counts.length + 1];
     for (int part = 0; part < counts.length; part++) {
       entries[part + 1] = entries[part] + counts[part];
     }
-    var file = new SparseFile(staging.scratch, rows.parts(), entries);
+    var file = new SparseFile(staging.scratch, rows.parts(), rows.converter().type(), entries);
     long[] attempts = rows.run(storage, file::writePart);
-    Join.run(staging, attempts, out -> file.outline(out, staging, attempts));
+    Join.run(staging, attempts, destination, out -> file.outline(out, staging, attempts));
   }
 
   private static long count(PartBands bands) {
     long count = 0;
     while (bands.hasNext()) {
-      count += bands.next().nonZeros();
+      count += bands.next().entries();
     }
     return count;
   }
 
   private String path(int array) {
-    return scratch.storage().dataset() + "/" + ARRAYS.get(array);
+    return scratch.storage().dataset() + "/" + CsrGroup.ARRAYS.get(array);
   }
 
   private List<SharedVector> declare(H5Writer out) throws H5Exception {
@@ -61,12 +59,13 @@ record SparseFile(Scratch scratch, Parts parts, long[] entries) implements Seria
             filters.storedAs(total > Integer.MAX_VALUE ? ElementType.INT64 : ElementType.INT32),
             filters.storedAs(ElementType.INT32),
             storage.forValues());
+    List<ElementType> types = List.of(ElementType.INT64, ElementType.INT64, type);
     List<SharedVector> vectors = new ArrayList<>();
     for (int array = 0; array < lengths.length; array++) {
       long[] shape = {lengths[array]};
       WriteOptions chunked = options.get(array).chunks(SharedVector.CHUNK);
-      TileWriter tiles = out.tiles(path(array), ElementType.FLOAT64, shape, chunked);
-      vectors.add(new SharedVector(tiles, lengths[array]));
+      TileWriter tiles = out.tiles(path(array), types.get(array), shape, chunked);
+      vectors.add(new SharedVector(tiles, types.get(array), lengths[array]));
     }
     return vectors;
   }
@@ -91,8 +90,8 @@ record SparseFile(Scratch scratch, Parts parts, long[] entries) implements Seria
         LEFTOVERS,
         out -> {
           for (int array = 0; array < own.size(); array++) {
-            double[] values = own.get(array).leftovers();
-            out.write(ARRAYS.get(array), DenseView.of(values.length, 1, values));
+            long[] bits = own.get(array).leftovers();
+            out.write(CsrGroup.ARRAYS.get(array), DenseView.of(bits.length, 1, bits));
           }
         });
     return Scratch.attempt();
@@ -106,14 +105,14 @@ record SparseFile(Scratch scratch, Parts parts, long[] entries) implements Seria
       pointers.add(0);
     }
     for (long before = entries[part]; bands.hasNext(); ) {
-      var band = (CsrArray) bands.next();
-      int count = band.pointers()[(int) band.rows()];
+      Band band = bands.next();
+      int count = band.entries();
       for (int row = 1; row <= band.rows(); row++) {
         pointers.add(before + band.pointers()[row]);
       }
       for (int entry = 0; entry < count; entry++) {
         indices.add(band.indices()[entry]);
-        values.add(band.values()[entry]);
+        values.add(band.numbers().bits(entry));
       }
       before += count;
     }
@@ -125,15 +124,12 @@ record SparseFile(Scratch scratch, Parts parts, long[] entries) implements Seria
   private Map<String, TileWriter> outline(H5Writer out, Staging staging, long[] attempts)
       throws IOException {
     List<SharedVector> vectors = declare(out);
-    String group = scratch.storage().dataset();
-    out.attribute(group, "encoding-type", AttributeValue.of("csr_matrix"));
-    out.attribute(group, "encoding-version", AttributeValue.of("0.1.0"));
-    out.attribute(group, "shape", AttributeValue.of(new long[] {parts.rows, parts.cols}));
+    CsrGroup.writeAttributes(out, scratch.storage().dataset(), parts.rows, parts.cols);
     for (int part = 0; part < attempts.length; part++) {
       try (H5File file = HadoopFiles.open(staging.fs, scratch.path(LEFTOVERS, attempts[part]))) {
         List<SharedVector.Stretch> own = stretches(vectors, part);
         for (int array = 0; array < own.size(); array++) {
-          own.get(array).putLeftovers(file.dataset(ARRAYS.get(array)).readDoubles());
+          own.get(array).putLeftovers(file.dataset(CsrGroup.ARRAYS.get(array)).readLongs());
         }
       }
     }

@@ -1,38 +1,35 @@
 package io.h5matrix.spark.internal;
 
+import io.h5matrix.hadoop.internal.Cleanup;
 import io.h5matrix.hadoop.internal.Locations;
-import io.h5matrix.hadoop.internal.Replacement;
-import java.io.Closeable;
 import java.io.IOException;
-import java.util.UUID;
 import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 
-/** Where a job builds its output, beside the destination. Closing it removes all that is left. */
-final class Staging implements Closeable {
-  /** Without the checksum files that Hadoop keeps beside local ones. */
+/** The hidden folder in which a job's tasks write. Closing it deletes what is left there. */
+final class Staging implements AutoCloseable {
   final FileSystem fs;
-
   final Scratch scratch;
-  private final Replacement replacement;
 
-  Staging(Cluster cluster, Path destination, Storage storage) throws IOException {
-    FileSystem given = destination.getFileSystem(cluster.hadoop());
-    fs = given instanceof LocalFileSystem local ? local.getRawFileSystem() : given;
-    replacement = new Replacement(given, destination);
-    Path folder = new Path(output().getParent(), ".h5matrix-" + UUID.randomUUID() + ".tasks");
+  private Staging(Cluster cluster, FileSystem given, Path parent, Storage storage)
+      throws IOException {
+    fs = Locations.withoutChecksums(given);
+    Path folder = Locations.temporary(parent, "tasks");
     scratch = new Scratch(folder.toUri(), storage, cluster.broadcastHadoop());
     fs.create(scratch.marker(), false).close();
   }
 
-  /** The file or folder that {@link #commit} puts in the destination's place. */
-  Path output() {
-    return replacement.temporary();
+  static Staging beside(Destination destination, Cluster cluster, Storage storage)
+      throws IOException {
+    if (destination.path().isRoot()) {
+      throw new IOException(destination.path() + ": the root folder cannot be replaced");
+    }
+    return new Staging(cluster, destination.fs(), destination.path().getParent(), storage);
   }
 
-  void commit() throws IOException {
-    replacement.commit();
+  /** Files that are created here inherit the folder's group and its default ACL. */
+  static Staging inside(Destination folder, Cluster cluster, Storage storage) throws IOException {
+    return new Staging(cluster, folder.fs(), folder.path(), storage);
   }
 
   void rename(Path from, Path to) throws IOException {
@@ -46,15 +43,8 @@ final class Staging implements Closeable {
 
   /** The marker goes first, so that a task which is still writing cleans up after itself. */
   @Override
-  public void close() throws IOException {
-    boolean interrupted = Thread.interrupted();
-    try (replacement) {
-      fs.delete(scratch.marker(), false);
-      fs.delete(new Path(scratch.folder()), true);
-    } finally {
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
-    }
+  public void close() {
+    Cleanup.run(scratch.marker(), () -> fs.delete(scratch.marker(), false));
+    Cleanup.run(scratch.folder(), () -> fs.delete(new Path(scratch.folder()), true));
   }
 }

@@ -44,19 +44,28 @@ record Storage(String name, Options options) implements Serializable {
     return (options.isOn("fletcher32") ? filters.fletcher32() : filters).threads(options.threads());
   }
 
-  /** The filters, and the type of the values. */
-  WriteOptions forValues() {
+  /** The type that was asked for, or null. */
+  ElementType type() {
     String type = options.get("type");
     if (type == null) {
-      return filters();
+      return null;
     }
     for (ElementType known : ElementType.values()) {
       if (known.name().equalsIgnoreCase(type.strip())) {
-        return filters().storedAs(known);
+        return known;
       }
     }
     String known = Arrays.toString(ElementType.values()).toLowerCase(Locale.ROOT);
     throw options.refusal("type", "one of " + known);
+  }
+
+  boolean storesIntegers() {
+    return type() != null && type() != ElementType.FLOAT64 && type() != ElementType.FLOAT32;
+  }
+
+  /** The filters, and the type of the values. */
+  WriteOptions forValues() {
+    return type() == null ? filters() : filters().storedAs(type());
   }
 
   /** All that was asked for. */

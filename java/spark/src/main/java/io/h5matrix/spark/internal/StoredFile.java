@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.net.URI;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.EtagSource;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -19,16 +20,27 @@ import org.apache.hadoop.fs.Path;
  */
 record StoredFile(
     URI uri,
-    long length,
-    long modified,
+    Version version,
     long firstRow,
     long rows,
     long cols,
     long rowsPerChunk,
     boolean sparse)
     implements Serializable {
+  /** What tells that a file has changed. The entity tag is null where the file system has none. */
+  record Version(long length, long modified, String etag) implements Serializable {
+    /**
+     * The status must come from {@code getFileStatus}. MinIO and GCS report milliseconds in a
+     * listing but whole seconds for one object, so the two cannot be compared.
+     */
+    static Version of(FileStatus status) {
+      String etag = status instanceof EtagSource tagged ? tagged.getEtag() : null;
+      return new Version(status.getLen(), status.getModificationTime(), etag);
+    }
+  }
+
   StoredFile startingAt(long row) {
-    return new StoredFile(uri, length, modified, row, rows, cols, rowsPerChunk, sparse);
+    return new StoredFile(uri, version, row, rows, cols, rowsPerChunk, sparse);
   }
 
   Path path() {
@@ -40,16 +52,15 @@ record StoredFile(
     return sparse && rowsPerChunk > 1;
   }
 
-  /** Tasks that read different versions of a file would give a matrix that never existed. */
+  /** Tasks that read different versions of a file would return a matrix that never existed. */
   H5File open(Configuration hadoop) throws IOException {
     FileSystem fs = path().getFileSystem(hadoop);
     H5File file = HadoopFiles.open(fs, path());
     try {
-      FileStatus now = fs.getFileStatus(path());
-      if (now.getLen() != length || now.getModificationTime() != modified) {
+      if (!Version.of(fs.getFileStatus(path())).equals(version)) {
         throw new IOException(
             Locations.name(fs, path())
-                + ": the file has changed since it was loaded; load it again");
+                + ": the file has changed since it was loaded; load it again, or run REFRESH TABLE");
       }
       return file;
     } catch (IOException | RuntimeException e) {

@@ -32,7 +32,7 @@ public final class TileInput {
 
   public TileInput(Cluster cluster, String path, Options options) throws IOException {
     this.cluster = cluster;
-    stack = Stack.open(List.of(path), options, cluster.hadoop());
+    stack = Stack.open(List.of(path), options, cluster);
   }
 
   public long rows() {

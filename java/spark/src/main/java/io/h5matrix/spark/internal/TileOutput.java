@@ -3,18 +3,18 @@ package io.h5matrix.spark.internal;
 import static io.h5matrix.spark.internal.TileInput.SIDE;
 
 import io.h5matrix.DenseView;
+import io.h5matrix.ElementType;
 import io.h5matrix.H5Exception;
 import io.h5matrix.TileWriter;
-import io.h5matrix.hadoop.internal.Locations;
 import io.h5matrix.systemds.internal.Bands;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.LongStream;
-import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SaveMode;
 import org.apache.sysds.runtime.compress.CompressedMatrixBlock;
 import org.apache.sysds.runtime.matrix.data.MatrixBlock;
 import org.apache.sysds.runtime.matrix.data.MatrixIndexes;
@@ -30,26 +30,25 @@ public final class TileOutput {
       JavaPairRDD<MatrixIndexes, MatrixBlock> tiles,
       long rows,
       long cols,
-      String destination,
+      String path,
       Options options)
       throws IOException {
     Cluster cluster = Cluster.of(JavaSparkContext.fromSparkContext(tiles.context()), options);
-    Path path = new Path(destination);
-    var storage = new Storage(Locations.name(path.getFileSystem(cluster.hadoop()), path), options);
+    Destination destination = Destination.of(path, SaveMode.Overwrite, cluster.hadoop());
+    var storage = new Storage(destination.name(), options);
     if (rows < 0 || cols < 0) {
       throw storage.refusal("a matrix cannot be %d x %d", rows, cols);
     }
     if (storage.isSparse()) {
       throw storage.refusal("tiles cannot be stored as sparse; empty ones take no room as it is");
     }
-    var file = new DenseFile(storage, rows, cols, chunks(storage, rows, cols));
-    try (var staging = new Staging(cluster, path, storage)) {
+    var file = new DenseFile(storage, ElementType.FLOAT64, rows, cols, chunks(storage, rows, cols));
+    try (Staging staging = Staging.beside(destination, cluster, storage)) {
       Scratch scratch = staging.scratch;
       List<long[]> results =
           tiles.mapPartitions(own -> List.of(writePart(own, file, scratch)).iterator()).collect();
       requireDistinct(results, file);
-      file.join(staging, results.stream().mapToLong(result -> result[0]).toArray());
-      staging.commit();
+      file.join(staging, results.stream().mapToLong(result -> result[0]).toArray(), destination);
     }
   }
 

@@ -23,7 +23,7 @@ public final class BlockReader {
   public static MatrixBlock read(List<H5Matrix> matrices, int threads) throws H5Exception {
     List<H5Matrix> parts = matrices.stream().map(part -> part.threads(threads)).toList();
     int rows = Math.toIntExact(parts.stream().mapToLong(H5Matrix::rows).sum());
-    int cols = Math.toIntExact(parts.get(0).cols());
+    int cols = parts.isEmpty() ? 0 : Math.toIntExact(parts.get(0).cols());
     if (rows == 0 || cols == 0) {
       return new MatrixBlock(rows, cols, true, 0);
     }

@@ -16,7 +16,7 @@ public record MatrixInput(String dataset, int threads) {
     Path path = new Path(file);
     try (var parts = new Parts(dataset)) {
       parts.add(Engine.fileSystem(path), path);
-      return read(file, parts, rows, cols);
+      return read(file, parts.stack(), rows, cols);
     }
   }
 
@@ -25,7 +25,7 @@ public record MatrixInput(String dataset, int threads) {
     try (stream;
         var parts = new Parts(dataset)) {
       parts.add(STREAM, stream);
-      return read(STREAM, parts, rows, cols);
+      return read(STREAM, parts.stack(), rows, cols);
     }
   }
 
@@ -35,11 +35,13 @@ public record MatrixInput(String dataset, int threads) {
       for (Path file : files) {
         parts.add(fs, file);
       }
-      return new long[] {parts.rows(), parts.cols()};
+      Parts.Stacked stacked = parts.stack();
+      return new long[] {stacked.rows(), stacked.cols()};
     }
   }
 
-  private MatrixBlock read(String name, Parts parts, long rows, long cols) throws IOException {
+  private MatrixBlock read(String name, Parts.Stacked parts, long rows, long cols)
+      throws IOException {
     String subject =
         "%s: %s: the matrix is %d x %d".formatted(name, dataset, parts.rows(), parts.cols());
     if ((rows >= 0 && rows != parts.rows()) || (cols >= 0 && cols != parts.cols())) {

@@ -3,26 +3,26 @@ package io.h5matrix.systemds.internal;
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
-import io.h5matrix.hadoop.HadoopFiles;
 import io.h5matrix.hadoop.internal.HadoopSource;
 import io.h5matrix.hadoop.internal.Locations;
+import io.h5matrix.hadoop.internal.PartFolder;
+import io.h5matrix.hadoop.internal.RowStack;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
-/** The open files that one matrix is stacked from, by rows. */
+/** The open files whose matrices are stacked by rows to form one matrix. */
 final class Parts implements Closeable {
   private final String dataset;
   private final List<H5File> files = new ArrayList<>();
-  private final List<H5Matrix> matrices = new ArrayList<>();
-  private String firstName;
-  private Optional<List<String>> firstColumns;
+
+  /** The matrices from top to bottom, without the blank ones, and their shape together. */
+  record Stacked(List<H5Matrix> matrices, long rows, long cols) {}
 
   Parts(String dataset) {
     this.dataset = dataset;
@@ -30,33 +30,29 @@ final class Parts implements Closeable {
 
   /** Adds a file, or the files of a folder. */
   void add(FileSystem fs, Path path) throws IOException {
+    FileStatus status = fs.getFileStatus(path);
+    List<FileStatus> found =
+        status.isDirectory() ? new PartFolder(fs, path).parts() : List.of(status);
     String name = Locations.name(fs, path);
-    if (!fs.getFileStatus(path).isDirectory()) {
-      add(name, HadoopFiles.open(fs, path));
-      return;
-    }
-    List<FileStatus> found = Locations.dataFiles(fs, path);
-    if (arePiecesOfOneFile(fs, name, found)) {
-      add(name, H5File.open(name, HadoopSource.of(fs, found)));
+    if (areSegmentsOfOneFile(fs, name, found)) {
+      files.add(H5File.open(name, HadoopSource.of(fs, found)));
       return;
     }
     for (FileStatus file : found) {
-      add(Locations.name(fs, file.getPath()), HadoopFiles.open(fs, file.getPath()));
+      files.add(HadoopSource.open(fs, file));
     }
   }
 
   void add(String name, InputStream stream) throws IOException {
-    add(name, H5File.open(name, stream));
+    files.add(H5File.open(name, stream));
   }
 
-  /**
-   * SystemDS's parallel writer cuts one file into numbered pieces, and only the first has a header.
-   */
-  private static boolean arePiecesOfOneFile(FileSystem fs, String name, List<FileStatus> found)
+  /** SystemDS's parallel writer cuts one file into numbered segments, with one HDF5 header. */
+  private static boolean areSegmentsOfOneFile(FileSystem fs, String name, List<FileStatus> found)
       throws IOException {
     if (found.size() < 2
         || !found.stream().allMatch(file -> file.getPath().getName().matches("0-m-\\d{5}"))
-        || isHdf5(fs, found.get(1).getPath())) {
+        || isHdf5(fs, found.get(1))) {
       return false;
     }
     for (int index = 0; index < found.size(); index++) {
@@ -67,9 +63,9 @@ final class Parts implements Closeable {
     return true;
   }
 
-  private static boolean isHdf5(FileSystem fs, Path path) throws IOException {
+  private static boolean isHdf5(FileSystem fs, FileStatus file) throws IOException {
     try {
-      HadoopFiles.open(fs, path).close();
+      HadoopSource.open(fs, file).close();
       return true;
     } catch (H5Exception e) {
       if (e.kind() != H5Exception.Kind.NOT_HDF5) {
@@ -79,26 +75,17 @@ final class Parts implements Closeable {
     }
   }
 
-  private void add(String name, H5File file) throws IOException {
-    files.add(file);
-    H5Matrix matrix = matrixOf(file);
-    if (matrices.isEmpty()) {
-      firstName = name;
-    } else if (matrix.cols() != cols()) {
-      throw new IOException(
-          "%s: %s: %d columns, but %s has %d"
-              .formatted(name, dataset, matrix.cols(), firstName, cols()));
-    } else {
-      if (matrices.size() == 1) {
-        firstColumns = matrices.get(0).colNames();
-      }
-      if (!matrix.colNames().equals(firstColumns)) {
-        throw new IOException(
-            "%s: %s: its columns are named otherwise than in %s"
-                .formatted(name, dataset, firstName));
+  Stacked stack() throws IOException {
+    var stack = new RowStack(dataset, files.size() > 1);
+    List<H5Matrix> matrices = new ArrayList<>();
+    for (H5File file : files) {
+      H5Matrix matrix = matrixOf(file);
+      stack.add(file.name(), matrix);
+      if (!RowStack.isBlank(matrix)) {
+        matrices.add(matrix);
       }
     }
-    matrices.add(matrix);
+    return new Stacked(matrices, stack.rows(), stack.cols());
   }
 
   private H5Matrix matrixOf(H5File file) throws H5Exception {
@@ -110,21 +97,6 @@ final class Parts implements Closeable {
       }
       return file.matrix();
     }
-  }
-
-  List<H5Matrix> matrices() {
-    return matrices;
-  }
-
-  long rows() {
-    // Clamped, so that absurd claims cannot wrap around to a plausible sum.
-    return matrices.stream()
-        .mapToLong(H5Matrix::rows)
-        .reduce(0, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b);
-  }
-
-  long cols() {
-    return matrices.isEmpty() ? 0 : matrices.get(0).cols();
   }
 
   @Override
