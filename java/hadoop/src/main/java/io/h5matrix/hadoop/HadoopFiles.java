@@ -11,7 +11,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
- * Reads and writes HDF5 files on any Hadoop file system. Local files take the native route.
+ * Reads and writes HDF5 files on any Hadoop file system. Local files bypass Hadoop's streams.
  *
  * <pre>{@code
  * Path path = new Path("hdfs://namenode/data/in.h5");
@@ -64,7 +64,7 @@ public final class HadoopFiles {
    * @param fs the path's file system
    * @param path the file
    * @param content what goes into it
-   * @throws IOException if the path is a folder or cannot be written; it then has what it had
+   * @throws IOException if the path is a folder or cannot be written; the old content then stays
    */
   public static void write(FileSystem fs, Path path, Content content) throws IOException {
     Output.write(fs, unlessFolder(fs, path), true, content);

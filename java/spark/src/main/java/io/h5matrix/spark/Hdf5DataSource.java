@@ -1,9 +1,9 @@
 package io.h5matrix.spark;
 
-import io.h5matrix.spark.internal.CatalogRelation;
-import io.h5matrix.spark.internal.FrameWriter;
-import io.h5matrix.spark.internal.MatrixTable;
 import io.h5matrix.spark.internal.Options;
+import io.h5matrix.spark.internal.table.CatalogRelation;
+import io.h5matrix.spark.internal.table.MatrixTable;
+import io.h5matrix.spark.internal.write.FrameWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
@@ -32,7 +32,7 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  */
 public final class Hdf5DataSource
     implements DataSourceRegister, TableProvider, RelationProvider, CreatableRelationProvider {
-  /** Spark asks for the schema and then for the table, and the files are opened once for both. */
+  /** Spark asks for the schema and then for the table. Keeping this opens the files only once. */
   private MatrixTable inferred;
 
   /** Called by Spark. */
@@ -43,7 +43,7 @@ public final class Hdf5DataSource
     return "hdf5";
   }
 
-  /** Otherwise Spark would read a path for its schema before it writes there. */
+  /** Without this, Spark would infer a schema from a path before it writes there. */
   @Override
   public boolean supportsExternalMetadata() {
     return true;

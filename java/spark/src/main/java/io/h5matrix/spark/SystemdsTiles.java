@@ -2,8 +2,8 @@ package io.h5matrix.spark;
 
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Options;
-import io.h5matrix.spark.internal.TileInput;
-import io.h5matrix.spark.internal.TileOutput;
+import io.h5matrix.spark.internal.tiles.TileRddReader;
+import io.h5matrix.spark.internal.tiles.TileRddWriter;
 import java.io.IOException;
 import java.util.Map;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -14,8 +14,9 @@ import org.apache.sysds.runtime.matrix.data.MatrixIndexes;
 import org.apache.sysds.runtime.meta.MatrixCharacteristics;
 
 /**
- * HDF5 matrices as Apache SystemDS has them on Spark: tiles of 1000 x 1000, numbered from 1. No
- * matrix is gathered on the driver. This is the only class that needs SystemDS on the class path.
+ * Reads and writes HDF5 matrices in the form that Apache SystemDS uses on Spark: tiles of 1000 x
+ * 1000, numbered from 1. No matrix is gathered on the driver. This is the only class that needs
+ * SystemDS on the class path.
  *
  * <pre>{@code
  * Map<String, String> options = Map.of("dataset", "/X");
@@ -52,20 +53,20 @@ public final class SystemdsTiles {
    */
   public static MatrixMetadata metadata(
       JavaSparkContext context, String path, Map<String, String> options) throws IOException {
-    TileInput input = open(context, path, options);
+    TileRddReader input = open(context, path, options);
     return new MatrixMetadata(
-        new MatrixCharacteristics(input.rows(), input.cols(), TileInput.SIDE, -1));
+        new MatrixCharacteristics(input.rows(), input.cols(), TileRddReader.SIDE, -1));
   }
 
   /**
-   * Writes tiles to one file, which replaces what is at the path once it is whole.
+   * Writes tiles to one file, which replaces what is at the path once it is complete.
    *
    * @param tiles in any order; those that are left out are zero
    * @param rows the rows of the matrix
    * @param cols its columns
    * @param path the file
    * @param options the data source's {@code dataset} and its options for storage but {@code sparse}
-   * @throws IOException if the file cannot be written; the path then has what it had
+   * @throws IOException if the file cannot be written; the old content then stays
    */
   public static void write(
       JavaPairRDD<MatrixIndexes, MatrixBlock> tiles,
@@ -74,12 +75,12 @@ public final class SystemdsTiles {
       String path,
       Map<String, String> options)
       throws IOException {
-    TileOutput.write(tiles, rows, cols, path, new Options(options));
+    TileRddWriter.write(tiles, rows, cols, path, new Options(options));
   }
 
-  private static TileInput open(JavaSparkContext context, String path, Map<String, String> given)
-      throws IOException {
+  private static TileRddReader open(
+      JavaSparkContext context, String path, Map<String, String> given) throws IOException {
     var options = new Options(given);
-    return new TileInput(Cluster.of(context, options), path, options);
+    return new TileRddReader(Cluster.of(context, options), path, options);
   }
 }

@@ -19,9 +19,11 @@ import org.apache.hadoop.io.IOUtils;
 import org.apache.hadoop.io.MultipleIOException;
 import org.apache.hadoop.security.UserGroupInformation;
 
-/** The bytes of one file, or of several end to end. */
+/** Reads one Hadoop file, or several that are segments of one HDF5 file. */
 public final class HadoopSource implements H5Source {
-  /** When all threads are busy a task is dropped, and the thread that asked does its work. */
+  /**
+   * If all threads are busy, the task is dropped and the reading thread fetches the range itself.
+   */
   private static final Executor FETCHERS =
       new ThreadPoolExecutor(
           0,
@@ -32,10 +34,10 @@ public final class HadoopSource implements H5Source {
           HadoopSource::newFetcher,
           new ThreadPoolExecutor.DiscardPolicy());
 
-  private record Part(FSDataInputStream stream, long end) {}
+  private record Segment(FSDataInputStream stream, long end) {}
 
-  /** By where they start. */
-  private final NavigableMap<Long, Part> parts = new TreeMap<>();
+  /** The files, keyed by the offset at which each starts. */
+  private final NavigableMap<Long, Segment> segments = new TreeMap<>();
 
   private long size;
 
@@ -53,11 +55,12 @@ public final class HadoopSource implements H5Source {
     try {
       for (FileStatus file : files) {
         if (file.isDirectory()) {
-          throw new IOException(Locations.name(fs, file.getPath()) + ": a folder, not a file");
+          throw new IOException(
+              Locations.name(fs, file.getPath()) + ": this is a folder, not a file");
         }
         if (file.getLen() > 0) {
-          source.parts.put(
-              source.size, new Part(fs.open(file.getPath()), source.size + file.getLen()));
+          source.segments.put(
+              source.size, new Segment(fs.open(file.getPath()), source.size + file.getLen()));
           source.size += file.getLen();
         }
       }
@@ -85,7 +88,7 @@ public final class HadoopSource implements H5Source {
     if (position >= size) {
       return -1;
     }
-    var found = parts.floorEntry(position);
+    var found = segments.floorEntry(position);
     int count = (int) Math.min(length, found.getValue().end - position);
     return found.getValue().stream.read(position - found.getKey(), buffer, offset, count);
   }
@@ -114,9 +117,9 @@ public final class HadoopSource implements H5Source {
   @Override
   public void close() throws IOException {
     List<IOException> failures = new ArrayList<>();
-    for (Part part : parts.values()) {
+    for (Segment segment : segments.values()) {
       try {
-        part.stream.close();
+        segment.stream.close();
       } catch (IOException e) {
         failures.add(e);
       }

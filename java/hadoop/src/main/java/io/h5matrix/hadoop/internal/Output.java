@@ -10,7 +10,7 @@ import org.apache.hadoop.fs.Path;
 public final class Output {
   private Output() {}
 
-  /** The file takes the place of any file or folder at the path, as an engine's output does. */
+  /** The file replaces any file or folder at the path, as the output of Spark or SystemDS does. */
   public static void write(FileSystem fs, Path path, boolean sync, Content content)
       throws IOException {
     if (!Locations.isLocal(fs)) {

@@ -7,9 +7,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * How to store a matrix, from an engine's textual settings.
+ * How to store a matrix, parsed from Spark's options or SystemDS's system properties.
  *
- * @param options all of them but the sync
+ * @param options every setting except {@code sync}
  * @param filtered whether the data is compressed or shuffled
  * @param pack whether it is packed
  * @param sparse whether it is stored as CSR

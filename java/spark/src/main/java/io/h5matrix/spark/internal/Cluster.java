@@ -7,20 +7,22 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.SparkSession;
 
-/** What the driver knows of where a job runs. */
+/** The driver's view of Spark and Hadoop, with the settings that apply to one read or write. */
 public record Cluster(
     JavaSparkContext context,
     Configuration hadoop,
     long maxPartitionBytes,
     SkippedFiles skippedFiles) {
-  /** Less than this is not worth a task, and opening a file counts as much. */
-  static final long TASK_COST_BYTES = 4 << 20;
+  /**
+   * Less data than this is not worth a task of its own. Opening a file is counted as the same cost.
+   */
+  public static final long TASK_COST_BYTES = 4 << 20;
 
-  /** About what the driver holds for one partition, with Spark's task for it. */
+  /** Roughly the driver's memory for one partition, including Spark's task for it. */
   private static final long PARTITION_COST_BYTES = 1 << 10;
 
   /** As with Spark's own file sources, options also set Hadoop's configuration. */
-  static Cluster of(SparkSession session, Options options) {
+  public static Cluster of(SparkSession session, Options options) {
     return of(
         JavaSparkContext.fromSparkContext(session.sparkContext()),
         session.sessionState().newHadoopConf(),
@@ -51,14 +53,14 @@ public record Cluster(
         context, hadoop, Math.max(1, maxPartitionBytes), SkippedFiles.of(options, settings));
   }
 
-  /** The size of partitions that keep to the bound, and give every core some of the work. */
-  long partitionBytes(double totalBytes) {
+  /** A partition size that stays within the limit and gives every core some of the work. */
+  public long partitionBytes(double totalBytes) {
     double share = Math.ceil(totalBytes / context.defaultParallelism());
     return Math.min(maxPartitionBytes, Math.max(TASK_COST_BYTES, (long) share));
   }
 
   /** A small file may declare any shape, and a plan for it must not fill the driver's heap. */
-  static void requireRoomFor(double partitions, String subject) throws IOException {
+  public static void requireRoomFor(double partitions, String subject) throws IOException {
     if (partitions > Runtime.getRuntime().maxMemory() / PARTITION_COST_BYTES) {
       throw new IOException(
           ("%s: %.0f partitions do not fit the driver's heap; raise it or"
@@ -67,7 +69,7 @@ public record Cluster(
     }
   }
 
-  HadoopSettings broadcastHadoop() {
+  public HadoopSettings broadcastHadoop() {
     return HadoopSettings.broadcast(context, hadoop);
   }
 }

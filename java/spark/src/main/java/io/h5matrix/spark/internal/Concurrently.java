@@ -13,19 +13,19 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.hadoop.security.UserGroupInformation;
 
-/** Lets the driver wait for many files at once. */
-final class Concurrently {
+/** Runs file operations on a thread pool, so that the driver does not wait for them one by one. */
+public final class Concurrently {
   private static final int THREADS = 16;
 
   private Concurrently() {}
 
   @FunctionalInterface
-  interface Step<T> {
+  public interface Step<T> {
     T run(int index) throws IOException;
   }
 
-  /** Gives the results in order, or the first failure in that order. No step outlives the call. */
-  static <T> List<T> map(int count, Step<T> step) throws IOException {
+  /** Returns the results in order, or throws the first failure. No step outlives the call. */
+  public static <T> List<T> map(int count, Step<T> step) throws IOException {
     UserGroupInformation user = UserGroupInformation.getCurrentUser();
     ExecutorService pool = Executors.newFixedThreadPool(THREADS);
     var abandoned = new AtomicBoolean();

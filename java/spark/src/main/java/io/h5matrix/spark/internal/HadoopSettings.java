@@ -9,10 +9,10 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 
 /**
- * Hadoop's configuration on its way to the executors. Its own serial form has a gzip stream for
- * each of about a thousand settings, which would delay every query.
+ * Hadoop's configuration, broadcast to the executors. Hadoop's own serialization opens a gzip
+ * stream for each of about a thousand settings, which would delay every query.
  */
-record HadoopSettings(Broadcast<String[]> namesAndValues) implements Serializable {
+public record HadoopSettings(Broadcast<String[]> namesAndValues) implements Serializable {
   static HadoopSettings broadcast(JavaSparkContext context, Configuration hadoop) {
     List<String> flat = new ArrayList<>();
     for (Map.Entry<String, String> setting : hadoop) {
@@ -22,7 +22,7 @@ record HadoopSettings(Broadcast<String[]> namesAndValues) implements Serializabl
     return new HadoopSettings(context.broadcast(flat.toArray(String[]::new)));
   }
 
-  Configuration toConfiguration() {
+  public Configuration toConfiguration() {
     String[] flat = namesAndValues.value();
     var hadoop = new Configuration(false);
     for (int at = 0; at < flat.length; at += 2) {

@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.apache.spark.network.util.JavaUtils;
 
-/** The options of a read or a write, whose names ignore case. */
+/** The options of a read or a write. Their names are case-insensitive. */
 public record Options(Map<String, String> all) implements Serializable {
   public Options {
     Map<String, String> given = all;
@@ -26,33 +26,33 @@ public record Options(Map<String, String> all) implements Serializable {
     return new Options(all);
   }
 
-  /** Null if it is not set. */
-  String get(String name) {
+  /** Returns null if the option is not set. */
+  public String get(String name) {
     return all.get(name);
   }
 
-  boolean isOn(String name) {
+  public boolean isOn(String name) {
     return StorageSettings.isOn(name, this::get);
   }
 
-  /** What commas separate. */
-  List<String> list(String name) {
+  /** Splits the value at commas. */
+  public List<String> list(String name) {
     String value = all.getOrDefault(name, "");
     return value.isBlank()
         ? List.of()
         : Arrays.stream(value.split(",", -1)).map(String::strip).toList();
   }
 
-  /** Spark has a task on every core already. */
-  int threads() {
+  /** The default is one thread, because Spark already runs a task on every core. */
+  public int threads() {
     String value = all.getOrDefault("threads", "1").strip();
     if (!value.matches("[1-9]\\d{0,5}")) {
-      throw refusal("threads", "a whole number above zero");
+      throw invalid("threads", "a whole number above zero");
     }
     return Integer.parseInt(value);
   }
 
-  long bytes(String name, long absent) {
+  public long bytes(String name, long absent) {
     long bytes;
     try {
       bytes = get(name) == null ? absent : JavaUtils.byteStringAsBytes(get(name));
@@ -60,12 +60,12 @@ public record Options(Map<String, String> all) implements Serializable {
       bytes = 0;
     }
     if (bytes < 1 || bytes > 1 << 30) {
-      throw refusal(name, "a size from 1 to 1g, such as 512k");
+      throw invalid(name, "a size from 1 to 1g, such as 512k");
     }
     return bytes;
   }
 
-  IllegalArgumentException refusal(String name, String wanted) {
+  public IllegalArgumentException invalid(String name, String wanted) {
     return new IllegalArgumentException(name + " is \"" + get(name) + "\", but must be " + wanted);
   }
 }

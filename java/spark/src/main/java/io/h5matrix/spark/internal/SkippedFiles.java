@@ -9,12 +9,12 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 
 /** Which failures skip a file, under Spark's ignoreMissingFiles and ignoreCorruptFiles. */
-record SkippedFiles(boolean missing, boolean corrupt) implements Serializable {
+public record SkippedFiles(boolean missing, boolean corrupt) implements Serializable {
   private static final Set<Kind> CORRUPTION = Set.of(Kind.NOT_HDF5, Kind.TRUNCATED, Kind.CORRUPT);
 
   /** Reads something from a file. */
   @FunctionalInterface
-  interface Read<T> {
+  public interface Read<T> {
     T run() throws IOException;
   }
 
@@ -31,12 +31,12 @@ record SkippedFiles(boolean missing, boolean corrupt) implements Serializable {
         : Boolean.parseBoolean(settings.apply("spark.sql.files." + name).strip());
   }
 
-  boolean any() {
+  public boolean any() {
     return missing || corrupt;
   }
 
   /** Returns the result of the read, or logs a failure that is ignored and returns the fallback. */
-  <T> T tryRead(Read<T> read, T fallback) throws IOException {
+  public <T> T tryRead(Read<T> read, T fallback) throws IOException {
     try {
       return read.run();
     } catch (IOException e) {

@@ -13,9 +13,11 @@ import org.apache.sysds.runtime.data.SparseBlockMCSR;
 import org.apache.sysds.runtime.data.SparseRowVector;
 import org.apache.sysds.runtime.matrix.data.MatrixBlock;
 
-/** Reads matrices of one width, stacked by rows, into the arrays that a MatrixBlock keeps. */
+/** Reads matrices of equal width, stacked by rows, straight into the arrays of a MatrixBlock. */
 public final class BlockReader {
-  /** One CSR block holds 2^31 entries, and the estimate may be too low. */
+  /**
+   * A CSR block holds at most 2^31 entries. This leaves a margin for an estimate that is too low.
+   */
   private static final long CSR_ENTRIES = Integer.MAX_VALUE / 2;
 
   private BlockReader() {}
@@ -56,14 +58,16 @@ public final class BlockReader {
     return block;
   }
 
-  /** The JVM's own error would end one that is set to exit on it; this one does not. */
+  /**
+   * A failed allocation would end a JVM that runs with ExitOnOutOfMemoryError; this error does not.
+   */
   private static void requireRoom(long count, int bytesEach) {
     if (count > Runtime.getRuntime().maxMemory() / bytesEach) {
       throw new OutOfMemoryError("the block is larger than the whole heap");
     }
   }
 
-  /** Each read ends where its part or its array does. Gives the number of non-zeros. */
+  /** Fills a block that may consist of several arrays, and returns the number of non-zeros. */
   public static long fill(DenseBlock target, List<H5Matrix> parts) throws H5Exception {
     long nonZeros = 0;
     int row = 0;

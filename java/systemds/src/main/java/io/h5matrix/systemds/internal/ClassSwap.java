@@ -16,7 +16,7 @@ import java.util.Properties;
 import java.util.WeakHashMap;
 import java.util.zip.ZipFile;
 
-/** Gives a class loader all four of our classes in place of SystemDS's, or none. */
+/** Replaces all four of SystemDS's HDF5 classes with ours as they are loaded, or none of them. */
 public final class ClassSwap implements ClassFileTransformer {
   private static final List<String> VERSIONS = List.of("3.3.0", "3.4.0");
   private static final String DESCRIPTOR =
@@ -74,12 +74,12 @@ public final class ClassSwap implements ClassFileTransformer {
 
   private static void checkNativeLibrary() throws H5Exception {
     if (!H5File.isAvailable()) {
-      // This fails with the reason.
+      // This throws an exception that says why the library did not load.
       H5File.open("", InputStream.nullInputStream()).close();
     }
   }
 
-  /** The class loader would answer with SystemDS's, which come first on its path. */
+  /** Reads our jar directly, because the class loader would find SystemDS's classes first. */
   private Map<String, byte[]> ourClasses() throws IOException, URISyntaxException {
     Map<String, byte[]> classes = new HashMap<>();
     try (var jar = new ZipFile(Path.of(ourJar.getLocation().toURI()).toFile())) {

@@ -7,13 +7,13 @@ import org.apache.sysds.conf.ConfigurationManager;
 import org.apache.sysds.runtime.io.FileFormatPropertiesHDF5;
 import org.apache.sysds.runtime.io.IOUtilFunctions;
 
-/** What the reader and the writer both ask of SystemDS. */
+/** The SystemDS settings that the reader and the writer share. */
 public final class Engine {
-  /** The dataset that SystemDS names where its caller gave no properties. */
+  /** The dataset name that SystemDS uses if its caller gives none. */
   static final String DEFAULT_DATASET = new FileFormatPropertiesHDF5().getDatasetName();
 
   static {
-    // SystemDS's own log shows nothing below errors as it is shipped.
+    // This bypasses SystemDS's log, which by default shows only errors.
     System.err.println("h5matrix: reading and writing HDF5 for SystemDS");
   }
 

@@ -14,46 +14,46 @@ public record MatrixInput(String dataset, int threads) {
 
   public MatrixBlock read(String file, long rows, long cols) throws IOException {
     Path path = new Path(file);
-    try (var parts = new Parts(dataset)) {
-      parts.add(Engine.fileSystem(path), path);
-      return read(file, parts.stack(), rows, cols);
+    try (var input = new InputFiles(dataset)) {
+      input.add(Engine.fileSystem(path), path);
+      return read(file, input.stack(), rows, cols);
     }
   }
 
   /** Closes the stream, as SystemDS's readers do. */
   public MatrixBlock read(InputStream stream, long rows, long cols) throws IOException {
     try (stream;
-        var parts = new Parts(dataset)) {
-      parts.add(STREAM, stream);
-      return read(STREAM, parts.stack(), rows, cols);
+        var input = new InputFiles(dataset)) {
+      input.add(STREAM, stream);
+      return read(STREAM, input.stack(), rows, cols);
     }
   }
 
   /** The rows and columns of files that are stacked by rows. */
   public long[] shape(FileSystem fs, List<Path> files) throws IOException {
-    try (var parts = new Parts(dataset)) {
+    try (var input = new InputFiles(dataset)) {
       for (Path file : files) {
-        parts.add(fs, file);
+        input.add(fs, file);
       }
-      Parts.Stacked stacked = parts.stack();
+      InputFiles.Stacked stacked = input.stack();
       return new long[] {stacked.rows(), stacked.cols()};
     }
   }
 
-  private MatrixBlock read(String name, Parts.Stacked parts, long rows, long cols)
+  private MatrixBlock read(String name, InputFiles.Stacked input, long rows, long cols)
       throws IOException {
     String subject =
-        "%s: %s: the matrix is %d x %d".formatted(name, dataset, parts.rows(), parts.cols());
-    if ((rows >= 0 && rows != parts.rows()) || (cols >= 0 && cols != parts.cols())) {
+        "%s: %s: the matrix is %d x %d".formatted(name, dataset, input.rows(), input.cols());
+    if ((rows >= 0 && rows != input.rows()) || (cols >= 0 && cols != input.cols())) {
       throw new IOException(
           "%s, but the script or the .mtd file says %s x %s"
               .formatted(subject, rows < 0 ? "?" : rows, cols < 0 ? "?" : cols));
     }
-    if (!OptimizerUtils.isValidCPDimensions(parts.rows(), parts.cols())) {
-      throw new IOException(subject + ", more than SystemDS holds in one block");
+    if (!OptimizerUtils.isValidCPDimensions(input.rows(), input.cols())) {
+      throw new IOException(subject + ", more than SystemDS holds in one MatrixBlock");
     }
     try {
-      return BlockReader.read(parts.matrices(), threads);
+      return BlockReader.read(input.matrices(), threads);
     } catch (OutOfMemoryError e) {
       throw new IOException(subject + ", too large for the heap", e);
     } catch (IllegalArgumentException e) {

@@ -54,7 +54,7 @@ public record MatrixOutput(String dataset, int threads) {
 
   /** Writes a matrix of zeros. */
   public void writeZeros(String file, long rows, long cols) throws IOException {
-    // SystemDS's other writers also put 1 for a size that is unknown.
+    // SystemDS's other writers also use 1 for an unknown size.
     int height = Math.toIntExact(rows < 0 ? 1 : rows);
     int width = Math.toIntExact(cols < 0 ? 1 : cols);
     write(new MatrixBlock(height, width, true), file, height, width);
@@ -68,18 +68,18 @@ public record MatrixOutput(String dataset, int threads) {
         && block.getDenseBlock() instanceof DenseBlockFP64 dense) {
       out.write(dataset, DenseView.of(rows, cols, dense.valuesAt(0)), options);
     } else {
-      Iterable<DenseOrCsr> bands = () -> new Bands(block, false);
+      Iterable<DenseOrCsr> bands = () -> new BlockBands(block, false);
       out.write(dataset, rows, cols, bands, options);
     }
   }
 
-  /** Plain data goes header first, so it needs no room on a local disk. */
+  /** Contiguous data can be streamed after its header, so it needs no local temporary file. */
   private void stream(MatrixBlock block, OutputStream out) throws IOException {
     var buffered = new BufferedOutputStream(out);
     try (H5RootObject root = H5.H5Screate(buffered, block.getNumRows(), block.getNumColumns())) {
       H5.H5Dcreate(root, block.getNumRows(), block.getNumColumns(), dataset);
       H5.H5WriteHeaders(root);
-      for (var bands = new Bands(block, true); block.getLength() > 0 && bands.hasNext(); ) {
+      for (var bands = new BlockBands(block, true); block.getLength() > 0 && bands.hasNext(); ) {
         H5.H5Dwrite(root, ((DenseArray) bands.next()).arrays()[0]);
       }
     }

@@ -10,7 +10,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.sysds.runtime.matrix.data.MatrixBlock;
 
 /**
- * Stands in for SystemDS's class of this name. The agent swaps no inner classes, so it has none.
+ * Replaces SystemDS's class of this name. It has no inner classes, since the agent would miss them.
  */
 public class ReaderHDF5 extends MatrixReader {
   private final String dataset;

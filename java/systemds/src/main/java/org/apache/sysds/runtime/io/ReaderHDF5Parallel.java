@@ -2,7 +2,7 @@ package org.apache.sysds.runtime.io;
 
 import org.apache.sysds.hops.OptimizerUtils;
 
-/** Stands in for SystemDS's class of this name. */
+/** Replaces SystemDS's class of this name. */
 public class ReaderHDF5Parallel extends ReaderHDF5 {
   public ReaderHDF5Parallel(FileFormatPropertiesHDF5 properties) {
     super(properties);

@@ -2,14 +2,14 @@ package org.apache.sysds.runtime.io;
 
 import io.h5matrix.systemds.internal.Engine;
 import io.h5matrix.systemds.internal.MatrixOutput;
-import io.h5matrix.systemds.internal.TileOutput;
+import io.h5matrix.systemds.internal.TileStreamOutput;
 import java.io.IOException;
 import org.apache.sysds.runtime.instructions.ooc.OOCStream;
 import org.apache.sysds.runtime.instructions.spark.data.IndexedMatrixValue;
 import org.apache.sysds.runtime.matrix.data.MatrixBlock;
 
 /**
- * Stands in for SystemDS's class of this name. The agent swaps no inner classes, so it has none.
+ * Replaces SystemDS's class of this name. It has no inner classes, since the agent would miss them.
  */
 public class WriterHDF5 extends MatrixWriter {
   private final String dataset;
@@ -45,6 +45,6 @@ public class WriterHDF5 extends MatrixWriter {
   public long writeMatrixFromStream(
       String file, OOCStream<IndexedMatrixValue> stream, long rows, long cols, int side)
       throws IOException {
-    return new TileOutput(file, dataset, stream, rows, cols, side).write(threads());
+    return new TileStreamOutput(file, dataset, stream, rows, cols, side).write(threads());
   }
 }

@@ -1,0 +1,64 @@
+package io.h5matrix.spark.internal.output;
+
+import io.h5matrix.hadoop.HadoopFiles;
+import io.h5matrix.hadoop.internal.Cleanup;
+import io.h5matrix.hadoop.internal.Output;
+import io.h5matrix.spark.internal.HadoopSettings;
+import java.io.IOException;
+import java.io.Serializable;
+import java.net.URI;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.TaskContext;
+
+/**
+ * The tasks' side of a {@link StagingFolder}. Each task attempt writes files under its own number,
+ * and the driver uses only those of the attempts that Spark accepted.
+ */
+public record TaskFiles(URI folder, OutputOptions output, HadoopSettings hadoop)
+    implements Serializable {
+  public static final String PART = "part";
+
+  public static long attempt() {
+    return TaskContext.get().taskAttemptId();
+  }
+
+  public Path path(String name) {
+    return new Path(new Path(folder), name);
+  }
+
+  public Path path(String role, long attempt) {
+    return path(role + "-" + attempt + ".h5");
+  }
+
+  /** An empty file that exists while the job runs. */
+  Path marker() {
+    return path("_running");
+  }
+
+  /** Writes a file of the running task. */
+  public void write(String role, HadoopFiles.Content content) throws IOException {
+    FileSystem fs = marker().getFileSystem(hadoop.toConfiguration());
+    try {
+      if (!fs.exists(marker())) {
+        throw new IOException("the job has ended, or this machine does not see " + folder);
+      }
+      Output.writeUnseen(fs, path(role, attempt()), output.syncs(), content);
+    } catch (IOException e) {
+      throw new IOException(output.name() + ": " + e.getMessage(), e);
+    } finally {
+      cleanUpIfLate(fs);
+    }
+  }
+
+  /** A speculative or killed attempt may outlive its job and recreate the folder. */
+  private void cleanUpIfLate(FileSystem fs) {
+    Cleanup.run(
+        folder,
+        () -> {
+          if (!fs.exists(marker())) {
+            fs.delete(new Path(folder), true);
+          }
+        });
+  }
+}

@@ -1,0 +1,72 @@
+package io.h5matrix.spark.internal.plan;
+
+import io.h5matrix.H5File;
+import io.h5matrix.H5Matrix;
+import io.h5matrix.internal.Distributed;
+import io.h5matrix.spark.internal.Cluster;
+import io.h5matrix.spark.internal.Concurrently;
+import io.h5matrix.spark.internal.input.InputFile;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.hadoop.fs.BlockLocation;
+import org.apache.hadoop.fs.FileSystem;
+
+/** Finds the machines that store the rows of a scan, so that Spark can run its tasks there. */
+record Locality(Cluster cluster, Projection projection) {
+  private static final int SLICES_PER_LOOKUP = 64;
+
+  record Located(FileSlice slice, String[] hosts) {}
+
+  /**
+   * Finds the machines near each slice. A slice is rarely longer than an HDFS block, so the block
+   * with its middle row holds most of it. The chunk index is read only if the blocks lie on
+   * different machines.
+   */
+  List<Located> locate(InputFile file, List<FileSlice> slices) throws IOException {
+    FileSystem fs = file.path().getFileSystem(cluster.hadoop());
+    BlockLocation[] blocks =
+        projection.hasValues()
+            ? fs.getFileBlockLocations(file.path(), 0, file.version().length())
+            : new BlockLocation[0];
+    List<List<String>> hosts = new ArrayList<>();
+    for (BlockLocation block : blocks) {
+      // File systems without locality name this host for every block.
+      hosts.add(
+          Arrays.stream(block.getHosts()).filter(h -> !h.equals("localhost")).sorted().toList());
+    }
+    boolean differ = hosts.stream().distinct().count() > 1;
+    long[] offsets = differ ? offsetsOf(file, slices) : new long[slices.size()];
+    long[] starts = Arrays.stream(blocks).mapToLong(BlockLocation::getOffset).toArray();
+    List<Located> located = new ArrayList<>();
+    for (int at = 0; at < slices.size(); at++) {
+      int found = Arrays.binarySearch(starts, offsets[at]);
+      int block = found >= 0 ? found : -found - 2;
+      List<String> near = block < 0 ? List.of() : hosts.get(block);
+      located.add(new Located(slices.get(at), near.toArray(String[]::new)));
+    }
+    return located;
+  }
+
+  /** Each slice costs about one read of the chunk index, so several threads share the lookups. */
+  private long[] offsetsOf(InputFile file, List<FileSlice> slices) throws IOException {
+    long[] rows = slices.stream().mapToLong(slice -> middle(slice.rows())).toArray();
+    try (H5File open = file.open(cluster.hadoop())) {
+      H5Matrix matrix = projection.selection().pickColumns(projection.selection().open(open));
+      Concurrently.Step<long[]> lookUp =
+          at -> {
+            int end = Math.min(rows.length, (at + 1) * SLICES_PER_LOOKUP);
+            return Distributed.calls()
+                .rowOffsets(matrix, Arrays.copyOfRange(rows, at * SLICES_PER_LOOKUP, end));
+          };
+      return Concurrently.map((rows.length - 1) / SLICES_PER_LOOKUP + 1, lookUp).stream()
+          .flatMapToLong(Arrays::stream)
+          .toArray();
+    }
+  }
+
+  private static long middle(RowSet rows) {
+    return rows.ceiling(rows.first() + (rows.end() - rows.first()) / 2);
+  }
+}

@@ -1,0 +1,171 @@
+package io.h5matrix.spark.internal.table;
+
+import io.h5matrix.spark.internal.Cluster;
+import io.h5matrix.spark.internal.Options;
+import io.h5matrix.spark.internal.input.InputMatrix;
+import io.h5matrix.spark.internal.plan.PartitionPlanner;
+import io.h5matrix.spark.internal.plan.Projection;
+import io.h5matrix.spark.internal.plan.RowFilters;
+import io.h5matrix.spark.internal.plan.RowSet;
+import io.h5matrix.spark.internal.read.BatchReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.apache.spark.sql.connector.read.Batch;
+import org.apache.spark.sql.connector.read.InputPartition;
+import org.apache.spark.sql.connector.read.PartitionReaderFactory;
+import org.apache.spark.sql.connector.read.Scan;
+import org.apache.spark.sql.connector.read.Statistics;
+import org.apache.spark.sql.connector.read.SupportsPushDownFilters;
+import org.apache.spark.sql.connector.read.SupportsPushDownRequiredColumns;
+import org.apache.spark.sql.connector.read.SupportsReportStatistics;
+import org.apache.spark.sql.sources.Filter;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/** One query's read of a table: some of its rows, and some of its columns. */
+final class MatrixScan implements Batch, SupportsReportStatistics {
+  private static final long BATCH_BYTES = 4 << 20;
+
+  private final InputMatrix input;
+  private final Cluster cluster;
+  private final RowSet rows;
+  private final List<Filter> filters;
+  private final Projection projection;
+  private InputPartition[] partitions;
+  private PartitionReaderFactory readers;
+
+  static final class Builder implements SupportsPushDownFilters, SupportsPushDownRequiredColumns {
+    private final Options options;
+    private final InputMatrix input;
+    private final Cluster cluster;
+    private final List<Filter> pushed = new ArrayList<>();
+    private StructType schema;
+    private RowSet rows;
+
+    Builder(Options options, InputMatrix input, Cluster cluster, StructType schema) {
+      this.options = options;
+      this.input = input;
+      this.cluster = cluster;
+      this.schema = schema;
+      rows = RowSet.range(0, input.rows());
+    }
+
+    @Override
+    public Filter[] pushFilters(Filter[] filters) {
+      List<Filter> left = new ArrayList<>();
+      for (Filter filter : filters) {
+        Optional<RowSet> passing = RowFilters.rowsOf(filter);
+        (passing.isPresent() ? pushed : left).add(filter);
+        rows = passing.map(rows::and).orElse(rows);
+      }
+      return left.toArray(Filter[]::new);
+    }
+
+    @Override
+    public Filter[] pushedFilters() {
+      return pushed.toArray(Filter[]::new);
+    }
+
+    @Override
+    public void pruneColumns(StructType required) {
+      List<String> names = List.of(required.fieldNames());
+      schema =
+          new StructType(
+              Arrays.stream(schema.fields())
+                  .filter(field -> names.contains(field.name()))
+                  .toArray(StructField[]::new));
+    }
+
+    @Override
+    public Scan build() {
+      return new MatrixScan(this);
+    }
+  }
+
+  private MatrixScan(Builder from) {
+    input = from.input;
+    cluster = from.cluster;
+    rows = from.rows;
+    filters = List.copyOf(from.pushed);
+    projection =
+        new Projection(
+            from.schema,
+            input.selection(),
+            input.cols(),
+            input.extraColumns(),
+            from.options.isOn("vector"),
+            from.options.bytes("batchBytes", BATCH_BYTES),
+            cluster.skippedFiles());
+  }
+
+  @Override
+  public StructType readSchema() {
+    return projection.schema();
+  }
+
+  @Override
+  public String description() {
+    return "PushedFilters: " + filters + ", ReadSchema: " + readSchema().catalogString();
+  }
+
+  @Override
+  public Batch toBatch() {
+    return this;
+  }
+
+  @Override
+  public ColumnarSupportMode columnarSupportMode() {
+    return ColumnarSupportMode.SUPPORTED;
+  }
+
+  @Override
+  public synchronized InputPartition[] planInputPartitions() {
+    try {
+      if (partitions == null) {
+        partitions = new PartitionPlanner(cluster, projection, rows).plan(input.files());
+      }
+      return partitions;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public synchronized PartitionReaderFactory createReaderFactory() {
+    // Spark calls this for each copy of a plan, and one broadcast serves them all.
+    if (readers == null) {
+      readers = new BatchReader.Factory(projection, cluster.broadcastHadoop());
+    }
+    return readers;
+  }
+
+  private record Size(OptionalLong numRows, OptionalLong sizeInBytes) implements Statistics {}
+
+  /** Sparse vectors are counted as dense, because Spark would broadcast an underestimated table. */
+  @Override
+  public Statistics estimateStatistics() {
+    double values = projection.hasValues() ? 8.0 * input.cols() : 0;
+    double bytes = rows.count() * (8 + readSchema().defaultSize() + values);
+    return new Size(OptionalLong.of(rows.count()), OptionalLong.of((long) bytes));
+  }
+
+  /** Spark reuses the shuffle of an equal scan. */
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof MatrixScan scan
+        && input == scan.input
+        && rows.equals(scan.rows)
+        && readSchema().equals(scan.readSchema());
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(System.identityHashCode(input), rows, readSchema());
+  }
+}
