@@ -183,6 +183,13 @@ class ObjectStoreTest {
   }
 
   @Test
+  void aWholeBucketIsNeverOverwritten() {
+    single(shuffled(OLD)).save(OUT);
+    fails(() -> writer(shuffled(NEW)).mode("overwrite").save(S3Server.uri("")), "root folder");
+    assertEquals(Set.of("job/out"), s3.files("").keySet());
+  }
+
+  @Test
   void hadoopFilesUploadsStraightToThePathOrNotAtAll() throws IOException {
     var path = new org.apache.hadoop.fs.Path(OUT);
     HadoopFiles.write(fs, path, out -> out.write("/data", NEW.view()));

@@ -21,6 +21,13 @@ public record Destination(FileSystem fs, Path path, SaveMode mode) {
     return Locations.name(fs, path);
   }
 
+  /** An overwrite of the root would delete a whole file system or bucket. */
+  public void requireNotRoot() throws IOException {
+    if (path.isRoot()) {
+      throw new IOException(path + ": the root folder cannot be replaced");
+    }
+  }
+
   /**
    * Whether the job may put new content at the path. It asks before it starts and again before it
    * commits, because another job may take the path in between.

@@ -22,9 +22,7 @@ public final class StagingFolder implements AutoCloseable {
 
   public static StagingFolder beside(Destination destination, Cluster cluster, OutputOptions output)
       throws IOException {
-    if (destination.path().isRoot()) {
-      throw new IOException(destination.path() + ": the root folder cannot be replaced");
-    }
+    destination.requireNotRoot();
     return new StagingFolder(cluster, destination.fs(), destination.path().getParent(), output);
   }
 

@@ -32,6 +32,7 @@ record FolderWriter(
   /** Creates the folder, or replaces what is at its path. */
   void write() throws IOException {
     FileSystem fs = destination.fs();
+    destination.requireNotRoot();
     boolean isFolder = Locations.isFolder(fs, destination.path());
     boolean inPlace =
         !Locations.renamesAtomically(fs) && (isFolder || !fs.exists(destination.path()));
