@@ -53,7 +53,7 @@ class HadoopFilesTest {
 
   @BeforeAll
   static void start() throws IOException {
-    server = new Hdfs(folder.resolve("hdfs"));
+    server = Hdfs.shared();
     var conf = new Configuration();
     conf.setLong("dfs.blocksize", 3 << 20);
     hdfs = new Path(server.uri("/")).getFileSystem(conf);
@@ -68,7 +68,6 @@ class HadoopFilesTest {
   @AfterAll
   static void stop() throws IOException {
     hdfs.close();
-    server.close();
   }
 
   private static Path place(String scheme, String name) {

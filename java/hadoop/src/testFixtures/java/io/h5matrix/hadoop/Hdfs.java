@@ -8,12 +8,24 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** A real HDFS on loopback. It has a JVM of its own, so that clients keep their own class path. */
-public final class Hdfs implements AutoCloseable {
+public final class Hdfs {
+  private static Hdfs shared;
+
   private final Process server;
   private final String address;
 
-  public Hdfs(Path folder) throws IOException {
-    Path log = Files.createDirectories(folder).resolve("hdfs.log");
+  /** Starting takes seconds, so all tests of a JVM share one server. It stops with the JVM. */
+  public static synchronized Hdfs shared() throws IOException {
+    if (shared == null) {
+      shared =
+          new Hdfs(
+              Files.createTempDirectory(Path.of(System.getProperty("test.hdfs.folder")), "hdfs"));
+    }
+    return shared;
+  }
+
+  private Hdfs(Path folder) throws IOException {
+    Path log = folder.resolve("hdfs.log");
     server =
         new ProcessBuilder(
                 Programs.JAVA,
@@ -41,10 +53,5 @@ public final class Hdfs implements AutoCloseable {
     server.getOutputStream().write('\n');
     server.getOutputStream().flush();
     return Long.parseLong(server.inputReader().readLine());
-  }
-
-  @Override
-  public void close() {
-    server.destroyForcibly().onExit().join();
   }
 }

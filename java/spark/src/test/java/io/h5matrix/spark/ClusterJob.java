@@ -16,7 +16,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
-/** What {@link ClusterTest} submits, with a folder on HDFS and a local one that has in.h5. */
+/** What {@link SubmitTest} submits, with a folder on HDFS and a local one that has in.h5. */
 public final class ClusterJob {
   private ClusterJob() {}
 

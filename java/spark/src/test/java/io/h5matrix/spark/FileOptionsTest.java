@@ -17,6 +17,7 @@ import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -91,6 +92,7 @@ class FileOptionsTest {
   }
 
   @Test
+  @Tag("smoke")
   void pathGlobFilterChoosesFilesByName() throws IOException {
     inBothFormats(
         files -> {
@@ -129,6 +131,7 @@ class FileOptionsTest {
   }
 
   @Test
+  @Tag("smoke")
   void corruptFilesAreIgnoredOnRequest() throws IOException {
     inBothFormats(
         files -> {
@@ -188,6 +191,7 @@ class FileOptionsTest {
   }
 
   @Test
+  @Tag("smoke")
   void refreshTableShowsNewAndChangedFiles() throws IOException {
     inBothFormats(
         files -> {
@@ -213,6 +217,7 @@ class FileOptionsTest {
   }
 
   @Test
+  @Tag("smoke")
   void aQueryAddsOptionsToATable() throws IOException {
     inBothFormats(
         files -> {

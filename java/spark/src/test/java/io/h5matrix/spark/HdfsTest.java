@@ -26,26 +26,23 @@ import org.apache.hadoop.fs.permission.FsPermission;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Permissions, syncs and checksums on a real HDFS, where the tests are not the superuser. */
 class HdfsTest {
   private static final Cells CELLS = Cells.random(new Random(3), 700, 30);
 
-  @TempDir static java.nio.file.Path folder;
   private static Hdfs server;
   private static FileSystem admin;
 
   @BeforeAll
   static void start() throws Exception {
-    server = new Hdfs(folder);
+    server = Hdfs.shared();
     admin = FileSystem.newInstance(URI.create(server.uri("/")), new Configuration(), "hdfs");
   }
 
   @AfterAll
   static void stop() throws IOException {
     admin.close();
-    server.close();
   }
 
   private static Path teamFolder(String parent) throws IOException {

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.logging.Logger;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -72,6 +73,7 @@ class LargeIntegersTest {
   }
 
   @Test
+  @Tag("smoke")
   void scalarsDecimalsAndTheEndsOfEachTypeStayExact() throws IOException {
     Map<String, String> signed = Map.of("type", "int64");
     Map<String, String> unsigned = Map.of("type", "uint64");

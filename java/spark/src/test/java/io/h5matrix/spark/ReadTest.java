@@ -26,6 +26,7 @@ import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -101,6 +102,7 @@ class ReadTest {
   }
 
   @Test
+  @Tag("smoke")
   void everyStorageGivesArrays() {
     assertEquals(
         "struct<row:bigint,values:array<double>>", load(file, "/plain").schema().catalogString());
@@ -113,6 +115,7 @@ class ReadTest {
   }
 
   @Test
+  @Tag("smoke")
   void vectorsAreSparseForSparseStorage() {
     expect(DENSE, vectors("/gzip"));
     expect(SPARSE, vectors("/csr"));
@@ -123,6 +126,7 @@ class ReadTest {
   }
 
   @Test
+  @Tag("smoke")
   void batchesAlsoServeWithoutGeneratedCodeAndInTheCache() {
     SPARK.conf().set("spark.sql.codegen.wholeStage", false);
     try {
@@ -160,6 +164,7 @@ class ReadTest {
   }
 
   @Test
+  @Tag("smoke")
   void filesStackInNameOrderWithTheirLabels() {
     var reader = hdf5().option("rowNames", true).option("obs", "kind,age,mass,alive");
     Dataset<Row> cells = reader.option("batchBytes", "2k").load(folder + "/stack");
@@ -272,6 +277,7 @@ class ReadTest {
   }
 
   @Test
+  @Tag("smoke")
   void filtersAndPruningSkipInput() {
     SPARK.conf().set(Frames.PARTITION_BYTES, "4m");
     try {
@@ -340,6 +346,7 @@ class ReadTest {
   }
 
   @Test
+  @Tag("smoke")
   void sqlReadsATableOfTheCatalog() {
     String options = "path '%s/stack', obs 'kind', vector 'true'".formatted(folder);
     SPARK.sql("create table cells using hdf5 options (" + options + ")");
@@ -354,6 +361,7 @@ class ReadTest {
   }
 
   @Test
+  @Tag("smoke")
   void sqlReadsAView() {
     SPARK.sql(
         "create temporary view m using hdf5 options (path '%s', dataset '/gzip')".formatted(file));

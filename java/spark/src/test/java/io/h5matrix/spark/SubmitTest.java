@@ -18,6 +18,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -46,26 +47,23 @@ class SubmitTest {
     new Libhdf5(folder)
         .add(folder.resolve("in.h5"), "/x", "<f4", cells, Libhdf5.gzipChunks(70, 50))
         .write();
-    String output;
-    try (var hdfs = new Hdfs(folder.resolve("hdfs"))) {
-      List<String> settings =
-          List.of(
-              "spark.master=local-cluster[2,1,1024]",
-              "spark.executor.extraJavaOptions=" + QUICK_START,
-              "spark.sql.files.maxPartitionBytes=400000",
-              "spark.hadoop.dfs.blocksize=65536",
-              "spark.hadoop.dfs.replication=1",
-              "spark.hadoop.fs.hdfs.impl=" + ClusterJob.FailsOnce.class.getName());
-      String programs = System.getProperty("test.programs");
-      output =
-          submit(
-              settings,
-              "--class",
-              ClusterJob.class.getName(),
-              programs,
-              hdfs.uri("/job"),
-              "" + folder);
-    }
+    List<String> settings =
+        List.of(
+            "spark.master=local-cluster[2,1,1024]",
+            "spark.executor.extraJavaOptions=" + QUICK_START,
+            "spark.sql.files.maxPartitionBytes=400000",
+            "spark.hadoop.dfs.blocksize=65536",
+            "spark.hadoop.dfs.replication=1",
+            "spark.hadoop.fs.hdfs.impl=" + ClusterJob.FailsOnce.class.getName());
+    String programs = System.getProperty("test.programs");
+    String output =
+        submit(
+            settings,
+            "--class",
+            ClusterJob.class.getName(),
+            programs,
+            Hdfs.shared().uri("/job"),
+            "" + folder);
     long sum = IntStream.range(0, 2950).mapToLong(row -> row * (long) cells.get(row, 49)).sum();
     Expect.mentions(output, "failures 2, sum " + sum + ", [folder, in.h5, single.h5]");
 
@@ -83,6 +81,7 @@ class SubmitTest {
   }
 
   @Test
+  @Tag("spark4")
   void theManualsPySparkExampleTrainsAModelOnAnnData() throws IOException {
     Libhdf5.script(
         folder.resolve("cells.h5ad"),

@@ -110,6 +110,7 @@ class TilesTest {
   }
 
   @Test
+  @Tag("smoke")
   void tilesInAnyOrderBecomeOneFile() throws IOException {
     Path out = Files.writeString(folder.resolve("out.h5"), "replaced");
     var some = read(DENSE).filter(tile -> tile._2().getNonZeros() > 0).repartition(5);

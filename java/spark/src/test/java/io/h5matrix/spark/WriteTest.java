@@ -28,6 +28,7 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -100,6 +101,7 @@ class WriteTest {
   }
 
   @Test
+  @Tag("smoke")
   void sparseVectorsGoToAnnDataGroupsOrToDenseDatasets() throws IOException {
     // Parts of this size have chunks of their own, and share others with their neighbours.
     Cells cells = Frames.sparse(3000, 300, 0.2);
@@ -165,6 +167,7 @@ class WriteTest {
   }
 
   @Test
+  @Tag("smoke")
   void saveModesKeepTheirMeaning() throws IOException {
     String out = path("deep/out");
     writer(shuffled(OLD)).save(out);

@@ -14,6 +14,7 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,15 +32,21 @@ class LaunchTest {
       write(T, "out.h5", format="hdf5", dataset="T")
       """;
 
+  @TempDir static Path inputs;
   @TempDir Path folder;
 
-  @BeforeEach
-  void author() throws IOException {
-    Path file = folder.resolve("in.h5");
-    new Libhdf5(folder)
+  @BeforeAll
+  static void author() throws IOException {
+    Path file = inputs.resolve("in.h5");
+    new Libhdf5(inputs)
         .add(file, "/plain", "<f8", CELLS, Libhdf5.CONTIGUOUS)
         .add(file, "/gzip", "<f4", CELLS, Libhdf5.gzipChunks(16, 16))
         .write();
+  }
+
+  @BeforeEach
+  void copyInput() throws IOException {
+    Files.copy(inputs.resolve("in.h5"), folder.resolve("in.h5"));
   }
 
   private static List<String> ourLines(String output) {

@@ -47,9 +47,9 @@ class ScriptTest {
             B = lm(X=read("X.csv", format="csv"), y=read("y.csv", format="csv"), verbose=FALSE)
             write(B, "model.csv", format="csv")
             """);
-    try (var server = new Hdfs(folder.resolve("hdfs"));
-        FileSystem fs =
-            FileSystem.newInstance(hadoop(server.uri("/")).toUri(), new Configuration())) {
+    Hdfs server = Hdfs.shared();
+    try (FileSystem fs =
+        FileSystem.newInstance(hadoop(server.uri("/")).toUri(), new Configuration())) {
       fs.copyFromLocalFile(hadoop(folder.resolve("train.h5")), hadoop("/train.h5"));
       String more =
           """
