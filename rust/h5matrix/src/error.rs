@@ -113,6 +113,16 @@ impl Error {
         self
     }
 
+    /// Whether bytes of the file are wrong or missing.
+    pub(crate) fn is_damage(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Corrupt | ErrorKind::Truncated)
+    }
+
+    /// Whether the fault lies in what was read, so that a read of less may avoid it.
+    pub(crate) fn is_in_content(&self) -> bool {
+        !matches!(self.kind(), ErrorKind::Io | ErrorKind::Cancelled)
+    }
+
     /// Puts the part of the object in front of the cause. A file and object named so far become part of
     /// the cause, so that a fault in a linked file is also reported against the one that the caller opened.
     pub(crate) fn within(mut self, part: impl fmt::Display) -> Self {

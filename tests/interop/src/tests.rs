@@ -12,6 +12,7 @@ mod objects;
 mod promises;
 mod random;
 mod reading;
+mod refusals;
 mod released;
 mod short_cuts;
 mod sources;

@@ -10,7 +10,8 @@ use crate::error::Result;
 use crate::object::{Dataset, zeroed_array};
 use crate::pipeline::{Memory, Order};
 
-/// The iterator of [`Matrix::row_blocks`] and [`Dataset::row_blocks`]. It ends after the first error.
+/// The iterator of [`Matrix::row_blocks`] and [`Dataset::row_blocks`]. It ends with the first block that has a
+/// fault in its own rows.
 ///
 /// Each block is read in parallel. Whatever their height, every chunk is decoded once, unless one row of chunks
 /// takes more than 64 MiB.

@@ -19,10 +19,13 @@ const BAND_BYTES_PER_THREAD: u64 = 4 << 20;
 /// Chunks that are taller than this allows are decoded more than once instead.
 const LARGEST_BAND_BYTES: u64 = 64 << 20;
 
-/// Reads ranges of rows, and keeps the band of chunks that the last one ended in.
+/// Reads ranges of rows, and keeps the band of chunks that the last one ended in. A range is refused only for
+/// a fault in its own rows.
 pub struct RowCursor {
     matrix: Matrix,
     band: Option<Band>,
+    /// The rows of the last whole band that could not be read, because of a fault somewhere among them.
+    faulty: Range<u64>,
 }
 
 struct Band {
@@ -34,7 +37,7 @@ struct Band {
 impl RowCursor {
     /// A cursor that holds nothing yet.
     pub fn new(matrix: Matrix) -> Self {
-        Self { matrix, band: None }
+        Self { matrix, band: None, faulty: 0..0 }
     }
 
     /// The matrix that it reads.
@@ -105,10 +108,23 @@ impl RowCursor {
             }
             // A jump gets the smallest band, and going on from the last one a band twice as tall.
             let previous = held.filter(|band| band.rows.end == next).map_or(0, |band| band.rows.end - band.rows.start);
-            let start = edge_before(next);
-            let wanted = (2 * previous).max(rows.end - start).min(height).next_multiple_of(grain);
+            // Near a fault, bands start again from the rows asked for, and ignore the edges of chunks.
+            let is_near_fault = self.faulty.contains(&next);
+            let band_rows = if is_near_fault {
+                next..(next + 2 * previous).max(rows.end).min(self.faulty.end)
+            } else {
+                let start = edge_before(next);
+                let wanted = (2 * previous).max(rows.end - start).min(height).next_multiple_of(grain);
+                start..edge_before((start + wanted).min(total))
+            };
+            let has_other_rows = band_rows.start < rows.start || band_rows.end > rows.end;
             self.band = None;
-            self.band = Some(self.load(start..edge_before((start + wanted).min(total)), &target)?);
+            match self.load(band_rows.clone(), &target) {
+                Ok(band) => self.band = Some(band),
+                Err(error) if !has_other_rows || !error.is_in_content() => return Err(error),
+                Err(_) if is_near_fault => {}
+                Err(_) => self.faulty = band_rows,
+            }
         }
         Ok(non_zeros)
     }

@@ -179,6 +179,13 @@ impl Picker {
         places.sort_unstable();
         Ok(Self::Places(places))
     }
+
+    pub(super) fn takes(&self, index: u32) -> bool {
+        match self {
+            Self::Range(range) => range.contains(&index.into()),
+            Self::Places(places) => places.binary_search_by_key(&index, |place| place.0).is_ok(),
+        }
+    }
 }
 
 #[multiversion(targets("x86_64+avx2"))]

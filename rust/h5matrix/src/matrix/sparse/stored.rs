@@ -101,7 +101,15 @@ impl SparseStore {
             let mut own_pointers = Vec::new();
             reserve(&mut own_pointers, (end + 1 - start) as u64)?;
             own_pointers.extend(pointers[start..=end].iter().map(|pointer| pointer - first));
-            let band = self.read_band(own_pointers, &own, &options)?;
+            let band = match (self.read_band(own_pointers, &own, &options), &picker) {
+                // The fault may lie in a cell that is not picked.
+                (Err(error), Some(picker)) if error.is_in_content() => {
+                    let options = options.for_step(1, 0, 1);
+                    let (pointers, picked) = self.picked_entries(&pointers[start..=end], &own, picker, &options)?;
+                    self.read_band(pointers, &picked, &options)?
+                }
+                (band, _) => band?,
+            };
             match &picker {
                 None => take(band)?,
                 Some(picker) => band.pick(picker, options.threads)?.into_iter().try_for_each(&mut *take)?,
@@ -109,6 +117,33 @@ impl SparseStore {
             start = end;
         }
         options.report(total, total)
+    }
+
+    /// Of the entries at `positions`, which `pointers` divide into lines, those that `picker` takes, and the pointers
+    /// into them. An entry whose index is out of range may belong to any cell, so it stays.
+    fn picked_entries(
+        &self,
+        pointers: &[usize],
+        positions: &Picks,
+        picker: &Picker,
+        options: &ReadOptions,
+    ) -> Result<(Vec<usize>, Picks)> {
+        let indices: Vec<u32> = match &self.entries {
+            Some((indices, _)) => indices.whole_numbers_at(positions, options)?,
+            None => Vec::new(),
+        };
+        let (mut picked, mut picked_pointers) = (Picks::default(), vec![0]);
+        reserve(&mut picked_pointers, pointers.len() as u64)?;
+        let mut entries = positions.indices().zip(indices);
+        for ends in pointers.windows(2) {
+            for (position, index) in entries.by_ref().take(ends[1] - ends[0]) {
+                if picker.takes(index) || u64::from(index) >= self.shape[1 - self.major_axis] {
+                    picked.push(position, 1, 1);
+                }
+            }
+            picked_pointers.push(picked.len() as usize);
+        }
+        Ok((picked_pointers, picked))
     }
 
     fn read_band<T: Element>(

@@ -17,7 +17,7 @@ use crate::storage::memory::reserve;
 const FIRST_BLOCK_BYTES: u64 = 16 << 10;
 const LARGEST_BLOCK_BYTES: u64 = 32 << 20;
 
-/// The iterator of [`Dataset::values`]. It ends after the first error.
+/// The iterator of [`Dataset::values`]. It ends with the first element that cannot be read.
 pub struct Values<'a> {
     dataset: Cow<'a, Dataset>,
     decoder: Decoder,
@@ -106,16 +106,29 @@ pub fn detach_values(values: Values<'_>) -> Values<'static> {
 }
 
 impl Values<'_> {
+    fn read_block(&mut self) -> Result<()> {
+        let (start, size) = (self.unread.start, self.dataset.datatype().size() as u64);
+        let end = self.unread.end.min(start + (self.next_block_bytes / size).max(1));
+        self.block = Vec::new();
+        self.block = match self.dataset.bytes_of_box(start..end) {
+            // The fault may belong to a later element, so the blocks start again from a single one.
+            Err(error) if error.is_in_content() && end - start > 1 => {
+                self.next_block_bytes = size;
+                self.dataset.bytes_of_box(start..start + 1)?
+            }
+            block => block?,
+        };
+        self.next_block_bytes = LARGEST_BLOCK_BYTES.min(8 * self.next_block_bytes);
+        self.unread.start += self.block.len() as u64 / size;
+        self.position = 0;
+        Ok(())
+    }
+
     fn decode_next(&mut self) -> Result<Value> {
-        let datatype = self.dataset.datatype();
         if self.position == self.block.len() {
-            let end = self.unread.end.min(self.unread.start + (self.next_block_bytes / datatype.size() as u64).max(1));
-            self.next_block_bytes = LARGEST_BLOCK_BYTES.min(8 * self.next_block_bytes);
-            self.block = Vec::new();
-            self.block = self.dataset.bytes_of_box(self.unread.start..end)?;
-            self.unread.start += (self.block.len() / datatype.size()) as u64;
-            self.position = 0;
+            self.read_block()?;
         }
+        let datatype = self.dataset.datatype();
         let element = &self.block[self.position..][..datatype.size()];
         self.position += datatype.size();
         // Any number of elements may share the fill value's part of the heap, so each has an allowance of its own.
