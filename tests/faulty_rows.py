@@ -32,7 +32,7 @@ def main(folder: Path) -> None:
         file["nan-contiguous"] = WITH_NAN
         file.create_dataset("nan-one-chunk", data=WITH_NAN, chunks=(40, 3), compression="gzip")
         file.create_dataset("nan-chunks", data=WITH_NAN, chunks=(7, 2))
-        file["nan-records"] = np.rec.fromarrays(WITH_NAN.T, names="a,b,c")
+        file["nan-records"] = np.rec.fromarrays(WITH_NAN.T, dtype="f8,f8,f8")
         layout = h5py.VirtualLayout((40, 3), "f8")
         layout[:] = h5py.VirtualSource(".", "nan-one-chunk", (40, 3))
         file.create_virtual_dataset("nan-virtual", layout)

@@ -7,9 +7,9 @@ pub use crate::filter::{decode_one, encode_one};
 use crate::object::Dataset;
 pub use crate::object::detach_values;
 pub use crate::pipeline::parallel::share_out;
-pub use crate::storage::Replacement;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
+pub use crate::storage::{Replacement, path_from_bytes};
 pub use crate::writer::SequentialTarget;
 
 /// Gives a dataset of tiles the chunks of a like one, whose file lies `offset` bytes into the gap of the joined file.

@@ -6,7 +6,7 @@ use jni::objects::{JByteArray, JLongArray};
 
 use crate::failure::Result;
 use crate::handles::Handle;
-use crate::java::{long_array, longs, text};
+use crate::java::{file_path, long_array, longs, text};
 use crate::objects::Node;
 use crate::read::index;
 use crate::streams::Channel;
@@ -33,7 +33,7 @@ pub(crate) fn open_writer(
     spool: JByteArray,
 ) -> Result<i64> {
     let file = text(env, &name)?;
-    let writer = Writer::around(&file, head.keep(env)?, gap as u64, tail.keep(env)?, text(env, &spool)?.as_ref())?;
+    let writer = Writer::around(&file, head.keep(env)?, gap as u64, tail.keep(env)?, &file_path(env, &spool)?)?;
     Ok(keep(file, writer))
 }
 

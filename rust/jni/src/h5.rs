@@ -11,7 +11,7 @@ use jni::objects::{JByteArray, JLongArray, JObject};
 
 use crate::failure::Result;
 use crate::handles::{self, Handle, exclusive};
-use crate::java::text;
+use crate::java::{file_path, text};
 use crate::limits::Limits;
 use crate::read::hand_over;
 use crate::streams::Channel;
@@ -35,7 +35,7 @@ fn with_root<T>(
 }
 
 pub(crate) fn root_of_file(env: &mut Env, path: JByteArray, limits: Limits) -> Result<i64> {
-    Ok(keep(File::open_with(text(env, &path)?, &limits.options(env)?)?))
+    Ok(keep(File::open_with(file_path(env, &path)?, &limits.options(env)?)?))
 }
 
 pub(crate) fn root_of_reader(env: &mut Env, name: JByteArray, reader: Channel, limits: Limits) -> Result<i64> {
@@ -49,13 +49,13 @@ pub(crate) fn root_of_stream(
     spool: JByteArray,
     limits: Limits,
 ) -> Result<i64> {
-    let (name, spool, options) = (text(env, &name)?, text(env, &spool)?, limits.options(env)?);
-    Ok(keep(File::spooled(&name, stream.keep(env)?, spool.as_ref(), &options)?))
+    let (name, spool, options) = (text(env, &name)?, file_path(env, &spool)?, limits.options(env)?);
+    Ok(keep(File::spooled(&name, stream.keep(env)?, &spool, &options)?))
 }
 
 /// Java has checked that the extents are not negative.
 pub(crate) fn root_for_file(env: &mut Env, path: JByteArray, rows: i64, cols: i64) -> Result<i64> {
-    Ok(keep(h5::H5Screate(text(env, &path)?, rows as u64, cols as u64)?))
+    Ok(keep(h5::H5Screate(file_path(env, &path)?, rows as u64, cols as u64)?))
 }
 
 pub(crate) fn root_for_stream(
@@ -67,7 +67,7 @@ pub(crate) fn root_for_stream(
     cols: i64,
 ) -> Result<i64> {
     let target =
-        SequentialTarget::Stream { stream: Box::new(stream.keep(env)?), spool_folder: text(env, &spool)?.into() };
+        SequentialTarget::Stream { stream: Box::new(stream.keep(env)?), spool_folder: file_path(env, &spool)? };
     Ok(keep(H5RootObject::for_target(&text(env, &name)?, target, rows as u64, cols as u64)))
 }
 

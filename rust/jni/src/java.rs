@@ -1,5 +1,6 @@
 //! What the native side knows of the Java side, and the values that cross between them.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use jni::ids::{JFieldID, JStaticMethodID};
@@ -63,18 +64,31 @@ pub(crate) fn text(env: &Env, bytes: &JByteArray) -> Result<String> {
     String::from_utf8(env.convert_byte_array(bytes)?).map_err(|error| invalid(error.to_string()))
 }
 
-/// A `byte[][]` of UTF-8.
+/// A path of the file system, as `io.h5matrix.NativePaths` gives it.
+pub(crate) fn file_path(env: &Env, bytes: &JByteArray) -> Result<PathBuf> {
+    Ok(h5matrix::internal::path_from_bytes(&env.convert_byte_array(bytes)?))
+}
+
+/// A `byte[][]` of UTF-8, or of paths.
 #[repr(transparent)]
 pub(crate) struct Texts<'l>(JObjectArray<'l, JByteArray<'l>>);
 
 impl Texts<'_> {
     pub(crate) fn get(&self, env: &mut Env) -> Result<Vec<String>> {
+        self.decode(env, text)
+    }
+
+    pub(crate) fn file_paths(&self, env: &mut Env) -> Result<Vec<PathBuf>> {
+        self.decode(env, file_path)
+    }
+
+    fn decode<T>(&self, env: &mut Env, decode: fn(&Env, &JByteArray) -> Result<T>) -> Result<Vec<T>> {
         let count = self.0.len(env)?;
         let one = |index| {
             let bytes = self.0.get_element(env, index)?;
-            let text = text(env, &bytes);
+            let decoded = decode(env, &bytes);
             env.delete_local_ref(bytes);
-            text
+            decoded
         };
         (0..count).map(one).collect()
     }

@@ -107,6 +107,7 @@ natives! { 'l;
     "openSource" => read::open_source(name: JByteArray<'l>, reader: SourceReader<'l>, limits: Limits<'l>) -> i64;
     "openStream" => read::open_stream(name: JByteArray<'l>, stream: Channel<'l>, spool: JByteArray<'l>,
         limits: Limits<'l>) -> i64;
+    "isMarkedForWriting" => read::is_marked_for_writing(file: Handle<'l>) -> bool;
     "openMatrix" => read::open_matrix(file: Handle<'l>, path: JByteArray<'l>, raw: bool) -> JLongArray<'l>;
     "matrixPath" => read::matrix_path(matrix: Handle<'l>) -> JByteArray<'l>;
     "slice" => read::slice(matrix: Handle<'l>, top: i64, bottom: i64, left: i64, right: i64) -> JLongArray<'l>;

@@ -9,7 +9,7 @@ use jni::objects::{JByteArray, JLongArray, JObject};
 
 use crate::failure::Result;
 use crate::handles::{self, Handle, exclusive};
-use crate::java::{Texts, long_array, longs, signed, text};
+use crate::java::{Texts, file_path, long_array, longs, signed, text};
 use crate::limits::Limits;
 use crate::progress::Listener;
 use crate::source::SourceReader;
@@ -17,8 +17,8 @@ use crate::streams::Channel;
 use crate::view::View;
 
 pub(crate) fn open_file(env: &mut Env, path: JByteArray, allowed: Texts, limits: Limits) -> Result<i64> {
-    let options = allowed.get(env)?.into_iter().fold(limits.options(env)?, OpenOptions::allow_folder);
-    Ok(handles::add(File::open_with(text(env, &path)?, &options)?))
+    let options = allowed.file_paths(env)?.into_iter().fold(limits.options(env)?, OpenOptions::allow_folder);
+    Ok(handles::add(File::open_with(file_path(env, &path)?, &options)?))
 }
 
 pub(crate) fn open_source(env: &mut Env, name: JByteArray, reader: SourceReader, limits: Limits) -> Result<i64> {
@@ -32,8 +32,12 @@ pub(crate) fn open_stream(
     spool: JByteArray,
     limits: Limits,
 ) -> Result<i64> {
-    let (name, spool, options) = (text(env, &name)?, text(env, &spool)?, limits.options(env)?);
-    Ok(handles::add(File::spooled(&name, stream.keep(env)?, spool.as_ref(), &options)?))
+    let (name, spool, options) = (text(env, &name)?, file_path(env, &spool)?, limits.options(env)?);
+    Ok(handles::add(File::spooled(&name, stream.keep(env)?, &spool, &options)?))
+}
+
+pub(crate) fn is_marked_for_writing(env: &mut Env, handle: Handle) -> Result<bool> {
+    Ok(handle.get::<File>(env)?.is_marked_for_writing())
 }
 
 /// Keeps the matrix, and gives its id, its rows, its columns and `more` in one array, to save calls.

@@ -10,7 +10,7 @@ use jni::{Env, jni_sig, jni_str};
 
 use crate::failure::{Result, invalid};
 use crate::handles::{self, Handle};
-use crate::java::{longs, text};
+use crate::java::{file_path, longs, text};
 use crate::streams::Channel;
 use crate::view::{View, element_kind};
 
@@ -174,14 +174,14 @@ pub(crate) struct OpenDataset {
 }
 
 pub(crate) fn open(env: &mut Env, path: JByteArray, appends: bool) -> Result<i64> {
-    let file = text(env, &path)?;
-    let writer = if appends { Writer::append(&file) } else { Writer::create(&file) }?;
-    Ok(keep(file, writer))
+    let path = file_path(env, &path)?;
+    let writer = if appends { Writer::append(&path) } else { Writer::create(&path) }?;
+    Ok(keep(path.display().to_string(), writer))
 }
 
 pub(crate) fn open_stream(env: &mut Env, name: JByteArray, stream: Channel, spool: JByteArray) -> Result<i64> {
     let file = text(env, &name)?;
-    let writer = Writer::spooled(&file, Box::new(stream.keep(env)?), text(env, &spool)?.as_ref())?;
+    let writer = Writer::spooled(&file, Box::new(stream.keep(env)?), &file_path(env, &spool)?)?;
     Ok(keep(file, writer))
 }
 

@@ -75,11 +75,18 @@ impl Libhdf5 {
     }
 }
 
-fn run(script: &str, argument: &Path) {
+/// The command that runs a script in `tests`.
+pub fn python(script: &str) -> Command {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let own = tests.join("../build/python").join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
-    let python = env::var_os("H5MATRIX_PYTHON").map_or(own, PathBuf::from);
-    let done = Command::new(&python).arg(tests.join(script)).arg(argument).output();
-    let done = done.unwrap_or_else(|error| panic!("{}: {error}; run ./gradlew pythonEnvironment", python.display()));
+    let mut command = Command::new(env::var_os("H5MATRIX_PYTHON").map_or(own, PathBuf::from));
+    command.arg(tests.join(script));
+    command
+}
+
+fn run(script: &str, argument: &Path) {
+    let mut command = python(script);
+    let done = command.arg(argument).output();
+    let done = done.unwrap_or_else(|error| panic!("{command:?}: {error}; run ./gradlew pythonEnvironment"));
     assert!(done.status.success(), "{script}: {}", String::from_utf8_lossy(&done.stderr));
 }

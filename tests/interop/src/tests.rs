@@ -9,6 +9,7 @@ mod errors;
 mod h5_calls;
 mod libhdf5;
 mod objects;
+mod other_writers;
 mod promises;
 mod random;
 mod reading;

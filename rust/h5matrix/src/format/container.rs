@@ -1,12 +1,13 @@
 //! An open file as an address space, with a cache of its metadata.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::{Buf, Bytes};
 
 use super::cache_image::CacheImage;
 use super::global_heap::Collection;
+use super::other_writer::Changes;
 use super::superblock::Superblock;
 use super::symbol_table::Leaf;
 use super::{Cursor, Limits, Sizes, checksum};
@@ -34,6 +35,7 @@ pub(crate) struct Container {
     pub(super) collections: BlockCache<u64, Arc<Collection>>,
     pub(super) last_leaf: Mutex<Option<Arc<Leaf>>>,
     image: CacheImage,
+    pub(super) changes: Changes,
 }
 
 impl Container {
@@ -50,6 +52,7 @@ impl Container {
     fn new(medium: Medium, superblock: Superblock, limits: Limits) -> Self {
         Self {
             pages: BlockCache::new(if medium.is_callers() { CACHE_BYTES } else { LOCAL_PAGE_CACHE_BYTES }),
+            changes: Changes::new(superblock.mark(), medium.first_stamp()),
             medium,
             superblock,
             limits,
@@ -94,8 +97,8 @@ impl Container {
         // What lies past the stated end may still be changing under a writer, and is never cached.
         let stable = self.superblock.end.min(self.medium.length());
         if length == 0 || length > MOST_PAGES * page_size {
-            return self.medium.read_vec(range.start, length).map(Bytes::from);
-        } else if range.end > stable {
+            return self.load(range.start, length, 0).map(Bytes::from);
+        } else if range.end > stable || self.medium.is_changing() {
             return self.read_settled(range.start, length).map(Bytes::from);
         }
         let part = |start: u64| {
@@ -128,21 +131,32 @@ impl Container {
     /// A read may see half of the write with which another process switches a header, and version 1 headers have
     /// no checksum to show that. So a local file is read until it gives the same bytes twice.
     fn read_settled(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        self.load(offset, length, if self.medium.is_callers() { 0 } else { MOST_REREADS })
+    }
+
+    fn load(&self, offset: u64, length: u64, most_rereads: usize) -> Result<Vec<u8>> {
         let mut bytes = self.medium.read_vec(offset, length)?;
-        for _ in 0..if self.medium.is_callers() { 0 } else { MOST_REREADS } {
+        for _ in 0..most_rereads {
             if std::mem::replace(&mut bytes, self.medium.read_vec(offset, length)?) == bytes {
                 break;
             }
         }
+        self.changes.count_load();
         Ok(bytes)
     }
 
-    /// Drops what is known of the file's length and of the bytes around `address`, which a writer may have changed.
-    pub(crate) fn forget(&self, address: u64) -> Result<()> {
+    pub(super) fn drop_pages_at(&self, address: u64) {
         let page = self.superblock.base.saturating_add(address) / self.page_size() * self.page_size();
         self.pages.remove(&page);
         self.pages.remove(&page.saturating_add(self.page_size()));
-        self.medium.measure().map(drop)
+    }
+
+    /// Pages go first, since the others are filled from them.
+    pub(super) fn drop_caches(&self) {
+        self.pages.clear();
+        self.blocks.clear();
+        self.collections.clear();
+        *self.last_leaf.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
     /// Reads up to `length` bytes, for a structure whose start tells its length.
@@ -158,11 +172,12 @@ impl Container {
         address: u64,
         length: u64,
         what: &'static str,
-        check: impl FnOnce(Bytes) -> Result<Bytes>,
+        check: impl Fn(Bytes) -> Result<Bytes>,
     ) -> Result<Bytes> {
         self.blocks.get_or_load((address, length, what), || {
+            let checked = self.retrying(Some(address), || check(self.read(address, length, what)?))?;
             // The copy lets go of the page, which the cache would otherwise hold without counting it.
-            let bytes = Bytes::from(copied(&check(self.read(address, length, what)?)?)?);
+            let bytes = Bytes::from(copied(&checked)?);
             let size = bytes.len();
             Ok((bytes, size))
         })

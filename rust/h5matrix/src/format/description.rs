@@ -38,6 +38,8 @@ impl Description {
             chunks.element_size = datatype.size() as u64;
             let bytes = chunks.shape.iter().try_fold(chunks.element_size, |bytes, &extent| bytes.checked_mul(extent));
             ensure!(bytes.is_some_and(|bytes| bytes <= i64::MAX as u64), Corrupt, "a chunk has more than 2^63 bytes");
+            // The chunk index must not be older than this header.
+            file.catch_up()?;
         }
         let filters = header.decode(file, kind::FILTER_PIPELINE, "filter pipeline message", filter_pipeline::decode)?;
         let fill = fill_value::read(file, header, datatype.size(), matches!(layout, DataLayout::Virtual(_)))?;

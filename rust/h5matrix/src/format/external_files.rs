@@ -4,12 +4,12 @@ use bytes::Bytes;
 
 use super::local_heap::{LocalHeap, NewLocalHeap};
 use super::object_header::Message;
-use super::{Container, Cursor, Space, text};
+use super::{Container, Cursor, Space};
 use crate::error::{Result, ensure};
 
 #[derive(Clone, Debug)]
 pub(crate) struct ExternalFile {
-    pub name: String,
+    pub name: Bytes,
     pub offset: u64,
     pub length: u64,
 }
@@ -31,9 +31,7 @@ fn slots(file: &Container, cursor: &mut Cursor<'_>) -> Result<Vec<(Bytes, u64, O
 
 pub(crate) fn decode(file: &Container, cursor: &mut Cursor<'_>) -> Result<Vec<ExternalFile>> {
     let slots = slots(file, cursor)?.into_iter();
-    Ok(slots
-        .map(|(name, offset, length)| ExternalFile { name: text(&name), offset, length: length.unwrap_or(u64::MAX) })
-        .collect())
+    Ok(slots.map(|(name, offset, length)| ExternalFile { name, offset, length: length.unwrap_or(u64::MAX) }).collect())
 }
 
 /// The message for another file, whose heap of names this writes.

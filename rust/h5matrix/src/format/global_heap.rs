@@ -37,6 +37,10 @@ impl HeapId {
 
     /// Sets `loaded` to the size of the collection, unless that was in the cache.
     pub(crate) fn read_counting(self, file: &Container, loaded: &mut usize) -> Result<Bytes> {
+        file.retrying(Some(self.collection), || self.look_up(file, loaded))
+    }
+
+    fn look_up(self, file: &Container, loaded: &mut usize) -> Result<Bytes> {
         let load = || Collection::read(file, self.collection).inspect(|(_, size)| *loaded = *size);
         let collection = file.collections.get_or_load(self.collection, load)?;
         match collection.0.binary_search_by_key(&self.index, |(index, _)| (*index).into()) {

@@ -29,6 +29,7 @@ pub(crate) mod link;
 pub(crate) mod link_info;
 pub(crate) mod local_heap;
 pub(crate) mod object_header;
+mod other_writer;
 pub(crate) mod reference;
 pub(crate) mod selection;
 pub(crate) mod shared_message;

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::link_info::{CreationOrder, USUAL_MOST_COMPACT};
 use super::{Container, Cursor, Encoder, MAX_METADATA, Sizes, Space, checksum, shared_message, width_for};
-use crate::error::{ErrorKind, Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::storage::memory::{copied, reserve};
 
 /// The numbers of the messages.
@@ -111,12 +111,8 @@ impl ObjectHeader {
         Self { address: 0, version: 1, flags: 0, settings: Bytes::new(), first_length: 0, link_count: 1, messages }
     }
 
-    /// A writer that adds to the file may switch the header between two reads of it, so a fault earns a second look.
     pub(crate) fn read(file: &Container, address: u64) -> Result<Self> {
-        Self::look(file, address).or_else(|error| match error.kind() {
-            ErrorKind::Io => Err(error),
-            _ => file.forget(address).and_then(|()| Self::look(file, address)),
-        })
+        file.retrying(Some(address), || Self::look(file, address))
     }
 
     fn look(file: &Container, address: u64) -> Result<Self> {

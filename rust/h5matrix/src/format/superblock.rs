@@ -1,5 +1,6 @@
 //! The superblock, versions 0 to 3, and the search for it past a user block.
 
+use super::other_writer::{MOST_ATTEMPTS, pause};
 use super::symbol_table::{self, SymbolTable};
 use super::{Cursor, Edit, Encoder, Sizes, checksum};
 use crate::error::{ErrorKind, Result, bail, ensure};
@@ -8,8 +9,25 @@ use crate::storage::Medium;
 const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";
 /// No superblock is shorter, and this much of one tells its length.
 const START: usize = 24;
+/// In version 3, a writer has opened the file and not closed it.
+const WRITER: u32 = 1;
 /// In version 3, a writer that lets others read while it writes. Its stated end may run ahead of the file.
 const SHARED_WRITER: u32 = 4;
+
+/// The kind of writer that has opened the file and not closed it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mark {
+    /// It writes in any order.
+    Exclusive,
+    /// It orders its writes so that others can read.
+    Swmr,
+}
+
+impl Mark {
+    fn of(flags: u32) -> Option<Self> {
+        if flags & SHARED_WRITER != 0 { Some(Self::Swmr) } else { (flags & WRITER != 0).then_some(Self::Exclusive) }
+    }
+}
 
 /// Half the capacity of the nodes of version 1 B-trees, and of symbol table nodes.
 #[derive(Clone, Copy, Debug)]
@@ -61,9 +79,14 @@ impl Superblock {
     pub(crate) fn read(medium: &Medium) -> Result<Self> {
         let (base, start) = find_signature(medium)?;
         // A writer that adds to the file may be changing the superblock, so a fault earns a second look.
-        let decode = || Self::decode(medium, base, &start);
+        let decode = || Self::decode_patiently(medium, base, &start);
         let is_whole = |superblock: &Self| medium.range(0, superblock.end).is_ok();
         let superblock = decode().ok().filter(is_whole).map_or_else(decode, Ok)?;
+        if superblock.mark().is_some() {
+            // The stated end is that of the writer's last flush, and the file may be longer or shorter.
+            medium.assume_length(superblock.end).or_else(|_| medium.assume_length(base + START as u64))?;
+            medium.expect_changes();
+        }
         medium.assume_length(superblock.end)?;
         if superblock.flags & SHARED_WRITER == 0 && medium.range(0, superblock.end).is_err() {
             ensure!(
@@ -74,6 +97,34 @@ impl Superblock {
             bail!(Truncated, "the file is truncated: it has {} of its {} bytes", medium.length(), superblock.end);
         }
         Ok(superblock)
+    }
+
+    /// The superblock as the file has it now.
+    pub(super) fn read_again(&self, medium: &Medium) -> Result<Self> {
+        let mut start = [0; START];
+        medium.read_at(self.base, &mut start)?;
+        Self::decode_patiently(medium, self.base, &start)
+    }
+
+    pub(super) fn can_be_marked(&self) -> bool {
+        self.version == 3
+    }
+
+    pub(super) fn mark(&self) -> Option<Mark> {
+        Mark::of(self.flags)
+    }
+
+    /// A writer that has left its mark rewrites the superblock at every flush.
+    fn decode_patiently(medium: &Medium, base: u64, start: &[u8; START]) -> Result<Self> {
+        let (version, flags) = (start[8], start[11]);
+        let is_changing = version == 3 && Mark::of(flags.into()).is_some() && medium.held().is_none();
+        for attempt in 1..if is_changing { MOST_ATTEMPTS } else { 1 } {
+            match Self::decode(medium, base, start) {
+                Err(error) if error.kind() == ErrorKind::Corrupt => pause(attempt),
+                outcome => return outcome,
+            }
+        }
+        Self::decode(medium, base, start)
     }
 
     fn decode(medium: &Medium, base: u64, start: &[u8; START]) -> Result<Self> {

@@ -1,5 +1,7 @@
 //! The global heap block of a virtual dataset: which part of which source goes where.
 
+use bytes::Bytes;
+
 use super::global_heap::HeapId;
 use super::selection::Region;
 use super::{Container, Cursor, Encoder, Sizes, checksum, text};
@@ -13,8 +15,8 @@ const SAME_FILE: u8 = 4;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Mapping {
-    /// `.` is the virtual dataset's own file.
-    pub file: String,
+    /// `.` is the virtual dataset's own file. A file's name need not be UTF-8.
+    pub file: Bytes,
     pub dataset: String,
     pub from: Region,
     pub to: Region,
@@ -36,15 +38,20 @@ pub(crate) fn read(file: &Container, id: HeapId, budget: &Budget) -> Result<Vec<
     let mut mappings: Vec<Mapping> = Vec::new();
     for _ in 0..cursor.length()? {
         let flags = if version == 1 { cursor.u8()? } else { 0 };
-        let name = |cursor: &mut Cursor<'_>, as_earlier: u8, field: fn(&Mapping) -> &String| {
-            if flags & as_earlier == 0 {
-                return cursor.c_string().map(text);
-            }
+        let earlier = |cursor: &mut Cursor<'_>| {
             let earlier = usize::try_from(cursor.length()?).ok().and_then(|index| mappings.get(index));
-            earlier.map(field).cloned().ok_or_else(|| cursor.corrupt("a name refers to a later mapping"))
+            earlier.ok_or_else(|| cursor.corrupt("a name refers to a later mapping"))
         };
-        let file = if flags & SAME_FILE != 0 { ".".into() } else { name(&mut cursor, FILE_AS_EARLIER, |m| &m.file)? };
-        let dataset = name(&mut cursor, DATASET_AS_EARLIER, |m| &m.dataset)?;
+        let file = match () {
+            () if flags & SAME_FILE != 0 => ".".into(),
+            () if flags & FILE_AS_EARLIER != 0 => earlier(&mut cursor)?.file.clone(),
+            () => Bytes::copy_from_slice(cursor.c_string()?),
+        };
+        let dataset = if flags & DATASET_AS_EARLIER != 0 {
+            earlier(&mut cursor)?.dataset.clone()
+        } else {
+            text(cursor.c_string()?)
+        };
         budget.spend(file.len() + dataset.len())?;
         mappings.push(Mapping { file, dataset, from: Region::decode(&mut cursor)?, to: Region::decode(&mut cursor)? });
     }
@@ -55,7 +62,7 @@ pub(crate) fn encode(sizes: Sizes, mappings: &[Mapping]) -> Vec<u8> {
     let mut out = Encoder::new(sizes);
     out.u8(0).length(mappings.len() as u64);
     for mapping in mappings {
-        out.put(mapping.file.as_bytes()).u8(0).put(mapping.dataset.as_bytes()).u8(0);
+        out.put(&mapping.file).u8(0).put(mapping.dataset.as_bytes()).u8(0);
         mapping.from.encode(&mut out);
         mapping.to.encode(&mut out);
     }

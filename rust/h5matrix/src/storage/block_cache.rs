@@ -17,11 +17,13 @@ struct Generations<K, V> {
     young: HashMap<K, (V, usize)>,
     old: HashMap<K, (V, usize)>,
     young_bytes: usize,
+    /// How often the cache was cleared. A value whose load began before the last time is not kept.
+    clearings: u64,
 }
 
 impl<K: Eq + Hash, V: Clone> BlockCache<K, V> {
     pub(crate) fn new(capacity: usize) -> Self {
-        let generations = Generations { young: HashMap::new(), old: HashMap::new(), young_bytes: 0 };
+        let generations = Generations { young: HashMap::new(), old: HashMap::new(), young_bytes: 0, clearings: 0 };
         Self { generations: Mutex::new(generations), capacity }
     }
 
@@ -31,18 +33,27 @@ impl<K: Eq + Hash, V: Clone> BlockCache<K, V> {
         generations.old.remove(key);
     }
 
+    pub(crate) fn clear(&self) {
+        let mut generations = self.generations.lock().unwrap_or_else(PoisonError::into_inner);
+        let clearings = generations.clearings + 1;
+        *generations = Generations { young: HashMap::new(), old: HashMap::new(), young_bytes: 0, clearings };
+    }
+
     /// `load` gives the value and its size. It runs without the lock, so that slow reads block no one else.
     pub(crate) fn get_or_load(&self, key: K, load: impl FnOnce() -> Result<(V, usize)>) -> Result<V> {
         let lock = || self.generations.lock().unwrap_or_else(PoisonError::into_inner);
-        let aged = {
+        let (aged, clearings) = {
             let mut generations = lock();
             if let Some((value, _)) = generations.young.get(&key) {
                 return Ok(value.clone());
             }
-            generations.old.remove(&key)
+            (generations.old.remove(&key), generations.clearings)
         };
         let (value, size) = aged.map_or_else(load, Ok)?;
         let mut generations = lock();
+        if generations.clearings != clearings {
+            return Ok(value);
+        }
         if generations.young_bytes + size > self.capacity / 2 {
             let Generations { young, old, .. } = &mut *generations;
             std::mem::swap(young, old);
@@ -53,4 +64,16 @@ impl<K: Eq + Hash, V: Clone> BlockCache<K, V> {
         generations.young.insert(key, (value.clone(), size));
         Ok(value)
     }
+}
+
+#[test]
+fn a_value_that_was_loading_during_a_clear_is_not_kept() {
+    let cache = BlockCache::new(1000);
+    let overtaken = || {
+        cache.clear();
+        Ok(("old", 1))
+    };
+    assert_eq!(cache.get_or_load(1, overtaken).unwrap(), "old");
+    assert_eq!(cache.get_or_load(1, || Ok(("new", 1))).unwrap(), "new");
+    assert_eq!(cache.get_or_load(1, || Ok(("newer", 1))).unwrap(), "new");
 }

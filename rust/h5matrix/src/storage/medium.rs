@@ -2,8 +2,9 @@
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 use std::{fs, ops::Range};
 
 use bytes::Bytes;
@@ -15,13 +16,32 @@ pub(crate) struct Medium {
     source: Box<dyn Source>,
     is_callers: bool,
     held: Option<Bytes>,
+    local: Option<Arc<fs::File>>,
+    first_stamp: Stamp,
+    is_changing: AtomicBool,
     /// The length as last seen. Another process may be adding to the file.
     length: AtomicU64,
     /// How many of the bytes are zeros that nothing stores.
     made_up: u64,
-    local: Option<Arc<fs::File>>,
     identity: OnceLock<Identity>,
 }
+
+/// What tells that a file has been written to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    fn of(file: &fs::File) -> Result<Self> {
+        let metadata = file.metadata()?;
+        Ok(Self { length: metadata.len(), modified: metadata.modified().ok() })
+    }
+}
+
+/// The length of a source that does not tell it.
+const UNKNOWN: u64 = u64::MAX;
 
 struct Local(Arc<fs::File>);
 
@@ -57,27 +77,34 @@ impl Medium {
     }
 
     pub(crate) fn local(file: fs::File) -> Result<Self> {
-        let file = Arc::new(file);
-        Ok(Self { local: Some(Arc::clone(&file)), ..Self::new(Box::new(Local(file)), false)? })
+        let (stamp, file) = (Stamp::of(&file)?, Arc::new(file));
+        Ok(Self { local: Some(Arc::clone(&file)), ..Self::stamped(Box::new(Local(file)), stamp) })
     }
 
     pub(crate) fn memory(bytes: Bytes) -> Self {
-        let length = AtomicU64::new(bytes.len() as u64);
-        Self {
-            length,
-            held: Some(bytes.clone()),
-            source: Box::new(InMemory(bytes)),
-            is_callers: false,
-            made_up: 0,
-            local: None,
-            identity: OnceLock::new(),
-        }
+        let stamp = Stamp { length: bytes.len() as u64, modified: None };
+        Self { held: Some(bytes.clone()), ..Self::stamped(Box::new(InMemory(bytes)), stamp) }
     }
 
     /// `is_callers` keeps the reads of `source` off the pool.
     pub(crate) fn new(source: Box<dyn Source>, is_callers: bool) -> Result<Self> {
-        let length = AtomicU64::new(source.size()?.unwrap_or(u64::MAX));
-        Ok(Self { source, is_callers, held: None, length, made_up: 0, local: None, identity: OnceLock::new() })
+        let stamp = Stamp { length: source.size()?.unwrap_or(UNKNOWN), modified: None };
+        Ok(Self { is_callers, ..Self::stamped(source, stamp) })
+    }
+
+    fn stamped(source: Box<dyn Source>, first_stamp: Stamp) -> Self {
+        let (length, is_changing) = (first_stamp.length.into(), false.into());
+        Self {
+            source,
+            is_callers: false,
+            held: None,
+            local: None,
+            first_stamp,
+            is_changing,
+            length,
+            made_up: 0,
+            identity: OnceLock::new(),
+        }
     }
 
     /// Segments that reach beyond the ends of their files read as zeros there.
@@ -112,17 +139,59 @@ impl Medium {
 
     /// Gives a source of unknown length the one that the file states, if its last byte is there: limits rest on it.
     pub(crate) fn assume_length(&self, length: u64) -> Result<()> {
-        if self.length() == u64::MAX {
+        if self.length() == UNKNOWN {
             self.read_at(length.saturating_sub(1), &mut [0])?;
             self.length.store(length, Ordering::Relaxed);
         }
         Ok(())
     }
 
+    pub(crate) fn knows_length(&self) -> bool {
+        self.first_stamp.length != UNKNOWN
+    }
+
+    /// Notes that a writer may change the bytes and the length at any moment, unless they are in memory.
+    pub(crate) fn expect_changes(&self) {
+        self.is_changing.store(self.held.is_none(), Ordering::SeqCst);
+    }
+
+    pub(crate) fn is_changing(&self) -> bool {
+        self.is_changing.load(Ordering::SeqCst)
+    }
+
+    /// The stamp from before the first read.
+    pub(crate) fn first_stamp(&self) -> Stamp {
+        self.first_stamp
+    }
+
+    /// The stamp as it is now.
+    pub(crate) fn stamp(&self) -> Result<Stamp> {
+        match &self.local {
+            Some(file) => Stamp::of(file).inspect(|now| self.length.store(now.length, Ordering::Relaxed)),
+            None if self.knows_length() || self.is_changing() => Ok(Stamp { length: self.measure()?, modified: None }),
+            None => Ok(self.first_stamp),
+        }
+    }
+
     /// The length as it is now.
     pub(crate) fn measure(&self) -> Result<u64> {
-        let now = self.source.size()?.inspect(|&now| self.length.store(now, Ordering::Relaxed));
-        Ok(now.unwrap_or_else(|| self.length()))
+        let now = self.source.size()?.or_else(|| self.is_changing().then(|| self.search_length()));
+        Ok(now.inspect(|&now| self.length.store(now, Ordering::Relaxed)).unwrap_or_else(|| self.length()))
+    }
+
+    /// Finds the end of a source that does not tell its length, by reading single bytes at doubling and then halving
+    /// distances. Such a source may report its end as any failure.
+    fn search_length(&self) -> u64 {
+        let reaches = |length: u64| length <= i64::MAX as u64 && self.read_at(length - 1, &mut [0]).is_ok();
+        let (mut length, mut step) = (self.length(), 1);
+        while reaches(length.saturating_add(step)) {
+            (length, step) = (length + step, 2 * step);
+        }
+        while step > 1 {
+            step /= 2;
+            length += if reaches(length.saturating_add(step)) { step } else { 0 };
+        }
+        length
     }
 
     /// The range, once it is known to lie inside the file. This comes before any allocation for it.

@@ -25,7 +25,9 @@ use std::io;
 /// assert_eq!(error.kind(), h5matrix::ErrorKind::NotHdf5);
 /// ```
 pub trait Source: Send + Sync + 'static {
-    /// The length in bytes. Where it is unknown, reads stay within the length that the file itself states.
+    /// The length in bytes. Where it is unknown, reads stay within the length that the file itself states, unless
+    /// the file is [marked as open for writing](crate::File::is_marked_for_writing). It is asked again to see whether
+    /// the file has grown.
     fn size(&self) -> io::Result<Option<u64>>;
 
     /// Fills `buffer` from `offset`, or fails with [`io::ErrorKind::UnexpectedEof`] if the bytes end first.

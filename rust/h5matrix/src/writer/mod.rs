@@ -105,7 +105,7 @@ impl Writer {
         let name = path.display().to_string();
         let open = || {
             let (addition, file, output) = Addition::begin(disk, path)?;
-            Ok(Self::new(name.clone(), output, Tree::of(file)?, Method::Add(addition)))
+            Ok(Self::new(name.clone(), output, Tree::of(file)?, Method::Add(addition.into())))
         };
         open().map_err(|error: Error| error.in_file(&name))
     }

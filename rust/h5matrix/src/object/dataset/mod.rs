@@ -20,10 +20,10 @@ use super::{Object, list_names};
 use crate::element::{Field, NumberLayout};
 use crate::error::{Result, error};
 use crate::filter::Filter;
-use crate::format::Description;
 use crate::format::data_layout::DataLayout;
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::external_files::ExternalFile;
+use crate::format::{Description, text};
 use crate::pipeline::{self, Placement, ReadOptions, Request, Stored};
 use crate::storage::{Medium, Segment};
 
@@ -80,6 +80,7 @@ pub enum Layout {
 impl StoredDataset {
     fn read(object: Object, nesting: Nesting) -> Result<Self> {
         let mut description = Description::decode(object.container(), &object.header)?;
+        object.file.warn_of_mark();
         let sources = match description.layout {
             DataLayout::Virtual(Some(id)) => virtual_dataset::resolve(&object, id, &mut description.space, &nesting)?,
             _ => Vec::new(),
@@ -96,7 +97,7 @@ impl StoredDataset {
     fn join_external(&self, files: &[ExternalFile], mut needed: u64) -> Result<Medium> {
         let open = |file: &ExternalFile| {
             let path = self.object.file.surroundings().locate(&file.name, false)?;
-            let file_length = Medium::open(&path).map_err(|error| error.in_file(&file.name))?.length();
+            let file_length = Medium::open(&path).map_err(|error| error.in_file(text(&file.name)))?.length();
             Ok(Segment { path, file_length, offset: file.offset, length: file.length })
         };
         let used = files.iter().take_while(|file| {

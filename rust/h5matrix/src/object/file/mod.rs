@@ -17,7 +17,8 @@ use super::hierarchy::LastGroup;
 use super::{Dataset, Found, Group, Object};
 use crate::error::Result;
 use crate::format::object_header::ObjectHeader;
-use crate::format::{Container, Limits};
+use crate::format::superblock::Mark;
+use crate::format::{Container, Limits, text};
 use crate::storage::{Medium, Source};
 
 /// An HDF5 file, open for reading.
@@ -122,7 +123,7 @@ impl File {
             Ok::<_, crate::Error>((container, Arc::new(root)))
         };
         let (container, root) = open().map_err(|error| error.in_file(&name))?;
-        Ok(Self(Arc::new(Shared {
+        let file = Self(Arc::new(Shared {
             name,
             container,
             surroundings,
@@ -130,12 +131,35 @@ impl File {
             last_group: Mutex::default(),
             paths: OnceLock::new(),
             memo: OnceLock::new(),
-        })))
+        }));
+        file.warn_of_mark();
+        Ok(file)
     }
 
     /// The path or name that the file was opened with.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// Whether the file is marked as open for writing: a program is writing it, or ended without closing it. Values
+    /// that the program has not flushed are then missing, or read as the fill value.
+    ///
+    /// Only files in the format of HDF5 1.10 and later have such a mark. It is read when the file is opened, and again
+    /// if an unmarked file is seen to change. A warning about it goes to the `log` crate.
+    pub fn is_marked_for_writing(&self) -> bool {
+        self.container().mark().is_some()
+    }
+
+    pub(super) fn warn_of_mark(&self) {
+        let Some(mark) = self.container().mark().filter(|_| self.surroundings().is_first_warning()) else { return };
+        let consequence = match mark {
+            Mark::Exclusive => ", so values may be missing or read as the fill value",
+            Mark::Swmr => " (SWMR), so each dataset is read as far as it has been flushed",
+        };
+        log::warn!(
+            "{}: the file is marked as open for writing{consequence}; its writer is running, or ended without closing it",
+            self.name()
+        );
     }
 
     pub(super) fn last_group(&self) -> &Mutex<Option<LastGroup>> {
@@ -166,7 +190,9 @@ impl File {
     #[doc(hidden)]
     pub fn follow_address(&self, file: Option<&str>, address: u64) -> Result<Object> {
         let file = match file {
-            Some(name) => self.open_neighbour(name).map_err(|error| error.within("reference").in_file(self.name()))?,
+            Some(name) => {
+                self.open_neighbour(name.as_bytes()).map_err(|error| error.within("reference").in_file(self.name()))?
+            }
             None => self.clone(),
         };
         let paths = file.0.paths.get_or_init(|| {
@@ -194,9 +220,9 @@ impl File {
     }
 
     /// Opens an HDF5 file that this one names.
-    pub(super) fn open_neighbour(&self, name: &str) -> Result<Self> {
+    pub(super) fn open_neighbour(&self, name: &[u8]) -> Result<Self> {
         let path = self.surroundings().locate(name, true)?;
-        Self::new(name.into(), Medium::open(&path), self.surroundings().moved_to(&path), self.container().limits)
+        Self::new(text(name), Medium::open(&path), self.surroundings().moved_to(&path), self.container().limits)
     }
 }
 

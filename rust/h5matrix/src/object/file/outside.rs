@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use super::File;
 use crate::error::{Result, bail, ensure};
+use crate::format::text;
 use crate::pipeline::parallel::lock;
+use crate::storage::path_from_bytes;
 
 #[derive(Clone, Default)]
 pub(in crate::object) struct Surroundings {
@@ -17,6 +19,8 @@ pub(in crate::object) struct Surroundings {
     allowed: Vec<PathBuf>,
     /// Every file that was located from the first one, directly or through others.
     located: Arc<Mutex<BTreeSet<PathBuf>>>,
+    /// The files that were warned of. A linked file is opened again for every read that reaches it.
+    warned: Arc<Mutex<BTreeSet<Option<PathBuf>>>>,
 }
 
 impl File {
@@ -42,8 +46,8 @@ fn folders_of(file: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Of a name from any system.
-pub(in crate::object) fn last_part(name: &str) -> &str {
-    name.rsplit(['/', '\\']).next().unwrap_or(name)
+pub(in crate::object) fn last_part(name: &[u8]) -> &[u8] {
+    name.rsplit(|byte| matches!(byte, b'/' | b'\\')).next().unwrap_or(name)
 }
 
 impl Surroundings {
@@ -54,6 +58,7 @@ impl Surroundings {
             own,
             allowed: allowed.iter().filter_map(|folder| std::path::absolute(folder).ok()).collect(),
             located: Arc::default(),
+            warned: Arc::default(),
         }
     }
 
@@ -61,18 +66,24 @@ impl Surroundings {
         Self { own: Some(path.to_owned()), ..self.clone() }
     }
 
+    /// Whether this is the first call for the file, since the caller opened the one that leads to it.
+    pub(super) fn is_first_warning(&self) -> bool {
+        lock(&self.warned).insert(self.own.clone())
+    }
+
     /// With `may_have_moved`, an absolute name that leads nowhere is also tried by its last part, as libhdf5 does
     /// for HDF5 files that were moved together.
-    pub(in crate::object) fn locate(&self, name: &str, may_have_moved: bool) -> Result<PathBuf> {
+    pub(in crate::object) fn locate(&self, stored_name: &[u8], may_have_moved: bool) -> Result<PathBuf> {
+        let name = text(stored_name);
         let (Some(own), Some(first)) = (&self.own, &self.first) else {
             bail!(Forbidden, "{name}: other files are followed only from a file that was opened by its path");
         };
         let is_absolute = name.starts_with(['/', '\\']) || name.get(1..3).is_some_and(|s| s == ":\\" || s == ":/");
-        let last_part = Some(last_part(name)).filter(|_| may_have_moved && is_absolute);
-        let mut candidates = [Some(name), last_part]
+        let last_part = Some(last_part(stored_name)).filter(|_| may_have_moved && is_absolute);
+        let mut candidates = [Some(stored_name), last_part]
             .into_iter()
             .flatten()
-            .flat_map(|name| folders_of(own).map(move |folder| folder.join(name)));
+            .flat_map(|name| folders_of(own).map(move |folder| folder.join(path_from_bytes(name))));
         let Some(found) = candidates.find_map(|path| path.canonicalize().ok()) else {
             bail!(FileNotFound, "{name}: no such file");
         };

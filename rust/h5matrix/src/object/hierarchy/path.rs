@@ -115,7 +115,7 @@ fn follow(mut current: Object, mut pending: Vec<Bytes>, via: &mut Option<String>
             }
             Target::External { file, path } => {
                 *via = Some(format!("external link to {:?} in {:?}", text(&path), text(&file)));
-                (group.file.open_neighbour(&text(&file))?.root(), path)
+                (group.file.open_neighbour(&file)?.root(), path)
             }
             Target::User { class, .. } => {
                 bail!(Unsupported, "{:?} is a link of the user-defined class {class}", text(&name))

@@ -1,15 +1,16 @@
 //! Works out a virtual dataset's sources, and with unlimited mappings its present shape, as libhdf5 does on opening.
 
+use std::str::Utf8Chunk;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::region_index::RegionIndex;
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::format::dataspace::Dataspace;
-use crate::format::element_count;
 use crate::format::global_heap::HeapId;
 use crate::format::selection::{Region, Spacing};
 use crate::format::virtual_mapping::{self, Mapping};
+use crate::format::{element_count, text};
 use crate::object::file::last_part;
 use crate::object::{Dataset, Object};
 use crate::storage::Budget;
@@ -67,11 +68,16 @@ fn unlimited_axis(region: &Region) -> Option<(usize, Spacing)> {
 fn numbered(mapping: &Mapping, block: u64) -> Mapping {
     let expand =
         |name: &str| name.split("%%").map(|part| part.replace("%b", &block.to_string())).collect::<Vec<_>>().join("%");
-    Mapping { file: expand(&mapping.file), dataset: expand(&mapping.dataset), ..mapping.clone() }
+    let expand_part = |part: Utf8Chunk<'_>| [expand(part.valid()).as_bytes(), part.invalid()].concat();
+    Mapping {
+        file: mapping.file.utf8_chunks().flat_map(expand_part).collect(),
+        dataset: expand(&mapping.dataset),
+        ..mapping.clone()
+    }
 }
 
 fn blame(mapping: &Mapping, error: Error) -> Error {
-    error.within(format_args!("virtual source {:?} in {:?}", mapping.dataset, mapping.file))
+    error.within(format_args!("virtual source {:?} in {:?}", mapping.dataset, text(&mapping.file)))
 }
 
 fn open(mapping: &Mapping, owner: &Object, nesting: &Nesting) -> Result<Dataset> {

@@ -10,6 +10,7 @@ mod tile;
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use self::destination::{Destination, Port};
@@ -20,9 +21,9 @@ pub(crate) use self::picks::{Axis, Picks, Run};
 use self::plan::{Piece, Plan, Want};
 pub(crate) use self::tile::put_rectangle;
 use self::tile::{Decoded, DecodedPiece, TILE_BYTES, TileSpace};
-use super::parallel::{Job, Tickets, thread_count};
+use super::parallel::{Job, Tickets, lock, thread_count};
 use crate::element::{ElementType, Transform, count_non_zeros};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::filter::{self, Filter};
 use crate::format::Container;
 use crate::format::chunk_index::ChunkLayout;
@@ -133,7 +134,7 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     let Some(plan) = Plan::new(stored, request.axes, skips_unwritten)? else {
         return request.options.report(total, total).map(|()| 0);
     };
-    let reading = Reading { stored, request, plan: &plan, non_zeros: AtomicU64::new(0) };
+    let reading = Reading { stored, request, plan: &plan, non_zeros: AtomicU64::new(0), torn: Mutex::default() };
 
     let pieces = plan.piece_count();
     let visited = pieces.saturating_mul(plan.piece_elements).min(total).saturating_mul(stored.element_size as u64);
@@ -165,6 +166,7 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     } else {
         job(0..pieces).run(&|tickets| reading.work(tickets, None))?;
     }
+    reading.redo_torn()?;
     request.options.report(total, total)?;
     Ok(reading.non_zeros.into_inner())
 }
@@ -206,6 +208,8 @@ struct Reading<'a> {
     request: &'a Request<'a>,
     plan: &'a Plan,
     non_zeros: AtomicU64,
+    /// The pieces of a changing file with a chunk that did not decode, perhaps because it was being overwritten.
+    torn: Mutex<Vec<u64>>,
 }
 
 /// On AMD processors a copy runs at a third of its speed if its target lies just a little further into a page than
@@ -241,13 +245,35 @@ impl Reading<'_> {
         Worker::with(|worker| {
             let mut deliver = |port: &mut dyn Port| {
                 for number in &mut *tickets {
-                    self.non_zeros.fetch_add(self.run_piece(&self.plan.piece(number), worker, wave, port)?, Relaxed);
+                    match self.run_piece(&self.plan.piece(number), worker, wave, port) {
+                        Err(error) if error.kind() == ErrorKind::Corrupt && self.stored.medium.is_changing() => {
+                            lock(&self.torn).push(number);
+                        }
+                        non_zeros => _ = self.non_zeros.fetch_add(non_zeros?, Relaxed),
+                    }
                 }
                 Ok(())
             };
             // SAFETY: each piece goes to one thread. The plan puts each element of the request into one piece, and
             // `Request` sends no two elements to the same cell.
             unsafe { self.request.destination.attach(&mut deliver) }
+        })
+    }
+
+    /// Fetches the torn pieces again, on the calling thread. A piece delivers nothing until all its chunks are decoded.
+    fn redo_torn(&self) -> Result<()> {
+        let mut torn = std::mem::take(&mut *lock(&self.torn));
+        torn.sort_unstable();
+        torn.into_iter().map(|number| self.plan.piece(number)).try_for_each(|piece| {
+            Worker::with(|worker| {
+                let mut deliver = |port: &mut dyn Port| {
+                    let non_zeros = self.stored.file.retrying(None, || self.run_piece(&piece, worker, None, port))?;
+                    self.non_zeros.fetch_add(non_zeros, Relaxed);
+                    Ok(())
+                };
+                // SAFETY: the other threads have finished, so this is the only port of the read.
+                unsafe { self.request.destination.attach(&mut deliver) }
+            })
         })
     }
 

@@ -118,8 +118,10 @@ impl Plan {
                     let Chunk { number, address, length, .. } = *chunk;
                     let is_whole = decoded_bytes.is_some() || length >= layout.chunk_bytes();
                     ensure!(is_whole, Corrupt, "chunk {number} at byte {address}: it has only {length} bytes");
+                    // A writer may have stored only the first rows of an unfiltered chunk at the end of the file.
+                    let is_filling = decoded_bytes.is_none() && file.medium.is_changing();
                     chunk.address = file
-                        .range(address, length)
+                        .range(address, if is_filling { 1 } else { length })
                         .map_err(|error| error.within(format_args!("chunk {number}")))?
                         .start;
                 }

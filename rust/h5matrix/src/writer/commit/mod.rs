@@ -32,7 +32,7 @@ pub(super) enum Method {
     /// A temporary file is renamed. The lock is on the file that it replaces.
     Rename(Replacement, Option<Lock>),
     /// An existing file is switched to what was written past its end.
-    Add(Addition),
+    Add(Box<Addition>),
 }
 
 impl Writer {

@@ -20,7 +20,7 @@ final class DistributedCalls implements Distributed {
     ByteChannel before = ByteChannel.to(Objects.requireNonNull(head));
     ByteChannel after = ByteChannel.to(Objects.requireNonNull(tail));
     NativeLibrary.require();
-    byte[] spool = Native.utf8(NativeLibrary.temporaryFolder());
+    byte[] spool = NativePaths.spoolFolder();
     long id = Native.openWriterAround(Native.utf8(name), before, gap, after, spool);
     return new H5Writer(new Handle(id, name, "writer"));
   }

@@ -39,7 +39,7 @@ public final class H5 {
    */
   public static H5RootObject H5Fopen(Path path) {
     return H5RootObject.open(
-        path.toString(), null, () -> Native.rootOfFile(Native.utf8(path), limits()));
+        path.toString(), null, () -> Native.rootOfFile(NativePaths.bytes(path), limits()));
   }
 
   /**
@@ -53,7 +53,8 @@ public final class H5 {
     return H5RootObject.open(
         INPUT,
         null,
-        () -> Native.rootOfStream(Native.utf8(INPUT), channel, spoolFolder(), limits()));
+        () ->
+            Native.rootOfStream(Native.utf8(INPUT), channel, NativePaths.spoolFolder(), limits()));
   }
 
   /**
@@ -121,7 +122,7 @@ public final class H5 {
    */
   public static H5RootObject H5Screate(Path path, long rows, long cols) {
     return H5RootObject.create(
-        path.toString(), rows, cols, () -> Native.rootForFile(Native.utf8(path), rows, cols));
+        path.toString(), rows, cols, () -> Native.rootForFile(NativePaths.bytes(path), rows, cols));
   }
 
   /**
@@ -139,7 +140,9 @@ public final class H5 {
         OUTPUT,
         rows,
         cols,
-        () -> Native.rootForStream(Native.utf8(OUTPUT), channel, spoolFolder(), rows, cols));
+        () ->
+            Native.rootForStream(
+                Native.utf8(OUTPUT), channel, NativePaths.spoolFolder(), rows, cols));
   }
 
   /**
@@ -213,9 +216,5 @@ public final class H5 {
 
   private static long[] limits() throws H5Exception {
     return OpenOptions.defaults().limits();
-  }
-
-  private static byte[] spoolFolder() throws H5Exception {
-    return Native.utf8(NativeLibrary.temporaryFolder());
   }
 }

@@ -62,10 +62,10 @@ public final class H5File implements Closeable {
     NativeLibrary.require();
     byte[][] allowed = new byte[options.allowed.size()][];
     for (int index = 0; index < allowed.length; index++) {
-      allowed[index] = Native.utf8(options.allowed.get(index));
+      allowed[index] = NativePaths.bytes(options.allowed.get(index));
     }
     return new H5File(
-        Native.openFile(Native.utf8(path), allowed, options.limits()), path.toString());
+        Native.openFile(NativePaths.bytes(path), allowed, options.limits()), path.toString());
   }
 
   /**
@@ -127,7 +127,7 @@ public final class H5File implements Closeable {
   public static H5File open(String name, InputStream stream, OpenOptions options)
       throws H5Exception {
     NativeLibrary.require();
-    byte[] spool = Native.utf8(NativeLibrary.temporaryFolder());
+    byte[] spool = NativePaths.spoolFolder();
     long id =
         Native.openStream(Native.utf8(name), ByteChannel.from(stream), spool, options.limits());
     return new H5File(id, name);
@@ -136,6 +136,22 @@ public final class H5File implements Closeable {
   /** {@return the path or name that the file was opened with} */
   public String name() {
     return handle.file();
+  }
+
+  /**
+   * Tells whether the file is marked as open for writing: a program is writing it, or ended without
+   * closing it. Values that the program has not flushed are then missing, or read as the fill
+   * value.
+   *
+   * <p>Only files in the format of HDF5 1.10 and later have such a mark. It is read when the file
+   * is opened, and again if an unmarked file is seen to change. A warning about it goes to the
+   * {@link System.Logger} named {@code io.h5matrix}.
+   *
+   * @return whether the file has the mark
+   * @throws H5Exception if the file is closed
+   */
+  public boolean isMarkedForWriting() throws H5Exception {
+    return Native.isMarkedForWriting(handle);
   }
 
   /**

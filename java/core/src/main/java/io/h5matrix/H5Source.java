@@ -15,10 +15,10 @@ import java.util.concurrent.Executor;
  */
 public interface H5Source extends Closeable {
   /**
-   * Gives the length.
+   * Gives the length. It is asked again to see whether the file has grown.
    *
    * @return the number of bytes, or -1 if it is unknown; reads then stay within the length that the
-   *     file itself states
+   *     file itself states, unless the file is {@linkplain H5File#isMarkedForWriting marked}
    * @throws IOException if it cannot be had
    */
   long size() throws IOException;

@@ -58,7 +58,7 @@ public final class H5Writer implements Closeable {
   public static H5Writer create(String name, OutputStream stream) throws H5Exception {
     Objects.requireNonNull(stream);
     NativeLibrary.require();
-    byte[] spool = Native.utf8(NativeLibrary.temporaryFolder());
+    byte[] spool = NativePaths.spoolFolder();
     long id = Native.openStreamWriter(Native.utf8(name), ByteChannel.to(stream), spool);
     return new H5Writer(new Handle(id, name, "writer"));
   }
@@ -82,7 +82,7 @@ public final class H5Writer implements Closeable {
 
   private static H5Writer open(Path path, boolean appends) throws H5Exception {
     NativeLibrary.require();
-    long id = Native.openWriter(Native.utf8(path), appends);
+    long id = Native.openWriter(NativePaths.bytes(path), appends);
     return new H5Writer(new Handle(id, path.toString(), "writer"));
   }
 

@@ -2,8 +2,6 @@ package io.h5matrix;
 
 import io.h5matrix.H5Exception.Kind;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.FileSystems;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -11,9 +9,9 @@ import java.util.List;
  * The boundary to rust/jni, whose lib.rs registers these methods. Call {@link
  * NativeLibrary#require} before one that takes no handle.
  *
- * <p>Text crosses as UTF-8 bytes, and a view as its storage and layout. A new object is given as
- * its id, and a matrix as its id, rows and columns. Anything with more structure is a {@link
- * Message}.
+ * <p>Text crosses as UTF-8 bytes, a path as {@link NativePaths} gives it, and a view as its storage
+ * and layout. A new object is given as its id, and a matrix as its id, rows and columns. Anything
+ * with more structure is a {@link Message}.
  */
 final class Native {
   private Native() {}
@@ -33,6 +31,8 @@ final class Native {
 
   static native long openStream(byte[] name, ByteChannel stream, byte[] spoolFolder, long[] limits)
       throws H5Exception;
+
+  static native boolean isMarkedForWriting(Handle file) throws H5Exception;
 
   static native long[] openMatrix(Handle file, byte[] path, boolean raw) throws H5Exception;
 
@@ -262,14 +262,6 @@ final class Native {
       encoded.add(utf8(text));
     }
     return encoded.toArray(byte[][]::new);
-  }
-
-  static byte[] utf8(Path path) throws H5Exception {
-    if (path.getFileSystem() != FileSystems.getDefault()) {
-      throw new H5Exception(
-          Kind.UNSUPPORTED, path + ": the path is not on the default file system");
-    }
-    return utf8(path.toString());
   }
 
   static String text(byte[] utf8) {

@@ -33,7 +33,7 @@ final class NativeLibrary {
       if (chosen == null) {
         loadBundled();
       } else {
-        loadChosen(Path.of(chosen).toAbsolutePath());
+        loadChosen(NativePaths.ofProperty(PATH_PROPERTY));
       }
     } catch (H5Exception e) {
       throw e;
@@ -96,9 +96,9 @@ final class NativeLibrary {
     }
   }
 
-  static Path temporaryFolder() {
-    return Path.of(System.getProperty(FOLDER_PROPERTY, System.getProperty("java.io.tmpdir")))
-        .toAbsolutePath();
+  static Path temporaryFolder() throws H5Exception {
+    return NativePaths.ofProperty(
+        System.getProperty(FOLDER_PROPERTY) == null ? "java.io.tmpdir" : FOLDER_PROPERTY);
   }
 
   /**
