@@ -1,81 +1,73 @@
-//! Types and values in a [`Message`]. A value has no tag, since Java reads it by its type.
+//! Describes a datatype to Java.
 
-use h5matrix::{Datatype, NumberEncoding, NumberLayout, Reference, Region, StringFormat, TypeClass, Value};
+use h5matrix::{Datatype, FloatLayout, Member, NumberEncoding, NumberLayout, TypeClass};
 
-use crate::message::Message;
+use crate::codec::unlisted;
+use crate::wire;
 
-impl Message {
-    /// The recursion is as deep as the type, which the library limits.
-    pub(crate) fn datatype(&mut self, datatype: &Datatype) -> &mut Self {
-        self.long(datatype.size() as u64).optional(datatype.committed_at(), Self::long).text(&datatype.to_string());
-        match datatype.type_class() {
-            TypeClass::Integer(number) => self.choice(0).number(number).flag(number.encoding == NumberEncoding::Signed),
-            TypeClass::Float(number @ NumberLayout { encoding: NumberEncoding::Float(layout), .. }) => {
-                self.choice(1).number(number).int(layout.sign_at).int(layout.exponent_at).int(layout.exponent_bits);
-                self.long(layout.exponent_bias.into())
-                    .int(layout.mantissa_at)
-                    .int(layout.mantissa_bits)
-                    .flag(layout.implied_one)
-            }
-            TypeClass::BitField(number) => self.choice(2).number(number),
-            TypeClass::Time(number) => self.choice(3).number(number),
-            TypeClass::FixedString(format) => self.choice(4).string_format(format),
-            TypeClass::VariableString(format) => self.choice(5).string_format(format),
-            TypeClass::Opaque(tag) => self.choice(6).text(tag),
-            TypeClass::Compound(members) => self.choice(7).list(members, |message, member| {
-                message.text(&member.name).long(member.offset as u64).datatype(&member.datatype)
-            }),
-            TypeClass::Reference(format) => self.choice(8).variant(format),
+/// The recursion is as deep as the type, which the library limits.
+impl From<&Datatype> for wire::Datatype {
+    fn from(datatype: &Datatype) -> Self {
+        Self {
+            size: datatype.size() as u64,
+            committed_at: datatype.committed_at(),
+            text: datatype.to_string(),
+            type_class: datatype.type_class().into(),
+        }
+    }
+}
+
+impl From<&TypeClass> for wire::TypeClass {
+    fn from(class: &TypeClass) -> Self {
+        let boxed = |base: &Datatype| Box::new(base.into());
+        match class {
+            TypeClass::Integer(number) | TypeClass::Float(number) => match &number.encoding {
+                NumberEncoding::Signed => Self::OfInteger { layout: number.into(), is_signed: true },
+                NumberEncoding::Unsigned => Self::OfInteger { layout: number.into(), is_signed: false },
+                NumberEncoding::Float(fields) => Self::OfFloat { layout: number.into(), fields: fields.into() },
+                _ => unlisted(),
+            },
+            TypeClass::BitField(number) => Self::OfBitField { layout: number.into() },
+            TypeClass::Time(number) => Self::OfTime { layout: number.into() },
+            TypeClass::FixedString(text) => Self::OfFixedString { padding: text.padding, is_utf8: text.is_utf8 },
+            TypeClass::VariableString(text) => Self::OfVariableString { padding: text.padding, is_utf8: text.is_utf8 },
+            TypeClass::Opaque(tag) => Self::OfOpaque { tag: tag.clone() },
+            TypeClass::Compound(members) => Self::OfCompound { members: members.iter().map(Into::into).collect() },
+            TypeClass::Reference(format) => Self::OfReference { format: *format },
             TypeClass::Enum { base, members, .. } => {
-                self.choice(9).datatype(base).list(members, |message, (name, value)| message.text(name).wide(*value))
+                let member = |(name, value): &(String, i128)| wire::EnumMember { name: name.clone(), value: *value };
+                Self::OfEnum { base: boxed(base), members: members.iter().map(member).collect() }
             }
-            TypeClass::Sequence(base) => self.choice(10).datatype(base),
-            TypeClass::Array { base, shape, .. } => self.choice(11).datatype(base).longs(shape),
-            TypeClass::Complex(base) => self.choice(12).datatype(base),
-            _ => self.unknown(),
+            TypeClass::Sequence(base) => Self::OfSequence { base: boxed(base) },
+            TypeClass::Array { base, shape, .. } => Self::OfArray { base: boxed(base), shape: shape.clone() },
+            TypeClass::Complex(base) => Self::OfComplex { base: boxed(base) },
+            _ => unlisted(),
         }
     }
+}
 
-    fn number(&mut self, number: &NumberLayout) -> &mut Self {
-        self.variant(number.order).int(number.offset).int(number.precision)
+impl From<&Member> for wire::Member {
+    fn from(member: &Member) -> Self {
+        Self { name: member.name.clone(), offset: member.offset as u64, datatype: (&member.datatype).into() }
     }
+}
 
-    fn string_format(&mut self, format: &StringFormat) -> &mut Self {
-        self.variant(format.padding).flag(format.is_utf8)
+impl From<&NumberLayout> for wire::NumberLayout {
+    fn from(number: &NumberLayout) -> Self {
+        Self { order: number.order, offset: number.offset.into(), precision: number.precision.into() }
     }
+}
 
-    pub(crate) fn value(&mut self, value: &Value) -> &mut Self {
-        match value {
-            Value::Integer(value) => self.wide(*value),
-            Value::Float(value) => self.double(*value),
-            Value::Complex(real, imaginary) => self.double(*real).double(*imaginary),
-            Value::String(text) => self.text(text),
-            Value::Enum { value, name, .. } => self.wide(*value).optional(name.as_deref(), Self::text),
-            Value::Opaque(bytes) => self.bytes(bytes),
-            Value::Compound(members) => members.iter().fold(self, |message, (_, member)| message.value(member)),
-            Value::List(entries) => self.list(entries, Self::value),
-            Value::Reference(reference) => self.optional(reference.as_ref(), Self::reference),
-            _ => unreachable!("Java has refused the type of any other value"),
-        }
-    }
-
-    fn reference(&mut self, reference: &Reference) -> &mut Self {
-        self.long(reference.address).optional(reference.file.as_deref(), Self::text);
-        self.optional(reference.region.as_ref(), Self::region).optional(reference.attribute.as_deref(), Self::text)
-    }
-
-    fn region(&mut self, region: &Region) -> &mut Self {
-        match region {
-            Region::None => self.choice(0),
-            Region::All => self.choice(1),
-            Region::Points(points) => self.choice(2).list(points, |message, point| message.longs(point)),
-            Region::Blocks(blocks) => self.choice(3).list(blocks, |message, block| {
-                message.list(block, |message, range| message.long(range.start).long(range.end))
-            }),
-            Region::Regular(axes) => self.choice(4).list(axes, |message, axis| {
-                message.long(axis.start).long(axis.stride).long(axis.count).long(axis.length)
-            }),
-            _ => self.unknown(),
+impl From<&FloatLayout> for wire::FloatLayout {
+    fn from(fields: &FloatLayout) -> Self {
+        Self {
+            sign_at: fields.sign_at.into(),
+            exponent_at: fields.exponent_at.into(),
+            exponent_bits: fields.exponent_bits.into(),
+            exponent_bias: fields.exponent_bias.into(),
+            mantissa_at: fields.mantissa_at.into(),
+            mantissa_bits: fields.mantissa_bits.into(),
+            implied_one: fields.implied_one,
         }
     }
 }

@@ -1,14 +1,15 @@
-//! What engines need that share one file among machines: where rows lie, and files joined from parts.
+//! For engines that share one file among machines: where rows are stored, and how a file is joined from parts.
+
+use std::path::PathBuf;
 
 use h5matrix::{Matrix, Writer, internal};
 use jni::Env;
-use jni::objects::{JByteArray, JLongArray};
+use jni::objects::JLongArray;
 
 use crate::failure::Result;
 use crate::handles::Handle;
-use crate::java::{file_path, long_array, longs, text};
 use crate::objects::Node;
-use crate::read::index;
+use crate::read::indices;
 use crate::streams::Channel;
 use crate::write::{OpenDataset, keep};
 
@@ -18,32 +19,30 @@ pub(crate) fn rows_per_chunk(env: &mut Env, matrix: Handle) -> Result<i64> {
 
 pub(crate) fn row_offsets<'l>(env: &mut Env<'l>, matrix: Handle, rows: JLongArray) -> Result<JLongArray<'l>> {
     let matrix = matrix.get::<Matrix>(env)?;
-    let rows = longs(env, &rows)?.into_iter().map(|row| index(&matrix, row)).collect::<h5matrix::Result<Vec<_>>>()?;
-    let offsets = matrix.row_offsets(&rows)?.into_iter().map(|offset| offset.map_or(-1, |offset| offset as i64));
-    long_array(env, &Vec::from_iter(offsets))
+    let offsets = matrix.row_offsets(&indices(env, &matrix, &rows)?)?;
+    let offsets = Vec::from_iter(offsets.into_iter().map(|offset| offset.map_or(-1, u64::cast_signed)));
+    let array = JLongArray::new(env, offsets.len())?;
+    array.set_region(env, 0, &offsets)?;
+    Ok(array)
 }
 
-/// Java has checked that the gap is not negative.
-pub(crate) fn open_writer(
+pub(crate) fn open_writer_around(
     env: &mut Env,
-    name: JByteArray,
+    name: String,
     head: Channel,
-    gap: i64,
+    gap: u64,
     tail: Channel,
-    spool: JByteArray,
+    spool_folder: PathBuf,
 ) -> Result<i64> {
-    let file = text(env, &name)?;
-    let writer = Writer::around(&file, head.keep(env)?, gap as u64, tail.keep(env)?, &file_path(env, &spool)?)?;
-    Ok(keep(file, writer))
+    let writer = Writer::around(&name, head.keep(env)?, gap, tail.keep(env)?, &spool_folder)?;
+    Ok(keep(name, writer))
 }
 
-pub(crate) fn chunk_shape<'l>(env: &mut Env<'l>, tiles: Handle) -> Result<JLongArray<'l>> {
-    let tiles = tiles.get::<OpenDataset>(env)?;
-    long_array(env, bytemuck::cast_slice(tiles.writer.chunk_shape().unwrap_or_default()))
+pub(crate) fn chunk_shape(env: &mut Env, tiles: Handle) -> Result<Option<Vec<u64>>> {
+    Ok(tiles.get::<OpenDataset>(env)?.writer.chunk_shape().map(<[_]>::to_vec))
 }
 
-/// Java has checked that the offset is not negative.
-pub(crate) fn adopt(env: &mut Env, tiles: Handle, part: Handle, offset: i64) -> Result<()> {
+pub(crate) fn adopt(env: &mut Env, tiles: Handle, part: Handle, offset: u64) -> Result<()> {
     let (tiles, part) = (tiles.get::<OpenDataset>(env)?, part.get::<Node>(env)?);
-    Ok(internal::adopt(&tiles.writer, part.dataset()?, offset as u64)?)
+    Ok(internal::adopt(&tiles.writer, part.dataset()?, offset)?)
 }

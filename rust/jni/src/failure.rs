@@ -8,7 +8,9 @@ use jni::objects::{JObject, JString, JThrowable};
 use jni::refs::Global;
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
+use crate::codec::Reply;
 use crate::java::java;
+use crate::wire::Thrown;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
@@ -18,7 +20,8 @@ pub(crate) enum Failure {
     Jni(jni::errors::Error),
     /// Reaches the caller as it is.
     Thrown(Global<JThrowable<'static>>),
-    Panic(String),
+    /// A panic, or something else that cannot happen unless this library is wrong.
+    Bug(String),
 }
 
 impl From<Error> for Failure {
@@ -87,7 +90,7 @@ pub(crate) fn guard<'l, T: Default>(mut env: EnvUnowned<'l>, body: impl FnOnce(&
         Outcome::Err(failure) => failure,
         Outcome::Panic(payload) => {
             let owned = payload.downcast_ref::<String>().map(String::as_str);
-            Failure::Panic(owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned())
+            Failure::Bug(owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned())
         }
     };
     let _ = env.with_env(|env| {
@@ -101,33 +104,21 @@ pub(crate) fn guard<'l, T: Default>(mut env: EnvUnowned<'l>, body: impl FnOnce(&
     T::default()
 }
 
-/// Two threads meet, and then the one asked for panics.
-pub(crate) fn panic(_: &mut Env, on_the_pool: bool) -> Result<()> {
-    let (caller, both) = (std::thread::current().id(), std::sync::Barrier::new(2));
-    Ok(h5matrix::internal::share_out(2, 2, &|_| {
-        both.wait();
-        assert!((std::thread::current().id() == caller) == on_the_pool, "a test asked for this panic");
-        Ok(())
-    })?)
-}
-
-fn throw(env: &mut Env, failure: &Failure) -> jni::errors::Result<()> {
+fn throw(env: &mut Env, failure: &Failure) -> Result<()> {
     if env.exception_check() {
         return Ok(());
     }
-    let bug = |what: &str| ("Internal".to_owned(), format!("a bug in h5matrix: {what}"), None);
+    let bug = |what: &str| (None, format!("a bug in h5matrix: {what}"), None);
     let (kind, message, cause) = match failure {
-        Failure::Thrown(exception) => return env.throw(exception),
-        Failure::Library(error) => (format!("{:?}", error.kind()), error.to_string(), callers_exception(error)),
+        Failure::Thrown(exception) => return Ok(env.throw(exception)?),
+        Failure::Library(error) => (Some(error.kind()), error.to_string(), callers_exception(error)),
         Failure::Jni(jni::errors::Error::JniCall(jni::errors::JniError::NoMemory)) => return Ok(()),
         Failure::Jni(error) => bug(&format!("{error:?}")),
-        Failure::Panic(message) => bug(message),
+        Failure::Bug(message) => bug(message),
     };
-    let kind = env.byte_array_from_slice(kind.as_bytes())?;
-    let message = env.byte_array_from_slice(message.as_bytes())?;
-    let no_cause = JObject::null();
-    let arguments = [(&kind).into(), (&message).into(), cause.unwrap_or(&no_cause).into()];
-    env.call_static_method(&java().native, jni_str!("fail"), jni_sig!("([B[BLjava/lang/Throwable;)V"), &arguments)?;
+    let (thrown, no_cause) = (Reply::<Thrown>::send(Thrown { kind, message }, env)?, JObject::null());
+    let arguments = [(&thrown).into(), cause.unwrap_or(&no_cause).into()];
+    env.call_static_method(&java().callbacks, jni_str!("fail"), jni_sig!("([BLjava/lang/Throwable;)V"), &arguments)?;
     Ok(())
 }
 

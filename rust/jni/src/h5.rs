@@ -1,5 +1,6 @@
 //! The H5 calls. Java makes one call on a root at a time, and reads a dataset as it does any matrix.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use h5matrix::File;
@@ -7,15 +8,15 @@ use h5matrix::engine::InputArray;
 use h5matrix::h5::{self, H5RootObject};
 use h5matrix::internal::SequentialTarget;
 use jni::Env;
-use jni::objects::{JByteArray, JLongArray, JObject};
 
 use crate::failure::Result;
 use crate::handles::{self, Handle, exclusive};
-use crate::java::{file_path, text};
-use crate::limits::Limits;
+use crate::java::signed;
+use crate::options::open_options;
 use crate::read::hand_over;
 use crate::streams::Channel;
-use crate::view::View;
+use crate::view::JavaView;
+use crate::wire::{OpenSetting, OpenedDataset};
 
 /// `None` once it is closed.
 type Root = Mutex<Option<H5RootObject>>;
@@ -34,59 +35,51 @@ fn with_root<T>(
     Ok(outcome.ok_or_else(|| handle.closed(env))??)
 }
 
-pub(crate) fn root_of_file(env: &mut Env, path: JByteArray, limits: Limits) -> Result<i64> {
-    Ok(keep(File::open_with(file_path(env, &path)?, &limits.options(env)?)?))
+pub(crate) fn root_of_file(_: &mut Env, path: PathBuf, settings: Vec<OpenSetting>) -> Result<i64> {
+    Ok(keep(File::open_with(path, &open_options(settings))?))
 }
 
-pub(crate) fn root_of_reader(env: &mut Env, name: JByteArray, reader: Channel, limits: Limits) -> Result<i64> {
-    Ok(keep(File::from_source_with(&text(env, &name)?, reader.keep(env)?, &limits.options(env)?)?))
+pub(crate) fn root_of_reader(env: &mut Env, name: String, reader: Channel, settings: Vec<OpenSetting>) -> Result<i64> {
+    Ok(keep(File::from_source_with(&name, reader.keep(env)?, &open_options(settings))?))
 }
 
 pub(crate) fn root_of_stream(
     env: &mut Env,
-    name: JByteArray,
+    name: String,
     stream: Channel,
-    spool: JByteArray,
-    limits: Limits,
+    spool_folder: PathBuf,
+    settings: Vec<OpenSetting>,
 ) -> Result<i64> {
-    let (name, spool, options) = (text(env, &name)?, file_path(env, &spool)?, limits.options(env)?);
-    Ok(keep(File::spooled(&name, stream.keep(env)?, &spool, &options)?))
+    Ok(keep(File::spooled(&name, stream.keep(env)?, &spool_folder, &open_options(settings))?))
 }
 
-/// Java has checked that the extents are not negative.
-pub(crate) fn root_for_file(env: &mut Env, path: JByteArray, rows: i64, cols: i64) -> Result<i64> {
-    Ok(keep(h5::H5Screate(file_path(env, &path)?, rows as u64, cols as u64)?))
+pub(crate) fn root_for_file(_: &mut Env, path: PathBuf, rows: u64, cols: u64) -> Result<i64> {
+    Ok(keep(h5::H5Screate(path, rows, cols)?))
 }
 
 pub(crate) fn root_for_stream(
     env: &mut Env,
-    name: JByteArray,
+    name: String,
     stream: Channel,
-    spool: JByteArray,
-    rows: i64,
-    cols: i64,
+    spool_folder: PathBuf,
+    rows: u64,
+    cols: u64,
 ) -> Result<i64> {
-    let target =
-        SequentialTarget::Stream { stream: Box::new(stream.keep(env)?), spool_folder: file_path(env, &spool)? };
-    Ok(keep(H5RootObject::for_target(&text(env, &name)?, target, rows as u64, cols as u64)))
+    let target = SequentialTarget::Stream { stream: Box::new(stream.keep(env)?), spool_folder };
+    Ok(keep(H5RootObject::for_target(&name, target, rows, cols)))
 }
 
-/// Gives the dataset as a matrix, followed by its extents.
-pub(crate) fn open_dataset<'l>(env: &mut Env<'l>, handle: Handle, name: JByteArray) -> Result<JLongArray<'l>> {
-    let name = text(env, &name)?;
-    let open = |root: &mut H5RootObject| Ok((h5::H5Dopen(root, &name)?, root.dimensions().to_vec()));
-    let (dataset, extents) = with_root(env, &handle, open)?;
-    hand_over(env, &handle, dataset.matrix().clone(), &extents)
+pub(crate) fn open_dataset(env: &mut Env, handle: Handle, name: String) -> Result<OpenedDataset> {
+    let open = |root: &mut H5RootObject| {
+        let matrix = h5::H5Dopen(root, &name)?.matrix().clone();
+        let extents = root.dimensions().iter().map(|&extent| signed(extent, matrix.object()));
+        Ok((extents.collect::<h5matrix::Result<_>>()?, matrix))
+    };
+    let (extents, matrix) = with_root(env, &handle, open)?;
+    Ok(OpenedDataset { matrix: hand_over(env, &handle, matrix)?, extents })
 }
 
-pub(crate) fn create_dataset(
-    env: &mut Env,
-    handle: Handle,
-    max_rows: i64,
-    max_cols: i64,
-    name: JByteArray,
-) -> Result<()> {
-    let name = text(env, &name)?;
+pub(crate) fn create_dataset(env: &mut Env, handle: Handle, max_rows: i64, max_cols: i64, name: String) -> Result<()> {
     with_root(env, &handle, |root| h5::H5Dcreate(root, max_rows, max_cols, &name))
 }
 
@@ -94,12 +87,12 @@ pub(crate) fn write_headers(env: &mut Env, handle: Handle) -> Result<()> {
     with_root(env, &handle, h5::H5WriteHeaders)
 }
 
-pub(crate) fn write_values(env: &mut Env, handle: Handle, storage: JObject, layout: JLongArray) -> Result<()> {
-    let view = View::new(env, &storage, &layout)?;
+pub(crate) fn write_values(env: &mut Env, handle: Handle, values: JavaView) -> Result<()> {
+    let view = values.get(env)?;
     with_root(env, &handle, |root| root.write_values(&InputArray::new(&view, view.kind, &view.shape, view.order)))
 }
 
-pub(crate) fn close(env: &mut Env, handle: Handle) -> Result<()> {
+pub(crate) fn close_root(env: &mut Env, handle: Handle) -> Result<()> {
     let Some(root) = handle.find::<Root>(env)? else { return Ok(()) };
     let taken = exclusive(&root)?.take();
     Ok(taken.map_or(Ok(()), h5::H5Fclose)?)

@@ -1,64 +1,62 @@
-//! What a writer adds around its numbers: attributes, strings, groups, links and copies.
+//! Writes all that is not an array of numbers: attributes, strings, groups, links and copies.
 
-use h5matrix::AttributeValue;
+use h5matrix::{AttributeValue, ElementType};
 use jni::Env;
-use jni::objects::{JByteArray, JLongArray};
+use jni::objects::JByteArray;
 
 use crate::failure::Result;
 use crate::handles::Handle;
-use crate::java::{Texts, longs, text};
+use crate::java::Texts;
 use crate::objects::Node;
-use crate::view::element_kind;
-use crate::write::{Options, change};
+use crate::options::write_options;
+use crate::wire::WriteSetting;
+use crate::write::with_writer;
 
 pub(crate) fn number_attribute(
     env: &mut Env,
     handle: Handle,
-    path: JByteArray,
-    name: JByteArray,
-    shape: JLongArray,
-    kind: i32,
-    bytes: JByteArray,
+    path: String,
+    name: String,
+    shape: Vec<u64>,
+    kind: ElementType,
+    numbers: JByteArray,
 ) -> Result<()> {
-    let (kind, shape, bytes) = (element_kind(kind.into())?, longs(env, &shape)?, env.convert_byte_array(&bytes)?);
-    let (name, value) = (text(env, &name)?, AttributeValue::from_bytes(kind, bytemuck::cast_slice(&shape), bytes));
-    change(env, &handle, &path, |writer, path| writer.attribute(path, &name, value))
+    let value = AttributeValue::from_bytes(kind, &shape, env.convert_byte_array(&numbers)?);
+    with_writer(env, &handle, |_, writer| writer.attribute(&path, &name, value))
 }
 
 pub(crate) fn string_attribute(
     env: &mut Env,
     handle: Handle,
-    path: JByteArray,
-    name: JByteArray,
-    shape: JLongArray,
+    path: String,
+    name: String,
+    shape: Vec<u64>,
     strings: Texts,
 ) -> Result<()> {
-    let value = AttributeValue::from_strings(bytemuck::cast_slice(&longs(env, &shape)?), strings.get(env)?);
-    let name = text(env, &name)?;
-    change(env, &handle, &path, |writer, path| writer.attribute(path, &name, value))
+    let value = AttributeValue::from_strings(&shape, strings.get(env)?);
+    with_writer(env, &handle, |_, writer| writer.attribute(&path, &name, value))
 }
 
 pub(crate) fn write_strings(
     env: &mut Env,
     handle: Handle,
-    path: JByteArray,
+    path: String,
     strings: Texts,
-    options: Options,
+    settings: Vec<WriteSetting>,
 ) -> Result<()> {
-    let (strings, options) = (strings.get(env)?, options.get(env)?);
-    change(env, &handle, &path, |writer, path| writer.write_strings(path, strings, &options))
+    let strings = strings.get(env)?;
+    with_writer(env, &handle, |_, writer| writer.write_strings(&path, strings, &write_options(settings)))
 }
 
-pub(crate) fn group(env: &mut Env, handle: Handle, path: JByteArray) -> Result<()> {
-    change(env, &handle, &path, |writer, path| writer.group(path))
+pub(crate) fn group(env: &mut Env, handle: Handle, path: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.group(&path))
 }
 
-pub(crate) fn soft_link(env: &mut Env, handle: Handle, path: JByteArray, target: JByteArray) -> Result<()> {
-    let target = text(env, &target)?;
-    change(env, &handle, &path, |writer, path| writer.soft_link(path, &target))
+pub(crate) fn soft_link(env: &mut Env, handle: Handle, path: String, target: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.soft_link(&path, &target))
 }
 
-pub(crate) fn copy(env: &mut Env, handle: Handle, source: Handle, path: JByteArray) -> Result<()> {
+pub(crate) fn copy(env: &mut Env, handle: Handle, source: Handle, path: String) -> Result<()> {
     let source = source.get::<Node>(env)?;
-    change(env, &handle, &path, |writer, path| writer.copy(source.object(), path))
+    with_writer(env, &handle, |_, writer| writer.copy(source.object(), &path))
 }

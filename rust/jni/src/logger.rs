@@ -24,7 +24,8 @@ impl Log for JavaLogger {
             // A logger that fails has nowhere to say so.
             let _ = call_java(|env| {
                 let message = env.byte_array_from_slice(record.args().to_string().as_bytes())?;
-                env.call_static_method(&java().native, jni_str!("warn"), jni_sig!("([B)V"), &[(&message).into()])?.v()
+                env.call_static_method(&java().callbacks, jni_str!("warn"), jni_sig!("([B)V"), &[(&message).into()])?
+                    .v()
             });
         }
     }

@@ -1,17 +1,15 @@
-//! Groups, datasets and committed types: finding them, describing them, and their attributes.
+//! Finds groups, datasets and committed types, and describes them to Java.
 
-use h5matrix::ndarray::IxDyn;
-use h5matrix::{Attribute, Dataset, Datatype, Element, File, Found, Group, LinkTarget};
-use h5matrix::{Object, ObjectKind};
+use h5matrix::{Dataset, Datatype, File, Filter, Found, Group, Link, LinkTarget, Object, ObjectKind};
 use jni::Env;
-use jni::objects::JByteArray;
 
+use crate::codec::{Reply, unlisted};
 use crate::failure::{Result, invalid};
 use crate::handles::Handle;
-use crate::java::{signed, text};
-use crate::message::Message;
+use crate::java::signed;
+use crate::wire::{self, DatasetDescription, Entry, Header, OpenedObject};
 
-/// What an `io.h5matrix.H5Object` holds.
+/// The native object behind an `io.h5matrix.H5Object`.
 pub(crate) enum Node {
     Group(Group),
     Dataset(Dataset),
@@ -19,12 +17,18 @@ pub(crate) enum Node {
 }
 
 impl Node {
-    fn open(object: Object) -> h5matrix::Result<Self> {
-        match object.kind() {
+    /// Fails unless the object is of that kind.
+    fn open_as(kind: ObjectKind, object: Object) -> h5matrix::Result<Self> {
+        match kind {
             ObjectKind::Group => object.into_group().map(Self::Group),
             ObjectKind::Dataset => Self::of_dataset(object.into_dataset()?),
-            _ => object.clone().into_datatype().map(|datatype| Self::Datatype(object, datatype)),
+            ObjectKind::Datatype => object.clone().into_datatype().map(|datatype| Self::Datatype(object, datatype)),
+            _ => unlisted(),
         }
+    }
+
+    fn open(object: Object) -> h5matrix::Result<Self> {
+        Self::open_as(object.kind(), object)
     }
 
     pub(crate) fn of_dataset(dataset: Dataset) -> h5matrix::Result<Self> {
@@ -47,151 +51,121 @@ impl Node {
         if let Self::Dataset(dataset) = self { Ok(dataset) } else { Err(invalid("the handle is not a dataset's")) }
     }
 
-    /// Keeps the node until `parent`'s file is closed, and describes it.
-    fn describe(self, env: &mut Env, parent: &Handle, message: &mut Message) -> Result<()> {
+    /// Gives the node a handle that lasts until `parent`'s file is closed, and describes it.
+    fn register(self, env: &mut Env, parent: &Handle) -> Result<OpenedObject> {
         let object = self.object();
-        message.text(object.file().name()).text(object.path()).long(object.address()).long(object.link_count().into());
-        match &self {
-            Self::Group(_) => message.choice(0),
-            Self::Dataset(dataset) => message.choice(1).dataset(dataset),
-            Self::Datatype(_, datatype) => message.choice(2).datatype(datatype),
+        let header = Header {
+            file: object.file().name().to_owned(),
+            path: object.path().to_owned(),
+            address: object.address(),
+            link_count: object.link_count().into(),
         };
-        message.long(parent.derive(env, self)? as u64);
-        Ok(())
-    }
-
-    pub(crate) fn hand_over<'l>(self, env: &mut Env<'l>, parent: &Handle) -> Result<JByteArray<'l>> {
-        let (object, mut message) = (self.object().clone(), Message::default());
-        self.describe(env, parent, &mut message)?;
-        message.send(env, &object)
-    }
-}
-
-fn check_shape(owner: &Object, shape: &[u64]) -> h5matrix::Result<()> {
-    shape.iter().try_for_each(|&extent| signed(extent).map(drop)).map_err(|error| owner.blame(error))
-}
-
-impl Message {
-    fn dataset(&mut self, dataset: &Dataset) -> &mut Self {
-        self.longs(dataset.shape()).flag(dataset.is_null()).long(dataset.element_count()).datatype(dataset.datatype());
-        // A limit beyond a long is none for Java.
-        let limit = |most: Option<u64>| most.filter(|&most| signed(most).is_ok()).unwrap_or(u64::MAX);
-        self.list(dataset.max_shape(), |message, &most| message.long(limit(most)));
-        self.variant(dataset.layout()).optional(dataset.chunk_shape(), Self::longs);
-        self.list(dataset.filters(), |message, filter| {
-            message.int(filter.id()).text(filter.name());
-            message.list(filter.parameters(), |message, &value| message.long(value.into())).flag(filter.is_optional())
+        Ok(match &self {
+            Self::Group(_) => OpenedObject::Group { header, handle: parent.derive(env, self)? },
+            Self::Dataset(dataset) => {
+                OpenedObject::Dataset { header, description: dataset.into(), handle: parent.derive(env, self)? }
+            }
+            Self::Datatype(_, datatype) => {
+                OpenedObject::Datatype { header, datatype: datatype.into(), handle: parent.derive(env, self)? }
+            }
         })
     }
 
-    fn link_target(&mut self, target: &LinkTarget) -> &mut Self {
-        match target {
-            LinkTarget::Hard(address) => self.choice(0).long(*address),
-            LinkTarget::Soft(path) => self.choice(1).text(path),
-            LinkTarget::External { file, path, .. } => self.choice(2).text(file).text(path),
-            LinkTarget::User(class) => self.choice(3).int(*class),
-            _ => self.unknown(),
-        }
+    pub(crate) fn hand_over(self, env: &mut Env, parent: &Handle) -> Result<Reply<OpenedObject>> {
+        let object = self.object().clone();
+        Reply::from(self.register(env, parent)?).about(&object)
     }
 }
 
-pub(crate) fn root<'l>(env: &mut Env<'l>, handle: Handle) -> Result<JByteArray<'l>> {
+/// Refuses an extent that exceeds a Java `long`.
+pub(crate) fn check_shape(owner: &Object, shape: &[u64]) -> h5matrix::Result<()> {
+    shape.iter().try_for_each(|&extent| signed(extent, owner).map(drop))
+}
+
+pub(crate) fn root(env: &mut Env, handle: Handle) -> Result<Reply<OpenedObject>> {
     Node::Group(handle.get::<File>(env)?.root()).hand_over(env, &handle)
 }
 
-/// `kind` is 0 for a group, 1 for a dataset, and otherwise any.
-pub(crate) fn open<'l>(env: &mut Env<'l>, handle: Handle, path: JByteArray, kind: i32) -> Result<JByteArray<'l>> {
-    let object = handle.get::<Node>(env)?.group()?.object(&text(env, &path)?)?;
-    let node = match kind {
-        0 => Node::Group(object.into_group()?),
-        1 => Node::of_dataset(object.into_dataset()?)?,
-        _ => Node::open(object)?,
-    };
-    node.hand_over(env, &handle)
+pub(crate) fn open_object(
+    env: &mut Env,
+    handle: Handle,
+    path: String,
+    required_kind: Option<ObjectKind>,
+) -> Result<Reply<OpenedObject>> {
+    let object = handle.get::<Node>(env)?.group()?.object(&path)?;
+    Node::open_as(required_kind.unwrap_or(object.kind()), object)?.hand_over(env, &handle)
 }
 
-/// Follows a reference that was read from the handle's object. `file` may be null.
-pub(crate) fn follow<'l>(env: &mut Env<'l>, handle: Handle, file: JByteArray, address: i64) -> Result<JByteArray<'l>> {
-    let (origin, file) = (handle.get::<Node>(env)?, (!file.is_null()).then(|| text(env, &file)).transpose()?);
-    let target = origin.object().file().follow_address(file.as_deref(), address as u64)?;
+/// Follows a reference that was read from the handle's object.
+pub(crate) fn follow(env: &mut Env, handle: Handle, file: Option<String>, address: i64) -> Result<Reply<OpenedObject>> {
+    let target = handle.get::<Node>(env)?.object().file().follow_address(file.as_deref(), address.cast_unsigned())?;
     Node::open(target)?.hand_over(env, &handle)
 }
 
-pub(crate) fn links<'l>(env: &mut Env<'l>, handle: Handle) -> Result<JByteArray<'l>> {
+pub(crate) fn links(env: &mut Env, handle: Handle) -> Result<Reply<Vec<wire::Link>>> {
     let node = handle.get::<Node>(env)?;
-    let links = node.group()?.links()?;
-    let mut message = Message::default();
-    message.list(&links, |message, link| message.text(&link.name).link_target(&link.target)).send(env, node.object())
+    let link = |Link { name, target, .. }| wire::Link { name, target: target.into() };
+    Reply::from_iter(node.group()?.links()?.into_iter().map(link)).about(node.object())
 }
 
-/// Gives entries until the message ends.
-pub(crate) fn walk<'l>(env: &mut Env<'l>, handle: Handle) -> Result<JByteArray<'l>> {
-    let (node, mut message) = (handle.get::<Node>(env)?, Message::default());
-    for entry in node.group()?.walk() {
-        message.text(&entry.path);
-        let (object, first_path) = match entry.found {
-            Found::Object(object) => (object, None),
-            Found::Again { object, first_path, .. } => (object, Some(first_path)),
-            other => {
-                match other {
-                    Found::Link(target) => message.choice(2).link_target(&target),
-                    Found::Unreadable(error) => message.choice(3).error(&error),
-                    Found::Unlistable(error) => message.choice(4).error(&error),
-                    _ => message.unknown(),
-                };
-                continue;
-            }
+pub(crate) fn walk(env: &mut Env, handle: Handle) -> Result<Reply<Vec<Entry>>> {
+    let node = handle.get::<Node>(env)?;
+    let entries = node.group()?.walk().map(|entry| describe_entry(env, &handle, entry.path, entry.found));
+    entries.collect::<Result<Reply<_>>>()?.about(node.object())
+}
+
+fn describe_entry(env: &mut Env, parent: &Handle, path: String, found: Found) -> Result<Entry> {
+    let (object, first_path) = match found {
+        Found::Object(object) => (object, None),
+        Found::Again { object, first_path, .. } => (object, Some(first_path)),
+        Found::Link(target) => return Ok(Entry::Link { path, target: target.into() }),
+        Found::Unreadable(error) => return Ok(Entry::Unreadable { path, error: error.into() }),
+        Found::Unlistable(error) => return Ok(Entry::Unlistable { path, error: error.into() }),
+        _ => unlisted(),
+    };
+    Ok(match (Node::open(object), first_path) {
+        (Ok(node), None) => Entry::Found { path, object: node.register(env, parent)? },
+        (Ok(node), Some(first_path)) => Entry::Again { path, first_path, object: node.register(env, parent)? },
+        (Err(error), _) => Entry::Unreadable { path, error: error.into() },
+    })
+}
+
+impl From<&Dataset> for DatasetDescription {
+    fn from(dataset: &Dataset) -> Self {
+        let filter = |filter: &Filter| wire::Filter {
+            id: filter.id().into(),
+            name: filter.name().to_owned(),
+            parameters: filter.parameters().iter().map(|&value| value.into()).collect(),
+            is_optional: filter.is_optional(),
         };
-        match (Node::open(object), first_path) {
-            (Ok(node), None) => node.describe(env, &handle, message.choice(0))?,
-            (Ok(node), Some(first_path)) => node.describe(env, &handle, message.choice(1).text(&first_path))?,
-            (Err(error), _) => _ = message.choice(3).error(&error),
+        Self {
+            shape: dataset.shape().to_vec(),
+            is_null: dataset.is_null(),
+            element_count: dataset.element_count(),
+            datatype: dataset.datatype().into(),
+            // For Java, a limit that exceeds a `long` is no limit.
+            max_shape: dataset.max_shape().iter().map(|&most| most?.try_into().ok()).collect(),
+            layout: dataset.layout(),
+            chunk_shape: dataset.chunk_shape().map(<[_]>::to_vec),
+            filters: dataset.filters().iter().map(filter).collect(),
         }
     }
-    message.send(env, node.object())
 }
 
-pub(crate) fn attribute_names<'l>(env: &mut Env<'l>, handle: Handle) -> Result<JByteArray<'l>> {
-    let node = handle.get::<Node>(env)?;
-    let attributes = node.object().attributes()?;
-    Message::default().list(&attributes, |message, (name, _)| message.text(name)).send(env, node.object())
+impl From<LinkTarget> for wire::LinkTarget {
+    fn from(target: LinkTarget) -> Self {
+        match target {
+            LinkTarget::Hard(address) => Self::Hard { address },
+            LinkTarget::Soft(path) => Self::Soft { path },
+            LinkTarget::External { file, path, .. } => Self::External { file, path },
+            LinkTarget::User(class) => Self::User { link_class: class.into() },
+            _ => unlisted(),
+        }
+    }
 }
 
-/// Describes the attribute, if there is one or it is `required`.
-pub(crate) fn attribute<'l>(
-    env: &mut Env<'l>,
-    handle: Handle,
-    name: JByteArray,
-    required: bool,
-) -> Result<JByteArray<'l>> {
-    let (node, name) = (handle.get::<Node>(env)?, text(env, &name)?);
-    let owner = node.object();
-    let found = if required { Some(owner.attribute(&name)?) } else { owner.find_attribute(&name)? };
-    found.iter().try_for_each(|attribute| check_shape(owner, attribute.shape()))?;
-    let mut message = Message::default();
-    message.optional(found, |message, it| message.longs(it.shape()).flag(it.is_null()).datatype(it.datatype()));
-    message.send(env, owner)
-}
-
-/// `form` is one of the constants of `io.h5matrix.H5Attribute`.
-pub(crate) fn read_attribute<'l>(
-    env: &mut Env<'l>,
-    handle: Handle,
-    name: JByteArray,
-    form: i32,
-) -> Result<JByteArray<'l>> {
-    let node = handle.get::<Node>(env)?;
-    let (attribute, mut message) = (node.object().attribute(&text(env, &name)?)?, Message::default());
-    match form {
-        0 => message.list(&numbers(&attribute)?, |message, &value| message.double(value)),
-        1 => message.list(&numbers::<i64>(&attribute)?, |message, &value| message.long(value as u64)),
-        2 => message.texts(&attribute.read_strings()?),
-        3 => message.list(&attribute.read_values()?, Message::value),
-        _ => return Err(invalid(format!("there is no form {form}"))),
-    };
-    message.send(env, node.object())
-}
-
-fn numbers<T: Element>(attribute: &Attribute) -> h5matrix::Result<Vec<T>> {
-    Ok(attribute.read::<T, IxDyn>()?.into_raw_vec_and_offset().0)
+impl From<h5matrix::Error> for wire::Error {
+    fn from(error: h5matrix::Error) -> Self {
+        Self { kind: error.kind(), message: error.to_string() }
+    }
 }

@@ -1,62 +1,47 @@
-//! Packed arrays. They stand alone, so they outlive their file. Java has checked every index and length.
+//! Packed arrays, which stay usable after their file is closed. Java has checked every index and length.
 
 use h5matrix::internal::zeroed;
-use h5matrix::{ElementType, Matrix, PackOptions, PackedArray, engine};
+use h5matrix::{ElementType, Matrix, PackedArray, engine};
 use jni::Env;
-use jni::objects::{JDoubleArray, JLongArray, JObject};
+use jni::objects::JDoubleArray;
 
+use crate::codec::Reply;
 use crate::failure::{Result, invalid};
 use crate::handles::{self, Handle};
-use crate::java::long_array;
+use crate::options::pack_options;
 use crate::progress::Listener;
-use crate::view::View;
+use crate::view::JavaView;
+use crate::wire::{OpenedPacked, PackSetting};
 
-/// Gives the id, the rows, the columns, the non-zeros and the bytes. An option of 0 is the default.
-pub(crate) fn read<'l>(
-    env: &mut Env<'l>,
-    handle: Handle,
-    scratch_bytes: i64,
-    max_block_rows: i64,
-    threads: i32,
-    listener: Listener,
-) -> Result<JLongArray<'l>> {
-    let (matrix, mut packing) = (handle.get::<Matrix>(env)?, PackOptions::default());
-    if scratch_bytes > 0 {
-        packing = packing.scratch_bytes(scratch_bytes as u64);
-    }
-    if max_block_rows > 0 {
-        packing = packing.max_block_rows(max_block_rows as u64);
-    }
-    let packed = listener.watch(env, threads, |options| matrix.with_options(options).read_packed_with(&packing))?;
-    let facts = [0, packed.rows(), packed.cols(), packed.non_zeros(), packed.byte_size()];
-    // The array comes first, so that a full heap cannot leave the cells without an owner.
-    let answer = long_array(env, bytemuck::cast_slice(&facts))?;
-    answer.set_region(env, 0, &[handles::add(packed)])?;
-    Ok(answer)
-}
-
-pub(crate) fn cell(env: &mut Env, handle: Handle, row: i64, col: i64) -> Result<f64> {
-    Ok(handle.get::<PackedArray>(env)?.get(row as u64, col as u64)?)
-}
-
-pub(crate) fn tile(
+pub(crate) fn read_packed(
     env: &mut Env,
     handle: Handle,
-    row: i64,
-    col: i64,
-    storage: JObject,
-    layout: JLongArray,
-) -> Result<i64> {
-    let (packed, view) = (handle.get::<PackedArray>(env)?, View::new(env, &storage, &layout)?);
+    settings: Vec<PackSetting>,
+    threads: u32,
+    listener: Listener,
+) -> Result<Reply<OpenedPacked>> {
+    let (matrix, packing) = (handle.get::<Matrix>(env)?, pack_options(settings));
+    let packed = listener.watch(env, threads, |options| matrix.with_options(options).read_packed_with(&packing))?;
+    let (rows, cols, non_zeros, byte_size) = (packed.rows(), packed.cols(), packed.non_zeros(), packed.byte_size());
+    let id = handles::add(packed);
+    Ok(Reply::from(OpenedPacked { id, rows, cols, non_zeros, byte_size }).owning(id))
+}
+
+pub(crate) fn packed_cell(env: &mut Env, handle: Handle, row: u64, col: u64) -> Result<f64> {
+    Ok(handle.get::<PackedArray>(env)?.get(row, col)?)
+}
+
+pub(crate) fn packed_tile(env: &mut Env, handle: Handle, row: u64, col: u64, target: JavaView) -> Result<u64> {
+    let (packed, view) = (handle.get::<PackedArray>(env)?, target.get(env)?);
     if view.kind != ElementType::Float64 {
         return Err(invalid("a tile needs a view of doubles"));
     }
-    let (row, col, [rows, cols]) = (row as u64, col as u64, view.shape);
-    Ok(engine::read_tile(&packed, row..row + rows, col..col + cols, view.order, &view)? as i64)
+    let [rows, cols] = view.shape;
+    Ok(engine::read_tile(&packed, row..row + rows, col..col + cols, view.order, &view)?)
 }
 
 /// Both vectors are copied, since no array may be pinned while the product runs.
-pub(crate) fn product(
+pub(crate) fn packed_product(
     env: &mut Env,
     handle: Handle,
     x: JDoubleArray,

@@ -26,7 +26,7 @@ impl Listener<'_> {
     pub(crate) fn watch<T>(
         &self,
         env: &Env,
-        threads: i32,
+        threads: u32,
         read: impl FnOnce(ReadOptions) -> h5matrix::Result<T>,
     ) -> Result<T> {
         let listener = if self.0.is_null() { Global::null() } else { env.new_global_ref(&self.0)? };
@@ -51,7 +51,7 @@ impl Watch {
                 (arguments.map(|value| value.as_jni()), ReturnType::Primitive(Primitive::Boolean));
             // SAFETY: the method was looked up in this class with the signature (ProgressListener, long, long)boolean.
             let answer =
-                unsafe { env.call_static_method_unchecked(&java().native, java().proceed, boolean, &arguments) };
+                unsafe { env.call_static_method_unchecked(&java().callbacks, java().proceed, boolean, &arguments) };
             answer.and_then(|answer| answer.z()).unwrap_or_else(|error| {
                 let _ = self.thrown.set(take_exception(env).map_or(error.into(), Failure::Thrown));
                 false

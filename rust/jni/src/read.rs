@@ -1,110 +1,101 @@
-//! Files, matrices and row cursors.
+//! Opens files and matrices, and reads dense matrices whole or by rows.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use h5matrix::engine::{self, RowCursor};
-use h5matrix::{Error, ErrorKind, File, Matrix, OpenOptions};
+use h5matrix::{Error, ErrorKind, File, Matrix};
 use jni::Env;
-use jni::objects::{JByteArray, JLongArray, JObject};
+use jni::objects::JLongArray;
 
 use crate::failure::Result;
 use crate::handles::{self, Handle, exclusive};
-use crate::java::{Texts, file_path, long_array, longs, signed, text};
-use crate::limits::Limits;
+use crate::java::signed;
+use crate::options::open_options;
 use crate::progress::Listener;
 use crate::source::SourceReader;
 use crate::streams::Channel;
-use crate::view::View;
+use crate::view::JavaView;
+use crate::wire::{OpenSetting, OpenedMatrix};
 
-pub(crate) fn open_file(env: &mut Env, path: JByteArray, allowed: Texts, limits: Limits) -> Result<i64> {
-    let options = allowed.file_paths(env)?.into_iter().fold(limits.options(env)?, OpenOptions::allow_folder);
-    Ok(handles::add(File::open_with(file_path(env, &path)?, &options)?))
+pub(crate) fn open_file(_: &mut Env, path: PathBuf, settings: Vec<OpenSetting>) -> Result<i64> {
+    Ok(handles::add(File::open_with(path, &open_options(settings))?))
 }
 
-pub(crate) fn open_source(env: &mut Env, name: JByteArray, reader: SourceReader, limits: Limits) -> Result<i64> {
-    Ok(handles::add(File::from_source_with(&text(env, &name)?, reader.keep(env)?, &limits.options(env)?)?))
+pub(crate) fn open_source(
+    env: &mut Env,
+    name: String,
+    reader: SourceReader,
+    settings: Vec<OpenSetting>,
+) -> Result<i64> {
+    Ok(handles::add(File::from_source_with(&name, reader.keep(env)?, &open_options(settings))?))
 }
 
 pub(crate) fn open_stream(
     env: &mut Env,
-    name: JByteArray,
+    name: String,
     stream: Channel,
-    spool: JByteArray,
-    limits: Limits,
+    spool_folder: PathBuf,
+    settings: Vec<OpenSetting>,
 ) -> Result<i64> {
-    let (name, spool, options) = (text(env, &name)?, file_path(env, &spool)?, limits.options(env)?);
-    Ok(handles::add(File::spooled(&name, stream.keep(env)?, &spool, &options)?))
+    Ok(handles::add(File::spooled(&name, stream.keep(env)?, &spool_folder, &open_options(settings))?))
 }
 
 pub(crate) fn is_marked_for_writing(env: &mut Env, handle: Handle) -> Result<bool> {
     Ok(handle.get::<File>(env)?.is_marked_for_writing())
 }
 
-/// Keeps the matrix, and gives its id, its rows, its columns and `more` in one array, to save calls.
-pub(crate) fn hand_over<'l>(
-    env: &mut Env<'l>,
-    parent: &Handle,
-    matrix: Matrix,
-    more: &[u64],
-) -> Result<JLongArray<'l>> {
-    let mut values = Vec::with_capacity(3 + more.len());
-    for &value in [0, matrix.rows(), matrix.cols()].iter().chain(more) {
-        values.push(signed(value).map_err(|error| matrix.object().blame(error))?);
-    }
-    values[0] = parent.derive(env, matrix)?;
-    long_array(env, &values)
+/// Gives the matrix a handle that lasts until `parent`'s file is closed. The shape comes along, to save calls.
+pub(crate) fn hand_over(env: &mut Env, parent: &Handle, matrix: Matrix) -> Result<OpenedMatrix> {
+    let [rows, cols] = [matrix.rows(), matrix.cols()].map(|extent| signed(extent, matrix.object()));
+    Ok(OpenedMatrix { rows: rows?, cols: cols?, handle: parent.derive(env, matrix)? })
 }
 
-pub(crate) fn open_matrix<'l>(
-    env: &mut Env<'l>,
-    handle: Handle,
-    path: JByteArray,
-    raw: bool,
-) -> Result<JLongArray<'l>> {
-    let (file, path) = (handle.get::<File>(env)?, text(env, &path)?);
+pub(crate) fn open_matrix(env: &mut Env, handle: Handle, path: String, raw: bool) -> Result<OpenedMatrix> {
+    let file = handle.get::<File>(env)?;
     let matrix = if raw { file.raw_matrix(&path) } else { file.matrix(&path) }?;
-    hand_over(env, &handle, matrix, &[])
+    hand_over(env, &handle, matrix)
 }
 
-pub(crate) fn matrix_path<'l>(env: &mut Env<'l>, handle: Handle) -> Result<JByteArray<'l>> {
-    let matrix = handle.get::<Matrix>(env)?;
-    Ok(env.byte_array_from_slice(matrix.object().path().as_bytes())?)
+pub(crate) fn matrix_path(env: &mut Env, handle: Handle) -> Result<String> {
+    Ok(handle.get::<Matrix>(env)?.object().path().to_owned())
 }
 
-pub(crate) fn index(matrix: &Matrix, index: i64) -> h5matrix::Result<u64> {
+fn index(matrix: &Matrix, index: i64) -> h5matrix::Result<u64> {
     let negative = |_| Error::new(ErrorKind::OutOfRange, format!("the index {index} is negative"));
     u64::try_from(index).map_err(|error| matrix.object().blame(negative(error)))
 }
 
-pub(crate) fn slice<'l>(
-    env: &mut Env<'l>,
+/// Copies row or column indices, and refuses a negative one.
+pub(crate) fn indices(env: &Env, matrix: &Matrix, array: &JLongArray) -> Result<Vec<u64>> {
+    let mut indices = vec![0; array.len(env)?];
+    array.get_region(env, 0, &mut indices)?;
+    Ok(indices.into_iter().map(|at| index(matrix, at)).collect::<h5matrix::Result<_>>()?)
+}
+
+pub(crate) fn slice(
+    env: &mut Env,
     handle: Handle,
     top: i64,
     bottom: i64,
     left: i64,
     right: i64,
-) -> Result<JLongArray<'l>> {
+) -> Result<OpenedMatrix> {
     let matrix = handle.get::<Matrix>(env)?;
     let [top, bottom, left, right] = [top, bottom, left, right].map(|bound| index(&matrix, bound));
-    hand_over(env, &handle, matrix.slice(top?..bottom?, left?..right?)?, &[])
+    hand_over(env, &handle, matrix.slice(top?..bottom?, left?..right?)?)
 }
 
-pub(crate) fn select<'l>(
-    env: &mut Env<'l>,
-    handle: Handle,
-    indices: JLongArray,
-    columns: bool,
-) -> Result<JLongArray<'l>> {
+pub(crate) fn select(env: &mut Env, handle: Handle, chosen: JLongArray, of_columns: bool) -> Result<OpenedMatrix> {
     let matrix = handle.get::<Matrix>(env)?;
-    let indices =
-        longs(env, &indices)?.into_iter().map(|at| index(&matrix, at)).collect::<h5matrix::Result<Vec<_>>>()?;
-    let selected = if columns { matrix.select_cols(&indices) } else { matrix.select_rows(&indices) }?;
-    hand_over(env, &handle, selected, &[])
+    let chosen = indices(env, &matrix, &chosen)?;
+    let selected = if of_columns { matrix.select_cols(&chosen) } else { matrix.select_rows(&chosen) }?;
+    hand_over(env, &handle, selected)
 }
 
-pub(crate) fn transpose<'l>(env: &mut Env<'l>, handle: Handle) -> Result<JLongArray<'l>> {
+pub(crate) fn transpose(env: &mut Env, handle: Handle) -> Result<OpenedMatrix> {
     let matrix = handle.get::<Matrix>(env)?.transposed();
-    hand_over(env, &handle, matrix, &[])
+    hand_over(env, &handle, matrix)
 }
 
 pub(crate) fn open_cursor(env: &mut Env, handle: Handle) -> Result<i64> {
@@ -112,41 +103,38 @@ pub(crate) fn open_cursor(env: &mut Env, handle: Handle) -> Result<i64> {
     handle.derive(env, Mutex::new(RowCursor::new(matrix)))
 }
 
-/// Java has checked that the view has the matrix's shape.
+/// Gives the number of non-zeros. Java has checked that the view has the matrix's shape.
 pub(crate) fn read(
     env: &mut Env,
     handle: Handle,
-    storage: JObject,
-    layout: JLongArray,
+    target: JavaView,
     is_zeroed: bool,
-    threads: i32,
+    threads: u32,
     listener: Listener,
-) -> Result<i64> {
-    let (matrix, mut view) = (handle.get::<Matrix>(env)?, View::new(env, &storage, &layout)?);
+) -> Result<u64> {
+    let (matrix, mut view) = (handle.get::<Matrix>(env)?, target.get(env)?);
     view.is_zeroed = is_zeroed;
-    let read = |options| engine::read_matrix(&matrix.with_options(options), view.kind, view.order, &view);
-    Ok(listener.watch(env, threads, read)? as i64)
+    listener
+        .watch(env, threads, |options| engine::read_matrix(&matrix.with_options(options), view.kind, view.order, &view))
 }
 
-/// Java has checked that the view has the matrix's columns.
+/// Gives the number of non-zeros. Java has checked that the view has the matrix's columns.
 pub(crate) fn read_rows(
     env: &mut Env,
     handle: Handle,
     first: i64,
-    storage: JObject,
-    layout: JLongArray,
-    threads: i32,
+    target: JavaView,
+    threads: u32,
     listener: Listener,
-) -> Result<i64> {
-    let (cursor, view) = (handle.get::<Mutex<RowCursor>>(env)?, View::new(env, &storage, &layout)?);
+) -> Result<u64> {
+    let (cursor, view) = (handle.get::<Mutex<RowCursor>>(env)?, target.get(env)?);
     let mut cursor = exclusive(&cursor)?;
     let first = index(cursor.matrix(), first)?;
-    let read = |options| {
+    listener.watch(env, threads, |options| {
         cursor.set_options(options);
         let outcome = cursor.read_to(first..first + view.shape[0], view.kind, view.order, &view);
         // The options hold the listener, which might hold the cursor's handle and so keep it from ever being freed.
         cursor.set_options(Default::default());
         outcome
-    };
-    Ok(listener.watch(env, threads, read)? as i64)
+    })
 }

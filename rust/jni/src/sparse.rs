@@ -116,11 +116,11 @@ impl SparseSink<f64> for JavaSink<'_, '_> {
     }
 }
 
-fn with_threads(env: &mut Env, matrix: &Handle, threads: i32) -> Result<Matrix> {
+fn with_threads(env: &mut Env, matrix: &Handle, threads: u32) -> Result<Matrix> {
     Ok(matrix.get::<Matrix>(env)?.with_options(ReadOptions::default().threads(threads as usize)))
 }
 
-pub(crate) fn estimate_non_zeros(env: &mut Env, handle: Handle, threads: i32) -> Result<i64> {
+pub(crate) fn estimate_non_zeros(env: &mut Env, handle: Handle, threads: u32) -> Result<i64> {
     Ok(with_threads(env, &handle, threads)?.estimate_non_zeros()?.try_into().unwrap_or(i64::MAX))
 }
 
@@ -128,8 +128,8 @@ pub(crate) fn is_sparse(env: &mut Env, handle: Handle) -> Result<bool> {
     Ok(handle.get::<Matrix>(env)?.is_sparse())
 }
 
-pub(crate) fn csr_block_height(env: &mut Env, handle: Handle) -> Result<i64> {
-    Ok(engine::csr_block_height(&*handle.get(env)?) as i64)
+pub(crate) fn csr_block_height(env: &mut Env, handle: Handle) -> Result<u64> {
+    Ok(engine::csr_block_height(&*handle.get(env)?))
 }
 
 /// Gives a `Lines` whose arrays may be too long, or null if there are more than `limit` non-zeros. Java has checked
@@ -138,15 +138,15 @@ pub(crate) fn read_lines<'l>(
     env: &mut Env<'l>,
     handle: Handle,
     by_columns: bool,
-    limit: i32,
-    threads: i32,
+    limit: u32,
+    threads: u32,
     listener: Listener,
 ) -> Result<JavaLines<'l>> {
     let matrix = handle.get::<Matrix>(env)?;
     let (order, lines) = if by_columns { (Order::Columns, matrix.cols()) } else { (Order::Rows, matrix.rows()) };
     let mut sink = JavaSink { env, lines, threads: threads as usize, filling: None };
     let read = listener.watch(sink.env, threads, |options| {
-        engine::read_sparse(&matrix.with_options(options), order, limit as u64, &mut sink)
+        engine::read_sparse(&matrix.with_options(options), order, limit.into(), &mut sink)
     });
     let filling = sink.filling.transpose()?;
     read?;
@@ -187,14 +187,14 @@ impl AutoTarget for JavaTarget<'_, '_, '_> {
     }
 }
 
-/// `most_entries` is negative if the shape does not suit `int` pointers and indices.
+/// `most_entries` is `None` if the shape does not suit `int` pointers and indices.
 pub(crate) fn read_auto(
     env: &mut Env,
     handle: Handle,
-    most_entries: i32,
-    threads: i32,
+    most_entries: Option<u32>,
+    threads: u32,
     reader: SparseReader,
 ) -> Result<()> {
     let matrix = with_threads(env, &handle, threads)?;
-    engine::read_auto(&matrix, &mut JavaTarget { env, reader, most_entries: most_entries.try_into().ok() })
+    engine::read_auto(&matrix, &mut JavaTarget { env, reader, most_entries: most_entries.map(u64::from) })
 }

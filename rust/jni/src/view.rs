@@ -8,18 +8,90 @@ use std::{ptr, slice};
 use bytemuck::Pod;
 use h5matrix::ElementType;
 use h5matrix::engine::{Destination, Order, Origin, OriginPort, Port};
-use jni::Env;
-use jni::objects::{JByteBuffer, JLongArray, JObject, JObjectArray, JPrimitiveArray, TypeArray};
+use jni::ids::JFieldID;
+use jni::objects::{JByteArray, JByteBuffer, JClass, JObject, JObjectArray, JPrimitiveArray, TypeArray};
 use jni::refs::{Global, Reference};
+use jni::signature::JavaType;
+use jni::strings::JNIString;
+use jni::{Env, jni_sig, jni_str};
 
-use crate::failure::{Result, invalid};
-use crate::java::{attached, unreachable_array};
+use crate::codec::{Decoder, unlisted};
+use crate::failure::{Failure, Result};
+use crate::java::{attached, java, unreachable_array};
+use crate::wire::{Storage, ViewLayout};
 
-/// The element type that `io.h5matrix.ElementType` numbers so.
-pub(crate) fn element_kind(code: i64) -> Result<ElementType> {
-    use ElementType::*;
-    let kinds = [Float64, Float32, Int32, Int64, Int8, Int16, UInt8, UInt16, UInt32, UInt64, Bool];
-    kinds.get(code as usize).copied().ok_or_else(|| invalid(format!("there is no element type {code}")))
+/// The primitive types of Java that a view can hold.
+#[derive(Clone, Copy, PartialEq)]
+enum Primitive {
+    Double,
+    Float,
+    Int,
+    Long,
+}
+
+impl Primitive {
+    const ALL: [Self; 4] = [Self::Double, Self::Float, Self::Int, Self::Long];
+
+    /// The primitive has the size of the element type.
+    fn holding(kind: ElementType) -> Option<Self> {
+        use ElementType::*;
+        match kind {
+            Float64 => Some(Self::Double),
+            Float32 => Some(Self::Float),
+            Int32 => Some(Self::Int),
+            Int64 => Some(Self::Long),
+            Int8 | Int16 | UInt8 | UInt16 | UInt32 | UInt64 | Bool => None,
+            #[allow(unreachable_patterns)]
+            _ => unlisted(),
+        }
+    }
+
+    /// The JNI name of the class that such storage has.
+    fn class_name(self, storage: Storage) -> String {
+        let (descriptor, name) = match self {
+            Self::Double => ('D', "Double"),
+            Self::Float => ('F', "Float"),
+            Self::Int => ('I', "Int"),
+            Self::Long => ('J', "Long"),
+        };
+        match storage {
+            Storage::Array => format!("[{descriptor}"),
+            Storage::Arrays => format!("[[{descriptor}"),
+            Storage::Buffer => format!("java/nio/{name}Buffer"),
+        }
+    }
+}
+
+/// The fields of a `DenseView`, and the classes that its storage can have.
+pub(crate) struct ViewClasses {
+    storage: JFieldID,
+    layout: JFieldID,
+    classes: Vec<(Primitive, Storage, Global<JClass<'static>>)>,
+}
+
+impl ViewClasses {
+    pub(crate) fn find(env: &mut Env) -> jni::errors::Result<Self> {
+        let mut classes = Vec::new();
+        for primitive in Primitive::ALL {
+            for storage in [Storage::Array, Storage::Arrays, Storage::Buffer] {
+                let class = env.find_class(JNIString::new(primitive.class_name(storage)))?;
+                classes.push((primitive, storage, env.new_global_ref(&class)?));
+                env.delete_local_ref(class);
+            }
+        }
+        let view = env.find_class(jni_str!("io/h5matrix/DenseView"))?;
+        let storage = env.get_field_id(&view, jni_str!("storage"), jni_sig!("Ljava/lang/Object;"))?;
+        Ok(Self { storage, layout: env.get_field_id(&view, jni_str!("layout"), jni_sig!("[B"))?, classes })
+    }
+
+    /// The primitive type in `storage`. It must be the one that the layout states, or copies would corrupt the heap.
+    fn check(&self, env: &mut Env, storage: &JObject, layout: &ViewLayout) -> Result<Primitive> {
+        let stated = (Primitive::holding(layout.element_type), layout.storage);
+        match self.classes.iter().find(|&&(primitive, form, _)| (Some(primitive), form) == stated) {
+            Some((primitive, _, class)) if !storage.is_null() && env.is_instance_of(storage, class)? => Ok(*primitive),
+            Some(_) | None => Err(Failure::Bug(format!("the storage of a view does not hold {}", layout.element_type))),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +113,7 @@ pub(crate) struct View {
     /// Whether the storage is new, and so holds zeros.
     pub(crate) is_zeroed: bool,
     storage: Global<JObject<'static>>,
+    primitive: Primitive,
     form: Form,
     offset: u64,
     run: u64,
@@ -51,37 +124,52 @@ pub(crate) struct View {
 // alive. It is written only through the ports of `Destination::attach`, whose caller promises that they share no cell.
 unsafe impl Sync for View {}
 
-impl View {
-    /// From the two fields of a `DenseView`, which has checked them against each other.
-    pub(crate) fn new(env: &mut Env, storage: &JObject, layout: &JLongArray) -> Result<Self> {
-        let mut fields = [0; 8];
-        layout.get_region(env, 0, &mut fields)?;
-        let [kind, form, rows, cols, by_columns, offset, run, stride] = fields.map(|field| field as u64);
-        let form = match form {
-            0 => Form::Array,
-            1 => Form::Arrays,
-            _ if rows == 0 || cols == 0 => Form::Buffer { address: ptr::dangling_mut(), capacity: 0 },
-            _ => {
+/// An `io.h5matrix.DenseView`.
+#[repr(transparent)]
+pub(crate) struct JavaView<'l>(pub(crate) JObject<'l>);
+
+impl JavaView<'_> {
+    pub(crate) fn get(&self, env: &mut Env) -> Result<View> {
+        let views = &java().views;
+        // SAFETY: the object is a DenseView, and these are its fields of the types `Object` and `byte[]`. The array
+        // takes over the local reference.
+        let (storage, layout) = unsafe {
+            let storage = env.get_field_unchecked(&self.0, views.storage, JavaType::Object)?.l()?;
+            let layout = env.get_field_unchecked(&self.0, views.layout, JavaType::Array)?.l()?;
+            (storage, JByteArray::from_raw(env, layout.into_raw()))
+        };
+        let layout: ViewLayout = Decoder::receive(env, &layout)?.next()?;
+        let primitive = views.check(env, &storage, &layout)?;
+        let form = match layout.storage {
+            Storage::Array => Form::Array,
+            Storage::Arrays => Form::Arrays,
+            Storage::Buffer if layout.rows == 0 || layout.cols == 0 => {
+                Form::Buffer { address: ptr::dangling_mut(), capacity: 0 }
+            }
+            Storage::Buffer => {
                 // SAFETY: these two JNI functions take any direct `java.nio.Buffer`, and the cast serves only them.
-                let buffer = unsafe { env.as_cast_unchecked::<JByteBuffer>(storage) };
+                let buffer = unsafe { env.as_cast_unchecked::<JByteBuffer>(&storage) };
                 let (address, capacity) =
                     (env.get_direct_buffer_address(&buffer)?, env.get_direct_buffer_capacity(&buffer)?);
                 Form::Buffer { address, capacity }
             }
         };
-        Ok(Self {
-            kind: element_kind(kind as i64)?,
-            shape: [rows, cols],
-            order: if by_columns == 0 { Order::Rows } else { Order::Columns },
+        Ok(View {
+            kind: layout.element_type,
+            shape: [layout.rows, layout.cols],
+            order: if layout.by_columns { Order::Columns } else { Order::Rows },
             is_zeroed: false,
             storage: env.new_global_ref(storage)?,
+            primitive,
             form,
-            offset,
-            run,
-            stride,
+            offset: layout.offset,
+            run: layout.run,
+            stride: layout.stride,
         })
     }
+}
 
+impl View {
     /// Splits `count` cells from `first` on at the ends of runs.
     fn stretches(&self, first: u64, count: usize) -> impl Iterator<Item = Stretch> {
         let mut done = 0;
@@ -114,11 +202,11 @@ impl View {
         if let Form::Buffer { .. } = self.form {
             return work(&mut InBuffer(self));
         }
-        let outcome = attached(|env| match self.kind {
-            ElementType::Float64 => work(&mut InArrays::<f64> { view: self, env, cell: PhantomData }),
-            ElementType::Float32 => work(&mut InArrays::<f32> { view: self, env, cell: PhantomData }),
-            ElementType::Int32 => work(&mut InArrays::<i32> { view: self, env, cell: PhantomData }),
-            _ => work(&mut InArrays::<i64> { view: self, env, cell: PhantomData }),
+        let outcome = attached(|env| match self.primitive {
+            Primitive::Double => work(&mut InArrays::<f64> { view: self, env, cell: PhantomData }),
+            Primitive::Float => work(&mut InArrays::<f32> { view: self, env, cell: PhantomData }),
+            Primitive::Int => work(&mut InArrays::<i32> { view: self, env, cell: PhantomData }),
+            Primitive::Long => work(&mut InArrays::<i64> { view: self, env, cell: PhantomData }),
         });
         outcome.unwrap_or(Ok(()))
     }
@@ -213,15 +301,15 @@ impl<T: TypeArray> InArrays<'_, '_, T> {
         let outcome = view.stretches(first, count).try_for_each(|stretch| {
             let row = match view.form {
                 Form::Arrays => {
-                    // SAFETY: a view of this form holds an array of arrays. The wrapper does not own the reference.
+                    // SAFETY: `ViewClasses::check` has seen an array of arrays. The wrapper does not own it.
                     let arrays = unsafe { JObjectArray::<JObject>::from_raw(env, view.storage.as_raw()) };
                     Some(arrays.get_element(env, stretch.run)?)
                 }
-                _ => None,
+                Form::Array | Form::Buffer { .. } => None,
             };
             let raw = row.as_ref().map_or(view.storage.as_raw(), |row| row.as_raw());
-            // SAFETY: the reference is live, and is to an array of the view's element type, which is `T`. The
-            // wrapper does not own it.
+            // SAFETY: the reference is live, and `ViewClasses::check` has seen that the array holds the view's
+            // primitive type, which is `T`. The wrapper does not own the reference.
             let outcome = copy(env, &unsafe { JPrimitiveArray::from_raw(env, raw) }, &stretch);
             if let Some(row) = row {
                 env.delete_local_ref(row);

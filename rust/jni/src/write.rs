@@ -1,68 +1,19 @@
 //! Writers, and the datasets that take rows or tiles.
 
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
 use h5matrix::engine::{self, DatasetWriter, InputArray};
-use h5matrix::{Error, ErrorKind, WriteOptions, Writer};
-use jni::objects::{JByteArray, JLongArray, JObject};
-use jni::{Env, jni_sig, jni_str};
+use h5matrix::{ElementType, Error, ErrorKind, Writer};
+use jni::Env;
 
-use crate::failure::{Result, invalid};
+use crate::failure::{Failure, Result};
 use crate::handles::{self, Handle};
-use crate::java::{file_path, longs, text};
+use crate::options::write_options;
 use crate::streams::Channel;
-use crate::view::{View, element_kind};
-
-/// `H5Writer.UNKNOWN_ROWS`.
-const UNKNOWN_ROWS: i64 = -1;
-
-/// An `io.h5matrix.WriteOptions`.
-#[repr(transparent)]
-pub(crate) struct Options<'l>(JObject<'l>);
-
-impl Options<'_> {
-    pub(crate) fn get(&self, env: &mut Env) -> Result<WriteOptions> {
-        let mut field = |name| -> Result<_> {
-            let array = env.get_field(&self.0, name, jni_sig!("[J"))?.l()?;
-            let array = env.cast_local::<JLongArray>(array)?;
-            (!array.is_null()).then(|| longs(env, &array)).transpose()
-        };
-        let (chunks, max_shape) = (field(jni_str!("chunks"))?, field(jni_str!("maxShape"))?);
-        let Some(&[compression, level, stored_as, threads, switches]) = field(jni_str!("settings"))?.as_deref() else {
-            return Err(invalid("the options are of another version"));
-        };
-        let mut options = WriteOptions::default().threads(threads as usize);
-        options = match compression {
-            0 => options,
-            1 => options.gzip(level as u32),
-            2 => options.lz4(),
-            _ => options.zstd(level as i32),
-        };
-        let by_bit = [
-            WriteOptions::shuffle,
-            WriteOptions::fletcher32,
-            WriteOptions::replace,
-            WriteOptions::sparse,
-            WriteOptions::pack,
-        ];
-        for (bit, switch) in by_bit.into_iter().enumerate() {
-            if switches >> bit & 1 != 0 {
-                options = switch(options);
-            }
-        }
-        if stored_as >= 0 {
-            options = options.stored_as(element_kind(stored_as)?);
-        }
-        if let Some(chunks) = chunks {
-            options = options.chunks(bytemuck::cast_slice(&chunks));
-        }
-        if let Some(limits) = max_shape {
-            options = options.max_shape(&limits.into_iter().map(|most| most.try_into().ok()).collect::<Vec<_>>());
-        }
-        Ok(options)
-    }
-}
+use crate::view::{JavaView, View};
+use crate::wire::WriteSetting;
 
 struct OpenWriter {
     file: String,
@@ -97,39 +48,16 @@ impl OpenWriter {
         let _holding = Holding(self);
         Ok(work(&mut writer))
     }
-
-    fn with<T>(
-        &self,
-        env: &mut Env,
-        handle: &Handle,
-        call: impl FnOnce(&mut Writer) -> h5matrix::Result<T>,
-    ) -> Result<T> {
-        Ok(self.hold(|writer| writer.as_mut().map(call))?.ok_or_else(|| handle.closed(env))??)
-    }
-
-    fn place(&self, env: &Env, path: &JByteArray) -> Result<Place> {
-        Ok(Place { file: self.file.clone(), path: text(env, path)? })
-    }
 }
 
-/// Runs a call on the writer that concerns one path.
-pub(crate) fn change(
+/// Runs a call on the writer, after any that another thread is making.
+pub(crate) fn with_writer<T, E: Into<Failure>>(
     env: &mut Env,
     handle: &Handle,
-    path: &JByteArray,
-    call: impl FnOnce(&mut Writer, &str) -> h5matrix::Result<()>,
-) -> Result<()> {
-    change_calling_java(env, handle, path, |_, writer, path| Ok(call(writer, path)?))
-}
-
-pub(crate) fn change_calling_java(
-    env: &mut Env,
-    handle: &Handle,
-    path: &JByteArray,
-    call: impl FnOnce(&mut Env, &mut Writer, &str) -> Result<()>,
-) -> Result<()> {
-    let (open, path) = (handle.get::<OpenWriter>(env)?, text(env, path)?);
-    open.hold(|writer| writer.as_mut().map(|writer| call(env, writer, &path)))?.ok_or_else(|| handle.closed(env))?
+    call: impl FnOnce(&mut Env, &mut Writer) -> std::result::Result<T, E>,
+) -> Result<T> {
+    let outcome = handle.get::<OpenWriter>(env)?.hold(|writer| writer.as_mut().map(|writer| call(env, writer)))?;
+    outcome.ok_or_else(|| handle.closed(env))?.map_err(Into::into)
 }
 
 /// Where a dataset goes, for the errors that arise before the library is called.
@@ -139,6 +67,10 @@ struct Place {
 }
 
 impl Place {
+    fn new(env: &mut Env, writer: &Handle, path: String) -> Result<Self> {
+        Ok(Self { file: writer.get::<OpenWriter>(env)?.file.clone(), path })
+    }
+
     fn refuse(&self, kind: ErrorKind, cause: String) -> Error {
         Error::new(kind, cause).in_object(&self.path).in_file(&self.file)
     }
@@ -173,16 +105,14 @@ pub(crate) struct OpenDataset {
     pub(crate) writer: DatasetWriter,
 }
 
-pub(crate) fn open(env: &mut Env, path: JByteArray, appends: bool) -> Result<i64> {
-    let path = file_path(env, &path)?;
+pub(crate) fn open_writer(_: &mut Env, path: PathBuf, appends: bool) -> Result<i64> {
     let writer = if appends { Writer::append(&path) } else { Writer::create(&path) }?;
     Ok(keep(path.display().to_string(), writer))
 }
 
-pub(crate) fn open_stream(env: &mut Env, name: JByteArray, stream: Channel, spool: JByteArray) -> Result<i64> {
-    let file = text(env, &name)?;
-    let writer = Writer::spooled(&file, Box::new(stream.keep(env)?), &file_path(env, &spool)?)?;
-    Ok(keep(file, writer))
+pub(crate) fn open_stream_writer(env: &mut Env, name: String, stream: Channel, spool_folder: PathBuf) -> Result<i64> {
+    let writer = Writer::spooled(&name, Box::new(stream.keep(env)?), &spool_folder)?;
+    Ok(keep(name, writer))
 }
 
 pub(crate) fn keep(file: String, writer: Writer) -> i64 {
@@ -192,47 +122,63 @@ pub(crate) fn keep(file: String, writer: Writer) -> i64 {
 pub(crate) fn write(
     env: &mut Env,
     handle: Handle,
-    path: JByteArray,
-    shape: JLongArray,
-    storage: JObject,
-    layout: JLongArray,
-    options: Options,
+    path: String,
+    shape: Vec<i64>,
+    values: JavaView,
+    settings: Vec<WriteSetting>,
 ) -> Result<()> {
-    let open = handle.get::<OpenWriter>(env)?;
-    let (place, options, view) = (open.place(env, &path)?, options.get(env)?, View::new(env, &storage, &layout)?);
-    let array = place.array(&view, &place.shape(&longs(env, &shape)?)?)?;
-    open.with(env, &handle, |writer| engine::write_array(writer, &place.path, &array, &options))
+    let (place, view) = (Place::new(env, &handle, path)?, values.get(env)?);
+    let array = place.array(&view, &place.shape(&shape)?)?;
+    with_writer(env, &handle, |_, writer| engine::write_array(writer, &place.path, &array, &write_options(settings)))
 }
 
-pub(crate) fn start(
+/// If the dataset is open-ended, the first extent of its shape does not count.
+pub(crate) fn start_rows(
     env: &mut Env,
     handle: Handle,
-    path: JByteArray,
-    kind: i32,
-    shape: JLongArray,
-    by_rows: bool,
-    options: Options,
+    path: String,
+    kind: ElementType,
+    shape: Vec<i64>,
+    is_open_ended: bool,
+    settings: Vec<WriteSetting>,
 ) -> Result<i64> {
-    let open = handle.get::<OpenWriter>(env)?;
-    let (place, options, kind) = (open.place(env, &path)?, options.get(env)?, element_kind(kind.into())?);
-    let mut extents = longs(env, &shape)?;
-    let is_open_ended = by_rows && extents.first() == Some(&UNKNOWN_ROWS);
-    if is_open_ended {
-        extents[0] = 0;
-    }
-    let shape = place.shape(&extents)?;
-    let writer = open.with(env, &handle, |writer| match shape.split_first() {
-        _ if !by_rows => DatasetWriter::for_tiles(writer, &place.path, kind, &shape, &options),
-        Some((&rows, row_shape)) => {
-            DatasetWriter::for_rows(writer, &place.path, kind, (!is_open_ended).then_some(rows), row_shape, &options)
-        }
-        None => Err(place.refuse(ErrorKind::InvalidArgument, "a scalar has no rows".into())),
-    })?;
+    start(env, &handle, path, &shape, |writer, place, shape| {
+        let no_rows = || place.refuse(ErrorKind::InvalidArgument, "a scalar has no rows".into());
+        let (&rows, row_shape) = shape.split_first().ok_or_else(no_rows)?;
+        let rows = (!is_open_ended).then_some(rows);
+        DatasetWriter::for_rows(writer, &place.path, kind, rows, row_shape, &write_options(settings))
+    })
+}
+
+pub(crate) fn start_tiles(
+    env: &mut Env,
+    handle: Handle,
+    path: String,
+    kind: ElementType,
+    shape: Vec<i64>,
+    settings: Vec<WriteSetting>,
+) -> Result<i64> {
+    start(env, &handle, path, &shape, |writer, place, shape| {
+        DatasetWriter::for_tiles(writer, &place.path, kind, shape, &write_options(settings))
+    })
+}
+
+/// Has `create` start a dataset, and gives it a handle that ends with the writer.
+fn start(
+    env: &mut Env,
+    handle: &Handle,
+    path: String,
+    shape: &[i64],
+    create: impl FnOnce(&mut Writer, &Place, &[u64]) -> h5matrix::Result<DatasetWriter>,
+) -> Result<i64> {
+    let place = Place::new(env, handle, path)?;
+    let shape = place.shape(shape)?;
+    let writer = with_writer(env, handle, |_, writer| create(writer, &place, &shape))?;
     handle.derive(env, OpenDataset { place, row_shape: shape.into_iter().skip(1).collect(), writer })
 }
 
-pub(crate) fn append(env: &mut Env, handle: Handle, storage: JObject, layout: JLongArray) -> Result<()> {
-    let (dataset, view) = (handle.get::<OpenDataset>(env)?, View::new(env, &storage, &layout)?);
+pub(crate) fn append(env: &mut Env, handle: Handle, rows: JavaView) -> Result<()> {
+    let (dataset, view) = (handle.get::<OpenDataset>(env)?, rows.get(env)?);
     let shape = [&view.shape[..1], &dataset.row_shape].concat();
     Ok(dataset.writer.append(&dataset.place.array(&view, &shape)?)?)
 }
@@ -240,21 +186,20 @@ pub(crate) fn append(env: &mut Env, handle: Handle, storage: JObject, layout: JL
 pub(crate) fn write_tile(
     env: &mut Env,
     handle: Handle,
-    corner: JLongArray,
-    shape: JLongArray,
-    storage: JObject,
-    layout: JLongArray,
+    corner: Vec<i64>,
+    shape: Vec<i64>,
+    tile: JavaView,
 ) -> Result<()> {
-    let (dataset, view) = (handle.get::<OpenDataset>(env)?, View::new(env, &storage, &layout)?);
+    let (dataset, view) = (handle.get::<OpenDataset>(env)?, tile.get(env)?);
     let place = &dataset.place;
-    let corner = place.unsigned(&longs(env, &corner)?, ErrorKind::OutOfRange, "position")?;
-    Ok(dataset.writer.write_tile(&corner, &place.array(&view, &place.shape(&longs(env, &shape)?)?)?)?)
+    let corner = place.unsigned(&corner, ErrorKind::OutOfRange, "position")?;
+    Ok(dataset.writer.write_tile(&corner, &place.array(&view, &place.shape(&shape)?)?)?)
 }
 
 pub(crate) fn set_replace(env: &mut Env, handle: Handle, replace: bool) -> Result<()> {
-    handle.get::<OpenWriter>(env)?.with(env, &handle, |writer| {
+    with_writer(env, &handle, |_, writer| {
         writer.set_replace(replace);
-        Ok(())
+        Result::Ok(())
     })
 }
 

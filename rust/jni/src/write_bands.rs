@@ -3,16 +3,18 @@
 use h5matrix::engine::{self, InputArray, Order, Rows};
 use h5matrix::internal::zeroed;
 use h5matrix::{CsrArray, Error, ErrorKind, Matrix};
-use jni::objects::{JByteArray, JLongArray, JObject};
+use jni::objects::JObject;
 use jni::{Env, jni_sig, jni_str};
 
 use crate::failure::{Failure, Result, take_exception};
 use crate::handles::Handle;
 use crate::java::unreachable_array;
+use crate::options::write_options;
 use crate::progress::Listener;
 use crate::sparse::{Arrays, JavaLines};
-use crate::view::View;
-use crate::write::{Options, change_calling_java};
+use crate::view::JavaView;
+use crate::wire::WriteSetting;
+use crate::write::with_writer;
 
 /// The most lines in a band, and the most entries unless one line has more.
 const BAND: usize = 1 << 20;
@@ -47,19 +49,17 @@ fn give_bands(
 pub(crate) fn write_lines(
     env: &mut Env,
     handle: Handle,
-    path: JByteArray,
-    rows: i64,
-    cols: i64,
+    path: String,
+    rows: u64,
+    cols: u64,
     by_columns: bool,
     lines: JavaLines,
-    options: Options,
+    settings: Vec<WriteSetting>,
 ) -> Result<()> {
-    let (arrays, options, shape) = (lines.arrays(env)?, options.get(env)?, [rows as u64, cols as u64]);
+    let (arrays, options, shape) = (lines.arrays(env)?, write_options(settings), [rows, cols]);
     let (order, by_lines) = if by_columns { (Order::Columns, [shape[1], shape[0]]) } else { (Order::Rows, shape) };
-    change_calling_java(env, &handle, &path, |env, writer, path| {
-        Ok(engine::write_rows(writer, path, shape, order, &options, &mut |take| {
-            give_bands(env, &arrays, by_lines, take)
-        })?)
+    with_writer(env, &handle, |env, writer| {
+        engine::write_rows(writer, &path, shape, order, &options, &mut |take| give_bands(env, &arrays, by_lines, take))
     })
 }
 
@@ -79,10 +79,8 @@ impl BandSupply<'_> {
         let Ok(rows) = u64::try_from(rows) else { return Ok(false) };
         let lines = env.get_field(&self.0, jni_str!("lines"), jni_sig!("Lio/h5matrix/Lines;"))?.l()?;
         if lines.is_null() {
-            let storage = env.get_field(&self.0, jni_str!("storage"), jni_sig!("Ljava/lang/Object;"))?.l()?;
-            let layout = env.get_field(&self.0, jni_str!("layout"), jni_sig!("[J"))?.l()?;
-            let layout = env.cast_local::<JLongArray>(layout)?;
-            let view = View::new(env, &storage, &layout)?;
+            let view = env.get_field(&self.0, jni_str!("view"), jni_sig!("Lio/h5matrix/DenseView;"))?.l()?;
+            let view = JavaView(view).get(env)?;
             take(Rows::Dense(&InputArray::new(&view, view.kind, &view.shape, view.order)))?;
         } else {
             let arrays = JavaLines(lines).arrays(env)?;
@@ -96,16 +94,16 @@ impl BandSupply<'_> {
 pub(crate) fn write_bands(
     env: &mut Env,
     handle: Handle,
-    path: JByteArray,
-    rows: i64,
-    cols: i64,
+    path: String,
+    rows: u64,
+    cols: u64,
     supply: BandSupply,
-    options: Options,
+    settings: Vec<WriteSetting>,
 ) -> Result<()> {
-    let (options, shape) = (options.get(env)?, [rows as u64, cols as u64]);
-    change_calling_java(env, &handle, &path, |env, writer, path| {
+    let (options, shape) = (write_options(settings), [rows, cols]);
+    with_writer(env, &handle, |env, writer| {
         let mut from_java = None;
-        let written = engine::write_rows(writer, path, shape, Order::Rows, &options, &mut |take| loop {
+        let written = engine::write_rows(writer, &path, shape, Order::Rows, &options, &mut |take| loop {
             match env.with_local_frame(16, |env| supply.give_next(env, shape[1], take)) {
                 Ok(true) => {}
                 Ok(false) => return Ok(()),
@@ -123,14 +121,14 @@ pub(crate) fn write_bands(
 pub(crate) fn write_matrix(
     env: &mut Env,
     handle: Handle,
-    path: JByteArray,
+    path: String,
     matrix: Handle,
-    options: Options,
-    threads: i32,
+    settings: Vec<WriteSetting>,
+    threads: u32,
     listener: Listener,
 ) -> Result<()> {
-    let (matrix, options) = (matrix.get::<Matrix>(env)?, options.get(env)?);
-    change_calling_java(env, &handle, &path, |env, writer, path| {
-        listener.watch(env, threads, |reading| writer.write_matrix(path, &matrix.with_options(reading), &options))
+    let (matrix, options) = (matrix.get::<Matrix>(env)?, write_options(settings));
+    with_writer(env, &handle, |env, writer| {
+        listener.watch(env, threads, |reading| writer.write_matrix(&path, &matrix.with_options(reading), &options))
     })
 }

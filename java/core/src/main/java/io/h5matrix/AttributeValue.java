@@ -162,11 +162,11 @@ public final class AttributeValue {
     return new AttributeValue(copy, type, numbers, strings);
   }
 
-  void write(Handle writer, byte[] path, byte[] name) throws H5Exception {
+  void write(Handle writer, String path, String name) throws H5Exception {
     if (type == null) {
-      Native.stringAttribute(writer, path, name, shape, Native.utf8(strings));
+      Native.stringAttribute(writer, path, name, shape, Encoder.utf8(strings));
     } else {
-      Native.numberAttribute(writer, path, name, shape, type.code, numbers);
+      Native.numberAttribute(writer, path, name, shape, type, numbers);
     }
   }
 

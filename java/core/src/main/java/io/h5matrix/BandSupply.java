@@ -17,8 +17,7 @@ final class BandSupply {
 
   // The native library reads the block from these: the lines, or if they are null the view.
   private Lines lines;
-  private Object storage;
-  private long[] layout;
+  private DenseView view;
 
   BandSupply(String subject, long rows, long cols, Iterable<? extends DenseOrCsr> blocks) {
     this.subject = subject;
@@ -30,7 +29,7 @@ final class BandSupply {
   /** Called by the native library. Gives the block's rows, or -1 at the end of a pass. */
   private long advance() throws H5Exception {
     lines = null;
-    storage = null;
+    view = null;
     if (pass == null) {
       pass = blocks.iterator();
       givenRows = 0;
@@ -47,9 +46,7 @@ final class BandSupply {
     if (block instanceof CsrArray csr) {
       lines = csr.lines;
     } else {
-      DenseView view = ((DenseArray) block).view();
-      storage = view.storage;
-      layout = view.layout;
+      view = ((DenseArray) block).view();
     }
     return block.rows();
   }

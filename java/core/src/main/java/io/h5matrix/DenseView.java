@@ -1,5 +1,6 @@
 package io.h5matrix;
 
+import io.h5matrix.Wire.Storage;
 import java.nio.Buffer;
 import java.nio.ByteOrder;
 import java.nio.DoubleBuffer;
@@ -24,30 +25,22 @@ import java.util.Arrays;
  * view covers what lies between its position and its limit at the time, and changes neither.
  */
 public final class DenseView {
-  // The forms of storage, as the native library knows them.
-  private static final int ARRAY = 0;
-  private static final int ARRAYS = 1;
-  private static final int BUFFER = 2;
-
   private final ElementType type;
-  private final int form;
+  private final Storage form;
   private final long rows;
   private final long cols;
 
   /** The number of cells in one array or buffer. */
   private final int capacity;
 
-  final Object storage;
+  // The native library reads these two fields. The layout is an encoded Wire.ViewLayout.
+  private final Object storage;
+  private final byte[] layout;
 
-  /** The geometry in one array, which the native library fetches with one call. */
-  final long[] layout;
-
-  /**
-   * Cells lie in runs of {@code run}: one in each array, or {@code stride} apart in the only one.
-   */
+  /** The cells lie in runs of {@code run}: one in each array, or {@code stride} apart in one. */
   private DenseView(
       ElementType type,
-      int form,
+      Storage form,
       Object storage,
       int capacity,
       long rows,
@@ -62,7 +55,10 @@ public final class DenseView {
     this.capacity = capacity;
     this.rows = rows;
     this.cols = cols;
-    layout = new long[] {type.code, form, rows, cols, columnOrder ? 1 : 0, offset, run, stride};
+    var encoder = new Encoder();
+    Wire.writeViewLayout(
+        encoder, new Wire.ViewLayout(type, form, rows, cols, columnOrder, offset, run, stride));
+    layout = encoder.toBytes();
   }
 
   /**
@@ -74,7 +70,7 @@ public final class DenseView {
    * @return the view
    */
   public static DenseView of(long rows, long cols, double[] values) {
-    return compact(ElementType.FLOAT64, ARRAY, values, values.length, rows, cols);
+    return compact(ElementType.FLOAT64, Storage.ARRAY, values, values.length, rows, cols);
   }
 
   /**
@@ -86,7 +82,7 @@ public final class DenseView {
    * @return the view
    */
   public static DenseView of(long rows, long cols, float[] values) {
-    return compact(ElementType.FLOAT32, ARRAY, values, values.length, rows, cols);
+    return compact(ElementType.FLOAT32, Storage.ARRAY, values, values.length, rows, cols);
   }
 
   /**
@@ -98,7 +94,7 @@ public final class DenseView {
    * @return the view
    */
   public static DenseView of(long rows, long cols, int[] values) {
-    return compact(ElementType.INT32, ARRAY, values, values.length, rows, cols);
+    return compact(ElementType.INT32, Storage.ARRAY, values, values.length, rows, cols);
   }
 
   /**
@@ -110,7 +106,7 @@ public final class DenseView {
    * @return the view
    */
   public static DenseView of(long rows, long cols, long[] values) {
-    return compact(ElementType.INT64, ARRAY, values, values.length, rows, cols);
+    return compact(ElementType.INT64, Storage.ARRAY, values, values.length, rows, cols);
   }
 
   /**
@@ -153,7 +149,7 @@ public final class DenseView {
               + "; call order(ByteOrder.nativeOrder()) on the ByteBuffer that it comes from");
     }
     Buffer remaining = values.slice();
-    return compact(type, BUFFER, remaining, remaining.capacity(), rows, cols);
+    return compact(type, Storage.BUFFER, remaining, remaining.capacity(), rows, cols);
   }
 
   /**
@@ -245,7 +241,7 @@ public final class DenseView {
 
   /** JNI gives the address of a read-only buffer like any other's. */
   boolean isReadOnly() {
-    return form == BUFFER && ((Buffer) storage).isReadOnly();
+    return form == Storage.BUFFER && ((Buffer) storage).isReadOnly();
   }
 
   static long cells(long rows, long cols) {
@@ -256,7 +252,7 @@ public final class DenseView {
   }
 
   private static DenseView compact(
-      ElementType type, int form, Object storage, int capacity, long rows, long cols) {
+      ElementType type, Storage form, Object storage, int capacity, long rows, long cols) {
     long cells = cells(rows, cols);
     if (cells > capacity) {
       throw new IllegalArgumentException(
@@ -267,7 +263,7 @@ public final class DenseView {
   }
 
   private DenseView strided(boolean columnOrder, int offset, long stride) {
-    if (form == ARRAYS) {
+    if (form == Storage.ARRAYS) {
       throw new IllegalArgumentException(
           "a view of several arrays keeps the layout it was made with");
     }
@@ -316,6 +312,6 @@ public final class DenseView {
       }
     }
     return new DenseView(
-        ElementType.FLOAT64, ARRAYS, checked, 0, rows, cols, columnOrder, 0, run, 0);
+        ElementType.FLOAT64, Storage.ARRAYS, checked, 0, rows, cols, columnOrder, 0, run, 0);
   }
 }

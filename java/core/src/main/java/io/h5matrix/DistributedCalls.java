@@ -20,8 +20,7 @@ final class DistributedCalls implements Distributed {
     ByteChannel before = ByteChannel.to(Objects.requireNonNull(head));
     ByteChannel after = ByteChannel.to(Objects.requireNonNull(tail));
     NativeLibrary.require();
-    byte[] spool = NativePaths.spoolFolder();
-    long id = Native.openWriterAround(Native.utf8(name), before, gap, after, spool);
+    long id = Native.openWriterAround(name, before, gap, after, NativeLibrary.temporaryFolder());
     return new H5Writer(new Handle(id, name, "writer"));
   }
 

@@ -6,32 +6,25 @@ package io.h5matrix;
  */
 public enum ElementType {
   /** Java's {@code double}. */
-  FLOAT64(0),
+  FLOAT64,
   /** Java's {@code float}. */
-  FLOAT32(1),
+  FLOAT32,
   /** Java's {@code int}. */
-  INT32(2),
+  INT32,
   /** Java's {@code long}. */
-  INT64(3),
+  INT64,
   /** A signed integer of 8 bits. */
-  INT8(4),
+  INT8,
   /** A signed integer of 16 bits. */
-  INT16(5),
+  INT16,
   /** An unsigned integer of 8 bits. */
-  UINT8(6),
+  UINT8,
   /** An unsigned integer of 16 bits. */
-  UINT16(7),
+  UINT16,
   /** An unsigned integer of 32 bits. */
-  UINT32(8),
+  UINT32,
   /** An unsigned integer of 64 bits. */
-  UINT64(9),
+  UINT64,
   /** Zero or one, as h5py stores a truth value. */
-  BOOL(10);
-
-  /** The number by which the native library knows the type. */
-  final int code;
-
-  ElementType(int code) {
-    this.code = code;
-  }
+  BOOL
 }

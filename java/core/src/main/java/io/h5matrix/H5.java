@@ -4,6 +4,7 @@ import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
 
 /**
@@ -38,8 +39,7 @@ public final class H5 {
    * @return the open file
    */
   public static H5RootObject H5Fopen(Path path) {
-    return H5RootObject.open(
-        path.toString(), null, () -> Native.rootOfFile(NativePaths.bytes(path), limits()));
+    return H5RootObject.open(path.toString(), null, () -> Native.rootOfFile(path, limits()));
   }
 
   /**
@@ -53,8 +53,7 @@ public final class H5 {
     return H5RootObject.open(
         INPUT,
         null,
-        () ->
-            Native.rootOfStream(Native.utf8(INPUT), channel, NativePaths.spoolFolder(), limits()));
+        () -> Native.rootOfStream(INPUT, channel, NativeLibrary.temporaryFolder(), limits()));
   }
 
   /**
@@ -67,7 +66,7 @@ public final class H5 {
     ByteChannel channel = ByteChannel.from(Objects.requireNonNull(reader));
     try {
       return H5RootObject.open(
-          READER, reader, () -> Native.rootOfReader(Native.utf8(READER), channel, limits()));
+          READER, reader, () -> Native.rootOfReader(READER, channel, limits()));
     } catch (H5RuntimeException failure) {
       try {
         reader.close();
@@ -122,7 +121,7 @@ public final class H5 {
    */
   public static H5RootObject H5Screate(Path path, long rows, long cols) {
     return H5RootObject.create(
-        path.toString(), rows, cols, () -> Native.rootForFile(NativePaths.bytes(path), rows, cols));
+        path.toString(), rows, cols, () -> Native.rootForFile(path, rows, cols));
   }
 
   /**
@@ -140,9 +139,7 @@ public final class H5 {
         OUTPUT,
         rows,
         cols,
-        () ->
-            Native.rootForStream(
-                Native.utf8(OUTPUT), channel, NativePaths.spoolFolder(), rows, cols));
+        () -> Native.rootForStream(OUTPUT, channel, NativeLibrary.temporaryFolder(), rows, cols));
   }
 
   /**
@@ -154,7 +151,7 @@ public final class H5 {
    * @param name the dataset's path
    */
   public static void H5Dcreate(H5RootObject root, long maxRows, long maxCols, String name) {
-    root.run(handle -> Native.createDataset(handle, maxRows, maxCols, Native.utf8(name)));
+    root.run(handle -> Native.createDataset(handle, maxRows, maxCols, name));
   }
 
   /**
@@ -177,7 +174,7 @@ public final class H5 {
     // Whole rows take the faster way.
     long width = cols > 0 && data.length % cols == 0 ? cols : 1;
     DenseView values = DenseView.of(data.length / width, width, data);
-    root.run(handle -> Native.writeValues(handle, values.storage, values.layout));
+    root.run(handle -> Native.writeValues(handle, values));
   }
 
   /**
@@ -201,7 +198,7 @@ public final class H5 {
             }
           }
           DenseView values = DenseView.of(data.length, cols, data);
-          Native.writeValues(handle, values.storage, values.layout);
+          Native.writeValues(handle, values);
         });
   }
 
@@ -214,7 +211,7 @@ public final class H5 {
     root.close();
   }
 
-  private static long[] limits() throws H5Exception {
+  private static List<Wire.OpenSetting> limits() throws H5Exception {
     return OpenOptions.defaults().limits();
   }
 }

@@ -7,28 +7,14 @@ import java.util.List;
  * the elements flat and in row order, under the rules of {@link H5Dataset}.
  */
 public final class H5Attribute {
-  // The forms of a read, as the native library knows them.
-  private static final int DOUBLES = 0;
-  private static final int LONGS = 1;
-  private static final int STRINGS = 2;
-  private static final int VALUES = 3;
-
-  private interface Decoder<T> {
-    T read(Message message) throws H5Exception;
-  }
-
   private final H5Object owner;
   private final String name;
-  private final long[] shape;
-  private final boolean isNull;
-  private final Datatype datatype;
+  private final Wire.AttributeDescription description;
 
-  H5Attribute(H5Object owner, String name, long[] shape, boolean isNull, Datatype datatype) {
+  H5Attribute(H5Object owner, String name, Wire.AttributeDescription description) {
     this.owner = owner;
     this.name = name;
-    this.shape = shape;
-    this.isNull = isNull;
-    this.datatype = datatype;
+    this.description = description;
   }
 
   /** {@return the attribute's name} */
@@ -38,17 +24,17 @@ public final class H5Attribute {
 
   /** {@return the extent of each axis; none for a scalar, or for a null attribute} */
   public long[] shape() {
-    return shape.clone();
+    return description.shape().clone();
   }
 
   /** {@return whether the attribute has no shape and no element} */
   public boolean isNull() {
-    return isNull;
+    return description.isNull();
   }
 
   /** {@return the type of the elements} */
   public Datatype datatype() {
-    return datatype;
+    return description.datatype();
   }
 
   /**
@@ -58,7 +44,7 @@ public final class H5Attribute {
    * @throws H5Exception if the elements are not numbers, or one is too large
    */
   public double[] readDoubles() throws H5Exception {
-    return read(DOUBLES, Message::doubles);
+    return read(() -> Native.attributeDoubles(owner.handle, name));
   }
 
   /**
@@ -68,7 +54,7 @@ public final class H5Attribute {
    * @throws H5Exception if the elements are not numbers, or one is no long
    */
   public long[] readLongs() throws H5Exception {
-    return read(LONGS, Message::longs);
+    return read(() -> Native.attributeLongs(owner.handle, name));
   }
 
   /**
@@ -78,7 +64,7 @@ public final class H5Attribute {
    * @throws H5Exception if the elements are not strings, or cannot be read
    */
   public List<String> readStrings() throws H5Exception {
-    return read(STRINGS, message -> message.list(message::text));
+    return read(() -> Native.attributeStrings(owner.handle, name));
   }
 
   /**
@@ -88,15 +74,16 @@ public final class H5Attribute {
    * @throws H5Exception if they cannot be read
    */
   public List<Value> readValues() throws H5Exception {
-    ValueReader reader = ValueReader.of(datatype, owner.handle);
-    return read(VALUES, message -> message.list(() -> reader.read(message)));
+    ValueReader reader = ValueReader.of(datatype(), owner.handle);
+    return read(
+        () -> {
+          Decoder values = Native.attributeValues(owner.handle, name);
+          return values.readList(() -> reader.read(values));
+        });
   }
 
-  private <T> T read(int form, Decoder<T> decoder) throws H5Exception {
-    byte[] utf8 = Native.utf8(name);
+  private <T> T read(Reading.Call<T> call) throws H5Exception {
     return Heap.within(
-        (kind, cause) -> owner.failure(kind, "attribute \"" + name + "\": " + cause),
-        "",
-        () -> decoder.read(new Message(Native.readAttribute(owner.handle, utf8, form))));
+        (kind, cause) -> owner.failure(kind, "attribute \"" + name + "\": " + cause), "", call);
   }
 }

@@ -28,38 +28,20 @@ public final class H5Dataset extends H5Object {
   /** No element of a list counts for less of the heap. */
   private static final int LEAST_VALUE_BYTES = 24;
 
-  /** What the file says about a dataset. */
-  record Description(
-      long[] shape,
-      boolean isNull,
-      long elementCount,
-      Datatype datatype,
-      long[] maxShape,
-      Layout layout,
-      Optional<long[]> chunkShape,
-      List<Filter> filters) {
-    static Description read(Message in) throws H5Exception {
-      return new Description(
-          in.longs(),
-          in.flag(),
-          in.nextLong(),
-          Datatype.read(in),
-          in.longs(),
-          in.variant(Layout.values()),
-          in.optional(in::longs),
-          in.list(() -> new Filter(in.nextInt(), in.text(), in.list(in::nextLong), in.flag())));
-    }
-  }
-
   /** Makes a view of one of the four types of array. */
   private interface Viewer<A> {
     DenseView of(long rows, long cols, A array);
   }
 
-  private final Description description;
+  private final Wire.DatasetDescription description;
   private final Reading reading;
 
-  H5Dataset(Header header, Handle handle, Description description, Reading reading) {
+  H5Dataset(Header header, Handle handle, Wire.DatasetDescription description) {
+    this(header, handle, description, Reading.DEFAULTS);
+  }
+
+  private H5Dataset(
+      Header header, Handle handle, Wire.DatasetDescription description, Reading reading) {
     super(header, handle);
     this.description = description;
     this.reading = reading;
@@ -72,42 +54,42 @@ public final class H5Dataset extends H5Object {
 
   /** {@return the extent of each axis; none for a scalar, or for a null dataset} */
   public long[] shape() {
-    return description.shape.clone();
+    return description.shape().clone();
   }
 
   /** {@return the extent to which each axis may grow, or {@link #UNLIMITED}} */
   public long[] maxShape() {
-    return description.maxShape.clone();
+    return description.maxShape().stream().mapToLong(most -> most.orElse(UNLIMITED)).toArray();
   }
 
   /** {@return whether the dataset has no shape and no element} */
   public boolean isNull() {
-    return description.isNull;
+    return description.isNull();
   }
 
   /** {@return the number of elements} */
   public long elementCount() {
-    return description.elementCount;
+    return description.elementCount();
   }
 
   /** {@return the type of the elements} */
   public Datatype datatype() {
-    return description.datatype;
+    return description.datatype();
   }
 
   /** {@return how the elements are stored} */
   public Layout layout() {
-    return description.layout;
+    return description.layout();
   }
 
   /** {@return the shape of the chunks, if there are any} */
   public Optional<long[]> chunkShape() {
-    return description.chunkShape.map(long[]::clone);
+    return description.chunkShape().map(long[]::clone);
   }
 
   /** {@return the filters that chunks passed through, in the order of writing} */
   public List<Filter> filters() {
-    return description.filters;
+    return description.filters();
   }
 
   /**
@@ -128,8 +110,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception if there is no such member
    */
   public H5Dataset member(String name) throws H5Exception {
-    var member = (H5Dataset) read(new Message(Native.member(handle, Native.utf8(name))), handle);
-    return member.with(reading);
+    return ((H5Dataset) Native.member(handle, name)).with(reading);
   }
 
   /**
@@ -139,7 +120,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception if the elements are not numbers
    */
   public H5Matrix asMatrix() throws H5Exception {
-    return new H5Matrix(handle, Native.asMatrix(handle), reading);
+    return new H5Matrix(Native.asMatrix(handle), reading);
   }
 
   /**
@@ -352,7 +333,7 @@ public final class H5Dataset extends H5Object {
           try (Values values = values()) {
             while (values.hasNext()) {
               all.add(convert.apply(values.next()));
-              Heap.checkShare(values.builtBytes());
+              Heap.checkShare(values.heapBytes());
             }
           }
           return Collections.unmodifiableList(all);
@@ -393,14 +374,7 @@ public final class H5Dataset extends H5Object {
         this::failure,
         () -> {
           Native.readSlab(
-              handle,
-              slab.axes,
-              target.storage,
-              target.layout,
-              zeroed,
-              unsigned,
-              reading.threads(),
-              reading.listener());
+              handle, slab.axes, target, zeroed, unsigned, reading.threads(), reading.listener());
           return null;
         });
   }

@@ -60,12 +60,7 @@ public final class H5File implements Closeable {
    */
   public static H5File open(Path path, OpenOptions options) throws H5Exception {
     NativeLibrary.require();
-    byte[][] allowed = new byte[options.allowed.size()][];
-    for (int index = 0; index < allowed.length; index++) {
-      allowed[index] = NativePaths.bytes(options.allowed.get(index));
-    }
-    return new H5File(
-        Native.openFile(NativePaths.bytes(path), allowed, options.limits()), path.toString());
+    return new H5File(Native.openFile(path, options.limitsAndFolders()), path.toString());
   }
 
   /**
@@ -95,7 +90,7 @@ public final class H5File implements Closeable {
     var reader = new SourceReader(name, source);
     try {
       NativeLibrary.require();
-      return new H5File(Native.openSource(Native.utf8(name), reader, options.limits()), name);
+      return new H5File(Native.openSource(name, reader, options.limits()), name);
     } catch (H5Exception | RuntimeException | Error e) {
       reader.release();
       throw e;
@@ -127,9 +122,9 @@ public final class H5File implements Closeable {
   public static H5File open(String name, InputStream stream, OpenOptions options)
       throws H5Exception {
     NativeLibrary.require();
-    byte[] spool = NativePaths.spoolFolder();
     long id =
-        Native.openStream(Native.utf8(name), ByteChannel.from(stream), spool, options.limits());
+        Native.openStream(
+            name, ByteChannel.from(stream), NativeLibrary.temporaryFolder(), options.limits());
     return new H5File(id, name);
   }
 
@@ -163,7 +158,7 @@ public final class H5File implements Closeable {
   public H5Group root() throws H5Exception {
     handle.requireOpen();
     if (root == null) {
-      root = (H5Group) H5Object.read(new Message(Native.root(handle)), handle);
+      root = (H5Group) Native.root(handle);
     }
     return root;
   }
@@ -209,8 +204,9 @@ public final class H5File implements Closeable {
    * @throws H5Exception if the file is closed, or the paths do not fit the heap
    */
   public List<String> matrices() throws H5Exception {
-    return Message.texts(
+    return Heap.within(
         (kind, cause) -> new H5Exception(kind, name() + ": " + cause),
+        "",
         () -> Native.matrices(handle));
   }
 
@@ -235,8 +231,7 @@ public final class H5File implements Closeable {
    * @throws H5Exception if there is no such object, or it does not hold numbers
    */
   public H5Matrix matrix(String path) throws H5Exception {
-    return new H5Matrix(
-        handle, Native.openMatrix(handle, Native.utf8(path), false), Reading.DEFAULTS);
+    return new H5Matrix(Native.openMatrix(handle, path, false), Reading.DEFAULTS);
   }
 
   /**
@@ -248,8 +243,7 @@ public final class H5File implements Closeable {
    * @throws H5Exception as {@link #matrix(String)} does
    */
   public H5Matrix rawMatrix(String path) throws H5Exception {
-    return new H5Matrix(
-        handle, Native.openMatrix(handle, Native.utf8(path), true), Reading.DEFAULTS);
+    return new H5Matrix(Native.openMatrix(handle, path, true), Reading.DEFAULTS);
   }
 
   /**

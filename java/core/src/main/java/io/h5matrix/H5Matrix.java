@@ -25,9 +25,8 @@ public final class H5Matrix {
   private final long cols;
   private final Reading reading;
 
-  /** {@code opened} is a native matrix's id, rows and columns. */
-  H5Matrix(Handle parent, long[] opened, Reading reading) {
-    this(parent.derive(opened[0], "matrix"), opened[1], opened[2], reading);
+  H5Matrix(Wire.OpenedMatrix opened, Reading reading) {
+    this(opened.handle(), opened.rows(), opened.cols(), reading);
   }
 
   private H5Matrix(Handle handle, long rows, long cols, Reading reading) {
@@ -54,7 +53,7 @@ public final class H5Matrix {
    * @throws H5Exception if the file is closed
    */
   public Convention convention() throws H5Exception {
-    return new Message(Native.convention(handle)).variant(Convention.values());
+    return Native.convention(handle);
   }
 
   /**
@@ -66,7 +65,7 @@ public final class H5Matrix {
    * @throws H5Exception if they cannot be read
    */
   public Optional<List<String>> rowNames() throws H5Exception {
-    return new Labels(this, false).names();
+    return readLabels(() -> Native.names(handle, false));
   }
 
   /**
@@ -77,7 +76,7 @@ public final class H5Matrix {
    * @throws H5Exception if they cannot be read
    */
   public Optional<List<String>> colNames() throws H5Exception {
-    return new Labels(this, true).names();
+    return readLabels(() -> Native.names(handle, true));
   }
 
   /**
@@ -87,7 +86,7 @@ public final class H5Matrix {
    * @throws H5Exception if they cannot be read
    */
   public List<String> rowAnnotationNames() throws H5Exception {
-    return new Labels(this, false).annotationNames();
+    return Heap.within(this::failure, "", () -> Native.annotationNames(handle, false));
   }
 
   /**
@@ -97,7 +96,7 @@ public final class H5Matrix {
    * @throws H5Exception if they cannot be read
    */
   public List<String> colAnnotationNames() throws H5Exception {
-    return new Labels(this, true).annotationNames();
+    return Heap.within(this::failure, "", () -> Native.annotationNames(handle, true));
   }
 
   /**
@@ -109,7 +108,7 @@ public final class H5Matrix {
    * @throws H5Exception if there is no such annotation, or it cannot be read
    */
   public Annotation rowAnnotation(String name) throws H5Exception {
-    return new Labels(this, false).annotation(name);
+    return readLabels(() -> Native.annotation(handle, name, false));
   }
 
   /**
@@ -121,7 +120,7 @@ public final class H5Matrix {
    * @throws H5Exception if there is no such annotation, or it cannot be read
    */
   public Annotation colAnnotation(String name) throws H5Exception {
-    return new Labels(this, true).annotation(name);
+    return readLabels(() -> Native.annotation(handle, name, true));
   }
 
   /**
@@ -267,14 +266,8 @@ public final class H5Matrix {
    * @throws H5Exception as {@link #readPacked()} does
    */
   public PackedArray readPacked(PackOptions options) throws H5Exception {
-    Reading.Call<long[]> read =
-        () ->
-            Native.readPacked(
-                handle,
-                options.scratchBytes,
-                options.maxBlockRows,
-                reading.threads(),
-                reading.listener());
+    Reading.Call<Wire.OpenedPacked> read =
+        () -> Native.readPacked(handle, options.settings, reading.threads(), reading.listener());
     return new PackedArray(handle.file(), Reading.interruptibly(this::failure, read));
   }
 
@@ -306,7 +299,7 @@ public final class H5Matrix {
    * @throws H5Exception if the file is closed
    */
   public String path() throws H5Exception {
-    return Native.text(Native.matrixPath(handle));
+    return Native.matrixPath(handle);
   }
 
   /**
@@ -354,31 +347,17 @@ public final class H5Matrix {
     Reading.checkTarget(this::failure, target, rows, cols);
     return Reading.interruptibly(
         this::failure,
-        () ->
-            Native.read(
-                handle,
-                target.storage,
-                target.layout,
-                zeroed,
-                reading.threads(),
-                reading.listener()));
+        () -> Native.read(handle, target, zeroed, reading.threads(), reading.listener()));
   }
 
   long readRows(Handle cursor, long firstRow, long height, DenseView target) throws H5Exception {
     Reading.checkTarget(this::failure, target, height, cols);
     return Reading.interruptibly(
         this::failure,
-        () ->
-            Native.readRows(
-                cursor,
-                firstRow,
-                target.storage,
-                target.layout,
-                reading.threads(),
-                reading.listener()));
+        () -> Native.readRows(cursor, firstRow, target, reading.threads(), reading.listener()));
   }
 
-  void readAuto(int mostEntries, SparseReader reader) throws H5Exception {
+  void readAuto(Optional<Integer> mostEntries, SparseReader reader) throws H5Exception {
     Native.readAuto(handle, mostEntries, reading.threads(), reader);
   }
 
@@ -388,11 +367,12 @@ public final class H5Matrix {
         () -> Native.readLines(handle, byColumns, limit, reading.threads(), reading.listener()));
   }
 
-  void writeTo(Handle writer, byte[] path, WriteOptions options) throws H5Exception {
+  void writeTo(Handle writer, String path, WriteOptions options) throws H5Exception {
     Reading.interruptibly(
         this::failure,
         () -> {
-          Native.writeMatrix(writer, path, handle, options, reading.threads(), reading.listener());
+          Native.writeMatrix(
+              writer, path, handle, options.settings, reading.threads(), reading.listener());
           return null;
         });
   }
@@ -401,7 +381,11 @@ public final class H5Matrix {
     return new H5Exception(kind, handle.file() + ": " + path() + ": " + cause);
   }
 
-  private H5Matrix derive(long[] opened) {
-    return new H5Matrix(handle, opened, reading);
+  private <T> T readLabels(Reading.Call<T> read) throws H5Exception {
+    return Heap.within(this::failure, "ask a slice", read);
+  }
+
+  private H5Matrix derive(Wire.OpenedMatrix opened) {
+    return new H5Matrix(opened, reading);
   }
 }

@@ -20,21 +20,6 @@ public abstract sealed class H5Object permits H5Group, H5Dataset, H5CommittedTyp
     this.handle = handle;
   }
 
-  static H5Object read(Message message, Handle parent) throws H5Exception {
-    var header = new Header(message.text(), message.text(), message.nextLong(), message.nextLong());
-    switch (message.choice()) {
-      case 0:
-        return new H5Group(header, parent.derive(message.nextLong(), "group"));
-      case 1:
-        var storage = H5Dataset.Description.read(message);
-        Handle dataset = parent.derive(message.nextLong(), "dataset");
-        return new H5Dataset(header, dataset, storage, Reading.DEFAULTS);
-      default:
-        Datatype datatype = Datatype.read(message);
-        return new H5CommittedType(header, parent.derive(message.nextLong(), "type"), datatype);
-    }
-  }
-
   /** {@return what the object is, which its class also tells} */
   public abstract ObjectKind kind();
 
@@ -67,7 +52,7 @@ public abstract sealed class H5Object permits H5Group, H5Dataset, H5CommittedTyp
    * @throws H5Exception if they cannot be listed
    */
   public List<String> attributeNames() throws H5Exception {
-    return Message.texts(this::failure, () -> Native.attributeNames(handle));
+    return Heap.within(this::failure, "", () -> Native.attributeNames(handle));
   }
 
   /**
@@ -93,9 +78,8 @@ public abstract sealed class H5Object permits H5Group, H5Dataset, H5CommittedTyp
   }
 
   private Optional<H5Attribute> attribute(String name, boolean required) throws H5Exception {
-    var message = new Message(Native.attribute(handle, Native.utf8(name), required));
-    return message.optional(
-        () -> new H5Attribute(this, name, message.longs(), message.flag(), Datatype.read(message)));
+    return Native.attribute(handle, name, required)
+        .map(found -> new H5Attribute(this, name, found));
   }
 
   H5Exception failure(Kind kind, String cause) {

@@ -63,9 +63,9 @@ public final class H5RootObject implements AutoCloseable {
 
   synchronized H5ContiguousDataset openDataset(String name) {
     try {
-      long[] opened = Native.openDataset(handle, Native.utf8(name));
-      H5Matrix matrix = new H5Matrix(handle, opened, Reading.DEFAULTS);
-      setShape(matrix.rows(), matrix.cols(), Arrays.copyOfRange(opened, 3, opened.length));
+      Wire.OpenedDataset opened = Native.openDataset(handle, name);
+      H5Matrix matrix = new H5Matrix(opened.matrix(), Reading.DEFAULTS);
+      setShape(matrix.rows(), matrix.cols(), opened.extents());
       return new H5ContiguousDataset(matrix);
     } catch (H5Exception e) {
       throw new H5RuntimeException(e);

@@ -58,8 +58,8 @@ public final class H5Writer implements Closeable {
   public static H5Writer create(String name, OutputStream stream) throws H5Exception {
     Objects.requireNonNull(stream);
     NativeLibrary.require();
-    byte[] spool = NativePaths.spoolFolder();
-    long id = Native.openStreamWriter(Native.utf8(name), ByteChannel.to(stream), spool);
+    long id =
+        Native.openStreamWriter(name, ByteChannel.to(stream), NativeLibrary.temporaryFolder());
     return new H5Writer(new Handle(id, name, "writer"));
   }
 
@@ -82,7 +82,7 @@ public final class H5Writer implements Closeable {
 
   private static H5Writer open(Path path, boolean appends) throws H5Exception {
     NativeLibrary.require();
-    long id = Native.openWriter(NativePaths.bytes(path), appends);
+    long id = Native.openWriter(path, appends);
     return new H5Writer(new Handle(id, path.toString(), "writer"));
   }
 
@@ -144,9 +144,7 @@ public final class H5Writer implements Closeable {
    */
   public void write(String path, long[] shape, DenseView values, WriteOptions options)
       throws H5Exception {
-    Objects.requireNonNull(shape);
-    Objects.requireNonNull(options);
-    Native.write(handle, Native.utf8(path), shape, values.storage, values.layout, options);
+    Native.write(handle, path, shape, Objects.requireNonNull(values), options.settings);
   }
 
   /**
@@ -159,9 +157,8 @@ public final class H5Writer implements Closeable {
    * @throws H5Exception if the path is taken, the options do not suit or the write fails
    */
   public void write(String path, CsrArray values, WriteOptions options) throws H5Exception {
-    Objects.requireNonNull(options);
     Native.writeLines(
-        handle, Native.utf8(path), values.rows(), values.cols(), false, values.lines, options);
+        handle, path, values.rows(), values.cols(), false, values.lines, options.settings);
   }
 
   /**
@@ -174,9 +171,8 @@ public final class H5Writer implements Closeable {
    * @throws H5Exception if the path is taken, the options do not suit or the write fails
    */
   public void write(String path, CscArray values, WriteOptions options) throws H5Exception {
-    Objects.requireNonNull(options);
     Native.writeLines(
-        handle, Native.utf8(path), values.rows(), values.cols(), true, values.lines, options);
+        handle, path, values.rows(), values.cols(), true, values.lines, options.settings);
   }
 
   /**
@@ -201,8 +197,7 @@ public final class H5Writer implements Closeable {
       throws H5Exception {
     DenseView.cells(rows, cols);
     var supply = new BandSupply(handle.file() + ": " + path, rows, cols, blocks);
-    Native.writeBands(
-        handle, Native.utf8(path), rows, cols, supply, Objects.requireNonNull(options));
+    Native.writeBands(handle, path, rows, cols, supply, options.settings);
   }
 
   /**
@@ -219,7 +214,7 @@ public final class H5Writer implements Closeable {
    *     fails
    */
   public void write(String path, H5Matrix source, WriteOptions options) throws H5Exception {
-    source.writeTo(handle, Native.utf8(path), Objects.requireNonNull(options));
+    source.writeTo(handle, path, options);
   }
 
   /**
@@ -240,7 +235,7 @@ public final class H5Writer implements Closeable {
    * @throws H5Exception if the path is taken, or the source cannot be read; nothing is then added
    */
   public void copy(H5Object source, String path) throws H5Exception {
-    Native.copy(handle, source.handle, Native.utf8(path));
+    Native.copy(handle, source.handle, path);
   }
 
   /**
@@ -256,9 +251,12 @@ public final class H5Writer implements Closeable {
    */
   public RowWriter stream(String path, ElementType type, long[] shape, WriteOptions options)
       throws H5Exception {
-    Objects.requireNonNull(shape);
-    Objects.requireNonNull(options);
-    long id = Native.start(handle, Native.utf8(path), type.code, shape, true, options);
+    long[] extents = shape.clone();
+    boolean isOpenEnded = extents.length > 0 && extents[0] == UNKNOWN_ROWS;
+    if (isOpenEnded) {
+      extents[0] = 0;
+    }
+    long id = Native.startRows(handle, path, type, extents, isOpenEnded, options.settings);
     return new RowWriter(handle.derive(id, "stream"));
   }
 
@@ -275,9 +273,7 @@ public final class H5Writer implements Closeable {
    */
   public TileWriter tiles(String path, ElementType type, long[] shape, WriteOptions options)
       throws H5Exception {
-    Objects.requireNonNull(shape);
-    Objects.requireNonNull(options);
-    long id = Native.start(handle, Native.utf8(path), type.code, shape, false, options);
+    long id = Native.startTiles(handle, path, type, shape, options.settings);
     return new TileWriter(handle.derive(id, "tile writer"), shape.length);
   }
 
@@ -293,8 +289,7 @@ public final class H5Writer implements Closeable {
    */
   public void writeStrings(String path, List<String> strings, WriteOptions options)
       throws H5Exception {
-    Objects.requireNonNull(options);
-    Native.writeStrings(handle, Native.utf8(path), Native.utf8(strings), options);
+    Native.writeStrings(handle, path, Encoder.utf8(strings), options.settings);
   }
 
   /**
@@ -307,7 +302,7 @@ public final class H5Writer implements Closeable {
    *     fails
    */
   public void attribute(String path, String name, AttributeValue value) throws H5Exception {
-    value.write(handle, Native.utf8(path), Native.utf8(name));
+    value.write(handle, path, name);
   }
 
   /**
@@ -317,7 +312,7 @@ public final class H5Writer implements Closeable {
    * @throws H5Exception if something else has the path
    */
   public void group(String path) throws H5Exception {
-    Native.group(handle, Native.utf8(path));
+    Native.group(handle, path);
   }
 
   /**
@@ -328,7 +323,7 @@ public final class H5Writer implements Closeable {
    * @throws H5Exception if the path is taken or the target is invalid
    */
   public void softLink(String path, String target) throws H5Exception {
-    Native.softLink(handle, Native.utf8(path), Native.utf8(target));
+    Native.softLink(handle, path, target);
   }
 
   /**

@@ -20,7 +20,7 @@ final class NativePaths {
     }
     String text = path.toString();
     if (File.separatorChar == '\\' || text.chars().allMatch(character -> character < 0x80)) {
-      return Native.utf8(text);
+      return Encoder.utf8(text);
     }
     // The text is the locale's reading of the bytes, and may have lost some. The URI has them all.
     List<String> names = List.of(path.toUri().getRawPath().split("/"));
@@ -29,11 +29,6 @@ final class NativePaths {
     // In Latin-1 each byte is one character.
     return URLDecoder.decode(escaped, StandardCharsets.ISO_8859_1)
         .getBytes(StandardCharsets.ISO_8859_1);
-  }
-
-  /** The folder in which streams are copied to temporary files. */
-  static byte[] spoolFolder() throws H5Exception {
-    return bytes(NativeLibrary.temporaryFolder());
   }
 
   /** The absolute path that a system property names. */

@@ -1,9 +1,11 @@
 package io.h5matrix;
 
+import io.h5matrix.Wire.OpenSetting;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Stream;
 
 /**
  * How far a file is trusted: which other files it may lead to, and how much it may ask of the
@@ -19,7 +21,6 @@ import java.util.stream.Stream;
  * files that an engine opens.
  */
 public final class OpenOptions {
-  /** In the order in which the native library takes them. */
   private enum Limit {
     TYPE_DEPTH("h5matrix.maxTypeDepth"),
     RANK("h5matrix.maxRank"),
@@ -32,17 +33,25 @@ public final class OpenOptions {
     Limit(String property) {
       this.property = property;
     }
+
+    OpenSetting setting(long value) {
+      return switch (this) {
+        case TYPE_DEPTH -> new OpenSetting.MaxTypeDepth(value);
+        case RANK -> new OpenSetting.MaxRank(value);
+        case CHUNK_BYTES -> new OpenSetting.MaxChunkBytes(value);
+        case EXPANSION -> new OpenSetting.MaxExpansion(value);
+        case METADATA_BYTES -> new OpenSetting.MaxMetadataBytes(value);
+      };
+    }
   }
 
   private static final OpenOptions DEFAULTS =
-      new OpenOptions(List.of(), new long[Limit.values().length]);
+      new OpenOptions(List.of(), new EnumMap<>(Limit.class));
 
-  final List<Path> allowed;
+  private final List<Path> allowed;
+  private final EnumMap<Limit, Long> limits;
 
-  /** Zero where none is set. */
-  private final long[] limits;
-
-  private OpenOptions(List<Path> allowed, long[] limits) {
+  private OpenOptions(List<Path> allowed, EnumMap<Limit, Long> limits) {
     this.allowed = allowed;
     this.limits = limits;
   }
@@ -61,8 +70,7 @@ public final class OpenOptions {
    * @return the new options
    */
   public OpenOptions allowFolder(Path folder) {
-    Objects.requireNonNull(folder);
-    return new OpenOptions(Stream.concat(allowed.stream(), Stream.of(folder)).toList(), limits);
+    return new OpenOptions(Settings.adding(allowed, Objects.requireNonNull(folder)), limits);
   }
 
   /**
@@ -120,25 +128,36 @@ public final class OpenOptions {
 
   private OpenOptions with(Limit limit, long value) {
     Reading.requirePositive(value, "a limit");
-    long[] changed = limits.clone();
-    changed[limit.ordinal()] = value;
+    EnumMap<Limit, Long> changed = limits.clone();
+    changed.put(limit, value);
     return new OpenOptions(allowed, changed);
   }
 
-  /** The limits in force, with zero for the native library's default. */
-  long[] limits() throws H5Exception {
-    long[] inForce = limits.clone();
+  /** The limits that are set here or by a system property. The others keep Rust's defaults. */
+  List<OpenSetting> limits() throws H5Exception {
+    List<OpenSetting> settings = new ArrayList<>();
     for (Limit limit : Limit.values()) {
       String text = System.getProperty(limit.property);
-      if (text != null && inForce[limit.ordinal()] == 0) {
+      if (limits.containsKey(limit)) {
+        settings.add(limit.setting(limits.get(limit)));
+      } else if (text != null) {
         if (!text.matches("[1-9]\\d{0,17}")) {
           throw new H5Exception(
               H5Exception.Kind.INVALID_ARGUMENT,
               "-D%s must be a positive whole number, but is %s".formatted(limit.property, text));
         }
-        inForce[limit.ordinal()] = Long.parseLong(text);
+        settings.add(limit.setting(Long.parseLong(text)));
       }
     }
-    return inForce;
+    return settings;
+  }
+
+  /** The settings for a local file, which alone can lead to other files. */
+  List<OpenSetting> limitsAndFolders() throws H5Exception {
+    List<OpenSetting> settings = limits();
+    for (Path folder : allowed) {
+      settings.add(new OpenSetting.AllowFolder(folder));
+    }
+    return settings;
   }
 }

@@ -1,19 +1,19 @@
 package io.h5matrix;
 
+import io.h5matrix.Wire.PackSetting;
+import java.util.List;
+
 /**
  * How a {@link PackedArray} is built. It holds the same values whatever is set here. Options are
  * immutable: each method returns new ones.
  */
 public final class PackOptions {
-  private static final PackOptions DEFAULTS = new PackOptions(0, 0);
+  private static final PackOptions DEFAULTS = new PackOptions(List.of());
 
-  // Zero leaves the choice to the native library.
-  final long scratchBytes;
-  final long maxBlockRows;
+  final List<PackSetting> settings;
 
-  private PackOptions(long scratchBytes, long maxBlockRows) {
-    this.scratchBytes = scratchBytes;
-    this.maxBlockRows = maxBlockRows;
+  private PackOptions(List<PackSetting> settings) {
+    this.settings = settings;
   }
 
   /** {@return the options with 64 MiB of scratch memory and blocks of up to 65,534 rows} */
@@ -31,7 +31,7 @@ public final class PackOptions {
    */
   public PackOptions scratchBytes(long bytes) {
     Reading.requirePositive(bytes, "the scratch memory");
-    return new PackOptions(bytes, maxBlockRows);
+    return new PackOptions(Settings.replacing(settings, new PackSetting.ScratchBytes(bytes)));
   }
 
   /**
@@ -43,6 +43,6 @@ public final class PackOptions {
    */
   public PackOptions maxBlockRows(long rows) {
     Reading.requirePositive(rows, "the height of a block");
-    return new PackOptions(scratchBytes, rows);
+    return new PackOptions(Settings.replacing(settings, new PackSetting.MaxBlockRows(rows)));
   }
 }

@@ -23,13 +23,12 @@ public final class PackedArray implements AutoCloseable {
   private final long nonZeros;
   private final long byteSize;
 
-  /** {@code packed} is a native array's id, rows, columns, non-zeros and bytes. */
-  PackedArray(String file, long[] packed) {
-    handle = new Handle(packed[0], file, "packed array");
-    rows = packed[1];
-    cols = packed[2];
-    nonZeros = packed[3];
-    byteSize = packed[4];
+  PackedArray(String file, Wire.OpenedPacked packed) {
+    handle = new Handle(packed.id(), file, "packed array");
+    rows = packed.rows();
+    cols = packed.cols();
+    nonZeros = packed.nonZeros();
+    byteSize = packed.byteSize();
   }
 
   /** {@return the number of rows} */
@@ -95,7 +94,7 @@ public final class PackedArray implements AutoCloseable {
     if (target.type() != ElementType.FLOAT64 || target.isReadOnly()) {
       throw new IllegalArgumentException("a tile needs a view of doubles that is not read-only");
     }
-    return unchecked(() -> Native.packedTile(handle, row, col, target.storage, target.layout));
+    return unchecked(() -> Native.packedTile(handle, row, col, target));
   }
 
   /**

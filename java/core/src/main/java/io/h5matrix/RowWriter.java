@@ -1,5 +1,7 @@
 package io.h5matrix;
 
+import java.util.Objects;
+
 /**
  * Takes the rows of a dataset in order. It comes from {@link H5Writer#stream} and ends with its
  * writer.
@@ -19,6 +21,6 @@ public final class RowWriter {
    *     were declared, or they cannot be converted or written
    */
   public void append(DenseView rows) throws H5Exception {
-    Native.append(handle, rows.storage, rows.layout);
+    Native.append(handle, Objects.requireNonNull(rows));
   }
 }

@@ -1,6 +1,7 @@
 package io.h5matrix;
 
-import java.util.Arrays;
+import io.h5matrix.Wire.SlabAxis;
+import java.util.List;
 
 /**
  * A hyperslab: a range or an index for each of a dataset's first axes. Axes left out are taken
@@ -11,16 +12,11 @@ import java.util.Arrays;
  * }</pre>
  */
 public final class Slab {
-  // In place of a step, as the native library knows them.
-  private static final long INDEX = 0;
-  private static final long WHOLE = -1;
+  private static final Slab ALL = new Slab(List.of());
 
-  private static final Slab ALL = new Slab(new long[0]);
+  final List<SlabAxis> axes;
 
-  /** The start, end and step of each axis. */
-  final long[] axes;
-
-  private Slab(long[] axes) {
+  private Slab(List<SlabAxis> axes) {
     this.axes = axes;
   }
 
@@ -35,7 +31,7 @@ public final class Slab {
    * @return the new slab
    */
   public Slab whole() {
-    return with(0, 0, WHOLE);
+    return with(new SlabAxis.Whole());
   }
 
   /**
@@ -61,7 +57,8 @@ public final class Slab {
    */
   public Slab range(long start, long end, long step) {
     Reading.requirePositive(step, "the step");
-    return with(start, end, step);
+    requireIndex(Math.min(start, end));
+    return with(new SlabAxis.Strided(start, end, step));
   }
 
   /**
@@ -72,15 +69,17 @@ public final class Slab {
    * @throws IllegalArgumentException if it is negative
    */
   public Slab index(long index) {
-    return with(index, index, INDEX);
+    requireIndex(index);
+    return with(new SlabAxis.Index(index));
   }
 
-  private Slab with(long start, long end, long step) {
-    if (start < 0 || end < 0) {
-      throw new IllegalArgumentException("the index " + Math.min(start, end) + " is negative");
+  private Slab with(SlabAxis axis) {
+    return new Slab(Settings.adding(axes, axis));
+  }
+
+  private static void requireIndex(long index) {
+    if (index < 0) {
+      throw new IllegalArgumentException("the index " + index + " is negative");
     }
-    long[] longer = Arrays.copyOf(axes, axes.length + 3);
-    System.arraycopy(new long[] {start, end, step}, 0, longer, axes.length, 3);
-    return new Slab(longer);
   }
 }

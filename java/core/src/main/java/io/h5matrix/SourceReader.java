@@ -62,7 +62,7 @@ final class SourceReader {
         source.close();
       }
     } catch (IOException | RuntimeException e) {
-      Native.warn(name + ": the source could not be closed: " + e);
+      Callbacks.warn(name + ": the source could not be closed: " + e);
     }
   }
 

@@ -1,6 +1,7 @@
 package io.h5matrix;
 
 import io.h5matrix.H5Exception.Kind;
+import java.util.Optional;
 
 /** Reads a matrix as CSR or CSC, within what int arrays and the heap can hold. */
 final class SparseReader {
@@ -29,7 +30,8 @@ final class SparseReader {
 
   /** The native library chooses the form, and calls the next three methods to get it. */
   DenseOrCsr readAuto() throws H5Exception {
-    matrix.readAuto(suitsInts(matrix.rows(), matrix.cols()) ? limit() : -1, this);
+    matrix.readAuto(
+        suitsInts(matrix.rows(), matrix.cols()) ? Optional.of(limit()) : Optional.empty(), this);
     return kept;
   }
 

@@ -45,12 +45,7 @@ public final class TileWriter {
    * @throws H5Exception as {@link #write(long, long, DenseView)} does
    */
   public void write(long[] start, long[] shape, DenseView tile) throws H5Exception {
-    Native.writeTile(
-        handle,
-        Objects.requireNonNull(start),
-        Objects.requireNonNull(shape),
-        tile.storage,
-        tile.layout);
+    Native.writeTile(handle, start, shape, Objects.requireNonNull(tile));
   }
 
   /**
@@ -60,6 +55,6 @@ public final class TileWriter {
    * @throws H5Exception if the writer is closed
    */
   public Optional<long[]> chunkShape() throws H5Exception {
-    return Optional.of(Native.chunkShape(handle)).filter(shape -> shape.length > 0);
+    return Native.chunkShape(handle);
   }
 }

@@ -3,31 +3,27 @@ package io.h5matrix;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Reads values of one type from messages, in which they have no tags. */
+/** Decodes values of one datatype, which rust/jni/src/values.rs encodes without tags. */
 interface ValueReader {
-  Value read(Message in) throws H5Exception;
+  Value read(Decoder decoder);
 
-  /** References are followed from the object of {@code origin}. */
+  /** References are followed from the object that has the handle {@code origin}. */
   static ValueReader of(Datatype datatype, Handle origin) {
-    ValueReader reader = uncounted(datatype, origin);
-    return in -> {
-      in.count(1);
-      return reader.read(in);
-    };
-  }
-
-  private static ValueReader uncounted(Datatype datatype, Handle origin) {
     TypeClass type = datatype.typeClass();
-    if (type instanceof TypeClass.OfFloat) {
-      return in -> new Value.OfFloat(in.nextDouble());
+    if (type instanceof TypeClass.OfInteger
+        || type instanceof TypeClass.OfBitField
+        || type instanceof TypeClass.OfTime) {
+      return counted(in -> new Value.OfInteger(in.readBigInteger()));
+    } else if (type instanceof TypeClass.OfFloat) {
+      return counted(in -> new Value.OfFloat(in.readDouble()));
     } else if (type instanceof TypeClass.OfComplex) {
-      return in -> new Value.OfComplex(in.nextDouble(), in.nextDouble());
+      return Wire::readComplexValue;
     } else if (isString(datatype)) {
-      return in -> new Value.OfString(in.text());
+      return counted(in -> new Value.OfString(in.readString()));
     } else if (type instanceof TypeClass.OfEnum) {
-      return in -> new Value.OfEnum(in.wide(), in.optional(in::text));
+      return Wire::readEnumValue;
     } else if (type instanceof TypeClass.OfOpaque) {
-      return in -> new Value.OfOpaque(in.bytes());
+      return counted(in -> new Value.OfOpaque(in.readBytes()));
     } else if (type instanceof TypeClass.OfCompound compound) {
       return ofMembers(compound.members(), origin);
     } else if (type instanceof TypeClass.OfSequence sequence) {
@@ -35,9 +31,12 @@ interface ValueReader {
     } else if (type instanceof TypeClass.OfArray array) {
       return ofList(of(array.base(), origin));
     } else if (type instanceof TypeClass.OfReference) {
-      return in -> new Value.OfReference(in.optional(() -> new Reference(origin, in)));
+      return counted(
+          in ->
+              new Value.OfReference(
+                  in.readOptional(() -> new Reference(origin, Wire.readReferenceTarget(in)))));
     }
-    return in -> new Value.OfInteger(in.wide());
+    throw Decoder.unlisted("TypeClass");
   }
 
   static boolean isString(Datatype datatype) {
@@ -45,15 +44,23 @@ interface ValueReader {
         || datatype.typeClass() instanceof TypeClass.OfVariableString;
   }
 
+  /** Adds the value's record to the decoder's estimate of the heap, as generated readers do. */
+  private static ValueReader counted(ValueReader reader) {
+    return in -> {
+      in.countObjects(1);
+      return reader.read(in);
+    };
+  }
+
   private static ValueReader ofList(ValueReader entry) {
-    return in -> new Value.OfList(in.list(() -> entry.read(in)));
+    return counted(in -> new Value.OfList(in.readList(() -> entry.read(in))));
   }
 
   private static ValueReader ofMembers(List<TypeClass.Member> members, Handle origin) {
     List<String> names = members.stream().map(TypeClass.Member::name).toList();
     List<ValueReader> readers = members.stream().map(it -> of(it.datatype(), origin)).toList();
     return in -> {
-      in.count(2);
+      in.countObjects(3);
       List<Value> values = new ArrayList<>(readers.size());
       for (ValueReader reader : readers) {
         values.add(reader.read(in));

@@ -18,9 +18,10 @@ public final class Values implements AutoCloseable {
   private final H5Dataset dataset;
   private final Handle cursor;
   private final ValueReader reader;
-  private Message batch = new Message(new byte[0]);
+  private Decoder batch = new Decoder(new byte[0]);
+  private int leftInBatch;
   private long left;
-  private long builtBefore;
+  private long heapBytesBefore;
 
   Values(H5Dataset dataset, Handle cursor, long count) {
     this.dataset = dataset;
@@ -54,16 +55,18 @@ public final class Values implements AutoCloseable {
   }
 
   private Value read() throws H5Exception {
-    if (!batch.hasMore()) {
-      builtBefore = builtBytes();
-      batch = new Message(Reading.interruptibly(dataset::failure, () -> Native.nextValues(cursor)));
+    if (leftInBatch == 0) {
+      heapBytesBefore = heapBytes();
+      batch = Reading.interruptibly(dataset::failure, () -> Native.nextValues(cursor));
+      leftInBatch = batch.readInt();
     }
+    leftInBatch--;
     return reader.read(batch);
   }
 
   /** About how much of the heap all the values that were given take. */
-  long builtBytes() {
-    return builtBefore + batch.builtBytes();
+  long heapBytes() {
+    return heapBytesBefore + batch.heapBytes();
   }
 
   /** Frees the block that is being read. */

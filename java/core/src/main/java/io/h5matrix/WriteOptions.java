@@ -1,5 +1,11 @@
 package io.h5matrix;
 
+import io.h5matrix.Wire.WriteSetting;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
 /**
  * How a dataset is stored. The default is contiguous and uncompressed; a filter, a chunk shape or a
  * maximum shape makes it chunked. Of several compressions the last counts. Options are immutable:
@@ -10,35 +16,12 @@ package io.h5matrix;
  * }</pre>
  */
 public final class WriteOptions {
-  // The places in the settings, and their values, as the native library knows them.
-  private static final int COMPRESSION = 0;
-  private static final int LEVEL = 1;
-  private static final int STORED_AS = 2;
-  private static final int THREADS = 3;
-  private static final int SWITCHES = 4;
+  private static final WriteOptions DEFAULTS = new WriteOptions(List.of());
 
-  private static final int GZIP = 1;
-  private static final int LZ4 = 2;
-  private static final int ZSTD = 3;
+  final List<WriteSetting> settings;
 
-  private static final int SHUFFLE = 1;
-  private static final int FLETCHER32 = 2;
-  private static final int REPLACE = 4;
-  private static final int SPARSE = 8;
-  private static final int PACK = 16;
-
-  private static final WriteOptions DEFAULTS =
-      new WriteOptions(new long[] {0, 0, -1, 0, 0}, null, null);
-
-  // The native library reads these fields.
-  private final long[] settings;
-  private final long[] chunks;
-  private final long[] maxShape;
-
-  private WriteOptions(long[] settings, long[] chunks, long[] maxShape) {
+  private WriteOptions(List<WriteSetting> settings) {
     this.settings = settings;
-    this.chunks = chunks;
-    this.maxShape = maxShape;
   }
 
   /** {@return the options for contiguous, uncompressed storage} */
@@ -57,7 +40,7 @@ public final class WriteOptions {
     if (level < 0 || level > 9) {
       throw new IllegalArgumentException("the gzip level must be from 0 to 9, but is " + level);
     }
-    return with(COMPRESSION, GZIP).with(LEVEL, level);
+    return with(new WriteSetting.Gzip(level));
   }
 
   /**
@@ -66,7 +49,7 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions lz4() {
-    return with(COMPRESSION, LZ4);
+    return with(new WriteSetting.Lz4());
   }
 
   /**
@@ -80,7 +63,7 @@ public final class WriteOptions {
     if (level < 1 || level > 22) {
       throw new IllegalArgumentException("the zstd level must be from 1 to 22, but is " + level);
     }
-    return with(COMPRESSION, ZSTD).with(LEVEL, level);
+    return with(new WriteSetting.Zstd(level));
   }
 
   /**
@@ -89,7 +72,7 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions shuffle() {
-    return with(SHUFFLE);
+    return with(new WriteSetting.Shuffle());
   }
 
   /**
@@ -98,7 +81,7 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions fletcher32() {
-    return with(FLETCHER32);
+    return with(new WriteSetting.Fletcher32());
   }
 
   /**
@@ -115,7 +98,7 @@ public final class WriteOptions {
         throw new IllegalArgumentException("a chunk cannot have the extent " + extent);
       }
     }
-    return new WriteOptions(settings, extents, maxShape);
+    return with(new WriteSetting.Chunks(extents));
   }
 
   /**
@@ -126,13 +109,14 @@ public final class WriteOptions {
    * @throws IllegalArgumentException if an extent is negative otherwise
    */
   public WriteOptions maxShape(long... shape) {
-    long[] extents = shape.clone();
-    for (long extent : extents) {
+    List<Optional<Long>> limits = new ArrayList<>();
+    for (long extent : shape) {
       if (extent < H5Dataset.UNLIMITED) {
         throw new IllegalArgumentException("an axis cannot have the maximum extent " + extent);
       }
+      limits.add(extent == H5Dataset.UNLIMITED ? Optional.empty() : Optional.of(extent));
     }
-    return new WriteOptions(settings, chunks, extents);
+    return with(new WriteSetting.MaxShape(limits));
   }
 
   /**
@@ -143,7 +127,7 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions storedAs(ElementType type) {
-    return with(STORED_AS, type.code);
+    return with(new WriteSetting.StoredAs(Objects.requireNonNull(type)));
   }
 
   /**
@@ -153,7 +137,7 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions sparse() {
-    return with(SPARSE);
+    return with(new WriteSetting.Sparse());
   }
 
   /**
@@ -167,7 +151,7 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions pack() {
-    return with(PACK);
+    return with(new WriteSetting.Pack());
   }
 
   /**
@@ -179,7 +163,7 @@ public final class WriteOptions {
    */
   public WriteOptions threads(int count) {
     Reading.requirePositive(count, "the number of threads");
-    return with(THREADS, count);
+    return with(new WriteSetting.Threads(count));
   }
 
   /**
@@ -188,16 +172,10 @@ public final class WriteOptions {
    * @return the new options
    */
   public WriteOptions replace() {
-    return with(REPLACE);
+    return with(new WriteSetting.Replace());
   }
 
-  private WriteOptions with(int switchBit) {
-    return with(SWITCHES, settings[SWITCHES] | switchBit);
-  }
-
-  private WriteOptions with(int place, long value) {
-    long[] changed = settings.clone();
-    changed[place] = value;
-    return new WriteOptions(changed, chunks, maxShape);
+  private WriteOptions with(WriteSetting setting) {
+    return new WriteOptions(Settings.replacing(settings, setting));
   }
 }
