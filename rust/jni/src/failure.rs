@@ -18,7 +18,7 @@ pub(crate) enum Failure {
     Library(Error),
     /// Includes the case that a Java exception is pending, which then reaches the caller as it is.
     Jni(jni::errors::Error),
-    /// Reaches the caller as it is.
+    /// An exception from the caller's own code, which is thrown again unchanged.
     Thrown(Global<JThrowable<'static>>),
     /// A panic, or something else that cannot happen unless this library is wrong.
     Bug(String),
@@ -76,7 +76,7 @@ fn describe(env: &mut Env, exception: &JObject) -> jni::errors::Result<String> {
     env.cast_local::<JString>(text)?.try_to_string(env)
 }
 
-/// Takes the pending exception, so that JNI can be used again.
+/// Takes and clears the pending exception, since most JNI calls are forbidden while there is one.
 pub(crate) fn take_exception(env: &mut Env) -> Option<Global<JThrowable<'static>>> {
     let exception = env.exception_occurred()?;
     env.exception_clear();
@@ -94,7 +94,8 @@ pub(crate) fn guard<'l, T: Default>(mut env: EnvUnowned<'l>, body: impl FnOnce(&
         }
     };
     let _ = env.with_env(|env| {
-        // Throwing always reports an error; what matters is that the caller never sees a made-up result.
+        // `throw` returns an error even when it succeeds. What counts is that an exception is pending
+        // afterwards, so that Java ignores the default value that is returned.
         let _ = throw(env, &failure);
         if env.exception_check() {
             return Ok(());

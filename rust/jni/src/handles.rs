@@ -1,5 +1,7 @@
-//! The native objects that Java holds. Java knows them by ids that are never used twice, not by addresses, so that
-//! a closed one is simply not found; and they are shared, so that a call that is running outlasts a close.
+//! The native objects that Java holds.
+//!
+//! Java refers to them by ids that are never reused, not by addresses, so a closed one is simply not found. They are
+//! reference-counted, so a call that is running can finish after a close.
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,7 +18,7 @@ type Object = Arc<dyn Any + Send + Sync>;
 
 struct Entry {
     object: Object,
-    /// The file or writer whose end is also this object's; its own id if it is one.
+    /// The file or writer whose close releases this object. A file or writer has its own id here.
     owner: i64,
 }
 
@@ -40,7 +42,7 @@ impl Table {
         id
     }
 
-    /// Takes out the object and all that it owns, newest first.
+    /// Removes the object and all that it owns, newest first.
     fn remove(&mut self, id: i64) -> Vec<Object> {
         let ended = match self.entries.get(&id) {
             None => vec![],
@@ -55,7 +57,7 @@ impl Table {
     }
 }
 
-/// Keeps an object that stands alone, and gives its id.
+/// Registers an object that has no owner, and gives its id.
 pub(crate) fn add(object: impl Any + Send + Sync) -> i64 {
     TABLE.write().unwrap_or_else(PoisonError::into_inner).add(Arc::new(object), None)
 }
@@ -101,7 +103,7 @@ impl Handle<'_> {
         self.find(env)?.ok_or_else(|| self.closed(env))
     }
 
-    /// Keeps an object that ends with this handle's owner, and gives its id.
+    /// Registers an object that is released with this handle's owner, and gives its id.
     pub(crate) fn derive(&self, env: &mut Env, object: impl Any + Send + Sync) -> Result<i64> {
         let (id, object) = (self.id(env)?, Arc::new(object));
         let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
@@ -112,7 +114,7 @@ impl Handle<'_> {
         Err(self.closed(env))
     }
 
-    /// Has Java throw the exception, since it knows the name of what was closed.
+    /// Lets Java throw the exception, since only Java knows the name of what was closed.
     pub(crate) fn closed(&self, env: &mut Env) -> Failure {
         let thrown = env.call_method(&self.0, jni_str!("failClosed"), jni_sig!("()V"), &[]);
         thrown.err().unwrap_or(jni::errors::Error::JavaException).into()

@@ -1,4 +1,4 @@
-//! A read's progress goes to Java, which may end it by its listener or by an interrupt.
+//! Reports a read's progress to Java, where a listener or an interrupt can cancel the read.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
@@ -22,7 +22,7 @@ struct Watch {
 }
 
 impl Listener<'_> {
-    /// Runs a read with options that report here. An exception from the listener is its outcome.
+    /// Runs a read with options that report to this listener. If the listener throws, so does the call.
     pub(crate) fn watch<T>(
         &self,
         env: &Env,

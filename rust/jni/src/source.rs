@@ -1,4 +1,4 @@
-//! A caller's `H5Source` as the library's source.
+//! Adapts a caller's `H5Source` to the library's `Source`.
 
 use std::io;
 

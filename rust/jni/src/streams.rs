@@ -1,4 +1,4 @@
-//! The caller's Java readers and streams, as the library's sources and sinks.
+//! Adapts the caller's Java readers and streams to `Source`, `Read` and `Write`.
 
 use std::io;
 
@@ -24,7 +24,7 @@ impl Channel<'_> {
 }
 
 impl JavaChannel {
-    /// Lends Java the memory for one call, and gives the number of bytes that it moved.
+    /// Lets Java access the memory during one call, and gives the number of bytes that it copied.
     ///
     /// # Safety
     /// `length` bytes at `start` must be valid for reads, and for writes if the channel is a source.

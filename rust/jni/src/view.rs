@@ -1,6 +1,7 @@
 //! A Java `DenseView` as the destination of a read and the origin of a write.
 //!
-//! No array is ever pinned, since that stalls the collector for all threads: cells are copied by region.
+//! No array is ever pinned, since that stalls the garbage collector for all threads. Cells are copied with JNI's
+//! calls for regions of an array.
 
 use std::marker::PhantomData;
 use std::{ptr, slice};
@@ -197,7 +198,7 @@ impl View {
         Some(ptr::slice_from_raw_parts_mut(address, count * self.kind.size()))
     }
 
-    /// A pool thread that the JVM turns away, for want of memory say, leaves the work to the others.
+    /// If the JVM refuses to attach a thread of the pool, as it may when memory is short, the others do the work.
     fn with_access(&self, work: impl FnOnce(&mut dyn Access) -> h5matrix::Result<()>) -> h5matrix::Result<()> {
         if let Form::Buffer { .. } = self.form {
             return work(&mut InBuffer(self));

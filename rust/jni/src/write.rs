@@ -19,7 +19,7 @@ struct OpenWriter {
     file: String,
     /// `None` once it has ended.
     writer: Mutex<Option<Writer>>,
-    /// The thread that holds the writer. Its listener or logger may call the writer, which must not wait for it.
+    /// The thread that has locked the writer. A call from its listener or logger must fail, or it would deadlock.
     holder: Mutex<Option<ThreadId>>,
 }
 
@@ -60,7 +60,7 @@ pub(crate) fn with_writer<T, E: Into<Failure>>(
     outcome.ok_or_else(|| handle.closed(env))?.map_err(Into::into)
 }
 
-/// Where a dataset goes, for the errors that arise before the library is called.
+/// The file and the path of a dataset, for the errors that arise before the library is called.
 struct Place {
     file: String,
     path: String,
@@ -210,7 +210,7 @@ pub(crate) fn commit(env: &mut Env, handle: Handle, sync: bool) -> Result<()> {
 
 pub(crate) fn abort(env: &mut Env, handle: Handle) -> Result<()> {
     let Some(open) = handle.find::<OpenWriter>(env)? else { return Ok(()) };
-    // From within one of the writer's own calls, it ends when that does.
+    // If this comes from within one of the writer's own calls, the writer is dropped when that call returns.
     if let Ok(Some(writer)) = open.hold(Option::take) {
         writer.abort();
     }

@@ -5,8 +5,8 @@ import java.util.List;
 
 /**
  * One value for each row or each column of an {@link H5Matrix}, such as a column of AnnData's
- * {@code obs}. The arrays are the caller's own, and records that hold one are compared by its
- * identity.
+ * {@code obs}. The arrays are yours to keep or change. Records that hold an array are equal only if
+ * it is the same array.
  */
 public sealed interface Annotation {
   /**
@@ -25,7 +25,7 @@ public sealed interface Annotation {
   record OfIntegers(long[] values, BitSet missing) implements Annotation {}
 
   /**
-   * Truth values.
+   * Booleans.
    *
    * @param values the values, with {@code false} where one is missing
    * @param missing the positions that have no value
@@ -44,7 +44,7 @@ public sealed interface Annotation {
    * Values from a fixed list.
    *
    * @param codes positions in the labels, or -1 where the value is missing
-   * @param labels every category, used or not; those that are not strings are spelled as text
+   * @param labels every category, used or not; those that are not strings are converted to text
    * @param isOrdered whether the order of the labels has a meaning
    */
   record OfCategories(int[] codes, List<String> labels, boolean isOrdered) implements Annotation {}

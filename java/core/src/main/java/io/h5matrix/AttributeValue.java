@@ -33,7 +33,7 @@ public final class AttributeValue {
   /**
    * Makes a scalar.
    *
-   * @param value the truth value
+   * @param value the boolean
    * @return the attribute's value
    */
   public static AttributeValue of(boolean value) {
@@ -145,8 +145,8 @@ public final class AttributeValue {
   }
 
   /**
-   * Gives the same elements, in row order, another shape. The writer refuses one that has another
-   * number of elements.
+   * Changes the shape, keeping the elements in row order. The writer refuses a shape that has
+   * another number of elements.
    *
    * @param extents the extent of each axis; none for a scalar
    * @return the new value

@@ -3,7 +3,7 @@ package io.h5matrix;
 import java.util.Iterator;
 import java.util.Objects;
 
-/** Hands the caller's blocks of rows to the native library, and checks them against the shape. */
+/** Passes the caller's blocks of rows to the native library, and checks them against the shape. */
 final class BandSupply {
   private final String subject;
   private final long rows;
@@ -15,7 +15,7 @@ final class BandSupply {
 
   private long givenRows;
 
-  // The native library reads the block from these: the lines, or if they are null the view.
+  // The native library reads the current block from one of these. The other is null.
   private Lines lines;
   private DenseView view;
 

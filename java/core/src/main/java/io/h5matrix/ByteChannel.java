@@ -6,10 +6,10 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 
 /**
- * A caller's reader or stream, in the one form that the native library calls.
+ * Adapts a caller's reader or stream to the one interface that the native library calls.
  *
- * <p>The buffer that it is given is native memory, lent for one call. It must never be kept, or
- * shown to the caller's code, so every channel copies.
+ * <p>The buffer points to native memory that is valid only during the call. It must never be kept
+ * or passed to the caller's code, so every channel copies the bytes.
  */
 interface ByteChannel {
   /** The most bytes that a stream is asked to move at once. */

@@ -1,6 +1,9 @@
 package io.h5matrix;
 
-/** Whose rules make an {@link H5Matrix} of what is stored. Later versions may add more. */
+/**
+ * The ecosystem by whose rules the stored data is read as an {@link H5Matrix}. Later versions may
+ * add more.
+ */
 public enum Convention {
   /** A dataset of numbers, as it is stored. */
   PLAIN,

@@ -2,8 +2,8 @@ package io.h5matrix;
 
 /**
  * A matrix of doubles on the Java heap, as compressed sparse columns. The arrays are exposed, never
- * copied. In one that was read, the indices rise within each column, no value is zero, and no array
- * is longer than it need be.
+ * copied. In one that was read, the indices rise within each column, no value is zero, and the
+ * arrays have no spare room.
  */
 public final class CscArray {
   final Lines lines;

@@ -5,9 +5,8 @@ import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
- * The type of the elements of a dataset or attribute. It prints as {@code h5ls} would spell it on
- * any machine: {@code 32-bit little-endian integer}. Where it is committed plays no part in
- * equality.
+ * The type of the elements of a dataset or attribute. It prints as in {@code h5ls}, but the same on
+ * any machine: {@code 32-bit little-endian integer}. Equality ignores {@link #committedAt}.
  */
 public final class Datatype {
   private final long size;

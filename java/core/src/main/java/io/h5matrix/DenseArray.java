@@ -1,8 +1,8 @@
 package io.h5matrix;
 
 /**
- * A matrix of doubles on the Java heap, in row order. It is one array where one is enough, and
- * spans several beyond about 2<sup>31</sup> cells. The arrays are exposed, never copied.
+ * A matrix of doubles on the Java heap, in row order. It is one array for up to about
+ * 2<sup>31</sup> cells, and several beyond that. The arrays are exposed, never copied.
  */
 public final class DenseArray implements DenseOrCsr {
   /** The longest array that every JVM allows. */

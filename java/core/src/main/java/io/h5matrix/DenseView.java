@@ -10,7 +10,8 @@ import java.nio.LongBuffer;
 import java.util.Arrays;
 
 /**
- * Your own arrays or buffer, seen as a matrix, to read into or to write from without a second copy.
+ * Describes how a matrix lies in your own arrays or buffer. A read can fill it and a write can take
+ * it, with no copy in between.
  *
  * <pre>{@code
  * // A BLAS-style matrix in column order, with a leading dimension
@@ -177,8 +178,8 @@ public final class DenseView {
   }
 
   /**
-   * Views cells in row order that run on from one array to the next, as engines hold more than
-   * 2<sup>31</sup> of them.
+   * Views cells in row order that continue from one array to the next. That is how engines hold
+   * more than 2<sup>31</sup> cells.
    *
    * @param rows the number of rows
    * @param cols the number of columns
@@ -239,7 +240,7 @@ public final class DenseView {
     return type;
   }
 
-  /** JNI gives the address of a read-only buffer like any other's. */
+  /** Java must check this, since JNI would let the native library write to a read-only buffer. */
   boolean isReadOnly() {
     return form == Storage.BUFFER && ((Buffer) storage).isReadOnly();
   }

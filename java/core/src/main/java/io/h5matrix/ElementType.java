@@ -2,7 +2,7 @@ package io.h5matrix;
 
 /**
  * The type of a matrix's cells, in memory or in a file. A {@link DenseView} has one of the first
- * four, and the others are for storage. Later versions may add types.
+ * four types, and the others occur only in files. Later versions may add types.
  */
 public enum ElementType {
   /** Java's {@code double}. */
@@ -25,6 +25,6 @@ public enum ElementType {
   UINT32,
   /** An unsigned integer of 64 bits. */
   UINT64,
-  /** Zero or one, as h5py stores a truth value. */
+  /** Zero or one, as h5py stores a boolean. */
   BOOL
 }

@@ -14,10 +14,10 @@ public sealed interface Entry {
   record Found(String path, H5Object object) implements Entry {}
 
   /**
-   * A hard link to an object already given.
+   * Another hard link to an object that the walk has already met.
    *
    * @param path the path of the link
-   * @param firstPath the path under which the object was given
+   * @param firstPath the path at which the walk first met the object
    * @param object the object
    */
   record Again(String path, String firstPath, H5Object object) implements Entry {}
@@ -39,7 +39,7 @@ public sealed interface Entry {
   record Unreadable(String path, H5Exception error) implements Entry {}
 
   /**
-   * The group just given cannot be listed.
+   * The group of the previous entry cannot be listed.
    *
    * @param path the path of the group
    * @param error the reason

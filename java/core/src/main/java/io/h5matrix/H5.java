@@ -25,7 +25,7 @@ import java.util.Objects;
  * }</pre>
  */
 public final class H5 {
-  // What errors call a file that has no path.
+  // The names that error messages use for a file that has no path.
   private static final String READER = "H5ByteReader";
   private static final String INPUT = "input stream";
   private static final String OUTPUT = "output stream";
@@ -43,9 +43,9 @@ public final class H5 {
   }
 
   /**
-   * Copies a stream to its end, into a temporary file without a name, and opens that.
+   * Copies a stream to its end, into an anonymous temporary file, and opens that.
    *
-   * @param stream the file's bytes; it stays yours to close
+   * @param stream the file's bytes; you must close it
    * @return the open file
    */
   public static H5RootObject H5Fopen(BufferedInputStream stream) {
@@ -78,7 +78,7 @@ public final class H5 {
   }
 
   /**
-   * Opens a dataset, as it is stored. The root then has its shape.
+   * Opens a dataset, as it is stored. The root then reports this dataset's shape.
    *
    * @param root a file from {@code H5Fopen}
    * @param name the dataset's path
@@ -128,7 +128,7 @@ public final class H5 {
    * Starts a file of one matrix of doubles on a stream. A chunked one goes through a temporary
    * file.
    *
-   * @param stream takes the file's bytes; it is flushed after the last, and stays yours to close
+   * @param stream takes the file's bytes; it is flushed after the last, and you must close it
    * @param rows the number of rows
    * @param cols the number of columns
    * @return the file, ready for {@link #H5Dcreate}
@@ -155,7 +155,7 @@ public final class H5 {
   }
 
   /**
-   * Emits the metadata.
+   * Writes the metadata.
    *
    * @param root a file after {@link #H5Dcreate}
    */
@@ -171,7 +171,7 @@ public final class H5 {
    */
   public static void H5Dwrite(H5RootObject root, double[] data) {
     long cols = root.getCol();
-    // Whole rows take the faster way.
+    // Whole rows are written faster than single values.
     long width = cols > 0 && data.length % cols == 0 ? cols : 1;
     DenseView values = DenseView.of(data.length / width, width, data);
     root.run(handle -> Native.writeValues(handle, values));

@@ -51,7 +51,7 @@ public final class H5Attribute {
    * Reads numbers as longs.
    *
    * @return the numbers
-   * @throws H5Exception if the elements are not numbers, or one is no long
+   * @throws H5Exception if the elements are not numbers, or one does not fit a long
    */
   public long[] readLongs() throws H5Exception {
     return read(() -> Native.attributeLongs(owner.handle, name));

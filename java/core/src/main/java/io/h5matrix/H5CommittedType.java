@@ -1,6 +1,8 @@
 package io.h5matrix;
 
-/** A type with a place of its own in a file, which datasets and attributes can share. */
+/**
+ * A datatype that is stored as an object of its own, so that datasets and attributes can share it.
+ */
 public final class H5CommittedType extends H5Object {
   private final Datatype datatype;
 
@@ -14,7 +16,7 @@ public final class H5CommittedType extends H5Object {
     return ObjectKind.DATATYPE;
   }
 
-  /** {@return the type that this stands for} */
+  /** {@return the stored datatype} */
   public Datatype datatype() {
     return datatype;
   }

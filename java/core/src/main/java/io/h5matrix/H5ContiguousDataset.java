@@ -6,7 +6,7 @@ import java.util.function.Supplier;
 
 /**
  * A dataset from {@link H5#H5Dopen}, of any layout despite the name. It may be shared among
- * threads, and ends with its root.
+ * threads, and can be used until its root is closed.
  */
 public final class H5ContiguousDataset {
   private final H5Matrix matrix;
@@ -44,7 +44,7 @@ public final class H5ContiguousDataset {
     }
   }
 
-  /** The H5 calls have one exception, also for arrays that are too small. */
+  /** The H5 calls throw only H5RuntimeException, even for an array that is too small. */
   private DenseView view(Supplier<DenseView> maker) throws H5Exception {
     try {
       return maker.get();

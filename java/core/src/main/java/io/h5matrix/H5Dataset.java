@@ -25,7 +25,7 @@ public final class H5Dataset extends H5Object {
   /** The maximum extent of an axis that may grow without limit. */
   public static final long UNLIMITED = -1;
 
-  /** No element of a list counts for less of the heap. */
+  /** The least heap that the decoder counts for an element of a list. */
   private static final int LEAST_VALUE_BYTES = 24;
 
   /** Makes a view of one of the four types of array. */
@@ -114,7 +114,7 @@ public final class H5Dataset extends H5Object {
   }
 
   /**
-   * Sees the stored numbers as a matrix, as {@link H5File#rawMatrix} does.
+   * Gives the stored numbers as a matrix, as {@link H5File#rawMatrix} does.
    *
    * @return the matrix
    * @throws H5Exception if the elements are not numbers
@@ -135,9 +135,9 @@ public final class H5Dataset extends H5Object {
   }
 
   /**
-   * Has each read of numbers report its progress.
+   * Sets a listener for the progress of each read of numbers.
    *
-   * @param listener what is told, and may cancel
+   * @param listener receives the progress, and may cancel the read
    * @return the same dataset with that listener
    */
   public H5Dataset progress(ProgressListener listener) {
@@ -240,8 +240,8 @@ public final class H5Dataset extends H5Object {
   }
 
   /**
-   * Reads a slab as unsigned integers of 64 bits, for {@link Long#toUnsignedString(long)} and its
-   * kin: those from 2<sup>63</sup> on look negative.
+   * Reads a slab as unsigned integers of 64 bits, for use with {@link Long#toUnsignedString(long)}
+   * and similar methods. Values from 2<sup>63</sup> on are negative as a {@code long}.
    *
    * @param slab the part, or {@link Slab#all()}
    * @return the bits of the numbers
@@ -252,7 +252,7 @@ public final class H5Dataset extends H5Object {
   }
 
   /**
-   * Reads a slab into your own storage. After a failure some cells may have been written.
+   * Reads a slab into your own array or buffer. After a failure some cells may have been written.
    *
    * @param slab the part
    * @param target a view with one row for each index of the first axis of {@link #shapeOf}, and the
@@ -292,7 +292,7 @@ public final class H5Dataset extends H5Object {
   /**
    * Starts a pass over all elements, of any type, for a dataset that need not fit in memory.
    *
-   * @return a position before the first
+   * @return a cursor before the first element
    * @throws H5Exception if the file is closed
    */
   public Values values() throws H5Exception {
@@ -304,7 +304,7 @@ public final class H5Dataset extends H5Object {
    *
    * @param start the first position
    * @param end one past the last
-   * @return a position before the first
+   * @return a cursor before the first element
    * @throws H5Exception if the range is reversed or lies outside the dataset
    */
   public Values values(long start, long end) throws H5Exception {

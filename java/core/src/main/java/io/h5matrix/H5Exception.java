@@ -36,7 +36,7 @@ public final class H5Exception extends IOException {
     CONVERSION,
     /** An argument is invalid, or a call came in the wrong order. */
     INVALID_ARGUMENT,
-    /** The name is taken. */
+    /** Another object has the name. */
     ALREADY_EXISTS,
     /** Another writer has the file open. */
     LOCKED,

@@ -17,7 +17,7 @@ import java.util.List;
 public final class H5File implements Closeable {
   private final Handle handle;
 
-  /** Opened when it is first needed. Threads that race each get one as good as the other. */
+  /** Opened when it is first needed. If threads race, each opens it, which does no harm. */
   private volatile H5Group root;
 
   private H5File(long id, String name) {
@@ -54,7 +54,7 @@ public final class H5File implements Closeable {
    * Opens a file with options.
    *
    * @param path a file of the default file system
-   * @param options the limits, and the other folders that it may lead into
+   * @param options the limits, and the other folders in which links may be followed
    * @return the open file
    * @throws H5Exception as {@link #open(Path)} does
    */
@@ -67,7 +67,7 @@ public final class H5File implements Closeable {
    * Opens a file whose bytes you supply, and reads it in place. Links to other files are not
    * followed from it.
    *
-   * @param name what errors call the file
+   * @param name the file's name in error messages
    * @param source the bytes; it is closed if this fails, and otherwise once the file is closed and
    *     its last read has ended
    * @return the open file
@@ -80,7 +80,7 @@ public final class H5File implements Closeable {
   /**
    * Opens a file whose bytes you supply, with other limits.
    *
-   * @param name what errors call the file
+   * @param name the file's name in error messages
    * @param source as for {@link #open(String, H5Source)}
    * @param options the limits
    * @return the open file
@@ -98,11 +98,11 @@ public final class H5File implements Closeable {
   }
 
   /**
-   * Copies a stream to a temporary file without a name, and opens that. Links to other files are
-   * not followed from it.
+   * Copies a stream to an anonymous temporary file, and opens that. Links to other files are not
+   * followed from it.
    *
-   * @param name what errors call the file
-   * @param stream the bytes; it is read to its end, and stays yours to close
+   * @param name the file's name in error messages
+   * @param stream the bytes; it is read to its end, and you must close it
    * @return the open file
    * @throws H5Exception if the bytes are not HDF5 or are damaged, or the stream fails
    */
@@ -113,7 +113,7 @@ public final class H5File implements Closeable {
   /**
    * Opens a copy of a stream, with other limits.
    *
-   * @param name what errors call the file
+   * @param name the file's name in error messages
    * @param stream as for {@link #open(String, InputStream)}
    * @param options the limits
    * @return the open file
@@ -197,8 +197,8 @@ public final class H5File implements Closeable {
   }
 
   /**
-   * Lists the matrices, without the parts that a convention builds one from. What cannot be opened
-   * is listed too, and {@link #matrix(String)} then gives the reason.
+   * Lists the matrices. Their parts, such as the three arrays of a sparse matrix, are left out. A
+   * matrix that cannot be opened is listed too, and {@link #matrix(String)} then gives the reason.
    *
    * @return their paths, in the order of a {@linkplain H5Group#walk walk}
    * @throws H5Exception if the file is closed, or the paths do not fit the heap

@@ -69,7 +69,8 @@ public final class H5Group extends H5Object {
 
   /**
    * Visits this group and then everything below it. It follows only hard links and enters each
-   * group once, so it always ends. What cannot be read is an entry too, and hides nothing else.
+   * group once, so it always ends. An object that cannot be read becomes an entry with the error,
+   * and the walk goes on.
    *
    * @return the entries, depth first, in the byte order of names
    * @throws H5Exception if the file is closed, or the entries do not fit the heap

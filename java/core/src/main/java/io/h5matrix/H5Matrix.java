@@ -47,7 +47,7 @@ public final class H5Matrix {
   }
 
   /**
-   * Tells whose rules make this matrix of what is stored.
+   * Tells by which ecosystem's rules the stored data is read.
    *
    * @return the convention
    * @throws H5Exception if the file is closed
@@ -58,8 +58,8 @@ public final class H5Matrix {
 
   /**
    * Reads a name for each row, where the file has them: in AnnData, 10x, BIOM and pandas. They
-   * follow slices, selections and transposition. Each call reads them, so a fault in them never
-   * blocks the values.
+   * follow slices, selections and transposition. They are read only by this call, so damaged names
+   * do not prevent reading the values.
    *
    * @return the names, if there are any
    * @throws H5Exception if they cannot be read
@@ -181,9 +181,9 @@ public final class H5Matrix {
   }
 
   /**
-   * Has each read report its progress.
+   * Sets a listener for the progress of each read.
    *
-   * @param listener what is told, and may cancel
+   * @param listener receives the progress, and may cancel the read
    * @return the same matrix with that listener
    */
   public H5Matrix progress(ProgressListener listener) {
@@ -202,7 +202,8 @@ public final class H5Matrix {
   }
 
   /**
-   * Reads all cells into your own storage. After a failure some of them may have been written.
+   * Reads all cells into your own array or buffer. After a failure some of them may have been
+   * written.
    *
    * @param target a view of this matrix's shape
    * @return the number of cells that are not zero; NaN counts, and -0.0 does not
@@ -215,8 +216,8 @@ public final class H5Matrix {
 
   /**
    * Reads compressed sparse rows, from any storage, without holding the dense form. From stored CSR
-   * only the selected rows are read. From stored CSC every entry of the selected columns is, so
-   * there {@link #transposed} is the cheap way to slice.
+   * only the selected rows are read. From stored CSC all entries of the selected columns are read,
+   * so to go through such a matrix in parts, slice its {@linkplain #transposed transpose}.
    *
    * @return the non-zeros
    * @throws H5Exception if they cannot be read, or do not fit the heap or a Java array
@@ -237,7 +238,7 @@ public final class H5Matrix {
 
   /**
    * Reads the matrix as dense or as CSR, whichever takes fewer bytes. {@linkplain #estimateNonZeros
-   * A guess} decides how to read; where it misleads, the matrix is converted or read again.
+   * An estimate} decides how to read. If it turns out wrong, the matrix is converted or read again.
    *
    * @return the values
    * @throws H5Exception as {@link #readDense} and {@link #readCsr} do
@@ -282,10 +283,10 @@ public final class H5Matrix {
   }
 
   /**
-   * Guesses the number of non-zeros, for an engine that chooses a form by its own rule: from the
-   * pointers of sparse storage, and otherwise from a few tiles.
+   * Estimates the number of non-zeros, for an engine that chooses between dense and sparse by its
+   * own rule. It reads the pointers of a sparse matrix, or a few tiles of a dense one.
    *
-   * @return the guess
+   * @return the estimate
    * @throws H5Exception if those cannot be read
    */
   public long estimateNonZeros() throws H5Exception {
@@ -303,8 +304,8 @@ public final class H5Matrix {
   }
 
   /**
-   * Tells where to cut the matrix so that no chunk is decoded for two parts: at multiples of this,
-   * counted from the first row before any slice or selection.
+   * Tells where to split the matrix so that no chunk is decoded for two parts. Split at multiples
+   * of this number, counted from the first row of the whole matrix, before any slice or selection.
    *
    * @return 1 for contiguous storage and stored CSR, and all the rows for stored CSC
    * @throws H5Exception if the file is closed
@@ -317,7 +318,7 @@ public final class H5Matrix {
    * Starts a pass over the rows in blocks that suit {@link RowBlocks#readCsr}: they take a few
    * megabytes each.
    *
-   * @return a position before the first block
+   * @return a cursor before the first block
    * @throws H5Exception if the file is closed
    */
   public RowBlocks csrBlocks() throws H5Exception {
@@ -328,7 +329,7 @@ public final class H5Matrix {
    * Starts a pass over the rows in blocks, for a matrix that need not fit in memory.
    *
    * @param height the number of rows in each block but the last
-   * @return a position before the first block
+   * @return a cursor before the first block
    * @throws H5Exception if the file is closed
    * @throws IllegalArgumentException if the height is not positive
    */
@@ -337,7 +338,7 @@ public final class H5Matrix {
     return new RowBlocks(this, openCursor(), height);
   }
 
-  /** A cursor keeps the band of chunks that it read last. It serves one thread at a time. */
+  /** A cursor caches the row of chunks that it read last. Only one thread at a time may use it. */
   Handle openCursor() throws H5Exception {
     return handle.derive(Native.openCursor(handle), "row block reader");
   }

@@ -6,10 +6,10 @@ import java.util.Optional;
 
 /**
  * A group, dataset or committed type in an open {@link H5File}. It is immutable, may be shared
- * among threads, and needs no close: it ends with the file.
+ * among threads, and needs no close. It can be used until the file is closed.
  */
 public abstract sealed class H5Object permits H5Group, H5Dataset, H5CommittedType {
-  /** What every object says about itself. */
+  /** What groups, datasets and committed types have in common. */
   record Header(String file, String path, long address, long linkCount) {}
 
   final Header header;

@@ -128,7 +128,7 @@ public final class H5RootObject implements AutoCloseable {
     H5ByteReader closing = reader;
     reader = null;
     if (closing != null) {
-      // The lock that ByteChannel holds while it reads.
+      // ByteChannel holds this lock while it reads, so the close waits for that.
       synchronized (closing) {
         try {
           closing.close();

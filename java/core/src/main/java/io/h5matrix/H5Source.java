@@ -10,8 +10,8 @@ import java.util.concurrent.Executor;
  *
  * <p>A source is asked for few, large ranges: metadata in blocks, and neighbouring chunks together.
  * It is called on the threads that call this library and on its own {@link #executor}, never on the
- * pool that decodes. An exception from it is the cause of the {@link H5Exception} that the caller
- * gets.
+ * thread pool that decodes. An exception from it is the cause of the {@link H5Exception} that the
+ * caller gets.
  */
 public interface H5Source extends Closeable {
   /**
@@ -19,7 +19,7 @@ public interface H5Source extends Closeable {
    *
    * @return the number of bytes, or -1 if it is unknown; reads then stay within the length that the
    *     file itself states, unless the file is {@linkplain H5File#isMarkedForWriting marked}
-   * @throws IOException if it cannot be had
+   * @throws IOException if it cannot be obtained
    */
   long size() throws IOException;
 
@@ -28,7 +28,7 @@ public interface H5Source extends Closeable {
    * for the rest.
    *
    * @param position where they start in the source
-   * @param buffer what takes them
+   * @param buffer receives them
    * @param offset where they start in the buffer
    * @param length the most to read, which is positive
    * @return how many were read, or -1 (or 0) if the source ends at the position
@@ -37,12 +37,12 @@ public interface H5Source extends Closeable {
   int read(long position, byte[] buffer, int offset, int length) throws IOException;
 
   /**
-   * Gives threads that help to fetch several ranges at once, which hides a slow store's latency. It
-   * is asked on the thread that wants the ranges, which reads too and never waits for a task to
-   * start. By default that thread reads them all.
+   * Gives a thread pool that fetches several ranges at once, which hides a slow store's latency.
+   * This method is called on the thread that needs the ranges. That thread reads too, and never
+   * waits for a task to start. By default it reads all the ranges itself.
    *
-   * @return what runs up to seven tasks for this batch of ranges
-   * @throws IOException if it cannot be had
+   * @return the executor, which gets up to seven tasks for this batch of ranges
+   * @throws IOException if it cannot be obtained
    */
   default Executor executor() throws IOException {
     return Runnable::run;

@@ -47,11 +47,11 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Starts a file for a stream that cannot seek. The file is built under no name in the temporary
-   * folder; the stream gets all of it at the commit, and is flushed.
+   * Starts a file for a stream that cannot seek. The file is built in an anonymous temporary file.
+   * The commit copies it to the stream, and flushes that.
    *
-   * @param name what errors call the file
-   * @param stream what takes the bytes; it stays yours to close
+   * @param name the file's name in error messages
+   * @param stream receives the bytes; you must close it
    * @return the writer
    * @throws H5Exception if a file cannot be made in the temporary folder
    */
@@ -110,7 +110,7 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Writes a matrix from your own storage, in the view's type, uncompressed.
+   * Writes a matrix from your own array or buffer, in the view's type, uncompressed.
    *
    * @param path the dataset's path in the file
    * @param values the matrix
@@ -121,7 +121,7 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Writes a matrix from your own storage, in the view's type.
+   * Writes a matrix from your own array or buffer, in the view's type.
    *
    * @param path the dataset's path in the file
    * @param values the matrix
@@ -246,7 +246,7 @@ public final class H5Writer implements Closeable {
    * @param shape its extents; the first may be {@link #UNKNOWN_ROWS}, and otherwise that many rows
    *     must come before the commit
    * @param options how to store it
-   * @return what takes the rows
+   * @return the writer for the rows
    * @throws H5Exception if the path is taken or the options do not suit the shape
    */
   public RowWriter stream(String path, ElementType type, long[] shape, WriteOptions options)
@@ -268,7 +268,7 @@ public final class H5Writer implements Closeable {
    * @param shape its extents
    * @param options how to store it; where that is in chunks, choose a {@linkplain
    *     WriteOptions#chunks chunk shape} that divides your tiles
-   * @return what takes the tiles
+   * @return the writer for the tiles
    * @throws H5Exception if the path is taken or the options do not suit the shape
    */
   public TileWriter tiles(String path, ElementType type, long[] shape, WriteOptions options)
@@ -293,7 +293,7 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Sets an attribute, in place of any of that name.
+   * Sets an attribute, and replaces any of that name.
    *
    * @param path the path of the object that gets it
    * @param name the attribute's name
@@ -329,7 +329,7 @@ public final class H5Writer implements Closeable {
   /**
    * Sets {@link WriteOptions#replace} for every later call, those that take no options too.
    *
-   * @param replace whether what is added may take its name from whatever has it
+   * @param replace whether a new object replaces an existing one at its path
    * @throws H5Exception if the writer is closed
    */
   public void setReplace(boolean replace) throws H5Exception {

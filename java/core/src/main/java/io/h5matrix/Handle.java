@@ -10,7 +10,7 @@ import java.lang.ref.Cleaner;
 final class Handle {
   private static final Cleaner CLEANER = Cleaner.create();
 
-  /** Never given to another object, so that a stale id finds nothing. */
+  /** Ids are never reused, so one that was released cannot find another object. */
   private final long id;
 
   private final Handle owner;
@@ -19,7 +19,7 @@ final class Handle {
   private final Cleaner.Cleanable cleanable;
   private volatile boolean closed;
 
-  /** The handle of something that stands alone, such as a "file" or a "writer". */
+  /** The handle of an object that has no owner, such as a "file" or a "writer". */
   Handle(long id, String file, String noun) {
     this(id, null, file, noun);
   }
@@ -32,7 +32,7 @@ final class Handle {
     cleanable = CLEANER.register(this, () -> Native.release(id));
   }
 
-  /** The handle of a native object that was made from this one, and ends with the same owner. */
+  /** The handle of a native object that was made from this one, and has the same owner. */
   Handle derive(long derivedId, String derivedNoun) {
     return new Handle(derivedId, owner == null ? this : owner, file, derivedNoun);
   }

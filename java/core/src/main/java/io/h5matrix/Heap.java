@@ -9,10 +9,10 @@ import io.h5matrix.H5Exception.Kind;
 final class Heap {
   static final long BYTES = Runtime.getRuntime().maxMemory();
 
-  /** What a result that is built piece by piece may take. The rest is for the other threads. */
+  /** The most that a result of many small objects may take. The rest is for other threads. */
   private static final long SHARE = BYTES / 2;
 
-  /** On its way to {@link #within}, which knows the file and the object. */
+  /** {@link #within} turns this into an error that names the file and the object. */
   private static final class ShareExceeded extends RuntimeException {
     private static final long serialVersionUID = 1;
   }
@@ -31,7 +31,7 @@ final class Heap {
     }
   }
 
-  /** Runs a read whose size the file sets, so that too large a result is an error like others. */
+  /** Runs a read whose size the file decides, and throws TOO_LARGE if the result does not fit. */
   static <T> T within(Reading.Subject subject, String advice, Reading.Call<T> read)
       throws H5Exception {
     try {

@@ -27,7 +27,7 @@ final class Lines {
     this.form = form;
   }
 
-  /** Room for a read. Also called by the native library. */
+  /** Allocates the arrays for a read. The native library calls this too. */
   private Lines(int count, int entries) {
     this(new int[count + 1], new int[entries], new double[entries], Form.READ);
   }
@@ -80,7 +80,7 @@ final class Lines {
     return lines;
   }
 
-  /** Gives up the room that stored zeros and repeats did not take. */
+  /** Shortens the arrays if stored zeros or repeated indices left spare room. */
   Lines trimmed() {
     int entries = pointers[count()];
     return entries == values.length

@@ -71,7 +71,7 @@ final class NativeLibrary {
     try {
       System.load(file.toString());
     } catch (UnsatisfiedLinkError inPlace) {
-      // The JVM lets only one class loader have a file, so any other needs a copy.
+      // Only one class loader can load a given file, so any other needs a copy.
       try (InputStream library = Files.newInputStream(file)) {
         loadCopy(library);
       } catch (IOException | UnsatisfiedLinkError asCopy) {
@@ -101,9 +101,7 @@ final class NativeLibrary {
         System.getProperty(FOLDER_PROPERTY) == null ? "java.io.tmpdir" : FOLDER_PROPERTY);
   }
 
-  /**
-   * The folder of the jar that holds a platform's library; build.gradle files it by these names.
-   */
+  /** The folder of the jar that holds a platform's library; build.gradle uses the same names. */
   static String platform(String osName, String osArch) {
     String system = osName.toLowerCase(Locale.ROOT).split(" ")[0];
     String processor = osArch.toLowerCase(Locale.ROOT);

@@ -8,17 +8,17 @@ import java.util.List;
 import java.util.Objects;
 
 /**
- * How far a file is trusted: which other files it may lead to, and how much it may ask of the
- * reader. Options are immutable: each method returns new ones.
+ * Limits what a file can make the reader do: which other files it opens, and how much it allocates
+ * and decodes. Options are immutable: each method returns new ones.
  *
  * <pre>{@code
  * H5File file = H5File.open(path, OpenOptions.defaults().maxChunkBytes(64 << 20));
  * }</pre>
  *
- * <p>The limits lie above what real files need. What exceeds one is {@link
- * H5Exception.Kind#TOO_LARGE}, and leaves the rest of the file readable. A system property with the
- * method's name, such as {@code h5matrix.maxChunkBytes}, changes a limit's default, and so reaches
- * files that an engine opens.
+ * <p>The default limits are higher than real files need. A read that exceeds one fails with {@link
+ * H5Exception.Kind#TOO_LARGE}, and the rest of the file stays readable. A system property with the
+ * method's name, such as {@code h5matrix.maxChunkBytes}, changes a limit's default, also for files
+ * that an engine such as Spark opens.
  */
 public final class OpenOptions {
   private enum Limit {
@@ -63,8 +63,8 @@ public final class OpenOptions {
 
   /**
    * Lets external links, external storage and virtual datasets lead into a folder and those below
-   * it. By default they are followed only within the file's own folder, so that a file cannot read
-   * out others.
+   * it. By default they are followed only within the file's own folder, so that an untrusted file
+   * cannot expose other files.
    *
    * @param folder a folder of the default file system
    * @return the new options
@@ -104,9 +104,9 @@ public final class OpenOptions {
   }
 
   /**
-   * Limits how many times its own size a file may inflate to in one read. It may always decode 256
-   * MiB, and give as many cells that were never written as fit in memory, or 1 TiB of them in
-   * blocks.
+   * Limits the bytes that one read may decode, as a multiple of the file's size. Even a small file
+   * may decode 256 MiB. Cells that were never written may always fill the memory, or 1 TiB if they
+   * are read in blocks.
    *
    * @param times 100,000 by default
    * @return the new options

@@ -4,7 +4,7 @@ import java.util.Objects;
 
 /**
  * A matrix that is kept compressed, without loss, outside the Java heap. It is immutable, may be
- * shared among threads, and outlives its file.
+ * shared among threads, and stays usable after its file is closed.
  *
  * <pre>{@code
  * try (PackedArray a = file.matrix("/data").readPacked()) {
@@ -12,9 +12,10 @@ import java.util.Objects;
  * }
  * }</pre>
  *
- * <p>Close it: the collector frees one that is unreachable, but does not feel its size. No call
- * does I/O, so none has a checked exception. After the close, those that need the cells throw an
- * {@link H5RuntimeException} of the kind {@code CLOSED}.
+ * <p>It uses off-heap memory, so close it. Otherwise the memory is freed only when the garbage
+ * collector happens to find the array unreachable. No call does I/O, so none has a checked
+ * exception. After the close, those that need the cells throw an {@link H5RuntimeException} of the
+ * kind {@code CLOSED}.
  */
 public final class PackedArray implements AutoCloseable {
   private final Handle handle;
@@ -79,7 +80,7 @@ public final class PackedArray implements AutoCloseable {
   }
 
   /**
-   * Unpacks a rectangle into your own storage, in parallel.
+   * Unpacks a rectangle into your own array or buffer, in parallel.
    *
    * @param row the first row
    * @param col the first column

@@ -4,7 +4,7 @@ import io.h5matrix.H5Exception.Kind;
 import java.util.Objects;
 
 /**
- * How the reads of a matrix or dataset run.
+ * The settings for the reads of a matrix or dataset.
  *
  * @param threads zero for all cores
  * @param listener may be null
@@ -12,7 +12,7 @@ import java.util.Objects;
 record Reading(int threads, ProgressListener listener) {
   static final Reading DEFAULTS = new Reading(0, null);
 
-  /** Makes an error that names the file and the object. */
+  /** The object that is being read. It makes errors that name the file and the object. */
   interface Subject {
     H5Exception failure(Kind kind, String cause) throws H5Exception;
   }

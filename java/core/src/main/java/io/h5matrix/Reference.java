@@ -4,7 +4,7 @@ import java.util.Optional;
 
 /** A pointer to an object, or to a region or an attribute of one. */
 public final class Reference {
-  /** The object that it was read from, in whose file the address counts. */
+  /** The object that it was read from. The address is one in that object's file. */
   private final Handle origin;
 
   private final Wire.ReferenceTarget target;

@@ -59,7 +59,7 @@ public final class RowBlocks implements AutoCloseable {
   }
 
   /**
-   * Reads this block into your own storage.
+   * Reads this block into your own array or buffer.
    *
    * @param target a view of {@link #rows()} rows and the matrix's columns
    * @return the number of cells that are not zero

@@ -3,8 +3,8 @@ package io.h5matrix;
 import java.util.Objects;
 
 /**
- * Takes the rows of a dataset in order. It comes from {@link H5Writer#stream} and ends with its
- * writer.
+ * Takes the rows of a dataset in order. It comes from {@link H5Writer#stream}, and can be used
+ * until that writer is closed.
  */
 public final class RowWriter {
   private final Handle handle;
@@ -14,7 +14,7 @@ public final class RowWriter {
   }
 
   /**
-   * Adds rows. Their storage may be used again as soon as this returns.
+   * Adds rows. You may reuse their array or buffer as soon as this returns.
    *
    * @param rows any number of whole rows
    * @throws H5Exception if the view has another width than the dataset, there are more rows than

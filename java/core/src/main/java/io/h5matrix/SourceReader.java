@@ -33,7 +33,9 @@ final class SourceReader {
     return source.size();
   }
 
-  /** Gives false if the source ends too soon. The targets are native memory, lent for this call. */
+  /**
+   * Gives false if the source ends early. The targets are native memory, valid only in this call.
+   */
   private boolean fill(long[] positions, ByteBuffer[] targets) throws Throwable {
     var batch = new Batch(positions, targets);
     try {

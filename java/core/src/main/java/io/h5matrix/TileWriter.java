@@ -4,8 +4,8 @@ import java.util.Objects;
 import java.util.Optional;
 
 /**
- * Takes the tiles of a dataset in any order, from any thread. It comes from {@link H5Writer#tiles}
- * and ends with its writer.
+ * Takes the tiles of a dataset in any order, from any thread. It comes from {@link H5Writer#tiles},
+ * and can be used until that writer is closed.
  *
  * <p>In a chunked dataset each edge of a tile must lie on the edge of a chunk or of the dataset.
  */
@@ -19,14 +19,14 @@ public final class TileWriter {
   }
 
   /**
-   * Writes a tile of a matrix, or of a vector as one column. Its storage may be used again as soon
-   * as this returns.
+   * Writes a tile of a matrix, or of a vector as one column. You may reuse its array or buffer as
+   * soon as this returns.
    *
    * @param row the row of the tile's first cell
    * @param col the column of the tile's first cell
    * @param tile the cells
-   * @throws H5Exception if the tile lies outside the dataset or off its chunks, or cannot be
-   *     converted or written
+   * @throws H5Exception if the tile lies outside the dataset or is not aligned with its chunks, or
+   *     cannot be converted or written
    */
   public void write(long row, long col, DenseView tile) throws H5Exception {
     if (rank == 1 && col == 0) {
@@ -49,7 +49,7 @@ public final class TileWriter {
   }
 
   /**
-   * Tells the grid on which tiles must lie.
+   * Gives the shape of the chunks, with whose edges tiles must be aligned.
    *
    * @return the shape of the chunks, if there are any
    * @throws H5Exception if the writer is closed

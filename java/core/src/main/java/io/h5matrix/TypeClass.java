@@ -29,7 +29,7 @@ public sealed interface TypeClass {
   record OfBitField(NumberLayout layout) implements TypeClass {}
 
   /**
-   * A time of the format's earliest days, read as a signed integer.
+   * A time in HDF5's obsolete time type, read as a signed integer.
    *
    * @param layout where its bits are
    */
@@ -52,9 +52,9 @@ public sealed interface TypeClass {
   record OfVariableString(Padding padding, boolean isUtf8) implements TypeClass {}
 
   /**
-   * Bytes that the file does not explain.
+   * Opaque bytes, whose meaning the file does not describe.
    *
-   * @param tag what their author calls them
+   * @param tag the writer's name for the type
    */
   record OfOpaque(String tag) implements TypeClass {}
 

@@ -56,7 +56,7 @@ public sealed interface Value {
   record OfEnum(BigInteger value, Optional<String> name) implements Value {}
 
   /**
-   * Bytes that the file does not explain.
+   * Opaque bytes, whose meaning the file does not describe.
    *
    * @param bytes the bytes
    */
@@ -124,7 +124,7 @@ public sealed interface Value {
    * Gives the text of a string.
    *
    * @return the text
-   * @throws IllegalStateException if this is no string
+   * @throws IllegalStateException if this is not a string
    */
   default String asString() {
     return as(OfString.class, "a string").value;
@@ -144,7 +144,7 @@ public sealed interface Value {
    * Gives the content of a reference.
    *
    * @return the reference, unless it points nowhere
-   * @throws IllegalStateException if this is no reference
+   * @throws IllegalStateException if this is not a reference
    */
   default Optional<Reference> asReference() {
     return as(OfReference.class, "a reference").reference;
@@ -155,7 +155,7 @@ public sealed interface Value {
    *
    * @param name the member's name
    * @return its value
-   * @throws IllegalStateException if this is no record
+   * @throws IllegalStateException if this is not a record
    * @throws NoSuchElementException if there is no such member
    */
   default Value member(String name) {

@@ -85,7 +85,7 @@ public final class WriteOptions {
   }
 
   /**
-   * Sets the shape of a chunk, in place of the one that the writer would choose.
+   * Sets the shape of a chunk. By default the writer chooses one.
    *
    * @param shape one extent for each axis of the dataset
    * @return the new options
@@ -145,8 +145,8 @@ public final class WriteOptions {
    * holds every value exactly, no chunks of only zeros, and deflate, with shuffle where a sample
    * shows that it helps.
    *
-   * <p>Other programs see the narrower type, and their arithmetic may overflow in it. Rows that are
-   * streamed and tiles cannot be looked at beforehand, so they keep their type.
+   * <p>Other programs see the narrower type, and their arithmetic may overflow in it. A {@link
+   * RowWriter} or {@link TileWriter} does not see all values in advance, so it keeps their type.
    *
    * @return the new options
    */
@@ -167,7 +167,7 @@ public final class WriteOptions {
   }
 
   /**
-   * Lets the dataset take its name from whatever has it, so that a job can be run again.
+   * Lets the dataset replace any object at its path, so that a job can be run again.
    *
    * @return the new options
    */

@@ -10,7 +10,7 @@ import java.io.OutputStream;
 /** The calls by which an engine shares one file among machines. */
 public interface Distributed {
   /**
-   * The one implementation. It is not public, since it works on the insides of the API's classes.
+   * Gives the implementation, which is package-private because it uses the API's internal fields.
    */
   static Distributed calls() {
     try {
