@@ -4,6 +4,7 @@
 //! in its [`Tree`]. The commit turns the tree into headers, and then makes all of it visible in one step.
 
 mod attribute;
+mod attribute_value;
 mod commit;
 mod copy;
 mod dataset;
@@ -19,7 +20,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs};
 
-pub use attribute::AttributeValue;
+pub use attribute_value::AttributeValue;
 pub(crate) use dataset::Slot;
 pub use dataset::{RowWriter, TileWriter};
 pub(crate) use matrix::Sequential;

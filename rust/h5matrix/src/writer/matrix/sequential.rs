@@ -20,7 +20,7 @@ use crate::writer::{FIRST_DATA_ADDRESS, Slot, WriteOptions, Writer};
 /// How many values are brought into row order at once.
 const STEP: u64 = 32 << 10;
 
-/// Where a [`Sequential`] file goes.
+/// Where a file of the H5 calls goes.
 pub enum SequentialTarget {
     /// A local file, replaced all or nothing.
     Path(PathBuf),

@@ -1,11 +1,8 @@
 //! Writes attributes.
 
-mod value;
-
-pub use self::value::AttributeValue;
-use self::value::Elements;
-use super::Writer;
+use super::attribute_value::Elements;
 use super::dataset::store_strings;
+use super::{AttributeValue, Writer};
 use crate::error::{Result, ensure};
 use crate::format::attribute::AttributeMessage;
 use crate::format::dataspace::Dataspace;
