@@ -1,4 +1,4 @@
-//! Converts stored numbers to a Rust type, by the fastest route that is exact about what fits.
+//! Converts stored numbers to a Rust type. A value that does not fit is an error, whichever route is taken.
 
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
@@ -16,6 +16,7 @@ pub(crate) struct Conversion {
     rounding: Rounding,
 }
 
+/// How a conversion is done, fastest first.
 #[derive(Clone, Copy)]
 enum Route {
     Copy,

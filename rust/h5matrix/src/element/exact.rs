@@ -1,4 +1,6 @@
-//! Decodes a number of any layout without loss, and rounds it once. The slow twin of the kernels.
+//! Decodes a number of any layout without loss, and rounds it once.
+//!
+//! This slow path handles the layouts that have no kernel, and the tests compare the kernels with it.
 
 use std::fmt;
 

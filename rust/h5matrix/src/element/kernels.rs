@@ -48,7 +48,7 @@ casts!([i8, i16, i32, i64, u8, u16, u32, u64] => [i8, i16, i32, i64, u8, u16, u3
 casts!([i8, i16, i32, i64, u8, u16, u32, u64] => [f32, f64], |value: S -> T| (value as T, true));
 casts!([f32, f64] => [f32, f64],
     |value: S -> T| (value as T, size_of::<T>() >= size_of::<S>() || (value as T).is_finite() == value.is_finite()));
-// The largest integer may round up to a power of two, which the second test keeps out.
+// As a float, the largest integer may round up to a power of two that does not fit. The second test refuses that value.
 casts!([f32, f64] => [i8, i16, i32, i64, u8, u16, u32, u64],
     |value: S -> T| (value as T, (value as T as S == value) & (value < (T::MAX as u128 + 1) as S)));
 casts!([i8, i16, i32, i64, u8, u16, u32, u64, f32, f64] => [Flag],
@@ -118,7 +118,7 @@ pub(crate) fn swap_bytes(size: usize, elements: &mut [u8]) {
 /// Counts the elements that are not zero. NaN counts, and -0.0 does not.
 #[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn count_non_zeros(kind: ElementType, elements: &[u8]) -> u64 {
-    // Counters as wide as the elements keep the lanes of a vector in step; short blocks keep them from overflowing.
+    // The counter is as wide as an element, so that the loop vectorises well. It is emptied before it can overflow.
     macro_rules! count {
         ($type:ty, $shift:expr, $block:expr) => {{
             let mut total = 0;

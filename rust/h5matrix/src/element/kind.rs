@@ -106,8 +106,8 @@ mod sealed {
 ///
 /// Any stored number can be read as any of these. A float target rounds to nearest, as it must for integers
 /// beyond 2<sup>53</sup>, and a finite value too large for it is an error. An integer target refuses fractions,
-/// NaN and values outside its range; `bool` takes 0 and 1. The trait is sealed, and what the seal implements may
-/// change; `T::default()` is zero.
+/// NaN and values outside its range; `bool` takes 0 and 1. `T::default()` is zero. The trait is sealed, and the
+/// supertraits of its seal are not part of the API.
 pub trait Element: sealed::Sealed + Copy + Default + PartialEq + fmt::Debug + Send + Sync + 'static {
     /// The name of this type at run time.
     const TYPE: ElementType;

@@ -1,4 +1,8 @@
-//! Numeric types in files and in memory, the conversion between them, and vector kernels.
+//! Numbers as files store them and as memory holds them, and the conversion between the two.
+//!
+//! A [`NumberLayout`] describes a stored number, and an [`ElementType`] one in memory. A [`Conversion`] goes from the
+//! first to the second. It uses a *kernel*, a loop that the compiler vectorises, for the common types, and [`Exact`]
+//! for all others.
 
 mod conversion;
 mod exact;

@@ -6,6 +6,8 @@ use crate::error::Result;
 pub(crate) const STACK_BYTES: usize = 4096;
 
 /// Turns stored elements into those of a result.
+///
+/// The read pipeline knows only the size of an element. Everything that depends on its type happens here.
 pub(crate) trait Transform: Sync {
     /// The size of a stored element.
     fn stored_size(&self) -> usize;
@@ -18,7 +20,7 @@ pub(crate) trait Transform: Sync {
         false
     }
 
-    /// Whether an element of zero bytes gives one of zero bytes.
+    /// Whether an element whose bytes are all zero gives another such element. A read can then skip unwritten chunks.
     fn keeps_zero(&self) -> bool {
         let mut out = [0; 64];
         let sizes = [0; 64].get(..self.stored_size()).zip(out.get_mut(..self.output_size()));

@@ -1,4 +1,4 @@
-//! What stored numbers stand for: which of them are missing, and the arithmetic that unpacks the others.
+//! Applies a convention's rules to stored numbers: missing values become NaN, and the others are scaled and offset.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
@@ -184,7 +184,7 @@ impl Step {
     }
 }
 
-/// A sum or product of singles that is taken in doubles and then rounded is the one that singles would give.
+/// Steps in `f32` are computed in `f64` and then rounded. For one sum or product, that gives the same result.
 #[multiversion(targets("x86_64+avx2"))]
 fn compute(step: &Step, kind: ElementType, words: &mut [u64]) {
     if step.wide_type_after(kind) != ElementType::Float64 {
@@ -234,7 +234,7 @@ impl Delivery {
         })
     }
 
-    /// What lies under a mark need not fit the result's type.
+    /// A value that is marked as missing need not fit the result's type.
     pub(super) fn apply(&self, words: &mut [u64], marks: &[u8], out: &mut [u8]) -> Result<()> {
         let has_marks = marks.iter().fold(0, |any, mark| any | mark) != 0;
         if has_marks && self.are_doubles {

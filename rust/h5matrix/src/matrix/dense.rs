@@ -75,7 +75,7 @@ impl Store for DenseStore {
     }
 }
 
-/// A matrix without rows or without columns, for which a file holds only a stand-in.
+/// A matrix without rows or without columns. MATLAB and pandas store a placeholder in its place.
 pub(super) struct EmptyStore {
     pub object: Object,
     pub shape: [u64; 2],

@@ -83,7 +83,7 @@ impl Store for JoinedStore {
         self.parts.iter().map(|part| part.grain(axis)).max().unwrap_or(1)
     }
 
-    /// Each part is read once, however its columns are strewn over the result.
+    /// Each part is read once, even if its columns are scattered over the result.
     fn read_dense(&self, [rows, cols]: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
         let mut wanted = vec![(Picks::default(), Vec::<Span>::new()); self.parts.len()];
         for (&(part, first), Run { start, count, at, .. }) in self.columns.split(cols) {

@@ -1,4 +1,8 @@
-//! Matrices: what a file's own ecosystem would load, in two dimensions.
+//! Matrices: what the program that wrote a file would load from it, in two dimensions.
+//!
+//! A [`Matrix`] is a selection of rows and columns from a [`Store`](store::Store). There is one kind of store for each
+//! way of keeping a matrix in a file, such as one dataset, CSR arrays or the columns of a data frame. The
+//! [`conventions`] recognise an ecosystem's layout, and build the store for it.
 
 pub(crate) mod conventions;
 mod decoding;

@@ -1,4 +1,5 @@
-//! A dataset that stands for a larger array, whose other elements are missing.
+//! A dataset that is padded with missing values to a larger shape, like a netCDF variable that is shorter than its
+//! unlimited dimension.
 
 use super::dense::{DenseStore, grain};
 use super::store::{DenseTarget, Store};

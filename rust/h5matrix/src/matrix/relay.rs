@@ -50,7 +50,7 @@ pub(super) struct Span {
     pub at: u64,
 }
 
-/// A grid of cells without gaps, whose columns belong in some of a target's.
+/// Lets a store read as if into a dense array of its own, and sends each cell to its column in the real target.
 pub(super) struct Grid<'a> {
     pub shape: [u64; 2],
     pub is_by_columns: bool,

@@ -56,7 +56,7 @@ impl Matrix {
         RowBlocks::new(self.clone(), &[self.cols()])
     }
 
-    /// Refuses a pass that would all but never end, over cells that a small file only claims to have.
+    /// Refuses a pass that would practically never end, because a small file declares a vast shape.
     pub(super) fn check_pass(&self) -> Result<()> {
         let (object, cells_in_row) = (self.object(), if self.is_sparse() { 1 } else { self.cols().max(1) });
         let bytes = self.rows().saturating_mul(cells_in_row).saturating_mul(size_of::<f64>() as u64);

@@ -1,4 +1,6 @@
 //! Serves ranges of rows so that going through a matrix, even row by row, decodes each chunk once.
+//!
+//! The cursor keeps one *band*: decoded rows that reach from one edge of the chunks to another.
 
 use std::ops::Range;
 
@@ -73,7 +75,7 @@ impl RowCursor {
         (self.rows_in(bytes.min(LARGEST_BAND_BYTES), kind) / grain).max(1) * grain
     }
 
-    /// Fills cells `0..rows.len() * cols` of `destination` in `order`, and gives the count of non-zeros.
+    /// Reads these rows as [`read_matrix`](crate::engine::read_matrix) reads all, and returns the number of non-zeros.
     pub fn read_to(
         &mut self,
         rows: Range<u64>,
@@ -106,7 +108,7 @@ impl RowCursor {
                 next = end;
                 continue;
             }
-            // A jump gets the smallest band, and going on from the last one a band twice as tall.
+            // After a jump, the band is as small as possible. While the caller reads on in order, its height doubles.
             let previous = held.filter(|band| band.rows.end == next).map_or(0, |band| band.rows.end - band.rows.start);
             // Near a fault, bands start again from the rows asked for, and ignore the edges of chunks.
             let is_near_fault = self.faulty.contains(&next);

@@ -26,7 +26,8 @@ pub(super) trait Store: Send + Sync {
 
     fn shape(&self) -> [u64; 2];
 
-    /// How many neighbouring indices of `axis` are decoded together.
+    /// How many neighbouring indices of `axis` are decoded together, such as the height of a chunk. A read that starts
+    /// and ends at multiples of this decodes nothing that its neighbours need too.
     fn grain(&self, axis: usize) -> u64;
 
     /// The byte offset in the file of each cell or its chunk, where there is just one.
@@ -38,6 +39,6 @@ pub(super) trait Store: Send + Sync {
         None
     }
 
-    /// Gives the count of non-zeros, if the target asks for it.
+    /// Reads the picked rows and columns. Returns the number of non-zeros, if the target asks for it.
     fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64>;
 }

@@ -119,7 +119,7 @@ impl Matrix {
         self.read_view(view, false)
     }
 
-    /// A new array needs no count, and can skip what was never written.
+    /// A new array holds zeros, so unwritten chunks can be skipped, and its caller does not ask for the non-zeros.
     fn read_view<T: Element>(&self, mut view: ArrayViewMut2<'_, T>, is_new: bool) -> Result<u64> {
         let strides = [0, 1].map(|axis| view.strides()[axis] as i64);
         // SAFETY: the read gives values of `T::TYPE`, and addresses cells by the view's shape and strides.

@@ -26,7 +26,7 @@ pub(super) fn split_path(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
-/// Costs less than looking for any one of them.
+/// Checking this first is cheaper than looking for an attribute by its name.
 pub(super) fn has_attributes(object: &Object) -> bool {
     object.header.find(kind::ATTRIBUTE).is_some() || object.header.find(kind::ATTRIBUTE_INFO).is_some()
 }
@@ -79,7 +79,7 @@ pub(super) fn all_of(dataset: &Dataset) -> Picks {
 
 /// An entry of a list of names or annotations.
 pub(super) trait Item {
-    /// The memory that it holds elsewhere.
+    /// The bytes that it has allocated on the heap.
     fn weight(&self) -> usize {
         0
     }

@@ -1,4 +1,7 @@
 //! How each ecosystem keeps its matrices, and their names, in a file.
+//!
+//! Each submodule recognises one layout, and builds a [`Store`](super::store::Store) for it. This file tries them in
+//! turn, and passes questions about names and annotations to the one that matched.
 
 mod anndata;
 mod annotation;
@@ -117,7 +120,7 @@ fn of_group(group: &Group) -> Result<Option<Matrix>> {
         .map_err(|error| group.blame(error))
 }
 
-/// What a listing makes of one object.
+/// The matrices that one object adds to the list of a file's matrices.
 #[derive(Default)]
 pub(super) struct Listed {
     pub matrices: Vec<(String, Result<Matrix>)>,
@@ -134,12 +137,12 @@ pub(super) fn list(object: &Object) -> Listed {
     }
     match recognise(object).transpose() {
         None => Listed::default(),
-        // It is something else than a matrix. The same fault in one of its parts is damage.
+        // The object itself is not a matrix, so it is left out. If a part of it has the wrong type, that is reported.
         Some(Err(error)) if error.kind() == ErrorKind::WrongType && error.object() == Some(object.path()) => {
             Listed { matrices: Vec::new(), hides_members: !matlab::is_struct(object) }
         }
         Some(matrix) => Listed {
-            // A placeholder gives the variable of its name, which the listing meets in its own right.
+            // A netCDF placeholder opens the variable of the same name, which is listed under its own path.
             matrices: Vec::from_iter((!netcdf::is_placeholder(object)).then(|| (netcdf::path(object), matrix))),
             hides_members: true,
         },
@@ -153,7 +156,7 @@ pub(super) fn main_path(file: &File) -> Result<Option<String>> {
     conventions.iter().find_map(|convention| convention(&root).transpose()).transpose()
 }
 
-/// AnnData's dense matrices are ordinary datasets, which only their place gives away.
+/// AnnData's dense matrices are ordinary datasets, and can be recognised only by their path.
 pub(super) fn refine(convention: Convention, object: &Object) -> Convention {
     let is_ordinary = matches!(convention, Convention::Plain | Convention::Compound | Convention::R);
     if is_ordinary && anndata::holds(object) { Convention::AnnData } else { convention }

@@ -8,7 +8,7 @@ use super::dictionary::Dictionary;
 use super::kernels::{self, is_same};
 
 const SAMPLE: usize = 32;
-/// Hashing is the slowest test, and this is where it ends for values that never repeat.
+/// Hashing is the slowest test. For values that never repeat, it gives up after this many.
 const LARGEST_DICTIONARY: usize = 1024;
 /// The most distinct values that a dictionary with codes of one byte leaves to patches.
 const DICTIONARY_OUTLIERS: usize = 32;

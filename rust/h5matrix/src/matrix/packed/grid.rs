@@ -11,7 +11,7 @@ use crate::storage::memory::reserve;
 const STRIP_CELLS: u64 = 128 << 10;
 /// Narrower panels would make short reads of storage that is in row order.
 const PANEL_COLS: u64 = 1024;
-/// Lower blocks would consist mostly of their headers, so chunks are decoded more than once instead.
+/// Blocks of fewer rows would consist mostly of their headers, so chunks are decoded more than once instead.
 const FEWEST_BLOCK_ROWS: u64 = 64;
 
 /// How one axis of a source is best read.

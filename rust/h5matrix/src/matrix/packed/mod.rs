@@ -1,7 +1,8 @@
 //! Matrices that stay compressed in memory, column by column.
 //!
-//! The rows are cut into bands. One column of a band is a block, with an encoding of its own. Neighbouring blocks
-//! make a strip, which is one allocation and one thread's piece of work.
+//! The rows are cut into *bands*. One column of a band is a *packed block*, with an encoding of its own; in this
+//! module, "block" always means that. Neighbouring blocks make a *strip*, which is one allocation and one thread's
+//! piece of work. A *patch* is a value that a block's encoding cannot hold, and that is stored beside it as a double.
 
 mod block;
 mod build;

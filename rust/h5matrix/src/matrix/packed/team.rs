@@ -1,4 +1,4 @@
-//! Multiplies blocks of integers, the commonest kind, several at a time.
+//! Multiplies blocks of integers, the commonest kind, several at a time. The blocks that share a loop are a *team*.
 
 use super::block::{Form, POWERS_OF_TEN, PackedBlock, widen};
 use super::kernels::{self, TEAM};

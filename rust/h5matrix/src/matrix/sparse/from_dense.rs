@@ -15,7 +15,7 @@ use crate::storage::memory::{reserve, zeroed};
 /// Cells are tested this many at a time, without a branch.
 const GROUP: usize = u64::BITS as usize;
 
-/// A destination whose cells are lines of `length`, one after the other.
+/// A destination that keeps only the non-zeros. It numbers its cells line after line, with `length` in each.
 pub(crate) struct Collector<T> {
     length: u64,
     shares: Mutex<Vec<Share<T>>>,

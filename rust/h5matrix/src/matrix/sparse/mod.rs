@@ -1,7 +1,8 @@
 //! Sparse matrices, in files and in memory.
 //!
-//! A line is a row of CSR or a column of CSC. A read first gives the lines that the storage has, and transposes
-//! them in sparse form if the other kind is wanted.
+//! A *line* is a row of CSR or a column of CSC, an *entry* is one stored index with its value, and a *band* is a run
+//! of lines that is read at once. A read first gets the lines that the storage has, and transposes them in sparse form
+//! if the other kind is wanted.
 
 mod arrays;
 mod automatic;

@@ -129,7 +129,7 @@ impl Matrix {
             check_line_length(length).and(self.strides(order))?;
             check_fits(count, size_of::<usize>())?;
             if check_fits(count * length, size_of::<(u32, T)>()).is_err() {
-                // The guess may be far too high, and this is only to spare filling the memory first.
+                // This refuses early what would fill the memory. The estimate may be far too high, hence the 4.
                 check_fits(self.estimate_non_zeros()? / 4, size_of::<(u32, T)>())?;
             }
             let collector = Collector::new(length);

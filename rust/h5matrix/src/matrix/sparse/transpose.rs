@@ -12,9 +12,9 @@ use crate::storage::memory::zeroed;
 const SMALLEST_PART: usize = 1 << 16;
 
 impl<T: Element> Lines<T> {
-    /// The lines across these sorted ones, which are `length` cells long.
+    /// The transpose of these sorted lines, which are `length` cells long.
     ///
-    /// Each thread makes a range of the new lines, and finds its share of every old one by bisection. So nothing
+    /// Each thread makes a range of the new lines, and finds its part of every old one by binary search. So nothing
     /// is shared, and the new lines come out sorted.
     pub(crate) fn transposed(&self, length: u64, threads: usize) -> Result<Self> {
         check_line_length(self.count() as u64)?;

@@ -73,8 +73,10 @@ impl Dataset {
         Ok(bytes)
     }
 
-    /// The stored bytes of the longest start of `positions` that forms a box. Unlike a flat range, a box is not cut
-    /// at every row of every chunk, which for narrow chunks takes many times the memory of the elements.
+    /// Reads the stored bytes of as many leading `positions` as form a box, that is, a range on each axis.
+    ///
+    /// The plan for a flat range has an entry for every row of every chunk. For narrow chunks, that would take many
+    /// times the memory of the elements.
     pub(super) fn bytes_of_box(&self, positions: Range<u64>) -> Result<Vec<u8>> {
         let (size, strides) = (self.datatype().size(), row_strides(self.shape()));
         // The axes before the first whose step fits take one index, and those after it are whole.

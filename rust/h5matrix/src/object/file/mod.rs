@@ -110,7 +110,7 @@ impl File {
         Self::alone(name, spool(), options)
     }
 
-    /// A file without a folder, which leads to no other.
+    /// Opens a file that has no folder, so that its links to other files cannot be followed.
     fn alone(name: &str, medium: Result<Medium>, options: &OpenOptions) -> Result<Self> {
         Self::new(name.into(), medium, Surroundings::default(), options.limits)
     }
@@ -206,7 +206,7 @@ impl File {
         Object::at(&file, address, path)
     }
 
-    /// What a layer above keeps with the file. It must hold no object, which would keep the file open.
+    /// A cache that a higher layer keeps with the file. It must not hold an [`Object`], or the file would never close.
     pub(crate) fn memo<T: Any + Default + Send + Sync>(&self) -> &T {
         self.0.memo.get_or_init(|| Box::<T>::default()).downcast_ref().expect("all callers keep the same type")
     }

@@ -10,6 +10,7 @@ use crate::format::text;
 use crate::pipeline::parallel::lock;
 use crate::storage::path_from_bytes;
 
+/// Where a file is, and in which folders it may name other files.
 #[derive(Clone, Default)]
 pub(in crate::object) struct Surroundings {
     /// The file itself, if it is a local one.
@@ -45,7 +46,7 @@ fn folders_of(file: &Path) -> impl Iterator<Item = PathBuf> {
         .filter_map(|path| Some(path.parent()?.to_owned()))
 }
 
-/// Of a name from any system.
+/// The file's own name within a path, which may come from Unix or from Windows.
 pub(in crate::object) fn last_part(name: &[u8]) -> &[u8] {
     name.rsplit(|byte| matches!(byte, b'/' | b'\\')).next().unwrap_or(name)
 }

@@ -11,7 +11,7 @@ use crate::format::object_header::ObjectHeader;
 use crate::format::{group, text};
 use crate::pipeline::parallel::lock;
 
-/// More soft and external links than this on one path are taken for a cycle.
+/// A path that leads through more soft and external links than this is treated as a cycle.
 const MOST_LINKS: usize = 64;
 /// The most that the targets of those links may hold together. Each step copies the path so far.
 const MOST_LINKED_NAMES: usize = 4096;
@@ -46,7 +46,7 @@ pub(super) fn resolve(start: &Group, path: &str) -> Result<Object> {
     in_last_group(start, path).map_or_else(|| resolve_fully(start, path), Ok)
 }
 
-/// A short cut for a member that is a hard link. Anything else, faults too, is left to the whole way.
+/// The fast path, for a hard link in the same group as last time. All else, errors too, takes the full lookup.
 fn in_last_group(start: &Group, path: &str) -> Option<Object> {
     let is_plain = |name: &str| !matches!(name, "" | ".");
     let (parent, name) = path.rsplit_once('/')?;

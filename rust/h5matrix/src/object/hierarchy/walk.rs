@@ -29,7 +29,8 @@ pub struct Walk {
     entered: Option<Group>,
     open: Vec<(Group, std::vec::IntoIter<Link>)>,
     first_paths: HashMap<u64, String>,
-    /// Groups can share their links and names, and paths grow with the square of the depth.
+    /// A small file can make a walk large: groups can share their links and names, and the paths of a deep tree take
+    /// memory in the square of its depth.
     budget: Budget,
 }
 

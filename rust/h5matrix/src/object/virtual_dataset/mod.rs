@@ -1,5 +1,7 @@
-//! Reads a virtual dataset: each band of the request is assembled from the sources, in the dataset's own type, and
-//! then passes through the pipeline like any stored bytes.
+//! Reads a virtual dataset, whose elements are mapped from other datasets, its *sources*.
+//!
+//! The request is split along its first axis into bands. Each band is assembled in a buffer from the sources, in the
+//! dataset's own type, and then passes through the pipeline like any stored bytes.
 
 mod recast;
 mod region_index;

@@ -1,4 +1,7 @@
 //! Translates between positions in a dataset and ordinals within a region of it, both in row order.
+//!
+//! The *ordinal* of an element is the number of the region's elements before it. A mapping pairs the elements that have
+//! the same ordinal in its two regions.
 
 use std::ops::Range;
 

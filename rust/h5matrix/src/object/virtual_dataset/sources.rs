@@ -21,7 +21,7 @@ const MAX_DEPTH: usize = 8;
 /// otherwise take hours.
 const MOST_DEEP_SOURCES: usize = 1 << 14;
 
-/// The way by which virtual datasets lead to a dataset.
+/// How deep a dataset lies below the virtual dataset that the caller opened. It bounds the work on nested mappings.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Nesting {
     depth: usize,

@@ -19,6 +19,7 @@ use crate::storage::memory::reserve;
 /// Cutting a lane into more sections than this costs more than asking the index which chunks were written.
 const MANY_SECTIONS: u64 = 1 << 18;
 
+/// One axis of the dataset, and how it is chunked.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dim {
     pub extent: u64,
@@ -32,7 +33,7 @@ pub(super) struct Dim {
 impl Dim {
     const UNIT: Self = Self { extent: 1, chunk: 1, chunk_stride: 1, grid_stride: 1 };
 
-    /// Chunks that span this axis exactly make it one with the axis before it.
+    /// Whether one chunk covers this axis exactly. It can then be merged with the axis before it.
     fn is_spanned(&self) -> bool {
         self.chunk == self.extent
     }
@@ -54,10 +55,10 @@ pub(super) struct Lane<'a> {
 /// The part of a lane that lies in one chunk, or in one stretch of an unfiltered chunk.
 #[derive(Clone, Debug)]
 pub(super) struct Section {
-    /// This lane's share of the chunk's number.
+    /// What this lane adds to the chunk's number, which is the sum over all lanes.
     pub chunk: u64,
     runs: Range<usize>,
-    /// This lane's share of the offsets, within the chunk, of the first and the last element taken.
+    /// What this lane adds to the offsets, within the chunk, of the first and the last element taken.
     pub first: u64,
     pub last: u64,
 }
@@ -79,7 +80,8 @@ impl CutLane {
     }
 }
 
-/// Makes at least two lanes of the axes, as few and as simple as the chunks and the destination allow.
+/// Turns the axes into lanes. Neighbouring axes are merged where the chunks and the destination allow it, since longer
+/// runs copy faster. There are always at least two lanes, for the rows and the columns of a tile.
 pub(super) fn lanes<'a>(dims: &[Dim], axes: &'a [Axis<'a>]) -> Vec<Lane<'a>> {
     let mut lanes: Vec<Lane<'a>> = Vec::with_capacity(axes.len() + 1);
     let mut add = |lane: Lane<'a>| match lanes.last_mut() {
@@ -105,7 +107,8 @@ pub(super) fn lanes<'a>(dims: &[Dim], axes: &'a [Axis<'a>]) -> Vec<Lane<'a>> {
             add(lane);
             continue;
         }
-        // Folded axes would be cut at the end of every row of every chunk. Taken whole, they can stay apart.
+        // A lane of flattened axes would be cut at the end of every row of every chunk. If they are read whole, each
+        // can have its own lane instead.
         let mut inner = lane.extent();
         for index in own {
             inner /= dims[index].extent;

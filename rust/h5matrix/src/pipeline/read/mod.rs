@@ -1,4 +1,9 @@
-//! Runs a read: fetches each piece, decodes it, and hands it to the destination.
+//! The read pipeline. Every read is a [`Request`] for elements that are [`Stored`] somewhere.
+//!
+//! 1. [`plan`] divides the request into pieces, and finds their chunks. [`lane`] explains the terms.
+//! 2. Each thread takes pieces, fetches their bytes, and passes them through the filters.
+//! 3. [`tile`] converts the decoded elements while they are in the processor's cache, and puts them into the
+//!    [`Destination`].
 
 mod destination;
 mod lane;
@@ -38,15 +43,15 @@ const WAVE_BYTES: u64 = 16 << 20;
 const MOST_PIECES_IN_A_WAVE: u64 = 4096;
 /// The most scratch memory that a thread keeps for its next read.
 const KEPT_BYTES: usize = 8 << 20;
-/// Each thread holds a whole chunk, so fewer work on huge ones: together they hold about this much.
+/// Each thread holds a whole decoded chunk. Fewer threads work on huge ones, so that they stay within this much.
 const DECODING_BYTES: u64 = 4 << 30;
 const HUGE_CHUNK_BYTES: u64 = 16 << 20;
-/// Decoding this much takes less time than waking a second thread saves.
+/// Up to this much is decoded on the calling thread alone, since waking another would take longer.
 const ALONE_BYTES: u64 = 128 << 10;
 /// Planning would take longer than reading a dataset of up to this size.
 const SMALL_BYTES: u64 = 32 << 10;
 
-/// The elements of a dataset, wherever they are.
+/// Where the elements of a dataset are, and how they are laid out.
 pub(crate) struct Stored<'a> {
     /// The file that describes them.
     pub file: &'a Container,
@@ -113,7 +118,7 @@ impl Worker {
     }
 }
 
-/// Gives the count of non-zeros, if the request asks for it.
+/// Runs a request. Returns the number of non-zeros if the request asks for it, and otherwise 0.
 pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     let total: u64 = request.axes.iter().map(Axis::count).product();
     if total == 0 {
@@ -319,7 +324,7 @@ impl Reading<'_> {
             .deliver(&mut worker.tiles, port)
     }
 
-    /// Counts each part while it is in cache.
+    /// Reads straight into the destination. Non-zeros are counted part by part, while each is still in the cache.
     fn read_into_window(&self, offset: u64, window: &mut [u8], scratch: &mut Scratch) -> Result<u64> {
         let Some(kind) = self.request.counts else {
             return read_directly(self.stored.medium, offset, window, scratch).map(|()| 0);
@@ -330,7 +335,7 @@ impl Reading<'_> {
         window.chunks_mut(TILE_BYTES).zip((offset..).step_by(TILE_BYTES)).map(count).sum()
     }
 
-    /// The destination's own memory, where a piece of one fragment is a single stretch of it that needs no work.
+    /// The destination's own memory for a piece of one fragment, if the stored bytes can be copied there unchanged.
     fn window_for<'p>(&self, piece: &Piece, port: &'p mut dyn Port) -> Option<&'p mut [u8]> {
         if self.plan.decoded_bytes.is_some() || !self.request.transform.is_identity() {
             return None;

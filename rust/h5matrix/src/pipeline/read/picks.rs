@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-/// Evenly spaced indices that are neighbours in the result.
+/// Evenly spaced indices of an axis, which go to consecutive positions in the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Run {
     pub start: u64,
@@ -97,7 +97,7 @@ impl Picks {
 /// One axis of a result.
 #[derive(Clone, Debug)]
 pub(crate) struct Axis<'a> {
-    /// How many of the dataset's axes it stands for. Indices run over them in row order; with none there is index 0.
+    /// How many of the dataset's axes are flattened into this one, in row order. With none, the only index is 0.
     pub folded: usize,
     /// No two may reach the same place in the result.
     pub runs: Cow<'a, [Run]>,

@@ -44,7 +44,7 @@ pub(super) struct Plan {
 /// A range of sections from each lane.
 pub(super) type Piece = Vec<Range<usize>>;
 
-/// The stored bytes behind one fragment of a piece.
+/// The bytes of the file that one fragment needs.
 pub(super) struct Want {
     pub chunk: Chunk,
     pub bytes: Range<u64>,
@@ -188,7 +188,7 @@ impl Plan {
         self.lanes[lane].sections.len().div_ceil(self.per_piece[lane]) as u64
     }
 
-    /// Costs what the written chunks cost, however many there could be.
+    /// The pieces that have a written chunk. The time follows the number of those chunks, not the size of the grid.
     fn pieces_with_chunks(&self, grid: &[u64], grid_strides: &[u64]) -> Result<Vec<u64>> {
         let mut listed = Vec::new();
         for chunk in &self.chunks {

@@ -1,4 +1,7 @@
-//! Takes a piece from its decoded fragments to the destination, in tiles that stay in cache.
+//! Takes a piece from its decoded fragments to the destination, in tiles.
+//!
+//! A *tile* is a rectangle that is small enough to stay in the processor's cache while it is gathered, converted,
+//! counted and transposed.
 
 use std::ops::Range;
 

@@ -13,7 +13,7 @@ use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
 use crate::object::{Dataset, File, Group, Object, join};
 
-/// Files before 0.8 do not say what they are.
+/// Files from before AnnData 0.8 have no attribute that marks them, so they are recognised by their members.
 fn is_anndata(group: &Group) -> Result<bool> {
     let has_frame = |name| member(group, name)?.map_or(Ok(false), |object| is_frame(&object));
     Ok(has_frame("obs")? && has_frame("var")?)
@@ -144,7 +144,7 @@ fn of_member(records: &Dataset, place: &Place, name: &str) -> Result<Matrix> {
     Ok(Matrix { convention: Some(Convention::Plain), ..matrix })
 }
 
-/// A member of such records answers to the path that it has in later files.
+/// A member of such records can be opened by the path that it has in later files.
 pub(super) fn in_records(file: &File, path: &str) -> Option<Result<Matrix>> {
     let (parent, name) = split_path(path.trim_end_matches('/'));
     let (records, place) = as_records(&file.object(parent).ok()?)?;

@@ -13,7 +13,7 @@ pub(super) const ATTRIBUTES: [&str; 8] =
 /// `NC_FILL_FLOAT` and `NC_FILL_DOUBLE` are the same number.
 const FLOAT_FILL: f64 = 9.969_209_968_386_869e36;
 
-/// Bytes have too few values to give one up.
+/// Bytes have no default fill value, since all their 256 values may be needed.
 fn default_fill(kind: ElementType) -> Option<Scalar> {
     Some(Scalar::Integer(match kind {
         ElementType::Float32 | ElementType::Float64 => return Some(Scalar::Float(FLOAT_FILL)),
@@ -110,7 +110,7 @@ fn scaling(dataset: &Dataset, mut kind: ElementType) -> Result<Vec<Step>> {
     for (operand, name) in operands.iter_mut().zip(["scale_factor", "add_offset"]) {
         *operand =
             numbers(dataset, name)?.filter(|(values, _)| values.len() == 1).map(|(values, kind)| (values[0], kind));
-        // One that is not a single number voids both.
+        // If the scale or the offset is not a single number, both are ignored.
         if operand.is_none() && has(dataset, name)? {
             return Ok(Vec::new());
         }

@@ -183,7 +183,7 @@ impl Speller<'_> {
         Ok(label)
     }
 
-    /// The objects that stand for something that an index can also hold unpickled.
+    /// Labels for pickled objects, such as times, that an index could also have stored as plain numbers.
     fn known(&self, id: Id) -> Option<Label> {
         let integer = |id: &Id| match self.pickle.node(*id) {
             &Node::Integer(value) => i64::try_from(value).ok(),

@@ -128,7 +128,7 @@ fn stretches(format: &dyn Format) -> Result<Vec<Stretch>> {
         [] if blocks.is_empty() => return Ok(Vec::new()),
         [] => bail!(WrongType, "it has no numeric columns"),
         [only] if blocks.len() == 1 => return Ok(whole(only)),
-        // Labels that cannot be read do not block the values where these have only one order.
+        // If the columns can have only one order, the values are readable even if the labels are not.
         [only] => match numeric_columns(format) {
             Ok(columns) => columns,
             Err(_) => return Ok(whole(only)),
