@@ -337,7 +337,11 @@ impl Reading<'_> {
 
     /// The destination's own memory for a piece of one fragment, if the stored bytes can be copied there unchanged.
     fn window_for<'p>(&self, piece: &Piece, port: &'p mut dyn Port) -> Option<&'p mut [u8]> {
-        if self.plan.decoded_bytes.is_some() || !self.request.transform.is_identity() {
+        // A piece of a changing file may be read again, and must not have set any cell by then.
+        if self.plan.decoded_bytes.is_some()
+            || !self.request.transform.is_identity()
+            || self.stored.medium.is_changing()
+        {
             return None;
         }
         let (mut place, mut count) = (self.request.origin, 1);
