@@ -55,8 +55,8 @@ pub use crate::matrix::sparse::{AutoTarget, SparseSink};
 use crate::matrix::{Matrix, PackedArray};
 use crate::object::{Dataset, Slab};
 pub use crate::pipeline::{Destination, InputArray, Order, Origin, OriginPort, Port};
+use crate::writer::{OpenDataset, WriteOptions, Writer};
 pub use crate::writer::{RowSource, Rows};
-use crate::writer::{Slot, WriteOptions, Writer};
 
 /// Fills the first `rows * cols` cells of `destination` with values of `kind`, in `order`. Returns the number of
 /// cells that are not zero.
@@ -142,7 +142,7 @@ pub fn write_rows<T: Element>(
 
 /// A dataset that takes rows like a [`RowWriter`](super::RowWriter), or tiles like a
 /// [`TileWriter`](super::TileWriter), in any element type.
-pub struct DatasetWriter(pub(crate) Arc<Slot>);
+pub struct DatasetWriter(pub(crate) Arc<OpenDataset>);
 
 impl DatasetWriter {
     /// Starts a dataset that is given in rows, as [`Writer::stream`] does.

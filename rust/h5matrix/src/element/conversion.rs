@@ -81,7 +81,7 @@ impl Conversion {
 }
 
 impl Transform for Conversion {
-    fn stored_size(&self) -> usize {
+    fn input_size(&self) -> usize {
         self.from.size
     }
 

@@ -5,17 +5,16 @@ use crate::error::Result;
 /// The bytes of the stack buffers through which a transform works in several steps.
 pub(crate) const STACK_BYTES: usize = 4096;
 
-/// Turns stored elements into those of a result.
-///
-/// The read pipeline knows only the size of an element. Everything that depends on its type happens here.
+/// Turns elements into others: a file's into those of a result, or a caller's into those of a file. Everything in a
+/// read or write that depends on a type is a transform, so the pipelines need to know only the sizes of elements.
 pub(crate) trait Transform: Sync {
-    /// The size of a stored element.
-    fn stored_size(&self) -> usize;
+    /// The size of an element before the transform.
+    fn input_size(&self) -> usize;
 
-    /// The size of an element of the result.
+    /// The size of an element after it.
     fn output_size(&self) -> usize;
 
-    /// Whether the stored bytes are the result, so that they can be read straight into it.
+    /// Whether the bytes stay as they are, so that the transform can be left out.
     fn is_identity(&self) -> bool {
         false
     }
@@ -23,7 +22,7 @@ pub(crate) trait Transform: Sync {
     /// Whether an element whose bytes are all zero gives another such element. A read can then skip unwritten chunks.
     fn keeps_zero(&self) -> bool {
         let mut out = [0; 64];
-        let sizes = [0; 64].get(..self.stored_size()).zip(out.get_mut(..self.output_size()));
+        let sizes = [0; 64].get(..self.input_size()).zip(out.get_mut(..self.output_size()));
         sizes.is_some_and(|(zero, out)| self.apply(zero, out).is_ok() && out.iter().all(|&byte| byte == 0))
     }
 
@@ -35,7 +34,7 @@ pub(crate) trait Transform: Sync {
 pub(crate) struct Identity(pub usize);
 
 impl Transform for Identity {
-    fn stored_size(&self) -> usize {
+    fn input_size(&self) -> usize {
         self.0
     }
 
@@ -68,12 +67,12 @@ pub(crate) struct Field<'a> {
 
 impl Field<'_> {
     fn length(&self) -> usize {
-        self.repeat * self.inner.stored_size()
+        self.repeat * self.inner.input_size()
     }
 }
 
 impl Transform for Field<'_> {
-    fn stored_size(&self) -> usize {
+    fn input_size(&self) -> usize {
         self.element_size
     }
 

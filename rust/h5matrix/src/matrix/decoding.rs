@@ -133,8 +133,8 @@ struct Decoder<'a, T> {
 }
 
 impl<T: Wide> Transform for Decoder<'_, T> {
-    fn stored_size(&self) -> usize {
-        self.widen.stored_size()
+    fn input_size(&self) -> usize {
+        self.widen.input_size()
     }
 
     fn output_size(&self) -> usize {
@@ -143,8 +143,8 @@ impl<T: Wide> Transform for Decoder<'_, T> {
 
     fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
         let (mut words, mut marks) = ([0u64; BATCH], [0u8; BATCH]);
-        for (stored, out) in stored.chunks(BATCH * self.stored_size()).zip(out.chunks_mut(BATCH * self.output_size())) {
-            let count = stored.len() / self.stored_size();
+        for (stored, out) in stored.chunks(BATCH * self.input_size()).zip(out.chunks_mut(BATCH * self.output_size())) {
+            let count = stored.len() / self.input_size();
             let (words, marks) = (&mut words[..count], &mut marks[..count]);
             self.widen.apply(stored, cast_slice_mut(words))?;
             mark(cast_slice(words), &self.missing, self.bounds, marks);

@@ -132,7 +132,7 @@ impl Rows {
 }
 
 impl Transform for Rows {
-    fn stored_size(&self) -> usize {
+    fn input_size(&self) -> usize {
         self.record_size
     }
 

@@ -1,7 +1,7 @@
 //! The one read pipeline, and the one write pipeline.
 //!
-//! Both are blind to types: they move elements of some size, and a [`Transform`](crate::element::Transform)
-//! converts them while they are in cache.
+//! Neither knows the type of the elements, only their size. A [`Transform`](crate::element::Transform) converts them
+//! while they are in the processor's cache.
 
 mod copy;
 pub(crate) mod parallel;

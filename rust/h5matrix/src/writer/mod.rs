@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::{fmt, fs};
 
 pub use attribute_value::AttributeValue;
-pub(crate) use dataset::Slot;
+pub(crate) use dataset::OpenDataset;
 pub use dataset::{RowWriter, TileWriter};
 pub(crate) use matrix::Sequential;
 pub use matrix::{RowSource, Rows, SequentialTarget};

@@ -15,8 +15,8 @@ use crate::storage::memory::zeroed;
 struct Saturating(Conversion);
 
 impl Transform for Saturating {
-    fn stored_size(&self) -> usize {
-        self.0.stored_size()
+    fn input_size(&self) -> usize {
+        self.0.input_size()
     }
 
     fn output_size(&self) -> usize {
@@ -29,7 +29,7 @@ impl Transform for Saturating {
 
     fn apply(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
         if self.0.apply(stored, out).is_err() {
-            for (stored, out) in stored.chunks_exact(self.stored_size()).zip(out.chunks_exact_mut(self.output_size())) {
+            for (stored, out) in stored.chunks_exact(self.input_size()).zip(out.chunks_exact_mut(self.output_size())) {
                 self.0.apply(stored, out).unwrap_or_else(|_| out.fill(0xFF));
             }
         }

@@ -260,7 +260,7 @@ impl Dataset {
                 (&file.medium, Placement::Contiguous { offset: file.range(address, needed)?.start })
             }
         };
-        let (shape, element_size, fill) = (self.shape(), request.transform.stored_size(), description.fill.as_deref());
+        let (shape, element_size, fill) = (self.shape(), request.transform.input_size(), description.fill.as_deref());
         pipeline::read(&Stored { file, medium, shape, element_size, fill, placement }, request)
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn read(dataset: &Dataset, request: &Request<'_>) -> Result<u64> {
     if total == 0 {
         return Ok(0);
     }
-    let (size, last) = (request.transform.stored_size(), &axes[axes.len() - 1]);
+    let (size, last) = (request.transform.input_size(), &axes[axes.len() - 1]);
     let (file, mapped) = (dataset.container(), dataset.stored.mapped_elements());
     file.limits.check_visit(total.saturating_sub(mapped).saturating_mul(size as u64), file.medium.length())?;
     let stretches_per_row = last.runs.iter().map(|run| if run.step == 1 { 1 } else { run.count }).sum::<u64>();

@@ -8,7 +8,7 @@ use crate::object::value::unpadded;
 type Convert = Box<dyn Fn(&[u8], &mut [u8]) -> Result<()> + Sync>;
 
 pub(super) struct Recast {
-    stored_size: usize,
+    input_size: usize,
     output_size: usize,
     /// `None` where the bytes stay as they are.
     convert: Option<Convert>,
@@ -18,10 +18,10 @@ impl Recast {
     /// As in libhdf5, the members of compounds and of enums are matched by name.
     pub(super) fn new(from: &Datatype, to: &Datatype) -> Result<Self> {
         let unsupported = || error!(Unsupported, "converting {from} to {to} is not supported");
-        let (stored_size, output_size) = (from.size(), to.size());
+        let (input_size, output_size) = (from.size(), to.size());
         let convert: Option<Convert> = match (from.type_class(), to.type_class()) {
             _ if from == to => None,
-            (TypeClass::VariableString(_), TypeClass::VariableString(_)) if stored_size == output_size => None,
+            (TypeClass::VariableString(_), TypeClass::VariableString(_)) if input_size == output_size => None,
             (&TypeClass::FixedString(stored_format), &TypeClass::FixedString(format)) => {
                 Some(each(from, to, move |stored, out| {
                     let text = unpadded(stored, &stored_format);
@@ -40,7 +40,7 @@ impl Recast {
                 Some(each(from, to, move |stored, out| {
                     out.fill(0);
                     parts.iter().try_for_each(|(from, to, part)| {
-                        part.apply(&stored[*from..][..part.stored_size], &mut out[*to..][..part.output_size])
+                        part.apply(&stored[*from..][..part.input_size], &mut out[*to..][..part.output_size])
                     })
                 }))
             }
@@ -49,7 +49,7 @@ impl Recast {
             {
                 let (entry, count) = (Self::new(stored_base, base)?, shape.iter().product::<u64>() as usize);
                 Some(each(from, to, move |stored, out| {
-                    entry.apply(&stored[..count * entry.stored_size], &mut out[..count * entry.output_size])
+                    entry.apply(&stored[..count * entry.input_size], &mut out[..count * entry.output_size])
                 }))
             }
             (TypeClass::Enum { members: stored_members, .. }, TypeClass::Enum { members, .. })
@@ -102,7 +102,7 @@ impl Recast {
                 }))
             }
         };
-        Ok(Self { stored_size, output_size, convert })
+        Ok(Self { input_size, output_size, convert })
     }
 }
 
@@ -115,8 +115,8 @@ fn each(from: &Datatype, to: &Datatype, convert: impl Fn(&[u8], &mut [u8]) -> Re
 }
 
 impl Transform for Recast {
-    fn stored_size(&self) -> usize {
-        self.stored_size
+    fn input_size(&self) -> usize {
+        self.input_size
     }
 
     fn output_size(&self) -> usize {

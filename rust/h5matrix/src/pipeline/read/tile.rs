@@ -108,7 +108,7 @@ impl DecodedPiece<'_> {
     pub(super) fn deliver(&self, space: &mut TileSpace, port: &mut dyn Port) -> Result<u64> {
         let (transform, outer) = (self.request.transform, self.plan.lanes.len() - 2);
         let (row_lane, col_lane) = (&self.plan.lanes[outer], &self.plan.lanes[outer + 1]);
-        let capacity = (TILE_BYTES / transform.stored_size().max(transform.output_size())).max(1) as u64;
+        let capacity = (TILE_BYTES / transform.input_size().max(transform.output_size())).max(1) as u64;
         let height = space.rows.collect(row_lane, self.piece[outer].clone());
         let width = space.cols.collect(col_lane, self.piece[outer + 1].clone());
         let fewest_rows = if self.plan.is_transposed { height.min(TRANSPOSED_TILE_ROWS) } else { 1 };
@@ -160,7 +160,7 @@ impl DecodedPiece<'_> {
     ) -> Option<&[u8]> {
         let fragment = self.decoded[row_section * self.piece[self.piece.len() - 1].len() + col_section]?;
         let offset = tile.offset + rows.start + cols.start - fragment.first;
-        Some(&fragment.bytes[offset as usize * self.request.transform.stored_size()..])
+        Some(&fragment.bytes[offset as usize * self.request.transform.input_size()..])
     }
 
     /// The tile's stored elements, if they already follow each other in one fragment.
@@ -168,11 +168,11 @@ impl DecodedPiece<'_> {
         let ([rows], [cols], [height, width]) = (tile.rows, tile.cols, tile.shape) else { return None };
         let is_dense = (width == 1 || cols.1.step == 1) && (height == 1 || rows.1.step == width as u64);
         let bytes = self.corner(tile, rows, cols).filter(|_| is_dense)?;
-        Some(&bytes[..height * width * self.request.transform.stored_size()])
+        Some(&bytes[..height * width * self.request.transform.input_size()])
     }
 
     fn gather(&self, tile: &Tile<'_>, out: &mut [u8]) {
-        let (size, width) = (self.request.transform.stored_size(), tile.shape[1]);
+        let (size, width) = (self.request.transform.input_size(), tile.shape[1]);
         for (rows, cols) in tile.rows.iter().flat_map(|rows| tile.cols.iter().map(move |cols| (rows, cols))) {
             let (top, left) = ((rows.1.at - tile.rows[0].1.at) as usize, (cols.1.at - tile.cols[0].1.at) as usize);
             let (out, shape) =
@@ -203,7 +203,7 @@ impl DecodedPiece<'_> {
             self.gather(tile, out);
             return Ok(());
         }
-        let stored = gathered.take(tile.shape[0] * tile.shape[1] * transform.stored_size())?;
+        let stored = gathered.take(tile.shape[0] * tile.shape[1] * transform.input_size())?;
         self.gather(tile, stored);
         transform.apply(stored, out)
     }

@@ -90,7 +90,7 @@ impl ChunkEncoder<'_> {
     ) -> Result<Vec<Chunk>> {
         let (pieces, grid_strides) = (Pieces::new(array, chunk_shape), row_strides(&grid(shape, chunk_shape)));
         self.encode(pieces.count(), &|worker| {
-            let mut gatherer = Gatherer::new(self.transform.stored_size());
+            let mut gatherer = Gatherer::new(self.transform.input_size());
             array.origin.attach(&mut |port| {
                 while let Some(ticket) = worker.next_ticket() {
                     let (within, piece) = pieces.get(ticket);

@@ -52,7 +52,7 @@ pub(super) fn transformed<'a>(
     if transform.is_identity() {
         return Ok(elements);
     }
-    let out = buffer.take(elements.len() / transform.stored_size() * transform.output_size())?;
+    let out = buffer.take(elements.len() / transform.input_size() * transform.output_size())?;
     transform.apply(elements, out)?;
     Ok(out)
 }

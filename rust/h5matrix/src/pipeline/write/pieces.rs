@@ -58,7 +58,7 @@ pub(super) fn for_stretches(
     if array.count() == 0 {
         return Ok(());
     }
-    let (given_size, size) = (transform.stored_size(), transform.output_size());
+    let (given_size, size) = (transform.input_size(), transform.output_size());
     let (mut room, mut piece_shape) = ((PIECE_BYTES / given_size.max(size) as u64).max(1), array.shape.clone());
     for (from_last, extent) in piece_shape.iter_mut().rev().enumerate() {
         let kept_for_rows = if from_last == 0 && array.is_transposed() { TRANSPOSED_ROWS } else { 1 };

@@ -150,7 +150,7 @@ pub(super) struct Carrying<'a, 'b, T> {
 }
 
 impl<T: Targets> Transform for Carrying<'_, '_, T> {
-    fn stored_size(&self) -> usize {
+    fn input_size(&self) -> usize {
         self.translation.from
     }
 

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Filling, Slot, describe};
+use super::{Filling, OpenDataset, describe};
 use crate::element::ElementType;
 use crate::error::Result;
 use crate::format::datatype::Datatype;
@@ -33,14 +33,14 @@ impl Writer {
         filling: Filling,
         options: &WriteOptions,
         whole: Option<&InputArray<'_>>,
-    ) -> Result<Arc<Slot>> {
+    ) -> Result<Arc<OpenDataset>> {
         let options = &self.options_at(path, shape, filling == Filling::OpenEndedRows, options);
         self.change(path, |writer, output| {
-            let slot = Arc::new(Slot::new(&writer.shared, output, path, kind, shape, filling, options)?);
+            let dataset = Arc::new(OpenDataset::new(&writer.shared, output, path, kind, shape, filling, options)?);
             if let Some(array) = whole {
-                slot.write(&slot.description, output, &vec![0; shape.len()], array)?;
+                dataset.write(&dataset.description, output, &vec![0; shape.len()], array)?;
             }
-            Ok(slot)
+            Ok(dataset)
         })
     }
 
@@ -68,7 +68,7 @@ impl Writer {
     pub(in crate::writer) fn link_draft(
         &mut self,
         path: &str,
-        draft: &Arc<Slot>,
+        draft: &Arc<OpenDataset>,
         options: &WriteOptions,
     ) -> Result<()> {
         let dataset = New::Object(Body::Open(Arc::clone(draft)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::{AsArray, Dimension};
 
-use super::Slot;
+use super::OpenDataset;
 use crate::element::Element;
 use crate::error::Result;
 use crate::pipeline::Borrowed;
@@ -28,7 +28,7 @@ use crate::pipeline::Borrowed;
 /// assert_eq!(h5matrix::File::open(&path)?.dataset("/X")?.shape(), [192, 20]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct RowWriter<T>(pub(super) Arc<Slot>, pub(super) PhantomData<fn(T)>);
+pub struct RowWriter<T>(pub(super) Arc<OpenDataset>, pub(super) PhantomData<fn(T)>);
 
 impl<T: Element> RowWriter<T> {
     /// Appends a block of any number of rows, which has the dataset's rank.
@@ -62,7 +62,7 @@ impl<T: Element> RowWriter<T> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct TileWriter<T>(pub(super) Arc<Slot>, pub(super) PhantomData<fn(T)>);
+pub struct TileWriter<T>(pub(super) Arc<OpenDataset>, pub(super) PhantomData<fn(T)>);
 
 impl<T: Element> TileWriter<T> {
     /// Writes a tile whose first element lies at `corner`. In a chunked dataset, each of its edges must lie on the

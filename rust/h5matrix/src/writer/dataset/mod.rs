@@ -4,9 +4,9 @@ mod chunk_shape;
 mod describe;
 mod draft;
 mod handles;
+mod open;
 mod pack;
 mod rows;
-mod slot;
 mod splice;
 mod strings;
 
@@ -17,9 +17,9 @@ use ndarray::{AsArray, Dimension};
 
 pub(super) use self::describe::describe;
 pub use self::handles::{RowWriter, TileWriter};
+pub(super) use self::open::Filling;
+pub use self::open::OpenDataset;
 pub(super) use self::pack::Statistics;
-pub(super) use self::slot::Filling;
-pub use self::slot::Slot;
 pub(super) use self::strings::store_strings;
 use super::{WriteOptions, Writer};
 use crate::element::{Element, ElementType};
@@ -67,7 +67,7 @@ impl Writer {
         rows: Option<u64>,
         row_shape: &[u64],
         options: &WriteOptions,
-    ) -> Result<Arc<Slot>> {
+    ) -> Result<Arc<OpenDataset>> {
         let filling = if rows.is_some() { Filling::DeclaredRows } else { Filling::OpenEndedRows };
         self.add(path, kind, &[&[rows.unwrap_or(0)], row_shape].concat(), filling, options, None)
     }
@@ -78,7 +78,7 @@ impl Writer {
         kind: ElementType,
         shape: &[u64],
         options: &WriteOptions,
-    ) -> Result<Arc<Slot>> {
+    ) -> Result<Arc<OpenDataset>> {
         self.add(path, kind, shape, Filling::Tiles, options, None)
     }
 
@@ -90,7 +90,7 @@ impl Writer {
         filling: Filling,
         options: &WriteOptions,
         whole: Option<&InputArray<'_>>,
-    ) -> Result<Arc<Slot>> {
+    ) -> Result<Arc<OpenDataset>> {
         self.check_path(path, options)?;
         let draft = self.draft(path, kind, shape, filling, options, whole)?;
         self.link_draft(path, &draft, options).map(|()| draft)

@@ -1,6 +1,6 @@
 //! Collects the rows of a stream into batches of whole chunks.
 
-use super::{Slot, chunk_shape};
+use super::{OpenDataset, chunk_shape};
 use crate::error::{Error, Result, ensure, error};
 use crate::format::data_layout::DataLayout;
 use crate::format::{Description, element_count};
@@ -30,7 +30,7 @@ impl RowStream {
     }
 }
 
-impl Slot {
+impl OpenDataset {
     /// The rows appended so far.
     pub fn rows(&self) -> u64 {
         self.stream.as_ref().map(lock).map_or(0, |stream| stream.written_rows + stream.buffered_rows)
@@ -41,7 +41,7 @@ impl Slot {
         self.append_or(rows, |error| self.shared.spoil(&self.path, error))
     }
 
-    /// As [`Slot::append`], for a dataset that is not linked yet, and is given up after a failure.
+    /// As [`OpenDataset::append`], for a dataset that is not linked yet, and is given up after a failure.
     pub(in crate::writer) fn append_to_draft(&self, rows: &InputArray<'_>) -> Result<()> {
         self.append_or(rows, |error| error)
     }

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use super::Slot;
+use super::OpenDataset;
 use crate::error::{Result, bail, ensure};
 use crate::format::Description;
 use crate::format::chunk_index::Chunk;
@@ -48,7 +48,7 @@ impl Writer {
     }
 }
 
-impl Slot {
+impl OpenDataset {
     /// Takes the chunks of a like dataset, whose file lies `offset` bytes into the gap of `Writer::around`.
     pub fn adopt(&self, part: &Dataset, offset: u64) -> Result<()> {
         let adopt = |output: &Output| self.record(self.chunks_of(part, offset, &output.gap())?);

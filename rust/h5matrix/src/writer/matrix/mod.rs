@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 pub use self::sequential::{Sequential, SequentialTarget};
 use super::dataset::{Filling, Statistics};
-use super::{Slot, WriteOptions, Writer};
+use super::{OpenDataset, WriteOptions, Writer};
 use crate::element::{Element, ElementType, Rounding, with_element};
 use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::matrix::sparse::{Collector, Lines, check_line_length};
@@ -207,7 +207,7 @@ impl Writer {
         let mut write = || {
             let options = packed(kind, options, blocks)?;
             // Space is set aside only once there is something to write.
-            let mut draft = None::<Arc<Slot>>;
+            let mut draft = None::<Arc<OpenDataset>>;
             blocks(&mut |block| match &mut draft {
                 Some(draft) => draft.append_to_draft(block),
                 None => draft

@@ -15,7 +15,7 @@ use crate::storage::memory::reserve;
 use crate::writer::commit::write_headers;
 use crate::writer::dataset::describe;
 use crate::writer::tree::{Body, New, Tree};
-use crate::writer::{FIRST_DATA_ADDRESS, Slot, WriteOptions, Writer};
+use crate::writer::{FIRST_DATA_ADDRESS, OpenDataset, WriteOptions, Writer};
 
 /// How many values are brought into row order at once.
 const STEP: u64 = 32 << 10;
@@ -47,7 +47,7 @@ pub struct Sequential {
 
 enum Sink {
     Direct(Box<dyn Write + Send>),
-    Writer { writer: Box<Writer>, slot: Arc<Slot> },
+    Writer { writer: Box<Writer>, dataset: Arc<OpenDataset> },
 }
 
 fn describe_matrix(shape: [u64; 2], options: &WriteOptions) -> Result<Description> {
@@ -101,8 +101,8 @@ impl Sequential {
                 }
                 SequentialTarget::Stream { stream, spool_folder } => Writer::spooled(name, stream, &spool_folder)?,
             };
-            let slot = writer.start_rows(path, ElementType::Float64, Some(shape[0]), &shape[1..], options)?;
-            Ok(Sink::Writer { writer: writer.into(), slot })
+            let dataset = writer.start_rows(path, ElementType::Float64, Some(shape[0]), &shape[1..], options)?;
+            Ok(Sink::Writer { writer: writer.into(), dataset })
         };
         let sink = start().map_err(|error: crate::Error| error.in_object(path).in_file(name))?;
         let mut file = Self {
@@ -154,11 +154,11 @@ impl Sequential {
     }
 
     fn pass_on(&mut self, sink: &mut Sink, values: &InputArray<'_>) -> Result<()> {
-        if let Sink::Writer { slot, .. } = sink
+        if let Sink::Writer { dataset, .. } = sink
             && self.held.is_empty()
             && values.shape()[1..] == [self.cols]
         {
-            return slot.append(values);
+            return dataset.append(values);
         }
         if values.count() == 0 {
             return Ok(());
@@ -171,9 +171,9 @@ impl Sequential {
             gather_all(&part, ElementType::Float64, &mut self.held[used..])?;
             let passed = match sink {
                 Sink::Direct(stream) => stream.write_all(&self.held).map(|()| self.held.len())?,
-                Sink::Writer { slot, .. } => {
+                Sink::Writer { dataset, .. } => {
                     let shape = [self.held.len() as u64 / 8 / self.cols, self.cols];
-                    slot.append(&InputArray::new(
+                    dataset.append(&InputArray::new(
                         &Borrowed::of_bytes(&self.held, 8),
                         ElementType::Float64,
                         &shape,

@@ -14,7 +14,7 @@ use crate::pipeline::{Borrowed, Order};
 use crate::storage::memory::reserve;
 use crate::writer::attribute::encode_attribute;
 use crate::writer::dataset::Filling;
-use crate::writer::{AttributeValue, Slot, WriteOptions, Writer};
+use crate::writer::{AttributeValue, OpenDataset, WriteOptions, Writer};
 
 const ARRAYS: [&str; 3] = ["indices", "data", "indptr"];
 
@@ -26,8 +26,8 @@ fn index_kind(largest: u64) -> ElementType {
     if largest <= i32::MAX as u64 { ElementType::Int32 } else { ElementType::Int64 }
 }
 
-fn append<T: Element>(slot: &Slot, values: &[T]) -> Result<()> {
-    Borrowed::with_view(ArrayView1::from(values), |array| slot.append_to_draft(array))
+fn append<T: Element>(dataset: &OpenDataset, values: &[T]) -> Result<()> {
+    Borrowed::with_view(ArrayView1::from(values), |array| dataset.append_to_draft(array))
 }
 
 impl Writer {
@@ -58,7 +58,7 @@ impl Writer {
         &mut self,
         path: &str,
         attributes: Vec<AttributeMessage>,
-        arrays: &[Arc<Slot>; 3],
+        arrays: &[Arc<OpenDataset>; 3],
     ) -> Result<()> {
         let (group, plain) = (self.tree.find(path)?, WriteOptions::default());
         attributes.into_iter().for_each(|attribute| self.tree.set_attribute(group, attribute));
@@ -85,7 +85,7 @@ impl Writer {
         order: Order,
         [for_values, for_indices]: [&WriteOptions; 2],
         bands: &mut Parts<'_, Lines<T>>,
-    ) -> Result<[Arc<Slot>; 3]> {
+    ) -> Result<[Arc<OpenDataset>; 3]> {
         let [count, length] = if order == Order::Rows { shape } else { [shape[1], shape[0]] };
         let [indices_path, values_path, pointers_path] = ARRAYS.map(|name| join(path, name));
 
@@ -101,27 +101,27 @@ impl Writer {
             Ok::<_, crate::Error>([indices, start(&values_path, T::TYPE, for_values.clone())?])
         };
         // The first entries are held back, so that a small matrix gets chunks no larger than itself.
-        let (mut pointers, mut held, mut slots) = (vec![0u64], Lines::empty(), None::<[Arc<Slot>; 2]>);
-        let pass_on = |[indices, values]: &[Arc<Slot>; 2], lines: &Lines<T>| {
+        let (mut pointers, mut held, mut arrays) = (vec![0u64], Lines::empty(), None::<[Arc<OpenDataset>; 2]>);
+        let pass_on = |[indices, values]: &[Arc<OpenDataset>; 2], lines: &Lines<T>| {
             append(indices, &lines.indices).and_then(|()| append(values, &lines.values))
         };
         bands(&mut |band| {
             let before = pointers[pointers.len() - 1];
             reserve(&mut pointers, band.count() as u64)?;
             pointers.extend(band.pointers[1..].iter().map(|&pointer| before + pointer as u64));
-            if slots.is_none() && held.values.len() + band.values.len() < CHUNK_ENTRIES {
+            if arrays.is_none() && held.values.len() + band.values.len() < CHUNK_ENTRIES {
                 held.indices.extend(&band.indices);
                 held.values.extend(&band.values);
                 return Ok(());
             }
-            if slots.is_none() {
-                pass_on(slots.insert(start(self, CHUNK_ENTRIES)?), &held)?;
+            if arrays.is_none() {
+                pass_on(arrays.insert(start(self, CHUNK_ENTRIES)?), &held)?;
             }
-            slots.iter().try_for_each(|slots| pass_on(slots, band))
+            arrays.iter().try_for_each(|arrays| pass_on(arrays, band))
         })?;
-        let [indices, values] = match slots {
-            Some(slots) => slots,
-            None => start(self, held.values.len()).and_then(|slots| pass_on(&slots, &held).map(|()| slots))?,
+        let [indices, values] = match arrays {
+            Some(arrays) => arrays,
+            None => start(self, held.values.len()).and_then(|arrays| pass_on(&arrays, &held).map(|()| arrays))?,
         };
         let (given, entries) = (pointers.len() as u64 - 1, pointers[pointers.len() - 1]);
         ensure!(given == count, InvalidArgument, "{given} rows or columns were given instead of {count}");

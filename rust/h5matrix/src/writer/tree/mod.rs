@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub(super) use self::paths::{New, names};
-use super::Slot;
+use super::OpenDataset;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::chunk_index::Chunk;
@@ -51,7 +51,7 @@ pub(super) enum Body {
     /// A group tracks the order of creation if its parent does, since netCDF changes only files where all do.
     Group { is_ordered: bool },
     /// A dataset that may still be given elements.
-    Open(Arc<Slot>),
+    Open(Arc<OpenDataset>),
     /// A dataset whose elements are written, with the chunks that still need an index.
     Complete { description: Box<Description>, unindexed: Vec<Chunk> },
     /// A new object whose name was given to another.
@@ -219,8 +219,8 @@ impl Tree {
                     is_linked[*member] = true;
                 }
             }
-            if let Body::Open(slot) = &node.body {
-                node.body = slot.finish(output)?;
+            if let Body::Open(dataset) = &node.body {
+                node.body = dataset.finish(output)?;
             }
         }
         Ok(())

@@ -17,7 +17,7 @@ use crate::writer::shared::Shared;
 use crate::writer::tree::Body;
 
 /// A dataset that is being written.
-pub struct Slot {
+pub struct OpenDataset {
     pub(super) shared: Arc<Shared>,
     pub(super) path: String,
     pub(super) description: Description,
@@ -37,7 +37,7 @@ pub(in crate::writer) enum Filling {
     OpenEndedRows,
 }
 
-impl Slot {
+impl OpenDataset {
     /// For elements that are given as `kind`.
     pub(super) fn new(
         shared: &Arc<Shared>,
@@ -101,7 +101,7 @@ impl Slot {
         ))
     }
 
-    /// `description` is the slot's own, except for a stream's last rows.
+    /// `description` is the dataset's own, except for a stream's last rows.
     pub(super) fn write(
         &self,
         description: &Description,
