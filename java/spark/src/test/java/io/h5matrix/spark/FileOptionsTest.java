@@ -1,11 +1,14 @@
 package io.h5matrix.spark;
 
 import static io.h5matrix.spark.Frames.SPARK;
+import static io.h5matrix.spark.Frames.expect;
 import static io.h5matrix.spark.Frames.fails;
+import static io.h5matrix.spark.Frames.hdf5;
 import static io.h5matrix.spark.Frames.list;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import io.h5matrix.Cells;
 import io.h5matrix.Libhdf5;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,7 +24,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Each test does the same to HDF5 files and to Parquet files, and expects the same rows. */
+/** Most tests do the same to HDF5 files and to Parquet files, and expect the same rows. */
 class FileOptionsTest {
   private static final List<String> FORMATS = List.of("parquet", "hdf5");
 
@@ -147,6 +150,22 @@ class FileOptionsTest {
             SPARK.conf().unset("spark.sql.files.ignoreCorruptFiles");
           }
         });
+  }
+
+  @Test
+  void aDamagedChunkLeavesAGapInTheRowNumbersOnRequest() throws IOException {
+    Libhdf5.script(
+        folder,
+        """
+        for number, name in enumerate("abc"):
+            with h5py.File(f"{path}/{name}.h5", "w") as file:
+                data = file.create_dataset("data", data=[[float(number)]], compression="gzip")
+                if name == "b":
+                    data.id.write_direct_chunk((0, 0), b"not a deflate stream")
+        """);
+    fails(() -> hdf5().load(folder.toString()).collect(), "b.h5", "chunk");
+    Dataset<Row> lenient = hdf5().option("ignoreCorruptFiles", true).load(folder.toString());
+    expect(new Cells(3, 1, new double[] {0, 1, 2}), new long[] {0, 2}, lenient);
   }
 
   @Test
