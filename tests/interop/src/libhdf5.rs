@@ -1,13 +1,14 @@
 //! Runs libhdf5, through the Python scripts, in a temporary folder.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, fs};
 
 use h5matrix::Element;
 use h5matrix::ndarray::{ArrayView, Dimension};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::python::run;
 
 pub struct Libhdf5 {
     folder: TempDir,
@@ -73,20 +74,4 @@ impl Libhdf5 {
             .unwrap();
         run(script, &manifest);
     }
-}
-
-/// The command that runs a script in `tests`.
-pub fn python(script: &str) -> Command {
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let own = tests.join("../build/python").join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
-    let mut command = Command::new(env::var_os("H5MATRIX_PYTHON").map_or(own, PathBuf::from));
-    command.arg(tests.join(script));
-    command
-}
-
-fn run(script: &str, argument: &Path) {
-    let mut command = python(script);
-    let done = command.arg(argument).output();
-    let done = done.unwrap_or_else(|error| panic!("{command:?}: {error}; run ./gradlew pythonEnvironment"));
-    assert!(done.status.success(), "{script}: {}", String::from_utf8_lossy(&done.stderr));
 }

@@ -11,7 +11,8 @@ use std::{fs, thread};
 use h5matrix::ndarray::Array2;
 use h5matrix::{Dataset, ErrorKind, File, Source, Writer};
 
-use crate::libhdf5::{Libhdf5, python};
+use crate::libhdf5::Libhdf5;
+use crate::python::python;
 
 struct SwmrWriter {
     process: Child,

@@ -11,6 +11,7 @@ mod libhdf5;
 mod objects;
 mod other_writers;
 mod promises;
+mod python;
 mod random;
 mod reading;
 mod refusals;
