@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use h5matrix::Writer;
+use h5matrix::internal;
 
 use crate::input::Input;
 
@@ -31,7 +32,7 @@ pub fn run(Arguments { parents, replace, input, path, out, new_path }: &Argument
     let is_new = out.metadata().map_or(true, |metadata| metadata.len() == 0);
     let mut writer = if is_new { Writer::create(out)? } else { Writer::append(out)? };
     ensure!(
-        *parents || writer.has_parent(new_path)?,
+        *parents || internal::has_parent(&mut writer, new_path)?,
         "{}: {new_path}: the group above it does not exist; -p makes it",
         out.display()
     );

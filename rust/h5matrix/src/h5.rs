@@ -80,14 +80,12 @@ impl H5RootObject {
         &self.dimensions
     }
 
-    #[doc(hidden)]
-    pub fn for_target(name: &str, target: SequentialTarget, rows: u64, cols: u64) -> Self {
+    pub(crate) fn for_target(name: &str, target: SequentialTarget, rows: u64, cols: u64) -> Self {
         Self { name: name.into(), dimensions: vec![rows, cols], stage: Stage::Planned(target, None) }
     }
 
-    /// As [`H5Dwrite`], for a block of any shape, whose elements follow those before in row order.
-    #[doc(hidden)]
-    pub fn write_values(&mut self, values: &InputArray<'_>) -> Result<()> {
+    /// As [`H5Dwrite`], for an array of any shape, whose elements follow those before in row order.
+    pub(crate) fn write_values(&mut self, values: &InputArray<'_>) -> Result<()> {
         match &mut self.stage {
             Stage::Writing(file) => file.write(values),
             _ => Err(self.misuse("H5Dwrite must follow H5WriteHeaders")),

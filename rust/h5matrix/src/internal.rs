@@ -1,18 +1,107 @@
-//! What this project's own JNI layer, command and tests need beyond the API. It may change in any release.
+//! All that this project's own JNI layer, command and tests use beyond the API. It may change in any release.
 
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use crate::element::ElementType;
 pub use crate::element::RoundingWatch;
-use crate::engine::DatasetWriter;
+use crate::engine::{DatasetWriter, InputArray};
 use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
-use crate::object::Dataset;
+use crate::h5::H5RootObject;
+use crate::matrix::Matrix;
 pub use crate::object::detach_values;
+use crate::object::{Dataset, File, Object, OpenOptions};
 pub use crate::pipeline::parallel::share_out;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
 pub use crate::storage::{Replacement, path_from_bytes};
 pub use crate::writer::SequentialTarget;
+use crate::writer::{AttributeValue, Writer};
+
+// For the JNI layer.
+
+/// As [`File::from_reader_with`], with the temporary file in `folder`.
+pub fn open_spooled(name: &str, reader: impl Read, folder: &Path, options: &OpenOptions) -> Result<File> {
+    File::spooled(name, reader, folder, options)
+}
+
+/// As [`Writer::to_stream`], with the temporary file in `folder`.
+pub fn create_spooled(name: &str, stream: Box<dyn Write + Send>, folder: &Path) -> Result<Writer> {
+    Writer::spooled(name, stream, folder)
+}
+
+/// As [`Object::follow`], from the parts of a reference that was read from `origin`.
+pub fn follow_address(origin: &Object, file: Option<&str>, address: u64) -> Result<Object> {
+    origin.file().follow_address(file, address)
+}
+
+/// An attribute of numbers, given in row order and this machine's byte order.
+pub fn attribute_of_bytes(kind: ElementType, shape: &[u64], bytes: Vec<u8>) -> AttributeValue {
+    AttributeValue::from_bytes(kind, shape, bytes)
+}
+
+/// An attribute of strings, given in row order.
+pub fn attribute_of_strings(shape: &[u64], strings: Vec<String>) -> AttributeValue {
+    AttributeValue::from_strings(shape, strings)
+}
+
+/// As [`H5Screate`](crate::h5::H5Screate), for any target.
+pub fn h5_create(name: &str, target: SequentialTarget, rows: u64, cols: u64) -> H5RootObject {
+    H5RootObject::for_target(name, target, rows, cols)
+}
+
+/// As [`H5Dwrite`](crate::h5::H5Dwrite), for an array of any shape.
+pub fn h5_write(root: &mut H5RootObject, values: &InputArray<'_>) -> Result<()> {
+    root.write_values(values)
+}
+
+// For the adapters, which share one file among machines.
+
+/// For each of these rows, the byte offset in the file at which a read of it starts, if it has one.
+pub fn row_offsets(matrix: &Matrix, rows: &[u64]) -> Result<Vec<Option<u64>>> {
+    matrix.row_offsets(rows)
+}
+
+/// Starts a joined file: what `head` gets, then a gap of `gap` bytes for the parts, then what `tail` gets.
+pub fn create_joined<W: Write + Send + 'static>(
+    name: &str,
+    head: W,
+    gap: u64,
+    tail: W,
+    spool: &Path,
+) -> Result<Writer> {
+    Writer::around(name, head, gap, tail, spool)
+}
 
 /// Gives a dataset of tiles the chunks of a like one, whose file lies `offset` bytes into the gap of the joined file.
 pub fn adopt(tiles: &DatasetWriter, part: &Dataset, offset: u64) -> Result<()> {
     tiles.0.adopt(part, offset)
+}
+
+// For the command.
+
+/// Whether the group that would hold `path` exists.
+pub fn has_parent(writer: &mut Writer, path: &str) -> Result<bool> {
+    writer.has_parent(path)
+}
+
+/// Where the file is, if it was opened by its path.
+pub fn local_path(file: &File) -> Option<&Path> {
+    file.local_path()
+}
+
+/// The files that external links, virtual datasets and external storage have led to so far.
+pub fn files_followed(file: &File) -> Vec<PathBuf> {
+    file.files_followed()
+}
+
+/// The same matrix, whose reads as doubles tell the watch if they round an integer.
+pub fn watch_rounding(matrix: &Matrix) -> (Matrix, RoundingWatch) {
+    matrix.watching_rounding()
+}
+
+/// Logs one warning about `matrix` if the watch has seen an integer rounded.
+pub fn warn_of_rounding(matrix: &Matrix, watch: &RoundingWatch) {
+    matrix.warn_of_rounding(watch);
 }

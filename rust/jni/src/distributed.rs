@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use h5matrix::{Matrix, Writer, internal};
+use h5matrix::{Matrix, internal};
 use jni::Env;
 use jni::objects::JLongArray;
 
@@ -19,7 +19,7 @@ pub(crate) fn rows_per_chunk(env: &mut Env, matrix: Handle) -> Result<i64> {
 
 pub(crate) fn row_offsets<'l>(env: &mut Env<'l>, matrix: Handle, rows: JLongArray) -> Result<JLongArray<'l>> {
     let matrix = matrix.get::<Matrix>(env)?;
-    let offsets = matrix.row_offsets(&indices(env, &matrix, &rows)?)?;
+    let offsets = internal::row_offsets(&matrix, &indices(env, &matrix, &rows)?)?;
     let offsets = Vec::from_iter(offsets.into_iter().map(|offset| offset.map_or(-1, u64::cast_signed)));
     let array = JLongArray::new(env, offsets.len())?;
     array.set_region(env, 0, &offsets)?;
@@ -34,7 +34,7 @@ pub(crate) fn open_writer_around(
     tail: Channel,
     spool_folder: PathBuf,
 ) -> Result<i64> {
-    let writer = Writer::around(&name, head.keep(env)?, gap, tail.keep(env)?, &spool_folder)?;
+    let writer = internal::create_joined(&name, head.keep(env)?, gap, tail.keep(env)?, &spool_folder)?;
     Ok(keep(name, writer))
 }
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use h5matrix::File;
 use h5matrix::engine::InputArray;
 use h5matrix::h5::{self, H5RootObject};
-use h5matrix::internal::SequentialTarget;
+use h5matrix::internal::{self, SequentialTarget};
 use jni::Env;
 
 use crate::failure::Result;
@@ -50,7 +50,7 @@ pub(crate) fn root_of_stream(
     spool_folder: PathBuf,
     settings: Vec<OpenSetting>,
 ) -> Result<i64> {
-    Ok(keep(File::spooled(&name, stream.keep(env)?, &spool_folder, &open_options(settings))?))
+    Ok(keep(internal::open_spooled(&name, stream.keep(env)?, &spool_folder, &open_options(settings))?))
 }
 
 pub(crate) fn root_for_file(_: &mut Env, path: PathBuf, rows: u64, cols: u64) -> Result<i64> {
@@ -66,7 +66,7 @@ pub(crate) fn root_for_stream(
     cols: u64,
 ) -> Result<i64> {
     let target = SequentialTarget::Stream { stream: Box::new(stream.keep(env)?), spool_folder };
-    Ok(keep(H5RootObject::for_target(&name, target, rows, cols)))
+    Ok(keep(internal::h5_create(&name, target, rows, cols)))
 }
 
 pub(crate) fn open_dataset(env: &mut Env, handle: Handle, name: String) -> Result<OpenedDataset> {
@@ -89,7 +89,9 @@ pub(crate) fn write_headers(env: &mut Env, handle: Handle) -> Result<()> {
 
 pub(crate) fn write_values(env: &mut Env, handle: Handle, values: JavaView) -> Result<()> {
     let view = values.get(env)?;
-    with_root(env, &handle, |root| root.write_values(&InputArray::new(&view, view.kind, &view.shape, view.order)))
+    with_root(env, &handle, |root| {
+        internal::h5_write(root, &InputArray::new(&view, view.kind, &view.shape, view.order))
+    })
 }
 
 pub(crate) fn close_root(env: &mut Env, handle: Handle) -> Result<()> {

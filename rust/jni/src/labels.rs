@@ -1,6 +1,6 @@
 //! Writes all that is not an array of numbers: attributes, strings, groups, links and copies.
 
-use h5matrix::{AttributeValue, ElementType};
+use h5matrix::{ElementType, internal};
 use jni::Env;
 use jni::objects::JByteArray;
 
@@ -21,7 +21,7 @@ pub(crate) fn number_attribute(
     kind: ElementType,
     numbers: JByteArray,
 ) -> Result<()> {
-    let value = AttributeValue::from_bytes(kind, &shape, env.convert_byte_array(&numbers)?);
+    let value = internal::attribute_of_bytes(kind, &shape, env.convert_byte_array(&numbers)?);
     with_writer(env, &handle, |_, writer| writer.attribute(&path, &name, value))
 }
 
@@ -33,7 +33,7 @@ pub(crate) fn string_attribute(
     shape: Vec<u64>,
     strings: Texts,
 ) -> Result<()> {
-    let value = AttributeValue::from_strings(&shape, strings.get(env)?);
+    let value = internal::attribute_of_strings(&shape, strings.get(env)?);
     with_writer(env, &handle, |_, writer| writer.attribute(&path, &name, value))
 }
 

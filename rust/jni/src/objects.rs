@@ -1,6 +1,6 @@
 //! Finds groups, datasets and committed types, and describes them to Java.
 
-use h5matrix::{Dataset, Datatype, File, Filter, Found, Group, Link, LinkTarget, Object, ObjectKind};
+use h5matrix::{Dataset, Datatype, File, Filter, Found, Group, Link, LinkTarget, Object, ObjectKind, internal};
 use jni::Env;
 
 use crate::codec::{Reply, unlisted};
@@ -98,7 +98,7 @@ pub(crate) fn open_object(
 
 /// Follows a reference that was read from the handle's object.
 pub(crate) fn follow(env: &mut Env, handle: Handle, file: Option<String>, address: i64) -> Result<Reply<OpenedObject>> {
-    let target = handle.get::<Node>(env)?.object().file().follow_address(file.as_deref(), address.cast_unsigned())?;
+    let target = internal::follow_address(handle.get::<Node>(env)?.object(), file.as_deref(), address.cast_unsigned())?;
     Node::open(target)?.hand_over(env, &handle)
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use h5matrix::engine::{self, RowCursor};
-use h5matrix::{Error, ErrorKind, File, Matrix};
+use h5matrix::{Error, ErrorKind, File, Matrix, internal};
 use jni::Env;
 use jni::objects::JLongArray;
 
@@ -38,7 +38,7 @@ pub(crate) fn open_stream(
     spool_folder: PathBuf,
     settings: Vec<OpenSetting>,
 ) -> Result<i64> {
-    Ok(handles::add(File::spooled(&name, stream.keep(env)?, &spool_folder, &open_options(settings))?))
+    Ok(handles::add(internal::open_spooled(&name, stream.keep(env)?, &spool_folder, &open_options(settings))?))
 }
 
 pub(crate) fn is_marked_for_writing(env: &mut Env, handle: Handle) -> Result<bool> {

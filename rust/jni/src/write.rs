@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
 use h5matrix::engine::{self, DatasetWriter, InputArray};
-use h5matrix::{ElementType, Error, ErrorKind, Writer};
+use h5matrix::{ElementType, Error, ErrorKind, Writer, internal};
 use jni::Env;
 
 use crate::failure::{Failure, Result};
@@ -111,7 +111,7 @@ pub(crate) fn open_writer(_: &mut Env, path: PathBuf, appends: bool) -> Result<i
 }
 
 pub(crate) fn open_stream_writer(env: &mut Env, name: String, stream: Channel, spool_folder: PathBuf) -> Result<i64> {
-    let writer = Writer::spooled(&name, Box::new(stream.keep(env)?), &spool_folder)?;
+    let writer = internal::create_spooled(&name, Box::new(stream.keep(env)?), &spool_folder)?;
     Ok(keep(name, writer))
 }
 

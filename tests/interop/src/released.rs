@@ -77,7 +77,13 @@ fn write_all(folder: &Path) -> Result<()> {
 fn join(source: &File, options: &WriteOptions, path: &Path) -> Result<()> {
     let (head, tail, part) =
         (tempfile::NamedTempFile::new()?, tempfile::NamedTempFile::new()?, fs::read(source.name())?);
-    let mut out = Writer::around("joined.h5", head.reopen()?, part.len() as u64, tail.reopen()?, &env::temp_dir())?;
+    let mut out = h5matrix::internal::create_joined(
+        "joined.h5",
+        head.reopen()?,
+        part.len() as u64,
+        tail.reopen()?,
+        &env::temp_dir(),
+    )?;
     let tiles = h5matrix::engine::DatasetWriter::for_tiles(&mut out, "data", ElementType::Float64, &[12, 10], options)?;
     h5matrix::internal::adopt(&tiles, &source.dataset("tiled")?, 0)?;
     out.commit()?;

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use h5matrix::internal::RoundingWatch;
+use h5matrix::internal::{self, RoundingWatch};
 use h5matrix::{Entry, Error, ErrorKind, File, Found, Matrix, Object, ObjectKind, Result, TypeClass};
 
 const SIGNATURE: [u8; 8] = *b"\x89HDF\r\n\x1a\n";
@@ -37,14 +37,14 @@ impl Guard<'_> {
 
     fn objection(&self) -> Result<Option<String>> {
         let source = self.matrix.object();
-        let is_out = |file: &File| file.local_path().is_some_and(|path| self.is_out(path));
+        let is_out = |file: &File| internal::local_path(file).is_some_and(|path| self.is_out(path));
         let (file, path) = if is_out(self.input) {
             (self.input, self.path)
         } else if is_out(source.file()) && source.path() == "/data" && self.writes_hdf5 {
             // The external link that leads here will lead to the exported matrix.
             (source.file(), source.path())
         } else {
-            let is_read = self.input.files_followed().iter().any(|path| self.is_out(path));
+            let is_read = internal::files_followed(self.input).iter().any(|path| self.is_out(path));
             return Ok(
                 is_read.then(|| format!("{} reads the matrix from this file, and would break", self.input.name()))
             );

@@ -11,7 +11,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
-use h5matrix::internal::{Replacement, check_disk};
+use h5matrix::internal::{self, Replacement, check_disk};
 use h5matrix::ndarray::Array2;
 use h5matrix::{Error, Matrix};
 
@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         matrix = matrix.transposed();
     }
     let bar = terminal::progress_bar();
-    let (matrix, rounding) = matrix.with_options(terminal::shown_by(&bar)).watching_rounding();
+    let (matrix, rounding) = internal::watch_rounding(&matrix.with_options(terminal::shown_by(&bar)));
     let guard =
         Guard { input: &file, path, matrix: &matrix, rounding: &rounding, out, writes_hdf5: format == Format::Hdf5 };
     guard.check()?;
@@ -87,7 +87,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         Format::Hdf5 => hdf5::write(&matrix, out, storage, &guard),
     }?;
     bar.finish_and_clear();
-    matrix.warn_of_rounding(&rounding);
+    internal::warn_of_rounding(&matrix, &rounding);
     hdf5::report(out, storage)
 }
 

@@ -11,8 +11,7 @@ impl Matrix {
     }
 
     /// For each of these rows, the byte offset in the file at which a read of it starts, if it has one.
-    #[doc(hidden)]
-    pub fn row_offsets(&self, rows: &[u64]) -> Result<Vec<Option<u64>>> {
+    pub(crate) fn row_offsets(&self, rows: &[u64]) -> Result<Vec<Option<u64>>> {
         let selected = self.select_rows(rows)?;
         let Some(col) = self.picks[1].indices().next() else { return Ok(vec![None; rows.len()]) };
         let cells = Vec::from_iter(selected.picks[0].indices().map(|row| self.in_store_order([row, col])));

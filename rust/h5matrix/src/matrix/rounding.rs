@@ -6,15 +6,13 @@ use crate::error::Result;
 
 impl Matrix {
     /// The same matrix, whose reads as doubles tell the watch if they round an integer.
-    #[doc(hidden)]
-    pub fn watching_rounding(&self) -> (Self, RoundingWatch) {
+    pub(crate) fn watching_rounding(&self) -> (Self, RoundingWatch) {
         let watch = RoundingWatch::default();
         (self.with_rounding(Rounding::Noted(watch.clone())), watch)
     }
 
     /// Logs one warning if the watch has seen an integer rounded.
-    #[doc(hidden)]
-    pub fn warn_of_rounding(&self, watch: &RoundingWatch) {
+    pub(crate) fn warn_of_rounding(&self, watch: &RoundingWatch) {
         if let Some(example) = watch.example() {
             let (file, path) = (self.object().file().name(), self.object().path());
             log::warn!("{file}: {path}: integers beyond 2^53, such as {example}, were rounded to float64");

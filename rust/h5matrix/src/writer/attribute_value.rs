@@ -53,14 +53,12 @@ strings!(&str, String, &String);
 
 impl AttributeValue {
     /// Numbers of `kind` in row order and this machine's byte order. An empty `shape` is a scalar.
-    #[doc(hidden)]
-    pub fn from_bytes(kind: ElementType, shape: &[u64], bytes: Vec<u8>) -> Self {
+    pub(crate) fn from_bytes(kind: ElementType, shape: &[u64], bytes: Vec<u8>) -> Self {
         Self { shape: shape.to_vec(), elements: Elements::Numbers(kind, bytes) }
     }
 
     /// Strings in row order. An empty `shape` is a scalar.
-    #[doc(hidden)]
-    pub fn from_strings(shape: &[u64], strings: Vec<String>) -> Self {
+    pub(crate) fn from_strings(shape: &[u64], strings: Vec<String>) -> Self {
         Self { shape: shape.to_vec(), elements: Elements::Strings(strings) }
     }
 

@@ -117,8 +117,7 @@ impl Writer {
         Self::spooled(name, Box::new(stream), &std::env::temp_dir())
     }
 
-    #[doc(hidden)]
-    pub fn spooled(name: &str, stream: Box<dyn Write + Send>, folder: &Path) -> Result<Self> {
+    pub(crate) fn spooled(name: &str, stream: Box<dyn Write + Send>, folder: &Path) -> Result<Self> {
         let spool =
             tempfile::tempfile_in(folder).map_err(|error| Error::from(error).within(folder.display()).in_file(name))?;
         Ok(Self::of_new_file(name.into(), Arc::new(SystemDisk), spool, Method::Stream(stream.into())))

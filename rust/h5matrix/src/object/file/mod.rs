@@ -100,8 +100,7 @@ impl File {
         Self::spooled(name, reader, &std::env::temp_dir(), options)
     }
 
-    #[doc(hidden)]
-    pub fn spooled(name: &str, reader: impl Read, folder: &Path, options: &OpenOptions) -> Result<Self> {
+    pub(crate) fn spooled(name: &str, reader: impl Read, folder: &Path, options: &OpenOptions) -> Result<Self> {
         let spool = || {
             let mut file = tempfile::tempfile_in(folder)?;
             io::copy(&mut io::BufReader::with_capacity(1 << 20, reader), &mut file)?;
@@ -187,8 +186,7 @@ impl File {
     }
 
     /// As [`Object::follow`], from the parts of a reference.
-    #[doc(hidden)]
-    pub fn follow_address(&self, file: Option<&str>, address: u64) -> Result<Object> {
+    pub(crate) fn follow_address(&self, file: Option<&str>, address: u64) -> Result<Object> {
         let file = match file {
             Some(name) => {
                 self.open_neighbour(name.as_bytes()).map_err(|error| error.within("reference").in_file(self.name()))?

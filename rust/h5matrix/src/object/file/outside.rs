@@ -26,14 +26,12 @@ pub(in crate::object) struct Surroundings {
 
 impl File {
     /// Where the file is, if it was opened by its path.
-    #[doc(hidden)]
-    pub fn local_path(&self) -> Option<&Path> {
+    pub(crate) fn local_path(&self) -> Option<&Path> {
         self.surroundings().own.as_deref()
     }
 
     /// The files that external links, virtual datasets and external storage have led to so far.
-    #[doc(hidden)]
-    pub fn files_followed(&self) -> Vec<PathBuf> {
+    pub(crate) fn files_followed(&self) -> Vec<PathBuf> {
         lock(&self.surroundings().located).iter().cloned().collect()
     }
 }

@@ -60,8 +60,7 @@ impl Writer {
     }
 
     /// Whether the group that would hold `path` exists.
-    #[doc(hidden)]
-    pub fn has_parent(&mut self, path: &str) -> Result<bool> {
+    pub(crate) fn has_parent(&mut self, path: &str) -> Result<bool> {
         self.change(path, |writer, _| Ok(is_root(path) || writer.tree.vacancy(path, true)?.1.len() == 1))
     }
 

@@ -39,8 +39,13 @@ impl<W: Write> Write for Around<W> {
 
 impl Writer {
     /// Starts a file that is what `head` gets, then `gap` bytes of parts, then what `tail` gets.
-    #[doc(hidden)]
-    pub fn around<W: Write + Send + 'static>(name: &str, head: W, gap: u64, tail: W, spool: &Path) -> Result<Self> {
+    pub(crate) fn around<W: Write + Send + 'static>(
+        name: &str,
+        head: W,
+        gap: u64,
+        tail: W,
+        spool: &Path,
+    ) -> Result<Self> {
         let streams = Around { head, left_for_head: FIRST_DATA_ADDRESS as usize, tail };
         let writer = Self::spooled(name, Box::new(streams), spool)?;
         writer.shared.with_output(|output| output.leave_gap(gap)).map_err(|error| error.in_file(name))?;
