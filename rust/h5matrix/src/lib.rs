@@ -64,5 +64,5 @@ pub use object::{
     SlabAxis, Value, Values, Walk,
 };
 pub use pipeline::ReadOptions;
-pub use storage::Source;
+pub use storage::{Source, SourceProfile};
 pub use writer::{AttributeValue, RowWriter, TileWriter, WriteOptions, Writer};

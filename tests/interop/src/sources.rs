@@ -9,7 +9,7 @@ use std::{error::Error as _, fs, io};
 
 use h5matrix::engine::{self, Destination, Order, Port};
 use h5matrix::ndarray::{Array2, Axis, Ix2, s};
-use h5matrix::{ElementType, ErrorKind, File, ReadOptions, Source};
+use h5matrix::{ElementType, ErrorKind, File, ReadOptions, Source, SourceProfile};
 use serde_json::json;
 
 use crate::libhdf5::Libhdf5;
@@ -21,12 +21,13 @@ pub struct Watched {
     bytes: Arc<Vec<u8>>,
     knows_size: bool,
     fails_from: u64,
+    profile: SourceProfile,
     requests: Arc<Mutex<Vec<(ThreadId, usize)>>>,
 }
 
 impl Watched {
     pub fn open(path: &Path) -> Self {
-        Self { bytes: fs::read(path).unwrap().into(), knows_size: true, fails_from: u64::MAX, requests: Arc::default() }
+        Self { bytes: fs::read(path).unwrap().into(), knows_size: true, fails_from: u64::MAX, profile: SourceProfile::default(), requests: Arc::default() }
     }
 
     pub fn length(&self) -> usize {
@@ -50,6 +51,10 @@ impl Source for Watched {
         self.requests.lock().unwrap().push((thread::current().id(), buffer.len()));
         buffer.copy_from_slice(&self.bytes[offset as usize..][..buffer.len()]);
         Ok(())
+    }
+
+    fn profile(&self) -> SourceProfile {
+        self.profile.clone()
     }
 }
 
@@ -96,6 +101,42 @@ fn a_source_gets_few_requests_all_on_the_calling_thread() {
     let error = File::from_source("remote", failing).unwrap().matrix("x").unwrap().read::<f64>().unwrap_err();
     assert_eq!((error.kind(), error.to_string()), (ErrorKind::Io, "remote: /x: the line is down".into()));
     assert!(error.source().unwrap().is::<io::Error>());
+}
+
+#[test]
+fn each_setting_of_a_profile_changes_the_requests_and_not_the_values() {
+    let (libhdf5, values) = noise();
+    let watched = Watched::open(&libhdf5.path("earliest"));
+    // Gives the lengths of the requests that opening makes, and of those for a column, and for the same again.
+    let requests = |profile: SourceProfile| {
+        let source = Watched { profile, requests: Arc::default(), ..watched.clone() };
+        let since_last = || Vec::from_iter(source.requests.lock().unwrap().drain(..).map(|request| request.1));
+        let column = File::from_source("x", source.clone()).unwrap().matrix("x").unwrap().slice(.., 5..6).unwrap();
+        let read = || {
+            assert_eq!(column.read::<f64>().unwrap(), values.slice(s![.., 5..6]));
+            since_last()
+        };
+        [since_last(), read(), read()]
+    };
+    let usual = SourceProfile::default;
+    let [opening, _, again] = requests(usual());
+    assert_eq!((opening.iter().max(), again.len()), (Some(&65_536), 64));
+    assert_eq!(requests(usual().page_bytes(100_000))[0].iter().max(), Some(&131_072));
+    assert!(requests(usual().cache_bytes(0))[2].len() > 64);
+    assert!(requests(usual().merge_gap_bytes(u64::MAX))[2].len() < 16);
+    requests(SourceProfile::local().page_bytes(0).cache_bytes(u64::MAX).merge_gap_bytes(0));
+
+    let source = Watched { profile: usual().any_thread(true), ..watched };
+    let x = File::from_source("x", source.clone()).unwrap().matrix("x").unwrap();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let threads = || HashSet::<_>::from_iter(source.requests.lock().unwrap().drain(..).map(|request| request.0));
+    // Which thread takes which chunk is left to chance.
+    let is_shared = (0..100).any(|_| {
+        threads();
+        assert!(pool.install(|| x.read::<f64>()).unwrap() == values);
+        threads().len() == 2
+    });
+    assert!(is_shared);
 }
 
 /// Lets no thread begin until the expected number has arrived.

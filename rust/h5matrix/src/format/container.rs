@@ -15,14 +15,11 @@ use crate::error::{Result, ensure};
 use crate::storage::memory::copied;
 use crate::storage::{BlockCache, Budget, Medium};
 
+/// The size of each cache of decoded structures. The source's profile sets that of the page cache.
 const CACHE_BYTES: usize = 16 << 20;
-/// The system has cached local pages too, and memory that is used again is cheaper than fresh.
-const LOCAL_PAGE_CACHE_BYTES: usize = 2 << 20;
 const MOST_REREADS: usize = 8;
 /// A structure of more pages than this is read by itself.
 const MOST_PAGES: u64 = 4;
-const LOCAL_PAGE: u64 = 4 << 10;
-const CALLERS_PAGE: u64 = 64 << 10;
 
 pub(crate) struct Container {
     pub medium: Medium,
@@ -51,7 +48,7 @@ impl Container {
 
     fn new(medium: Medium, superblock: Superblock, limits: Limits) -> Self {
         Self {
-            pages: BlockCache::new(if medium.is_callers() { CACHE_BYTES } else { LOCAL_PAGE_CACHE_BYTES }),
+            pages: BlockCache::new(medium.profile.cache_bytes),
             changes: Changes::new(superblock.mark(), medium.first_stamp()),
             medium,
             superblock,
@@ -125,13 +122,13 @@ impl Container {
     }
 
     fn page_size(&self) -> u64 {
-        if self.medium.is_callers() { CALLERS_PAGE } else { LOCAL_PAGE }
+        self.medium.profile.page_bytes
     }
 
     /// A read may see half of the write with which another process switches a header, and version 1 headers have
     /// no checksum to show that. So a local file is read until it gives the same bytes twice.
     fn read_settled(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
-        self.load(offset, length, if self.medium.is_callers() { 0 } else { MOST_REREADS })
+        self.load(offset, length, if self.medium.profile.rereads_metadata { MOST_REREADS } else { 0 })
     }
 
     fn load(&self, offset: u64, length: u64, most_rereads: usize) -> Result<Vec<u8>> {

@@ -6,11 +6,8 @@ use super::Medium;
 use super::memory::Scratch;
 use crate::error::{Result, error};
 
-/// The widest gap between two ranges that is read rather than skipped.
-const LOCAL_GAP: u64 = 4 << 10;
-const CALLERS_GAP: u64 = 64 << 10;
-/// Merging stops at this length, so that a caller's source has several requests to overlap.
-const LONGEST_REQUEST: u64 = 4 << 20;
+/// Merging stops at this length, so that a slow source has several requests to run at once.
+pub(super) const LONGEST_REQUEST: u64 = 4 << 20;
 
 /// The bytes of a set of ranges. It keeps its buffer for the next set.
 #[derive(Default)]
@@ -20,22 +17,18 @@ pub(crate) struct Fetched {
     buffer: Scratch,
 }
 
-fn widest_gap(medium: &Medium) -> u64 {
-    if medium.is_callers() { CALLERS_GAP } else { LOCAL_GAP }
-}
-
 impl Fetched {
     /// About how many bytes `range` adds to a load, with the gap after `previous` if that will be read too.
     pub(crate) fn cost(medium: &Medium, previous: Option<&Range<u64>>, range: &Range<u64>) -> u64 {
         let gap = previous
             .and_then(|previous| range.start.checked_sub(previous.end))
-            .filter(|&gap| gap <= widest_gap(medium));
+            .filter(|&gap| gap <= medium.profile.merge_gap_bytes);
         range.end - range.start + gap.unwrap_or(0)
     }
 
     /// Reads `wanted`, which must lie inside the medium, and leaves it sorted.
     pub(crate) fn load(&mut self, medium: &Medium, wanted: &mut [Range<u64>]) -> Result<()> {
-        let gap = widest_gap(medium);
+        let gap = medium.profile.merge_gap_bytes;
         wanted.sort_unstable_by_key(|range| range.start);
         self.requests.clear();
         for range in wanted.iter() {

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::{Medium, Source};
+use super::{Medium, Source, SourceProfile};
 
 pub(crate) struct Segment {
     /// It is opened for each read, since there can be more segments than a process may have files open.
@@ -36,5 +36,9 @@ impl Source for Joined {
             offset = offset.saturating_sub(segment.length);
         }
         if buffer.is_empty() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+    }
+
+    fn profile(&self) -> SourceProfile {
+        SourceProfile::local()
     }
 }

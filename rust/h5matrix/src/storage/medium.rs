@@ -9,12 +9,12 @@ use std::{fs, ops::Range};
 
 use bytes::Bytes;
 
-use super::{Identity, Joined, Segment, Source, positional};
+use super::{Identity, Joined, Segment, Source, SourceProfile, positional};
 use crate::error::{Result, ensure, error};
 
 pub(crate) struct Medium {
     source: Box<dyn Source>,
-    is_callers: bool,
+    pub profile: SourceProfile,
     held: Option<Bytes>,
     local: Option<Arc<fs::File>>,
     first_stamp: Stamp,
@@ -53,6 +53,10 @@ impl Source for Local {
     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         positional::read_exact_at(&self.0, offset, buffer)
     }
+
+    fn profile(&self) -> SourceProfile {
+        SourceProfile::local()
+    }
 }
 
 struct InMemory(Bytes);
@@ -64,6 +68,10 @@ impl Source for InMemory {
 
     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         usize::try_from(offset).ok().and_then(|offset| self.0.get(offset..)).unwrap_or_default().read_exact(buffer)
+    }
+
+    fn profile(&self) -> SourceProfile {
+        SourceProfile { rereads_metadata: false, ..SourceProfile::local() }
     }
 }
 
@@ -86,17 +94,16 @@ impl Medium {
         Self { held: Some(bytes.clone()), ..Self::stamped(Box::new(InMemory(bytes)), stamp) }
     }
 
-    /// `is_callers` keeps the reads of `source` off the pool.
-    pub(crate) fn new(source: Box<dyn Source>, is_callers: bool) -> Result<Self> {
+    pub(crate) fn new(source: Box<dyn Source>) -> Result<Self> {
         let stamp = Stamp { length: source.size()?.unwrap_or(UNKNOWN), modified: None };
-        Ok(Self { is_callers, ..Self::stamped(source, stamp) })
+        Ok(Self::stamped(source, stamp))
     }
 
     fn stamped(source: Box<dyn Source>, first_stamp: Stamp) -> Self {
         let (length, is_changing) = (first_stamp.length.into(), false.into());
         Self {
+            profile: source.profile(),
             source,
-            is_callers: false,
             held: None,
             local: None,
             first_stamp,
@@ -110,7 +117,7 @@ impl Medium {
     /// Segments that reach beyond the ends of their files read as zeros there.
     pub(crate) fn joined(segments: Vec<Segment>) -> Result<Self> {
         let stored = segments.iter().fold(0, |sum, part| part.length.min(part.file_length).saturating_add(sum));
-        let medium = Self::new(Box::new(Joined(segments)), false)?;
+        let medium = Self::new(Box::new(Joined(segments)))?;
         Ok(Self { made_up: medium.length().saturating_sub(stored), ..medium })
     }
 
@@ -126,11 +133,6 @@ impl Medium {
     /// All the bytes, if they are in memory and so need no fetching.
     pub(crate) fn held(&self) -> Option<&[u8]> {
         self.held.as_deref()
-    }
-
-    /// Whether reads must stay on the calling thread, and are slow enough to be worth merging widely.
-    pub(crate) fn is_callers(&self) -> bool {
-        self.is_callers
     }
 
     pub(crate) fn length(&self) -> u64 {

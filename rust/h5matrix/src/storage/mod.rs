@@ -12,6 +12,7 @@ mod lock;
 mod medium;
 pub(crate) mod memory;
 mod positional;
+mod profile;
 mod replacement;
 mod source;
 
@@ -25,5 +26,6 @@ pub(crate) use joined::{Joined, Segment};
 pub(crate) use lock::Lock;
 pub(crate) use medium::{Medium, Stamp};
 pub(crate) use positional::preallocate;
+pub use profile::SourceProfile;
 pub use replacement::Replacement;
 pub use source::Source;

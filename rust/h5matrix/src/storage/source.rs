@@ -2,10 +2,13 @@
 
 use std::io;
 
+use super::SourceProfile;
+
 /// Bytes that can be read at any position, such as a file in an object store.
 ///
-/// A source is called only on the threads that call this library, never on the pool that decodes, and is
-/// asked for few, large ranges: metadata in blocks, and neighbouring chunks together.
+/// Unless its [profile](Source::profile) says otherwise, a source is called only on the threads that call this
+/// library, never on the thread pool that decodes. It is asked for few, large ranges: metadata in pages, and
+/// neighbouring chunks together.
 ///
 /// ```
 /// # use std::io;
@@ -36,5 +39,10 @@ pub trait Source: Send + Sync + 'static {
     /// Fills several buffers, each from its offset. A source with high latency can overlap these reads.
     fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
         ranges.iter_mut().try_for_each(|(offset, buffer)| self.read_exact_at(*offset, buffer))
+    }
+
+    /// How the source likes to be read. This is asked once, when the file is opened.
+    fn profile(&self) -> SourceProfile {
+        SourceProfile::default()
     }
 }

@@ -87,7 +87,7 @@ impl File {
 
     /// As [`File::from_source`], with other limits.
     pub fn from_source_with(name: &str, source: impl Source, options: &OpenOptions) -> Result<Self> {
-        Self::alone(name, Medium::new(Box::new(source), true), options)
+        Self::alone(name, Medium::new(Box::new(source)), options)
     }
 
     /// Copies a stream to a temporary file without a name, and opens that. Errors call it `name`.

@@ -158,7 +158,7 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
         _ => request.options.threads,
     };
     let job = |pieces| Job { pieces, threads, longest_claim: CLAIM_BYTES / piece_bytes, poll: &poll };
-    if stored.medium.is_callers() {
+    if !stored.medium.profile.allows_any_thread {
         let (mut ready, mut next) = (Fetched::default(), Fetched::default());
         let mut wave = 0..reading.fetch_wave(0, &mut ready)?;
         while !wave.is_empty() {
