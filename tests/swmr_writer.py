@@ -4,6 +4,7 @@ It first makes the file, with five rows in each dataset, and closes it. After th
 input it prints the number of rows written. The lines are:
   open       opens the file and switches SWMR on
   append N   N times: adds five rows to each dataset, and flushes
+  flood      fills the dataset padding/flood with 64 MiB of ones, and flushes
   close      closes the file
 
 A dataset is named INDEX-FILTER-COPY, and its cell (r, c) holds 1 + 4r + c. Those whose chunk index cannot grow have
@@ -37,6 +38,7 @@ def create(file: Any) -> None:
         file.create_dataset(name, dtype="i8", dcpl=settings, **INDEXES[index], **FILTERS[stored])
         # This keeps the headers on different pages of a reader's cache, and away from the indexes.
         file[f"padding/{name}"] = np.ones(70_000, "u1")
+    file.create_dataset("padding/flood", (64, 1 << 20), "u1", chunks=(1, 1 << 20))
 
 
 def append(file: Any, datasets: list[Any], rows: int) -> int:
@@ -66,6 +68,9 @@ def main(path: str) -> None:
             case ["append", times]:
                 for _ in range(int(times)):
                     rows = append(file, datasets, rows)
+            case ["flood"]:
+                file["padding/flood"][:] = np.ones((64, 1 << 20), "u1")
+                file.flush()
             case ["close"]:
                 file.close()
             case _:

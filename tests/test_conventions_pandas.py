@@ -211,7 +211,7 @@ def test_pickles_of_python_2_and_of_calls(path):
     [
         (b"]q\x00h\x00a.", "nested more than 16 deep"),
         (b"])" + b"\x85" * 500_000 + b"a.", "nested more than 16 deep"),
-        (b"]N" + b"q\x000(h\x00h\x00h\x00h\x00h\x00h\x00h\x00h\x00t" * 14 + b"a.", "expand to far more"),
+        (b"]N" + b"q\x000(h\x00h\x00h\x00h\x00h\x00h\x00h\x00h\x00t" * 14 + b"a.", "pickled labels would take more"),
         (b"\x8d" + b"\xff" * 8, "ends early"),
         (b"]a.", "the stack is empty"),
         (b"]NaNa.", "it has 2 labels, but 1 are needed"),

@@ -145,6 +145,19 @@ fn a_copy_has_all_that_was_flushed() {
 }
 
 #[test]
+fn the_limits_of_a_copy_follow_the_growth_of_its_source() {
+    let mut writer = SwmrWriter::start();
+    writer.run("open");
+    let (file, copy) = (File::open(&writer.path).unwrap(), writer.path.with_file_name("copy.h5"));
+    writer.run("flood");
+    let mut out = Writer::create(&copy).unwrap();
+    out.copy(&file.object("padding/flood").unwrap(), "/x").unwrap();
+    out.commit_without_sync().unwrap();
+    let copied: Array2<u8> = File::open(&copy).unwrap().dataset("x").unwrap().read().unwrap();
+    assert!(copied == Array2::<u8>::ones((64, 1 << 20)));
+}
+
+#[test]
 fn a_file_that_was_opened_before_its_writer_gives_no_false_zeros() {
     for has_ended in [false, true] {
         let mut writer = SwmrWriter::start();

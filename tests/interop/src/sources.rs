@@ -27,7 +27,13 @@ pub struct Watched {
 
 impl Watched {
     pub fn open(path: &Path) -> Self {
-        Self { bytes: fs::read(path).unwrap().into(), knows_size: true, fails_from: u64::MAX, profile: SourceProfile::default(), requests: Arc::default() }
+        Self {
+            bytes: fs::read(path).unwrap().into(),
+            knows_size: true,
+            fails_from: u64::MAX,
+            profile: SourceProfile::default(),
+            requests: Arc::default(),
+        }
     }
 
     pub fn length(&self) -> usize {

@@ -10,9 +10,8 @@ use super::fractal_heap::{self, ATTRIBUTE_ID, FractalHeap};
 use super::link_info::{CreationOrder, DenseStorage};
 use super::object_header::{MAX_MESSAGE, Message, ObjectHeader, flag, kind};
 use super::shared_message::{self, IN_HEAP};
-use super::{Container, Encoder, MAX_METADATA, Sizes, Space, lookup3, until_zero};
+use super::{Container, Encoder, MAX_METADATA, Meter, Sizes, Space, lookup3, until_zero};
 use crate::error::{Result, ensure};
-use crate::storage::Budget;
 
 /// A version 1 header counts its messages in 16 bits, and has others besides.
 const MOST_IN_OLD_HEADER: usize = 0xFF00;
@@ -32,9 +31,9 @@ pub(crate) struct AttributeMessage {
 }
 
 impl AttributeMessage {
-    fn decode(file: &Container, stored: &Message, budget: &Budget) -> Result<Self> {
+    fn decode(file: &Container, stored: &Message, meter: &Meter) -> Result<Self> {
         let shared_message::Resolved { message, weight, .. } = shared_message::resolve(file, stored)?;
-        budget.spend(weight + 2 * size_of::<Self>())?;
+        meter.allocate(weight + 2 * size_of::<Self>())?;
         let mut cursor = message.cursor(file.sizes(), "attribute message");
         let (version, flags) = (cursor.version(1..=3)?, cursor.u8()?);
         let lengths = [cursor.u16()?, cursor.u16()?, cursor.u16()?];
@@ -107,9 +106,9 @@ pub(crate) fn attributes(
     header: &ObjectHeader,
     name: Option<&[u8]>,
 ) -> Result<Vec<AttributeMessage>> {
-    let (mut found, budget) = (Vec::new(), file.budget("the attributes"));
+    let (mut found, meter) = (Vec::new(), file.meter("the attributes"));
     let mut add = |message: &Message| {
-        let attribute = AttributeMessage::decode(file, message, &budget)?;
+        let attribute = AttributeMessage::decode(file, message, &meter)?;
         if name.is_none_or(|name| attribute.name == name) {
             found.push(attribute);
         }

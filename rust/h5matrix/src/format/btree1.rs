@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
-use super::{Container, Space};
+use super::{Container, Cost, Space};
 use crate::error::{Result, ensure};
 
 const WHAT: &str = "B-tree node";
@@ -64,7 +64,7 @@ impl Tree {
         mut enter: impl FnMut(&[u8], Option<&[u8]>) -> Result<bool>,
         mut leaf: impl FnMut(&[u8], u64) -> Result<()>,
     ) -> Result<()> {
-        let (mut seen, mut loaded) = (HashSet::new(), 0);
+        let (mut seen, meter) = (HashSet::new(), file.meter("the nodes of a B-tree"));
         let mut pending = vec![(root, None)];
         while let Some((address, parent_level)) = pending.pop() {
             ensure!(
@@ -73,8 +73,9 @@ impl Tree {
                 "{WHAT} at byte {address}: it has two parents"
             );
             let node = self.node(file, address, parent_level)?;
-            loaded += node.entries.len() as u64;
-            ensure!(loaded <= file.medium.length(), Corrupt, "{WHAT} at byte {address}: the tree's nodes overlap");
+            meter
+                .charge(Cost::Structure, node.entries.len() as u64)
+                .map_err(|error| error.within(format_args!("{WHAT} at byte {address}")))?;
             if node.level == 0 {
                 (0..node.children).try_for_each(|index| leaf(node.key(index), node.child(index)?))?;
                 continue;

@@ -10,10 +10,10 @@ use super::global_heap::Collection;
 use super::other_writer::Changes;
 use super::superblock::Superblock;
 use super::symbol_table::Leaf;
-use super::{Cursor, Limits, Sizes, checksum};
+use super::{Cursor, Limits, Meter, Sizes, checksum};
 use crate::error::{Result, ensure};
 use crate::storage::memory::copied;
-use crate::storage::{BlockCache, Budget, Medium};
+use crate::storage::{BlockCache, Medium};
 
 /// The size of each cache of decoded structures. The source's profile sets that of the page cache.
 const CACHE_BYTES: usize = 16 << 20;
@@ -60,14 +60,9 @@ impl Container {
         }
     }
 
-    /// How many bytes may be taken from the global heap. Honest values do not share them, except as a fill value,
-    /// so a few bytes that point to each other cannot grow without bound.
-    pub(crate) fn heap_allowance(&self) -> u64 {
-        self.medium.length().saturating_mul(2).saturating_add(16 << 20)
-    }
-
-    pub(crate) fn budget(&self, what: &'static str) -> Budget {
-        self.limits.budget(what, self.medium.length())
+    /// A meter for one operation on this file. `what` names its result in errors.
+    pub(crate) fn meter(&self, what: &'static str) -> Meter {
+        Meter::new(what, self.limits, self.medium.shared_length())
     }
 
     pub(crate) fn sizes(&self) -> Sizes {

@@ -20,10 +20,10 @@ fn slots(file: &Container, cursor: &mut Cursor<'_>) -> Result<Vec<(Bytes, u64, O
     cursor.skip(5)?;
     let count = cursor.u16()?;
     let names = LocalHeap::open(file, cursor.address()?)?;
-    let budget = file.budget("the names of the external files");
+    let meter = file.meter("the names of the external files");
     let slot = |_| {
         let name = names.string(file, cursor.length()?)?;
-        budget.spend(4 * name.len())?;
+        meter.allocate(4 * name.len())?;
         Ok((name, cursor.length()?, cursor.optional(cursor.sizes.length)?))
     };
     (0..count).map(slot).collect()

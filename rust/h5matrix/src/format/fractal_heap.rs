@@ -6,10 +6,9 @@ use std::collections::HashMap;
 use bytes::Bytes;
 
 use super::btree2::{self, BTree2, record};
-use super::{Container, Cursor, Space, filter_pipeline, lookup3, width_for};
+use super::{Container, Cursor, Meter, Space, filter_pipeline, lookup3, width_for};
 use crate::error::{Result, ensure};
 use crate::filter::{self, Filter};
-use crate::storage::Budget;
 use crate::storage::memory::{copied, zeroed};
 
 const HEADER: &str = "fractal heap header";
@@ -33,7 +32,7 @@ pub(crate) struct FractalHeap<'a> {
     filters: Vec<Filter>,
     /// The blocks and huge objects given out so far, by address and length. Their users hold on to them anyway.
     held: RefCell<HashMap<(u64, u64), Bytes>>,
-    budget: Budget,
+    meter: Meter,
 }
 
 /// Rows of `width` blocks. The first two rows have blocks of the starting size, and each later one doubles it.
@@ -118,7 +117,7 @@ impl<'a> FractalHeap<'a> {
             root_rows,
             filters,
             held: RefCell::default(),
-            budget: file.budget("a fractal heap"),
+            meter: file.meter("a fractal heap"),
         })
     }
 
@@ -127,7 +126,7 @@ impl<'a> FractalHeap<'a> {
             return Ok(bytes.clone());
         }
         let bytes = load()?;
-        self.budget.spend(bytes.len())?;
+        self.meter.allocate(bytes.len())?;
         self.held.borrow_mut().insert((address, length), bytes.clone());
         Ok(bytes)
     }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Container, Cursor, Encoder, MAX_METADATA, Space};
+use super::{Container, Cost, Cursor, Encoder, MAX_METADATA, Meter, Space};
 use crate::error::{Result, ensure, error};
 
 const WHAT: &str = "global heap collection";
-/// What each element adds to [`Container::heap_allowance`], for a variable-length fill value.
-pub(crate) const ALLOWANCE_PER_ELEMENT: u64 = 256;
+/// libhdf5 makes a collection this large only for a single value, so a valid file has it loaded about once.
+const LARGE_COLLECTION: usize = 1 << 20;
 const SMALLEST_COLLECTION: usize = 4096;
 /// Collections grow to this size, at which even empty objects do not run out of 16-bit indices.
 const FULL_COLLECTION: usize = 256 << 10;
@@ -32,14 +32,24 @@ impl HeapId {
     }
 
     pub(crate) fn read(self, file: &Container) -> Result<Bytes> {
-        self.read_counting(file, &mut 0)
+        file.retrying(Some(self.collection), || self.look_up(file, &mut 0))
+    }
+
+    /// Reads a variable-length value of `length` bytes, and charges for it.
+    pub(crate) fn read_value(self, file: &Container, length: u64, meter: &Meter) -> Result<Bytes> {
+        let mut loaded = 0;
+        let mut bytes = file.retrying(Some(self.collection), || self.look_up(file, &mut loaded))?;
+        if loaded > LARGE_COLLECTION {
+            meter.charge(Cost::HeapLoads, loaded as u64)?;
+        }
+        let stored = bytes.len() as u64;
+        ensure!(stored >= length, Corrupt, "a variable-length value has only {stored} of its {length} bytes");
+        meter.charge(Cost::HeapValues, length)?;
+        bytes.truncate(length as usize);
+        Ok(bytes)
     }
 
     /// Sets `loaded` to the size of the collection, unless that was in the cache.
-    pub(crate) fn read_counting(self, file: &Container, loaded: &mut usize) -> Result<Bytes> {
-        file.retrying(Some(self.collection), || self.look_up(file, loaded))
-    }
-
     fn look_up(self, file: &Container, loaded: &mut usize) -> Result<Bytes> {
         let load = || Collection::read(file, self.collection).inspect(|(_, size)| *loaded = *size);
         let collection = file.collections.get_or_load(self.collection, load)?;

@@ -1,14 +1,11 @@
-//! What a file may ask of its reader. `OpenOptions` sets these, and documents them.
+//! The limits that a caller can set through `OpenOptions`, which documents them.
+//!
+//! Those on a single type, shape or structure are checked here. A [`Meter`](super::Meter) applies those on what an
+//! operation adds up to.
 
 use std::fmt::Display;
 
 use crate::error::{Result, ensure};
-use crate::storage::{Budget, capacity};
-
-/// A read that decodes no more than this is never refused for its expansion.
-const HARMLESS_BYTES: u64 = 256 << 20;
-/// The same for a pass over cells that were never stored, which takes minutes at this size.
-const LONGEST_PASS_BYTES: u64 = 1 << 40;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
@@ -45,44 +42,6 @@ impl Limits {
     pub(crate) fn check_metadata(&self, what: impl Display, bytes: u64) -> Result<()> {
         let most = self.metadata_bytes;
         ensure!(bytes <= most, TooLarge, "{what} takes {bytes} bytes, more than {most} (the max metadata bytes)");
-        Ok(())
-    }
-
-    /// For something that is built from metadata. A byte can honestly become a whole [`Value`](crate::Value).
-    pub(crate) fn budget(&self, what: &'static str, file_length: u64) -> Budget {
-        Budget::new(what, self.metadata_bytes.max(file_length.saturating_mul(128)))
-    }
-
-    /// For a read that is about to decode `count` chunks of `bytes` each.
-    pub(crate) fn check_decoding(&self, count: u64, bytes: u64, file_length: u64) -> Result<()> {
-        let (most, total) = (self.chunk_bytes, count.saturating_mul(bytes));
-        ensure!(bytes <= most, TooLarge, "a chunk takes {bytes} bytes, more than {most} (the max chunk bytes)");
-        self.check_expansion(total, HARMLESS_BYTES, file_length)
-    }
-
-    /// An element is held whole, even if it was never stored or little of it is wanted.
-    pub(crate) fn check_element(&self, bytes: usize, file_length: u64) -> Result<()> {
-        self.check_expansion(bytes as u64, HARMLESS_BYTES, file_length)
-    }
-
-    /// For a read that is about to go through `bytes`, stored or not. What fits in memory is soon done.
-    pub(crate) fn check_visit(&self, bytes: u64, file_length: u64) -> Result<()> {
-        let harmless = if bytes > HARMLESS_BYTES { capacity::memory().min(LONGEST_PASS_BYTES) } else { bytes };
-        self.check_expansion(bytes, harmless, file_length)
-    }
-
-    /// For a pass in blocks over `bytes`, which memory does not bound.
-    pub(crate) fn check_pass(&self, bytes: u64, file_length: u64) -> Result<()> {
-        self.check_expansion(bytes, LONGEST_PASS_BYTES, file_length)
-    }
-
-    fn check_expansion(&self, bytes: u64, harmless: u64, file_length: u64) -> Result<()> {
-        ensure!(
-            bytes <= harmless.max(file_length.saturating_mul(self.expansion)),
-            TooLarge,
-            "a file of {file_length} bytes would inflate to {bytes}, more than {} times its size (the max expansion)",
-            self.expansion
-        );
         Ok(())
     }
 }

@@ -71,11 +71,11 @@ impl DenseStorage {
 
 /// The links of the group, or only those with this name.
 pub(crate) fn links(file: &Container, header: &ObjectHeader, name: Option<&[u8]>) -> Result<Vec<Link>> {
-    let (mut links, budget) = (Vec::new(), file.budget("the links"));
+    let (mut links, meter) = (Vec::new(), file.meter("the links"));
     let mut add = |message: &bytes::Bytes, address: u64| {
         let link = Link::decode(message, &mut file.cursor(message, "link message", address))?;
         if name.is_none_or(|name| link.name == name) {
-            budget.spend(link.weight()).and(reserve(&mut links, 1))?;
+            meter.allocate(link.weight()).and(reserve(&mut links, 1))?;
             links.push(link);
         }
         Ok(())

@@ -28,6 +28,7 @@ mod limits;
 pub(crate) mod link;
 pub(crate) mod link_info;
 pub(crate) mod local_heap;
+mod meter;
 pub(crate) mod object_header;
 mod other_writer;
 pub(crate) mod reference;
@@ -45,6 +46,7 @@ pub(crate) use description::Description;
 pub(crate) use encoder::{Edit, Encoder, Space};
 pub(crate) use header_address::HeaderAddress;
 pub(crate) use limits::Limits;
+pub(crate) use meter::{Cost, Meter};
 
 /// The most axes that libhdf5 allows, and so that are written.
 pub(crate) const MAX_RANK: usize = 32;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use bytes::Bytes;
 
 use super::link_info::{CreationOrder, USUAL_MOST_COMPACT};
-use super::{Container, Cursor, Encoder, MAX_METADATA, Sizes, Space, checksum, shared_message, width_for};
+use super::{Container, Cost, Cursor, Encoder, MAX_METADATA, Sizes, Space, checksum, shared_message, width_for};
 use crate::error::{Result, bail, ensure};
 use crate::storage::memory::{copied, reserve};
 
@@ -140,11 +140,12 @@ impl ObjectHeader {
         }
 
         let (mut seen, mut total, mut next) = (HashSet::new(), 0u64, 0);
+        let meter = file.meter("its continuations");
         while let Some(&(at, length)) = continuations.get(next) {
             next += 1;
             total = total.saturating_add(length);
             cursor.require(at != address && seen.insert(at), "its continuations form a cycle")?;
-            cursor.require(total <= file.medium.length(), "its continuations are longer than the file")?;
+            meter.charge(Cost::Structure, length).map_err(|error| cursor.corrupt(error))?;
             file.limits.check_metadata(format_args!("{WHAT} at byte {address}"), total)?;
             if header.version == 1 {
                 header.decode_block(file, &file.read(at, length, WHAT)?, at, &mut continuations)?;

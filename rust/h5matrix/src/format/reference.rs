@@ -5,9 +5,8 @@ use bytes::Bytes;
 use super::datatype::ReferenceFormat;
 use super::global_heap::{HeapId, NewGlobalHeap};
 use super::selection::Region;
-use super::{Container, Space, text};
+use super::{Container, Meter, Space, text};
 use crate::error::Result;
-use crate::storage::Budget;
 
 const WHAT: &str = "reference";
 const OBJECT: u8 = 2;
@@ -34,10 +33,10 @@ impl Reference {
         file: &Container,
         format: ReferenceFormat,
         element: &[u8],
-        budget: &Budget,
+        meter: &Meter,
     ) -> Result<Option<Self>> {
         let Some(stored) = StoredReference::decode(file, format, element)? else { return Ok(None) };
-        budget.spend(Region::WEIGHT_PER_BYTE * stored.details.len())?;
+        meter.allocate(Region::WEIGHT_PER_BYTE * stored.details.len())?;
         let mut cursor = file.cursor(&stored.details, WHAT, stored.collection);
         let mut reference = Self { address: stored.address, file: None, region: None, attribute: None };
         if stored.is_external {

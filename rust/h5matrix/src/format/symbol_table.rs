@@ -78,10 +78,10 @@ impl SymbolTable {
 
     pub(crate) fn links(&self, file: &Container) -> Result<Vec<Link>> {
         let (heap, mut links) = (LocalHeap::open(file, self.heap)?, Vec::new());
-        let budget = file.budget("the links");
+        let meter = file.meter("the links");
         self.each_entry(file, |entry, _| {
             let link = decode_entry(file, entry, &heap)?;
-            budget.spend(link.weight()).and(reserve(&mut links, 1)).map(|()| links.push(link))
+            meter.allocate(link.weight()).and(reserve(&mut links, 1)).map(|()| links.push(link))
         })?;
         Ok(links)
     }

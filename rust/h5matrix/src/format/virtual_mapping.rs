@@ -4,9 +4,8 @@ use bytes::Bytes;
 
 use super::global_heap::HeapId;
 use super::selection::Region;
-use super::{Container, Cursor, Encoder, Sizes, checksum, text};
+use super::{Container, Cursor, Encoder, Meter, Sizes, checksum, text};
 use crate::error::Result;
-use crate::storage::Budget;
 
 const WHAT: &str = "virtual dataset mappings";
 const FILE_AS_EARLIER: u8 = 1;
@@ -29,9 +28,9 @@ impl Mapping {
     }
 }
 
-pub(crate) fn read(file: &Container, id: HeapId, budget: &Budget) -> Result<Vec<Mapping>> {
+pub(crate) fn read(file: &Container, id: HeapId, meter: &Meter) -> Result<Vec<Mapping>> {
     let block = id.read(file)?;
-    budget.spend(Region::WEIGHT_PER_BYTE * block.len())?;
+    meter.allocate(Region::WEIGHT_PER_BYTE * block.len())?;
     checksum::verify(&block, WHAT, id.collection)?;
     let mut cursor = file.cursor(&block, WHAT, id.collection);
     let version = cursor.version(0..=1)?;
@@ -52,7 +51,7 @@ pub(crate) fn read(file: &Container, id: HeapId, budget: &Budget) -> Result<Vec<
         } else {
             text(cursor.c_string()?)
         };
-        budget.spend(file.len() + dataset.len())?;
+        meter.allocate(file.len() + dataset.len())?;
         mappings.push(Mapping { file, dataset, from: Region::decode(&mut cursor)?, to: Region::decode(&mut cursor)? });
     }
     Ok(mappings)

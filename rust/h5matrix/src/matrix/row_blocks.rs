@@ -7,6 +7,7 @@ use ndarray::{Array, Dimension, Ix2, IxDyn};
 use super::{Matrix, RowCursor};
 use crate::element::Element;
 use crate::error::Result;
+use crate::format::Cost;
 use crate::object::{Dataset, zeroed_array};
 use crate::pipeline::{Memory, Order};
 
@@ -60,8 +61,12 @@ impl Matrix {
     pub(super) fn check_pass(&self) -> Result<()> {
         let (object, cells_in_row) = (self.object(), if self.is_sparse() { 1 } else { self.cols().max(1) });
         let bytes = self.rows().saturating_mul(cells_in_row).saturating_mul(size_of::<f64>() as u64);
-        let check = |length| object.container().limits.check_pass(bytes, length).map_err(|error| self.blame(error));
-        check(object.container().medium.length()).or_else(|error| match object.clone().into_dataset() {
+        let check = |outside| {
+            let meter = object.container().meter("the pass").with_outside_data(outside);
+            meter.charge(Cost::Streamed, bytes).map_err(|error| self.blame(error))
+        };
+        // Measuring external storage opens its files, so the file alone is tried first.
+        check(0).or_else(|error| match object.clone().into_dataset() {
             Ok(dataset) => check(dataset.size_elsewhere()),
             Err(_) => Err(error),
         })

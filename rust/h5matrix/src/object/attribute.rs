@@ -29,12 +29,12 @@ impl Object {
     pub fn attributes(&self) -> Result<Vec<(String, Result<Attribute>)>> {
         let mut messages = attributes(self.container(), &self.header, None).map_err(|error| self.blame(error))?;
         messages.sort_by(|a, b| a.name.cmp(&b.name));
-        let budget = self.container().budget("the attributes");
+        let meter = self.container().meter("the attributes");
         let open = |message: &AttributeMessage| {
             let attribute = Attribute::new(self, message);
             let datatype = attribute.as_ref().map_or(0, |attribute| attribute.datatype.weight());
             let weight = datatype + self.path().len() + 6 * message.name.len() + 2 * size_of::<Attribute>();
-            budget.spend(weight).map_err(|error| self.blame(error))?;
+            meter.allocate(weight).map_err(|error| self.blame(error))?;
             Ok((text(&message.name), attribute))
         };
         messages.iter().map(open).collect()

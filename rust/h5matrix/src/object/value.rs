@@ -1,17 +1,14 @@
 //! One element of any type, and its decoding.
 
-use std::cell::Cell;
-
 use bytes::Bytes;
 
 use super::File;
 use crate::element::{Exact, NumberLayout};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, error};
 use crate::format::datatype::{Datatype, Member, Padding, StringFormat, TypeClass};
-use crate::format::global_heap::{ALLOWANCE_PER_ELEMENT, HeapId};
+use crate::format::global_heap::HeapId;
 use crate::format::reference::Reference;
-use crate::format::{text, until_zero};
-use crate::storage::Budget;
+use crate::format::{Meter, text, until_zero};
 use crate::storage::memory::{copied, reserve};
 
 /// One element of a dataset or attribute, of any type.
@@ -72,41 +69,36 @@ impl Value {
 
 pub(super) struct Decoder {
     file: File,
-    /// How many more bytes of the heap may be decoded.
-    allowance: Cell<u64>,
-    /// How many more bytes of large collections may be loaded, which the cache cannot keep.
-    loads: Cell<u64>,
-    /// For the values that the caller holds at once.
-    pub budget: Budget,
+    pub meter: Meter,
 }
-
-/// libhdf5 makes a collection this large only for one value, so it is loaded about once.
-const LARGE_COLLECTION: usize = 1 << 20;
 
 impl Decoder {
     pub(super) fn new(file: &File) -> Self {
-        let allowance = file.container().heap_allowance();
-        let loads = allowance.saturating_mul(64).into();
-        Self { file: file.clone(), allowance: allowance.into(), loads, budget: file.container().budget("the values") }
+        Self { file: file.clone(), meter: file.container().meter("the values") }
+    }
+
+    /// For strings that the caller wants all at once, so that only the machine's memory bounds them.
+    pub(super) fn for_strings(file: &File) -> Self {
+        Self { file: file.clone(), meter: file.container().meter("the strings").with_memory(u64::MAX) }
     }
 
     pub(super) fn element(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Value> {
-        self.allowance.set(self.allowance.get().saturating_add(ALLOWANCE_PER_ELEMENT));
-        self.budget.spend(size_of::<Value>())?;
+        self.meter.count_elements(1);
+        self.meter.allocate(size_of::<Value>())?;
         self.value(datatype, bytes)
     }
 
     fn text(&self, bytes: &[u8]) -> Result<String> {
-        self.budget.spend(3 * bytes.len()).map(|()| text(bytes))
+        self.meter.allocate(3 * bytes.len()).map(|()| text(bytes))
     }
 
     fn name(&self, name: &str) -> Result<String> {
-        self.budget.spend(name.len()).map(|()| name.to_owned())
+        self.meter.allocate(name.len()).map(|()| name.to_owned())
     }
 
     /// The bytes of a string, without its padding.
     pub(super) fn string_bytes(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Vec<u8>> {
-        self.allowance.set(self.allowance.get().saturating_add(ALLOWANCE_PER_ELEMENT));
+        self.meter.count_elements(1);
         match datatype.type_class() {
             TypeClass::FixedString(format) => copied(unpadded(bytes, format)),
             TypeClass::VariableString(format) => copied(unpadded(&self.on_heap(bytes, 1)?, format)),
@@ -125,11 +117,11 @@ impl Decoder {
             TypeClass::VariableString(format) => Value::String(self.text(unpadded(&self.on_heap(bytes, 1)?, format))?),
             TypeClass::Opaque(_) => {
                 // Room for its text in hexadecimal too.
-                self.budget.spend(3 * datatype.size())?;
+                self.meter.allocate(3 * datatype.size())?;
                 Value::Opaque(copied(&bytes[..datatype.size()])?)
             }
             TypeClass::Compound(members) => {
-                self.budget.spend(2 * members.len() * size_of::<(String, Value)>())?;
+                self.meter.allocate(2 * members.len() * size_of::<(String, Value)>())?;
                 let member = |m: &Member| Ok((self.name(&m.name)?, self.value(&m.datatype, &bytes[m.offset..])?));
                 Value::Compound(members.iter().map(member).collect::<Result<_>>()?)
             }
@@ -137,7 +129,7 @@ impl Decoder {
                 self.file.container(),
                 *format,
                 &bytes[..datatype.size()],
-                &self.budget,
+                &self.meter,
             )?),
             TypeClass::Enum { base, members } => {
                 let value = self.value(base, bytes)?.as_integer().unwrap_or_default();
@@ -164,7 +156,7 @@ impl Decoder {
     }
 
     fn list(&self, base: &Datatype, bytes: &[u8]) -> Result<Value> {
-        self.budget.spend((bytes.len() / base.size()).saturating_mul(size_of::<Value>()))?;
+        self.meter.allocate((bytes.len() / base.size()).saturating_mul(size_of::<Value>()))?;
         let mut values = Vec::new();
         reserve(&mut values, (bytes.len() / base.size()) as u64)?;
         for entry in bytes.chunks_exact(base.size()) {
@@ -178,23 +170,7 @@ impl Decoder {
         let mut cursor = self.file.container().cursor(element, "variable-length value", 0);
         let length = u64::from(cursor.u32()?) * entry_size as u64;
         let Some(id) = HeapId::decode(&mut cursor)?.filter(|_| length > 0) else { return Ok(Bytes::new()) };
-        let mut loaded = 0;
-        let bytes = id.read_counting(self.file.container(), &mut loaded)?;
-        if loaded > LARGE_COLLECTION {
-            ensure!(loaded as u64 <= self.loads.get(), Corrupt, "variable-length values take turns among large heaps");
-            self.loads.set(self.loads.get() - loaded as u64);
-        }
-        ensure!(
-            bytes.len() as u64 >= length,
-            Corrupt,
-            "a variable-length value has {} of its {length} bytes",
-            bytes.len()
-        );
-        let left = self.allowance.get().checked_sub(length);
-        self.allowance.set(
-            left.ok_or_else(|| error!(TooLarge, "variable-length values expand to far more than the file holds"))?,
-        );
-        Ok(bytes.slice(..length as usize))
+        id.read_value(self.file.container(), length, &self.meter)
     }
 }
 

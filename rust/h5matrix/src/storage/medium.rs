@@ -19,8 +19,7 @@ pub(crate) struct Medium {
     local: Option<Arc<fs::File>>,
     first_stamp: Stamp,
     is_changing: AtomicBool,
-    /// The length as last seen. Another process may be adding to the file.
-    length: AtomicU64,
+    length: Length,
     /// How many of the bytes are zeros that nothing stores.
     made_up: u64,
     identity: OnceLock<Identity>,
@@ -37,6 +36,25 @@ impl Stamp {
     fn of(file: &fs::File) -> Result<Self> {
         let metadata = file.metadata()?;
         Ok(Self { length: metadata.len(), modified: metadata.modified().ok() })
+    }
+}
+
+/// A file's length as it was last measured. Clones share it, since another process may be adding to the file.
+#[derive(Clone, Debug)]
+pub(crate) struct Length(Arc<AtomicU64>);
+
+impl Length {
+    pub(crate) fn new(bytes: u64) -> Self {
+        Self(Arc::new(bytes.into()))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    fn set(&self, bytes: u64) {
+        self.0.store(bytes, Ordering::Relaxed);
     }
 }
 
@@ -100,7 +118,7 @@ impl Medium {
     }
 
     fn stamped(source: Box<dyn Source>, first_stamp: Stamp) -> Self {
-        let (length, is_changing) = (first_stamp.length.into(), false.into());
+        let (length, is_changing) = (Length::new(first_stamp.length), false.into());
         Self {
             profile: source.profile(),
             source,
@@ -136,14 +154,18 @@ impl Medium {
     }
 
     pub(crate) fn length(&self) -> u64 {
-        self.length.load(Ordering::Relaxed)
+        self.length.get()
+    }
+
+    pub(crate) fn shared_length(&self) -> Length {
+        self.length.clone()
     }
 
     /// Gives a source of unknown length the one that the file states, if its last byte is there: limits rest on it.
     pub(crate) fn assume_length(&self, length: u64) -> Result<()> {
         if self.length() == UNKNOWN {
             self.read_at(length.saturating_sub(1), &mut [0])?;
-            self.length.store(length, Ordering::Relaxed);
+            self.length.set(length);
         }
         Ok(())
     }
@@ -169,7 +191,7 @@ impl Medium {
     /// The stamp as it is now.
     pub(crate) fn stamp(&self) -> Result<Stamp> {
         match &self.local {
-            Some(file) => Stamp::of(file).inspect(|now| self.length.store(now.length, Ordering::Relaxed)),
+            Some(file) => Stamp::of(file).inspect(|now| self.length.set(now.length)),
             None if self.knows_length() || self.is_changing() => Ok(Stamp { length: self.measure()?, modified: None }),
             None => Ok(self.first_stamp),
         }
@@ -178,7 +200,7 @@ impl Medium {
     /// The length as it is now.
     pub(crate) fn measure(&self) -> Result<u64> {
         let now = self.source.size()?.or_else(|| self.is_changing().then(|| self.search_length()));
-        Ok(now.inspect(|&now| self.length.store(now, Ordering::Relaxed)).unwrap_or_else(|| self.length()))
+        Ok(now.inspect(|&now| self.length.set(now)).unwrap_or_else(|| self.length()))
     }
 
     /// Finds the end of a source that does not tell its length, by reading single bytes at doubling and then halving

@@ -1,7 +1,6 @@
 //! Positional reads, sinks, memory, and every call that depends on the operating system.
 
 mod block_cache;
-mod budget;
 pub(crate) mod capacity;
 mod disk;
 mod fetch;
@@ -17,14 +16,13 @@ mod replacement;
 mod source;
 
 pub(crate) use block_cache::BlockCache;
-pub(crate) use budget::Budget;
 pub(crate) use disk::{Disk, SystemDisk};
 pub(crate) use fetch::Fetched;
 pub use file_name::path_from_bytes;
 pub(crate) use identity::Identity;
 pub(crate) use joined::{Joined, Segment};
 pub(crate) use lock::Lock;
-pub(crate) use medium::{Medium, Stamp};
+pub(crate) use medium::{Length, Medium, Stamp};
 pub(crate) use positional::preallocate;
 pub use profile::SourceProfile;
 pub use replacement::Replacement;

@@ -12,7 +12,7 @@ pub(crate) use trees::write_btree1;
 pub(crate) use wanted::Wanted;
 
 use super::dataspace::Dataspace;
-use super::{Container, Cursor, element_count, row_strides};
+use super::{Container, Cost, Cursor, element_count, row_strides};
 use crate::error::{Result, ensure, error};
 use crate::storage::memory::reserve;
 
@@ -173,7 +173,7 @@ impl Search<'_> {
         let (strides, wanted) = (row_strides(&extents), self.wanted.with_axis_first(first));
 
         let (mut slot, mut held, mut coordinates) = (0, Slots::EmptyUntil(0), vec![0; extents.len()]);
-        let mut visited = 0;
+        let meter = self.file.meter("the blocks of the chunk index");
         while slot < total {
             (0..extents.len()).for_each(|axis| coordinates[axis] = slot / strides[axis] % extents[axis]);
             if !wanted.advance(&mut coordinates) {
@@ -190,8 +190,8 @@ impl Search<'_> {
                 Slots::EmptyUntil(end) => slot = slot.max(end.saturating_sub(1)),
                 Slots::At(address) => self.offer(&coordinates, *address, self.layout.chunk_bytes(), 0)?,
                 Slots::Entries(range, entries, address) => {
-                    visited += 1;
-                    ensure!(visited <= self.file.medium.length(), Corrupt, "the blocks of the chunk index overlap");
+                    // An entry takes at least one byte.
+                    meter.charge(Cost::Structure, 1)?;
                     let size = entries.len() / (range.end - range.start) as usize;
                     let entry = &entries[(slot - range.start) as usize * size..][..size];
                     self.offer_entry(&coordinates, &mut self.file.cursor(entry, "chunk index entry", *address))?;

@@ -2,11 +2,11 @@
 
 use crate::element::Element;
 use crate::error::{Result, bail, error};
+use crate::format::Meter;
 use crate::format::datatype::TypeClass;
 use crate::format::object_header::kind;
 use crate::object::{Attribute, Dataset, Group, Object, ObjectKind, Value};
 use crate::pipeline::Picks;
-use crate::storage::Budget;
 use crate::storage::memory::reserve;
 
 pub(super) fn has_member(group: &Group, name: &str) -> Result<bool> {
@@ -104,11 +104,12 @@ impl<T: Item> Item for Option<T> {
 
 /// Collects items whose count a file dictates. Codes can repeat one long label any number of times.
 pub(super) fn collected<T: Item>(count: u64, items: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-    let (mut all, budget) = (Vec::new(), Budget::new("the names", count.saturating_mul(256).saturating_add(1 << 30)));
+    let (mut all, meter) =
+        (Vec::new(), Meter::of_memory("the names", count.saturating_mul(256).saturating_add(1 << 30)));
     reserve(&mut all, count)?;
     for item in items {
         let item = item?;
-        budget.spend(item.weight())?;
+        meter.allocate(item.weight())?;
         all.push(item);
     }
     Ok(all)

@@ -10,7 +10,6 @@ use crate::format::text;
 use crate::object::File;
 use crate::object::value::{Decoder, Value, not_strings};
 use crate::pipeline::Picks;
-use crate::storage::Budget;
 use crate::storage::memory::reserve;
 
 /// The first block is small, for callers who want only the start.
@@ -79,15 +78,14 @@ pub(in crate::object) fn check_strings(datatype: &Datatype) -> Result<()> {
 }
 
 pub(in crate::object) fn strings(file: &File, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
-    let (decoder, mut strings) = (Decoder::new(file), Vec::new());
+    let (decoder, mut strings) = (Decoder::for_strings(file), Vec::new());
     reserve(&mut strings, (elements.len() / datatype.size()) as u64)?;
-    let budget = Budget::new("the strings", u64::MAX);
     for element in elements.chunks_exact(datatype.size()) {
         let bytes = decoder.string_bytes(datatype, element)?;
-        budget.spend(bytes.len() + 16)?;
+        decoder.meter.allocate(bytes.len() + 16)?;
         strings.push(match String::from_utf8(bytes) {
             Ok(string) => string,
-            Err(bad) => budget.spend(3 * bad.as_bytes().len()).map(|()| text(bad.as_bytes()))?,
+            Err(bad) => decoder.meter.allocate(3 * bad.as_bytes().len()).map(|()| text(bad.as_bytes()))?,
         });
     }
     Ok(strings)
@@ -135,7 +133,7 @@ impl Values<'_> {
         if self.dataset.fill() == Some(element) {
             return Decoder::new(self.dataset.file()).element(datatype, element);
         }
-        self.decoder.budget.reset();
+        self.decoder.meter.release_memory();
         self.decoder.element(datatype, element)
     }
 }

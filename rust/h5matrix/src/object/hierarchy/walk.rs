@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::{Group, LinkTarget, Object, ObjectKind, join};
 use crate::error::Error;
+use crate::format::Meter;
 use crate::format::link::{Link, Target};
-use crate::storage::Budget;
 
 /// The iterator of [`Group::walk`]. It follows only hard links, and enters each object once, so it always ends.
 ///
@@ -31,7 +31,7 @@ pub struct Walk {
     first_paths: HashMap<u64, String>,
     /// A small file can make a walk large: groups can share their links and names, and the paths of a deep tree take
     /// memory in the square of its depth.
-    budget: Budget,
+    meter: Meter,
 }
 
 /// One step of a [`Walk`].
@@ -73,7 +73,7 @@ impl Walk {
             entered: None,
             open: Vec::new(),
             first_paths: HashMap::new(),
-            budget: group.container().budget("the paths of the walk"),
+            meter: group.container().meter("the paths of the walk"),
         }
     }
 
@@ -103,7 +103,7 @@ impl Iterator for Walk {
             match group.stored_links() {
                 Ok(links) => {
                     let weight = |link: &Link| link.weight() + 2 * group.path.len();
-                    if let Err(error) = self.budget.spend(links.iter().map(weight).sum()) {
+                    if let Err(error) = self.meter.allocate(links.iter().map(weight).sum()) {
                         self.open.clear();
                         return Some(Entry { path: group.path.clone(), found: Found::Unlistable(group.blame(error)) });
                     }

@@ -13,6 +13,7 @@ use self::recast::Recast;
 pub(super) use self::sources::{Nesting, VirtualSource, resolve};
 use super::Dataset;
 use crate::error::{Result, ensure};
+use crate::format::Cost;
 use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Stored};
 use crate::storage::Medium;
 use crate::storage::memory::{reserve, zeroed};
@@ -31,7 +32,7 @@ pub(super) fn read(dataset: &Dataset, request: &Request<'_>) -> Result<u64> {
     }
     let (size, last) = (request.transform.input_size(), &axes[axes.len() - 1]);
     let (file, mapped) = (dataset.container(), dataset.stored.mapped_elements());
-    file.limits.check_visit(total.saturating_sub(mapped).saturating_mul(size as u64), file.medium.length())?;
+    file.meter("the read").charge(Cost::Visited, total.saturating_sub(mapped).saturating_mul(size as u64))?;
     let stretches_per_row = last.runs.iter().map(|run| if run.step == 1 { 1 } else { run.count }).sum::<u64>();
     let elements = (BAND_BYTES / size as u64).min(BAND_STRETCHES.saturating_mul(last.count() / stretches_per_row));
 

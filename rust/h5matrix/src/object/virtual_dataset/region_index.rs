@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use crate::error::{Result, bail, ensure};
+use crate::format::Meter;
 use crate::format::selection::{Region, Spacing};
-use crate::storage::Budget;
 use crate::storage::memory::reserve;
 
 #[derive(Debug)]
@@ -64,14 +64,14 @@ impl Spacing {
 
 impl RegionIndex {
     /// An unlimited axis takes `unlimited` indices.
-    pub(super) fn new(region: &Region, shape: &[u64], unlimited: u64, budget: &Budget) -> Result<Self> {
+    pub(super) fn new(region: &Region, shape: &[u64], unlimited: u64, meter: &Meter) -> Result<Self> {
         let whole = |ranges: &[Range<u64>]| Self::regular(&ranges.iter().map(block).collect::<Vec<_>>(), shape, 0);
         match region {
             Region::None => Ok(Self::Listed(Vec::new())),
             Region::All => whole(&shape.iter().map(|&extent| 0..extent).collect::<Vec<_>>()),
             Region::Regular(axes) => Self::regular(axes, shape, unlimited),
             Region::Blocks(blocks) if blocks.len() == 1 => whole(&blocks[0]),
-            Region::Blocks(blocks) => Self::listed(blocks, shape, budget),
+            Region::Blocks(blocks) => Self::listed(blocks, shape, meter),
             Region::Points(_) => bail!(Unsupported, "a mapping of single points is not supported"),
         }
     }
@@ -108,13 +108,13 @@ impl RegionIndex {
     }
 
     /// An irregular region is spelled out.
-    fn listed(blocks: &[Vec<Range<u64>>], shape: &[u64], budget: &Budget) -> Result<Self> {
+    fn listed(blocks: &[Vec<Range<u64>>], shape: &[u64], meter: &Meter) -> Result<Self> {
         let mut stretches = Vec::new();
         for ranges in blocks {
             let index = Self::regular(&ranges.iter().map(block).collect::<Vec<_>>(), shape, 0)?;
             let Some(first) = (index.count() > 0).then(|| index.stretch_from(0)) else { continue };
             let count = index.count() / (first.end - first.start);
-            budget.spend((count as usize).saturating_mul(size_of::<(Range<u64>, u64)>()))?;
+            meter.allocate((count as usize).saturating_mul(size_of::<(Range<u64>, u64)>()))?;
             reserve(&mut stretches, count)?;
             let mut ordinal = 0;
             while ordinal < index.count() {

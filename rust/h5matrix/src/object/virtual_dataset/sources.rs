@@ -10,10 +10,9 @@ use crate::format::dataspace::Dataspace;
 use crate::format::global_heap::HeapId;
 use crate::format::selection::{Region, Spacing};
 use crate::format::virtual_mapping::{self, Mapping};
-use crate::format::{element_count, text};
+use crate::format::{Meter, element_count, text};
 use crate::object::file::last_part;
 use crate::object::{Dataset, Object};
-use crate::storage::Budget;
 
 /// Virtual datasets nested deeper than this are taken for a cycle.
 const MAX_DEPTH: usize = 8;
@@ -28,12 +27,12 @@ pub(crate) struct Nesting {
     /// Shared by everything below one source of the dataset that the caller opened.
     deep_sources: Option<Arc<AtomicUsize>>,
     /// For the mappings below that source, or below the dataset while it is being opened.
-    budget: Option<Arc<Budget>>,
+    meter: Option<Arc<Meter>>,
 }
 
 impl Nesting {
-    fn budget(&self, owner: &Object) -> Arc<Budget> {
-        self.budget.clone().unwrap_or_else(|| owner.container().budget("the virtual mappings").into())
+    fn meter(&self, owner: &Object) -> Arc<Meter> {
+        self.meter.clone().unwrap_or_else(|| owner.container().meter("the virtual mappings").into())
     }
 
     fn of_source(&self, owner: &Object) -> Result<Self> {
@@ -45,7 +44,7 @@ impl Nesting {
             TooLarge,
             "nested virtual datasets lead to more than {MOST_DEEP_SOURCES} sources"
         );
-        Ok(Self { depth: self.depth + 1, deep_sources: Some(deep_sources), budget: Some(self.budget(owner)) })
+        Ok(Self { depth: self.depth + 1, deep_sources: Some(deep_sources), meter: Some(self.meter(owner)) })
     }
 }
 
@@ -90,8 +89,8 @@ impl VirtualSource {
     /// Opens the source, and indexes the part of it that is mapped.
     pub(super) fn open(&self, owner: &Dataset) -> Result<(Dataset, RegionIndex)> {
         let source = open(&self.mapping, owner, &owner.stored.nesting)?;
-        let budget = source.stored.nesting.budget(owner);
-        let origin = RegionIndex::new(&self.mapping.from, source.shape(), self.unlimited, &budget)?;
+        let meter = source.stored.nesting.meter(owner);
+        let origin = RegionIndex::new(&self.mapping.from, source.shape(), self.unlimited, &meter)?;
         let (shape, needed) = (source.shape(), self.target.count());
         let fits = origin.count() == needed && !source.is_null();
         ensure!(fits, Corrupt, "the source has the shape {shape:?}, and the mapping needs {needed} elements of it");
@@ -114,12 +113,12 @@ pub(in crate::object) fn resolve(
     space: &mut Dataspace,
     nesting: &Nesting,
 ) -> Result<Vec<VirtualSource>> {
-    let (mut resolved, budget) = (Vec::new(), nesting.budget(owner));
-    let nesting = &Nesting { budget: Some(Arc::clone(&budget)), ..nesting.clone() };
+    let (mut resolved, meter) = (Vec::new(), nesting.meter(owner));
+    let nesting = &Nesting { meter: Some(Arc::clone(&meter)), ..nesting.clone() };
     // For each axis: whether a mapping is unlimited along it, and how far any mapping reaches.
     let mut reaches = vec![(false, 0); space.shape.len()];
-    for mapping in virtual_mapping::read(owner.container(), id, &budget)? {
-        budget.spend(mapping.weight())?;
+    for mapping in virtual_mapping::read(owner.container(), id, &meter)? {
+        meter.allocate(mapping.weight())?;
         let first = numbered(&mapping, 0);
         let Some((axis, spacing)) = unlimited_axis(&mapping.to) else {
             resolved.push((first, 0));
@@ -136,7 +135,7 @@ pub(in crate::object) fn resolve(
         let is_numbered = (&first.file, &first.dataset) != (&second.file, &second.dataset);
         ensure!(is_numbered, Corrupt, "an unlimited mapping has a source that is neither unlimited nor numbered");
         for block in 0.. {
-            budget.spend(mapping.weight())?;
+            meter.allocate(mapping.weight())?;
             let mut one = numbered(&mapping, block);
             // A file that has moved is found by its last part, which would be the same for every block.
             let is_like_first = one.dataset == first.dataset && last_part(&one.file) == last_part(&first.file);
@@ -171,7 +170,7 @@ pub(in crate::object) fn resolve(
     ensure!(element_count(&space.shape).is_some(), Corrupt, "the mappings reach beyond 2^63 elements");
     let index = |(mapping, unlimited): (Mapping, u64)| {
         let target =
-            RegionIndex::new(&mapping.to, &space.shape, unlimited, &budget).map_err(|error| blame(&mapping, error))?;
+            RegionIndex::new(&mapping.to, &space.shape, unlimited, &meter).map_err(|error| blame(&mapping, error))?;
         Ok(VirtualSource { mapping, unlimited, target })
     };
     resolved.into_iter().map(index).collect()

@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use super::picks::{Axis, Run};
 use crate::error::Result;
-use crate::storage::Budget;
+use crate::format::Meter;
 use crate::storage::memory::reserve;
 
 /// Cutting a lane into more sections than this costs more than asking the index which chunks were written.
@@ -194,7 +194,7 @@ impl Lane<'_> {
     }
 
     /// Cuts at the edges of chunks, and within a chunk after every `stretch` indices of the innermost axis.
-    pub(super) fn cut(&self, stretch: u64, budget: &Budget) -> Result<CutLane> {
+    pub(super) fn cut(&self, stretch: u64, meter: &Meter) -> Result<CutLane> {
         let inner = self.innermost();
         let stretch = stretch.clamp(1, inner.chunk);
         let mut parts: Vec<((u64, u64), Run)> = Vec::new();
@@ -202,7 +202,7 @@ impl Lane<'_> {
         let fewest = self.runs.iter().map(|run| run.count.min((run.last() - run.start) / longest)).sum::<u64>();
         if fewest > MANY_SECTIONS {
             let each = size_of::<((u64, u64), Run)>() + size_of::<Run>() + size_of::<Section>();
-            budget.spend(usize::try_from(fewest).map_or(usize::MAX, |count| count.saturating_mul(each)))?;
+            meter.allocate(usize::try_from(fewest).map_or(usize::MAX, |count| count.saturating_mul(each)))?;
             reserve(&mut parts, fewest)?;
         }
         for run in self.runs.iter() {

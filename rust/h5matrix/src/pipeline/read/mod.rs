@@ -30,9 +30,9 @@ use super::parallel::{Job, Tickets, lock, thread_count};
 use crate::element::{ElementType, Transform, count_non_zeros};
 use crate::error::{ErrorKind, Result};
 use crate::filter::{self, Filter};
-use crate::format::Container;
 use crate::format::chunk_index::ChunkLayout;
 use crate::format::dataspace::Dataspace;
+use crate::format::{Container, Cost};
 use crate::storage::memory::{PAGE, Scratch};
 use crate::storage::{Fetched, Medium};
 
@@ -134,16 +134,17 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
             Worker::with(|worker| read_small(stored, request, offset, total as usize, &mut worker.decoded))?;
         return request.options.report(total, total).map(|()| non_zeros);
     }
-    stored.file.limits.check_element(stored.element_size, stored.file.medium.length().max(stored.medium.length()))?;
+    let meter = stored.file.meter("the plan of the read").with_outside_data(stored.medium.stored_length());
+    meter.charge(Cost::Element, stored.element_size as u64)?;
     let skips_unwritten = request.destination.is_zeroed() && stored.fill.is_none() && request.transform.keeps_zero();
-    let Some(plan) = Plan::new(stored, request.axes, skips_unwritten)? else {
+    let Some(plan) = Plan::new(stored, request.axes, skips_unwritten, &meter)? else {
         return request.options.report(total, total).map(|()| 0);
     };
     let reading = Reading { stored, request, plan: &plan, non_zeros: AtomicU64::new(0), torn: Mutex::default() };
 
     let pieces = plan.piece_count();
     let visited = pieces.saturating_mul(plan.piece_elements).min(total).saturating_mul(stored.element_size as u64);
-    stored.file.limits.check_visit(visited, stored.medium.stored_length())?;
+    meter.charge(Cost::Visited, visited)?;
     let poll = |done| request.options.report(scaled(total, done, pieces), total);
     let piece_bytes = plan.piece_elements.saturating_mul(request.transform.output_size() as u64);
     let threads = match plan.decoded_bytes {

@@ -10,8 +10,7 @@ use super::picks::Axis;
 use super::{Placement, Stored};
 use crate::error::{Result, ensure};
 use crate::format::chunk_index::{Chunk, Wanted, grid};
-use crate::format::row_strides;
-use crate::storage::Budget;
+use crate::format::{Meter, row_strides};
 use crate::storage::memory::reserve;
 
 /// The stored bytes of a piece of unfiltered storage. The system copies long pieces faster, so a large read has them.
@@ -55,7 +54,12 @@ pub(super) struct Want {
 impl Plan {
     /// Every axis must take at least one index. `skips_unwritten` leaves out pieces without a written chunk, and
     /// there may then be nothing to plan.
-    pub(super) fn new(stored: &Stored<'_>, axes: &[Axis<'_>], skips_unwritten: bool) -> Result<Option<Self>> {
+    pub(super) fn new(
+        stored: &Stored<'_>,
+        axes: &[Axis<'_>],
+        skips_unwritten: bool,
+        meter: &Meter,
+    ) -> Result<Option<Self>> {
         let (file, size) = (stored.file, stored.element_size as u64);
         let (chunk_shape, decoded_bytes) = match &stored.placement {
             Placement::Chunked { layout, filters, .. } => {
@@ -91,9 +95,7 @@ impl Plan {
             true => PIECE_BYTES,
             false => (wanted_bytes / FEWEST_LONG_PIECES).clamp(PIECE_BYTES, LONGEST_PIECE_BYTES),
         };
-        let memory =
-            file.limits.budget("the plan of the read", file.medium.length().max(stored.medium.stored_length()));
-        let lanes = cut(&lanes, is_cut_finer.then_some(size), piece_bytes, is_transposed, &memory)?;
+        let lanes = cut(&lanes, is_cut_finer.then_some(size), piece_bytes, is_transposed, meter)?;
 
         let chunks = match &stored.placement {
             Placement::Unwritten => Vec::new(),
@@ -112,7 +114,7 @@ impl Plan {
                 let wanted = Wanted::new(on_axes.collect::<Result<Vec<_>>>()?);
                 let mut chunks = layout.find(file, space, !filters.is_empty(), &wanted)?;
                 if let Some(bytes) = decoded_bytes {
-                    file.limits.check_decoding(chunks.len() as u64, bytes, file.medium.length())?;
+                    meter.decode(chunks.len() as u64, bytes)?;
                 }
                 for chunk in &mut chunks {
                     let Chunk { number, address, length, .. } = *chunk;
@@ -266,9 +268,9 @@ fn cut(
     raw_size: Option<u64>,
     piece_bytes: u64,
     is_transposed: bool,
-    memory: &Budget,
+    meter: &Meter,
 ) -> Result<Vec<CutLane>> {
-    let Some(size) = raw_size else { return lanes.iter().map(|lane| lane.cut(u64::MAX, memory)).collect() };
+    let Some(size) = raw_size else { return lanes.iter().map(|lane| lane.cut(u64::MAX, meter)).collect() };
     let mut all: Vec<CutLane> = Vec::with_capacity(lanes.len());
     // What one index of the next lane out would span, in elements.
     let mut span = 1u64;
@@ -280,7 +282,7 @@ fn cut(
             () if !lane.is_dense() || (is_transposed && all.is_empty()) => SMALL_READ_BYTES,
             () => piece_bytes,
         };
-        let lane = lane.cut(budget / pitch, memory)?;
+        let lane = lane.cut(budget / pitch, meter)?;
         span += lane.sections.iter().map(|section| section.last - section.first).max().unwrap_or(0);
         all.push(lane);
     }

@@ -6,13 +6,13 @@ use bytes::Bytes;
 
 use super::translation::{Step, Translation};
 use crate::element::Transform;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure};
 use crate::format::attribute::AttributeMessage;
 use crate::format::datatype::ReferenceFormat;
-use crate::format::global_heap::{ALLOWANCE_PER_ELEMENT, HeapId, NewGlobalHeap};
+use crate::format::global_heap::{HeapId, NewGlobalHeap};
 use crate::format::object_header::Message;
 use crate::format::reference::StoredReference;
-use crate::format::{Container, Space, fill_value};
+use crate::format::{Container, Cost, Meter, Space, fill_value};
 use crate::pipeline::Output;
 use crate::pipeline::parallel::lock;
 use crate::storage::memory::zeroed;
@@ -29,15 +29,12 @@ pub(super) struct Carrier<'a, T> {
     pub output: &'a Output,
     pub heap: &'a mut NewGlobalHeap,
     pub targets: T,
-    /// How many more bytes may be taken from the source's heap.
-    allowance: u64,
-    /// The stored elements copied so far, which cannot honestly be more than the file.
-    pub copied_bytes: u64,
+    pub meter: Meter,
 }
 
 impl<'a, T: Targets> Carrier<'a, T> {
     pub(super) fn new(file: &'a Container, output: &'a Output, heap: &'a mut NewGlobalHeap, targets: T) -> Self {
-        Self { file, output, heap, targets, allowance: file.heap_allowance(), copied_bytes: 0 }
+        Self { file, output, heap, targets, meter: file.meter("the copy") }
     }
 
     /// The attribute as the new file has it, where its type is `datatype`.
@@ -68,10 +65,9 @@ impl<'a, T: Targets> Carrier<'a, T> {
         self.entries(translation, old)
     }
 
-    /// Raises the allowance by what the stored elements `old` may honestly take from the heap.
-    fn allow_for(&mut self, translation: &Translation, old: &[u8]) {
-        let count = (old.len() / translation.from) as u64;
-        self.allowance = self.allowance.saturating_add(count.saturating_mul(ALLOWANCE_PER_ELEMENT));
+    /// Tells the meter that the stored elements `old` are about to be carried over.
+    fn allow_for(&self, translation: &Translation, old: &[u8]) {
+        self.meter.count_elements((old.len() / translation.from) as u64);
     }
 
     fn entries(&mut self, translation: &Translation, old: &[u8]) -> Result<Vec<u8>> {
@@ -112,15 +108,8 @@ impl<'a, T: Targets> Carrier<'a, T> {
         let mut cursor = self.file.cursor(old, "variable-length value", 0);
         let (count, Some(id)) = (cursor.u32()?, HeapId::decode(&mut cursor)?) else { return Ok(Vec::new()) };
         let length = u64::from(count) * entry.from as u64;
-        let bytes = if count == 0 { Bytes::new() } else { id.read(self.file)? };
-        ensure!(
-            bytes.len() as u64 >= length,
-            Corrupt,
-            "a variable-length value has {} of its {length} bytes",
-            bytes.len()
-        );
-        self.spend(length)?;
-        let (entries, mut out) = (self.entries(entry, &bytes[..length as usize])?, self.output.encoder());
+        let bytes = if count == 0 { Bytes::new() } else { id.read_value(self.file, length, &self.meter)? };
+        let (entries, mut out) = (self.entries(entry, &bytes)?, self.output.encoder());
         self.heap.add_sequence(&mut self.output, count, &entries, &mut out).map(|()| out.finish())
     }
 
@@ -131,15 +120,8 @@ impl<'a, T: Targets> Carrier<'a, T> {
             let Some(address) = self.targets.translate(reference.address)? else { return Ok(Vec::new()) };
             reference.address = address;
         }
-        self.spend(reference.details.len() as u64)?;
+        self.meter.charge(Cost::HeapValues, reference.details.len() as u64)?;
         reference.encode(format, self.heap, &mut self.output)
-    }
-
-    fn spend(&mut self, length: u64) -> Result<()> {
-        let left = self.allowance.checked_sub(length);
-        self.allowance =
-            left.ok_or_else(|| error!(TooLarge, "variable-length values expand to far more than the file holds"))?;
-        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use crate::format::chunk_index::{Chunk, ChunkLayout};
 use crate::format::data_layout::{DataLayout, LONGEST_COMPACT};
 use crate::format::global_heap::HeapId;
 use crate::format::object_header::ObjectHeader;
-use crate::format::{Description, Space};
+use crate::format::{Cost, Description, Space};
 use crate::pipeline::{ChunkEncoder, Encoding, PlainChunk};
 use crate::storage::memory::zeroed;
 
@@ -69,8 +69,7 @@ impl<T: Targets> Carrier<'_, T> {
     /// Copies `length` bytes of whole elements, and gives their new address.
     fn copy_stretch(&mut self, address: u64, length: u64, translation: &Translation, alignment: u64) -> Result<u64> {
         let range = self.file.range(address, length)?;
-        self.copied_bytes = self.copied_bytes.saturating_add(length);
-        ensure!(self.copied_bytes <= self.file.heap_allowance(), Corrupt, "datasets or chunks share their storage");
+        self.meter.charge(Cost::Copied, length)?;
         let [from, to] = if translation.is_plain() { [1, 1] } else { [translation.from as u64, translation.to as u64] };
         let start = self.output.allocate((length / from).saturating_mul(to), alignment)?;
         let step = (PIECE_BYTES / from).max(1) * from;
@@ -123,7 +122,8 @@ impl<T: Targets> Carrier<'_, T> {
         translation: &Translation,
     ) -> Result<Vec<Chunk>> {
         let (file, output, filters) = (self.file, self.output, &old.filters);
-        file.limits.check_decoding(chunks.len() as u64, chunk_bytes, file.medium.length())?;
+        // Each dataset may decode as much as a read of it may.
+        file.meter("the copy").decode(chunks.len() as u64, chunk_bytes)?;
         // Carrying elements over allocates space in the file, so only one thread gives the same bytes each time.
         let encoding = Encoding { threads: 1, skips_zeros: false };
         let transform = &Carrying { carrier: self.into(), translation };

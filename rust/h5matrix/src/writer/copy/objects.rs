@@ -17,10 +17,10 @@ use crate::format::link::{Link, Target};
 use crate::format::link_info::{self, CreationOrder};
 use crate::format::object_header::{Message, ObjectHeader, flag, kind};
 use crate::format::symbol_table::SymbolTable;
-use crate::format::{Container, HeaderAddress, external_files, group, shared_message, text, virtual_mapping};
+use crate::format::{Container, HeaderAddress, Meter, external_files, group, shared_message, text, virtual_mapping};
 use crate::object::Object;
 use crate::pipeline::Output;
-use crate::storage::{Budget, Identity};
+use crate::storage::Identity;
 use crate::writer::commit::committed_type;
 use crate::writer::scales;
 use crate::writer::tree::names;
@@ -35,7 +35,7 @@ struct Addresses<'a> {
     other_file: Option<Identity>,
     ledger: &'a mut Ledger,
     output: &'a Output,
-    budget: Budget,
+    meter: Meter,
     /// Whether a placeholder was given out since this was last taken.
     has_placeholder: bool,
 }
@@ -69,7 +69,7 @@ impl Targets for Addresses<'_> {
         }
         let end = self.output.end();
         let placeholder = self.ledger.placeholder(original, self.output)?;
-        self.budget.spend(if placeholder >= end { PLACEHOLDER_BYTES } else { 0 })?;
+        self.meter.allocate(if placeholder >= end { PLACEHOLDER_BYTES } else { 0 })?;
         self.has_placeholder = true;
         Ok(Some(placeholder))
     }
@@ -107,8 +107,8 @@ impl<'a> Copier<'a> {
         ledger: &'a mut Ledger,
     ) -> Result<Self> {
         let (file, survey) = (source.container(), Survey::of(source)?);
-        let budget = file.budget("the references");
-        let addresses = Addresses { survey, other_file, ledger, output, budget, has_placeholder: false };
+        let meter = file.meter("the references");
+        let addresses = Addresses { survey, other_file, ledger, output, meter, has_placeholder: false };
         Ok(Self {
             source,
             file,
@@ -276,7 +276,7 @@ impl<'a> Copier<'a> {
         let rename = |carrier: &mut Carrier<'_, Addresses<'_>>, id: HeapId| {
             // In a source's name, % starts a pattern unless it is doubled.
             let [old_top, new_top] = paths.map(|path| path.replace('%', "%%"));
-            let mut mappings = virtual_mapping::read(file, id, &file.budget("the mappings"))?;
+            let mut mappings = virtual_mapping::read(file, id, &file.meter("the mappings"))?;
             for mapping in mappings.iter_mut().filter(|mapping| mapping.file == ".") {
                 match names(&mapping.dataset).strip_prefix(names(&old_top).as_slice()) {
                     Some(rest) => mapping.dataset = format!("/{}", [&names(&new_top), rest].concat().join("/")),

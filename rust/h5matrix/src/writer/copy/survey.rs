@@ -7,9 +7,8 @@ use bytes::Bytes;
 use crate::error::Result;
 use crate::format::attribute::attributes;
 use crate::format::object_header::{ObjectHeader, kind};
-use crate::format::{Container, HeaderAddress, group, text};
+use crate::format::{Container, HeaderAddress, Meter, group, text};
 use crate::object::{Object, join};
-use crate::storage::Budget;
 use crate::writer::commit::committed_type;
 
 pub(super) struct Survey {
@@ -32,14 +31,14 @@ pub(super) struct Surveyed {
 }
 
 /// The objects that `header` links to, last first, with their names.
-fn linked(file: &Container, header: &ObjectHeader, budget: &Budget) -> Result<Vec<(u64, Option<Bytes>)>> {
+fn linked(file: &Container, header: &ObjectHeader, meter: &Meter) -> Result<Vec<(u64, Option<Bytes>)>> {
     let attributes = attributes(file, header, None)?;
     let mut found = Vec::new();
     for datatype in attributes.iter().map(|attribute| &attribute.datatype).chain(header.find(kind::DATATYPE)) {
         found.extend(committed_type(file, datatype)?.map(|address| (address, None)));
     }
     let links = group::links(file, header)?.into_iter().rev();
-    budget.spend(links.clone().map(|link| link.weight()).sum())?;
+    meter.allocate(links.clone().map(|link| link.weight()).sum())?;
     found.extend(links.filter_map(|link| Some((link.target.address()?, Some(link.name)))));
     Ok(found)
 }
@@ -49,9 +48,9 @@ impl Survey {
         let (file, address) = (source.container(), source.address());
         let first = Surveyed { address, link_count: 1, copy: HeaderAddress::default(), parent: 0, name: None };
         let mut survey = Self { objects: vec![first], numbers: HashMap::from([(address, 0)]), order: Vec::new() };
-        let budget = &file.budget("the links");
+        let meter = &file.meter("the links");
         let mut open =
-            vec![(0, linked(file, &source.header, budget).map_err(|error| source.blame(error).within("copying"))?)];
+            vec![(0, linked(file, &source.header, meter).map_err(|error| source.blame(error).within("copying"))?)];
         while let Some((parent, pending)) = open.last_mut() {
             let Some((address, name)) = pending.pop() else {
                 survey.order.push(*parent);
@@ -71,7 +70,7 @@ impl Survey {
                 parent: *parent,
                 name,
             });
-            let members = ObjectHeader::read(file, address).and_then(|header| linked(file, &header, budget));
+            let members = ObjectHeader::read(file, address).and_then(|header| linked(file, &header, meter));
             let blame = |error: crate::Error| source.blame(error.in_object(survey.path(source, number)));
             open.push((number, members.map_err(|error| blame(error).within("copying"))?));
         }

@@ -105,7 +105,7 @@ impl Fixed {
     /// Opening a frame reads these, so their count is checked first.
     fn column_labels(&self, key: &str) -> Result<Vec<Label>> {
         let count = usize::try_from(self.label_count(key)?).unwrap_or(usize::MAX);
-        self.group.container().budget("the names of the columns").spend(count.saturating_mul(256))?;
+        self.group.container().meter("the names of the columns").allocate(count.saturating_mul(256))?;
         self.labels(key, None)
     }
 

@@ -1,12 +1,11 @@
 //! The labels of a pandas index, spelled as text.
 
-use std::cell::Cell;
-
 use bytes::Bytes;
 use chrono::{DateTime, NaiveDate, TimeDelta};
 
 use crate::element::NumberEncoding;
 use crate::error::{Result, ensure, error};
+use crate::format::Meter;
 use crate::format::datatype::TypeClass;
 use crate::matrix::conventions::annotation::{boolean_text, float_text};
 use crate::matrix::conventions::lookup::{Item, collected, mapped, numbers_at};
@@ -140,7 +139,8 @@ pub(super) fn items<'a>(pickle: &'a Pickle<'_>, id: Id) -> Result<&'a [Id]> {
 
 /// The labels for these nodes.
 pub(super) fn labels(pickle: &Pickle<'_>, ids: &[Id]) -> Result<Vec<Label>> {
-    let speller = Speller { pickle, allowance: pickle.size.saturating_mul(TEXT_PER_BYTE).into() };
+    let meter = Meter::of_memory("the pickled labels", pickle.size.saturating_mul(TEXT_PER_BYTE) as u64);
+    let speller = Speller { pickle, meter };
     collected(ids.len() as u64, ids.iter().map(|&id| speller.label(id, 0)))
 }
 
@@ -151,8 +151,8 @@ pub(super) fn listed(pickle: &Pickle<'_>) -> Result<Vec<Label>> {
 
 struct Speller<'a> {
     pickle: &'a Pickle<'a>,
-    /// How much more text may be made, since a few nodes that share each other stand for any amount.
-    allowance: Cell<usize>,
+    /// Bounds the text, since a few nodes that refer to each other can stand for any amount.
+    meter: Meter,
 }
 
 impl Speller<'_> {
@@ -177,9 +177,7 @@ impl Speller<'_> {
                 }
             },
         };
-        let left = self.allowance.get().checked_sub(label.text.len() + 1);
-        self.allowance
-            .set(left.ok_or_else(|| error!(TooLarge, "pickled labels expand to far more than the file holds"))?);
+        self.meter.allocate(label.text.len() + 1)?;
         Ok(label)
     }
 
@@ -224,7 +222,8 @@ impl Speller<'_> {
             }
             _ => None,
         }
-        .inspect(|bytes: &Vec<u8>| self.allowance.set(self.allowance.get().saturating_sub(bytes.len())))
+        // The meter keeps the charge, so a refusal comes again with that for the label.
+        .inspect(|bytes: &Vec<u8>| _ = self.meter.allocate(bytes.len()))
     }
 
     fn numpy_scalar(&self, dtype: Id, mut bytes: Vec<u8>) -> Option<Label> {

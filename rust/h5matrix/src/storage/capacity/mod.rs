@@ -1,0 +1,52 @@
+//! How much memory and disk space there is, so that what cannot fit is refused before it is begun.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(all(unix, not(target_os = "linux")), path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use crate::error::{Result, ensure};
+
+/// The most memory that this process could ever fill, swap included. A system that overcommits grants allocations
+/// beyond that, and kills the process when it uses them.
+pub(crate) fn memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(|| system::memory().unwrap_or(u64::MAX));
+    *BYTES
+}
+
+/// Fails if the system says that the process cannot have `bytes` more of memory.
+#[cold]
+pub(crate) fn check_room(bytes: u64) -> Result<()> {
+    let room = system::room().unwrap_or(u64::MAX);
+    ensure!(bytes <= room, TooLarge, "cannot allocate {bytes} bytes of memory, since only {room} are left");
+    Ok(())
+}
+
+/// Refuses a file at `path` that is going to take more `bytes` than its file system has free.
+pub fn check_disk(path: &Path, bytes: u64) -> Result<()> {
+    let free = std::path::absolute(path)?.parent().and_then(free_bytes).unwrap_or(u64::MAX);
+    ensure!(bytes <= free, TooLarge, "the file needs {bytes} bytes or more, and its disk has {free} free");
+    Ok(())
+}
+
+#[cfg(unix)]
+fn free_bytes(folder: &Path) -> Option<u64> {
+    // Some file systems in user space report no size at all.
+    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
+    Some(disk.f_bfree.saturating_mul(disk.f_frsize))
+}
+
+#[cfg(not(unix))]
+fn free_bytes(_: &Path) -> Option<u64> {
+    None
+}
+
+#[test]
+fn the_system_tells_how_much_memory_there_is() {
+    assert!((64 << 20..1 << 50).contains(&memory()), "{}", memory());
+    check_room(1 << 20).unwrap();
+    assert!(check_room(memory() + 1).is_err());
+}
