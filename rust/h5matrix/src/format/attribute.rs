@@ -13,10 +13,10 @@ use super::shared_message::{self, IN_HEAP};
 use super::{Container, Encoder, MAX_METADATA, Meter, Sizes, Space, lookup3, until_zero};
 use crate::error::{Result, ensure};
 
-/// A version 1 header counts its messages in 16 bits, and has others besides.
+/// A version 1 header counts its messages in 16 bits, and needs room for some that are no attributes.
 const MOST_IN_OLD_HEADER: usize = 0xFF00;
 
-/// An attribute whose type and shape are still encoded, so that a fault in them spares its name.
+/// An attribute whose type and shape are still encoded, so that its name can be listed even if they are damaged.
 #[derive(Clone, Debug)]
 pub(crate) struct AttributeMessage {
     pub name: Bytes,
@@ -26,7 +26,7 @@ pub(crate) struct AttributeMessage {
     pub data: Bytes,
     /// Whether the name is declared to be UTF-8 rather than ASCII.
     pub is_utf8: bool,
-    /// The whole as its object holds it, which may be a pointer to a shared message.
+    /// The message as the object stores it, which may be a pointer to a shared message.
     pub stored: Message,
 }
 
@@ -64,7 +64,12 @@ impl AttributeMessage {
         let version = if is_utf8 { 3 } else { 1 + u8::from(datatype.is_shared()) };
         let fields = [&[&name[..], &[0]].concat(), &datatype.data[..], &dataspace];
         ensure!(fields.iter().all(|field| field.len() <= 0xFFFF), TooLarge, "its name or type exceeds 64 KiB");
-        ensure!(data.len() as u64 <= MAX_METADATA - (1 << 20), TooLarge, "its {} bytes are too many", data.len());
+        ensure!(
+            data.len() as u64 <= MAX_METADATA - (1 << 20),
+            TooLarge,
+            "its {} bytes exceed the limit of almost 1 GiB",
+            data.len()
+        );
         let mut out = Encoder::new(Sizes::USUAL);
         out.put(&[version, datatype.is_shared().into()]);
         for field in fields {
@@ -95,7 +100,7 @@ impl AttributeMessage {
         let dataspace = shared_message::resolve(file, &self.dataspace)?.message;
         let dataspace = Dataspace::decode(&mut dataspace.cursor(file.sizes(), "dataspace message"), &file.limits)?;
         let length = dataspace.count().saturating_mul(datatype.size() as u64);
-        ensure!(length <= self.data.len() as u64, Corrupt, "it has {} of its {length} bytes", self.data.len());
+        ensure!(length <= self.data.len() as u64, Corrupt, "it has only {} of its {length} bytes", self.data.len());
         Ok((datatype, dataspace, self.data.slice(..length as usize)))
     }
 }
@@ -175,7 +180,9 @@ fn write_dense(space: &mut dyn Space, order: CreationOrder, all: &[AttributeMess
         let mut record = space.encoder();
         if stored.is_shared() {
             let id = stored.data.strip_prefix(&IN_HEAP).and_then(|id| id.get(..ATTRIBUTE_ID));
-            record.put(id.ok_or_else(|| stored.cursor(space.sizes(), "attribute").corrupt("it is shared wrongly"))?);
+            record.put(id.ok_or_else(|| {
+                stored.cursor(space.sizes(), "attribute").corrupt("its pointer to a shared message is invalid")
+            })?);
         } else {
             record.put(&ids.next().unwrap_or_default());
         }

@@ -14,7 +14,7 @@ pub(super) struct CacheImage(Vec<(u64, Bytes)>);
 
 impl CacheImage {
     pub(super) fn read(file: &Container) -> Result<Self> {
-        // Most files are read without their extension, so a fault in it is left to those who need it.
+        // Most files can be read without their superblock extension, so a fault in it is not reported here.
         let extension = file.superblock.extension.and_then(|address| ObjectHeader::read(file, address).ok());
         let Some(message) = extension.as_ref().and_then(|header| header.find(kind::CACHE_IMAGE)) else {
             return Ok(Self::default());
@@ -44,7 +44,7 @@ impl CacheImage {
         Ok(Self(entries))
     }
 
-    /// `stored`, which the file has at `address`, with what the image holds of that range.
+    /// Replaces those of the bytes `stored` at `address` of which the image has a newer version.
     #[inline]
     pub(super) fn overlay(&self, address: u64, stored: Bytes) -> Bytes {
         let limit = address + stored.len() as u64;

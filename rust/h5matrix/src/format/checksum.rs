@@ -2,7 +2,7 @@
 
 use crate::error::{Result, ensure};
 
-/// A fuzzer could not guess checksums, so it would never reach what lies behind them.
+/// A fuzzer could not guess checksums, so they are ignored to let it reach the code that follows.
 pub(super) const IS_IGNORED: bool = cfg!(fuzzing);
 
 pub(crate) fn lookup3(bytes: &[u8]) -> u32 {

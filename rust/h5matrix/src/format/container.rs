@@ -1,4 +1,4 @@
-//! An open file as an address space, with a cache of its metadata.
+//! An open file: reads its metadata by address, and caches it.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,18 +17,20 @@ use crate::storage::{BlockCache, Medium};
 
 /// The size of each cache of decoded structures. The source's profile sets that of the page cache.
 const CACHE_BYTES: usize = 16 << 20;
+/// How often metadata is read again in the hope of getting the same bytes twice.
 const MOST_REREADS: usize = 8;
-/// A structure of more pages than this is read by itself.
+/// A structure of more pages than this bypasses the page cache.
 const MOST_PAGES: u64 = 4;
 
 pub(crate) struct Container {
     pub medium: Medium,
     pub superblock: Superblock,
     pub limits: Limits,
-    /// By offset.
+    /// Raw pages of the file, by offset.
     pages: BlockCache<u64, Bytes>,
     /// Verified structures, by address, length and kind.
     blocks: BlockCache<(u64, u64, &'static str), Bytes>,
+    /// Parsed collections of the global heap, by address.
     pub(super) collections: BlockCache<u64, Arc<Collection>>,
     pub(super) last_leaf: Mutex<Option<Arc<Leaf>>>,
     image: CacheImage,
@@ -73,7 +75,7 @@ impl Container {
         Cursor::new(bytes, self.sizes(), what, address)
     }
 
-    /// The offsets in the medium of bytes that must lie inside it.
+    /// Converts an address and a length to offsets, and checks that they lie inside the file.
     pub(crate) fn range(&self, address: u64, length: u64) -> Result<Range<u64>> {
         self.medium.range(self.superblock.base.saturating_add(address), length)
     }
@@ -86,7 +88,7 @@ impl Container {
         let range = self.range(address, length).map_err(|error| error.within(what))?;
         self.limits.check_metadata(format_args!("{what} at byte {address}"), length)?;
         let page_size = self.page_size();
-        // What lies past the stated end may still be changing under a writer, and is never cached.
+        // A writer may still be changing what lies past the end that the superblock states, so that is never cached.
         let stable = self.superblock.end.min(self.medium.length());
         if length == 0 || length > MOST_PAGES * page_size {
             return self.load(range.start, length, 0).map(Bytes::from);
@@ -120,8 +122,8 @@ impl Container {
         self.medium.profile.page_bytes
     }
 
-    /// A read may see half of the write with which another process switches a header, and version 1 headers have
-    /// no checksum to show that. So a local file is read until it gives the same bytes twice.
+    /// Another process may be overwriting a header during a read, and version 1 headers have no checksum to show
+    /// that. So a local file is read until it gives the same bytes twice.
     fn read_settled(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
         self.load(offset, length, if self.medium.profile.rereads_metadata { MOST_REREADS } else { 0 })
     }
@@ -143,7 +145,7 @@ impl Container {
         self.pages.remove(&page.saturating_add(self.page_size()));
     }
 
-    /// Pages go first, since the others are filled from them.
+    /// The page cache is cleared first, since the other caches are filled from it.
     pub(super) fn drop_caches(&self) {
         self.pages.clear();
         self.blocks.clear();
@@ -151,14 +153,14 @@ impl Container {
         *self.last_leaf.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
-    /// Reads up to `length` bytes, for a structure whose start tells its length.
+    /// Reads up to `length` bytes, for a structure whose length is stated in its first bytes.
     pub(crate) fn read_start(&self, address: u64, length: u64, what: &'static str) -> Result<Bytes> {
         let offset = self.range(address, 1).map_err(|error| error.within(what))?.start;
         let end = if offset < self.superblock.end { self.superblock.end } else { u64::MAX }.min(self.medium.length());
         self.read(address, length.min(end.saturating_sub(offset)), what)
     }
 
-    /// Reads a structure once, passes it through `check`, and keeps what that gives.
+    /// Reads a structure, passes it through `check`, and caches the result.
     pub(crate) fn read_once(
         &self,
         address: u64,
@@ -168,7 +170,7 @@ impl Container {
     ) -> Result<Bytes> {
         self.blocks.get_or_load((address, length, what), || {
             let checked = self.retrying(Some(address), || check(self.read(address, length, what)?))?;
-            // The copy lets go of the page, which the cache would otherwise hold without counting it.
+            // A slice would keep its whole page allocated without the cache counting it, so the bytes are copied.
             let bytes = Bytes::from(copied(&checked)?);
             let size = bytes.len();
             Ok((bytes, size))

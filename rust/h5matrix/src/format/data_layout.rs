@@ -92,7 +92,7 @@ fn chunk_shape(cursor: &mut Cursor<'_>, rank: u8, width: usize) -> Result<(Vec<u
 fn decode_indexed(cursor: &mut Cursor<'_>) -> Result<ChunkLayout> {
     let (flags, rank, width) = (cursor.u8()?, cursor.u8()?, cursor.u8()?);
     let (shape, element_size) = chunk_shape(cursor, rank, width.into())?;
-    // The settings that follow an index's number are repeated in its own header.
+    // The parameters that follow the type of an index are skipped, since the index's own header repeats them.
     let (kind, settings) = match cursor.u8()? {
         1 if flags & 2 != 0 => (IndexKind::Single(Some((cursor.length()?, cursor.u32()?))), 0),
         1 => (IndexKind::Single(None), 0),

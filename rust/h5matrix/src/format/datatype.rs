@@ -27,13 +27,13 @@ pub enum TypeClass {
     Float(NumberLayout),
     /// A set of bits, read as an unsigned integer.
     BitField(NumberLayout),
-    /// A time of the format's earliest days, read as a signed integer.
+    /// An obsolete type for times, read as a signed integer.
     Time(NumberLayout),
     /// Text of a fixed number of bytes.
     FixedString(StringFormat),
     /// Text of any length.
     VariableString(StringFormat),
-    /// Bytes that the file does not explain, and their tag.
+    /// Opaque bytes, and the tag that describes them.
     Opaque(String),
     /// A record of named members.
     Compound(Vec<Member>),
@@ -185,7 +185,7 @@ impl Datatype {
             }
     }
 
-    /// About the memory that its description takes.
+    /// An estimate of the memory that its description takes.
     pub(crate) fn weight(&self) -> usize {
         let entry = |name: &String| 64 + name.len();
         128 + match self.type_class() {

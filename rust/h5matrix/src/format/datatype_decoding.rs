@@ -5,7 +5,7 @@ use super::{Cursor, Limits, element_count, text, until_zero};
 use crate::element::{ByteOrder, Exact, FloatLayout, NumberEncoding, NumberLayout};
 use crate::error::Result;
 
-/// The limit on `depth` bounds the recursion of everything that follows a type.
+/// The limit on `depth` bounds the recursion here, and in all other code that handles nested types.
 pub(super) fn decode(cursor: &mut Cursor<'_>, limits: &Limits, depth: usize) -> Result<Datatype> {
     limits.check_type_depth(depth)?;
     let (first, bits, size) = (cursor.u8()?, cursor.uint(3)? as u32, cursor.u32()? as usize);

@@ -1,4 +1,4 @@
-//! Spells a type on one line, in the portable words of `h5ls`.
+//! Describes a type on one line, in the terms of `h5ls` that do not depend on the machine.
 
 use std::fmt;
 

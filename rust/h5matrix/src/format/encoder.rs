@@ -27,7 +27,7 @@ impl Encoder {
         self
     }
 
-    /// Puts `bytes` and the zeros that bring them to a multiple of eight.
+    /// Appends `bytes` and the zeros that bring them to a multiple of eight.
     pub(crate) fn padded(&mut self, bytes: &[u8]) -> &mut Self {
         self.put(bytes).zeros(bytes.len().wrapping_neg() % 8)
     }
@@ -64,7 +64,7 @@ impl Encoder {
         self.optional(address.into(), self.sizes.address)
     }
 
-    /// Puts the checksum of everything so far.
+    /// Appends the checksum of everything so far.
     pub(crate) fn checksum(&mut self) -> &mut Self {
         self.u32(lookup3(&self.bytes))
     }
@@ -74,21 +74,21 @@ impl Encoder {
     }
 }
 
-/// Bytes that take the place of some that a file has.
+/// Bytes that overwrite existing ones in a file.
 #[derive(Clone)]
 pub(crate) struct Edit {
     pub address: u64,
     pub bytes: Vec<u8>,
 }
 
-/// Room in a file being written.
+/// Allocates and fills space in a file that is being written.
 pub(crate) trait Space {
     fn sizes(&self) -> Sizes;
 
-    /// Sets bytes aside, for structures that must know an address before they can be encoded.
+    /// Allocates bytes, for structures that must know an address before they can be encoded.
     fn reserve(&mut self, length: u64) -> Result<u64>;
 
-    /// Fills bytes that were set aside.
+    /// Fills bytes that were reserved.
     fn fill(&mut self, address: u64, bytes: &[u8]) -> Result<()>;
 
     fn place(&mut self, bytes: &[u8]) -> Result<u64> {

@@ -34,7 +34,7 @@ pub(crate) fn decode(file: &Container, cursor: &mut Cursor<'_>) -> Result<Vec<Ex
     Ok(slots.map(|(name, offset, length)| ExternalFile { name, offset, length: length.unwrap_or(u64::MAX) }).collect())
 }
 
-/// The message for another file, whose heap of names this writes.
+/// Encodes the message for a copy in another file, and writes its heap of names there.
 pub(crate) fn copy(file: &Container, message: &Message, space: &mut dyn Space) -> Result<Vec<u8>> {
     let slots = slots(file, &mut message.cursor(file.sizes(), "external files message"))?;
     let (mut names, mut list, sizes) = (NewLocalHeap::new(), space.encoder(), space.sizes());

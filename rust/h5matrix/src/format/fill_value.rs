@@ -45,7 +45,7 @@ pub(crate) fn read(
     Ok(Some(value))
 }
 
-/// A message of either kind, with what `change` makes of its value, if it has one.
+/// Rebuilds a message of either kind with its value, if it has one, passed through `change`.
 pub(crate) fn with_value(message: &Message, change: impl FnOnce(&[u8]) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
     let mut cursor = message.cursor(Sizes::USUAL, "fill value message");
     let is_defined = message.kind == kind::OLD_FILL_VALUE

@@ -30,7 +30,8 @@ pub(crate) struct FractalHeap<'a> {
     /// Zero where the root is a direct block.
     root_rows: u32,
     filters: Vec<Filter>,
-    /// The blocks and huge objects given out so far, by address and length. Their users hold on to them anyway.
+    /// The blocks and huge objects read so far, by address and length. Callers keep slices of them, so keeping them
+    /// here costs no more memory.
     held: RefCell<HashMap<(u64, u64), Bytes>>,
     meter: Meter,
 }
@@ -208,7 +209,7 @@ impl<'a> FractalHeap<'a> {
         Ok(plain.into())
     }
 
-    /// An ID holds a huge object's place if that fits, and otherwise its key in a B-tree of places.
+    /// An ID holds a huge object's address and length if they fit, and otherwise a key to look them up in a B-tree.
     fn huge_object(&self, id: &mut Cursor<'_>) -> Result<Bytes> {
         let (sizes, is_filtered) = (self.file.sizes(), !self.filters.is_empty());
         let place_size = sizes.address + sizes.length + if is_filtered { 4 + sizes.length } else { 0 };

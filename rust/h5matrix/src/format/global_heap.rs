@@ -129,7 +129,7 @@ impl NewGlobalHeap {
         Ok(HeapId { collection: self.address, index: self.count.into() })
     }
 
-    /// Adds the `count` entries of a variable-length value, and puts the element that points to them.
+    /// Adds the `count` entries of a variable-length value, and appends to `out` the element that points to them.
     pub(crate) fn add_sequence(
         &mut self,
         space: &mut dyn Space,

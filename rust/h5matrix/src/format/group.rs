@@ -1,4 +1,4 @@
-//! The links of a group of either style.
+//! The links of a group, whether it is old-style (a symbol table) or new-style (link messages).
 
 use super::link::Link;
 use super::object_header::{ObjectHeader, kind};

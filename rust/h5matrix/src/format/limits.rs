@@ -25,7 +25,7 @@ impl Limits {
         metadata_bytes: super::MAX_METADATA,
     };
 
-    /// Everything that follows a type recurses, and this depth still fits a stack of 256 KiB.
+    /// Code that handles nested types is recursive, and this depth still fits a stack of 256 KiB.
     pub(crate) const DEEPEST_TYPE: u64 = 64;
 
     pub(crate) fn check_type_depth(&self, depth: usize) -> Result<()> {

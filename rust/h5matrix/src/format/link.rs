@@ -43,7 +43,7 @@ impl Link {
         matches!(self.target, Target::Hard(_) | Target::Soft(_))
     }
 
-    /// About the memory that it takes in a list, with its text, in which a byte may become three.
+    /// An estimate of its memory in a list. An invalid byte in its name becomes three in UTF-8.
     pub(crate) fn weight(&self) -> usize {
         let target = match &self.target {
             Target::Hard(_) => 0,
@@ -77,7 +77,7 @@ impl Link {
         Ok(Self { name, target, order, is_utf8 })
     }
 
-    /// What a link other than a hard one holds must be shorter than 64 KiB.
+    /// The target of a soft, external or user-defined link must be shorter than 64 KiB.
     pub(crate) fn encode(&self, sizes: Sizes) -> Vec<u8> {
         let (class, data) = match &self.target {
             Target::Hard(address) => (0, Encoder::new(sizes).address(*address).finish()),

@@ -36,7 +36,7 @@ impl CreationOrder {
         header.find(kind::LINK_INFO).map_or(Ok(Self::default()), decode)
     }
 
-    /// Gives out the next number.
+    /// Takes the creation number for a new link or attribute.
     pub(crate) fn take(&mut self) -> Option<u64> {
         self.next.inspect(|next| self.next = Some(next.saturating_add(1)))
     }

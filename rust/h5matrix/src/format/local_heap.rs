@@ -27,7 +27,7 @@ impl LocalHeap {
         let length = cursor.length()?;
         cursor.skip(file.sizes().length)?;
         let data = cursor.address()?;
-        // The names that are left of a heap that is cut off can still be read one by one.
+        // If the heap is truncated, the names that remain can still be read one by one.
         let is_whole = length <= WHOLE_BYTES && file.range(data, length).is_ok();
         let whole = is_whole.then(|| file.read_once(data, length, WHAT, Ok)).transpose()?;
         Ok(Self { data, length, whole })

@@ -1,6 +1,11 @@
 //! The structures of the HDF5 file format, one file each, named as in its specification.
 //!
-//! Addresses are relative to the superblock, as they are on disk; only [`Container`] turns them into offsets.
+//! Start at [`Container`], the open file. It reads the superblock, which leads to the root's object header. A header is
+//! a list of messages, and those lead to everything else. [`Cursor`] decodes the fields of a structure, and [`Encoder`]
+//! encodes them.
+//!
+//! An *address* counts from the superblock, as it does on disk, and an *offset* from the start of the file. They differ
+//! if the file has a user block, and only [`Container`] converts between them.
 
 pub(crate) mod attribute;
 pub(crate) mod btree1;

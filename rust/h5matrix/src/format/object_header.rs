@@ -96,7 +96,7 @@ pub(crate) struct ObjectHeader {
     pub version: u8,
     /// The flags of a version 2 header.
     pub flags: u8,
-    /// The times and limits that those flags announce.
+    /// The optional fields that those flags announce: times, and the thresholds for dense attributes.
     settings: Bytes,
     /// The length of the first block, with its prefix and checksum.
     pub first_length: u64,
@@ -186,7 +186,7 @@ impl ObjectHeader {
             1 => (2, 8),
             _ => (1, if self.flags & TRACKS_CREATION_ORDER != 0 { 6 } else { 4 }),
         };
-        // An open object would otherwise hold on to a whole page of the cache.
+        // Without this copy, an open object would keep a whole page of the cache allocated.
         let block = &Bytes::from(copied(block)?);
         let mut cursor = file.cursor(block, WHAT, self.address);
         while cursor.rest().len() >= prefix {
@@ -265,7 +265,7 @@ impl ObjectHeader {
         }
     }
 
-    /// The header as a writer takes it over, heeding what unknown messages ask for.
+    /// A copy for a writer to change. The flags of an unknown message may forbid that, or ask that it be marked.
     pub(crate) fn to_change(&self) -> Result<Self> {
         let mut header = self.clone();
         for message in header.messages.iter_mut().filter(|message| message.kind > kind::LAST_KNOWN) {
@@ -282,7 +282,7 @@ impl ObjectHeader {
         Ok(header)
     }
 
-    /// The most that [`ObjectHeader::write_continued`] gives.
+    /// The greatest length of the first block that [`ObjectHeader::write_continued`] gives.
     pub(crate) fn longest_start(sizes: Sizes) -> u64 {
         (40 + sizes.address + sizes.length) as u64
     }
@@ -301,7 +301,7 @@ impl ObjectHeader {
     /// Writes the header in one block, and gives its address.
     pub(crate) fn write(&self, space: &mut dyn Space) -> Result<u64> {
         let (sizes, mut messages) = (space.sizes(), self.messages_to_write());
-        // Whoever adds to the header needs room for a continuation.
+        // A later writer needs a message that is large enough to be replaced by a continuation.
         let pointer = sizes.address + sizes.length;
         if messages.iter().all(|message| message.data.len() < pointer) {
             messages.push(Message::new(kind::NIL, 0, vec![0; pointer]));

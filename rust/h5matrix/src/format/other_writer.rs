@@ -1,7 +1,7 @@
 //! Reading a file that another program is writing.
 //!
 //! A SWMR (single writer, multiple readers) writer stores every structure before the one that points to it, and
-//! gives no space out twice. A reader therefore sees a whole dataset if it reads each structure no earlier than the
+//! never reuses space. A reader therefore sees a whole dataset if it reads each structure no earlier than the
 //! one that led to it, and reads again what it caught half written. So a changing file is read without the page
 //! cache, and opening a chunked dataset drops the structures that were cached before its header was read.
 
@@ -32,7 +32,7 @@ pub(super) struct Changes {
     /// How often metadata was read from the medium, and that count when the stamp was last compared.
     loads: AtomicU64,
     loads_at_comparison: AtomicU64,
-    /// Whether waiting for the writer was in vain, and the file has not changed since.
+    /// Whether all retries of a read have failed, and the file has not changed since.
     is_stalled: AtomicBool,
 }
 
@@ -42,7 +42,7 @@ impl Changes {
             mark: mark.into(),
             cached_since: stamp.into(),
             loads: 0.into(),
-            // What a single load gave is all of one age.
+            // The bytes of a single load cannot differ in age, so a small file needs no comparison.
             loads_at_comparison: 1.into(),
             is_stalled: false.into(),
         }
@@ -63,7 +63,7 @@ impl Container {
         *lock(&self.changes.mark)
     }
 
-    /// Sees to it that nothing in the caches is older than what has been read so far. A chunk index that is older
+    /// Ensures that nothing in the caches is older than what has been read so far. A chunk index that is older
     /// than its dataset's header lacks the last rows, which would read as the fill value.
     pub(crate) fn catch_up(&self) -> Result<()> {
         let loads = self.changes.loads.load(SeqCst);
@@ -80,10 +80,10 @@ impl Container {
         let stamp = self.medium.stamp()?;
         let is_same = stamp == *lock(&self.changes.cached_since);
         // A source that does not know its length shows a change only in its superblock.
-        let is_blind = !self.medium.knows_length();
-        if self.superblock.can_be_marked() && !self.medium.is_changing() && (!is_same || is_blind) {
+        let lacks_length = !self.medium.knows_length();
+        if self.superblock.can_be_marked() && !self.medium.is_changing() && (!is_same || lacks_length) {
             match self.superblock.read_again(&self.medium) {
-                Ok(now) if now.mark().is_some() || (is_blind && now.end != self.superblock.end) => {
+                Ok(now) if now.mark().is_some() || (lacks_length && now.end != self.superblock.end) => {
                     *lock(&self.changes.mark) = now.mark();
                     self.medium.expect_changes();
                 }

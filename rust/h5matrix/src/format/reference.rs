@@ -53,7 +53,7 @@ impl Reference {
 }
 
 impl ReferenceFormat {
-    /// The bytes of an element besides the one address in it.
+    /// The size of a stored reference, not counting the address in it.
     pub(crate) fn size_without_address(self) -> usize {
         match self {
             Self::Object => 0,

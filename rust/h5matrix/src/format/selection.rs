@@ -34,10 +34,10 @@ pub struct Spacing {
 }
 
 impl Region {
-    /// The most memory that a byte of the encoding becomes.
+    /// The most memory that decoding allocates for each encoded byte.
     pub(super) const WEIGHT_PER_BYTE: usize = 40;
 
-    /// About the memory that it holds.
+    /// An estimate of its memory.
     pub(super) fn weight(&self) -> usize {
         match self {
             Self::None | Self::All => 0,

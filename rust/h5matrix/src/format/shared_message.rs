@@ -15,7 +15,7 @@ pub(crate) struct Resolved<'a> {
     pub message: Cow<'a, Message>,
     /// The object that holds the message, if it is a committed type.
     pub owner: Option<u64>,
-    /// About how many bytes were read for it, and are held by it.
+    /// An estimate of the bytes that were read for it and that it keeps allocated.
     pub weight: usize,
 }
 
@@ -72,7 +72,7 @@ fn from_heap(file: &Container, message_kind: u16, id: &[u8]) -> Result<Message> 
 }
 
 impl Message {
-    /// A copy that lets go of the block around it.
+    /// Copies the message, so that it does not keep the whole block around it allocated.
     fn detached(&self) -> Result<Self> {
         Ok(Self { data: copied(&self.data)?.into(), ..self.clone() })
     }

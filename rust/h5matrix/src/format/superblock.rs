@@ -63,7 +63,7 @@ pub(crate) struct Superblock {
 }
 
 impl Superblock {
-    /// What a new file has until it is committed.
+    /// The placeholder that a new file has until it is committed.
     pub(super) const UNFINISHED: Self = Self {
         version: 0,
         sizes: Sizes::USUAL,
@@ -78,7 +78,7 @@ impl Superblock {
 
     pub(crate) fn read(medium: &Medium) -> Result<Self> {
         let (base, start) = find_signature(medium)?;
-        // A writer that adds to the file may be changing the superblock, so a fault earns a second look.
+        // A writer that adds to the file may be changing the superblock, so it is read again after a fault.
         let decode = || Self::decode_patiently(medium, base, &start);
         let is_whole = |superblock: &Self| medium.range(0, superblock.end).is_ok();
         let superblock = decode().ok().filter(is_whole).map_or_else(decode, Ok)?;
@@ -114,7 +114,7 @@ impl Superblock {
         Mark::of(self.flags)
     }
 
-    /// A writer that has left its mark rewrites the superblock at every flush.
+    /// A writer that has marked the file rewrites the superblock at every flush, so a bad checksum is retried.
     fn decode_patiently(medium: &Medium, base: u64, start: &[u8; START]) -> Result<Self> {
         let (version, flags) = (start[8], start[11]);
         let is_changing = version == 3 && Mark::of(flags.into()).is_some() && medium.held().is_none();
@@ -201,7 +201,7 @@ impl Superblock {
         Ok(Edit { address: at as u64, bytes: out.bytes.split_off(at) })
     }
 
-    /// The writes that drop the superblock's copy of the root's table, and that make it a copy of `table`.
+    /// Old superblocks repeat the root's symbol table. Gives one write that clears that copy, and one that sets it.
     pub(crate) fn root_copy(&self, table: SymbolTable) -> Option<[Edit; 2]> {
         let entry = (self.addresses_at() + 4 * self.sizes.address) as u64;
         (self.version < 2).then(|| [None, Some(table)].map(|table| symbol_table::set_copy(self.sizes, entry, table)))
@@ -239,7 +239,7 @@ fn find_signature(medium: &Medium) -> Result<(u64, [u8; START])> {
     bail!(NotHdf5, "this is not an HDF5 file{}", resemblance(medium))
 }
 
-/// Names what people most often take for HDF5.
+/// Recognises the formats that are most often mistaken for HDF5, and gives a hint for the error.
 fn resemblance(medium: &Medium) -> &'static str {
     let start = medium.read_vec(0, medium.length().min(24)).unwrap_or_default();
     let known: [(&[u8], &str); 7] = [

@@ -8,7 +8,7 @@ use crate::error::Result;
 /// What a writer must know about a file before it adds to it.
 pub(crate) struct Settings {
     pub ranks: NodeRanks,
-    /// What the file has that a writer would have to keep up to date, and ours cannot.
+    /// A feature of the file that a writer would have to keep up to date, and that this library cannot.
     pub obstacle: Option<&'static str>,
 }
 

@@ -86,7 +86,7 @@ impl SymbolTable {
         Ok(links)
     }
 
-    /// The writes that drop the copies that entries keep of the tables of these `groups`.
+    /// An entry may cache the symbol table of the group that it names. Gives the writes that clear that for `groups`.
     pub(crate) fn forget_copies(&self, file: &Container, groups: &HashSet<u64>) -> Result<Vec<Edit>> {
         let mut edits = Vec::new();
         self.each_entry(file, |entry, address| {
@@ -198,7 +198,7 @@ pub(super) fn encode_root_entry(out: &mut Encoder, root: u64, table: Option<Symb
     out.length(0).address(root).put(&copy.bytes).pad_to(end);
 }
 
-/// The write that makes the entry at `entry` keep a copy of `table`, or none.
+/// The write that sets the symbol table that the entry at `entry` caches, or clears it.
 pub(super) fn set_copy(sizes: Sizes, entry: u64, table: Option<SymbolTable>) -> Edit {
     let bytes = match table.filter(|_| 2 * sizes.address <= SCRATCH_PAD) {
         Some(table) => Encoder::new(sizes).u32(CACHES_TABLE).zeros(4).put(&table.encode(sizes)).finish(),

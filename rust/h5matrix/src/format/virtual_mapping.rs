@@ -22,7 +22,7 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
-    /// About the memory of a copy.
+    /// An estimate of the memory that a clone takes.
     pub(crate) fn weight(&self) -> usize {
         2 * size_of::<Self>() + self.file.len() + self.dataset.len() + self.from.weight() + self.to.weight()
     }

@@ -17,7 +17,7 @@ struct Generations<K, V> {
     young: HashMap<K, (V, usize)>,
     old: HashMap<K, (V, usize)>,
     young_bytes: usize,
-    /// How often the cache was cleared. A value whose load began before the last time is not kept.
+    /// How often the cache was cleared. A value that was loading during a clear may be stale, so it is not kept.
     clearings: u64,
 }
 

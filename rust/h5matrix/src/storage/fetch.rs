@@ -12,7 +12,7 @@ pub(super) const LONGEST_REQUEST: u64 = 4 << 20;
 /// The bytes of a set of ranges. It keeps its buffer for the next set.
 #[derive(Default)]
 pub(crate) struct Fetched {
-    /// Disjoint and sorted, each with its place in `buffer`.
+    /// The merged ranges, sorted and disjoint, each with its offset in `buffer`.
     requests: Vec<(Range<u64>, usize)>,
     buffer: Scratch,
 }
@@ -43,8 +43,8 @@ impl Fetched {
 
         let mut total = 0u64;
         for (range, place) in &mut self.requests {
-            // Keeping the file's alignment keeps elements aligned. Large copies are also up to twice as fast on
-            // some processors when both sides lie at the same place in their pages.
+            // A range gets the same alignment in the buffer as in the file, which keeps its elements aligned. On some
+            // processors a large copy is also up to twice as fast if both sides have the same offset within a page.
             let alignment = if range.end - range.start >= 64 << 10 { 4096 } else { 16 };
             total += range.start.wrapping_sub(total) % alignment;
             *place = total as usize;
@@ -63,7 +63,7 @@ impl Fetched {
         if targets.is_empty() { Ok(()) } else { medium.read_ranges(&mut targets) }
     }
 
-    /// One of the ranges last loaded.
+    /// The bytes of one of the ranges that were loaded last.
     pub(crate) fn get(&self, range: &Range<u64>) -> &[u8] {
         let (request, place) = &self.requests[self.requests.partition_point(|(r, _)| r.start <= range.start) - 1];
         &self.buffer.bytes()[place + (range.start - request.start) as usize..][..(range.end - range.start) as usize]

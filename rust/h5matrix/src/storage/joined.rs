@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use super::{Medium, Source, SourceProfile};
 
 pub(crate) struct Segment {
-    /// It is opened for each read, since there can be more segments than a process may have files open.
+    /// The file is opened for each read, since there can be more segments than a process may have files open.
     pub path: PathBuf,
     pub file_length: u64,
     pub offset: u64,
     pub length: u64,
 }
 
-/// A segment that reaches past the end of its file is zero there, as in libhdf5's external storage.
+/// A segment that reaches past the end of its file reads as zeros there, as in libhdf5's external storage.
 pub(crate) struct Joined(pub Vec<Segment>);
 
 impl Source for Joined {

@@ -7,7 +7,7 @@ use same_file::Handle;
 
 use crate::error::{Result, bail, ensure};
 
-/// How often a file may be replaced between our opening and our locking it.
+/// How often to try again if another writer replaces the file after it is opened and before it is locked.
 const MOST_TRIES: usize = 8;
 
 /// An open file, locked until this is dropped. On a file system without locks it is only open.
@@ -21,7 +21,7 @@ impl Lock {
     pub(crate) fn exclusive(path: &Path) -> Result<Self> {
         let path = std::path::absolute(path)?;
         for _ in 0..MOST_TRIES {
-            ensure!(fs::metadata(&path)?.is_file(), Io, "this is not a regular file, so nothing is added to it");
+            ensure!(fs::metadata(&path)?.is_file(), Io, "this is not a regular file, so nothing can be added to it");
             let file = fs::File::options().read(true).write(true).open(&path)?;
             if let Err(TryLockError::WouldBlock) = file.try_lock() {
                 bail!(Locked, "the file is locked: another writer, or a program that uses libhdf5, has it open");
@@ -34,7 +34,7 @@ impl Lock {
         bail!(Locked, "another writer keeps replacing the file")
     }
 
-    /// For a file that is going to be replaced, if there is one: keeps out those whose changes would be lost with it.
+    /// Locks a file that is going to be replaced, if it exists. This keeps out writers, whose changes would be lost.
     pub(crate) fn shared(path: &Path) -> Result<Option<Self>> {
         let Some(Ok(file)) = path.is_file().then(|| fs::File::open(path)) else { return Ok(None) };
         if let Err(TryLockError::WouldBlock) = file.try_lock_shared() {

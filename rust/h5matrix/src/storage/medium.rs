@@ -1,4 +1,4 @@
-//! Where a file's bytes are: on a local disk, in memory, or with the caller.
+//! A file's bytes and their length, wherever they are: on a local disk, in memory, or behind a caller's source.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -15,17 +15,18 @@ use crate::error::{Result, ensure, error};
 pub(crate) struct Medium {
     source: Box<dyn Source>,
     pub profile: SourceProfile,
+    /// All the bytes, if they are in memory.
     held: Option<Bytes>,
     local: Option<Arc<fs::File>>,
     first_stamp: Stamp,
     is_changing: AtomicBool,
     length: Length,
-    /// How many of the bytes are zeros that nothing stores.
-    made_up: u64,
+    /// How many bytes of external storage lie beyond the ends of their files, and read as zeros.
+    unstored: u64,
     identity: OnceLock<Identity>,
 }
 
-/// What tells that a file has been written to.
+/// The length and modification time of a file. A different stamp shows that it has been written to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Stamp {
     length: u64,
@@ -95,10 +96,10 @@ impl Source for InMemory {
 
 impl Medium {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        // Opening a pipe would wait for ever, so the kind is asked first.
+        // Opening a pipe would block, so the type of the file is checked first.
         let kind = fs::metadata(path)?.file_type();
         ensure!(!kind.is_dir(), NotHdf5, "this is a folder, not a file");
-        ensure!(kind.is_file(), Io, "this is not a regular file, so it cannot be read at any position");
+        ensure!(kind.is_file(), Io, "this is not a regular file, so it does not allow random access");
         Self::local(fs::File::open(path)?)
     }
 
@@ -127,7 +128,7 @@ impl Medium {
             first_stamp,
             is_changing,
             length,
-            made_up: 0,
+            unstored: 0,
             identity: OnceLock::new(),
         }
     }
@@ -136,7 +137,7 @@ impl Medium {
     pub(crate) fn joined(segments: Vec<Segment>) -> Result<Self> {
         let stored = segments.iter().fold(0, |sum, part| part.length.min(part.file_length).saturating_add(sum));
         let medium = Self::new(Box::new(Joined(segments)))?;
-        Ok(Self { made_up: medium.length().saturating_sub(stored), ..medium })
+        Ok(Self { unstored: medium.length().saturating_sub(stored), ..medium })
     }
 
     pub(crate) fn identity(&self) -> Result<Identity> {
@@ -144,8 +145,9 @@ impl Medium {
         Ok(*self.identity.get_or_init(|| now))
     }
 
+    /// The length without the zeros that no file stores.
     pub(crate) fn stored_length(&self) -> u64 {
-        self.length().saturating_sub(self.made_up)
+        self.length().saturating_sub(self.unstored)
     }
 
     /// All the bytes, if they are in memory and so need no fetching.
@@ -161,7 +163,8 @@ impl Medium {
         self.length.clone()
     }
 
-    /// Gives a source of unknown length the one that the file states, if its last byte is there: limits rest on it.
+    /// Gives a source of unknown length the one that the superblock states. The limits depend on the length, so its
+    /// last byte must really exist.
     pub(crate) fn assume_length(&self, length: u64) -> Result<()> {
         if self.length() == UNKNOWN {
             self.read_at(length.saturating_sub(1), &mut [0])?;
@@ -218,14 +221,14 @@ impl Medium {
         length
     }
 
-    /// The range, once it is known to lie inside the file. This comes before any allocation for it.
+    /// Checks that a range lies inside the file. Call this before allocating a buffer for the range.
     pub(crate) fn range(&self, offset: u64, length: u64) -> Result<Range<u64>> {
         let end = offset.saturating_add(length);
         let known = Some(self.length()).filter(|&known| end <= known).map_or_else(|| self.measure(), Ok)?;
         if end > known || end == u64::MAX {
             return Err(error!(
                 Truncated,
-                "{length} bytes at byte {offset} lie beyond the file's {known} (file truncated?)"
+                "{length} bytes at byte {offset} lie beyond the file's {known} bytes (file truncated?)"
             ));
         }
         Ok(offset..end)

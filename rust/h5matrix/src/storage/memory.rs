@@ -17,7 +17,7 @@ pub(crate) fn check_fits(count: u64, element_size: usize) -> Result<()> {
     if bytes < 1 << 24 || bytes <= super::capacity::memory() { Ok(()) } else { Err(too_large(count, element_size)) }
 }
 
-/// A vector of zeros. Large ones are asked to use huge pages, which makes their first touch far cheaper.
+/// A vector of zeros. A large one asks for huge pages, so that filling it causes far fewer page faults.
 pub fn zeroed<T: Zeroable>(count: u64) -> Result<Vec<T>> {
     check_fits(count, size_of::<T>())?;
     let mut values = usize::try_from(count)
@@ -66,7 +66,7 @@ fn advise_huge_pages<T>(_: &mut [T]) {}
 pub(crate) struct Scratch(Vec<u8>);
 
 impl Scratch {
-    /// The first `length` bytes. What they hold is kept only if the buffer did not have to grow.
+    /// The first `length` bytes. Their content is lost if the buffer has to grow.
     pub(crate) fn take(&mut self, length: usize) -> Result<&mut [u8]> {
         let needed = length.saturating_add(PAGE);
         if self.0.len() < needed {
@@ -82,7 +82,7 @@ impl Scratch {
         self.0.get(self.0.as_ptr().align_offset(PAGE)..).unwrap_or_default()
     }
 
-    /// The memory held.
+    /// The bytes allocated.
     pub(crate) fn capacity(&self) -> usize {
         self.0.len()
     }

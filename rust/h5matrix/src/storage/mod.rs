@@ -1,4 +1,4 @@
-//! Positional reads, sinks, memory, and every call that depends on the operating system.
+//! Reading and writing at a position, caches, allocation, and every other call that depends on the operating system.
 
 mod block_cache;
 pub(crate) mod capacity;

@@ -1,4 +1,4 @@
-//! Reads and writes at a position, which threads can share because no cursor is involved.
+//! Reads and writes at a position, which do not rely on the file pointer, so that threads can share a file.
 
 use std::{fs::File, io};
 
@@ -12,7 +12,7 @@ pub(crate) fn write_all_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result
     std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
 }
 
-/// Finding room for a long write at once is cheaper than page by page. A refusal only costs speed.
+/// Allocating the disk space for a long write at once is cheaper than page by page. A failure only costs speed.
 #[cfg(target_os = "linux")]
 pub(crate) fn preallocate(file: &File, offset: u64, length: u64) {
     let _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), offset, length);
@@ -31,7 +31,7 @@ pub(crate) fn write_all_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result
     io::Write::write_all(&mut At { file, offset }, bytes)
 }
 
-/// Windows has only the calls that may stop short; as `Read` and `Write` they get the standard retry loops.
+/// Windows has only calls that may transfer fewer bytes than asked. `Read` and `Write` add the loops around them.
 #[cfg(windows)]
 struct At<'a> {
     file: &'a File,

@@ -26,7 +26,7 @@ impl Replacement {
             Io,
             "this is not a regular file, so it is not replaced"
         );
-        // Opening it here rather than through the crate gives the usual permissions instead of private ones.
+        // `tempfile` would create the file readable by its owner alone. Opening it here gives the usual permissions.
         let (file, temporary) = tempfile::Builder::new()
             .prefix(".h5matrix-")
             .suffix(".tmp")
@@ -40,7 +40,7 @@ impl Replacement {
         Ok((Self { temporary, destination }, file))
     }
 
-    /// Renames the file into place. With `sync`, content and name are on the disk when this returns.
+    /// Renames the file into place. With `sync`, its content and its name are on the disk when this returns.
     pub fn finish(self, file: &fs::File, sync: bool) -> Result<()> {
         self.finish_on(&SystemDisk, file, sync)
     }

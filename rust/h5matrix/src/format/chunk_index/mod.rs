@@ -1,4 +1,4 @@
-//! The six ways in which a file says where a dataset's chunks are.
+//! The six kinds of chunk index, which map the position of a chunk in its dataset to its address in the file.
 
 mod extensible_array;
 mod fixed_array;
@@ -112,7 +112,7 @@ impl ChunkLayout {
     }
 }
 
-/// What an array holds from some slot on.
+/// What a fixed or extensible array holds from some slot on. Each possible chunk has one slot.
 enum Slots {
     /// Nothing was written before this slot.
     EmptyUntil(u64),

@@ -27,7 +27,7 @@ pub(super) fn search_btree1(search: &mut Search<'_>, root: u64) -> Result<()> {
         |first, next| Ok(wanted.any_between(&mut on_grid(first), next.map(on_grid).as_deref())),
         |key, address| {
             let is_aligned = numbers(&key[8..]).zip(shape).all(|(at, chunk)| at % chunk == 0);
-            ensure!(is_aligned, Corrupt, "the chunk at byte {address} lies off the grid");
+            ensure!(is_aligned, Corrupt, "the chunk at byte {address} does not start at a multiple of the chunk shape");
             search.offer(&on_grid(key), address, LittleEndian::read_u32(key).into(), LittleEndian::read_u32(&key[4..]))
         },
     )

@@ -57,7 +57,7 @@ impl Wanted {
             .all(|later| self.at_or_after(later, 0).map(|first| coordinates[later] = first).is_some())
     }
 
-    /// Whether a wanted chunk lies from `first` to `last`, both included. `first` is used up.
+    /// Whether a wanted chunk lies from `first` to `last`, both included. `first` is overwritten.
     pub(super) fn any_between(&self, first: &mut [u64], last: Option<&[u64]>) -> bool {
         self.advance(first) && last.is_none_or(|last| *first <= *last)
     }

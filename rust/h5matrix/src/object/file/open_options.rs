@@ -56,8 +56,10 @@ impl OpenOptions {
         self
     }
 
-    /// How many times its own size a file may inflate to in one read: 100,000 by default. It may always decode 256
-    /// MiB, and give as many cells that were never written as fit in memory, or 1 TiB of them in blocks.
+    /// The bytes that one read may produce, as a multiple of the file's size: 100,000 by default.
+    ///
+    /// However small the file is, a read may decode 256 MiB. It may also give as many elements that were never written
+    /// as fit in memory, and a pass in blocks may give 1 TiB of them.
     #[must_use]
     pub fn max_expansion(mut self, times: u64) -> Self {
         self.limits.expansion = times;
