@@ -68,6 +68,17 @@ def test_equal_addresses_in_two_files_are_different_objects(out, source, target)
     assert targets(target, "holders") == {None}
 
 
+def test_a_copy_that_was_replaced_is_no_target(out, source, target):
+    with h5py.File(source, "w") as file:
+        add_references(file)
+    out.create(target)
+    out.set_replace(True)
+    for name in ["holders", "x", "x"]:
+        out.copy(source, name, name)
+    out.commit()
+    assert targets(target, "holders") == {"/x"}
+
+
 def test_a_copy_that_failed_is_no_target(out, source, target):
     with h5py.File(source, "w") as file:
         add_references(file)
@@ -104,6 +115,13 @@ def test_a_copied_mat_file_loads(h5matrix, tmp_path):
     loaded = hdf5storage.loadmat(str(target))
     assert np.array_equal(loaded["A"], X) and loaded["cell"][1] == "text"
     assert target.read_bytes().startswith(b"MATLAB 7.3")
+
+
+def test_the_cells_of_a_mat_file_are_not_replaced_by_those_of_another(h5matrix, tmp_path):
+    for name in "ab":
+        hdf5storage.savemat(str(tmp_path / f"{name}.mat"), {name: np.array([X[0], name], object)})
+    refusal = h5matrix("copy", "--replace", tmp_path / "b.mat", "/", tmp_path / "a.mat", "/", status=1).stderr
+    assert 'both are MAT files with a group "#refs#", which "a" may need' in refusal
 
 
 def test_a_group_becomes_the_root(h5matrix, source, target):

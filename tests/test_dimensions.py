@@ -257,3 +257,92 @@ def test_plain_dimension_scales_keep_what_can_be_kept(out, tmp_path):
         assert [scale.name for scale in axes[0].values()] == ["/axes/hours"] and len(axes[1]) == 0
         axes[0].detach_scale(file["axes/hours"])
         assert "REFERENCE_LIST" not in file["axes/hours"].attrs
+
+
+def test_a_scale_without_a_number_is_numbered_among_those_of_netcdf(h5matrix, a, source):
+    with h5py.File(source, "w") as file:
+        file.create_dataset("z", data=np.arange(7)).make_scale("z")
+    h5matrix("copy", source, "/z", a, "/z")
+    assert variables(a)["z"] == "z" and values(a, "z") == list(range(7))
+
+
+def test_a_coordinate_variable_of_two_axes_can_be_replaced_by_a_copy(h5matrix, a, b):
+    with netCDF4.Dataset(a, "a") as file:
+        file.createDimension("station", 5)
+        file.createVariable("station", "i4", ("station", "x"))[:] = 1
+        file.createVariable("height", "i4", ("station",))[:] = 2
+    b.write_bytes(a.read_bytes())
+    before = variables(a)
+    h5matrix("copy", "--replace", b, "/station", a, "/station")
+    assert variables(a) == before
+
+
+def test_a_coordinate_variable_can_be_replaced_by_one_of_its_variables(h5matrix, a):
+    with netCDF4.Dataset(a, "a") as file:
+        file.createVariable("q", "i4", ("x",))[:] = [4, 5, 6]
+    before = variables(a)
+    h5matrix("copy", "--replace", a, "/q", a, "/x")
+    assert variables(a) == before and values(a, "x") == [4, 5, 6]
+
+
+def test_a_copy_with_other_dimensions_does_not_take_those_of_what_it_replaces(h5matrix, a, b):
+    for path, order in [(a, ("lat", "lon")), (b, ("lon", "lat"))]:
+        with netCDF4.Dataset(path, "w") as file:
+            for name in order:
+                file.createDimension(name, 3)
+            file.createVariable("v", "f8", order)[:] = V[:3]
+    assert DROPPED in h5matrix("copy", "--replace", b, "/v", a, "/v").stderr
+    with h5py.File(a) as file:
+        assert "DIMENSION_LIST" not in file["v"].attrs
+    assert_both_sides_agree(a)
+
+
+@pytest.fixture
+def classic(b):
+    with netCDF4.Dataset(b, "w", format="NETCDF4_CLASSIC") as file:
+        file.createDimension("p", 2)
+        file.createVariable("p", "f8", ("p",))[:] = [1, 2]
+    return b
+
+
+@pytest.mark.parametrize("name, model", [("g/y", "NETCDF4_CLASSIC"), ("g", "NETCDF4"), ("/", "NETCDF4")])
+def test_a_classic_file_takes_dimensions(h5matrix, a, classic, name, model):
+    h5matrix("copy", a, name, classic, name.removeprefix("g/"))
+    assert {"p", "y" if name == "g/y" else "g/y"} <= set(variables(classic))
+    with netCDF4.Dataset(classic) as file:
+        assert file.data_model == model
+
+
+def test_a_classic_file_merged_into_another_does_not_hide_its_groups(h5matrix, a, classic):
+    before = variables(a)
+    h5matrix("copy", classic, "/", a, "/")
+    assert variables(a) == before | {"p": "p"}
+
+
+def test_variables_of_an_unlimited_dimension_may_differ_in_length(out, a):
+    before = variables(a)
+    out.append(a)
+    out.write("u", np.ones((6, 2)), replace=True)
+    for length in [3, 5]:
+        out.write("t", np.arange(length), replace=True)
+    out.commit()
+    assert variables(a) == before and values(a, "t") == [0, 1, 2, 3, 4, None]
+
+
+def test_a_copy_that_cannot_grow_warns_when_it_replaces_one_that_can(h5matrix, a, source):
+    with h5py.File(source, "w") as file:
+        file["t"] = T
+    assert "/t: it has no unlimited axis" in h5matrix("copy", "--replace", source, "/t", a, "/t").stderr
+
+
+def test_a_dimension_that_would_move_out_of_reach_is_not_replaced(out, a):
+    with h5py.File(a, "r+") as file:
+        file["g/alias"] = file["x"]
+    out.append(a)
+    out.write("x", X, replace=True)
+    with pytest.raises(WriterError, match="/v: its dimension would keep only the name /g/alias"):
+        out.commit()
+
+
+def test_a_dimension_that_hides_another_is_warned_of(h5matrix, a):
+    assert "/g/w: its dimension /x is hidden by /g/x" in h5matrix("copy", a, "/t", a, "/g/x").stderr

@@ -1,5 +1,7 @@
 //! At the commit, rewrites the references whose targets had not been copied when they were.
 
+use std::collections::HashSet;
+
 use super::Ledger;
 use super::elements::{Carrier, Targets};
 use super::ledger::Referrer;
@@ -10,18 +12,20 @@ use crate::format::datatype::Datatype;
 use crate::format::global_heap::NewGlobalHeap;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::pipeline::Output;
-use crate::writer::tree::Tree;
+use crate::writer::tree::{Tree, displaced};
 
-/// Leads a placeholder to the first copy of what it stands for, or else nowhere.
+/// Leads a placeholder to a copy of what it stands for, if there is any: the first that has not been replaced.
 struct Settled<'a> {
     ledger: &'a Ledger,
+    replaced: &'a HashSet<u64>,
     nulled: u64,
 }
 
 impl Targets for Settled<'_> {
     fn translate(&mut self, address: u64) -> Result<Option<u64>> {
         let Some(original) = self.ledger.awaited_at(address) else { return Ok(Some(address)) };
-        let copy = self.ledger.copies_of(original).first().copied();
+        let copies = self.ledger.copies_of(original);
+        let copy = copies.iter().find(|copy| !self.replaced.contains(copy)).or(copies.last()).copied();
         self.nulled += u64::from(copy.is_none());
         Ok(copy)
     }
@@ -34,10 +38,15 @@ pub(in crate::writer) fn replace_placeholders(
     heap: &mut NewGlobalHeap,
     output: &Output,
 ) -> Result<()> {
+    if ledger.referrers.is_empty() {
+        return Ok(());
+    }
+    let displaced = displaced(tree, |_, _| true)?;
+    let replaced = &displaced.iter().filter_map(|old| Some(tree.nodes[old.node].header()?.address)).collect();
     for Referrer { address, label, parts } in &ledger.referrers {
         let node = tree.load(*address, None)?;
         let (Some(mut header), file) = (tree.nodes[node].header().cloned(), tree.file()?) else { continue };
-        let mut carrier = Carrier::new(file, output, heap, Settled { ledger, nulled: 0 });
+        let mut carrier = Carrier::new(file, output, heap, Settled { ledger, replaced, nulled: 0 });
         if parts.contains(&None) {
             carrier.rewrite_elements(&mut header)?;
         }

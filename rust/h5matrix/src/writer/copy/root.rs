@@ -1,17 +1,20 @@
 //! Copies a group to the root, which cannot be given a new link as any other copy is.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, group, text};
 use crate::object::Object;
 use crate::pipeline::Output;
+use crate::writer::scales::CLASSIC_MARK;
 use crate::writer::tree::{Member, ROOT, Tree};
 use crate::writer::{FIRST_DATA_ADDRESS, Writer};
 
 const PIECE_BYTES: u64 = 1 << 20;
+/// The group in which a MAT file keeps the contents of all its cells and structs.
+const MATLAB_CONTENTS: &str = "#refs#";
 
 impl Writer {
     pub(super) fn copy_to_root(&mut self, source: &Object) -> Result<()> {
@@ -23,7 +26,15 @@ impl Writer {
         })?;
         if !is_blank {
             return self.change("/", |writer, output| {
+                writer.open_for_reading(output)?;
+                let is_classic =
+                    |all: Vec<AttributeMessage>| all.iter().any(|attribute| attribute.name == CLASSIC_MARK);
+                let was_classic = is_classic(writer.tree.attributes(ROOT)?);
                 writer.merge_into_root(output, source)?;
+                // The mark would hide the other file's groups from netCDF.
+                if was_classic != is_classic(attributes(file, header, None)?) {
+                    writer.tree.change_attribute(ROOT, CLASSIC_MARK.into(), None);
+                }
                 if user_block > 0 {
                     log::warn!(
                         "{}: its user block is left out, since the copy is not a new file",
@@ -54,6 +65,17 @@ impl Writer {
         };
         let (links, mut attributes) =
             listed((source.container(), &source.header)).map_err(|error| source.blame(error).within("copying"))?;
+        let names: HashSet<_> = links.iter().map(|link| &link.name[..]).collect();
+        if names.contains(MATLAB_CONTENTS.as_bytes()) && self.tree.member(ROOT, MATLAB_CONTENTS.as_bytes())?.is_some() {
+            let staying = self.tree.members(ROOT)?.into_iter().find(|(name, _)| !names.contains(&name[..]));
+            if let Some((name, _)) = staying {
+                bail!(
+                    AlreadyExists,
+                    "both are MAT files with a group {MATLAB_CONTENTS:?}, which {:?} may need",
+                    text(&name)
+                );
+            }
+        }
         if !self.replaces {
             for link in &links {
                 let is_free = self.tree.member(ROOT, &link.name)?.is_none();

@@ -1,47 +1,14 @@
-//! Decides which scales each dataset has after the commit, and lists it with those scales.
+//! Attaches copies to the scales of this file, and lists each dataset with its scales.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::attributes::Dimensions;
 use super::{Census, Entry};
-use crate::error::{Result, error};
-use crate::matrix::conventions::netcdf;
 use crate::writer::copy::Original;
 
 impl Census<'_> {
-    pub(super) fn mend_attachments(&mut self) -> Result<()> {
-        self.pass_on_scales();
-        // A scale of several axes stops being one if it loses any of them, which its own users must then learn.
-        while self.resolve_copies() {}
-        self.pass_on_axes();
-        self.follow_replacements()?;
-        self.list_users();
-        Ok(())
-    }
-
-    fn warn(&self, entry: &Entry, message: &str) {
-        log::warn!("{}: {}: {message}", self.file_name, self.places.path(entry.node));
-    }
-
-    /// Makes a dataset that replaces a scale that scale, or forgets it as a successor if it cannot be one.
-    fn pass_on_scales(&mut self) {
-        for (old, successor) in self.replaced.values_mut().filter(|(old, _)| old.old.is_scale) {
-            let heir = successor.and_then(|address| self.live.get_mut(&address));
-            let Some(heir) = heir.filter(|heir| heir.shape.len() == old.shape.len() && heir.old.scales.is_none())
-            else {
-                *successor = None;
-                continue;
-            };
-            if !heir.new.is_scale {
-                let was_variable = |name: &bytes::Bytes| !name.starts_with(netcdf::PLACEHOLDER.as_bytes());
-                heir.new.name = old.old.name.clone().filter(was_variable).or(self.places.name(heir.node).cloned());
-            }
-            (heir.new.is_scale, heir.new.id, heir.is_affected) = (true, old.old.id.or(heir.new.id), true);
-        }
-    }
-
     /// Leads the attachments of copies to scales in this file. Says whether a dataset has stopped being a scale.
-    fn resolve_copies(&mut self) -> bool {
+    pub(super) fn resolve_copies(&mut self) -> bool {
         let copies = Vec::from_iter(self.live.iter().filter(|(_, entry)| entry.copied.is_some()).map(|(&at, _)| at));
         let mut has_lost_a_scale = false;
         for address in copies {
@@ -92,7 +59,7 @@ impl Census<'_> {
     }
 
     /// Says whether the dataset has stopped being a scale.
-    fn set_axes(&mut self, address: u64, axes: Vec<Vec<u64>>) -> bool {
+    pub(super) fn set_axes(&mut self, address: u64, axes: Vec<Vec<u64>>) -> bool {
         let Some(entry) = self.live.get_mut(&address).filter(|entry| entry.axes != axes) else { return false };
         entry.is_affected = true;
         if axes.iter().all(Vec::is_empty) {
@@ -106,70 +73,8 @@ impl Census<'_> {
         false
     }
 
-    /// Gives a dataset without scales those of the one that it replaces.
-    fn pass_on_axes(&mut self) {
-        for (old, successor) in self.replaced.values().filter(|(old, _)| old.axes.iter().any(|axis| !axis.is_empty())) {
-            let Some(heir) = successor.and_then(|address| self.live.get_mut(&address)) else { continue };
-            if heir.axes.is_empty() && heir.new.is_scale == old.old.is_scale {
-                (heir.new.scales, heir.new.axis_ids) = (old.old.scales.clone(), old.old.axis_ids.clone());
-                (heir.axes, heir.inherits_axes, heir.is_affected) = (old.axes.clone(), true, true);
-            }
-        }
-    }
-
-    /// Moves the users of each replaced scale to its successor, and refuses where that would not fit them.
-    fn follow_replacements(&mut self) -> Result<()> {
-        let predecessors: BTreeMap<_, _> =
-            self.replaced.values().filter_map(|(old, successor)| Some(((*successor)?, &old.shape))).collect();
-        let mut changes = Vec::new();
-        for (&address, user) in &self.live {
-            let old_shape = if user.inherits_axes { predecessors[&address] } else { &user.shape };
-            let follow = |axis: usize, scale: u64| {
-                let (old, successor) = match self.replaced.get(&scale) {
-                    Some((old, successor)) => (old, successor.ok_or(scale)?),
-                    None if user.inherits_axes => (self.live.get(&scale).ok_or(scale)?, scale),
-                    None => return Ok(scale),
-                };
-                let (length, extent) = (self.live[&successor].shape.first(), user.shape.get(axis));
-                let is_as_before = length == old.shape.first() && extent == old_shape.get(axis);
-                if user.shape.len() == old_shape.len() && (is_as_before || length == extent) {
-                    Ok(successor)
-                } else {
-                    Err(scale)
-                }
-            };
-            let of_axis =
-                |(axis, scales): (usize, &Vec<u64>)| scales.iter().map(|&scale| follow(axis, scale)).collect();
-            match user.axes.iter().enumerate().map(of_axis).collect::<Result<Vec<Vec<_>>, u64>>() {
-                Ok(axes) => changes.push((address, axes)),
-                Err(_) if user.inherits_axes && !user.new.is_scale => {
-                    self.warn(
-                        user,
-                        "the dimension scales of the dataset that it replaces do not fit it, and are dropped",
-                    );
-                    changes.push((address, Vec::new()));
-                }
-                Err(scale) => {
-                    let length = self.replaced.get(&scale).and_then(|(old, _)| old.shape.first());
-                    let length = length.map_or(String::new(), |length| format!(" of length {length}"));
-                    let misfit = error!(
-                        InvalidArgument,
-                        "its dimension scale{length} would be replaced by something that does not fit the shape {:?}; \
-                         keep the scale's shape, or replace this dataset too",
-                        user.shape
-                    );
-                    return Err(misfit.in_object(self.places.path(user.node)));
-                }
-            }
-        }
-        for (address, axes) in changes {
-            self.set_axes(address, axes);
-        }
-        Ok(())
-    }
-
     /// Gives each scale that the commit has a part in the list of its users.
-    fn list_users(&mut self) {
+    pub(super) fn list_users(&mut self) {
         let (mut users, mut affected) = (BTreeMap::<u64, Vec<(u64, i32)>>::new(), BTreeSet::new());
         for (&address, entry) in &self.live {
             for (axis, scales) in (0..).zip(entry.new.scales.iter().flatten()) {

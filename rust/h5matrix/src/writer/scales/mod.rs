@@ -6,17 +6,19 @@
 
 mod attachments;
 mod attributes;
+mod netcdf_rules;
 mod numbering;
-mod places;
+mod succession;
 
 use std::collections::BTreeMap;
 
 use self::attributes::Dimensions;
 pub(super) use self::attributes::is_about_dimensions;
-use self::places::Places;
+pub(super) use self::netcdf_rules::CLASSIC_MARK;
 use super::copy::{Ledger, Provenance};
-use super::tree::Tree;
+use super::tree::{Places, Tree, displaced};
 use crate::error::Result;
+use crate::format::dataspace::Dataspace;
 use crate::format::global_heap::NewGlobalHeap;
 use crate::pipeline::Output;
 
@@ -24,6 +26,7 @@ use crate::pipeline::Output;
 struct Entry {
     node: usize,
     shape: Vec<u64>,
+    is_unlimited: Vec<bool>,
     /// What its attributes say, and what they shall say.
     old: Dimensions,
     new: Dimensions,
@@ -32,6 +35,8 @@ struct Entry {
     copied: Option<Provenance>,
     /// Whether `axes` came from a dataset that this one replaces.
     inherits_axes: bool,
+    /// Whether it is a scale that took its number from the one that it replaces.
+    inherits_id: bool,
     /// Whether the commit has a part in its attachments. Other datasets are left as they are, right or wrong.
     is_affected: bool,
 }
@@ -46,11 +51,21 @@ struct Census<'a> {
     replaced: BTreeMap<u64, (Entry, Option<u64>)>,
 }
 
+impl Census<'_> {
+    fn warn(&self, entry: &Entry, message: &str) {
+        log::warn!("{}: {}: {message}", self.file_name, self.places.path(entry.node));
+    }
+}
+
 /// Which axes of the dataset at `path` are unlimited, if it is a scale or has any. A dataset that replaces it needs the
 /// same, or netCDF could not go on adding records.
 pub(super) fn unlimited_axes(tree: &mut Tree, path: &str) -> Option<Vec<bool>> {
-    let node = tree.lookup(path).ok()?.filter(|&node| has_dimensions(tree, node))?;
-    Some(tree.dataspace(node)?.max_shape.iter().map(Option::is_none).collect())
+    let node = tree.first_at(path).ok()?.filter(|&node| has_dimensions(tree, node))?;
+    tree.dataspace(node).as_ref().map(unlimited)
+}
+
+fn unlimited(space: &Dataspace) -> Vec<bool> {
+    space.max_shape.iter().map(Option::is_none).collect()
 }
 
 fn has_dimensions(tree: &Tree, node: usize) -> bool {
@@ -64,7 +79,7 @@ pub(super) fn keep_true(
     heap: &mut NewGlobalHeap,
     output: &Output,
 ) -> Result<()> {
-    let displaced = places::displaced(tree, has_dimensions)?;
+    let displaced = displaced(tree, has_dimensions)?;
     if displaced.is_empty() && ledger.with_dimensions.is_empty() {
         return Ok(());
     }
@@ -86,8 +101,17 @@ pub(super) fn keep_true(
     }
 
     census.follow_numbers();
-    census.renumber_copies();
-    census.mend_attachments()?;
+    census.pass_on_scales();
+    // A scale of several axes stops being one if it loses any of them, which its own users must then learn.
+    while census.resolve_copies() {}
+    census.pass_on_axes();
+    census.follow_replacements()?;
+    census.list_users();
+
+    census.check_reach(displaced.iter().map(|displaced| displaced.node))?;
+    census.warn_of_hidden_dimensions();
+    let is_classic = census.stays_classic(tree)?;
+    census.number_copies(is_classic);
     census.number_axes();
     for entry in census.live.values().filter(|entry| entry.new != entry.old) {
         tree.nodes[entry.node].path = Some(census.places.path(entry.node));
@@ -105,7 +129,17 @@ fn entry(tree: &mut Tree, ledger: &Ledger, node: usize, mut output: &Output) -> 
     let old = Dimensions::decode(tree.file()?, &tree.attributes(node).unwrap_or_default());
     let copied = ledger.with_dimensions.get(&address).copied();
     let (axes, new) = (old.scales.clone().unwrap_or_default(), old.clone());
-    let entry =
-        Entry { node, shape: space.shape, old, new, axes, copied, inherits_axes: false, is_affected: copied.is_some() };
+    let entry = Entry {
+        node,
+        is_unlimited: unlimited(&space),
+        shape: space.shape,
+        old,
+        new,
+        axes,
+        copied,
+        inherits_axes: false,
+        inherits_id: false,
+        is_affected: copied.is_some(),
+    };
     Ok(Some((address, entry)))
 }

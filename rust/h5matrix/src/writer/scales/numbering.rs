@@ -40,22 +40,28 @@ impl Census<'_> {
         }
     }
 
-    /// Gives a new number to each copied dimension whose own is taken.
-    pub(super) fn renumber_copies(&mut self) {
-        let replaced = self.replaced.values().map(|(entry, _)| entry);
-        let scales = Vec::from_iter(self.live.values().chain(replaced).filter(|entry| entry.old.is_scale));
-        let mut highest = scales.iter().filter_map(|scale| scale.old.id).max().unwrap_or(0);
-        let is_there = |scale: &&&Entry| scale.copied.is_none() || !self.places.has(scale.node);
-        let mut taken: HashSet<_> = scales.iter().filter(is_there).filter_map(|scale| scale.old.id).collect();
+    /// Numbers the copied dimensions apart from those that the file has. The classic model allows no gaps.
+    pub(super) fn number_copies(&mut self, is_classic: bool) {
+        let scales = self.live.values_mut().filter(|entry| entry.new.is_scale);
+        let (mut copies, others): (Vec<_>, Vec<_>) =
+            scales.partition(|scale| scale.copied.is_some() && !scale.inherits_id);
+        let call = |scale: &Entry| scale.copied.map(|copied| copied.call);
+        copies.sort_by_key(|scale| (call(scale), scale.new.id));
+        let Some(mut highest) = copies.iter().chain(&others).filter_map(|scale| scale.new.id).max() else { return };
+        let is_one_copy = others.is_empty() && copies.iter().all(|scale| call(scale) == call(copies[0]));
+        if is_one_copy && (!is_classic || copies.iter().any(|scale| scale.new.id.is_none())) {
+            return;
+        }
+        let mut taken: HashSet<_> = others.iter().filter_map(|scale| scale.new.id).collect();
+        let count = |count: usize| i32::try_from(count).unwrap_or(i32::MAX);
         // netCDF gives a scale without a number the next after the highest that it has met, so room is left for those.
-        let unnumbered = Vec::from_iter(scales.iter().filter(|scale| scale.old.id.is_none()).map(|scale| scale.copied));
-        let step = i32::try_from(unnumbered.len() + 1).unwrap_or(i32::MAX);
-        let calls_of_unnumbered: HashSet<_> =
-            unnumbered.iter().map(|copied| copied.map(|copied| copied.call)).collect();
-        for scale in self.live.values_mut() {
-            let (Some(id), Some(copied)) = (scale.old.id, scale.copied) else { continue };
-            if !taken.insert(id) || calls_of_unnumbered.iter().any(|&call| call != Some(copied.call)) {
-                highest = highest.saturating_add(step);
+        let unnumbered = count(others.iter().filter(|scale| scale.new.id.is_none()).count());
+        let mut consecutive = count(others.len())..i32::MAX;
+        for scale in copies {
+            if is_classic {
+                scale.new.id = consecutive.find(|id| !taken.contains(id));
+            } else if unnumbered > 0 || !scale.new.id.is_some_and(|id| taken.insert(id)) {
+                highest = highest.saturating_add(unnumbered).saturating_add(1);
                 scale.new.id = Some(highest);
             }
         }

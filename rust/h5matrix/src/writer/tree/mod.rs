@@ -1,6 +1,7 @@
 //! What a writer has been asked to add and change, until the commit writes the headers.
 
 mod paths;
+mod places;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub(super) use self::paths::{New, names};
+pub(super) use self::places::{Places, displaced};
 use super::OpenDataset;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::format::attribute::{AttributeMessage, attributes};
@@ -28,8 +30,8 @@ pub(super) struct Tree {
     pub by_address: HashMap<u64, usize>,
     /// How many links and attributes were given, which numbers them in the order of their creation.
     given: u64,
-    /// What names led to before they were given anew, each with its group.
-    pub displaced: Vec<(usize, Bytes, Member)>,
+    /// By group and name: what a name led to before it was given anew, oldest first.
+    displaced: BTreeMap<(usize, Bytes), Vec<Member>>,
 }
 
 /// An object, and the links and attributes that it gains. They take the place of any with the same names.
@@ -93,13 +95,18 @@ impl Tree {
     /// For a new file.
     pub(super) fn new() -> Self {
         let root = Node::new(Body::Group { is_ordered: false });
-        Self { nodes: vec![root], file: None, by_address: HashMap::new(), given: 0, displaced: Vec::new() }
+        Self { nodes: vec![root], file: None, by_address: HashMap::new(), given: 0, displaced: BTreeMap::new() }
     }
 
     pub(super) fn of(file: Container) -> Result<Self> {
         let root = file.superblock.root;
-        let mut tree =
-            Self { nodes: Vec::new(), file: Some(file), by_address: HashMap::new(), given: 0, displaced: Vec::new() };
+        let mut tree = Self {
+            nodes: Vec::new(),
+            file: Some(file),
+            by_address: HashMap::new(),
+            given: 0,
+            displaced: BTreeMap::new(),
+        };
         tree.load(root, None)?;
         ensure!(tree.nodes[0].is_group(), Corrupt, "the root is not a group");
         Ok(tree)
@@ -129,7 +136,7 @@ impl Tree {
         let header = ObjectHeader::read(self.file()?, address)?;
         for link in group::links(self.file()?, &header)? {
             if let Some((_, old)) = self.nodes[ROOT].links.remove(&link.name) {
-                self.displaced.push((ROOT, link.name, old));
+                self.displaced.entry((ROOT, link.name)).or_default().push(old);
             }
         }
         for attribute in attributes(self.file()?, &header, None)? {
@@ -184,7 +191,9 @@ impl Tree {
 
     /// Gives a name in `group` to `member`, in place of whatever has it.
     pub(super) fn link(&mut self, group: usize, name: Bytes, member: Member) -> Result<()> {
-        self.displaced.extend(self.member(group, &name)?.map(|old| (group, name.clone(), old)));
+        if let Some(old) = self.member(group, &name)? {
+            self.displaced.entry((group, name.clone())).or_default().push(old);
+        }
         self.given += 1;
         self.nodes[group].links.insert(name, (self.given, member));
         Ok(())

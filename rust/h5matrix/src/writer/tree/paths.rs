@@ -65,6 +65,17 @@ impl Tree {
         self.descend(&names).map(|(node, depth)| (depth == names.len()).then_some(node))
     }
 
+    /// The object that the name `path` was first given to, which may since have been replaced.
+    pub(in crate::writer) fn first_at(&mut self, path: &str) -> Result<Option<usize>> {
+        let (group, missing) = self.vacancy(path, true)?;
+        let [name] = missing[..] else { return Ok(None) };
+        let first = self.displaced.get(&(group, name.to_owned().into())).and_then(|members| members.first());
+        match first.map_or_else(|| self.member(group, name.as_bytes()), |member| Ok(Some(member.clone())))? {
+            Some(member) => self.node_of(group, &member),
+            None => Ok(None),
+        }
+    }
+
     pub(in crate::writer) fn has_group(&mut self, path: &str) -> bool {
         self.lookup(path).is_ok_and(|node| node.is_some_and(|node| self.nodes[node].is_group()))
     }
