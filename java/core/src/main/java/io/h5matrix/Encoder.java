@@ -2,6 +2,8 @@ package io.h5matrix;
 
 import io.h5matrix.H5Exception.Kind;
 import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -20,15 +22,14 @@ final class Encoder {
     void write(T item) throws E;
   }
 
-  private byte[] bytes = new byte[64];
-  private int size;
+  private ByteBuffer buffer = ByteBuffer.allocate(64).order(ByteOrder.LITTLE_ENDIAN);
 
   byte[] toBytes() {
-    return Arrays.copyOf(bytes, size);
+    return Arrays.copyOf(buffer.array(), buffer.position());
   }
 
   void writeTag(int tag) {
-    writeLittleEndian(tag, Byte.BYTES);
+    withRoomFor(Byte.BYTES).put((byte) tag);
   }
 
   void writeBoolean(boolean value) {
@@ -36,15 +37,15 @@ final class Encoder {
   }
 
   void writeInt(int value) {
-    writeLittleEndian(value, Integer.BYTES);
+    withRoomFor(Integer.BYTES).putInt(value);
   }
 
   void writeLong(long value) {
-    writeLittleEndian(value, Long.BYTES);
+    withRoomFor(Long.BYTES).putLong(value);
   }
 
   void writeDouble(double value) {
-    writeLong(Double.doubleToRawLongBits(value));
+    withRoomFor(Double.BYTES).putDouble(value);
   }
 
   /** Throws an {@link ArithmeticException} if the value exceeds 128 bits. */
@@ -55,9 +56,7 @@ final class Encoder {
 
   void writeBytes(byte[] values) {
     writeInt(values.length);
-    reserve(values.length);
-    System.arraycopy(values, 0, bytes, size, values.length);
-    size += values.length;
+    withRoomFor(values.length).put(values);
   }
 
   void writeString(String text) throws H5Exception {
@@ -140,17 +139,11 @@ final class Encoder {
     return encoded.toArray(byte[][]::new);
   }
 
-  private void writeLittleEndian(long value, int count) {
-    reserve(count);
-    for (int index = 0; index < count; index++) {
-      bytes[size + index] = (byte) (value >>> index * Byte.SIZE);
+  private ByteBuffer withRoomFor(int bytes) {
+    if (bytes > buffer.remaining()) {
+      int capacity = Math.max(Math.addExact(buffer.position(), bytes), 2 * buffer.capacity());
+      buffer = ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN).put(buffer.flip());
     }
-    size += count;
-  }
-
-  private void reserve(int more) {
-    if (more > bytes.length - size) {
-      bytes = Arrays.copyOf(bytes, Math.max(Math.addExact(size, more), 2 * bytes.length));
-    }
+    return buffer;
   }
 }

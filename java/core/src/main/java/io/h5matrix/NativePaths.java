@@ -19,7 +19,7 @@ final class NativePaths {
           Kind.UNSUPPORTED, path + ": the path is not on the default file system");
     }
     String text = path.toString();
-    if (File.separatorChar == '\\' || text.chars().allMatch(character -> character < 0x80)) {
+    if (File.separatorChar == '\\' || StandardCharsets.US_ASCII.newEncoder().canEncode(text)) {
       return Encoder.utf8(text);
     }
     // The text is the locale's reading of the bytes, and may have lost some. The URI has them all.
