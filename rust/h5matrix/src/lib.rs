@@ -64,5 +64,5 @@ pub use object::{
     SlabAxis, Value, Values, Walk,
 };
 pub use pipeline::ReadOptions;
-pub use storage::{Source, SourceProfile};
+pub use storage::{Source, SourceProfile, set_chunk_cache_bytes};
 pub use writer::{AttributeValue, RowWriter, TileWriter, WriteOptions, Writer};

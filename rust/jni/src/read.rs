@@ -18,6 +18,11 @@ use crate::streams::Channel;
 use crate::view::JavaView;
 use crate::wire::{OpenSetting, OpenedMatrix};
 
+pub(crate) fn set_chunk_cache_bytes(_: &mut Env, bytes: u64) -> Result<()> {
+    h5matrix::set_chunk_cache_bytes(bytes);
+    Ok(())
+}
+
 pub(crate) fn open_file(_: &mut Env, path: PathBuf, settings: Vec<OpenSetting>) -> Result<i64> {
     Ok(handles::add(File::open_with(path, &open_options(settings))?))
 }

@@ -11,7 +11,7 @@ const TYPES: [&str; 14] =
     ["<f8", "<f8", "<f8", ">f8", "<f4", ">f4", "<f2", ">f2", "i1", "u1", ">i2", "<u4", "<i8", ">u8"];
 
 /// Calls `check` with each dataset and its values.
-fn for_seeded_datasets(seed: u64, mut check: impl FnMut(&mut Random, &Dataset, &ArrayD<f64>)) {
+pub fn for_seeded_datasets(seed: u64, mut check: impl FnMut(&mut Random, &Dataset, &ArrayD<f64>)) {
     let (mut random, mut libhdf5, mut cases) = (Random::new(seed), Libhdf5::new(), Vec::new());
     for number in 0..160 {
         let shape = random.shape();

@@ -13,7 +13,7 @@ use super::symbol_table::Leaf;
 use super::{Cursor, Limits, Meter, Sizes, checksum};
 use crate::error::{Result, ensure};
 use crate::storage::memory::copied;
-use crate::storage::{BlockCache, Medium};
+use crate::storage::{BlockCache, FileChunks, Medium};
 
 /// The size of each cache of decoded structures. The source's profile sets that of the page cache.
 const CACHE_BYTES: usize = 16 << 20;
@@ -26,6 +26,7 @@ pub(crate) struct Container {
     pub medium: Medium,
     pub superblock: Superblock,
     pub limits: Limits,
+    pub chunks: FileChunks,
     /// Raw pages of the file, by offset.
     pages: BlockCache<u64, Bytes>,
     /// Verified structures, by address, length and kind.
@@ -55,6 +56,7 @@ impl Container {
             medium,
             superblock,
             limits,
+            chunks: FileChunks::new(),
             blocks: BlockCache::new(CACHE_BYTES),
             collections: BlockCache::new(CACHE_BYTES),
             last_leaf: Mutex::default(),

@@ -39,6 +39,10 @@ struct Band {
 impl RowCursor {
     /// A cursor that holds nothing yet.
     pub fn new(matrix: Matrix) -> Self {
+        if matrix.picks[0].as_range().is_none() {
+            // Bands of selected rows do not end at the edges of chunks.
+            matrix.object().container().chunks.expect_revisits();
+        }
         Self { matrix, band: None, faulty: 0..0 }
     }
 

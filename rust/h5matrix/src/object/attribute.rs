@@ -56,9 +56,8 @@ impl Object {
 
     /// The attribute of this name, if there is one.
     pub fn find_attribute(&self, name: &str) -> Result<Option<Attribute>> {
-        let found =
-            attributes(self.container(), &self.header, Some(name.as_bytes())).map_err(|error| self.blame(error))?;
-        found.first().map(|message| Attribute::new(self, message)).transpose()
+        let found = self.header.find_attribute(self.container(), name.as_bytes()).map_err(|error| self.blame(error))?;
+        found.map(|message| Attribute::new(self, &message)).transpose()
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) struct Medium {
 }
 
 /// The length and modification time of a file. A different stamp shows that it has been written to.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Stamp {
     length: u64,
     modified: Option<SystemTime>,
@@ -198,6 +198,11 @@ impl Medium {
             None if self.knows_length() || self.is_changing() => Ok(Stamp { length: self.measure()?, modified: None }),
             None => Ok(self.first_stamp),
         }
+    }
+
+    /// The stamp of a local file as it is now. Other sources are not asked, since that may take long.
+    pub(crate) fn local_stamp(&self) -> Result<Stamp> {
+        self.local.as_deref().map_or(Ok(self.first_stamp), Stamp::of)
     }
 
     /// The length as it is now.

@@ -2,6 +2,7 @@
 
 mod block_cache;
 pub(crate) mod capacity;
+mod chunk_cache;
 mod disk;
 mod fetch;
 mod file_name;
@@ -16,6 +17,8 @@ mod replacement;
 mod source;
 
 pub(crate) use block_cache::BlockCache;
+pub use chunk_cache::set_chunk_cache_bytes;
+pub(crate) use chunk_cache::{CachedChunk, ChunkKey, FileChunks, Visit};
 pub(crate) use disk::{Disk, SystemDisk};
 pub(crate) use fetch::Fetched;
 pub use file_name::path_from_bytes;

@@ -244,7 +244,8 @@ impl Dataset {
             _ if needed == 0 => (&file.medium, Placement::Unwritten),
             (DataLayout::Virtual(_), _) => return virtual_dataset::read(self, request),
             (DataLayout::Chunked(layout), _) => {
-                (&file.medium, Placement::Chunked { layout, space: &description.space, filters: &description.filters })
+                let Description { space, filters, .. } = &description.description;
+                (&file.medium, Placement::Chunked { dataset: self.address(), layout, space, filters })
             }
             (DataLayout::Compact(bytes), _) => {
                 own = Medium::memory(bytes.clone());

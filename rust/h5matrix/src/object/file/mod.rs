@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub use self::open_options::OpenOptions;
 use self::outside::Surroundings;
 pub(super) use self::outside::last_part;
-use super::hierarchy::LastGroup;
+use super::hierarchy::{LastGroup, OpenHeader};
 use super::{Dataset, Found, Group, Object};
 use crate::error::Result;
 use crate::format::object_header::ObjectHeader;
@@ -46,7 +46,7 @@ struct Shared {
     name: String,
     container: Container,
     surroundings: Surroundings,
-    root: Arc<ObjectHeader>,
+    root: Arc<OpenHeader>,
     last_group: Mutex<Option<LastGroup>>,
     /// The first path to each object, found when a reference first needs one.
     paths: OnceLock<HashMap<u64, String>>,
@@ -117,8 +117,9 @@ impl File {
     fn new(name: String, medium: Result<Medium>, surroundings: Surroundings, limits: Limits) -> Result<Self> {
         let open = || {
             let container = Container::open(medium?, limits)?;
-            let root =
-                ObjectHeader::read(&container, container.superblock.root).map_err(|error| error.in_object("/"))?;
+            let root = ObjectHeader::read(&container, container.superblock.root)
+                .map(OpenHeader::new)
+                .map_err(|error| error.in_object("/"))?;
             Ok::<_, crate::Error>((container, Arc::new(root)))
         };
         let (container, root) = open().map_err(|error| error.in_file(&name))?;

@@ -2,11 +2,13 @@
 
 mod group;
 mod node;
+mod open_header;
 mod path;
 mod walk;
 
 pub use group::{Group, Link, LinkTarget};
 pub use node::{Object, ObjectKind};
+pub(super) use open_header::OpenHeader;
 pub(super) use path::LastGroup;
 pub(crate) use path::{join, list_names};
 pub use walk::{Entry, Found, Walk};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Group;
+use super::{Group, OpenHeader};
 use crate::error::{Error, Result, error};
 use crate::format::Container;
 use crate::format::datatype::Datatype;
@@ -17,7 +17,7 @@ use crate::object::{Dataset, File};
 pub struct Object {
     pub(crate) file: File,
     pub(in crate::object) path: String,
-    pub(crate) header: Arc<ObjectHeader>,
+    pub(crate) header: Arc<OpenHeader>,
 }
 
 /// What an [`Object`] is.
@@ -54,7 +54,7 @@ fn kind_of(header: &ObjectHeader) -> Option<ObjectKind> {
 impl Object {
     pub(crate) fn at(file: &File, address: u64, path: String) -> Result<Self> {
         let header = ObjectHeader::read(file.container(), address).and_then(|header| match kind_of(&header) {
-            Some(_) => Ok(Arc::new(header)),
+            Some(_) => Ok(Arc::new(OpenHeader::new(header))),
             None => {
                 Err(error!(Corrupt, "object header at byte {address}: it is neither a group, a dataset nor a type"))
             }

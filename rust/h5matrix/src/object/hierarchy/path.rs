@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Group, Object, ObjectKind};
+use super::{Group, Object, ObjectKind, OpenHeader};
 use crate::error::{Result, bail, ensure};
 use crate::format::link::{Link, Target};
-use crate::format::object_header::ObjectHeader;
 use crate::format::{group, text};
 use crate::pipeline::parallel::lock;
 
@@ -39,7 +38,7 @@ fn names_reversed(path: &Bytes) -> impl Iterator<Item = Bytes> {
 pub(in crate::object) struct LastGroup {
     start: u64,
     path: String,
-    header: Arc<ObjectHeader>,
+    header: Arc<OpenHeader>,
 }
 
 pub(super) fn resolve(start: &Group, path: &str) -> Result<Object> {

@@ -5,6 +5,7 @@
 //! 3. [`tile`] converts the decoded elements while they are in the processor's cache, and puts them into the
 //!    [`Destination`].
 
+mod cached;
 mod destination;
 mod lane;
 mod memory;
@@ -18,6 +19,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use self::cached::CachedChunks;
 pub use self::destination::{Destination, Port};
 pub(crate) use self::memory::Memory;
 pub use self::options::ReadOptions;
@@ -30,7 +32,7 @@ use super::parallel::{Job, Tickets, lock, thread_count};
 use crate::element::{ElementType, Transform, count_non_zeros};
 use crate::error::{ErrorKind, Result};
 use crate::filter::{self, Filter};
-use crate::format::chunk_index::ChunkLayout;
+use crate::format::chunk_index::{Chunk, ChunkLayout};
 use crate::format::dataspace::Dataspace;
 use crate::format::{Container, Cost};
 use crate::storage::memory::{PAGE, Scratch};
@@ -70,6 +72,8 @@ pub(crate) enum Placement<'a> {
         offset: u64,
     },
     Chunked {
+        /// The address of the dataset's header.
+        dataset: u64,
         layout: &'a ChunkLayout,
         space: &'a Dataspace,
         filters: &'a [Filter],
@@ -140,22 +144,20 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     let Some(plan) = Plan::new(stored, request.axes, skips_unwritten, &meter)? else {
         return request.options.report(total, total).map(|()| 0);
     };
-    let reading = Reading { stored, request, plan: &plan, non_zeros: AtomicU64::new(0), torn: Mutex::default() };
-
     let pieces = plan.piece_count();
     let visited = pieces.saturating_mul(plan.piece_elements).min(total).saturating_mul(stored.element_size as u64);
     meter.charge(Cost::Visited, visited)?;
+    let cached = CachedChunks::look_up(stored, &plan)?;
+    let undecoded = plan.chunk_count() - cached.decoded_count();
+    let reading =
+        Reading { stored, request, plan: &plan, cached, non_zeros: AtomicU64::new(0), torn: Mutex::default() };
     let poll = |done| request.options.report(scaled(total, done, pieces), total);
     let piece_bytes = plan.piece_elements.saturating_mul(request.transform.output_size() as u64);
     let threads = match plan.decoded_bytes {
         Some(bytes @ HUGE_CHUNK_BYTES..) => {
             thread_count(request.options.threads).min((DECODING_BYTES / bytes).max(1) as usize)
         }
-        Some(bytes)
-            if request.options.threads == 0 && bytes.saturating_mul(plan.chunk_count()).max(visited) <= ALONE_BYTES =>
-        {
-            1
-        }
+        Some(bytes) if request.options.threads == 0 && bytes.saturating_mul(undecoded).max(visited) <= ALONE_BYTES => 1,
         _ => request.options.threads,
     };
     let job = |pieces| Job { pieces, threads, longest_claim: CLAIM_BYTES / piece_bytes, poll: &poll };
@@ -213,6 +215,7 @@ struct Reading<'a> {
     stored: &'a Stored<'a>,
     request: &'a Request<'a>,
     plan: &'a Plan,
+    cached: CachedChunks,
     non_zeros: AtomicU64,
     /// The pieces of a changing file with a chunk that did not decode, perhaps because it was being overwritten.
     torn: Mutex<Vec<u64>>,
@@ -229,16 +232,17 @@ fn read_directly(medium: &Medium, offset: u64, target: &mut [u8], scratch: &mut 
     medium.read_at(offset, between).map(|()| target.copy_from_slice(between))
 }
 
-fn ranges(wants: &[Option<Want>]) -> impl Iterator<Item = Range<u64>> {
-    wants.iter().flatten().map(|want| want.bytes.clone())
-}
-
 impl Reading<'_> {
+    /// The bytes that must be fetched for these fragments.
+    fn ranges(&self, wants: &[Option<Want>]) -> impl Iterator<Item = Range<u64>> {
+        wants.iter().flatten().filter(|want| !self.cached.is_decoded(&want.chunk)).map(|want| want.bytes.clone())
+    }
+
     /// Fetches what the pieces from `start` on need, up to the size of a wave, and gives the first piece left out.
     fn fetch_wave(&self, start: u64, fetched: &mut Fetched) -> Result<u64> {
         let (mut wanted, mut bytes, mut end) = (Vec::new(), 0, start);
         while end < self.plan.piece_count().min(start + MOST_PIECES_IN_A_WAVE) && bytes < WAVE_BYTES {
-            for range in ranges(&self.plan.wants(&self.plan.piece(end), self.stored.element_size)) {
+            for range in self.ranges(&self.plan.wants(&self.plan.piece(end), self.stored.element_size)) {
                 bytes += Fetched::cost(self.stored.medium, wanted.last(), &range);
                 wanted.push(range);
             }
@@ -298,28 +302,39 @@ impl Reading<'_> {
             {
                 return self.read_into_window(want.bytes.start, window, &mut worker.decoded);
             }
-            worker.fetched.load(self.stored.medium, &mut ranges(&wants).collect::<Vec<_>>())?;
+            worker.fetched.load(self.stored.medium, &mut self.ranges(&wants).collect::<Vec<_>>())?;
         }
         let stored = |range: &Range<u64>| match held {
             Some(all) => &all[range.start as usize..range.end as usize],
             None => wave.unwrap_or(&worker.fetched).get(range),
         };
 
-        let mut decoded: Vec<_> = wants
-            .iter()
-            .map(|want| want.as_ref().map(|want| Decoded { bytes: stored(&want.bytes), first: want.first }))
-            .collect();
-        if let (Some(size), Placement::Chunked { filters, .. }) = (self.plan.decoded_bytes, &self.stored.placement) {
-            let size = usize::try_from(size).unwrap_or(usize::MAX);
-            let plains =
-                worker.decoded.take(size.saturating_mul(wants.iter().flatten().count()))?.chunks_exact_mut(size);
-            for ((fragment, Want { chunk, .. }), plain) in
-                decoded.iter_mut().flatten().zip(wants.iter().flatten()).zip(plains)
-            {
-                filter::decode(filters, chunk.skipped, fragment.bytes, plain, &mut worker.filters)
-                    .map_err(|error| error.within(format_args!("chunk {} at byte {}", chunk.number, chunk.address)))?;
-                fragment.bytes = plain;
+        let size = self.plan.decoded_bytes.map_or(0, |size| usize::try_from(size).unwrap_or(usize::MAX));
+        let uncached = wants.iter().flatten().filter(|want| self.cached.get(&want.chunk).is_none()).count();
+        let mut plains = worker.decoded.take(size.saturating_mul(uncached))?.chunks_exact_mut(size.max(1));
+        let mut decode = |want: &Want| {
+            let filters = match self.stored.placement {
+                Placement::Chunked { filters, .. } if size > 0 => filters,
+                _ => return Ok(stored(&want.bytes)),
+            };
+            let Chunk { number, address, skipped, .. } = want.chunk;
+            let mut unfilter = |plain: &mut [u8]| {
+                filter::decode(filters, skipped, stored(&want.bytes), plain, &mut worker.filters)
+                    .map_err(|error| error.within(format_args!("chunk {number} at byte {address}")))
+            };
+            match self.cached.get(&want.chunk) {
+                Some(cached) => cached.get_or_decode(unfilter),
+                None => {
+                    let plain = plains.next().unwrap_or_default();
+                    unfilter(plain).map(|()| &*plain)
+                }
             }
+        };
+        let mut decoded = Vec::with_capacity(wants.len());
+        for want in &wants {
+            decoded.push(
+                want.as_ref().map(|want| decode(want).map(|bytes| Decoded { bytes, first: want.first })).transpose()?,
+            );
         }
         DecodedPiece { plan: self.plan, request: self.request, fill: self.stored.fill, piece, decoded: &decoded }
             .deliver(&mut worker.tiles, port)

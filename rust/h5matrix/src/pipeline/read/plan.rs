@@ -32,7 +32,7 @@ pub(super) struct Plan {
     /// The pieces to run, where that is not all of them.
     listed: Option<Vec<u64>>,
     /// The written chunks that are needed, sorted by number, with addresses that count from the medium's start.
-    chunks: Vec<Chunk>,
+    pub chunks: Vec<Chunk>,
     /// The size of a decoded chunk, where there are filters.
     pub decoded_bytes: Option<u64>,
     /// About how many elements a piece gives.
@@ -76,7 +76,7 @@ impl Plan {
             grid_stride: grid_strides[axis],
         });
         let mut lanes = lanes(&dims.collect::<Vec<_>>(), axes);
-        if let Placement::Chunked { layout, space, filters } = &stored.placement
+        if let Placement::Chunked { layout, space, filters, .. } = &stored.placement
             && skips_unwritten
             && lanes.iter().any(Lane::is_long)
         {
@@ -102,7 +102,7 @@ impl Plan {
             &Placement::Contiguous { offset } => {
                 vec![Chunk { number: 0, address: offset, length: u64::MAX, skipped: 0 }]
             }
-            Placement::Chunked { layout, space, filters } => {
+            Placement::Chunked { layout, space, filters, .. } => {
                 let on_axis = |lane: &CutLane, axis: usize| {
                     let mut coordinates = Vec::new();
                     reserve(&mut coordinates, lane.sections.len() as u64)?;

@@ -136,7 +136,7 @@ impl<'a> Copier<'a> {
         let links_to_itself = top.link_count - 1;
         self.copy_members()?;
         let contents = self.step(0, |copier| {
-            let old = &*copier.source.header;
+            let old = &**copier.source.header;
             Ok(Contents { links: copier.links(old)?, attributes: copier.attributes(old)?, links_to_itself })
         })?;
         self.record().map(|_| contents)

@@ -18,7 +18,7 @@ const MATLAB_CONTENTS: &str = "#refs#";
 
 impl Writer {
     pub(super) fn copy_to_root(&mut self, source: &Object) -> Result<()> {
-        let (file, header) = (source.container(), &*source.header);
+        let (file, header) = (source.container(), &**source.header);
         let user_block = if header.address == file.superblock.root { file.superblock.base } else { 0 };
         let is_blank = self.change("/", |writer, output| {
             ensure!(group::is_group(header), WrongKind, "only a group can be copied to the root; give the copy a name");

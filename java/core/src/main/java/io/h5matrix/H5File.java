@@ -40,6 +40,23 @@ public final class H5File implements Closeable {
   }
 
   /**
+   * Sets the most off-heap memory that the cache of decoded chunks may take, for all files of this
+   * JVM together. The cache serves programs that come back to a compressed chunk, by reading row by
+   * row for example. Whole reads pass it by, and closing a file frees its chunks.
+   *
+   * @param bytes the bound, which is 128 MiB by default; 0 turns the cache off
+   * @throws H5Exception if the native library cannot be loaded
+   * @throws IllegalArgumentException if {@code bytes} is negative
+   */
+  public static void setChunkCacheBytes(long bytes) throws H5Exception {
+    if (bytes < 0) {
+      throw new IllegalArgumentException("the size of the chunk cache is negative: " + bytes);
+    }
+    NativeLibrary.require();
+    Native.setChunkCacheBytes(bytes);
+  }
+
+  /**
    * Opens a file.
    *
    * @param path a file of the default file system

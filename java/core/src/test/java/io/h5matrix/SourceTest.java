@@ -239,6 +239,23 @@ class SourceTest {
   }
 
   @Test
+  void rowByRowFetchesEachChunkOnceUnlessTheCacheIsOff() throws IOException {
+    long[] fetched = new long[2];
+    for (int cached = 0; cached < 2; cached++) {
+      H5File.setChunkCacheBytes(cached * (128L << 20));
+      var source = new Watched(content);
+      try (H5File file = H5File.open("store", source)) {
+        H5Matrix matrix = file.matrix("/chunked");
+        for (int row = 0; row < 200; row++) {
+          matrix.slice(row, row + 1, 0, matrix.cols()).readDense();
+        }
+      }
+      fetched[cached] = source.fetched.get();
+    }
+    assertTrue(fetched[0] > 10 * fetched[1], Arrays.toString(fetched));
+  }
+
+  @Test
   void aStreamIsReadToItsEnd() throws IOException {
     var stream = new ByteArrayInputStream(content);
     try (H5File file = H5File.open("stream", stream)) {

@@ -1,0 +1,299 @@
+//! The cache of decoded chunks, which all open files of the process share.
+//!
+//! Three rules keep reads that gain nothing from paying for it:
+//!
+//! - A chunk is kept only if a read takes a part of it, and only once its file has seen a second read of some chunk.
+//!   Until then the cache merely remembers which chunks were read.
+//! - A chunk is dropped when reads have taken as many elements as it has. A pass in blocks so leaves nothing behind,
+//!   and any other pattern decodes no more than one element for each that it gets.
+//! - A read never evicts a chunk that it uses itself, so one that needs more than fits still gains from what does.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use foldhash::HashMap;
+
+use super::Stamp;
+use super::memory::zeroed;
+use crate::error::Result;
+
+const DEFAULT_BYTES: u64 = 128 << 20;
+/// About what an entry takes besides its chunk.
+const ENTRY_BYTES: u64 = 384;
+
+static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| Cache::new(DEFAULT_BYTES).into());
+
+fn cache() -> MutexGuard<'static, Cache> {
+    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Sets the most memory that the cache of decoded chunks may take, for all files of the process together. The default
+/// is 128 MiB, and 0 turns the cache off.
+///
+/// The cache serves programs that come back to a compressed chunk, by reading row by row for example. Whole reads
+/// pass it by, and closing a file frees its chunks.
+pub fn set_chunk_cache_bytes(bytes: u64) {
+    let mut cache = cache();
+    cache.capacity = bytes;
+    cache.make_room(0, u64::MAX);
+}
+
+/// What decides the content of a decoded chunk, within one open file.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct ChunkKey {
+    /// The state of the file, since another program may overwrite a chunk in place.
+    pub stamp: Stamp,
+    /// The address of the dataset's header, which names the filters.
+    pub dataset: u64,
+    pub offset: u64,
+    pub decoded_bytes: u64,
+}
+
+/// One read's use of one chunk.
+pub(crate) struct Visit {
+    pub key: ChunkKey,
+    /// How many elements the read takes, and how many the chunk has within the dataset's shape.
+    pub taken: u64,
+    pub elements: u64,
+}
+
+/// A chunk that the first thread to need it decodes.
+pub(crate) struct CachedChunk {
+    length: usize,
+    /// In words, so that elements are aligned.
+    decoded: OnceLock<Vec<u64>>,
+    decoding: Mutex<()>,
+}
+
+impl CachedChunk {
+    pub(crate) fn is_decoded(&self) -> bool {
+        self.decoded.get().is_some()
+    }
+
+    /// While one thread runs `decode`, others wait for its result. If it fails, the next tries again.
+    pub(crate) fn get_or_decode(&self, decode: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<&[u8]> {
+        let _turn = (!self.is_decoded()).then(|| self.decoding.lock().unwrap_or_else(PoisonError::into_inner));
+        let words = match self.decoded.get() {
+            Some(words) => words,
+            None => {
+                let mut words = zeroed(self.length.div_ceil(8) as u64)?;
+                decode(&mut bytemuck::cast_slice_mut(&mut words)[..self.length])?;
+                self.decoded.get_or_init(|| words)
+            }
+        };
+        Ok(&bytemuck::cast_slice(words)[..self.length])
+    }
+}
+
+/// One open file's share of the cache, which is freed when this is dropped.
+pub(crate) struct FileChunks {
+    id: u64,
+    has_entries: AtomicBool,
+    /// Whether reads have come back to a chunk, or are known to.
+    is_revisited: AtomicBool,
+}
+
+impl FileChunks {
+    pub(crate) fn new() -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT_ID.fetch_add(1, Relaxed), has_entries: false.into(), is_revisited: false.into() }
+    }
+
+    pub(crate) fn expect_revisits(&self) {
+        self.is_revisited.store(true, Relaxed);
+    }
+
+    /// Whether any chunk of this file can be in the cache.
+    pub(crate) fn has_entries(&self) -> bool {
+        self.has_entries.load(Relaxed)
+    }
+
+    /// Records one read, and appends to `found` where each of its chunks is or goes. `None` is for a chunk that the
+    /// read decodes for itself alone.
+    pub(crate) fn visit(&self, visits: &[Visit], found: &mut Vec<Option<Arc<CachedChunk>>>) {
+        cache().visit(self, visits, found);
+    }
+}
+
+impl Drop for FileChunks {
+    fn drop(&mut self) {
+        if self.has_entries() {
+            // The chunks are freed after the lock is released.
+            let _entries = cache().forget(self.id);
+        }
+    }
+}
+
+struct Entry {
+    /// `None` if the chunk is only remembered as read.
+    chunk: Option<Arc<CachedChunk>>,
+    last_use: u64,
+    /// The elements that reads have taken since the entry was made.
+    taken: u64,
+}
+
+impl Entry {
+    fn bytes(&self) -> u64 {
+        ENTRY_BYTES + self.chunk.as_ref().map_or(0, |chunk| chunk.length as u64)
+    }
+}
+
+struct Cache {
+    capacity: u64,
+    used: u64,
+    /// Counts the uses of entries.
+    clock: u64,
+    by_file: HashMap<u64, HashMap<ChunkKey, Entry>>,
+    by_last_use: BTreeMap<u64, (u64, ChunkKey)>,
+}
+
+impl Cache {
+    fn new(capacity: u64) -> Self {
+        Self { capacity, used: 0, clock: 0, by_file: HashMap::default(), by_last_use: BTreeMap::new() }
+    }
+
+    fn visit(&mut self, file: &FileChunks, visits: &[Visit], found: &mut Vec<Option<Arc<CachedChunk>>>) {
+        let (start, first) = (self.clock, found.len());
+        // The entries that exist are renewed first, so that the new ones do not evict them.
+        for visit in visits {
+            let entry = self.remove(file.id, &visit.key);
+            found.push(entry.as_ref().and_then(|entry| entry.chunk.clone()));
+            if let Some(Entry { chunk, taken, .. }) = entry {
+                file.expect_revisits();
+                self.insert(file, visit.key, chunk, taken);
+            }
+        }
+        let keeps_chunks = file.is_revisited.load(Relaxed);
+        for (visit, found) in visits.iter().zip(&mut found[first..]) {
+            let taken = self.remove(file.id, &visit.key).map_or(0, |entry| entry.taken).saturating_add(visit.taken);
+            if taken >= visit.elements {
+                continue;
+            }
+            let length = visit.key.decoded_bytes;
+            if found.is_none() && keeps_chunks && self.make_room(length.saturating_add(ENTRY_BYTES), start) {
+                let (decoded, decoding) = Default::default();
+                *found = Some(Arc::new(CachedChunk { length: length as usize, decoded, decoding }));
+            }
+            if found.is_some() || self.make_room(ENTRY_BYTES, start) {
+                self.insert(file, visit.key, found.clone(), taken);
+            }
+        }
+    }
+
+    fn insert(&mut self, file: &FileChunks, key: ChunkKey, chunk: Option<Arc<CachedChunk>>, taken: u64) {
+        let entry = Entry { chunk, last_use: self.clock, taken };
+        file.has_entries.store(true, Relaxed);
+        (self.used, self.clock) = (self.used + entry.bytes(), self.clock + 1);
+        self.by_last_use.insert(entry.last_use, (file.id, key));
+        self.by_file.entry(file.id).or_default().insert(key, entry);
+    }
+
+    fn remove(&mut self, file: u64, key: &ChunkKey) -> Option<Entry> {
+        let entry = self.by_file.get_mut(&file)?.remove(key)?;
+        self.by_last_use.remove(&entry.last_use);
+        self.used -= entry.bytes();
+        Some(entry)
+    }
+
+    fn forget(&mut self, file: u64) -> HashMap<ChunkKey, Entry> {
+        let entries = self.by_file.remove(&file).unwrap_or_default();
+        for entry in entries.values() {
+            self.by_last_use.remove(&entry.last_use);
+            self.used -= entry.bytes();
+        }
+        entries
+    }
+
+    /// Evicts the least recently used of the entries that were last used `before` a time, and says whether `bytes`
+    /// then fit.
+    fn make_room(&mut self, bytes: u64, before: u64) -> bool {
+        let Some(most_used) = self.capacity.checked_sub(bytes) else { return false };
+        while self.used > most_used {
+            let Some((_, &(file, key))) = self.by_last_use.range(..before).next() else { return false };
+            self.remove(file, &key);
+        }
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+    use crate::error::bail;
+    use crate::storage::Medium;
+
+    const CHUNK_BYTES: u64 = 10_000;
+
+    /// Takes `taken` of the 100 elements of each chunk, and gives how many chunks it had to decode.
+    fn read(cache: &mut Cache, file: &FileChunks, chunks: impl IntoIterator<Item = u64>, taken: u64) -> usize {
+        let stamp = Medium::memory(Default::default()).first_stamp();
+        let visit = |offset| Visit {
+            key: ChunkKey { stamp, dataset: 0, offset, decoded_bytes: CHUNK_BYTES },
+            taken,
+            elements: 100,
+        };
+        let mut found = Vec::new();
+        cache.visit(file, &Vec::from_iter(chunks.into_iter().map(visit)), &mut found);
+        assert!(cache.used <= cache.capacity);
+        let decodes = found.iter().filter(|chunk| chunk.as_ref().is_none_or(|chunk| !chunk.is_decoded())).count();
+        found.iter().flatten().for_each(|chunk| _ = chunk.get_or_decode(|_| Ok(())));
+        decodes
+    }
+
+    #[test]
+    fn a_pass_in_parts_decodes_each_chunk_once_but_the_first_and_leaves_nothing() {
+        let (mut cache, file) = (Cache::new(1 << 20), FileChunks::new());
+        let decodes: usize = (0..500).map(|row| read(&mut cache, &file, [row / 100], 1)).sum();
+        assert_eq!((decodes, cache.used), (6, 0));
+    }
+
+    #[test]
+    fn reads_that_do_not_come_back_keep_no_chunk() {
+        let (mut cache, file) = (Cache::new(1 << 20), FileChunks::new());
+        read(&mut cache, &file, 0..10, 100);
+        assert_eq!(cache.used, 0);
+        read(&mut cache, &file, 0..10, 1);
+        assert_eq!(cache.used, 10 * ENTRY_BYTES);
+    }
+
+    #[test]
+    fn reads_that_need_more_than_fits_gain_from_what_does() {
+        let (mut cache, file) = (Cache::new(6 * (CHUNK_BYTES + ENTRY_BYTES) + 4 * ENTRY_BYTES), FileChunks::new());
+        file.expect_revisits();
+        assert_eq!([(); 3].map(|()| read(&mut cache, &file, 0..10, 1)), [10, 4, 4]);
+    }
+
+    #[test]
+    fn files_share_the_bound_and_nothing_else() {
+        let (mut cache, files) = (Cache::new(2 * (CHUNK_BYTES + ENTRY_BYTES)), [(); 3].map(|()| FileChunks::new()));
+        files.iter().for_each(FileChunks::expect_revisits);
+        assert_eq!([0, 1, 0, 2, 0, 1].map(|file| read(&mut cache, &files[file], [7], 1)), [1, 1, 0, 1, 0, 1]);
+        files.iter().for_each(|file| _ = cache.forget(file.id));
+        assert!(cache.used == 0 && cache.by_last_use.is_empty() && cache.by_file.is_empty());
+    }
+
+    #[test]
+    fn threads_that_ask_together_decode_once_and_a_failure_is_not_kept() {
+        let chunk = CachedChunk { length: 3, decoded: OnceLock::new(), decoding: Mutex::default() };
+        assert!(chunk.get_or_decode(|_| bail!(Corrupt, "torn")).is_err());
+        let (decodes, together) = (AtomicU64::new(0), Barrier::new(8));
+        let decode = |plain: &mut [u8]| {
+            decodes.fetch_add(1, Relaxed);
+            std::thread::yield_now();
+            plain.fill(9);
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    together.wait();
+                    assert_eq!(chunk.get_or_decode(decode).unwrap(), [9; 3]);
+                });
+            }
+        });
+        assert_eq!(decodes.into_inner(), 1);
+    }
+}
