@@ -1,7 +1,7 @@
 //! An open file: reads its metadata by address, and caches it.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::{Buf, Bytes};
 
@@ -13,6 +13,7 @@ use super::symbol_table::Leaf;
 use super::{Cursor, Limits, Meter, Sizes, checksum};
 use crate::error::{Result, ensure};
 use crate::storage::memory::copied;
+use crate::storage::mutex::lock;
 use crate::storage::{BlockCache, FileChunks, Medium};
 
 /// The size of each cache of decoded structures. The source's profile sets that of the page cache.
@@ -152,7 +153,7 @@ impl Container {
         self.pages.clear();
         self.blocks.clear();
         self.collections.clear();
-        *self.last_leaf.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *lock(&self.last_leaf) = None;
     }
 
     /// Reads up to `length` bytes, for a structure whose length is stated in its first bytes.

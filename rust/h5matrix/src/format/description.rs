@@ -23,10 +23,16 @@ pub(crate) struct Description {
     pub external: Option<Vec<ExternalFile>>,
 }
 
+impl ObjectHeader {
+    /// The type of a dataset's elements, or the one that a committed type stands for.
+    pub(crate) fn datatype(&self, file: &Container) -> Result<Datatype> {
+        Datatype::read(file, self.find(kind::DATATYPE).ok_or_else(|| error!(Corrupt, "it has no type"))?)
+    }
+}
+
 impl Description {
     pub(crate) fn decode(file: &Container, header: &ObjectHeader) -> Result<Self> {
-        let datatype =
-            Datatype::read(file, header.find(kind::DATATYPE).ok_or_else(|| error!(Corrupt, "it has no type"))?)?;
+        let datatype = header.datatype(file)?;
         let space = header
             .decode(file, kind::DATASPACE, "dataspace message", |cursor| Dataspace::decode(cursor, &file.limits))?;
         let layout = header.decode(file, kind::DATA_LAYOUT, "data layout message", DataLayout::decode)?;

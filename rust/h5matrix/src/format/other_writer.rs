@@ -5,14 +5,15 @@
 //! one that led to it, and reads again what it caught half written. So a changing file is read without the page
 //! cache, and opening a chunked dataset drops the structures that were cached before its header was read.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::Container;
 use super::superblock::Mark;
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::Stamp;
+use crate::storage::mutex::lock;
 
 /// As in libhdf5's SWMR reader.
 pub(super) const MOST_ATTEMPTS: u32 = 100;
@@ -51,10 +52,6 @@ impl Changes {
     pub(super) fn count_load(&self) {
         self.loads.fetch_add(1, SeqCst);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Container {

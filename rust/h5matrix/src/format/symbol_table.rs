@@ -1,7 +1,7 @@
 //! Old-style groups: the symbol table message, and the nodes of entries under its B-tree.
 
 use std::collections::HashSet;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use super::btree1::Tree;
 use super::link::{Link, Target};
@@ -11,6 +11,7 @@ use super::superblock::NodeRanks;
 use super::{Container, Cursor, Edit, Encoder, Sizes, Space};
 use crate::error::{Result, bail, ensure};
 use crate::storage::memory::reserve;
+use crate::storage::mutex::lock;
 
 const NODE: &str = "symbol table node";
 const CACHES_TABLE: u32 = 1;
@@ -100,7 +101,7 @@ impl SymbolTable {
     }
 
     pub(crate) fn find(&self, file: &Container, name: &[u8]) -> Result<Option<Link>> {
-        let last_leaf = || file.last_leaf.lock().unwrap_or_else(PoisonError::into_inner);
+        let last_leaf = || lock(&file.last_leaf);
         let last = last_leaf().clone().filter(|leaf| leaf.table == *self);
         if let Some(Ok(Some(link))) = last.map(|leaf| leaf.find(file, name)) {
             return Ok(Some(link));

@@ -1,11 +1,12 @@
 //! A cache of bounded size for what was read or parsed from a file.
 
 use std::hash::Hash;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use foldhash::{HashMap, HashMapExt};
 
 use crate::error::Result;
+use crate::storage::mutex::lock;
 
 /// Two generations: when the young one is full it becomes the old one, and what was not used since is dropped.
 pub(crate) struct BlockCache<K, V> {
@@ -28,29 +29,28 @@ impl<K: Eq + Hash, V: Clone> BlockCache<K, V> {
     }
 
     pub(crate) fn remove(&self, key: &K) {
-        let mut generations = self.generations.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut generations = lock(&self.generations);
         generations.young.remove(key);
         generations.old.remove(key);
     }
 
     pub(crate) fn clear(&self) {
-        let mut generations = self.generations.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut generations = lock(&self.generations);
         let clearings = generations.clearings + 1;
         *generations = Generations { young: HashMap::new(), old: HashMap::new(), young_bytes: 0, clearings };
     }
 
     /// `load` gives the value and its size. It runs without the lock, so that slow reads block no one else.
     pub(crate) fn get_or_load(&self, key: K, load: impl FnOnce() -> Result<(V, usize)>) -> Result<V> {
-        let lock = || self.generations.lock().unwrap_or_else(PoisonError::into_inner);
         let (aged, clearings) = {
-            let mut generations = lock();
+            let mut generations = lock(&self.generations);
             if let Some((value, _)) = generations.young.get(&key) {
                 return Ok(value.clone());
             }
             (generations.old.remove(&key), generations.clearings)
         };
         let (value, size) = aged.map_or_else(load, Ok)?;
-        let mut generations = lock();
+        let mut generations = lock(&self.generations);
         if generations.clearings != clearings {
             return Ok(value);
         }

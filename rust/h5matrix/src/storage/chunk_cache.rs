@@ -10,13 +10,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
 
 use foldhash::HashMap;
 
 use super::Stamp;
 use super::memory::zeroed;
 use crate::error::Result;
+use crate::storage::mutex::lock;
 
 const DEFAULT_BYTES: u64 = 128 << 20;
 /// About what an entry takes besides its chunk.
@@ -25,7 +26,7 @@ const ENTRY_BYTES: u64 = 384;
 static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| Cache::new(DEFAULT_BYTES).into());
 
 fn cache() -> MutexGuard<'static, Cache> {
-    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&CACHE)
 }
 
 /// Sets the most memory that the cache of decoded chunks may take, for all files of the process together. The default
@@ -73,7 +74,7 @@ impl CachedChunk {
 
     /// While one thread runs `decode`, others wait for its result. If it fails, the next tries again.
     pub(crate) fn get_or_decode(&self, decode: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<&[u8]> {
-        let _turn = (!self.is_decoded()).then(|| self.decoding.lock().unwrap_or_else(PoisonError::into_inner));
+        let _turn = (!self.is_decoded()).then(|| lock(&self.decoding));
         let words = match self.decoded.get() {
             Some(words) => words,
             None => {

@@ -3,20 +3,19 @@
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::SystemTime;
 
 use same_file::Handle;
 
+use super::Stamp;
 use crate::error::Result;
 
 /// A file in one state. Two are equal if an address means the same object in both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Identity {
     Local {
         /// A hash of the device and the file's number on it, which only the hash exposes on every platform.
         inode: u64,
-        modified: Option<SystemTime>,
-        length: u64,
+        stamp: Stamp,
     },
     /// Bytes in memory or with the caller, of which nothing is known beyond this one open.
     Unique(u64),
@@ -24,9 +23,8 @@ pub(crate) enum Identity {
 
 impl Identity {
     pub(super) fn of(file: &fs::File) -> Result<Self> {
-        let (handle, metadata) = (Handle::from_file(file.try_clone()?)?, file.metadata()?);
-        let inode = BuildHasherDefault::<DefaultHasher>::default().hash_one(handle);
-        Ok(Self::Local { inode, modified: metadata.modified().ok(), length: metadata.len() })
+        let inode = BuildHasherDefault::<DefaultHasher>::default().hash_one(Handle::from_file(file.try_clone()?)?);
+        Ok(Self::Local { inode, stamp: Stamp::of(file)? })
     }
 
     pub(super) fn unique() -> Self {

@@ -34,7 +34,7 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    fn of(file: &fs::File) -> Result<Self> {
+    pub(super) fn of(file: &fs::File) -> Result<Self> {
         let metadata = file.metadata()?;
         Ok(Self { length: metadata.len(), modified: metadata.modified().ok() })
     }
@@ -141,6 +141,9 @@ impl Medium {
     }
 
     pub(crate) fn identity(&self) -> Result<Identity> {
+        if let Some(&identity) = self.identity.get() {
+            return Ok(identity);
+        }
         let now = self.local.as_deref().map_or_else(|| Ok(Identity::unique()), Identity::of)?;
         Ok(*self.identity.get_or_init(|| now))
     }

@@ -11,6 +11,7 @@ mod joined;
 mod lock;
 mod medium;
 pub(crate) mod memory;
+pub(crate) mod mutex;
 mod positional;
 mod profile;
 mod replacement;

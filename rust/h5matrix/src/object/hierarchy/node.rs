@@ -106,14 +106,7 @@ impl Object {
     /// The type that a committed type stands for.
     pub fn into_datatype(self) -> Result<Datatype> {
         self.expect(ObjectKind::Datatype)?;
-        Ok(self.stored_type().map_err(|error| self.blame(error))?.committed(Some(self.address())))
-    }
-
-    pub(in crate::object) fn stored_type(&self) -> Result<Datatype> {
-        Datatype::read(
-            self.container(),
-            self.header.find(kind::DATATYPE).ok_or_else(|| error!(Corrupt, "it has no type"))?,
-        )
+        Ok(self.header.datatype(self.container()).map_err(|error| self.blame(error))?.committed(Some(self.address())))
     }
 
     fn expect(&self, wanted: ObjectKind) -> Result<()> {

@@ -7,15 +7,11 @@
 mod gate;
 mod job;
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 pub(crate) use self::job::{Job, Tickets};
 use crate::error::Result;
-
-/// A panic elsewhere is reported in its own right, so a poisoned lock carries no news.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub(crate) use crate::storage::mutex::lock;
 
 /// The threads to use where `threads` is the caller's limit, or 0.
 pub(crate) fn thread_count(threads: usize) -> usize {

@@ -8,7 +8,7 @@ use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, group, text};
 use crate::object::Object;
 use crate::pipeline::Output;
-use crate::writer::scales::CLASSIC_MARK;
+use crate::writer::scales::{CLASSIC_MARK, is_classic};
 use crate::writer::tree::{Member, ROOT, Tree};
 use crate::writer::{FIRST_DATA_ADDRESS, Writer};
 
@@ -27,12 +27,10 @@ impl Writer {
         if !is_blank {
             return self.change("/", |writer, output| {
                 writer.open_for_reading(output)?;
-                let is_classic =
-                    |all: Vec<AttributeMessage>| all.iter().any(|attribute| attribute.name == CLASSIC_MARK);
-                let was_classic = is_classic(writer.tree.attributes(ROOT)?);
+                let was_classic = is_classic(&writer.tree.attributes(ROOT)?);
                 writer.merge_into_root(output, source)?;
                 // The mark would hide the other file's groups from netCDF.
-                if was_classic != is_classic(attributes(file, header, None)?) {
+                if was_classic != is_classic(&attributes(file, header, None)?) {
                     writer.tree.change_attribute(ROOT, CLASSIC_MARK.into(), None);
                 }
                 if user_block > 0 {

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 use self::attributes::Dimensions;
 pub(super) use self::attributes::is_about_dimensions;
-pub(super) use self::netcdf_rules::CLASSIC_MARK;
+pub(super) use self::netcdf_rules::{CLASSIC_MARK, is_classic};
 use super::copy::{Ledger, Provenance};
 use super::tree::{Places, Tree, displaced};
 use crate::error::Result;

@@ -4,10 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use super::Census;
 use crate::error::{Result, error};
+use crate::format::attribute::AttributeMessage;
 use crate::writer::tree::{ROOT, Tree};
 
 /// The root attribute that limits a file to netCDF's classic model, which has no groups.
 pub(in crate::writer) const CLASSIC_MARK: &str = "_nc3_strict";
+
+pub(in crate::writer) fn is_classic(root_attributes: &[AttributeMessage]) -> bool {
+    root_attributes.iter().any(|attribute| attribute.name == CLASSIC_MARK)
+}
 
 impl Census<'_> {
     /// A scale that loses one of several names keeps its users. netCDF finds it only in their groups and those above.
@@ -54,7 +59,7 @@ impl Census<'_> {
     /// Whether the file is in the classic model. It leaves that if a dimension is copied into a group, since netCDF
     /// could not open it otherwise.
     pub(super) fn stays_classic(&self, tree: &mut Tree) -> Result<bool> {
-        if !tree.attributes(ROOT)?.iter().any(|attribute| attribute.name == CLASSIC_MARK) {
+        if !is_classic(&tree.attributes(ROOT)?) {
             return Ok(false);
         }
         let mut copied = self.live.values().filter(|entry| entry.new.is_scale && entry.copied.is_some());
