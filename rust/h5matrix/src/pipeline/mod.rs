@@ -12,7 +12,8 @@ pub(crate) use copy::fill;
 pub(crate) use read::{Axis, Memory, Picks, Placement, Request, Run, Stored, put_rectangle, read};
 pub use read::{Destination, Port, ReadOptions};
 pub(crate) use write::{
-    Borrowed, ChunkEncoder, Encoding, Metadata, Output, PlainChunk, Strided, for_elements, gather_all, write,
+    Borrowed, ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, Metadata, Output, PlainChunk, RowBatch, Strided,
+    Written, for_elements, gather_all, write,
 };
 pub use write::{InputArray, Origin, OriginPort};
 

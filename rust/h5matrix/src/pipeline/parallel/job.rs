@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use super::gate::with_helpers;
+use super::crew::with_helpers;
 use super::{lock, thread_count};
 use crate::error::{Error, Result};
 
@@ -61,13 +61,6 @@ impl Queue {
     }
 }
 
-impl Tickets<'_> {
-    /// Whether another thread has failed.
-    pub(crate) fn is_stopped(&self) -> bool {
-        self.queue.is_stopped.load(Relaxed)
-    }
-}
-
 impl Iterator for Tickets<'_> {
     type Item = u64;
 
@@ -86,7 +79,7 @@ impl Iterator for Tickets<'_> {
         if let Some(poll) = self.poll {
             queue.attempt(|| poll(done));
         }
-        self.holds_one = !self.is_stopped();
+        self.holds_one = !queue.is_stopped.load(Relaxed);
         self.holds_one.then_some(piece)
     }
 }

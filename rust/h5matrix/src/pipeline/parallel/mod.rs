@@ -3,13 +3,17 @@
 //! Rayon has no limit per call, and its scopes wait for every task to start. So helpers are spawned without a
 //! scope and take pieces from a counter, and the caller waits only for those that joined in. A small read is
 //! therefore never held up by a thread pool that is busy with a large one.
+//!
+//! A [`Job`] is for pieces that need no order. A [`Window`] hands their results back in order.
 
-mod gate;
+mod crew;
 mod job;
+mod window;
 
 use std::sync::{LazyLock, Mutex};
 
 pub(crate) use self::job::{Job, Tickets};
+pub(crate) use self::window::{Window, in_order};
 use crate::error::Result;
 pub(crate) use crate::storage::mutex::lock;
 
@@ -28,6 +32,25 @@ fn pool_size() -> usize {
             .is_none_or(|error| std::error::Error::source(&error).is_none())
     });
     if rayon::current_thread_index().is_some() || *HAS_POOL { rayon::current_num_threads() } else { 0 }
+}
+
+/// Buffers or codecs that tasks hand on to each other, so that there are only as many as are in use at once.
+#[derive(Default)]
+pub(crate) struct Spares<T>(Mutex<Vec<T>>);
+
+impl<T: Default> Spares<T> {
+    pub(crate) fn take(&self) -> T {
+        lock(&self.0).pop().unwrap_or_default()
+    }
+
+    pub(crate) fn put_back(&self, spare: T) {
+        lock(&self.0).push(spare);
+    }
+
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+        let mut spare = self.take();
+        work(&mut spare).inspect(|_| self.put_back(spare))
+    }
 }
 
 /// Runs `work` on up to `threads` threads, each with the numbers below `count` that fall to it.

@@ -1,33 +1,34 @@
 //! The one chunk encoder. It encodes chunks in parallel and places them in order, so that the same input always gives
 //! the same file.
 
-use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex};
-use std::time::Duration;
-
 use super::gather::{Gatherer, transformed};
 use super::pieces::Pieces;
-use super::{Encoding, Output, Strided};
+use super::{Encoding, OriginPort, Output, Strided};
 use crate::element::{ElementType, Transform, count_non_zeros};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::filter::{self, Filter};
 use crate::format::chunk_index::{Chunk, grid};
 use crate::format::row_strides;
-use crate::pipeline::parallel::{Job, Tickets, lock};
+use crate::pipeline::parallel::{Spares, in_order, thread_count};
 use crate::storage::memory::{Scratch, reserve};
 
-/// How many bytes of finished chunks may wait for a slower one before the threads wait too.
-const MOST_WAITING_BYTES: usize = 32 << 20;
+/// How many bytes of chunks may be in flight, besides those that the threads are working on.
+const WINDOW_BYTES: u64 = 32 << 20;
+/// Small chunks are encoded in groups of this size, unless that would leave threads idle.
+const GROUP_BYTES: u64 = 1 << 20;
+/// Less than this is not worth another thread, or a write of its own.
+const SMALL_BYTES: u64 = 32 << 10;
+/// Chunks that are narrow in the origin are grouped until together they are this wide, so that the origin's cache
+/// lines are not fetched again for each of them.
+const GROUP_WIDTH_BYTES: u64 = 128;
+const LARGEST_GROUP_BYTES: u64 = 64 << 20;
 
 pub(crate) struct ChunkEncoder<'a> {
-    pub output: &'a Output,
     /// A filter that can only be decoded is left out, and marked as skipped in each chunk's mask.
     pub filters: &'a [Filter],
     /// Turns the elements that are supplied into those that are stored.
     pub transform: &'a dyn Transform,
     pub encoding: Encoding,
-    /// Each chunk starts at a multiple of this.
-    pub alignment: u64,
 }
 
 /// All elements of one chunk, before the transform and the filters.
@@ -39,84 +40,129 @@ pub(crate) struct PlainChunk<'a> {
     pub elements: &'a [u8],
 }
 
-/// One thread's share of the work: it takes a ticket, which numbers a chunk in the order of placing, and encodes it.
-pub(crate) struct Worker<'a, 'b> {
-    encoder: &'a ChunkEncoder<'a>,
-    queue: &'a Queue,
-    tickets: &'a mut Tickets<'b>,
+/// One thread's buffers and codecs.
+#[derive(Default)]
+pub(crate) struct EncodingSpace {
     transformed: Scratch,
-    workspace: filter::Workspace,
+    filters: filter::Workspace,
 }
 
-/// Encoded chunks that wait for those before them, and the chunks that have their place.
+/// Chunks that will follow each other in the file, and have no address yet.
 #[derive(Default)]
-struct Queue {
-    state: Mutex<QueueState>,
-    moved: Condvar,
+pub(crate) struct EncodedChunks {
+    chunks: Vec<Chunk>,
+    /// Their bytes, in the parts that are written.
+    parts: Vec<Vec<u8>>,
 }
 
-#[derive(Default)]
-struct QueueState {
-    next_ticket: u64,
-    waiting: BTreeMap<u64, (Chunk, Vec<u8>)>,
-    waiting_bytes: usize,
-    placed: Vec<Chunk>,
+/// Where an array lies among the chunks of a dataset, and how it is cut into *groups*. A group is a box of chunks that
+/// follow each other in row order, and is what one task encodes.
+pub(super) struct Groups {
+    corner: Vec<u64>,
+    chunk_shape: Vec<u64>,
+    grid_strides: Vec<u64>,
+    shape: Vec<u64>,
+    pub count: u64,
+    /// The size of each, before it is filtered.
+    pub bytes: u64,
 }
 
-impl ChunkEncoder<'_> {
-    /// Writes `count` chunks. `supply` runs once on each thread, and gives its worker a chunk for every ticket.
-    pub(crate) fn encode(
-        &self,
-        count: u64,
-        supply: &(dyn Fn(&mut Worker<'_, '_>) -> Result<()> + Sync),
-    ) -> Result<Vec<Chunk>> {
-        let queue = &Queue::default();
-        reserve(&mut lock(&queue.state).placed, count)?;
-        let job = Job { pieces: 0..count, threads: self.encoding.threads, longest_claim: 1, poll: &|_| Ok(()) };
-        job.run(&|tickets| {
-            let (transformed, workspace) = Default::default();
-            supply(&mut Worker { encoder: self, queue, tickets, transformed, workspace })
-        })?;
-        Ok(std::mem::take(&mut lock(&queue.state).placed))
-    }
-
-    /// Writes the chunks that `array` covers at `corner`. The first extent of `shape` may still be unknown.
-    pub(super) fn encode_array(
-        &self,
-        shape: &[u64],
+impl Groups {
+    /// For `array` at `corner` of a dataset. The first extent of `dataset_shape` may still be unknown.
+    pub(super) fn new(
+        dataset_shape: &[u64],
         chunk_shape: &[u64],
         corner: &[u64],
         array: &Strided<'_>,
-    ) -> Result<Vec<Chunk>> {
-        let (pieces, grid_strides) = (Pieces::new(array, chunk_shape), row_strides(&grid(shape, chunk_shape)));
-        self.encode(pieces.count(), &|worker| {
-            let mut gatherer = Gatherer::new(self.transform.input_size());
-            array.origin.attach(&mut |port| {
-                while let Some(ticket) = worker.next_ticket() {
-                    let (within, piece) = pieces.get(ticket);
-                    let on_grid = |axis: usize| (corner[axis] + within[axis]) / chunk_shape[axis] * grid_strides[axis];
-                    let (number, elements) =
-                        ((0..within.len()).map(on_grid).sum(), gatherer.gather(port, &piece, chunk_shape)?);
-                    worker.encode(ticket, PlainChunk { number, skipped: 0, elements })?;
-                }
-                Ok(())
-            })
-        })
+        encoder: &ChunkEncoder<'_>,
+    ) -> Self {
+        let size = encoder.transform.input_size();
+        let chunk_bytes = chunk_shape.iter().product::<u64>() * size.max(encoder.transform.output_size()) as u64;
+        let counts = grid(&array.shape, chunk_shape);
+        let total: u64 = counts.iter().product();
+        let mut members = (SMALL_BYTES / chunk_bytes).max(1);
+        if total > members {
+            let fair_share = total / 4 / thread_count(encoder.encoding.threads) as u64;
+            let side_by_side = array.fastest_axis().map_or(1, |axis| {
+                let across = (GROUP_WIDTH_BYTES / (chunk_shape[axis] * size as u64)).min(counts[axis]);
+                let (between, most) = (counts[axis + 1..].iter().product::<u64>(), LARGEST_GROUP_BYTES / chunk_bytes);
+                Some(across.min(most / between)).filter(|&across| across > 1).map_or(1, |across| across * between)
+            });
+            members = members.max(side_by_side.max(GROUP_BYTES / chunk_bytes).min(fair_share));
+        }
+        let (mut shape, mut bytes) = (chunk_shape.to_vec(), chunk_bytes);
+        for (extent, count) in shape.iter_mut().zip(counts).rev().filter(|(_, count)| *count > 0) {
+            let taken = members.clamp(1, count);
+            (*extent, bytes, members) = (*extent * taken, bytes * taken, members / count);
+        }
+        Self {
+            corner: corner.to_vec(),
+            chunk_shape: chunk_shape.to_vec(),
+            grid_strides: row_strides(&grid(dataset_shape, chunk_shape)),
+            count: Pieces::new(array, &shape).count(),
+            shape,
+            bytes,
+        }
     }
 }
 
-impl Worker<'_, '_> {
-    pub(crate) fn next_ticket(&mut self) -> Option<u64> {
-        self.tickets.next()
+impl ChunkEncoder<'_> {
+    /// Writes the chunks that `array` covers.
+    pub(super) fn write_array(&self, output: &Output, groups: &Groups, array: &Strided<'_>) -> Result<Vec<Chunk>> {
+        let (spaces, mut placed) = (Spares::default(), Vec::new());
+        // An origin may turn a thread of the pool away. The calling thread then encodes that group.
+        let encode = |number| {
+            let mut encoded = None;
+            array.origin.attach(&mut |port| {
+                encoded = Some(spaces.with(|space| self.encode_group(groups, number, array, port, space))?);
+                Ok(())
+            })?;
+            Ok((number, encoded))
+        };
+        let tasks = (0..groups.count).map(|number| (groups.bytes, move || encode(number)));
+        in_order(self.encoding.threads, WINDOW_BYTES, tasks, |(number, encoded)| {
+            let encoded = if encoded.is_some() { encoded } else { encode(number)?.1 };
+            let encoded = encoded.ok_or_else(|| error!(InvalidArgument, "the origin gave no access to its cells"))?;
+            encoded.place(output, 1, &mut placed)
+        })?;
+        Ok(placed)
     }
 
+    pub(super) fn encode_group(
+        &self,
+        groups: &Groups,
+        number: u64,
+        array: &Strided<'_>,
+        port: &mut dyn OriginPort,
+        (gatherer, space): &mut (Gatherer, EncodingSpace),
+    ) -> Result<EncodedChunks> {
+        let Groups { corner, chunk_shape, grid_strides, .. } = groups;
+        let (within, group) = Pieces::new(array, &groups.shape).get(number);
+        let (size, mut encoded) = (self.transform.input_size(), EncodedChunks::default());
+        let chunk_bytes = chunk_shape.iter().product::<u64>() as usize * size;
+        let counts = grid(&group.shape, chunk_shape);
+        for (index, elements) in gatherer.gather(port, &group, size, chunk_shape)?.chunks_exact(chunk_bytes).enumerate()
+        {
+            let (mut rest, mut number) = (index as u64, 0);
+            for axis in (0..counts.len()).rev() {
+                number +=
+                    ((corner[axis] + within[axis]) / chunk_shape[axis] + rest % counts[axis]) * grid_strides[axis];
+                rest /= counts[axis];
+            }
+            self.encode(PlainChunk { number, skipped: 0, elements }, space, &mut encoded)?;
+        }
+        Ok(encoded)
+    }
+
+    /// Encodes one chunk, and adds it to `out`.
     pub(crate) fn encode(
-        &mut self,
-        ticket: u64,
+        &self,
         PlainChunk { number, mut skipped, elements }: PlainChunk<'_>,
+        space: &mut EncodingSpace,
+        out: &mut EncodedChunks,
     ) -> Result<()> {
-        let ChunkEncoder { filters, transform, encoding, .. } = *self.encoder;
-        let plain = transformed(transform, elements, &mut self.transformed)?;
+        let Self { filters, transform, encoding } = *self;
+        let plain = transformed(transform, elements, &mut space.transformed)?;
         for (index, filter) in filters.iter().enumerate() {
             skipped |= u32::from(!filter.can_encode()) << index;
         }
@@ -124,35 +170,42 @@ impl Worker<'_, '_> {
         let encoded = if encoding.skips_zeros && is_zero() {
             Vec::new()
         } else if skipped == 0 {
-            filter::encode(filters, plain, &mut self.workspace)?
+            filter::encode(filters, plain, &mut space.filters)?
         } else {
             let applied = filters.iter().enumerate().filter(|(index, _)| skipped >> index & 1 == 0);
-            filter::encode(&Vec::from_iter(applied.map(|(_, filter)| filter.clone())), plain, &mut self.workspace)?
+            filter::encode(&Vec::from_iter(applied.map(|(_, filter)| filter.clone())), plain, &mut space.filters)?
         };
-        self.place(ticket, Chunk { number, address: 0, length: encoded.len() as u64, skipped }, encoded)
+        reserve(&mut out.chunks, 1)?;
+        out.chunks.push(Chunk { number, address: 0, length: encoded.len() as u64, skipped });
+        match out.parts.last_mut() {
+            Some(last) if (encoded.len() as u64) < SMALL_BYTES => {
+                reserve(last, encoded.len() as u64).map(|()| last.extend(encoded))
+            }
+            _ => reserve(&mut out.parts, 1).map(|()| out.parts.push(encoded)),
+        }
+    }
+}
+
+impl EncodedChunks {
+    pub(super) fn length(&self) -> u64 {
+        self.chunks.iter().map(|chunk| chunk.length).sum()
     }
 
-    /// Queues a chunk, and gives addresses to those whose turn has come and writes them.
-    fn place(&self, ticket: u64, chunk: Chunk, encoded: Vec<u8>) -> Result<()> {
-        let (output, mut guard) = (self.encoder.output, lock(&self.queue.state));
-        // The time limit is how a waiting thread learns that the one it waits for has failed.
-        while guard.next_ticket != ticket && guard.waiting_bytes > MOST_WAITING_BYTES && !self.tickets.is_stopped() {
-            let woken = self.queue.moved.wait_timeout(guard, Duration::from_millis(20));
-            guard = woken.unwrap_or_else(|poison| poison.into_inner()).0;
-        }
-        let state = &mut *guard;
-        state.waiting_bytes += encoded.capacity();
-        state.waiting.insert(ticket, (chunk, encoded));
-        let mut due = Vec::new();
-        while let Some((chunk, encoded)) = state.waiting.remove(&state.next_ticket) {
-            let address = output.allocate(chunk.length, self.encoder.alignment)?;
-            state.placed.push(Chunk { address, ..chunk });
-            state.next_ticket += 1;
-            state.waiting_bytes -= encoded.capacity();
-            due.push((address, encoded));
-        }
-        drop(guard);
-        self.queue.moved.notify_all();
-        due.iter().try_for_each(|(address, encoded)| output.write_at(*address, encoded))
+    /// Writes the chunks from the next multiple of `alignment` on, and adds them to `placed`.
+    pub(crate) fn place(self, output: &Output, alignment: u64, placed: &mut Vec<Chunk>) -> Result<()> {
+        let start = output.allocate(self.length(), alignment)?;
+        self.write_at(output, start, placed)
+    }
+
+    pub(super) fn write_at(self, output: &Output, start: u64, placed: &mut Vec<Chunk>) -> Result<()> {
+        self.parts
+            .into_iter()
+            .try_fold(start, |address, part| output.write_at(address, &part).map(|()| address + part.len() as u64))?;
+        reserve(placed, self.chunks.len() as u64)?;
+        self.chunks.into_iter().fold(start, |address, chunk| {
+            placed.push(Chunk { address, ..chunk });
+            address + chunk.length
+        });
+        Ok(())
     }
 }

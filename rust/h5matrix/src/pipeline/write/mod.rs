@@ -1,5 +1,6 @@
 //! The write pipeline: it gathers the elements of an array, transforms and encodes them, and places them in the file.
 
+mod backlog;
 mod chunks;
 mod contiguous;
 mod gather;
@@ -7,12 +8,14 @@ mod origin;
 mod output;
 mod pieces;
 
-pub(crate) use chunks::{ChunkEncoder, PlainChunk};
+pub(crate) use backlog::{RowBatch, Written};
+pub(crate) use chunks::{ChunkEncoder, EncodedChunks, EncodingSpace, PlainChunk};
 pub(crate) use origin::{Borrowed, Strided};
 pub use origin::{InputArray, Origin, OriginPort};
 pub(crate) use output::{Metadata, Output};
 pub(crate) use pieces::{for_elements, gather_all};
 
+use self::chunks::Groups;
 use crate::element::Transform;
 use crate::error::{Result, bail};
 use crate::format::Description;
@@ -39,14 +42,16 @@ pub(crate) fn write(
     encoding: Encoding,
 ) -> Result<Vec<Chunk>> {
     let shape = &dataset.space.shape;
+    // The backlog would otherwise keep threads busy beyond the limit of this write.
+    output.catch_up();
     match dataset.layout {
         DataLayout::Contiguous { address: None, .. } => Ok(Vec::new()),
         DataLayout::Contiguous { address: Some(address), .. } => {
             contiguous::write(output, (address, shape), corner, array, transform, encoding.threads).map(|()| Vec::new())
         }
         DataLayout::Chunked(ref layout) => {
-            let encoder = ChunkEncoder { output, filters: &dataset.filters, transform, encoding, alignment: 1 };
-            encoder.encode_array(shape, &layout.shape, corner, array)
+            let encoder = ChunkEncoder { filters: &dataset.filters, transform, encoding };
+            encoder.write_array(output, &Groups::new(shape, &layout.shape, corner, array, &encoder), array)
         }
         DataLayout::Compact(_) | DataLayout::Virtual(_) => {
             bail!(Unsupported, "elements can be written only to contiguous or chunked storage")

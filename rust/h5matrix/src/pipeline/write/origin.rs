@@ -11,7 +11,7 @@ use crate::pipeline::{Order, extent_of};
 
 /// Numbered cells that several threads read.
 pub trait Origin: Sync {
-    /// Calls `work` with a port for this thread. It happens once on each thread that takes part in a write.
+    /// Calls `work` with a port for this thread. Each thread that takes part in a write does so, perhaps many times.
     fn attach(&self, work: &mut dyn FnMut(&mut dyn OriginPort) -> Result<()>) -> Result<()>;
 }
 
@@ -103,9 +103,15 @@ impl<'a> Strided<'a> {
         self.is_consecutive().then(|| Self { shape: vec![self.count()], strides: vec![1], ..*self })
     }
 
-    /// Whether it is columns, not rows, whose elements follow each other.
-    pub(super) fn is_transposed(&self) -> bool {
-        matches!((&self.shape[..], &self.strides[..]), ([.., rows, _], [.., 1, col]) if *rows > 1 && *col != 1)
+    /// The axis along which the elements follow each other, if there is one.
+    pub(super) fn fastest_axis(&self) -> Option<usize> {
+        (0..self.shape.len()).rfind(|&axis| self.shape[axis] > 1 && self.strides[axis] == 1)
+    }
+
+    /// The same elements, with the axes in this order.
+    pub(super) fn permuted(&self, axes: &[usize]) -> Self {
+        let (shape, strides) = axes.iter().map(|&axis| (self.shape[axis], self.strides[axis])).unzip();
+        Self { shape, strides, ..*self }
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use super::backlog::Backlog;
 use crate::error::{Result, error};
 use crate::format::superblock::NodeRanks;
 use crate::format::{Edit, Sizes, Space};
@@ -22,6 +23,7 @@ pub(crate) struct Output {
     end: AtomicU64,
     /// Addresses whose bytes someone else supplies. The file leaves them out.
     gap: OnceLock<Range<u64>>,
+    pub(super) backlog: Backlog,
 }
 
 /// Where `length` bytes end if they start at the first multiple of `alignment` from `start` on.
@@ -45,6 +47,7 @@ impl Output {
             ranks: NodeRanks::USUAL,
             end: end.into(),
             gap: OnceLock::new(),
+            backlog: Backlog::default(),
         }
     }
 
@@ -59,11 +62,18 @@ impl Output {
     }
 
     pub(crate) fn end(&self) -> u64 {
+        self.catch_up();
         self.end.load(Relaxed)
     }
 
     pub(crate) fn allocate(&self, length: u64, alignment: u64) -> Result<u64> {
-        let mut start = self.end();
+        self.catch_up();
+        self.allocate_at_once(length, alignment)
+    }
+
+    /// As [`Output::allocate`], but ahead of the backlog.
+    pub(super) fn allocate_at_once(&self, length: u64, alignment: u64) -> Result<u64> {
+        let mut start = self.end.load(Relaxed);
         loop {
             let end = end_of(start, alignment, length, self.sizes)?;
             match self.end.compare_exchange_weak(start, end, Relaxed, Relaxed) {

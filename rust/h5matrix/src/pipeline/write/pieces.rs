@@ -60,20 +60,22 @@ pub(super) fn for_stretches(
     }
     let (given_size, size) = (transform.input_size(), transform.output_size());
     let (mut room, mut piece_shape) = ((PIECE_BYTES / given_size.max(size) as u64).max(1), array.shape.clone());
-    for (from_last, extent) in piece_shape.iter_mut().rev().enumerate() {
-        let kept_for_rows = if from_last == 0 && array.is_transposed() { TRANSPOSED_ROWS } else { 1 };
+    let fastest = array.fastest_axis().unwrap_or(usize::MAX);
+    for (axis, extent) in piece_shape.iter_mut().enumerate().rev() {
+        let kept_for_rows = if axis > fastest { TRANSPOSED_ROWS } else { 1 };
         *extent = (room / kept_for_rows).clamp(1, *extent);
         room /= *extent;
     }
     let (pieces, strides) = (Pieces::new(array, &piece_shape), row_strides(shape));
     Job { pieces: 0..pieces.count(), threads, longest_claim: 1, poll: &|_| Ok(()) }.run(&|tickets| {
-        let (mut gatherer, mut buffer) = (Gatherer::new(given_size), Scratch::default());
+        let (mut gatherer, mut buffer) = (Gatherer::default(), Scratch::default());
         array.origin.attach(&mut |port| {
             for (within, piece) in tickets.map(|number| pieces.get(number)) {
                 let partial = (0..shape.len()).rfind(|&axis| piece.shape[axis] < shape[axis]).unwrap_or(0);
                 let length = piece.shape[partial..].iter().product::<u64>() as usize * size;
                 let start: u64 = (0..shape.len()).map(|axis| (corner[axis] + within[axis]) * strides[axis]).sum();
-                let elements = transformed(transform, gatherer.gather(port, &piece, &piece.shape)?, &mut buffer)?;
+                let elements =
+                    transformed(transform, gatherer.gather(port, &piece, given_size, &piece.shape)?, &mut buffer)?;
                 for (index, stretch) in elements.chunks_exact(length).enumerate() {
                     let (mut rest, mut offset) = (index as u64, start);
                     for axis in (0..partial).rev() {

@@ -10,7 +10,8 @@ use ndarray::{Array1, Array2};
 use super::simulated_disk::SimulatedDisk;
 use crate::error::Result;
 use crate::object::{File, Found, ObjectKind};
-use crate::writer::{WriteOptions, Writer};
+use crate::pipeline::{Borrowed, Order};
+use crate::writer::{Rows, WriteOptions, Writer};
 
 /// Each object's values by its path.
 type Content = BTreeMap<String, Vec<f64>>;
@@ -133,4 +134,49 @@ fn a_call_that_fails_leaves_what_the_outcome_says() {
             assert_eq!(fs::read_dir(folder.path()).unwrap().count(), usize::from(path.exists()));
         }
     }
+}
+
+/// A little more than one batch of a stream on two threads.
+fn many_rows() -> (Array2<u64>, WriteOptions) {
+    let rows = Array2::from_shape_fn((1100, 1024), |(row, col)| if col < 9 { (row + col) as u64 } else { 0 });
+    (rows, WriteOptions::default().threads(2).chunks(&[64, 1024]).lz4())
+}
+
+#[test]
+fn rows_that_are_compressed_in_the_background_keep_their_place_in_the_file() {
+    let (folder, (rows, options)) = (tempfile::tempdir().unwrap(), many_rows());
+    let mut writer = Writer::create(folder.path().join("file.h5")).unwrap();
+    let mut streams = ["/a", "/b"].map(|path| writer.stream::<u64>(path, None, &[1024], &options).unwrap());
+    streams.iter_mut().for_each(|stream| stream.append(&rows).unwrap());
+    writer.write("/c", &[1u8], &WriteOptions::default()).unwrap();
+    writer.commit_without_sync().unwrap();
+
+    let file = File::open(folder.path().join("file.h5")).unwrap();
+    let offset = |path: &str, row: u64| file.dataset(path).unwrap().offsets_of(&[row * 1024]).unwrap()[0].unwrap();
+    let offsets = [("/a", 0), ("/a", 1087), ("/b", 0), ("/b", 1087), ("/c", 0), ("/a", 1088)];
+    assert!(offsets.map(|(path, row)| offset(path, row)).is_sorted());
+    assert!(file.matrix("/b").unwrap().read::<u64>().unwrap() == rows);
+}
+
+#[test]
+fn a_failure_in_the_background_is_not_lost() {
+    let (folder, (rows, options)) = (tempfile::tempdir().unwrap(), many_rows());
+    let path = folder.path().join("file.h5");
+    let start = || {
+        let probe = Arc::new(SimulatedDisk::new(&path, None));
+        drop(Writer::create_on(probe.clone(), &path).unwrap());
+        Writer::create_on(Arc::new(SimulatedDisk::new(&path, Some(probe.calls() + 3))), &path).unwrap()
+    };
+    let mut writer = start();
+    let appended = writer.stream::<u64>("/a", None, &[1024], &options).unwrap().append(&rows);
+    assert!(writer.commit().is_err() && !path.exists(), "{appended:?}");
+
+    // A matrix that fails is left out, and the writer goes on.
+    let mut writer = start();
+    let written = writer.write_rows::<u64>("/a", [1100, 1024], Order::Rows, &options, &mut |take| {
+        Borrowed::with_view(rows.view(), |block| take(Rows::Dense(block)))
+    });
+    assert_eq!(written.unwrap_err().object(), Some("/a"));
+    writer.commit_without_sync().unwrap();
+    assert_eq!(content_of(&path).keys().filter(|path| *path == "/a").count(), 0);
 }

@@ -1,18 +1,25 @@
 //! Copies the storage of a dataset, a piece at a time.
 
+use std::ops::Range;
+
 use super::elements::{Carrier, Carrying, Targets};
 use super::translation::Translation;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::filter;
 use crate::format::chunk_index::{Chunk, ChunkLayout};
 use crate::format::data_layout::{DataLayout, LONGEST_COMPACT};
 use crate::format::global_heap::HeapId;
 use crate::format::object_header::ObjectHeader;
 use crate::format::{Cost, Description, Space};
-use crate::pipeline::{ChunkEncoder, Encoding, PlainChunk};
-use crate::storage::memory::zeroed;
+use crate::pipeline::parallel::{Spares, in_order};
+use crate::pipeline::{ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, PlainChunk};
+use crate::storage::memory::{Scratch, reserve};
 
 const PIECE_BYTES: u64 = 1 << 20;
+/// How much is read ahead of what is written.
+const AHEAD_BYTES: u64 = 4 << 20;
+/// A file takes one write at a time, so more threads than one that writes and one that reads would only wait.
+const COPYING_THREADS: usize = 2;
 
 impl<T: Targets> Carrier<'_, T> {
     /// Gives the data layout message of the copy. `copy_mappings` sees to those of a virtual dataset.
@@ -51,7 +58,7 @@ impl<T: Targets> Carrier<'_, T> {
                 );
                 let address = address.filter(|_| old_length > 0 && !is_external).map(|address| {
                     old.check_storage(length.unwrap_or(old_length))?;
-                    self.copy_stretch(address, old_length, translation, 8)
+                    self.copy_ranges(&[self.file.range(address, old_length)?], translation, 8)
                 });
                 new.layout = DataLayout::Contiguous { address: address.transpose()?, length: None };
             }
@@ -66,24 +73,39 @@ impl<T: Targets> Carrier<'_, T> {
         Ok(new.encode_layout(sizes))
     }
 
-    /// Copies `length` bytes of whole elements, and gives their new address.
-    fn copy_stretch(&mut self, address: u64, length: u64, translation: &Translation, alignment: u64) -> Result<u64> {
-        let range = self.file.range(address, length)?;
+    fn threads(&self) -> usize {
+        if self.file.medium.profile.allows_any_thread { COPYING_THREADS } else { 1 }
+    }
+
+    /// Copies ranges of whole elements so that they follow each other, and gives their new address.
+    fn copy_ranges(&mut self, ranges: &[Range<u64>], translation: &Translation, alignment: u64) -> Result<u64> {
+        let length = ranges.iter().fold(0, |sum, range| (range.end - range.start).saturating_add(sum));
         self.meter.charge(Cost::Copied, length)?;
         let [from, to] = if translation.is_plain() { [1, 1] } else { [translation.from as u64, translation.to as u64] };
         let start = self.output.allocate((length / from).saturating_mul(to), alignment)?;
-        let step = (PIECE_BYTES / from).max(1) * from;
-        let mut buffer = zeroed(step.min(length))?;
-        for offset in range.clone().step_by(step as usize) {
-            let (piece, at) =
-                (&mut buffer[..step.min(range.end - offset) as usize], (offset - range.start) / from * to);
-            self.file.medium.read_at(offset, piece)?;
+        let (medium, buffers) = (&self.file.medium, &Spares::<Scratch>::default());
+        let tasks = pieces_of(ranges, (PIECE_BYTES / from).max(1) * from).map(|(length, ranges)| {
+            (length, move || {
+                let mut buffer = buffers.take();
+                ranges.into_iter().try_fold(buffer.take(length as usize)?, |rest, range| {
+                    let (part, rest) = rest.split_at_mut((range.end - range.start) as usize);
+                    medium.read_at(range.start, part).map(|()| rest)
+                })?;
+                Ok((length, buffer))
+            })
+        });
+        let mut address = start;
+        in_order(self.threads(), AHEAD_BYTES, tasks, |(length, buffer)| {
+            let piece = &buffer.bytes()[..length as usize];
             if translation.is_plain() {
-                self.output.write_at(start + at, piece)?;
+                self.output.write_at(address, piece)?;
             } else {
-                self.output.write_at(start + at, &self.translate_elements(translation, piece)?)?;
+                self.output.write_at(address, &self.translate_elements(translation, piece)?)?;
             }
-        }
+            address += length / from * to;
+            buffers.put_back(buffer);
+            Ok(())
+        })?;
         Ok(start)
     }
 
@@ -106,10 +128,15 @@ impl<T: Targets> Carrier<'_, T> {
         if !translation.is_plain() && !chunks.is_empty() {
             return self.recode_chunks(old, &chunks, layout.chunk_bytes(), translation);
         }
-        for run in chunks.chunk_by_mut(|a, b| a.address.checked_add(a.length) == Some(b.address)) {
-            let (first, length) = (run[0].address, run.iter().fold(0, |sum, chunk| chunk.length.saturating_add(sum)));
-            let start = self.copy_stretch(first, length, translation, 1)?;
-            run.iter_mut().for_each(|chunk| chunk.address = start + (chunk.address - first));
+        let mut ranges = Vec::new();
+        for run in chunks.chunk_by(|a, b| a.address.checked_add(a.length) == Some(b.address)) {
+            let length = run.iter().fold(0, |sum, chunk| chunk.length.saturating_add(sum));
+            reserve(&mut ranges, 1)?;
+            ranges.push(self.file.range(run[0].address, length)?);
+        }
+        let mut address = self.copy_ranges(&ranges, translation, 1)?;
+        for chunk in &mut chunks {
+            (chunk.address, address) = (address, address + chunk.length);
         }
         Ok(chunks)
     }
@@ -124,21 +151,49 @@ impl<T: Targets> Carrier<'_, T> {
         let (file, output, filters) = (self.file, self.output, &old.filters);
         // Each dataset may decode as much as a read of it may.
         file.meter("the copy").decode(chunks.len() as u64, chunk_bytes)?;
-        // Carrying elements over allocates space in the file, so only one thread gives the same bytes each time.
-        let encoding = Encoding { threads: 1, skips_zeros: false };
-        let transform = &Carrying { carrier: self.into(), translation };
-        ChunkEncoder { output, filters, transform, encoding, alignment: 8 }.encode(chunks.len() as u64, &|worker| {
-            let (mut plain, mut workspace) = (zeroed(chunk_bytes)?, filter::Workspace::default());
-            while let Some(ticket) = worker.next_ticket() {
-                let Chunk { number, address, length, skipped } = chunks[ticket as usize];
-                let mut recode = || {
-                    let stored = file.medium.read_vec(file.range(address, length)?.start, length)?;
-                    filter::decode(filters, skipped, &stored, &mut plain, &mut workspace)?;
-                    worker.encode(ticket, PlainChunk { number, skipped, elements: &plain })
-                };
-                recode().map_err(|error| error.within(format_args!("chunk {number} at byte {address}")))?;
-            }
-            Ok(())
-        })
+        let (workspaces, buffers) = (&Spares::<filter::Workspace>::default(), &Spares::<Scratch>::default());
+        let within = |chunk: &Chunk, error: Error| {
+            error.within(format_args!("chunk {} at byte {}", chunk.number, chunk.address))
+        };
+        let decode = |chunk: &Chunk| {
+            let stored = file.medium.read_vec(file.range(chunk.address, chunk.length)?.start, chunk.length)?;
+            let mut buffer = buffers.take();
+            let plain = buffer.take(chunk_bytes as usize)?;
+            workspaces.with(|workspace| filter::decode(filters, chunk.skipped, &stored, plain, workspace))?;
+            Ok((*chunk, buffer))
+        };
+        let tasks =
+            chunks.iter().map(|chunk| (chunk_bytes, move || decode(chunk).map_err(|error| within(chunk, error))));
+        // Carrying elements over allocates space in the file, so only decoding can run ahead if the bytes are to be
+        // the same each time.
+        let (threads, encoding) = (self.threads(), Encoding { threads: 1, skips_zeros: false });
+        let encoder = ChunkEncoder { filters, transform: &Carrying { carrier: self.into(), translation }, encoding };
+        let (mut space, mut placed) = (EncodingSpace::default(), Vec::new());
+        in_order(threads, AHEAD_BYTES, tasks, |(chunk, buffer)| {
+            let (elements, mut encoded) = (&buffer.bytes()[..chunk_bytes as usize], EncodedChunks::default());
+            let plain = PlainChunk { number: chunk.number, skipped: chunk.skipped, elements };
+            let outcome = encoder.encode(plain, &mut space, &mut encoded);
+            buffers.put_back(buffer);
+            outcome.and_then(|()| encoded.place(output, 8, &mut placed)).map_err(|error| within(&chunk, error))
+        })?;
+        Ok(placed)
     }
+}
+
+/// Cuts and joins `ranges` into pieces of `step` bytes. Gives the length of each, with its ranges.
+fn pieces_of(ranges: &[Range<u64>], step: u64) -> impl Iterator<Item = (u64, Vec<Range<u64>>)> {
+    let (mut ranges, mut rest) = (ranges.iter().cloned(), 0..0);
+    std::iter::from_fn(move || {
+        let (mut length, mut piece) = (0, Vec::new());
+        while length < step {
+            if rest.is_empty() {
+                let Some(next) = ranges.next() else { break };
+                rest = next;
+            }
+            let taken = (rest.end - rest.start).min(step - length);
+            piece.push(rest.start..rest.start + taken);
+            (length, rest.start) = (length + taken, rest.start + taken);
+        }
+        (length > 0).then_some((length, piece))
+    })
 }

@@ -10,7 +10,7 @@ use crate::format::Description;
 use crate::format::chunk_index::Chunk;
 use crate::format::datatype::Datatype;
 use crate::pipeline::parallel::lock;
-use crate::pipeline::{self, Encoding, InputArray, Output};
+use crate::pipeline::{self, Encoding, InputArray, Output, Written};
 use crate::storage::memory::reserve;
 use crate::writer::WriteOptions;
 use crate::writer::shared::Shared;
@@ -24,7 +24,7 @@ pub struct OpenDataset {
     /// The type of the description's elements.
     pub(super) stored: ElementType,
     pub(super) encoding: Encoding,
-    chunks: Mutex<Vec<Chunk>>,
+    pub(super) written: Arc<Mutex<Written>>,
     /// For a dataset that is written by rows.
     pub(super) stream: Option<Mutex<RowStream>>,
 }
@@ -59,7 +59,7 @@ impl OpenDataset {
             description,
             stored,
             encoding: options.encoding(),
-            chunks: Mutex::default(),
+            written: Arc::default(),
             stream: (filling != Filling::Tiles).then(|| RowStream::new(is_open_ended, options.chunks.is_none()).into()),
         })
     }
@@ -114,8 +114,13 @@ impl OpenDataset {
     }
 
     pub(super) fn record(&self, written: Vec<Chunk>) -> Result<()> {
-        let mut chunks = lock(&self.chunks);
-        reserve(&mut chunks, written.len() as u64).map(|()| chunks.extend(written))
+        let chunks = &mut lock(&self.written).chunks;
+        reserve(chunks, written.len() as u64).map(|()| chunks.extend(written))
+    }
+
+    /// Reports a failure of the rows that were written in the background.
+    pub(super) fn check_written(&self) -> Result<()> {
+        lock(&self.written).failure.take().map_or(Ok(()), Err)
     }
 
     /// Writes the rows that are still buffered, and gives the complete dataset.
@@ -125,7 +130,7 @@ impl OpenDataset {
             self.finish_stream(&mut description, output, &mut stream).map_err(|error| self.blame(error))?;
         }
         // Of a tile that was given twice, the later one counts.
-        let mut chunks = std::mem::take(&mut *lock(&self.chunks));
+        let mut chunks = std::mem::take(&mut lock(&self.written).chunks);
         chunks.reverse();
         chunks.sort_by_key(|chunk| chunk.number);
         chunks.dedup_by_key(|chunk| chunk.number);

@@ -5,7 +5,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::format::data_layout::DataLayout;
 use crate::format::{Description, element_count};
 use crate::pipeline::parallel::{lock, thread_count};
-use crate::pipeline::{Borrowed, InputArray, Order, Output, gather_all};
+use crate::pipeline::{Borrowed, InputArray, Order, Output, RowBatch, gather_all};
 use crate::storage::memory::reserve;
 
 /// What each thread gets of the rows that a stream collects before it compresses them.
@@ -28,6 +28,14 @@ impl RowStream {
     pub(super) fn new(is_open_ended: bool, has_default_chunks: bool) -> Self {
         Self { is_open_ended, has_default_chunks, written_rows: 0, buffer: Vec::new(), buffered_rows: 0 }
     }
+
+    /// Gives up the buffered rows of a dataset of `shape`, and starts a new buffer of the same size.
+    fn take_batch(&mut self, shape: &[u64]) -> Result<RowBatch> {
+        let (rows, elements) = (std::mem::take(&mut self.buffered_rows), std::mem::take(&mut self.buffer));
+        self.written_rows += rows;
+        reserve(&mut self.buffer, elements.len() as u64)?;
+        Ok(RowBatch { first_row: self.written_rows - rows, shape: [&[rows], &shape[1..]].concat(), elements })
+    }
 }
 
 impl OpenDataset {
@@ -44,6 +52,15 @@ impl OpenDataset {
     /// As [`OpenDataset::append`], for a dataset that is not linked yet, and is given up after a failure.
     pub(in crate::writer) fn append_to_draft(&self, rows: &InputArray<'_>) -> Result<()> {
         self.append_or(rows, |error| error)
+    }
+
+    /// Waits for the rows of a draft that are being written in the background, so that it is not linked if they fail.
+    pub(in crate::writer) fn await_rows(&self) -> Result<()> {
+        let outcome = self.shared.with_output(|output| {
+            output.catch_up();
+            self.check_written()
+        });
+        outcome.map_err(|error| self.blame(error))
     }
 
     /// `fail` gets an error that leaves the dataset incomplete.
@@ -68,7 +85,7 @@ impl OpenDataset {
                 TooLarge,
                 "{total} rows are too many"
             );
-            self.take_rows(&mut stream, output, rows).map_err(fail)
+            self.take_rows(&mut stream, output, rows).and_then(|()| self.check_written()).map_err(fail)
         };
         self.shared.with_output(append).map_err(|error| self.blame(error))
     }
@@ -85,23 +102,32 @@ impl OpenDataset {
             None => (1, CONTIGUOUS_BATCH_BYTES),
         };
         let batch = (bytes / row_bytes.max(1) / grain).max(1) * grain;
+        // Only compression is worth another thread, and a copy of the rows for it.
+        let compressed_chunks =
+            self.chunk_shape().filter(|_| !description.filters.is_empty() && thread_count(self.encoding.threads) > 1);
         let (mut next, end) = (0, rows.shape()[0]);
         while next < end {
-            if stream.buffered_rows == 0 && end - next >= batch {
-                let count = (end - next) / grain * grain;
-                self.write_rows(description, output, &mut stream.written_rows, &rows.rows(next..next + count))?;
-                next += count;
+            let whole = (end - next) / grain * grain;
+            let is_long = stream.buffered_rows == 0 && whole >= batch;
+            if is_long && (compressed_chunks.is_none() || whole / 2 >= batch) {
+                self.write_rows(description, output, &mut stream.written_rows, &rows.rows(next..next + whole))?;
+                next += whole;
                 continue;
             }
             // Another thread's pool may have made the last batch longer than this one.
-            let full = batch.max(stream.buffered_rows.next_multiple_of(grain));
+            let full = if is_long { whole } else { batch.max(stream.buffered_rows.next_multiple_of(grain)) };
             let (count, start) = ((full - stream.buffered_rows).min(end - next), stream.buffer.len());
             reserve(&mut stream.buffer, count * row_bytes)?;
             stream.buffer.resize(start + (count * row_bytes) as usize, 0);
             gather_all(&rows.rows(next..next + count), self.stored, &mut stream.buffer[start..])?;
             (stream.buffered_rows, next) = (stream.buffered_rows + count, next + count);
-            if stream.buffered_rows == full {
-                self.flush(description, output, stream)?;
+            match compressed_chunks {
+                _ if stream.buffered_rows < full => {}
+                Some(chunks) => {
+                    let batch = stream.take_batch(&description.space.shape)?;
+                    output.write_behind((description, chunks), batch, (self.encoding, bytes), &self.written);
+                }
+                None => self.flush(description, output, stream)?,
             }
         }
         Ok(())
@@ -154,6 +180,8 @@ impl OpenDataset {
         {
             layout.shape = chunk_shape::default_for(&description.space.shape, self.stored.size());
         }
+        output.catch_up();
+        self.check_written()?;
         self.flush(description, output, stream).map(|()| stream.buffer = Vec::new())
     }
 }

@@ -216,7 +216,9 @@ impl Writer {
             })?;
             let given = draft.as_ref().map_or(0, |draft| draft.rows());
             match draft {
-                Some(draft) if given == shape[0] => self.link_draft(path, &draft, &options),
+                Some(draft) if given == shape[0] => {
+                    draft.await_rows().and_then(|()| self.link_draft(path, &draft, &options))
+                }
                 _ => bail!(InvalidArgument, "only {given} of the {} rows were given", shape[0]),
             }
         };

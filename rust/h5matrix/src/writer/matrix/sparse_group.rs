@@ -123,6 +123,8 @@ impl Writer {
             Some(arrays) => arrays,
             None => start(self, held.values.len()).and_then(|arrays| pass_on(&arrays, &held).map(|()| arrays))?,
         };
+        indices.await_rows()?;
+        values.await_rows()?;
         let (given, entries) = (pointers.len() as u64 - 1, pointers[pointers.len() - 1]);
         ensure!(given == count, InvalidArgument, "{given} rows or columns were given instead of {count}");
         let pointers = Borrowed::with_view(ArrayView1::from(&pointers), |array| {
