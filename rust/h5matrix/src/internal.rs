@@ -9,6 +9,7 @@ use crate::engine::{DatasetWriter, InputArray};
 use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
 use crate::h5::H5RootObject;
+pub use crate::matrix::BatchCursor;
 use crate::matrix::Matrix;
 pub use crate::object::detach_values;
 use crate::object::{Dataset, File, Object, OpenOptions};

@@ -55,8 +55,8 @@ pub use format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFor
 pub use format::reference::Reference;
 pub use format::selection::{Region, Spacing};
 pub use matrix::{
-    Annotation, Convention, CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr, Matrix, PackOptions, PackedArray,
-    RowBlock, RowBlocks,
+    Annotation, BatchOptions, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock, CsrBlocks, DenseOrCsr,
+    Matrix, PackOptions, PackedArray, RowBatch, RowBatches, RowBlock, RowBlocks,
 };
 pub use ndarray;
 pub use object::{

@@ -1,8 +1,8 @@
 //! Builds the library's options from the lists of settings that Java keeps.
 
-use h5matrix::{OpenOptions, PackOptions, WriteOptions};
+use h5matrix::{BatchOptions, OpenOptions, PackOptions, WriteOptions};
 
-use crate::wire::{OpenSetting, PackSetting, WriteSetting};
+use crate::wire::{BatchSetting, OpenSetting, PackSetting, WriteSetting};
 
 pub(crate) fn open_options(settings: Vec<OpenSetting>) -> OpenOptions {
     let capped = |limit: u64| limit.try_into().unwrap_or(u32::MAX);
@@ -20,6 +20,14 @@ pub(crate) fn pack_options(settings: Vec<PackSetting>) -> PackOptions {
     settings.into_iter().fold(PackOptions::default(), |options, setting| match setting {
         PackSetting::ScratchBytes { bytes } => options.scratch_bytes(bytes),
         PackSetting::MaxBlockRows { rows } => options.max_block_rows(rows),
+    })
+}
+
+pub(crate) fn batch_options(settings: Vec<BatchSetting>) -> BatchOptions {
+    settings.into_iter().fold(BatchOptions::default(), |options, setting| match setting {
+        BatchSetting::BatchSize { rows } => options.batch_size(rows),
+        BatchSetting::Seed { seed } => options.seed(seed as u64),
+        BatchSetting::MemoryBytes { bytes } => options.memory_bytes(bytes),
     })
 }
 

@@ -37,6 +37,19 @@ impl JavaLines<'_> {
     }
 }
 
+impl<'l> JavaLines<'l> {
+    /// Copies a small array on this thread. Its shape and its entries are within Java's limits.
+    pub(crate) fn copy_of(env: &mut Env<'l>, csr: &CsrArray<f64>) -> Result<Self> {
+        let arguments = [(csr.rows() as i32).into(), (csr.non_zeros() as i32).into()];
+        let lines = Self(env.new_object(jni_str!("io/h5matrix/Lines"), jni_sig!("(II)V"), &arguments)?);
+        let arrays = lines.arrays(env)?;
+        arrays.pointers.set_region(env, 0, &Vec::from_iter(csr.pointers().iter().map(|&pointer| pointer as i32)))?;
+        arrays.indices.set_region(env, 0, bytemuck::cast_slice(csr.indices()))?;
+        arrays.values.set_region(env, 0, csr.values())?;
+        Ok(lines)
+    }
+}
+
 /// How many entries a thread copies at once. Fewer would not pay for attaching it.
 const PART: usize = 128 << 10;
 

@@ -40,6 +40,14 @@ impl Watched {
         self.bytes.len()
     }
 
+    pub fn with_profile(&self, profile: SourceProfile) -> Self {
+        Self { profile, ..self.clone() }
+    }
+
+    pub fn threads(&self) -> HashSet<ThreadId> {
+        self.requests.lock().unwrap().iter().map(|request| request.0).collect()
+    }
+
     pub fn bytes_read(&self) -> usize {
         self.requests.lock().unwrap().iter().map(|request| request.1).sum()
     }

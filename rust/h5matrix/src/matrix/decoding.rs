@@ -64,6 +64,11 @@ impl Decoding {
         Self { number, missing: Vec::new(), least: None, greatest: None, steps: Vec::new() }
     }
 
+    pub(super) fn is_plain(&self) -> bool {
+        let masks_nothing = self.missing.iter().all(|value| value.to_f64().is_nan());
+        masks_nothing && self.least.is_none() && self.greatest.is_none() && self.steps.is_empty()
+    }
+
     /// Calls `read` with the transform that gives values of `kind`.
     pub(super) fn with_transform<T>(
         &self,
@@ -71,8 +76,7 @@ impl Decoding {
         rounding: &Rounding,
         read: impl FnOnce(&dyn Transform) -> Result<T>,
     ) -> Result<T> {
-        let masks_nothing = self.missing.iter().all(|value| value.to_f64().is_nan());
-        if masks_nothing && self.least.is_none() && self.greatest.is_none() && self.steps.is_empty() {
+        if self.is_plain() {
             return read(&Conversion::with_rounding(self.number, kind, rounding)?);
         }
         // Doubles hold small integers exactly, and have vector instructions on more machines.

@@ -2,6 +2,7 @@
 
 use super::decoding::Decoding;
 use super::store::{DenseTarget, Store};
+use crate::element::ElementType;
 use crate::error::Result;
 use crate::object::{Dataset, Object};
 use crate::pipeline::{Axis, Picks, Request, Run};
@@ -63,6 +64,10 @@ impl Store for DenseStore {
     fn grain(&self, axis: usize) -> u64 {
         let Some(chunk_shape) = self.dataset.chunk_shape() else { return 1 };
         grain(self.split(chunk_shape)[axis], self.split(self.dataset.shape())[axis])
+    }
+
+    fn stored_type(&self) -> Option<ElementType> {
+        self.decoding.number.element_type().filter(|_| self.decoding.is_plain())
     }
 
     fn offsets_of(&self, cells: &[[u64; 2]]) -> Result<Vec<Option<u64>>> {

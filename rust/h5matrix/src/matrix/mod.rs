@@ -4,6 +4,7 @@
 //! way of keeping a matrix in a file, such as one dataset, CSR arrays or the columns of a data frame. The
 //! [`conventions`] recognise an ecosystem's layout, and build the store for it.
 
+mod batches;
 pub(crate) mod conventions;
 mod decoding;
 mod dense;
@@ -23,6 +24,7 @@ pub(crate) mod sparse;
 mod store;
 mod view;
 
+pub use batches::{BatchCursor, BatchOptions, CsrBatch, CsrBatches, RowBatch, RowBatches};
 pub use conventions::{Annotation, Convention};
 pub use packed::{PackOptions, PackedArray};
 pub use row_blocks::{RowBlock, RowBlocks};

@@ -35,6 +35,12 @@ pub(super) trait Store: Send + Sync {
         Ok(vec![None; cells.len()])
     }
 
+    /// The type in which all values are stored, if they stand for themselves. Reading them as this type and
+    /// converting them later then gives what any other read would.
+    fn stored_type(&self) -> Option<ElementType> {
+        None
+    }
+
     fn as_sparse(&self) -> Option<&SparseStore> {
         None
     }

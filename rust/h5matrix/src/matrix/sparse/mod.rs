@@ -11,6 +11,7 @@ mod from_dense;
 mod lines;
 mod pointers;
 mod read;
+mod row_sizes;
 mod sink;
 mod stored;
 mod to_dense;

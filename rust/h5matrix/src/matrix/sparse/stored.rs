@@ -73,6 +73,18 @@ impl SparseStore {
         Ok(self.pointers.entries_of(lines, threads)?.0.len())
     }
 
+    /// Where each of these lines would start if they were stored one after the other, and where the last would end.
+    pub(super) fn pointers_of(&self, lines: &Picks, threads: usize) -> Result<Vec<usize>> {
+        Ok(self.pointers.entries_of(lines, threads)?.1)
+    }
+
+    /// How many entries are decoded together.
+    pub(super) fn entries_per_chunk(&self) -> u64 {
+        let arrays = self.entries.iter().flat_map(|(indices, values)| [indices, values]);
+        let filtered = arrays.filter(|array| !array.filters().is_empty());
+        filtered.filter_map(|array| Some(array.chunk_shape()?.iter().product())).max().unwrap_or(1)
+    }
+
     pub(super) fn takes_whole_lines(&self, picks: [&Picks; 2]) -> bool {
         picks[1 - self.major_axis].as_range() == Some(0..self.shape[1 - self.major_axis])
     }

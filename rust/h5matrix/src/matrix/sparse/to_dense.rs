@@ -15,7 +15,7 @@ const TRANSPOSED_LINES: usize = 256;
 impl<T: Element> Lines<T> {
     /// Fills the destination with these sorted lines, which are `length` cells long. The strides of `target` are
     /// those between lines and along them.
-    pub(super) fn spread(&self, length: u64, target: &DenseTarget<'_>) -> Result<()> {
+    pub(in crate::matrix) fn spread(&self, length: u64, target: &DenseTarget<'_>) -> Result<()> {
         let (capacity, strides) = (TILE_BYTES / size_of::<T>(), target.strides);
         let fewest_lines = if strides[0] == 1 { TRANSPOSED_LINES.min(self.count()).max(1) } else { 1 };
         let width = length.clamp(1, (capacity / fewest_lines) as u64);

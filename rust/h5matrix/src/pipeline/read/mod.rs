@@ -147,7 +147,8 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     let pieces = plan.piece_count();
     let visited = pieces.saturating_mul(plan.piece_elements).min(total).saturating_mul(stored.element_size as u64);
     meter.charge(Cost::Visited, visited)?;
-    let cached = CachedChunks::look_up(stored, &plan)?;
+    let cached =
+        if request.options.bypasses_cache { CachedChunks::default() } else { CachedChunks::look_up(stored, &plan)? };
     let undecoded = plan.chunk_count() - cached.decoded_count();
     let reading =
         Reading { stored, request, plan: &plan, cached, non_zeros: AtomicU64::new(0), torn: Mutex::default() };

@@ -24,6 +24,7 @@ pub struct ReadOptions {
     pub(crate) threads: usize,
     progress: Option<Arc<Progress>>,
     pub(crate) rounding: Rounding,
+    pub(crate) bypasses_cache: bool,
 }
 
 impl ReadOptions {
@@ -37,6 +38,11 @@ impl ReadOptions {
     /// breaks, the read ends with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
     pub fn progress(self, progress: impl Fn(u64, u64) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(progress)), ..self }
+    }
+
+    /// For a caller that keeps decoded values itself, within a bound that the chunk cache must not add to.
+    pub(crate) fn bypassing_cache(self) -> Self {
+        Self { bypasses_cache: true, ..self }
     }
 
     pub(crate) fn report(&self, done: u64, total: u64) -> Result<()> {

@@ -338,6 +338,20 @@ public final class H5Matrix {
     return new RowBlocks(this, openCursor(), height);
   }
 
+  /**
+   * Starts an epoch of training, which gives every row once, in shuffled batches. Chunks from all
+   * parts of the matrix are read into a window, and the window's rows are shuffled. The order
+   * depends only on the matrix and how it is stored, on the seed and on the memory bound.
+   *
+   * @param options the size of a batch, the seed and the memory bound
+   * @return a cursor before the first batch, which you must close
+   * @throws H5Exception if the file is closed
+   */
+  public RowBatches rowBatches(BatchOptions options) throws H5Exception {
+    long cursor = Native.openBatches(handle, options.settings);
+    return new RowBatches(this, handle.derive(cursor, "batch reader"), reading);
+  }
+
   /** A cursor caches the row of chunks that it read last. Only one thread at a time may use it. */
   Handle openCursor() throws H5Exception {
     return handle.derive(Native.openCursor(handle), "row block reader");
