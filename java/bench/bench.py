@@ -24,7 +24,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from harness import chart, large, packing, systemds, table, threads, tiles
+from harness import chart, large, packing, patterns, systemds, table, threads, tiles
 from harness.contest import Contest
 from harness.judge import Judge
 from harness.peers import H5PY, TITLES, Programs
@@ -41,10 +41,16 @@ SUITES: dict[str, Callable[[Session], None]] = {
     "small": threads.run_small,
     "packed": packing.run,
     "systemds": systemds.run,
+    **{name: partial(patterns.run, name=name) for name in patterns.ROWS},
 }
 # These make and read inputs of ten times the rows.
-SLOW_SUITES = {"scale": large.run_times, "streaming": large.run_streaming}
-TABLE = "table"
+LARGER_PATTERNS = {f"{name}-scale": partial(patterns.run_larger, name=name) for name in patterns.ROWS}
+SLOW_SUITES: dict[str, Callable[[Session], None]] = {
+    "scale": large.run_times,
+    "streaming": large.run_streaming,
+    **LARGER_PATTERNS,
+}
+GROUPS = {"table": list(table.ROWS), "patterns": list(patterns.ROWS), "patterns-scale": list(LARGER_PATTERNS)}
 
 
 def parse() -> argparse.Namespace:
@@ -54,8 +60,9 @@ def parse() -> argparse.Namespace:
         "suites",
         nargs="*",
         metavar="SUITE",
-        help=f"by default {', '.join(SUITES)}; '{TABLE}' is the first {len(table.ROWS)}; "
-        f"{' and '.join(SLOW_SUITES)} run only when named, at ten times the scale",
+        help=f"by default {', '.join(SUITES)}; 'table' is the first {len(table.ROWS)}, and 'patterns' the last "
+        f"{len(patterns.ROWS)}; scale, streaming, patterns-scale and each of its rows, such as epoch-scale, run only "
+        "when named, at ten times the scale",
     )
     add("--peers", type=lambda names: names.split(","), default=list(TITLES), help=f"some of {','.join(TITLES)}")
     add("--quick", action="store_true", help="only warm times: no memory, cold starts or cost of a sync")
@@ -66,7 +73,7 @@ def parse() -> argparse.Namespace:
     add("--update-chart", action="store_true", help="also writes the chart to docs/benchmark.svg")
     add("--library", type=Path, help="a native library for Java to load instead of the jar's")
     options = parser.parse_args()
-    for given, known in (options.suites, [*SUITES, *SLOW_SUITES, TABLE]), (options.peers, list(TITLES)):
+    for given, known in (options.suites, [*SUITES, *SLOW_SUITES, *GROUPS]), (options.peers, list(TITLES)):
         if unknown := set(given) - set(known):
             parser.error(f"no {', '.join(sorted(unknown))}; there are {', '.join(known)}")
     if options.rounds < 1 or options.scale < 1 / 256:
@@ -78,7 +85,7 @@ def parse() -> argparse.Namespace:
 
 def main() -> None:
     options = parse()
-    names = [name for given in options.suites or SUITES for name in (table.ROWS if given == TABLE else [given])]
+    names = [name for given in options.suites or SUITES for name in GROUPS.get(given, [given])]
     programs = Programs.load(FOLDER / "programs.json", options.library)
     inputs, report = Inputs(options.inputs.resolve(), options.scale), Report(options.scale, options.rounds)
     with closing(programs.start(H5PY)) as h5py:

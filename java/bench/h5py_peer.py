@@ -2,67 +2,18 @@
 
 import shutil
 import sys
-import time
-import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import h5py
+import h5py_patterns
 import hdf5plugin  # noqa: F401  (registers the filters)
 import numpy as np
-from numpy.typing import NDArray
+from h5py_request import Array, Request
 from scipy import sparse
 
-Array = NDArray[Any]
-T = TypeVar("T")
 BAND_ROWS = 1024
-
-
-def pause() -> None:
-    print("paused=", flush=True)
-    sys.stdin.buffer.readline()
-
-
-class Request:
-    def __init__(self, line: str) -> None:
-        self.fields = dict(field.split("=", 1) for field in line.rstrip("\r\n").split("\t"))
-        self.answer: dict[str, object] = {}
-
-    def numbers(self, name: str) -> tuple[int, ...]:
-        return tuple(map(int, self.fields[name].split(",")))
-
-    def way(self, ways: dict[str, T]) -> T:
-        self.answer["ways"] = ";".join(ways)
-        return ways[self.fields.get("way", next(iter(ways)))]
-
-    def timed(self, work: Callable[[], T]) -> T:
-        pause()
-        start = time.perf_counter_ns()
-        result = work()
-        self.answer["nanoseconds"] = time.perf_counter_ns() - start
-        pause()
-        return result
-
-    def read(self, reading: Callable[[Any], T], **options: Any) -> T:
-        def work() -> T:
-            with h5py.File(self.fields["file"], **options) as file:
-                return reading(file["data"])
-
-        return self.timed(work)
-
-    def digest(self, cells: Iterable[Array], positions: Iterable[Array] = ()) -> None:
-        checksum = size = 0
-        for arrays, encoding in (cells, "<f8"), (positions, "<i4"):
-            for array in arrays:
-                size += array.nbytes
-                flat = array.reshape(-1)
-                for start in range(0, len(flat), 1 << 16):
-                    checksum = zlib.crc32(flat[start : start + (1 << 16)].astype(encoding, copy=False).data, checksum)
-        self.answer |= {"bytes": size, "checksum": checksum}
-
-    def digest_csr(self, matrix: Any) -> None:
-        self.digest([matrix.data], [matrix.indices, matrix.indptr])
 
 
 def widened_by_libhdf5(dataset: h5py.Dataset) -> Any:
@@ -108,7 +59,8 @@ def read_csr(request: Request) -> None:
         if isinstance(stored, h5py.Dataset):
             return sparse.csr_array(doubles(stored))
         arrays = (doubles(stored["data"]), stored["indices"][...], stored["indptr"][...])
-        return sparse.csr_array(arrays, shape=tuple(stored.attrs["shape"]))
+        form = sparse.csc_array if stored.attrs["encoding-type"] == "csc_matrix" else sparse.csr_array
+        return form(arrays, shape=tuple(stored.attrs["shape"])).tocsr()
 
     request.digest_csr(request.read(csr))
 
@@ -143,9 +95,9 @@ def read_tiles(request: Request) -> None:
 
 def write(request: Request) -> None:
     cells = np.fromfile(request.fields["source"], "<f8").reshape(request.numbers("shape"))
-    storage = {}
+    storage: dict[str, object] = {"chunks": request.numbers("chunks")} if "chunks" in request.fields else {}
     if "gzip" in request.fields:
-        storage = {"chunks": request.numbers("chunks"), "shuffle": True, "compression": int(request.fields["gzip"])}
+        storage |= {"shuffle": True, "compression": int(request.fields["gzip"])}
 
     def work() -> None:
         with h5py.File(request.fields["target"], "w") as file:
@@ -195,6 +147,7 @@ def touch(request: Request) -> None:
 OPERATIONS: dict[str, Callable[[Request], None]] = {
     operation.__name__.replace("_", "-"): operation
     for operation in (read, read_floats, read_into, read_many, read_csr, read_rows, read_tiles, write, inspect, touch)
+    + h5py_patterns.OPERATIONS
 }
 
 if __name__ == "__main__":

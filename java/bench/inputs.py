@@ -3,6 +3,8 @@
 NAME.h5 holds a matrix of 32768 * SCALE rows and 1024 columns at /data. The values are seeded, so every machine gets
 the same. Two other kinds of file are made from it: NAME.f64 has its cells as bare doubles, for the peers to write, and
 NAME.extents says where its chunks lie, for the floors. A file that exists is kept.
+
+pattern_inputs.py has matrices of other shapes. For those, NAME.order is a permutation of the rows, as 64-bit integers.
 """
 
 import math
@@ -15,6 +17,7 @@ from typing import Any
 import h5py
 import hdf5plugin
 import numpy as np
+import pattern_inputs
 from numpy.typing import NDArray
 
 SEED = 7
@@ -117,6 +120,14 @@ def write_extents(dataset: h5py.Dataset, path: Path) -> None:
     path.write_text("".join(" ".join(map(str, (*line, *shape))) + "\n" for line in lines))
 
 
+def write_order(matrix: h5py.Dataset | h5py.Group, path: Path) -> None:
+    rows = len(matrix) if isinstance(matrix, h5py.Dataset) else matrix.attrs["shape"][0]
+    np.random.default_rng(SEED).permutation(rows).astype("<i8").tofile(path)
+
+
+MADE_FROM_A_MATRIX = {".f64": write_doubles, ".extents": write_extents, ".order": write_order}
+
+
 def make(path: Path, scale: float) -> Path:
     if path.exists():
         return path
@@ -124,11 +135,14 @@ def make(path: Path, scale: float) -> Path:
     if path.suffix == ".h5":
         print(f"Writing {path}", flush=True)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with h5py.File(unfinished, "w", libver="earliest") as file:
-            AUTHORS[path.stem](file, Values(int(ROWS * scale)))
+        if path.stem in pattern_inputs.AUTHORS:
+            pattern_inputs.AUTHORS[path.stem](unfinished, scale)
+        else:
+            with h5py.File(unfinished, "w", libver="earliest") as file:
+                AUTHORS[path.stem](file, Values(int(ROWS * scale)))
     else:
         with h5py.File(make(path.with_suffix(".h5"), scale)) as file:
-            {".f64": write_doubles, ".extents": write_extents}[path.suffix](file["data"], unfinished)
+            MADE_FROM_A_MATRIX[path.suffix](file["data"], unfinished)
     # Or the kernel would write it out during the measurements.
     with unfinished.open("r+b") as written:
         os.fsync(written.fileno())

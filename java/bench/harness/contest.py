@@ -73,6 +73,8 @@ class Contest:
     judge: Judge
     scratch: Path
     rounds: int
+    budget_milliseconds: int = BUDGET_MILLISECONDS
+    fewest_rounds: int = FEWEST_ROUNDS
 
     def run(self, entries: list[Entry]) -> None:
         with ExitStack() as stack:
@@ -100,10 +102,10 @@ class Contest:
         """A virtual machine may hand free pages back to its host, and their next touch then dwarfs the work."""
         self.judge.h5py.ask({"operation": "touch", "shape": entry.work.request["shape"]})
 
-    def run_fresh(self, entry: Entry) -> None:
-        """One turn in a new process, whose heap is untouched if it is a JVM."""
+    def run_fresh(self, entry: Entry, touch_heap: bool = False) -> None:
+        """One turn in a new process. A JVM's heap counts towards the memory unless it is touched beforehand."""
         if not entry.out:
-            with closing(self.programs.start(entry.peer, entry.work.heap_mebibytes, touch_heap=False)) as process:
+            with closing(self.programs.start(entry.peer, entry.work.heap_mebibytes, touch_heap)) as process:
                 answer = self.turn(entry, process, read_back=not entry.times)
             if not entry.out:
                 entry.cold_milliseconds = milliseconds(answer)
@@ -128,7 +130,7 @@ class Contest:
         return HEAP_STEP_MEBIBYTES * bisect_left(range(enough), True, low + 1, min(low + stride, enough), key=suffices)
 
     def quota(self, turn_milliseconds: float) -> int:
-        return min(self.rounds, max(FEWEST_ROUNDS, int(BUDGET_MILLISECONDS / turn_milliseconds)))
+        return min(self.rounds, max(self.fewest_rounds, int(self.budget_milliseconds / turn_milliseconds)))
 
     def choose_way(self, entry: Entry, process: Process) -> float:
         """Warms up each of the peer's ways, keeps the fastest, and gives its time."""

@@ -5,7 +5,7 @@ arguments, as work.py makes them. The peer prepares, does the work once, and ans
 
     nanoseconds   from open to close
     checksum      CRC-32 of the cells as little-endian doubles in row order; for CSR, of the values as doubles and the
-                  indices and pointers as 32-bit integers
+                  indices and pointers as 32-bit integers; for names, of their lines in UTF-8
     bytes         the size of the result
     ways          the ways it has to do the work, with semicolons between them; `way` in a request chooses one
     heap          from a JVM, its peak use of the heap

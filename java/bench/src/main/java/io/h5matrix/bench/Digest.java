@@ -2,6 +2,7 @@ package io.h5matrix.bench;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 import java.util.function.IntToDoubleFunction;
 import java.util.zip.CRC32;
 
@@ -44,7 +45,17 @@ final class Digest {
     return cells(values).positions(indices).positions(pointers);
   }
 
-  private Digest positions(int[] positions) {
+  /** For a result that is all text. */
+  Digest lines(Iterable<String> lines) {
+    for (String line : lines) {
+      byte[] encoded = (line + "\n").getBytes(StandardCharsets.UTF_8);
+      checksum.update(encoded);
+      bytes += encoded.length;
+    }
+    return this;
+  }
+
+  Digest positions(int[] positions) {
     for (int position : positions) {
       room().putInt(position);
     }

@@ -24,8 +24,12 @@ import java.util.stream.Collectors;
 
 /** h5matrix's Java API as a peer of the benchmark. */
 final class H5matrixPeer {
-  private interface Reading<T> {
+  interface Reading<T> {
     T of(H5Matrix matrix) throws Exception;
+  }
+
+  interface FileReading<T> {
+    T of(H5File file) throws Exception;
   }
 
   private interface Writing {
@@ -59,7 +63,7 @@ final class H5matrixPeer {
       case "read-streamed" -> read(this::readStreamed);
       case "write" -> writeWhole();
       case "write-streamed" -> write(this::writeStreamed);
-      default -> throw new UnsupportedOperationException("no operation " + request.operation());
+      default -> new Patterns(request, this).answer();
     };
   }
 
@@ -67,16 +71,20 @@ final class H5matrixPeer {
     return threads == 0 ? matrix : matrix.threads(threads);
   }
 
-  private <T> T read(Reading<T> reading) throws Exception {
+  <T> T read(Reading<T> reading) throws Exception {
+    return inFile(file -> reading.of(limited(file.matrix("/data"))));
+  }
+
+  <T> T inFile(FileReading<T> reading) throws Exception {
     return request.timed(
         () -> {
           try (H5File file = H5File.open(request.path("file"))) {
-            return reading.of(limited(file.matrix("/data")));
+            return reading.of(file);
           }
         });
   }
 
-  private static Digest digest(CsrArray csr) {
+  static Digest digest(CsrArray csr) {
     return new Digest().csr(csr.values(), csr.indices(), csr.pointers());
   }
 
@@ -187,9 +195,11 @@ final class H5matrixPeer {
     return request.timed(
         () -> {
           WriteOptions options = WriteOptions.defaults();
+          if (request.has("chunks")) {
+            options = options.chunks(request.longs("chunks"));
+          }
           if (request.has("gzip")) {
-            options =
-                options.chunks(request.longs("chunks")).shuffle().gzip(request.number("gzip"));
+            options = options.shuffle().gzip(request.number("gzip"));
           }
           try (H5Writer out = H5Writer.create(request.path("target"))) {
             writing.to(out, threads == 0 ? options : options.threads(threads));
