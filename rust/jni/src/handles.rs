@@ -7,7 +7,8 @@ use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, TryLockError};
 
-use jni::objects::JObject;
+use h5matrix::Matrix;
+use jni::objects::{JLongArray, JObject};
 use jni::signature::{JavaType, Primitive};
 use jni::{Env, jni_sig, jni_str};
 
@@ -92,11 +93,32 @@ impl Handle<'_> {
         Ok(unsafe { env.get_field_unchecked(&self.0, java().handle_id, long) }?.j()?)
     }
 
+    /// The first and the end row, and the same for the columns, if the handle stands for a slice of its matrix.
+    fn bounds(&self, env: &mut Env) -> Result<Option<[u64; 4]>> {
+        // SAFETY: as in `id`, for the field `long[] bounds`. The array takes over the local reference.
+        let array = unsafe {
+            let field = env.get_field_unchecked(&self.0, java().handle_bounds, JavaType::Array)?.l()?;
+            JLongArray::from_raw(env, field.into_raw())
+        };
+        if array.is_null() {
+            return Ok(None);
+        }
+        let mut bounds = [0; 4];
+        array.get_region(env, 0, &mut bounds)?;
+        Ok(Some(bounds.map(i64::cast_unsigned)))
+    }
+
     /// The object, unless it has been released.
     pub(crate) fn find<T: Any + Send + Sync>(&self, env: &mut Env) -> Result<Option<Arc<T>>> {
         let id = self.id(env)?;
         let found = TABLE.read().unwrap_or_else(PoisonError::into_inner).entries.get(&id).map(|e| e.object.clone());
-        found.map(Arc::downcast).transpose().map_err(|_| invalid("the handle is of another kind"))
+        let Some(mut object) = found else { return Ok(None) };
+        if let Some(whole) = object.downcast_ref::<Matrix>()
+            && let Some([top, bottom, left, right]) = self.bounds(env)?
+        {
+            object = Arc::new(whole.slice(top..bottom, left..right)?);
+        }
+        object.downcast().map(Some).map_err(|_| invalid("the handle is of another kind"))
     }
 
     pub(crate) fn get<T: Any + Send + Sync>(&self, env: &mut Env) -> Result<Arc<T>> {

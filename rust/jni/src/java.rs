@@ -20,7 +20,9 @@ pub(crate) struct Java {
     /// this library, loaded while the threads of the pool live.
     pub(crate) callbacks: Global<JClass<'static>>,
     pub(crate) proceed: JStaticMethodID,
+    pub(crate) scatter: JStaticMethodID,
     pub(crate) handle_id: JFieldID,
+    pub(crate) handle_bounds: JFieldID,
     pub(crate) views: ViewClasses,
     /// The most bytes in an encoded result. It is on the Java heap together with the objects that are made from it.
     pub(crate) longest_reply: usize,
@@ -31,12 +33,15 @@ static JAVA: OnceLock<Java> = OnceLock::new();
 pub(crate) fn initialize(env: &mut Env) -> jni::errors::Result<()> {
     let callbacks = env.find_class(jni_str!("io/h5matrix/Callbacks"))?;
     let proceed = jni_sig!("(Lio/h5matrix/ProgressListener;JJ)Z");
+    let scatter = jni_sig!("(Ljava/lang/Object;[IILjava/lang/Object;)V");
     let handle = env.find_class(jni_str!("io/h5matrix/Handle"))?;
     let heap = env.get_static_field(jni_str!("io/h5matrix/Heap"), jni_str!("BYTES"), jni_sig!("J"))?.j()?;
     let found = Java {
         vm: env.get_java_vm()?,
         proceed: env.get_static_method_id(&callbacks, jni_str!("proceed"), proceed)?,
+        scatter: env.get_static_method_id(&callbacks, jni_str!("scatter"), scatter)?,
         handle_id: env.get_field_id(&handle, jni_str!("id"), jni_sig!("J"))?,
+        handle_bounds: env.get_field_id(&handle, jni_str!("bounds"), jni_sig!("[J"))?,
         views: ViewClasses::find(env)?,
         longest_reply: LONGEST_ARRAY.min(heap / 4) as usize,
         callbacks: env.new_global_ref(callbacks)?,

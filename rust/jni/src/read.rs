@@ -73,22 +73,10 @@ fn index(matrix: &Matrix, index: i64) -> h5matrix::Result<u64> {
 
 /// Copies row or column indices, and refuses a negative one.
 pub(crate) fn indices(env: &Env, matrix: &Matrix, array: &JLongArray) -> Result<Vec<u64>> {
-    let mut indices = vec![0; array.len(env)?];
+    let mut indices = internal::zeroed(array.len(env)? as u64).map_err(|error| matrix.object().blame(error))?;
     array.get_region(env, 0, &mut indices)?;
-    Ok(indices.into_iter().map(|at| index(matrix, at)).collect::<h5matrix::Result<_>>()?)
-}
-
-pub(crate) fn slice(
-    env: &mut Env,
-    handle: Handle,
-    top: i64,
-    bottom: i64,
-    left: i64,
-    right: i64,
-) -> Result<OpenedMatrix> {
-    let matrix = handle.get::<Matrix>(env)?;
-    let [top, bottom, left, right] = [top, bottom, left, right].map(|bound| index(&matrix, bound));
-    hand_over(env, &handle, matrix.slice(top?..bottom?, left?..right?)?)
+    indices.iter().find(|&&at| at < 0).map(|&negative| index(matrix, negative)).transpose()?;
+    Ok(bytemuck::cast_vec(indices))
 }
 
 pub(crate) fn select(env: &mut Env, handle: Handle, chosen: JLongArray, of_columns: bool) -> Result<OpenedMatrix> {

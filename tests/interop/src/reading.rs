@@ -64,7 +64,7 @@ fn slices_match_ndarray_in_any_memory_order() {
     });
 }
 
-fn as_matrix(values: &ArrayD<f64>) -> Array2<f64> {
+pub fn as_matrix(values: &ArrayD<f64>) -> Array2<f64> {
     let shape = (values.shape().first().copied().unwrap_or(1), values.shape().iter().skip(1).product::<usize>());
     values.to_shape(shape).unwrap().to_owned()
 }

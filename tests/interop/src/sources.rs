@@ -121,16 +121,17 @@ fn a_source_gets_few_requests_all_on_the_calling_thread() {
 fn each_setting_of_a_profile_changes_the_requests_and_not_the_values() {
     let (libhdf5, values) = noise();
     let watched = Watched::open(&libhdf5.path("earliest"));
-    // Gives the lengths of the requests that opening makes, and of those for a column, and for the same again.
+    // Gives the lengths of the requests that opening makes, and of those for a column, and for one in other chunks.
     let requests = |profile: SourceProfile| {
         let source = Watched { profile, requests: Arc::default(), ..watched.clone() };
         let since_last = || Vec::from_iter(source.requests.lock().unwrap().drain(..).map(|request| request.1));
-        let column = File::from_source("x", source.clone()).unwrap().matrix("x").unwrap().slice(.., 5..6).unwrap();
-        let read = || {
-            assert_eq!(column.read::<f64>().unwrap(), values.slice(s![.., 5..6]));
+        let x = File::from_source("x", source.clone()).unwrap().matrix("x").unwrap();
+        let read = |col: usize| {
+            let column = x.slice(.., col as u64..=col as u64).unwrap();
+            assert_eq!(column.read::<f64>().unwrap(), values.slice(s![.., col..=col]));
             since_last()
         };
-        [since_last(), read(), read()]
+        [since_last(), read(5), read(505)]
     };
     let usual = SourceProfile::default;
     let [opening, _, again] = requests(usual());

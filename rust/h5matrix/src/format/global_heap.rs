@@ -1,5 +1,6 @@
 //! The global heap, which holds variable-length values, region references and virtual mappings.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -31,37 +32,75 @@ impl HeapId {
         out.address(self.collection).u32(self.index)
     }
 
+    /// The object that a variable-length element points to, and the number of its entries, unless it is empty.
+    pub(crate) fn of_element(file: &Container, element: &[u8]) -> Result<Option<(Self, u32)>> {
+        let mut cursor = file.cursor(element, "variable-length value", 0);
+        let count = cursor.u32()?;
+        Ok(Self::decode(&mut cursor)?.filter(|_| count > 0).map(|id| (id, count)))
+    }
+
     pub(crate) fn read(self, file: &Container) -> Result<Bytes> {
-        file.retrying(Some(self.collection), || self.look_up(file, &mut 0))
+        let (collection, range) = self.look_up(file, &mut 0)?;
+        Ok(collection.bytes.slice(range))
     }
 
     /// Reads a variable-length value of `length` bytes, and charges for it.
     pub(crate) fn read_value(self, file: &Container, length: u64, meter: &Meter) -> Result<Bytes> {
-        let mut loaded = 0;
-        let mut bytes = file.retrying(Some(self.collection), || self.look_up(file, &mut loaded))?;
-        if loaded > LARGE_COLLECTION {
-            meter.charge(Cost::HeapLoads, loaded as u64)?;
-        }
-        let stored = bytes.len() as u64;
-        ensure!(stored >= length, Corrupt, "a variable-length value has only {stored} of its {length} bytes");
-        meter.charge(Cost::HeapValues, length)?;
-        bytes.truncate(length as usize);
-        Ok(bytes)
+        let mut reader = HeapReader::new(file, meter);
+        reader.locate(self, length).map(|(bytes, range)| bytes.slice(range))
     }
 
     /// Sets `loaded` to the size of the collection, unless that was in the cache.
-    fn look_up(self, file: &Container, loaded: &mut usize) -> Result<Bytes> {
-        let load = || Collection::read(file, self.collection).inspect(|(_, size)| *loaded = *size);
-        let collection = file.collections.get_or_load(self.collection, load)?;
-        match collection.0.binary_search_by_key(&self.index, |(index, _)| (*index).into()) {
-            Ok(found) => Ok(collection.0[found].1.clone()),
-            Err(_) => Err(error!(Corrupt, "{WHAT} at byte {}: it has no object {}", self.collection, self.index)),
-        }
+    fn look_up(self, file: &Container, loaded: &mut usize) -> Result<(Arc<Collection>, Range<usize>)> {
+        file.retrying(Some(self.collection), || {
+            let load = || Collection::read(file, self.collection).inspect(|(_, size)| *loaded = *size);
+            let collection = file.collections.get_or_load(self.collection, load)?;
+            match collection.find(self) {
+                Some(range) => Ok((collection, range)),
+                None => Err(error!(Corrupt, "{WHAT} at byte {}: it has no object {}", self.collection, self.index)),
+            }
+        })
     }
 }
 
-/// The objects of one collection, sorted by index.
-pub(super) struct Collection(Vec<(u16, Bytes)>);
+/// Reads variable-length values, and charges for them. It holds on to the collection of the last one.
+pub(crate) struct HeapReader<'a> {
+    file: &'a Container,
+    meter: &'a Meter,
+    held: Option<Arc<Collection>>,
+}
+
+impl<'a> HeapReader<'a> {
+    pub(crate) fn new(file: &'a Container, meter: &'a Meter) -> Self {
+        Self { file, meter, held: None }
+    }
+
+    pub(crate) fn value(&mut self, id: HeapId, length: u64) -> Result<&[u8]> {
+        self.locate(id, length).map(|(bytes, range)| &bytes[range])
+    }
+
+    fn locate(&mut self, id: HeapId, length: u64) -> Result<(&Bytes, Range<usize>)> {
+        let mut loaded = 0;
+        let (collection, range) = match self.held.take().and_then(|held| held.find(id).map(|range| (held, range))) {
+            Some(found) => found,
+            None => id.look_up(self.file, &mut loaded)?,
+        };
+        if loaded > LARGE_COLLECTION {
+            self.meter.charge(Cost::HeapLoads, loaded as u64)?;
+        }
+        let stored = range.len() as u64;
+        ensure!(stored >= length, Corrupt, "a variable-length value has only {stored} of its {length} bytes");
+        self.meter.charge(Cost::HeapValues, length)?;
+        Ok((&self.held.insert(collection).bytes, range.start..range.start + length as usize))
+    }
+}
+
+pub(super) struct Collection {
+    address: u64,
+    bytes: Bytes,
+    /// The index of each object and its place in `bytes`, sorted by index.
+    objects: Vec<(u16, Range<usize>)>,
+}
 
 /// The size of the header of a collection, and of each object in it.
 fn header_size(length_size: usize) -> usize {
@@ -90,14 +129,24 @@ impl Collection {
             cursor.skip(6)?;
             let length = cursor.length()?;
             cursor.pad_from(0)?;
-            objects.push((index, bytes.slice_ref(cursor.take(length.try_into().unwrap_or(usize::MAX))?)));
+            let start = bytes.len() - cursor.rest().len();
+            objects.push((index, start..start + cursor.take(length.try_into().unwrap_or(usize::MAX))?.len()));
             if cursor.pad_from(0).is_err() {
                 break;
             }
         }
         objects.sort_by_key(|(index, _)| *index);
         let size = bytes.len() + size_of_val(objects.as_slice());
-        Ok((Arc::new(Self(objects)), size))
+        Ok((Arc::new(Self { address, bytes, objects }), size))
+    }
+
+    fn find(&self, id: HeapId) -> Option<Range<usize>> {
+        let is_it = |(index, _): &&(u16, _)| u32::from(*index) == id.index;
+        let search = || self.objects.get(self.objects.partition_point(|(index, _)| u32::from(*index) < id.index));
+        // Objects are numbered from 1, and seldom have gaps.
+        let found =
+            self.objects.get((id.index as usize).wrapping_sub(1)).filter(is_it).or_else(|| search().filter(is_it));
+        found.filter(|_| self.address == id.collection).map(|(_, range)| range.clone())
     }
 }
 

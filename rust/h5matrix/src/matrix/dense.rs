@@ -5,7 +5,7 @@ use super::store::{DenseTarget, Store};
 use crate::element::ElementType;
 use crate::error::Result;
 use crate::object::{Dataset, Object};
-use crate::pipeline::{Axis, Picks, Request, Run};
+use crate::pipeline::{Axis, Picks, Request, Runs};
 
 pub(super) struct DenseStore {
     pub dataset: Dataset,
@@ -25,10 +25,9 @@ impl DenseStore {
     }
 
     /// The runs may leave gaps in the target.
-    pub(super) fn read_runs(&self, runs: [&[Run]; 2], target: &DenseTarget<'_>) -> Result<u64> {
-        let folded = [self.row_axes, self.dataset.shape().len() - self.row_axes];
-        let axes =
-            &[0, 1].map(|axis| Axis { folded: folded[axis], runs: runs[axis].into(), stride: target.strides[axis] });
+    pub(super) fn read_runs(&self, [rows, cols]: [Runs<'_>; 2], target: &DenseTarget<'_>) -> Result<u64> {
+        let col_axes = self.dataset.shape().len() - self.row_axes;
+        let axes = &[Axis::new(self.row_axes, rows, target.strides[0]), Axis::new(col_axes, cols, target.strides[1])];
         self.decoding.with_transform(target.kind, &target.options.rounding, |transform| {
             self.dataset.run(&Request {
                 axes,
@@ -76,7 +75,7 @@ impl Store for DenseStore {
     }
 
     fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
-        self.read_runs(picks.map(Picks::runs), target)
+        self.read_runs(picks.map(Runs::from), target)
     }
 }
 

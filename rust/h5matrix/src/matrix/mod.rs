@@ -4,6 +4,7 @@
 //! way of keeping a matrix in a file, such as one dataset, CSR arrays or the columns of a data frame. The
 //! [`conventions`] recognise an ecosystem's layout, and build the store for it.
 
+mod band;
 mod batches;
 pub(crate) mod conventions;
 mod decoding;

@@ -7,7 +7,7 @@ use crate::element::{Conversion, ElementType};
 use crate::error::{Result, ensure};
 use crate::format::element_count;
 use crate::object::Object;
-use crate::pipeline::{self, Axis, Picks, Placement, Request, Run, Stored};
+use crate::pipeline::{self, Axis, Picks, Placement, Request, Run, Runs, Stored};
 use crate::storage::memory::{check_fits, reserve};
 
 pub(super) struct PaddedStore {
@@ -29,7 +29,7 @@ impl PaddedStore {
             (self.stored.split(&self.shape)[axis], self.stored.split(self.stored.dataset.shape())[axis]);
         // From the last short axis on, the axes form lines whose start is stored.
         let Some(last) = (0..whole.len()).rfind(|&axis| whole[axis] != stored[axis]) else {
-            return Ok([picks.runs().to_vec(), Vec::new()]);
+            return Ok([picks.runs().collect(), Vec::new()]);
         };
         let [line, stored_line] = [whole, stored].map(|shape| shape[last..].iter().product::<u64>());
         let stored_start = |mut number: u64| {
@@ -41,7 +41,7 @@ impl PaddedStore {
             Some(start)
         };
         let mut divided = [Vec::new(), Vec::new()];
-        let lines = picks.runs().iter().map(|run| run.count.min((run.last() - run.start) / line)).sum();
+        let lines = picks.runs().map(|run| run.count.min((run.last() - run.start) / line)).sum();
         check_fits(lines, 8 * size_of::<Run>())?;
         for run in picks.runs() {
             let mut done = 0;
@@ -59,7 +59,7 @@ impl PaddedStore {
         Ok(divided)
     }
 
-    fn pad(&self, runs: [&[Run]; 2], target: &DenseTarget<'_>) -> Result<u64> {
+    fn pad(&self, [rows, cols]: [Runs<'_>; 2], target: &DenseTarget<'_>) -> Result<u64> {
         let (file, fill) = (self.stored.dataset.container(), Some(&f64::NAN.to_ne_bytes()[..]));
         pipeline::read(
             &Stored {
@@ -71,7 +71,7 @@ impl PaddedStore {
                 placement: Placement::Unwritten,
             },
             &Request {
-                axes: &[0, 1].map(|axis| Axis { folded: 1, runs: runs[axis].into(), stride: target.strides[axis] }),
+                axes: &[Axis::new(1, rows, target.strides[0]), Axis::new(1, cols, target.strides[1])],
                 transform: &Conversion::new(ElementType::Float64.number(), target.kind)?,
                 destination: target.destination,
                 origin: target.origin,
@@ -104,8 +104,10 @@ impl Store for PaddedStore {
         let total = rows.len() * cols.len();
         let (padding, reading) = (&target.options.for_step(0, 0, total), &target.options.for_step(0, total, total));
         let padding = &DenseTarget { options: padding, ..*target };
-        Ok(self.pad([&other_rows, cols.runs()], padding)?
-            + self.pad([&stored_rows, &other_cols], padding)?
-            + self.stored.read_runs([&stored_rows, &stored_cols], &DenseTarget { options: reading, ..*target })?)
+        Ok(self.pad([other_rows.into(), cols.into()], padding)?
+            + self.pad([stored_rows[..].into(), other_cols.into()], padding)?
+            + self
+                .stored
+                .read_runs([stored_rows.into(), stored_cols.into()], &DenseTarget { options: reading, ..*target })?)
     }
 }

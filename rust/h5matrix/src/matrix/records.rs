@@ -67,7 +67,7 @@ impl Store for RecordStore {
                 }
                 let column = scratch.take(cells.len() / width as usize)?;
                 for col in 0..width {
-                    copy_strided(size, &cells[col as usize * size..], transform.row_size, column, size);
+                    copy_strided(size, cells, [transform.row_size, col as usize * size], column, [size, 0]);
                     grid.put(port, col * rows.len() + row, column)?;
                 }
                 Ok(())
@@ -164,21 +164,28 @@ impl Transform for Rows {
                 }
                 let count = records.len() / self.record_size;
                 let (gathered, converted) = (&mut gathered[..count * stored_length], &mut converted[..count * length]);
-                copy_strided(stored_length, &records[offset..], self.record_size, gathered, stored_length);
+                copy_strided(stored_length, records, [self.record_size, offset], gathered, [stored_length, 0]);
                 conversion.apply(gathered, converted)?;
-                copy_strided(length, converted, length, &mut rows[at..], self.row_size);
+                copy_strided(length, converted, [length, 0], rows, [self.row_size, at]);
             }
         }
         Ok(())
     }
 }
 
-/// Copies the first `length` bytes of every step.
-fn copy_strided(length: usize, from: &[u8], from_step: usize, to: &mut [u8], to_step: usize) {
+/// Copies `length` bytes from every element of one buffer to that of another. Each comes with the size of its elements,
+/// and the offset in them.
+fn copy_strided(
+    length: usize,
+    from: &[u8],
+    [from_size, from_at]: [usize; 2],
+    to: &mut [u8],
+    [to_size, to_at]: [usize; 2],
+) {
     macro_rules! copy {
         ($length:expr) => {
-            for (from, to) in from.chunks(from_step).zip(to.chunks_mut(to_step)) {
-                to[..$length].copy_from_slice(&from[..$length]);
+            for (from, to) in from.chunks_exact(from_size).zip(to.chunks_exact_mut(to_size)) {
+                to[to_at..][..$length].copy_from_slice(&from[from_at..][..$length]);
             }
         };
     }

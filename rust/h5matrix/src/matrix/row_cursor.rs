@@ -1,49 +1,34 @@
-//! Serves ranges of rows so that going through a matrix, even row by row, decodes each chunk once.
+//! Serves ranges of rows so that going through a matrix, even row by row, takes as few passes over the file as it can.
 //!
-//! The cursor keeps one *band*: decoded rows that reach from one edge of the chunks to another.
+//! The cursor keeps one [`Band`], which reaches from one edge of the chunks to another. Unlike the chunk cache, a band
+//! also serves storage without filters, slow sources, shuffled rows, and chunks that are too tall for the cache.
 
 use std::ops::Range;
 
-use bytes::Bytes;
-
 use super::Matrix;
+use super::band::{self, Band};
 use super::store::DenseTarget;
-use crate::element::{ElementType, Identity};
+use crate::element::ElementType;
 use crate::error::Result;
-use crate::pipeline::{
-    self, Axis, Destination, Memory, Order, Picks, Placement, ReadOptions, Request, Stored, parallel,
-};
-use crate::storage::Medium;
-use crate::storage::memory::zeroed;
+use crate::pipeline::{Destination, Order, Picks, ReadOptions};
 
-/// What each thread gets of a band, so that all have work.
-const BAND_BYTES_PER_THREAD: u64 = 4 << 20;
-/// Chunks that are taller than this allows are decoded more than once instead.
-const LARGEST_BAND_BYTES: u64 = 64 << 20;
+/// Rows of this many cells are worth a request each, so their order does not matter where each is stored on its own.
+const LONG_ROW: u64 = 1024;
 
 /// Reads ranges of rows, and keeps the band of chunks that the last one ended in. A range is refused only for
 /// a fault in its own rows.
 pub struct RowCursor {
     matrix: Matrix,
-    band: Option<Band>,
+    is_ascending: bool,
+    band: Option<(Range<u64>, Band)>,
     /// The rows of the last whole band that could not be read, because of a fault somewhere among them.
     faulty: Range<u64>,
-}
-
-struct Band {
-    rows: Range<u64>,
-    kind: ElementType,
-    cells: Bytes,
 }
 
 impl RowCursor {
     /// A cursor that holds nothing yet.
     pub fn new(matrix: Matrix) -> Self {
-        if matrix.picks[0].as_range().is_none() {
-            // Bands of selected rows do not end at the edges of chunks.
-            matrix.object().container().chunks.expect_revisits();
-        }
-        Self { matrix, band: None, faulty: 0..0 }
+        Self { is_ascending: matrix.picks[0].is_ascending(), matrix, band: None, faulty: 0..0 }
     }
 
     /// The matrix that it reads.
@@ -60,23 +45,25 @@ impl RowCursor {
     /// a group.
     fn grain(&self, kind: ElementType) -> (u64, u64) {
         let grain = self.matrix.store.grain(usize::from(self.matrix.is_transposed));
-        let most = self.rows_in(LARGEST_BAND_BYTES, kind);
+        let rows_in = |bytes| band::rows_in(bytes, self.matrix.cols(), kind);
+        let most = rows_in(band::largest_bytes());
         match self.matrix.picks[0].as_range() {
             Some(rows) if grain <= most => (grain, rows.start % grain),
-            Some(_) => (most, 0),
-            None => (1, 0),
+            // The chunk cache holds the chunks that two such bands share.
+            None if self.is_ascending && grain <= self.usual_height(kind) => (1, 0),
+            None if grain == 1 && self.matrix.cols() >= LONG_ROW && !self.matrix.is_sparse() => (1, 0),
+            _ => (most, 0),
         }
     }
 
-    fn rows_in(&self, bytes: u64, kind: ElementType) -> u64 {
-        (bytes / kind.size() as u64 / self.matrix.cols().max(1)).max(1)
+    fn usual_height(&self, kind: ElementType) -> u64 {
+        band::rows_in(band::usual_bytes(self.matrix.options.threads), self.matrix.cols(), kind)
     }
 
     /// A height for blocks that keeps every thread busy, ends on the edges of chunks, and bounds memory.
     pub(crate) fn block_height(&self, kind: ElementType) -> u64 {
-        let bytes = BAND_BYTES_PER_THREAD.saturating_mul(parallel::thread_count(self.matrix.options.threads) as u64);
         let grain = self.grain(kind).0;
-        (self.rows_in(bytes.min(LARGEST_BAND_BYTES), kind) / grain).max(1) * grain
+        (self.usual_height(kind) / grain).max(1) * grain
     }
 
     /// Reads these rows as [`read_matrix`](crate::engine::read_matrix) reads all, and returns the number of non-zeros.
@@ -97,12 +84,12 @@ impl RowCursor {
             let origin = (next - rows.start) as i64 * strides[0];
             let options = &self.matrix.options.for_step(next.saturating_mul(cols), 0, total.saturating_mul(cols));
             let target = DenseTarget { kind, destination, origin, strides, counts_non_zeros: true, options };
-            let held = self.band.as_ref().filter(|band| band.kind == kind);
-            if let Some(band) = held.filter(|band| band.rows.contains(&next)) {
-                let end = band.rows.end.min(rows.end);
-                non_zeros +=
-                    band.deliver(&self.matrix, next..end, &target).map_err(|error| self.matrix.blame(error))?;
-                next = end;
+            let held = self.band.as_ref().filter(|(_, band)| band.kind == kind);
+            if let Some((held, band)) = held.filter(|(held, _)| held.contains(&next)) {
+                let end = held.end.min(rows.end);
+                let picks = [&Picks::range(next - held.start..end - held.start), &Picks::range(0..cols)];
+                let delivered = band.deliver(self.matrix.object().container(), picks, &target);
+                (non_zeros, next) = (non_zeros + delivered.map_err(|error| self.matrix.blame(error))?, end);
                 continue;
             }
             // Whole chunks go straight to the destination, if they are enough to be worth a read of their own.
@@ -113,7 +100,7 @@ impl RowCursor {
                 continue;
             }
             // After a jump, the band is as small as possible. While the caller reads on in order, its height doubles.
-            let previous = held.filter(|band| band.rows.end == next).map_or(0, |band| band.rows.end - band.rows.start);
+            let previous = held.filter(|(held, _)| held.end == next).map_or(0, |(held, _)| held.end - held.start);
             // Near a fault, bands start again from the rows asked for, and ignore the edges of chunks.
             let is_near_fault = self.faulty.contains(&next);
             let band_rows = if is_near_fault {
@@ -126,7 +113,7 @@ impl RowCursor {
             let has_other_rows = band_rows.start < rows.start || band_rows.end > rows.end;
             self.band = None;
             match self.load(band_rows.clone(), &target) {
-                Ok(band) => self.band = Some(band),
+                Ok(band) => self.band = Some((band_rows, band)),
                 Err(error) if !has_other_rows || !error.is_in_content() => return Err(error),
                 Err(_) if is_near_fault => {}
                 Err(_) => self.faulty = band_rows,
@@ -136,37 +123,8 @@ impl RowCursor {
     }
 
     fn load(&self, rows: Range<u64>, like: &DenseTarget<'_>) -> Result<Band> {
-        let part = self.matrix.slice(rows.clone(), ..)?;
-        let bytes = part.rows().saturating_mul(part.cols()).saturating_mul(like.kind.size() as u64);
-        let mut cells = zeroed(bytes).map_err(|error| part.blame(error))?;
-        let destination = &Memory::of_bytes(&mut cells, like.kind.size()).zeroed(true);
-        part.read_dense(&DenseTarget {
-            destination,
-            origin: 0,
-            strides: part.strides(Order::Rows)?,
-            counts_non_zeros: false,
-            ..*like
-        })?;
-        Ok(Band { rows, kind: like.kind, cells: cells.into() })
-    }
-}
-
-impl Band {
-    fn deliver(&self, matrix: &Matrix, rows: Range<u64>, target: &DenseTarget<'_>) -> Result<u64> {
-        let (file, cols) = (matrix.object().container(), matrix.cols());
-        let (shape, element_size) = (&[self.rows.end - self.rows.start, cols], self.kind.size());
-        let picks = [rows.start - self.rows.start..rows.end - self.rows.start, 0..cols].map(Picks::range);
-        let (medium, placement) = (&Medium::memory(self.cells.clone()), Placement::Contiguous { offset: 0 });
-        pipeline::read(
-            &Stored { file, medium, shape, element_size, fill: None, placement },
-            &Request {
-                axes: &[0, 1].map(|axis| Axis::new(1, &picks[axis], target.strides[axis])),
-                transform: &Identity(element_size),
-                destination: target.destination,
-                origin: target.origin,
-                counts: Some(self.kind),
-                options: target.options,
-            },
-        )
+        let part = self.matrix.slice(rows, ..)?;
+        Band::load([part.rows(), part.cols()], Order::Rows, like, |band| part.read_dense(band).map(drop))
+            .map_err(|error| part.blame(error))
     }
 }

@@ -66,7 +66,11 @@ impl Matrix {
     /// A range of rows and a range of columns.
     pub fn slice(&self, rows: impl RangeBounds<u64>, cols: impl RangeBounds<u64>) -> Result<Self> {
         let (rows, cols) = (self.checked_range(0, rows)?, self.checked_range(1, cols)?);
-        Ok(Self { picks: [self.picks[0].slice(rows), self.picks[1].slice(cols)].map(Arc::new), ..self.clone() })
+        let part = |picks: &Arc<Picks>, range: Range<u64>| match range.end - range.start == picks.len() {
+            true => Arc::clone(picks),
+            false => Arc::new(picks.slice(range)),
+        };
+        Ok(Self { picks: [part(&self.picks[0], rows), part(&self.picks[1], cols)], ..self.clone() })
     }
 
     /// The rows with these indices, in this order. They may repeat. A read still decodes each chunk once.
@@ -80,15 +84,12 @@ impl Matrix {
     }
 
     fn select(&self, axis: usize, indices: &[u64]) -> Result<Self> {
-        let (mut selected, mut picks, extent) = (self.clone(), Picks::default(), self.picks[axis].len());
-        for &index in indices {
-            if index >= extent {
-                let name = ["row", "column"][axis];
-                return Err(self.blame(error!(OutOfRange, "{name} {index} is outside the {extent} {name}s")));
-            }
-            picks.extend_from(&self.picks[axis], index..index + 1);
+        let (mut selected, extent) = (self.clone(), self.picks[axis].len());
+        if let Some(index) = indices.iter().find(|&&index| index >= extent) {
+            let name = ["row", "column"][axis];
+            return Err(self.blame(error!(OutOfRange, "{name} {index} is outside the {extent} {name}s")));
         }
-        selected.picks[axis] = Arc::new(picks);
+        selected.picks[axis] = Arc::new(self.picks[axis].select(indices).map_err(|error| self.blame(error))?);
         Ok(selected)
     }
 

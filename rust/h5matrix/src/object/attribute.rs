@@ -3,7 +3,8 @@
 use bytes::Bytes;
 use ndarray::{Array, Dimension};
 
-use super::dataset::{check_strings, numbers_in, strings};
+use super::dataset::numbers_in;
+use super::strings::{check_strings, strings};
 use super::value::Decoder;
 use super::{Object, Value, list_names, zeroed_array};
 use crate::element::{Conversion, Element, Transform};

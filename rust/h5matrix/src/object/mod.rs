@@ -4,6 +4,7 @@ mod attribute;
 mod dataset;
 mod file;
 mod hierarchy;
+mod strings;
 mod value;
 mod virtual_dataset;
 

@@ -77,11 +77,6 @@ impl Decoder {
         Self { file: file.clone(), meter: file.container().meter("the values") }
     }
 
-    /// For strings that the caller wants all at once, so that only the machine's memory bounds them.
-    pub(super) fn for_strings(file: &File) -> Self {
-        Self { file: file.clone(), meter: file.container().meter("the strings").with_memory(u64::MAX) }
-    }
-
     pub(super) fn element(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Value> {
         self.meter.count_elements(1);
         self.meter.allocate(size_of::<Value>())?;
@@ -94,16 +89,6 @@ impl Decoder {
 
     fn name(&self, name: &str) -> Result<String> {
         self.meter.allocate(name.len()).map(|()| name.to_owned())
-    }
-
-    /// The bytes of a string, without its padding.
-    pub(super) fn string_bytes(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Vec<u8>> {
-        self.meter.count_elements(1);
-        match datatype.type_class() {
-            TypeClass::FixedString(format) => copied(unpadded(bytes, format)),
-            TypeClass::VariableString(format) => copied(unpadded(&self.on_heap(bytes, 1)?, format)),
-            _ => Err(not_strings(datatype)),
-        }
     }
 
     /// The recursion is as deep as the type, which is limited.
@@ -167,15 +152,10 @@ impl Decoder {
 
     /// The entries that a variable-length element points to.
     fn on_heap(&self, element: &[u8], entry_size: usize) -> Result<Bytes> {
-        let mut cursor = self.file.container().cursor(element, "variable-length value", 0);
-        let length = u64::from(cursor.u32()?) * entry_size as u64;
-        let Some(id) = HeapId::decode(&mut cursor)?.filter(|_| length > 0) else { return Ok(Bytes::new()) };
-        id.read_value(self.file.container(), length, &self.meter)
+        let file = self.file.container();
+        let Some((id, count)) = HeapId::of_element(file, element)? else { return Ok(Bytes::new()) };
+        id.read_value(file, u64::from(count) * entry_size as u64, &self.meter)
     }
-}
-
-pub(super) fn not_strings(datatype: &Datatype) -> crate::Error {
-    error!(WrongType, "the elements are not strings; their type is {datatype}")
 }
 
 pub(super) fn unpadded<'b>(bytes: &'b [u8], format: &StringFormat) -> &'b [u8] {

@@ -38,6 +38,9 @@ pub(super) fn copy_rectangle(
 
 fn by_element<const SIZE: usize>([rows, cols]: [usize; 2], from: &[u8], steps: Steps, to: &mut [u8], pitch: usize) {
     let (from, to) = (from.as_chunks::<SIZE>().0, to.as_chunks_mut::<SIZE>().0);
+    if cols == 1 {
+        return (0..rows).for_each(|row| to[row * pitch] = from[row * steps.row]);
+    }
     // When transposing, a narrow strip of columns keeps its cache lines from one row to the next.
     let strip = if steps.col > steps.row { 8 } else { cols.max(1) };
     for first in (0..cols).step_by(strip) {

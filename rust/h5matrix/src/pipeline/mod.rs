@@ -9,7 +9,7 @@ mod read;
 mod write;
 
 pub(crate) use copy::fill;
-pub(crate) use read::{Axis, Memory, Picks, Placement, Request, Run, Stored, put_rectangle, read};
+pub(crate) use read::{Axis, Course, Memory, Picks, Placement, Request, Run, Runs, Stored, put_rectangle, read};
 pub use read::{Destination, Port, ReadOptions};
 pub(crate) use write::{
     Borrowed, ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, Metadata, Output, PlainChunk, RowBatch, Strided,

@@ -3,7 +3,8 @@
 //! Three rules keep reads that gain nothing from paying for it:
 //!
 //! - A chunk is kept only if a read takes a part of it, and only once its file has seen a second read of some chunk.
-//!   Until then the cache merely remembers which chunks were read.
+//!   Until then the cache merely remembers which chunks were read. The exceptions are chunks that are read ahead, and
+//!   a file's first read if it takes a thin slice of a few chunks, since that is how going row by row begins.
 //! - A chunk is dropped when reads have taken as many elements as it has. A pass in blocks so leaves nothing behind,
 //!   and any other pattern decodes no more than one element for each that it gets.
 //! - A read never evicts a chunk that it uses itself, so one that needs more than fits still gains from what does.
@@ -22,6 +23,9 @@ use crate::storage::mutex::lock;
 const DEFAULT_BYTES: u64 = 128 << 20;
 /// About what an entry takes besides its chunk.
 const ENTRY_BYTES: u64 = 384;
+/// A thin slice takes at most this share of its chunks, which together have at most this size.
+const THIN_SHARE: u64 = 8;
+const THIN_SLICE_BYTES: u64 = 4 << 20;
 
 static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| Cache::new(DEFAULT_BYTES).into());
 
@@ -38,6 +42,10 @@ pub fn set_chunk_cache_bytes(bytes: u64) {
     let mut cache = cache();
     cache.capacity = bytes;
     cache.make_room(0, u64::MAX);
+}
+
+pub(crate) fn chunk_cache_bytes() -> u64 {
+    cache().capacity
 }
 
 /// What decides the content of a decoded chunk, within one open file.
@@ -59,12 +67,20 @@ pub(crate) struct Visit {
     pub elements: u64,
 }
 
+impl Visit {
+    /// Asks for room for a chunk that no read has taken anything of yet.
+    pub(crate) fn ahead(key: ChunkKey) -> Self {
+        Self { key, taken: 0, elements: u64::MAX }
+    }
+}
+
 /// A chunk that the first thread to need it decodes.
 pub(crate) struct CachedChunk {
     length: usize,
     /// In words, so that elements are aligned.
     decoded: OnceLock<Vec<u64>>,
-    decoding: Mutex<()>,
+    /// Locked while the chunk is decoded. Until then it holds the compressed bytes, if they were read ahead.
+    deposit: Mutex<Option<Vec<u8>>>,
 }
 
 impl CachedChunk {
@@ -72,18 +88,41 @@ impl CachedChunk {
         self.decoded.get().is_some()
     }
 
+    pub(crate) fn decoded(&self) -> Option<&[u8]> {
+        self.decoded.get().map(|words| &bytemuck::cast_slice(words)[..self.length])
+    }
+
     /// While one thread runs `decode`, others wait for its result. If it fails, the next tries again.
     pub(crate) fn get_or_decode(&self, decode: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<&[u8]> {
-        let _turn = (!self.is_decoded()).then(|| lock(&self.decoding));
-        let words = match self.decoded.get() {
-            Some(words) => words,
-            None => {
-                let mut words = zeroed(self.length.div_ceil(8) as u64)?;
-                decode(&mut bytemuck::cast_slice_mut(&mut words)[..self.length])?;
-                self.decoded.get_or_init(|| words)
-            }
-        };
-        Ok(&bytemuck::cast_slice(words)[..self.length])
+        if let Some(decoded) = self.decoded() {
+            return Ok(decoded);
+        }
+        let mut turn = lock(&self.deposit);
+        *turn = None;
+        self.decode_once(decode)
+    }
+
+    /// Leaves the compressed bytes for [`CachedChunk::decode_deposit`], unless another thread is at the chunk.
+    pub(crate) fn deposit(&self, stored: Vec<u8>) {
+        if let Ok(mut turn) = self.deposit.try_lock() {
+            *turn = (!self.is_decoded()).then_some(stored);
+        }
+    }
+
+    /// Does nothing if a read has come first. It never waits, since it could decode another chunk in that time.
+    pub(crate) fn decode_deposit(&self, decode: impl FnOnce(&[u8], &mut [u8]) -> Result<()>) -> Result<()> {
+        let Ok(mut turn) = self.deposit.try_lock() else { return Ok(()) };
+        turn.take().map_or(Ok(()), |stored| self.decode_once(|plain| decode(&stored, plain)).map(drop))
+    }
+
+    /// The caller holds the lock.
+    fn decode_once(&self, decode: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<&[u8]> {
+        if !self.is_decoded() {
+            let mut words = zeroed(self.length.div_ceil(8) as u64)?;
+            decode(&mut bytemuck::cast_slice_mut(&mut words)[..self.length])?;
+            self.decoded.get_or_init(|| words);
+        }
+        Ok(self.decoded().unwrap_or_default())
     }
 }
 
@@ -101,7 +140,7 @@ impl FileChunks {
         Self { id: NEXT_ID.fetch_add(1, Relaxed), has_entries: false.into(), is_revisited: false.into() }
     }
 
-    pub(crate) fn expect_revisits(&self) {
+    fn expect_revisits(&self) {
         self.is_revisited.store(true, Relaxed);
     }
 
@@ -115,6 +154,14 @@ impl FileChunks {
     pub(crate) fn visit(&self, visits: &[Visit], found: &mut Vec<Option<Arc<CachedChunk>>>) {
         cache().visit(self, visits, found);
     }
+
+    /// Records a read of one chunk if that is there and decoded, and otherwise nothing.
+    pub(crate) fn visit_if_decoded(&self, visit: &Visit) -> Option<Arc<CachedChunk>> {
+        let (mut cache, mut found) = (cache(), Vec::new());
+        cache.by_file.get(&self.id)?.get(&visit.key)?.chunk.as_ref()?.decoded()?;
+        cache.visit(self, std::slice::from_ref(visit), &mut found);
+        found.pop()?
+    }
 }
 
 impl Drop for FileChunks {
@@ -126,10 +173,18 @@ impl Drop for FileChunks {
     }
 }
 
+fn is_thin_slice(visits: &[Visit]) -> bool {
+    let total = |part: fn(&Visit) -> u64| visits.iter().map(part).fold(0, u64::saturating_add);
+    total(|visit| visit.key.decoded_bytes) <= THIN_SLICE_BYTES
+        && total(|visit| visit.taken) <= total(|visit| visit.elements) / THIN_SHARE
+}
+
 struct Entry {
     /// `None` if the chunk is only remembered as read.
     chunk: Option<Arc<CachedChunk>>,
     last_use: u64,
+    /// Its place in the queue. A hit only sets `last_use`, and the entry moves there when it comes up for eviction.
+    queued_at: u64,
     /// The elements that reads have taken since the entry was made.
     taken: u64,
 }
@@ -146,35 +201,43 @@ struct Cache {
     /// Counts the uses of entries.
     clock: u64,
     by_file: HashMap<u64, HashMap<ChunkKey, Entry>>,
-    by_last_use: BTreeMap<u64, (u64, ChunkKey)>,
+    queue: BTreeMap<u64, (u64, ChunkKey)>,
 }
 
 impl Cache {
     fn new(capacity: u64) -> Self {
-        Self { capacity, used: 0, clock: 0, by_file: HashMap::default(), by_last_use: BTreeMap::new() }
+        Self { capacity, used: 0, clock: 0, by_file: HashMap::default(), queue: BTreeMap::new() }
     }
 
     fn visit(&mut self, file: &FileChunks, visits: &[Visit], found: &mut Vec<Option<Arc<CachedChunk>>>) {
         let (start, first) = (self.clock, found.len());
         // The entries that exist are renewed first, so that the new ones do not evict them.
         for visit in visits {
-            let entry = self.remove(file.id, &visit.key);
+            let entry = self.by_file.get_mut(&file.id).and_then(|entries| entries.get_mut(&visit.key));
             found.push(entry.as_ref().and_then(|entry| entry.chunk.clone()));
-            if let Some(Entry { chunk, taken, .. }) = entry {
-                file.expect_revisits();
-                self.insert(file, visit.key, chunk, taken);
+            if let Some(entry) = entry {
+                if entry.taken > 0 && visit.taken > 0 {
+                    file.expect_revisits();
+                }
+                (entry.last_use, self.clock) = (self.clock, self.clock + 1);
             }
         }
-        let keeps_chunks = file.is_revisited.load(Relaxed);
+        let keeps_chunks = file.is_revisited.load(Relaxed) || (!file.has_entries() && is_thin_slice(visits));
         for (visit, found) in visits.iter().zip(&mut found[first..]) {
-            let taken = self.remove(file.id, &visit.key).map_or(0, |entry| entry.taken).saturating_add(visit.taken);
+            let entry = self.by_file.get_mut(&file.id).and_then(|entries| entries.get_mut(&visit.key));
+            let taken = entry.as_ref().map_or(0, |entry| entry.taken).saturating_add(visit.taken);
+            if let Some(entry) = entry.filter(|entry| entry.chunk.is_some() && taken < visit.elements) {
+                entry.taken = taken;
+                continue;
+            }
+            self.remove(file.id, &visit.key);
             if taken >= visit.elements {
                 continue;
             }
             let length = visit.key.decoded_bytes;
-            if found.is_none() && keeps_chunks && self.make_room(length.saturating_add(ENTRY_BYTES), start) {
-                let (decoded, decoding) = Default::default();
-                *found = Some(Arc::new(CachedChunk { length: length as usize, decoded, decoding }));
+            if (keeps_chunks || visit.taken == 0) && self.make_room(length.saturating_add(ENTRY_BYTES), start) {
+                let (decoded, deposit) = Default::default();
+                *found = Some(Arc::new(CachedChunk { length: length as usize, decoded, deposit }));
             }
             if found.is_some() || self.make_room(ENTRY_BYTES, start) {
                 self.insert(file, visit.key, found.clone(), taken);
@@ -183,16 +246,16 @@ impl Cache {
     }
 
     fn insert(&mut self, file: &FileChunks, key: ChunkKey, chunk: Option<Arc<CachedChunk>>, taken: u64) {
-        let entry = Entry { chunk, last_use: self.clock, taken };
+        let entry = Entry { chunk, last_use: self.clock, queued_at: self.clock, taken };
         file.has_entries.store(true, Relaxed);
         (self.used, self.clock) = (self.used + entry.bytes(), self.clock + 1);
-        self.by_last_use.insert(entry.last_use, (file.id, key));
+        self.queue.insert(entry.queued_at, (file.id, key));
         self.by_file.entry(file.id).or_default().insert(key, entry);
     }
 
     fn remove(&mut self, file: u64, key: &ChunkKey) -> Option<Entry> {
         let entry = self.by_file.get_mut(&file)?.remove(key)?;
-        self.by_last_use.remove(&entry.last_use);
+        self.queue.remove(&entry.queued_at);
         self.used -= entry.bytes();
         Some(entry)
     }
@@ -200,7 +263,7 @@ impl Cache {
     fn forget(&mut self, file: u64) -> HashMap<ChunkKey, Entry> {
         let entries = self.by_file.remove(&file).unwrap_or_default();
         for entry in entries.values() {
-            self.by_last_use.remove(&entry.last_use);
+            self.queue.remove(&entry.queued_at);
             self.used -= entry.bytes();
         }
         entries
@@ -211,8 +274,14 @@ impl Cache {
     fn make_room(&mut self, bytes: u64, before: u64) -> bool {
         let Some(most_used) = self.capacity.checked_sub(bytes) else { return false };
         while self.used > most_used {
-            let Some((_, &(file, key))) = self.by_last_use.range(..before).next() else { return false };
-            self.remove(file, &key);
+            let Some((_, &(file, key))) = self.queue.range(..before).next() else { return false };
+            match self.by_file.get_mut(&file).and_then(|entries| entries.get_mut(&key)) {
+                Some(entry) if entry.last_use > entry.queued_at => {
+                    self.queue.remove(&std::mem::replace(&mut entry.queued_at, entry.last_use));
+                    self.queue.insert(entry.last_use, (file, key));
+                }
+                _ => drop(self.remove(file, &key)),
+            }
         }
         true
     }
@@ -245,10 +314,10 @@ mod tests {
     }
 
     #[test]
-    fn a_pass_in_parts_decodes_each_chunk_once_but_the_first_and_leaves_nothing() {
+    fn a_pass_in_parts_decodes_each_chunk_once_and_leaves_nothing() {
         let (mut cache, file) = (Cache::new(1 << 20), FileChunks::new());
         let decodes: usize = (0..500).map(|row| read(&mut cache, &file, [row / 100], 1)).sum();
-        assert_eq!((decodes, cache.used), (6, 0));
+        assert_eq!((decodes, cache.used), (5, 0));
     }
 
     #[test]
@@ -256,8 +325,9 @@ mod tests {
         let (mut cache, file) = (Cache::new(1 << 20), FileChunks::new());
         read(&mut cache, &file, 0..10, 100);
         assert_eq!(cache.used, 0);
-        read(&mut cache, &file, 0..10, 1);
-        assert_eq!(cache.used, 10 * ENTRY_BYTES);
+        read(&mut cache, &file, 0..10, 50);
+        read(&mut cache, &file, 10..20, 1);
+        assert_eq!(cache.used, 20 * ENTRY_BYTES);
     }
 
     #[test]
@@ -273,12 +343,34 @@ mod tests {
         files.iter().for_each(FileChunks::expect_revisits);
         assert_eq!([0, 1, 0, 2, 0, 1].map(|file| read(&mut cache, &files[file], [7], 1)), [1, 1, 0, 1, 0, 1]);
         files.iter().for_each(|file| _ = cache.forget(file.id));
-        assert!(cache.used == 0 && cache.by_last_use.is_empty() && cache.by_file.is_empty());
+        assert!(cache.used == 0 && cache.queue.is_empty() && cache.by_file.is_empty());
+    }
+
+    #[test]
+    fn chunks_that_are_read_ahead_are_kept_until_a_read_has_taken_them() {
+        let (mut cache, file, mut found) = (Cache::new(1 << 20), FileChunks::new(), Vec::new());
+        let stamp = Medium::memory(Default::default()).first_stamp();
+        cache.visit(
+            &file,
+            &[Visit::ahead(ChunkKey { stamp, dataset: 0, offset: 3, decoded_bytes: CHUNK_BYTES })],
+            &mut found,
+        );
+        let chunk = found[0].take().unwrap();
+        chunk.deposit(vec![7]);
+        chunk
+            .decode_deposit(|stored, plain| {
+                plain.fill(stored[0]);
+                Ok(())
+            })
+            .unwrap();
+        assert_eq!(chunk.decoded(), Some(&[7; CHUNK_BYTES as usize][..]));
+        assert_eq!((read(&mut cache, &file, [3], 100), cache.used), (0, 0));
+        assert!(!file.is_revisited.load(Relaxed));
     }
 
     #[test]
     fn threads_that_ask_together_decode_once_and_a_failure_is_not_kept() {
-        let chunk = CachedChunk { length: 3, decoded: OnceLock::new(), decoding: Mutex::default() };
+        let chunk = CachedChunk { length: 3, decoded: OnceLock::new(), deposit: Mutex::default() };
         assert!(chunk.get_or_decode(|_| bail!(Corrupt, "torn")).is_err());
         let (decodes, together) = (AtomicU64::new(0), Barrier::new(8));
         let decode = |plain: &mut [u8]| {

@@ -3,14 +3,19 @@
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fs, ops::Range};
 
 use bytes::Bytes;
 
+use super::mutex::lock;
 use super::{Identity, Joined, Segment, Source, SourceProfile, positional};
 use crate::error::{Result, ensure, error};
+
+/// Asking for a stamp takes a third of the time of the smallest read, so reads in quick succession share one. This
+/// is far less than another program needs to write a chunk.
+const STAMP_LIFETIME: Duration = Duration::from_micros(20);
 
 pub(crate) struct Medium {
     source: Box<dyn Source>,
@@ -19,6 +24,7 @@ pub(crate) struct Medium {
     held: Option<Bytes>,
     local: Option<Arc<fs::File>>,
     first_stamp: Stamp,
+    recent_stamp: Mutex<Option<(Instant, Stamp)>>,
     is_changing: AtomicBool,
     length: Length,
     /// How many bytes of external storage lie beyond the ends of their files, and read as zeros.
@@ -126,6 +132,7 @@ impl Medium {
             held: None,
             local: None,
             first_stamp,
+            recent_stamp: Mutex::default(),
             is_changing,
             length,
             unstored: 0,
@@ -205,7 +212,12 @@ impl Medium {
 
     /// The stamp of a local file as it is now. Other sources are not asked, since that may take long.
     pub(crate) fn local_stamp(&self) -> Result<Stamp> {
-        self.local.as_deref().map_or(Ok(self.first_stamp), Stamp::of)
+        let Some(file) = &self.local else { return Ok(self.first_stamp) };
+        let (now, recent) = (Instant::now(), *lock(&self.recent_stamp));
+        match recent {
+            Some((then, stamp)) if now.duration_since(then) < STAMP_LIFETIME => Ok(stamp),
+            _ => Stamp::of(file).inspect(|&stamp| *lock(&self.recent_stamp) = Some((now, stamp))),
+        }
     }
 
     /// The length as it is now.

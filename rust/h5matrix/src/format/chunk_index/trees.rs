@@ -20,15 +20,24 @@ fn numbers(bytes: &[u8]) -> impl Iterator<Item = u64> {
 
 pub(super) fn search_btree1(search: &mut Search<'_>, root: u64) -> Result<()> {
     let (file, shape, wanted) = (search.file, &search.layout.shape, search.wanted);
-    let on_grid = |key: &[u8]| numbers(&key[8..]).zip(shape).map(|(at, chunk)| at / chunk).collect::<Vec<_>>();
+    let (mut low, mut high, mut coordinates) = (Vec::new(), Vec::new(), Vec::new());
+    let on_grid = |key: &[u8], coordinates: &mut Vec<u64>| {
+        coordinates.clear();
+        coordinates.extend(numbers(&key[8..]).zip(shape).map(|(at, chunk)| at / chunk));
+    };
     tree(shape.len()).walk(
         file,
         root,
-        |first, next| Ok(wanted.any_between(&mut on_grid(first), next.map(on_grid).as_deref())),
+        |first, next| {
+            on_grid(first, &mut low);
+            next.inspect(|next| on_grid(next, &mut high));
+            Ok(wanted.any_between(&mut low, next.map(|_| &high[..])))
+        },
         |key, address| {
-            let is_aligned = numbers(&key[8..]).zip(shape).all(|(at, chunk)| at % chunk == 0);
+            on_grid(key, &mut coordinates);
+            let is_aligned = numbers(&key[8..]).zip(shape).zip(&coordinates).all(|((at, chunk), on)| at == on * chunk);
             ensure!(is_aligned, Corrupt, "the chunk at byte {address} does not start at a multiple of the chunk shape");
-            search.offer(&on_grid(key), address, LittleEndian::read_u32(key).into(), LittleEndian::read_u32(&key[4..]))
+            search.offer(&coordinates, address, LittleEndian::read_u32(key).into(), LittleEndian::read_u32(&key[4..]))
         },
     )
 }
@@ -39,12 +48,23 @@ pub(super) fn search_btree2(search: &mut Search<'_>, address: u64) -> Result<()>
     let record_type = if search.is_filtered { record::FILTERED_CHUNK } else { record::CHUNK };
     let tree = BTree2::open(file, address, record_type, file.sizes().address + 8 * rank)?;
     let entry_size = tree.record_size - 8 * rank;
-    let on_grid = |record: &[u8]| numbers(&record[entry_size..]).collect::<Vec<_>>();
+    let (mut low, mut high, mut coordinates) = (Vec::new(), Vec::new(), Vec::new());
+    // Without a record, the coordinates are those of the first chunk.
+    let on_grid = |record: Option<&[u8]>, coordinates: &mut Vec<u64>| {
+        coordinates.clear();
+        coordinates.extend(record.into_iter().flat_map(|record| numbers(&record[entry_size..])));
+        coordinates.resize(rank, 0);
+    };
     tree.walk(
         |left, right| {
-            Ok(wanted.any_between(&mut left.map_or_else(|| vec![0; rank], on_grid), right.map(on_grid).as_deref()))
+            on_grid(left, &mut low);
+            on_grid(right, &mut high);
+            Ok(wanted.any_between(&mut low, right.map(|_| &high[..])))
         },
-        |record| search.offer_entry(&on_grid(record), &mut file.cursor(&record[..entry_size], "chunk record", address)),
+        |record| {
+            on_grid(Some(record), &mut coordinates);
+            search.offer_entry(&coordinates, &mut file.cursor(&record[..entry_size], "chunk record", address))
+        },
     )
 }
 

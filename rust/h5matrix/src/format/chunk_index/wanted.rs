@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// For each axis, sorted and disjoint ranges of grid coordinates. Every combination is wanted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Wanted(Vec<Vec<Range<u64>>>);
 
 impl Wanted {
@@ -18,6 +18,30 @@ impl Wanted {
             coordinates.chunk_by(|a, b| b - a <= 1).map(|run| run[0]..run[run.len() - 1] + 1).collect()
         };
         Self(axes.into_iter().map(ranges).collect())
+    }
+
+    pub(crate) fn one(coordinates: &[u64]) -> Self {
+        Self(coordinates.iter().map(|&at| Vec::from_iter(std::iter::once(at..at + 1))).collect())
+    }
+
+    /// How many chunks these are, written or not.
+    pub(crate) fn count(&self) -> u64 {
+        let along = |ranges: &Vec<Range<u64>>| ranges.iter().map(|range| range.end - range.start).sum();
+        self.0.iter().map(along).fold(1, u64::saturating_mul)
+    }
+
+    /// The axis along which these chunks go on from `before` without a gap, and their range on it, if there is one.
+    pub(crate) fn step_from(&self, before: &Self) -> Option<(usize, Range<u64>)> {
+        let mut changed = self.0.iter().zip(&before.0).enumerate().filter(|(_, (now, before))| now != before);
+        let (axis, (now, before)) = changed.next()?;
+        let ([now], [before], None) = (&now[..], &before[..], changed.next()) else { return None };
+        ((before.start..=before.end).contains(&now.start) && now.end >= before.end).then(|| (axis, now.clone()))
+    }
+
+    pub(crate) fn with_range(&self, axis: usize, range: Range<u64>) -> Self {
+        let mut axes = self.0.clone();
+        axes[axis] = Vec::from_iter(std::iter::once(range));
+        Self(axes)
     }
 
     pub(super) fn with_axis_first(&self, axis: usize) -> Self {

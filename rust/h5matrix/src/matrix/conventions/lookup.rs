@@ -128,7 +128,6 @@ pub(super) fn decoded<T>(code: i64, entries: &[T]) -> Result<Option<&T>> {
 }
 
 pub(super) fn picked<T: Clone + Item>(all: &[T], picks: &Picks) -> Result<Vec<T>> {
-    let indices = picks.runs().iter().flat_map(|run| (0..run.count).map(|index| run.start + index * run.step));
     let missing = |index| error!(Corrupt, "entry {index} is outside the {} names", all.len());
-    collected(picks.len(), indices.map(|index| all.get(index as usize).cloned().ok_or_else(|| missing(index))))
+    collected(picks.len(), picks.indices().map(|index| all.get(index as usize).cloned().ok_or_else(|| missing(index))))
 }

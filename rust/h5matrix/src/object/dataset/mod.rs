@@ -14,7 +14,6 @@ pub(crate) use self::arrays::zeroed_array;
 pub(super) use self::numbers::numbers_in;
 pub use self::slab::{Slab, SlabAxis};
 pub use self::values::{Values, detach_values};
-pub(super) use self::values::{check_strings, strings};
 use super::virtual_dataset::{self, Nesting, VirtualSource};
 use super::{Object, list_names};
 use crate::element::{Field, NumberLayout};
@@ -24,7 +23,7 @@ use crate::format::data_layout::DataLayout;
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::external_files::ExternalFile;
 use crate::format::{Description, text};
-use crate::pipeline::{self, Placement, ReadOptions, Request, Stored};
+use crate::pipeline::{self, Course, Placement, ReadOptions, Request, Stored};
 use crate::storage::{Medium, Segment};
 
 /// An array of elements in a file, as it is stored. Opening it reads no values, and cloning it is cheap.
@@ -59,6 +58,7 @@ pub(crate) struct StoredDataset {
     description: Description,
     pub(super) sources: Vec<VirtualSource>,
     pub(super) nesting: Nesting,
+    course: Course,
 }
 
 /// How a dataset's elements are stored.
@@ -85,7 +85,7 @@ impl StoredDataset {
             DataLayout::Virtual(Some(id)) => virtual_dataset::resolve(&object, id, &mut description.space, &nesting)?,
             _ => Vec::new(),
         };
-        Ok(Self { object, description, sources, nesting })
+        Ok(Self { object, description, sources, nesting, course: Course::default() })
     }
 
     /// How many elements of a virtual dataset have a source.
@@ -245,7 +245,10 @@ impl Dataset {
             (DataLayout::Virtual(_), _) => return virtual_dataset::read(self, request),
             (DataLayout::Chunked(layout), _) => {
                 let Description { space, filters, .. } = &description.description;
-                (&file.medium, Placement::Chunked { dataset: self.address(), layout, space, filters })
+                (
+                    &file.medium,
+                    Placement::Chunked { dataset: self.address(), layout, space, filters, course: &description.course },
+                )
             }
             (DataLayout::Compact(bytes), _) => {
                 own = Medium::memory(bytes.clone());

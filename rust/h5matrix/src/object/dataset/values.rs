@@ -3,16 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use byteorder::{ByteOrder, LittleEndian};
-
 use super::Dataset;
 use crate::error::{Result, ensure};
-use crate::format::datatype::{Datatype, TypeClass};
-use crate::format::text;
-use crate::object::File;
-use crate::object::value::{Decoder, Value, not_strings};
+use crate::object::strings::{check_strings, strings};
+use crate::object::value::{Decoder, Value};
 use crate::pipeline::Picks;
-use crate::storage::memory::reserve;
 
 /// The first block is small, for callers who want only the start.
 const FIRST_BLOCK_BYTES: u64 = 16 << 10;
@@ -70,53 +65,6 @@ impl Dataset {
         );
         Ok(())
     }
-}
-
-pub(in crate::object) fn check_strings(datatype: &Datatype) -> Result<()> {
-    match datatype.type_class() {
-        TypeClass::FixedString(_) | TypeClass::VariableString(_) => Ok(()),
-        _ => Err(not_strings(datatype)),
-    }
-}
-
-pub(in crate::object) fn strings(file: &File, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
-    let (decoder, mut strings) = (Decoder::for_strings(file), Vec::new());
-    let (size, count) = (datatype.size(), elements.len() / datatype.size());
-    let decode = |position: usize| {
-        let bytes = decoder.string_bytes(datatype, &elements[position * size..][..size])?;
-        decoder.meter.allocate(bytes.len() + 16)?;
-        String::from_utf8(bytes)
-            .or_else(|bad| decoder.meter.allocate(3 * bad.as_bytes().len()).map(|()| text(bad.as_bytes())))
-    };
-    reserve(&mut strings, count as u64)?;
-    strings.resize(count, String::new());
-    match heap_order(file, datatype, elements)? {
-        Some(order) => {
-            order.into_iter().try_for_each(|(_, position)| decode(position).map(|text| strings[position] = text))?
-        }
-        None => (0..count).try_for_each(|position| decode(position).map(|text| strings[position] = text))?,
-    }
-    Ok(strings)
-}
-
-/// The positions of variable-length strings, sorted by where they lie in the heap, unless they are in that order
-/// already. Taken in a shuffled order, they would load each part of a large heap many times.
-fn heap_order(file: &File, datatype: &Datatype, elements: &[u8]) -> Result<Option<Vec<(u64, usize)>>> {
-    // An element is the string's length in four bytes, the address of its collection, and its index there.
-    let width = file.container().sizes().address.min(8);
-    if !matches!(datatype.type_class(), TypeClass::VariableString(_)) || datatype.size() < 4 + width {
-        return Ok(None);
-    }
-    let collections =
-        elements.chunks_exact(datatype.size()).map(|element| LittleEndian::read_uint(&element[4..], width));
-    if collections.clone().filter(|&address| address != 0).is_sorted() {
-        return Ok(None);
-    }
-    let mut order = Vec::new();
-    reserve(&mut order, collections.len() as u64)?;
-    order.extend(collections.zip(0..));
-    order.sort_unstable();
-    Ok(Some(order))
 }
 
 /// Makes the iterator keep its dataset, so that it can be stored on its own.

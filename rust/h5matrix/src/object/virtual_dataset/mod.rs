@@ -14,7 +14,7 @@ pub(super) use self::sources::{Nesting, VirtualSource, resolve};
 use super::Dataset;
 use crate::error::{Result, ensure};
 use crate::format::Cost;
-use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Stored};
+use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Runs, Stored};
 use crate::storage::Medium;
 use crate::storage::memory::{reserve, zeroed};
 
@@ -59,14 +59,14 @@ pub(super) fn read(dataset: &Dataset, request: &Request<'_>) -> Result<u64> {
 }
 
 /// Splits runs into lists of at most `length` indices.
-fn bands(runs: &[Run], length: u64) -> impl Iterator<Item = Vec<Run>> {
-    let (mut next, mut skip) = (0, 0);
+fn bands(runs: &Runs<'_>, length: u64) -> impl Iterator<Item = Vec<Run>> {
+    let (mut runs, mut skip) = (runs.iter().peekable(), 0);
     std::iter::from_fn(move || {
         let (mut band, mut room) = (Vec::new(), length);
-        while let Some(run) = runs.get(next).filter(|_| room > 0) {
+        while let Some(&run) = runs.peek().filter(|_| room > 0) {
             let part = run.part(skip, room.min(run.count - skip));
-            room -= part.count;
-            (next, skip) = if skip + part.count == run.count { (next + 1, 0) } else { (next, skip + part.count) };
+            (room, skip) = (room - part.count, (skip + part.count) % run.count);
+            runs.next_if(|_| skip == 0);
             band.push(part);
         }
         (!band.is_empty()).then_some(band)
@@ -78,8 +78,8 @@ fn packed<'a>(axis: &Axis<'_>) -> Axis<'a> {
     let runs = axis
         .runs
         .iter()
-        .scan(0, |next, run| Some(Run { start: std::mem::replace(next, *next + run.count), step: 1, ..*run }));
-    Axis { folded: 1, runs: runs.collect(), stride: axis.stride }
+        .scan(0, |next, run| Some(Run { start: std::mem::replace(next, *next + run.count), step: 1, ..run }));
+    Axis { folded: 1, runs: Vec::from_iter(runs).into(), stride: axis.stride }
 }
 
 /// The positions in row order that the axes take, in the order of the band.
@@ -89,7 +89,7 @@ fn stretches(axes: &[Axis<'_>], shape: &[u64]) -> Result<Vec<Range<u64>>> {
     for axis in axes {
         let extent: u64 = shape[folded..folded + axis.folded].iter().product();
         folded += axis.folded;
-        if matches!(axis.runs[..], [Run { start: 0, count, .. }] if count == extent) {
+        if matches!(axis.runs.only(), Some(Run { start: 0, count, .. }) if count == extent) {
             stretches.iter_mut().for_each(|stretch| *stretch = stretch.start * extent..stretch.end * extent);
             continue;
         }

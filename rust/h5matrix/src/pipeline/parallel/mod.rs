@@ -53,6 +53,14 @@ impl<T: Default> Spares<T> {
     }
 }
 
+/// Runs `work` on the thread pool, and does not wait for it. It must not matter whether it ever runs, or panics.
+pub(crate) fn in_background(work: impl FnOnce() + Send + 'static) {
+    if pool_size() > 0 {
+        // Rayon would abort the process after a panic.
+        rayon::spawn(|| drop(std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))));
+    }
+}
+
 /// Runs `work` on up to `threads` threads, each with the numbers below `count` that fall to it.
 pub fn share_out(
     count: u64,

@@ -8,11 +8,15 @@ use crate::error::Result;
 use crate::format::chunk_index::{Chunk, grid};
 use crate::format::row_strides;
 use crate::storage::memory::reserve;
-use crate::storage::{CachedChunk, ChunkKey, Visit};
+use crate::storage::{CachedChunk, ChunkKey, Stamp, Visit};
 
 /// The chunks of one read that are in the cache or go there, sorted by number. Holding them keeps them from being freed.
 #[derive(Default)]
-pub(super) struct CachedChunks(Vec<(u64, Arc<CachedChunk>)>);
+pub(super) struct CachedChunks {
+    chunks: Vec<(u64, Arc<CachedChunk>)>,
+    /// The state of the file that they belong to, unless the read passes the cache by.
+    pub stamp: Option<Stamp>,
+}
 
 impl CachedChunks {
     pub(super) fn look_up(stored: &Stored<'_>, plan: &Plan) -> Result<Self> {
@@ -30,21 +34,13 @@ impl CachedChunks {
 
         let (grid, stamp) = (grid(stored.shape, &layout.shape), stored.medium.local_stamp()?);
         let grid_strides = row_strides(&grid);
-        let mut taken_by_section = Vec::new();
-        for lane in &plan.lanes {
-            let mut counts = Vec::new();
-            reserve(&mut counts, lane.sections.len() as u64)?;
-            counts.extend(
-                lane.sections.iter().map(|section| lane.runs(section).iter().map(|run| run.count).sum::<u64>()),
-            );
-            taken_by_section.push(counts);
-        }
         let visit = |chunk: &Chunk| {
             let on_grid = |axis: usize| chunk.number / grid_strides[axis] % grid[axis];
             let extent = |axis: usize| layout.shape[axis].min(stored.shape[axis] - on_grid(axis) * layout.shape[axis]);
-            let taken = plan.lanes.iter().zip(&taken_by_section).map(|(lane, counts)| {
+            let taken = plan.lanes.iter().map(|lane| {
                 let share = lane.axes.clone().map(|axis| on_grid(axis) * grid_strides[axis]).sum();
-                lane.sections.binary_search_by_key(&share, |section| section.chunk).map_or(0, |section| counts[section])
+                let found = lane.sections.binary_search_by_key(&share, |section| section.chunk);
+                found.map_or(0, |section| lane.sections[section].count)
             });
             Visit {
                 key: ChunkKey { stamp, dataset, offset: chunk.address, decoded_bytes },
@@ -57,11 +53,13 @@ impl CachedChunks {
         reserve(&mut found, plan.chunk_count())?;
         visits.extend(plan.chunks.iter().map(visit));
         stored.file.chunks.visit(&visits, &mut found);
-        Ok(Self(plan.chunks.iter().zip(found).filter_map(|(chunk, cached)| Some((chunk.number, cached?))).collect()))
+        let chunks =
+            plan.chunks.iter().zip(found).filter_map(|(chunk, cached)| Some((chunk.number, cached?))).collect();
+        Ok(Self { chunks, stamp: Some(stamp) })
     }
 
     pub(super) fn get(&self, chunk: &Chunk) -> Option<&CachedChunk> {
-        self.0.binary_search_by_key(&chunk.number, |(number, _)| *number).ok().map(|found| &*self.0[found].1)
+        self.chunks.binary_search_by_key(&chunk.number, |(number, _)| *number).ok().map(|found| &*self.chunks[found].1)
     }
 
     /// Once this holds, it does so for the rest of the read, and the chunk need not be fetched.
@@ -70,6 +68,6 @@ impl CachedChunks {
     }
 
     pub(super) fn decoded_count(&self) -> u64 {
-        self.0.iter().filter(|(_, chunk)| chunk.is_decoded()).count() as u64
+        self.chunks.iter().filter(|(_, chunk)| chunk.is_decoded()).count() as u64
     }
 }

@@ -8,16 +8,14 @@
 //! three sections and the columns two, which makes six fragments. A plan thus grows with the sum of the sections, and
 //! not with their product.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use super::picks::{Axis, Run};
+use super::picks::{Axis, Run, Runs};
 use crate::error::Result;
-use crate::format::Meter;
 use crate::storage::memory::reserve;
 
 /// Cutting a lane into more sections than this costs more than asking the index which chunks were written.
-const MANY_SECTIONS: u64 = 1 << 18;
+pub(super) const MANY_SECTIONS: u64 = 1 << 18;
 
 /// One axis of the dataset, and how it is chunked.
 #[derive(Clone, Copy, Debug)]
@@ -45,43 +43,15 @@ impl Dim {
 }
 
 pub(super) struct Lane<'a> {
-    dims: Vec<Dim>,
+    pub dims: Vec<Dim>,
     /// The dataset's axes whose grid coordinates this lane decides.
     pub axes: Range<usize>,
-    runs: Cow<'a, [Run]>,
+    pub runs: Runs<'a>,
     pub stride: i64,
-}
-
-/// The part of a lane that lies in one chunk, or in one stretch of an unfiltered chunk.
-#[derive(Clone, Debug)]
-pub(super) struct Section {
-    /// What this lane adds to the chunk's number, which is the sum over all lanes.
-    pub chunk: u64,
-    runs: Range<usize>,
-    /// What this lane adds to the offsets, within the chunk, of the first and the last element taken.
-    pub first: u64,
-    pub last: u64,
-}
-
-/// A lane once it is cut. Its runs now count elements within a chunk.
-pub(super) struct CutLane {
-    /// Sorted by chunk.
-    pub sections: Vec<Section>,
-    runs: Vec<Run>,
-    pub axes: Range<usize>,
-    pub stride: i64,
-    /// How many indices are taken.
-    pub count: u64,
-}
-
-impl CutLane {
-    pub(super) fn runs(&self, section: &Section) -> &[Run] {
-        &self.runs[section.runs.clone()]
-    }
 }
 
 /// Turns the axes into lanes. Neighbouring axes are merged where the chunks and the destination allow it, since longer
-/// runs copy faster. There are always at least two lanes, for the rows and the columns of a tile.
+/// runs copy faster. There are always at least two lanes, and the last two are the rows and the columns of a tile.
 pub(super) fn lanes<'a>(dims: &[Dim], axes: &'a [Axis<'a>]) -> Vec<Lane<'a>> {
     let mut lanes: Vec<Lane<'a>> = Vec::with_capacity(axes.len() + 1);
     let mut add = |lane: Lane<'a>| match lanes.last_mut() {
@@ -92,8 +62,7 @@ pub(super) fn lanes<'a>(dims: &[Dim], axes: &'a [Axis<'a>]) -> Vec<Lane<'a>> {
     for axis in axes {
         let own = next..next + axis.folded;
         next = own.end;
-        let mut lane =
-            Lane { dims: Vec::new(), axes: own.clone(), runs: Cow::Borrowed(&axis.runs), stride: axis.stride };
+        let mut lane = Lane { dims: Vec::new(), axes: own.clone(), runs: axis.runs.borrowed(), stride: axis.stride };
         for dim in &dims[own.clone()] {
             match lane.dims.last_mut() {
                 Some(outer) if dim.is_spanned() => outer.absorb(dim),
@@ -118,6 +87,14 @@ pub(super) fn lanes<'a>(dims: &[Dim], axes: &'a [Axis<'a>]) -> Vec<Lane<'a>> {
     while lanes.len() < 2 {
         lanes.insert(0, Lane::whole(Dim::UNIT, 0..0, 0));
     }
+    if lanes.len() > 2 {
+        // A tile should be large, and should hold the elements that are neighbours in the destination.
+        lanes.sort_by_key(|lane| lane.runs.count() > 1);
+        let rows = lanes.len() - 2;
+        if let Some(outer) = lanes[..rows].iter().position(|lane| lane.stride == 1 && lane.runs.count() > 1) {
+            lanes[outer..=rows].rotate_left(1);
+        }
+    }
     lanes
 }
 
@@ -131,13 +108,14 @@ impl Lane<'_> {
     }
 
     fn is_whole(&self) -> bool {
-        matches!(self.runs[..], [Run { start: 0, count, at: 0, .. }] if count == self.extent())
+        matches!(self.runs.only(), Some(Run { start: 0, count, at: 0, .. }) if count == self.extent())
     }
 
     fn can_absorb(&self, inner: &Self) -> bool {
         let extent = inner.extent();
         let are_neighbours = || {
             inner.stride.checked_mul(extent as i64) == Some(self.stride)
+                && self.runs.listed.is_empty()
                 && self.runs.iter().all(|run| run.step == 1 || run.count == 1)
         };
         matches!(inner.dims[..], [dim] if dim.is_spanned()) && inner.is_whole() && (extent == 1 || are_neighbours())
@@ -149,9 +127,9 @@ impl Lane<'_> {
         if extent > 1 {
             self.dims[last].absorb(&inner.dims[0]);
             self.stride = inner.stride;
-            for run in self.runs.to_mut() {
-                *run = Run { start: run.start * extent, step: 1, count: run.count * extent, at: run.at * extent };
-            }
+            let widened =
+                |run: Run| Run { start: run.start * extent, step: 1, count: run.count * extent, at: run.at * extent };
+            self.runs = Vec::from_iter(self.runs.iter().map(widened)).into();
         }
     }
 
@@ -161,15 +139,18 @@ impl Lane<'_> {
 
     /// Whether a good part of the indices between the lowest and the highest is taken.
     pub(super) fn is_dense(&self) -> bool {
-        let (lowest, highest) =
-            self.runs.iter().fold((u64::MAX, 0), |(low, high), run| (low.min(run.start), high.max(run.last())));
-        self.runs.iter().map(|run| run.count).sum::<u64>() > (highest - lowest) / 4
+        let (lowest, highest) = self.runs.bounds();
+        self.runs.count() > (highest - lowest) / 4
     }
 
     /// Whether the lane is one axis that crosses very many chunks.
     pub(super) fn is_long(&self) -> bool {
-        let [dim] = self.dims[..] else { return false };
-        self.runs.iter().map(|run| run.count.min((run.last() - run.start) / dim.chunk)).sum::<u64>() > MANY_SECTIONS
+        matches!(self.dims[..], [dim] if self.runs.listed.is_empty() && self.crossings(dim.chunk) > MANY_SECTIONS)
+    }
+
+    /// At least how often the runs cross a multiple of `length`.
+    pub(super) fn crossings(&self, length: u64) -> u64 {
+        self.runs.iter().map(|run| run.count.min((run.last() - run.start) / length)).sum()
     }
 
     /// Drops the indices of a long lane that lie in none of these chunks, and tells whether any are left.
@@ -190,55 +171,6 @@ impl Lane<'_> {
             }
         }
         self.runs = kept.into();
-        Ok(!self.runs.is_empty())
-    }
-
-    /// Cuts at the edges of chunks, and within a chunk after every `stretch` indices of the innermost axis.
-    pub(super) fn cut(&self, stretch: u64, meter: &Meter) -> Result<CutLane> {
-        let inner = self.innermost();
-        let stretch = stretch.clamp(1, inner.chunk);
-        let mut parts: Vec<((u64, u64), Run)> = Vec::new();
-        let longest = stretch.min(inner.extent);
-        let fewest = self.runs.iter().map(|run| run.count.min((run.last() - run.start) / longest)).sum::<u64>();
-        if fewest > MANY_SECTIONS {
-            let each = size_of::<((u64, u64), Run)>() + size_of::<Run>() + size_of::<Section>();
-            meter.allocate(usize::try_from(fewest).map_or(usize::MAX, |count| count.saturating_mul(each)))?;
-            reserve(&mut parts, fewest)?;
-        }
-        for run in self.runs.iter() {
-            let mut done = 0;
-            while done < run.count {
-                let index = run.start + done * run.step;
-                let (mut rest, mut chunk, mut offset) = (index, 0, 0);
-                for dim in self.dims.iter().rev() {
-                    chunk += rest % dim.extent / dim.chunk * dim.grid_stride;
-                    offset += rest % dim.extent % dim.chunk * dim.chunk_stride;
-                    rest /= dim.extent;
-                }
-                let (along, within) = (index % inner.extent, index % inner.extent % inner.chunk);
-                let room = (inner.extent - along).min(inner.chunk - within).min(stretch - within % stretch);
-                let count = room.div_ceil(run.step).min(run.count - done);
-                let step = if count == 1 { 1 } else { run.step * inner.chunk_stride };
-                let part_of_chunk =
-                    if stretch < inner.chunk { offset - within % stretch * inner.chunk_stride } else { 0 };
-                reserve(&mut parts, 1)?;
-                parts.push(((chunk, part_of_chunk), Run { start: offset, step, count, at: run.at + done }));
-                done += count;
-            }
-        }
-        parts.sort_unstable_by_key(|(key, run)| (*key, run.at));
-
-        let (mut sections, mut runs) = (Vec::new(), Vec::new());
-        reserve(&mut runs, parts.len() as u64)?;
-        for group in parts.chunk_by(|a, b| a.0 == b.0) {
-            let own = runs.len()..runs.len() + group.len();
-            runs.extend(group.iter().map(|(_, run)| *run));
-            let (first, last) =
-                group.iter().fold((u64::MAX, 0), |(low, high), (_, run)| (low.min(run.start), high.max(run.last())));
-            reserve(&mut sections, 1)?;
-            sections.push(Section { chunk: group[0].0.0, runs: own, first, last });
-        }
-        let count = runs.iter().map(|run| run.count).sum();
-        Ok(CutLane { sections, runs, axes: self.axes.clone(), stride: self.stride, count })
+        Ok(self.runs.count() > 0)
     }
 }

@@ -4,29 +4,38 @@
 //! 2. Each thread takes pieces, fetches their bytes, and passes them through the filters.
 //! 3. [`tile`] converts the decoded elements while they are in the processor's cache, and puts them into the
 //!    [`Destination`].
+//!
+//! Reads that come back to a chunk find it [`cached`], and while they go on in order, the next chunks are decoded
+//! [`ahead`]. A few [`consecutive`] elements need no plan.
 
+mod ahead;
 mod cached;
+mod consecutive;
 mod destination;
 mod lane;
+mod layout;
 mod memory;
 mod options;
 mod picks;
 mod plan;
+mod section;
 mod tile;
+mod tile_side;
 
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+pub(crate) use self::ahead::Course;
 use self::cached::CachedChunks;
 pub use self::destination::{Destination, Port};
+pub(crate) use self::layout::put_rectangle;
 pub(crate) use self::memory::Memory;
 pub use self::options::ReadOptions;
 use self::options::scaled;
-pub(crate) use self::picks::{Axis, Picks, Run};
+pub(crate) use self::picks::{Axis, Picks, Run, Runs};
 use self::plan::{Piece, Plan, Want};
-pub(crate) use self::tile::put_rectangle;
 use self::tile::{Decoded, DecodedPiece, TILE_BYTES, TileSpace};
 use super::parallel::{Job, Tickets, lock, thread_count};
 use crate::element::{ElementType, Transform, count_non_zeros};
@@ -50,8 +59,6 @@ const DECODING_BYTES: u64 = 4 << 30;
 const HUGE_CHUNK_BYTES: u64 = 16 << 20;
 /// Up to this much is decoded on the calling thread alone, since waking another would take longer.
 const ALONE_BYTES: u64 = 128 << 10;
-/// Planning would take longer than reading a dataset of up to this size.
-const SMALL_BYTES: u64 = 32 << 10;
 
 /// Where the elements of a dataset are, and how they are laid out.
 pub(crate) struct Stored<'a> {
@@ -77,6 +84,7 @@ pub(crate) enum Placement<'a> {
         layout: &'a ChunkLayout,
         space: &'a Dataspace,
         filters: &'a [Filter],
+        course: &'a Course,
     },
 }
 
@@ -128,28 +136,28 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     if total == 0 {
         return request.options.report(0, 0).map(|()| 0);
     }
-    if let Placement::Contiguous { offset } = stored.placement
-        && total.saturating_mul(stored.element_size.max(request.transform.output_size()) as u64) <= SMALL_BYTES
-        && total == stored.shape.iter().product()
-        && is_in_row_order(request.axes)
-    {
-        request.options.report(0, total)?;
-        let non_zeros =
-            Worker::with(|worker| read_small(stored, request, offset, total as usize, &mut worker.decoded))?;
-        return request.options.report(total, total).map(|()| non_zeros);
+    if let Some(non_zeros) = consecutive::read(stored, request, total)? {
+        return Ok(non_zeros);
     }
     let meter = stored.file.meter("the plan of the read").with_outside_data(stored.medium.stored_length());
     meter.charge(Cost::Element, stored.element_size as u64)?;
     let skips_unwritten = request.destination.is_zeroed() && stored.fill.is_none() && request.transform.keeps_zero();
-    let Some(plan) = Plan::new(stored, request.axes, skips_unwritten, &meter)? else {
+    let Some(mut plan) = Plan::new(stored, request, skips_unwritten, &meter)? else {
         return request.options.report(total, total).map(|()| 0);
     };
-    let pieces = plan.piece_count();
-    let visited = pieces.saturating_mul(plan.piece_elements).min(total).saturating_mul(stored.element_size as u64);
+    let visited =
+        plan.piece_count().saturating_mul(plan.piece_elements).min(total).saturating_mul(stored.element_size as u64);
     meter.charge(Cost::Visited, visited)?;
     let cached =
         if request.options.bypasses_cache { CachedChunks::default() } else { CachedChunks::look_up(stored, &plan)? };
+    if let Some((wanted, stamp)) = plan.wanted.as_ref().zip(cached.stamp) {
+        ahead::read_ahead(stored, request.options, wanted, stamp);
+    }
     let undecoded = plan.chunk_count() - cached.decoded_count();
+    if undecoded == 0 && visited <= ALONE_BYTES {
+        plan.join_pieces();
+    }
+    let pieces = plan.piece_count();
     let reading =
         Reading { stored, request, plan: &plan, cached, non_zeros: AtomicU64::new(0), torn: Mutex::default() };
     let poll = |done| request.options.report(scaled(total, done, pieces), total);
@@ -178,38 +186,6 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     reading.redo_torn()?;
     request.options.report(total, total)?;
     Ok(reading.non_zeros.into_inner())
-}
-
-/// Whether each axis takes one run of neighbours, and the cells follow each other in the destination.
-fn is_in_row_order(axes: &[Axis<'_>]) -> bool {
-    let inner_count = |count: u64, axis: &Axis<'_>| match axis.runs[..] {
-        [run] if run.at == 0 && (run.count == 1 || (run.step == 1 && axis.stride == count as i64)) => {
-            Some(count * run.count)
-        }
-        _ => None,
-    };
-    axes.iter().rev().try_fold(1, inner_count).is_some()
-}
-
-/// Reads all `count` elements of contiguous storage in one step.
-fn read_small(
-    stored: &Stored<'_>,
-    request: &Request<'_>,
-    offset: u64,
-    count: usize,
-    scratch: &mut Scratch,
-) -> Result<u64> {
-    let length = count * request.transform.output_size();
-    let (cells, elements) = scratch.take(length + count * stored.element_size)?.split_at_mut(length);
-    if request.transform.is_identity() {
-        stored.medium.read_at(offset, cells)?;
-    } else {
-        stored.medium.read_at(offset, elements)?;
-        request.transform.apply(elements, cells)?;
-    }
-    // SAFETY: this is the read's only port.
-    unsafe { request.destination.attach(&mut |port| port.put(request.origin as u64, cells)) }?;
-    Ok(request.counts.map_or(0, |kind| count_non_zeros(kind, cells)))
 }
 
 struct Reading<'a> {
@@ -363,7 +339,7 @@ impl Reading<'_> {
         }
         let (mut place, mut count) = (self.request.origin, 1);
         for (lane, sections) in self.plan.lanes.iter().zip(piece).rev() {
-            let [run] = lane.runs(&lane.sections[sections.start]) else { return None };
+            let run = lane.only_run(&lane.sections[sections.start])?;
             if run.count > 1 && (run.step != count || lane.stride != count as i64) {
                 return None;
             }

@@ -5,12 +5,14 @@
 
 use std::ops::Range;
 
-use super::lane::{CutLane, Dim, Lane, Section, lanes};
+use super::lane::{Dim, Lane, lanes};
 use super::picks::Axis;
-use super::{Placement, Stored};
+use super::section::{CutLane, Section};
+use super::{Placement, Request, Stored};
 use crate::error::{Result, ensure};
 use crate::format::chunk_index::{Chunk, Wanted, grid};
 use crate::format::{Meter, row_strides};
+use crate::pipeline::parallel::thread_count;
 use crate::storage::memory::reserve;
 
 /// The stored bytes of a piece of unfiltered storage. The system copies long pieces faster, so a large read has them.
@@ -22,6 +24,12 @@ const TRANSPOSED_PIECE_BYTES: u64 = 1 << 20;
 const TRANSPOSED_ROWS: u64 = 128;
 /// Reading this much costs about as much as one more system call.
 const SMALL_READ_BYTES: u64 = 8 << 10;
+/// A piece should give at least this many cells that are neighbours in the destination, however narrow the chunks are.
+const NEIGHBOURS: u64 = 32;
+/// For that, the threads together may hold this share of the result's size, and each of them this much in any case.
+const WIDENED_SHARE: u64 = 8;
+const WIDENED_PIECE_BYTES: u64 = 16 << 20;
+const MANY_RUNS: usize = 256;
 const MOST_SECTIONS_IN_A_PIECE: u64 = 1024;
 
 pub(super) struct Plan {
@@ -33,6 +41,8 @@ pub(super) struct Plan {
     listed: Option<Vec<u64>>,
     /// The written chunks that are needed, sorted by number, with addresses that count from the medium's start.
     pub chunks: Vec<Chunk>,
+    /// The part of the grid that the read touches, where there are chunks.
+    pub wanted: Option<Wanted>,
     /// The size of a decoded chunk, where there are filters.
     pub decoded_bytes: Option<u64>,
     /// About how many elements a piece gives.
@@ -56,11 +66,11 @@ impl Plan {
     /// there may then be nothing to plan.
     pub(super) fn new(
         stored: &Stored<'_>,
-        axes: &[Axis<'_>],
+        request: &Request<'_>,
         skips_unwritten: bool,
         meter: &Meter,
     ) -> Result<Option<Self>> {
-        let (file, size) = (stored.file, stored.element_size as u64);
+        let (file, size, axes) = (stored.file, stored.element_size as u64, request.axes);
         let (chunk_shape, decoded_bytes) = match &stored.placement {
             Placement::Chunked { layout, filters, .. } => {
                 (&layout.shape[..], (!filters.is_empty()).then(|| layout.chunk_bytes()))
@@ -90,29 +100,30 @@ impl Plan {
         let is_transposed = lanes[lanes.len() - 2].stride == 1 && lanes[lanes.len() - 1].stride != 1;
         let is_cut_finer =
             decoded_bytes.is_none() && !(skips_unwritten && matches!(stored.placement, Placement::Unwritten));
-        let wanted_bytes = axes.iter().map(Axis::count).fold(size, u64::saturating_mul);
+        let elements = axes.iter().map(Axis::count).fold(1, u64::saturating_mul);
+        let has_many_runs = lanes[lanes.len() - 1].runs.iter().nth(MANY_RUNS).is_some();
         let piece_bytes = match is_transposed {
             true => PIECE_BYTES,
-            false => (wanted_bytes / FEWEST_LONG_PIECES).clamp(PIECE_BYTES, LONGEST_PIECE_BYTES),
+            // Each piece goes through the runs of the columns anew, so it should have many rows.
+            false if has_many_runs && lanes[lanes.len() - 2].runs.count() > 1 => LONGEST_PIECE_BYTES,
+            false => (elements.saturating_mul(size) / FEWEST_LONG_PIECES).clamp(PIECE_BYTES, LONGEST_PIECE_BYTES),
         };
         let lanes = cut(&lanes, is_cut_finer.then_some(size), piece_bytes, is_transposed, meter)?;
 
+        let mut wanted = None;
         let chunks = match &stored.placement {
             Placement::Unwritten => Vec::new(),
             &Placement::Contiguous { offset } => {
                 vec![Chunk { number: 0, address: offset, length: u64::MAX, skipped: 0 }]
             }
             Placement::Chunked { layout, space, filters, .. } => {
-                let on_axis = |lane: &CutLane, axis: usize| {
-                    let mut coordinates = Vec::new();
-                    reserve(&mut coordinates, lane.sections.len() as u64)?;
-                    coordinates
+                let mut on_axes = vec![Vec::new(); grid.len()];
+                for (lane, axis) in lanes.iter().flat_map(|lane| lane.axes.clone().map(move |axis| (lane, axis))) {
+                    reserve(&mut on_axes[axis], lane.sections.len() as u64)?;
+                    on_axes[axis]
                         .extend(lane.sections.iter().map(|section| section.chunk / grid_strides[axis] % grid[axis]));
-                    Ok(coordinates)
-                };
-                let on_axes = lanes.iter().flat_map(|lane| lane.axes.clone().map(|axis| on_axis(lane, axis)));
-                let wanted = Wanted::new(on_axes.collect::<Result<Vec<_>>>()?);
-                let mut chunks = layout.find(file, space, !filters.is_empty(), &wanted)?;
+                }
+                let mut chunks = layout.find(file, space, !filters.is_empty(), wanted.insert(Wanted::new(on_axes)))?;
                 if let Some(bytes) = decoded_bytes {
                     meter.decode(chunks.len() as u64, bytes)?;
                 }
@@ -136,23 +147,23 @@ impl Plan {
             per_piece: Vec::new(),
             listed: None,
             chunks,
+            wanted,
             decoded_bytes,
             piece_elements: 0,
             is_transposed,
         };
-        plan.size_pieces(size, piece_bytes);
+        let result_bytes = elements.saturating_mul(request.transform.output_size() as u64);
+        plan.size_pieces(size, piece_bytes, result_bytes, request.options.threads);
         if skips_unwritten && plan.chunk_count() < plan.touched_chunks() {
             plan.listed = Some(plan.pieces_with_chunks(&grid, &grid_strides)?);
         }
         Ok(Some(plan))
     }
 
-    fn size_pieces(&mut self, element_size: u64, unfiltered_bytes: u64) {
-        let reach =
-            |lane: &CutLane| lane.sections.iter().map(|section| section.last - section.first).max().unwrap_or(0);
+    fn size_pieces(&mut self, element_size: u64, unfiltered_bytes: u64, result_bytes: u64, threads: usize) {
         let fragment_bytes = self
             .decoded_bytes
-            .unwrap_or_else(|| (self.lanes.iter().map(reach).sum::<u64>() + 1).saturating_mul(element_size));
+            .unwrap_or_else(|| (self.lanes.iter().map(CutLane::reach).sum::<u64>() + 1).saturating_mul(element_size));
         let budget = match self.decoded_bytes {
             // A vector's one row is long anyway, and small pieces let the threads finish together.
             Some(_) if self.lanes[self.lanes.len() - 2].count == 1 => PIECE_BYTES / 4,
@@ -163,18 +174,50 @@ impl Plan {
             None => unfiltered_bytes,
         };
         let fragments = (budget / fragment_bytes).clamp(1, MOST_SECTIONS_IN_A_PIECE);
-        let per_section = |lane: &CutLane| lane.count.div_ceil(lane.sections.len() as u64);
         let [.., rows, cols] = &self.lanes[..] else { unreachable!("there are two lanes") };
         let fewest_rows = if self.is_transposed {
-            TRANSPOSED_ROWS.div_ceil(per_section(rows)).min(rows.sections.len() as u64)
+            TRANSPOSED_ROWS.div_ceil(rows.per_section()).min(rows.sections.len() as u64)
         } else {
             1
         };
         let across = (fragments / fewest_rows).clamp(1, cols.sections.len() as u64);
         let down = (fragments / across).min(rows.sections.len() as u64);
-        self.piece_elements = self.lanes.iter().map(per_section).fold(down * across, u64::saturating_mul);
         self.per_piece = vec![1; self.lanes.len() - 2];
         self.per_piece.extend([down as usize, across as usize]);
+        self.widen_pieces(fragment_bytes, result_bytes, threads);
+        let along =
+            self.lanes.iter().zip(&self.per_piece).map(|(lane, &sections)| lane.per_section() * sections as u64);
+        self.piece_elements = along.fold(1, u64::saturating_mul);
+    }
+
+    /// Chunks that are narrow along the destination's rows, such as those of one column each, would be delivered cell by
+    /// cell. So a piece takes several of them, even if they no longer fit the processor's cache.
+    fn widen_pieces(&mut self, fragment_bytes: u64, result_bytes: u64, threads: usize) {
+        let (rows, cols) = (self.lanes.len() - 2, self.lanes.len() - 1);
+        let (along, across) = if self.is_transposed { (rows, cols) } else { (cols, rows) };
+        let (lane, present) = (&self.lanes[along], self.per_piece[along] as u64);
+        let sections = lane.sections.len() as u64;
+        let enough = NEIGHBOURS.div_ceil(lane.per_section()).min(sections);
+        if present >= enough || lane.stride != 1 || self.lanes[across].per_section() < NEIGHBOURS {
+            return;
+        }
+        let threads = thread_count(threads) as u64;
+        let most_bytes = WIDENED_PIECE_BYTES.max(result_bytes / WIDENED_SHARE / threads);
+        self.per_piece[across] = 1;
+        // Pieces this large are few, so each thread should get equally many.
+        let others = (0..=cols).filter(|&lane| lane != along).map(|lane| self.pieces_along(lane)).product::<u64>();
+        let pieces = sections.div_ceil((most_bytes / fragment_bytes).clamp(1, enough));
+        self.per_piece[along] =
+            sections.div_ceil(pieces.next_multiple_of(threads.div_ceil(others))).max(present) as usize;
+    }
+
+    /// Puts all fragments of the last two lanes into one piece, for a small read that has nothing to decode.
+    pub(super) fn join_pieces(&mut self) {
+        let [.., rows, cols] = &self.lanes[..] else { unreachable!("there are two lanes") };
+        let sections = [rows.sections.len(), cols.sections.len()];
+        if self.listed.is_none() && sections[0].saturating_mul(sections[1]) as u64 <= MOST_SECTIONS_IN_A_PIECE {
+            self.per_piece.splice(self.lanes.len() - 2.., sections);
+        }
     }
 
     /// How many written chunks the read needs.
@@ -270,22 +313,28 @@ fn cut(
     is_transposed: bool,
     meter: &Meter,
 ) -> Result<Vec<CutLane>> {
-    let Some(size) = raw_size else { return lanes.iter().map(|lane| lane.cut(u64::MAX, meter)).collect() };
-    let mut all: Vec<CutLane> = Vec::with_capacity(lanes.len());
+    let Some(size) = raw_size else { return lanes.iter().map(|lane| CutLane::new(lane, u64::MAX, meter)).collect() };
+    // Fragments of narrow chunks are kept small enough for a piece to hold several side by side.
+    let cols = &lanes[lanes.len() - 1];
+    let side_by_side =
+        if is_transposed { 1 } else { cols.runs.count().min(NEIGHBOURS).div_ceil(cols.innermost().chunk) };
+    let mut in_storage = Vec::from_iter(lanes.iter().enumerate());
+    in_storage.sort_by_key(|(_, lane)| lane.axes.end);
+    let mut all = Vec::with_capacity(lanes.len());
     // What one index of the next lane out would span, in elements.
     let mut span = 1u64;
-    for lane in lanes.iter().rev() {
+    for (number, lane) in in_storage.into_iter().rev() {
         let pitch = lane.innermost().chunk_stride.saturating_mul(size);
         let wasted = pitch.saturating_sub(span.saturating_mul(size));
         let budget = match () {
             () if wasted > SMALL_READ_BYTES / 2 && wasted > pitch / 4 => 0,
-            () if !lane.is_dense() || (is_transposed && all.is_empty()) => SMALL_READ_BYTES,
-            () => piece_bytes,
+            () if !lane.is_dense() || (is_transposed && number + 1 == lanes.len()) => SMALL_READ_BYTES,
+            () => (piece_bytes / side_by_side).max(4 * SMALL_READ_BYTES),
         };
-        let lane = lane.cut(budget / pitch, meter)?;
-        span += lane.sections.iter().map(|section| section.last - section.first).max().unwrap_or(0);
-        all.push(lane);
+        let lane = CutLane::new(lane, budget / pitch, meter)?;
+        span += lane.reach();
+        all.push((number, lane));
     }
-    all.reverse();
-    Ok(all)
+    all.sort_unstable_by_key(|(number, _)| *number);
+    Ok(all.into_iter().map(|(_, lane)| lane).collect())
 }

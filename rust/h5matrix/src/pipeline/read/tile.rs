@@ -3,13 +3,11 @@
 //! A *tile* is a rectangle that is small enough to stay in the processor's cache while it is gathered, converted,
 //! counted and transposed.
 
-use std::ops::Range;
-
 use super::Request;
 use super::destination::Port;
-use super::lane::CutLane;
-use super::picks::Run;
+use super::layout::Layout;
 use super::plan::{Piece, Plan};
+use super::tile_side::{Part, TileSide, TileSides};
 use crate::element::count_non_zeros;
 use crate::error::Result;
 use crate::pipeline::copy::{Steps, copy_rectangle, fill};
@@ -17,6 +15,13 @@ use crate::storage::memory::Scratch;
 
 pub(super) const TILE_BYTES: usize = 256 << 10;
 const TRANSPOSED_TILE_ROWS: u64 = 256;
+/// Each run of columns is gathered on its own, so a tile with many of them should have this many rows.
+const SCATTERED_TILE_ROWS: u64 = 32;
+const MANY_RUNS: usize = 64;
+/// A tile goes on across gaps in the result until it has this many cells, to share its fixed costs.
+const FEWEST_CELLS: u64 = 1024;
+/// Rectangles with fewer elements than this are gathered faster one element at a time.
+const SMALL_RECTANGLE: usize = 8;
 
 /// Elements of a chunk, from the one at offset `first` on.
 #[derive(Clone, Copy)]
@@ -25,56 +30,11 @@ pub(super) struct Decoded<'a> {
     pub first: u64,
 }
 
-/// The indices that a piece takes from one lane, grouped into spans of neighbours in the result.
-#[derive(Default)]
-struct Spans {
-    /// Runs with the section, counted within the piece, that each belongs to.
-    parts: Vec<(usize, Run)>,
-    spans: Vec<Range<usize>>,
-    sorted: Vec<(usize, Run)>,
-}
-
-impl Spans {
-    /// Collects the runs, and gives their count of indices.
-    fn collect(&mut self, lane: &CutLane, sections: Range<usize>) -> u64 {
-        self.sorted.clear();
-        for (index, section) in lane.sections[sections].iter().enumerate() {
-            self.sorted.extend(lane.runs(section).iter().map(|run| (index, *run)));
-        }
-        self.sorted.sort_unstable_by_key(|(_, run)| run.at);
-        self.sorted.iter().map(|(_, run)| run.count).sum()
-    }
-
-    fn group(&mut self, longest: u64) {
-        self.parts.clear();
-        self.spans.clear();
-        let (mut room, mut next_at) = (0, 0);
-        for (section, run) in &self.sorted {
-            let mut done = 0;
-            while done < run.count {
-                if room == 0 || run.at + done != next_at {
-                    self.spans.push(self.parts.len()..self.parts.len());
-                    room = longest;
-                }
-                let part = run.part(done, room.min(run.count - done));
-                (done, room, next_at) = (done + part.count, room - part.count, part.at + part.count);
-                self.parts.push((*section, part));
-                let last = self.spans.len() - 1;
-                self.spans[last].end += 1;
-            }
-        }
-    }
-
-    fn iter(&self) -> impl Iterator<Item = &[(usize, Run)]> {
-        self.spans.iter().map(|span| &self.parts[span.clone()])
-    }
-}
-
 /// One thread's buffers.
 #[derive(Default)]
 pub(super) struct TileSpace {
-    rows: Spans,
-    cols: Spans,
+    rows: TileSides,
+    cols: TileSides,
     buffers: Buffers,
 }
 
@@ -94,13 +54,17 @@ pub(super) struct DecodedPiece<'a> {
     pub decoded: &'a [Option<Decoded<'a>>],
 }
 
-/// A rectangle whose rows and columns are neighbours in the result.
 struct Tile<'a> {
-    rows: &'a [(usize, Run)],
-    cols: &'a [(usize, Run)],
-    shape: [usize; 2],
+    rows: TileSide<'a>,
+    cols: TileSide<'a>,
     /// What the outer lanes add to an offset within a chunk.
     offset: u64,
+}
+
+impl Tile<'_> {
+    fn shape(&self) -> [usize; 2] {
+        [self.rows.length, self.cols.length]
+    }
 }
 
 impl DecodedPiece<'_> {
@@ -109,23 +73,26 @@ impl DecodedPiece<'_> {
         let (transform, outer) = (self.request.transform, self.plan.lanes.len() - 2);
         let (row_lane, col_lane) = (&self.plan.lanes[outer], &self.plan.lanes[outer + 1]);
         let capacity = (TILE_BYTES / transform.input_size().max(transform.output_size())).max(1) as u64;
-        let height = space.rows.collect(row_lane, self.piece[outer].clone());
-        let width = space.cols.collect(col_lane, self.piece[outer + 1].clone());
-        let fewest_rows = if self.plan.is_transposed { height.min(TRANSPOSED_TILE_ROWS) } else { 1 };
-        let width = width.min(capacity / fewest_rows).max(1);
-        space.cols.group(width);
-        space.rows.group(capacity / width);
-
-        let length = |span: &[(usize, Run)]| span.iter().map(|(_, run)| run.count as usize).sum();
-        let mut non_zeros = 0;
-        self.for_outer_indices(0, 0, self.request.origin, &mut |offset, place| {
-            for (rows, cols) in space.rows.iter().flat_map(|rows| space.cols.iter().map(move |cols| (rows, cols))) {
-                let tile = Tile { rows, cols, shape: [length(rows), length(cols)], offset };
-                let place = place + rows[0].1.at as i64 * row_lane.stride + cols[0].1.at as i64 * col_lane.stride;
-                non_zeros +=
-                    self.deliver_tile(&tile, place, [row_lane.stride, col_lane.stride], &mut space.buffers, port)?;
-            }
-            Ok(())
+        let (TileSpace { rows, cols, buffers }, mut non_zeros) = (space, 0);
+        cols.for_batches(col_lane, self.piece[outer + 1].clone(), |cols| {
+            let height = row_lane.per_section() * self.piece[outer].len() as u64;
+            let fewest_rows = height.min(match () {
+                () if self.plan.is_transposed => TRANSPOSED_TILE_ROWS,
+                () if cols.run_count() >= MANY_RUNS => SCATTERED_TILE_ROWS,
+                () => 1,
+            });
+            let width = cols.count().min(capacity / fewest_rows).max(1);
+            cols.divide(FEWEST_CELLS, width);
+            rows.for_batches(row_lane, self.piece[outer].clone(), |rows| {
+                rows.divide(FEWEST_CELLS.div_ceil(width), capacity / width);
+                self.for_outer_indices(0, 0, self.request.origin, &mut |offset, origin| {
+                    let layout = Layout { origin, strides: [row_lane.stride, col_lane.stride] };
+                    for (rows, cols) in rows.iter().flat_map(|rows| cols.iter().map(move |cols| (rows, cols))) {
+                        non_zeros += self.deliver_tile(&Tile { rows, cols, offset }, layout, buffers, port)?;
+                    }
+                    Ok(())
+                })
+            })
         })?;
         Ok(non_zeros)
     }
@@ -143,52 +110,87 @@ impl DecodedPiece<'_> {
             return each(offset, place);
         }
         let own = &self.plan.lanes[lane];
-        for run in own.runs(&own.sections[self.piece[lane].start]) {
-            for one in (0..run.count).map(|index| run.part(index, 1)) {
-                self.for_outer_indices(lane + 1, offset + one.start, place + one.at as i64 * own.stride, each)?;
-            }
-        }
-        Ok(())
+        own.for_runs(&own.sections[self.piece[lane].start], |run| {
+            (0..run.count).map(|index| run.part(index, 1)).try_for_each(|one| {
+                self.for_outer_indices(lane + 1, offset + one.start, place + one.at as i64 * own.stride, each)
+            })
+        })
+    }
+
+    /// The fragments in one section of the rows.
+    fn fragments(&self, row_section: usize) -> &[Option<Decoded<'_>>] {
+        let across = self.piece[self.piece.len() - 1].len();
+        &self.decoded[row_section * across..][..across]
     }
 
     /// The bytes from the first element of a rectangle within one fragment on.
-    fn corner(
-        &self,
-        tile: &Tile<'_>,
-        (row_section, rows): &(usize, Run),
-        (col_section, cols): &(usize, Run),
-    ) -> Option<&[u8]> {
-        let fragment = self.decoded[row_section * self.piece[self.piece.len() - 1].len() + col_section]?;
+    fn corner(&self, tile: &Tile<'_>, (row_section, rows): &Part, (col_section, cols): &Part) -> Option<&[u8]> {
+        let fragment = self.fragments(*row_section)[*col_section]?;
         let offset = tile.offset + rows.start + cols.start - fragment.first;
         Some(&fragment.bytes[offset as usize * self.request.transform.input_size()..])
     }
 
     /// The tile's stored elements, if they already follow each other in one fragment.
     fn in_place(&self, tile: &Tile<'_>) -> Option<&[u8]> {
-        let ([rows], [cols], [height, width]) = (tile.rows, tile.cols, tile.shape) else { return None };
+        let ([rows], [cols], [height, width]) = (tile.rows.parts, tile.cols.parts, tile.shape()) else { return None };
         let is_dense = (width == 1 || cols.1.step == 1) && (height == 1 || rows.1.step == width as u64);
         let bytes = self.corner(tile, rows, cols).filter(|_| is_dense)?;
         Some(&bytes[..height * width * self.request.transform.input_size()])
     }
 
     fn gather(&self, tile: &Tile<'_>, out: &mut [u8]) {
-        let (size, width) = (self.request.transform.input_size(), tile.shape[1]);
-        for (rows, cols) in tile.rows.iter().flat_map(|rows| tile.cols.iter().map(move |cols| (rows, cols))) {
-            let (top, left) = ((rows.1.at - tile.rows[0].1.at) as usize, (cols.1.at - tile.cols[0].1.at) as usize);
-            let (out, shape) =
-                (&mut out[(top * width + left) * size..], [rows.1.count as usize, cols.1.count as usize]);
-            match self.corner(tile, rows, cols) {
-                Some(bytes) => copy_rectangle(
-                    size,
-                    shape,
-                    bytes,
-                    Steps { row: rows.1.step as usize, col: cols.1.step as usize },
-                    out,
-                    width,
-                ),
-                None if shape[1] == width => fill(&mut out[..shape[0] * width * size], self.fill),
-                None => {
-                    (0..shape[0]).for_each(|row| fill(&mut out[row * width * size..][..shape[1] * size], self.fill))
+        let (size, [height, width]) = (self.request.transform.input_size(), tile.shape());
+        if height * width >= SMALL_RECTANGLE * tile.rows.parts.len() * tile.cols.parts.len() {
+            return self.gather_rectangles(size, tile, out);
+        }
+        // A size that the compiler knows makes each copy one move.
+        match size {
+            1 => self.gather_elements(1, tile, out),
+            2 => self.gather_elements(2, tile, out),
+            4 => self.gather_elements(4, tile, out),
+            8 => self.gather_elements(8, tile, out),
+            _ => self.gather_elements(size, tile, out),
+        }
+    }
+
+    fn gather_rectangles(&self, size: usize, tile: &Tile<'_>, out: &mut [u8]) {
+        let (width, mut top) = (tile.cols.length, 0);
+        for rows in tile.rows.parts {
+            let mut left = 0;
+            for cols in tile.cols.parts {
+                let (out, shape) =
+                    (&mut out[(top * width + left) * size..], [rows.1.count as usize, cols.1.count as usize]);
+                let steps = Steps { row: rows.1.step as usize, col: cols.1.step as usize };
+                match self.corner(tile, rows, cols) {
+                    Some(bytes) => copy_rectangle(size, shape, bytes, steps, out, width),
+                    None if shape[1] == width => fill(&mut out[..shape[0] * width * size], self.fill),
+                    None => {
+                        (0..shape[0]).for_each(|row| fill(&mut out[row * width * size..][..shape[1] * size], self.fill))
+                    }
+                }
+                left += shape[1];
+            }
+            top += rows.1.count as usize;
+        }
+    }
+
+    #[inline(always)]
+    fn gather_elements(&self, size: usize, tile: &Tile<'_>, out: &mut [u8]) {
+        let mut lines = out.chunks_exact_mut(tile.cols.length * size);
+        for (row_section, rows) in tile.rows.parts {
+            let fragments = self.fragments(*row_section);
+            for (row, line) in (0..rows.count).zip(&mut lines) {
+                let (start, mut cells) = (tile.offset + rows.start + row * rows.step, line.chunks_exact_mut(size));
+                for (col_section, cols) in tile.cols.parts {
+                    for (col, cell) in (0..cols.count).zip(&mut cells) {
+                        match &fragments[*col_section] {
+                            Some(Decoded { bytes, first }) => {
+                                let offset = start + cols.start + col * cols.step - first;
+                                cell.copy_from_slice(&bytes[offset as usize * size..][..size]);
+                            }
+                            None => fill(cell, self.fill),
+                        }
+                    }
                 }
             }
         }
@@ -203,24 +205,18 @@ impl DecodedPiece<'_> {
             self.gather(tile, out);
             return Ok(());
         }
-        let stored = gathered.take(tile.shape[0] * tile.shape[1] * transform.input_size())?;
+        let stored = gathered.take(tile.rows.length * tile.cols.length * transform.input_size())?;
         self.gather(tile, stored);
         transform.apply(stored, out)
     }
 
-    fn deliver_tile(
-        &self,
-        tile: &Tile<'_>,
-        place: i64,
-        strides: [i64; 2],
-        buffers: &mut Buffers,
-        port: &mut dyn Port,
-    ) -> Result<u64> {
-        let (transform, [height, width]) = (self.request.transform, tile.shape);
+    fn deliver_tile(&self, tile: &Tile<'_>, layout: Layout, buffers: &mut Buffers, port: &mut dyn Port) -> Result<u64> {
+        let (transform, [height, width]) = (self.request.transform, tile.shape());
         let size = transform.output_size();
         let count = |cells: &[u8]| self.request.counts.map_or(0, |kind| count_non_zeros(kind, cells));
-        if is_consecutive(tile.shape, strides)
-            && let Some(window) = port.window(place as u64, height * width)
+        if let ([rows], [cols]) = (tile.rows.stretches, tile.cols.stretches)
+            && layout.is_consecutive(height, width)
+            && let Some(window) = port.window(layout.cell(rows.at, cols.at), height * width)
         {
             return self.convert(tile, &mut buffers.gathered, window).map(|()| count(window));
         }
@@ -234,49 +230,14 @@ impl DecodedPiece<'_> {
                 converted
             }
         };
-        put_rectangle(port, cells, tile.shape, place, strides, &mut buffers.transposed).map(|()| count(cells))
+        let stretches = [tile.rows.stretches, tile.cols.stretches];
+        layout.put(port, cells, tile.shape(), stretches, &mut buffers.transposed).map(|()| count(cells))
     }
-}
-
-fn is_consecutive([height, width]: [usize; 2], strides: [i64; 2]) -> bool {
-    (width == 1 || strides[1] == 1) && (height == 1 || strides[0] == width as i64)
-}
-
-/// Puts cells that are in row order at `place`, transposing them first where that makes the stretches long.
-pub(crate) fn put_rectangle(
-    port: &mut dyn Port,
-    cells: &[u8],
-    [height, width]: [usize; 2],
-    place: i64,
-    strides: [i64; 2],
-    scratch: &mut Scratch,
-) -> Result<()> {
-    let size = cells.len() / (height * width);
-    if strides[0] != 1 || strides[1] == 1 || height == 1 {
-        return put(port, cells, size, [height, width], place, strides);
-    }
-    let columns = scratch.take(cells.len())?;
-    copy_rectangle(size, [width, height], cells, Steps { row: 1, col: width }, columns, height);
-    put(port, columns, size, [width, height], place, [strides[1], 1])
-}
-
-fn put(port: &mut dyn Port, cells: &[u8], size: usize, shape: [usize; 2], place: i64, strides: [i64; 2]) -> Result<()> {
-    if is_consecutive(shape, strides) {
-        return port.put(place as u64, cells);
-    }
-    let together = if strides[1] == 1 { shape[1] } else { 1 };
-    for (row, cells) in cells.chunks_exact(shape[1] * size).enumerate() {
-        for (col, cells) in cells.chunks_exact(together * size).enumerate() {
-            port.put((place + row as i64 * strides[0] + col as i64 * strides[1]) as u64, cells)?;
-        }
-    }
-    Ok(())
 }
 
 impl TileSpace {
     pub(super) fn capacity(&self) -> usize {
         let Buffers { gathered, converted, transposed } = &self.buffers;
-        let parts = self.rows.parts.capacity() + self.cols.parts.capacity();
-        gathered.capacity() + converted.capacity() + transposed.capacity() + 2 * parts * size_of::<(usize, Run)>()
+        gathered.capacity() + converted.capacity() + transposed.capacity() + self.rows.capacity() + self.cols.capacity()
     }
 }

@@ -6,8 +6,7 @@ mod fixed;
 mod label;
 mod table;
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use label::Label;
 
 use super::lookup::{mapped, picked, text};
@@ -90,7 +89,7 @@ fn encoding(group: &Group) -> Result<Option<String>> {
 /// The numeric columns in the frame's order: their labels, blocks, and places in those.
 fn numeric_columns(format: &dyn Format) -> Result<Vec<(Label, usize, u64)>> {
     let (order, mut stored) = (format.columns()?, Vec::new());
-    let mut places = HashMap::new();
+    let mut places = HashMap::with_capacity(order.len());
     for (place, label) in order.iter().enumerate() {
         places.entry(label).or_insert(place);
     }

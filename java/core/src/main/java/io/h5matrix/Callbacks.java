@@ -25,6 +25,18 @@ final class Callbacks {
         && (listener == null || listener.proceed(done, total));
   }
 
+  /**
+   * Copies short stretches of cells, which lie end to end, into a view's array or arrays. Each has
+   * three places: the number of its array or -1 if there is only one, its index, and its length.
+   */
+  private static void scatter(Object cells, int[] places, int count, Object storage) {
+    for (int place = 0, from = 0; place < count; place += 3) {
+      Object array = places[place] < 0 ? storage : ((Object[]) storage)[places[place]];
+      System.arraycopy(cells, from, array, places[place + 1], places[place + 2]);
+      from += places[place + 2];
+    }
+  }
+
   private static void warn(byte[] utf8) {
     warn(new String(utf8, StandardCharsets.UTF_8));
   }

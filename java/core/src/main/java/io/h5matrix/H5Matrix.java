@@ -134,7 +134,22 @@ public final class H5Matrix {
    * @throws H5Exception if a range is reversed or lies outside this matrix
    */
   public H5Matrix slice(long rowStart, long rowEnd, long colStart, long colEnd) throws H5Exception {
-    return derive(Native.slice(handle, rowStart, rowEnd, colStart, colEnd));
+    handle.requireOpen();
+    checkRange(rowStart, rowEnd, rows, "rows");
+    checkRange(colStart, colEnd, cols, "columns");
+    Handle part = handle.slice(rowStart, rowEnd, colStart, colEnd);
+    return new H5Matrix(part, rowEnd - rowStart, colEnd - colStart, reading);
+  }
+
+  private void checkRange(long start, long end, long extent, String noun) throws H5Exception {
+    if (start < 0 || end < 0) {
+      throw failure(Kind.OUT_OF_RANGE, "the index " + (start < 0 ? start : end) + " is negative");
+    }
+    if (start > end || end > extent) {
+      throw failure(
+          Kind.OUT_OF_RANGE,
+          noun + " " + start + ".." + end + " are outside the " + extent + " " + noun);
+    }
   }
 
   /**

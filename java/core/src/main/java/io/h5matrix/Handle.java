@@ -19,6 +19,12 @@ final class Handle {
   private final Cleaner.Cleanable cleanable;
   private volatile boolean closed;
 
+  /** For a slice: the handle of the whole matrix, which this keeps reachable. Otherwise null. */
+  private final Handle whole;
+
+  /** For a slice: its first row, its end row, its first column and its end column. */
+  private final long[] bounds;
+
   /** The handle of an object that has no owner, such as a "file" or a "writer". */
   Handle(long id, String file, String noun) {
     this(id, null, file, noun);
@@ -30,6 +36,30 @@ final class Handle {
     this.file = file;
     this.noun = noun;
     cleanable = CLEANER.register(this, () -> Native.release(id));
+    whole = null;
+    bounds = null;
+  }
+
+  private Handle(Handle whole, long[] bounds) {
+    id = whole.id;
+    owner = whole.owner;
+    file = whole.file;
+    noun = whole.noun;
+    cleanable = () -> {};
+    this.whole = whole;
+    this.bounds = bounds;
+  }
+
+  /**
+   * The handle of a rectangle of this matrix. It has no native object of its own, since each call
+   * slices the whole anew. So it takes no lock and leaves nothing to be cleaned up.
+   */
+  Handle slice(long top, long bottom, long left, long right) {
+    long row = bounds == null ? 0 : bounds[0];
+    long col = bounds == null ? 0 : bounds[2];
+    return new Handle(
+        whole == null ? this : whole,
+        new long[] {row + top, row + bottom, col + left, col + right});
   }
 
   /** The handle of a native object that was made from this one, and has the same owner. */

@@ -89,6 +89,17 @@ class ReadTest {
   }
 
   @ParameterizedTest
+  @ValueSource(ints = {1, 3, 20})
+  void shuffledNarrowRowsGoIntoEveryFormOfView(int cols) throws IOException {
+    Random random = new Random(cols);
+    long[] rows = random.longs(5000, 0, LARGE.rows()).toArray();
+    double[] values = new double[rows.length * cols];
+    Arrays.setAll(values, cell -> LARGE.get((int) rows[cell / cols], cell % cols));
+    H5Matrix matrix = file.matrix("/tiles").slice(0, LARGE.rows(), 0, cols).selectRows(rows);
+    readIntoEveryForm(random, new Cells(rows.length, cols, values), matrix);
+  }
+
+  @ParameterizedTest
   @MethodSource("seeds")
   void anySelectionGoesIntoEveryFormOfView(int seed) throws IOException {
     Random random = new Random(seed);

@@ -3,22 +3,23 @@
 //! No array is ever pinned, since that stalls the garbage collector for all threads. Cells are copied with JNI's
 //! calls for regions of an array.
 
-use std::marker::PhantomData;
+mod arrays;
+
 use std::{ptr, slice};
 
-use bytemuck::Pod;
 use h5matrix::ElementType;
 use h5matrix::engine::{Destination, Order, Origin, OriginPort, Port};
 use jni::ids::JFieldID;
-use jni::objects::{JByteArray, JByteBuffer, JClass, JObject, JObjectArray, JPrimitiveArray, TypeArray};
-use jni::refs::{Global, Reference};
+use jni::objects::{JByteArray, JByteBuffer, JClass, JObject};
+use jni::refs::Global;
 use jni::signature::JavaType;
 use jni::strings::JNIString;
 use jni::{Env, jni_sig, jni_str};
 
+use self::arrays::InArrays;
 use crate::codec::{Decoder, unlisted};
 use crate::failure::{Failure, Result};
-use crate::java::{attached, java, unreachable_array};
+use crate::java::{attached, java};
 use crate::wire::{Storage, ViewLayout};
 
 /// The primitive types of Java that a view can hold.
@@ -204,10 +205,10 @@ impl View {
             return work(&mut InBuffer(self));
         }
         let outcome = attached(|env| match self.primitive {
-            Primitive::Double => work(&mut InArrays::<f64> { view: self, env, cell: PhantomData }),
-            Primitive::Float => work(&mut InArrays::<f32> { view: self, env, cell: PhantomData }),
-            Primitive::Int => work(&mut InArrays::<i32> { view: self, env, cell: PhantomData }),
-            Primitive::Long => work(&mut InArrays::<i64> { view: self, env, cell: PhantomData }),
+            Primitive::Double => InArrays::<f64>::run(self, env, work),
+            Primitive::Float => InArrays::<f32>::run(self, env, work),
+            Primitive::Int => InArrays::<i32>::run(self, env, work),
+            Primitive::Long => InArrays::<i64>::run(self, env, work),
         });
         outcome.unwrap_or(Ok(()))
     }
@@ -281,60 +282,5 @@ impl OriginPort for InBuffer<'_> {
     fn window(&mut self, offset: u64, count: usize) -> Option<&[u8]> {
         // SAFETY: as in `get`.
         self.0.window(offset, count).map(|window| unsafe { &*window })
-    }
-}
-
-struct InArrays<'a, 'l, T> {
-    view: &'a View,
-    env: &'a mut Env<'l>,
-    cell: PhantomData<T>,
-}
-
-impl<T: TypeArray> InArrays<'_, '_, T> {
-    /// Calls `copy` with each stretch and its array. The JVM checks the bounds once more.
-    fn each(
-        &mut self,
-        first: u64,
-        count: usize,
-        mut copy: impl FnMut(&Env, &JPrimitiveArray<T>, &Stretch) -> jni::errors::Result<()>,
-    ) -> h5matrix::Result<()> {
-        let (env, view) = (&mut *self.env, self.view);
-        let outcome = view.stretches(first, count).try_for_each(|stretch| {
-            let row = match view.form {
-                Form::Arrays => {
-                    // SAFETY: `ViewClasses::check` has seen an array of arrays. The wrapper does not own it.
-                    let arrays = unsafe { JObjectArray::<JObject>::from_raw(env, view.storage.as_raw()) };
-                    Some(arrays.get_element(env, stretch.run)?)
-                }
-                Form::Array | Form::Buffer { .. } => None,
-            };
-            let raw = row.as_ref().map_or(view.storage.as_raw(), |row| row.as_raw());
-            // SAFETY: the reference is live, and `ViewClasses::check` has seen that the array holds the view's
-            // primitive type, which is `T`. The wrapper does not own the reference.
-            let outcome = copy(env, &unsafe { JPrimitiveArray::from_raw(env, raw) }, &stretch);
-            if let Some(row) = row {
-                env.delete_local_ref(row);
-            }
-            outcome
-        });
-        outcome.map_err(unreachable_array)
-    }
-}
-
-impl<T: TypeArray + Pod> Port for InArrays<'_, '_, T> {
-    fn put(&mut self, offset: u64, cells: &[u8]) -> h5matrix::Result<()> {
-        let cells: &[T] = bytemuck::cast_slice(cells);
-        self.each(offset, cells.len(), |env, array, stretch| {
-            array.set_region(env, stretch.index as i32, &cells[stretch.done..][..stretch.length])
-        })
-    }
-}
-
-impl<T: TypeArray + Pod> OriginPort for InArrays<'_, '_, T> {
-    fn get(&mut self, offset: u64, cells: &mut [u8]) -> h5matrix::Result<()> {
-        let cells: &mut [T] = bytemuck::cast_slice_mut(cells);
-        self.each(offset, cells.len(), |env, array, stretch| {
-            array.get_region(env, stretch.index as i32, &mut cells[stretch.done..][..stretch.length])
-        })
     }
 }

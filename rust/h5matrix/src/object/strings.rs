@@ -1,0 +1,83 @@
+//! Decodes many strings at once.
+
+use std::ops::Range;
+
+use super::File;
+use super::value::unpadded;
+use crate::error::{Error, Result, error};
+use crate::format::datatype::{Datatype, StringFormat, TypeClass};
+use crate::format::global_heap::{HeapId, HeapReader};
+use crate::format::{Container, Meter, text};
+use crate::storage::memory::{copied, reserve};
+
+pub(super) fn check_strings(datatype: &Datatype) -> Result<()> {
+    match datatype.type_class() {
+        TypeClass::FixedString(_) | TypeClass::VariableString(_) => Ok(()),
+        _ => Err(not_strings(datatype)),
+    }
+}
+
+fn not_strings(datatype: &Datatype) -> Error {
+    error!(WrongType, "the elements are not strings; their type is {datatype}")
+}
+
+pub(super) fn strings(file: &File, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
+    // The caller wants them all at once, so only the machine's memory bounds them.
+    let (file, mut strings) = (file.container(), Vec::new());
+    let (meter, mut elements) =
+        (&file.meter("the strings").with_memory(u64::MAX), elements.chunks_exact(datatype.size()));
+    meter.count_elements(elements.len() as u64);
+    reserve(&mut strings, elements.len() as u64)?;
+    let mut push = |bytes: &[u8]| {
+        meter.allocate(bytes.len() + 16)?;
+        let string = String::from_utf8(copied(bytes)?)
+            .or_else(|bad| meter.allocate(3 * bytes.len()).map(|()| text(bad.as_bytes())));
+        string.map(|string| strings.push(string))
+    };
+    match datatype.type_class() {
+        TypeClass::FixedString(format) => elements.try_for_each(|element| push(unpadded(element, format)))?,
+        TypeClass::VariableString(format) => {
+            let ids = elements.clone().filter_map(|element| HeapId::of_element(file, element).ok()?);
+            if ids.is_sorted_by_key(|(id, _)| id.collection) {
+                let mut heap = HeapReader::new(file, meter);
+                elements.try_for_each(|element| match HeapId::of_element(file, element)? {
+                    Some((id, length)) => push(unpadded(heap.value(id, length.into())?, format)),
+                    None => push(&[]),
+                })?;
+            } else {
+                let (bytes, places) = in_heap_order(file, meter, format, elements)?;
+                places.into_iter().try_for_each(|place| push(&bytes[place]))?;
+            }
+        }
+        _ => return Err(not_strings(datatype)),
+    }
+    Ok(strings)
+}
+
+/// Copies the strings into one buffer in the order of the heap, and gives the place of each. Taken in a shuffled order,
+/// they would load each part of a large heap many times.
+fn in_heap_order<'a>(
+    file: &Container,
+    meter: &Meter,
+    format: &StringFormat,
+    elements: impl ExactSizeIterator<Item = &'a [u8]>,
+) -> Result<(Vec<u8>, Vec<Range<usize>>)> {
+    let (mut wanted, mut places, mut bytes) = (Vec::new(), Vec::new(), Vec::new());
+    reserve(&mut wanted, elements.len() as u64)?;
+    reserve(&mut places, elements.len() as u64)?;
+    places.resize(elements.len(), 0..0);
+    for (position, element) in elements.enumerate() {
+        let found = HeapId::of_element(file, element)?;
+        wanted.extend(found.map(|(id, length)| (id.collection, id.index, length, position)));
+    }
+    wanted.sort_unstable_by_key(|&(collection, ..)| collection);
+    let mut heap = HeapReader::new(file, meter);
+    for (collection, index, length, position) in wanted {
+        let string = unpadded(heap.value(HeapId { collection, index }, length.into())?, format);
+        meter.allocate(string.len())?;
+        reserve(&mut bytes, string.len() as u64)?;
+        places[position] = bytes.len()..bytes.len() + string.len();
+        bytes.extend_from_slice(string);
+    }
+    Ok((bytes, places))
+}

@@ -1,0 +1,108 @@
+//! Reads a few elements that follow each other both in storage and in the destination, such as one cell or one row.
+//! Planning would take several times as long as such a read.
+
+use super::picks::Axis;
+use super::{Placement, Request, Stored, Worker, ahead};
+use crate::element::count_non_zeros;
+use crate::error::Result;
+use crate::format::chunk_index::Wanted;
+use crate::storage::{ChunkKey, Visit};
+
+const MOST_BYTES: u64 = 32 << 10;
+
+/// Does the read if it is of that kind, and needs no chunk to be decoded. `count` is the number of its elements.
+pub(super) fn read(stored: &Stored<'_>, request: &Request<'_>, count: u64) -> Result<Option<u64>> {
+    let size = stored.element_size as u64;
+    let is_small = count.saturating_mul(size.max(request.transform.output_size() as u64)) <= MOST_BYTES;
+    let Some(first) = first_position(stored.shape, request.axes).filter(|_| is_small) else { return Ok(None) };
+    let from_medium = |offset: u64| deliver(request, count, |elements| stored.medium.read_at(offset, elements));
+    let may_be_cached = stored.file.chunks.has_entries() && !request.options.bypasses_cache;
+    let (dataset, layout, space, filters) = match stored.placement {
+        Placement::Contiguous { offset } => return from_medium(offset + first * size),
+        Placement::Chunked { dataset, layout, space, filters, .. }
+            if !stored.medium.is_changing() && (filters.is_empty() || may_be_cached) =>
+        {
+            (dataset, layout, space, filters)
+        }
+        _ => return Ok(None),
+    };
+    let Some(InChunk { wanted, offset, elements }) = InChunk::locate(stored.shape, &layout.shape, first, count) else {
+        return Ok(None);
+    };
+    // An unwritten chunk is left to the plan, and so is a faulty one, for which it has the messages.
+    let [chunk] = layout.find(stored.file, space, !filters.is_empty(), &wanted)?[..] else { return Ok(None) };
+    let Ok(range) = stored.file.range(chunk.address, chunk.length) else { return Ok(None) };
+    if filters.is_empty() {
+        return if chunk.length < layout.chunk_bytes() { Ok(None) } else { from_medium(range.start + offset * size) };
+    }
+    let stamp = stored.medium.local_stamp()?;
+    let key = ChunkKey { stamp, dataset, offset: range.start, decoded_bytes: layout.chunk_bytes() };
+    let cached = stored.file.chunks.visit_if_decoded(&Visit { key, taken: count, elements });
+    let Some(decoded) = cached.as_ref().and_then(|cached| cached.decoded()) else { return Ok(None) };
+    ahead::read_ahead(stored, request.options, &wanted, stamp);
+    deliver(request, count, |elements| {
+        elements.copy_from_slice(&decoded[(offset * size) as usize..][..elements.len()]);
+        Ok(())
+    })
+}
+
+/// The position in row order of the first element, if all follow each other there and in the destination.
+fn first_position(mut shape: &[u64], axes: &[Axis<'_>]) -> Option<u64> {
+    // The elements that are taken from the axes so far, and those that they have.
+    let (mut first, mut taken, mut present) = (0, 1, 1);
+    for axis in axes.iter().rev() {
+        let (run, (outer, own)) = (axis.runs.only()?, shape.split_at_checked(shape.len().checked_sub(axis.folded)?)?);
+        if run.at != 0 || (run.count > 1 && (run.step != 1 || taken != present || axis.stride != taken as i64)) {
+            return None;
+        }
+        (first, taken) = (first + run.start * present, taken * run.count);
+        (present, shape) = (present * own.iter().product::<u64>(), outer);
+    }
+    Some(first)
+}
+
+/// Elements that follow each other in one chunk.
+struct InChunk {
+    wanted: Wanted,
+    /// The offset of the first of them in the chunk.
+    offset: u64,
+    /// How many elements the chunk has within the dataset's shape.
+    elements: u64,
+}
+
+impl InChunk {
+    fn locate(shape: &[u64], chunk_shape: &[u64], first: u64, count: u64) -> Option<Self> {
+        let (mut coordinates, mut offset, mut stride, mut elements) = (vec![0; shape.len()], 0, 1, 1);
+        let (mut first, mut last) = (first, first + count - 1);
+        for ((coordinate, &extent), &chunk) in coordinates.iter_mut().zip(shape).zip(chunk_shape).rev() {
+            let (index, last_index) = (first % extent, last % extent);
+            (first, last, *coordinate) = (first / extent, last / extent, index / chunk);
+            // They may go on in the next row only if the rows of the chunk are those of the dataset.
+            if last_index / chunk != *coordinate || (first != last && chunk != extent) {
+                return None;
+            }
+            offset += index % chunk * stride;
+            (stride, elements) = (stride * chunk, elements * chunk.min(extent - *coordinate * chunk));
+        }
+        Some(Self { wanted: Wanted::one(&coordinates), offset, elements })
+    }
+}
+
+/// `fetch` fills a buffer with the stored elements.
+fn deliver(request: &Request<'_>, count: u64, fetch: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Option<u64>> {
+    request.options.report(0, count)?;
+    let (transform, length) = (request.transform, count as usize * request.transform.output_size());
+    let non_zeros = Worker::with(|worker| {
+        let (cells, elements) =
+            worker.decoded.take(length + count as usize * transform.input_size())?.split_at_mut(length);
+        if transform.is_identity() {
+            fetch(cells)?;
+        } else {
+            fetch(elements).and_then(|()| transform.apply(elements, cells))?;
+        }
+        // SAFETY: this is the read's only port.
+        unsafe { request.destination.attach(&mut |port| port.put(request.origin as u64, cells)) }?;
+        Ok(request.counts.map_or(0, |kind| count_non_zeros(kind, cells)))
+    })?;
+    request.options.report(count, count).map(|()| Some(non_zeros))
+}
