@@ -99,7 +99,7 @@ pub fn read_sparse<T: Element>(
     most_entries: u64,
     sink: &mut dyn SparseSink<T>,
 ) -> Result<bool> {
-    matrix.read_to_sink(order, most_entries, sink)
+    matrix.read_to_sink(order, most_entries, &|| Ok(None), sink)
 }
 
 /// Has `target` read the matrix as dense or as CSR, whichever takes fewer bytes there. This is the rule behind

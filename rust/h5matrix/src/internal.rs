@@ -1,16 +1,18 @@
 //! All that this project's own JNI layer, command and tests use beyond the API. It may change in any release.
 
 use std::io::{Read, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::element::ElementType;
 pub use crate::element::RoundingWatch;
-use crate::engine::{DatasetWriter, InputArray};
+use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, SparseSink};
 use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
 use crate::h5::H5RootObject;
 pub use crate::matrix::BatchCursor;
 use crate::matrix::Matrix;
+pub use crate::matrix::sparse::Errand;
 pub use crate::object::detach_values;
 use crate::object::{Dataset, File, Object, OpenOptions};
 pub use crate::pipeline::parallel::share_out;
@@ -30,6 +32,28 @@ pub fn open_spooled(name: &str, reader: impl Read, folder: &Path, options: &Open
 /// As [`Writer::to_stream`], with the temporary file in `folder`.
 pub fn create_spooled(name: &str, stream: Box<dyn Write + Send>, folder: &Path) -> Result<Writer> {
     Writer::spooled(name, stream, folder)
+}
+
+/// As [`read_sparse`](crate::engine::read_sparse), with an errand for the threads of the read.
+pub fn read_sparse(
+    matrix: &Matrix,
+    order: Order,
+    most_entries: u64,
+    errand: &Errand<'_, f64>,
+    sink: &mut dyn SparseSink<f64>,
+) -> Result<bool> {
+    matrix.read_to_sink(order, most_entries, errand, sink)
+}
+
+/// As [`read_sparse`], for some rows of a pass.
+pub fn read_sparse_rows(
+    cursor: &mut RowCursor,
+    rows: Range<u64>,
+    most_entries: u64,
+    errand: &Errand<'_, f64>,
+    sink: &mut dyn SparseSink<f64>,
+) -> Result<bool> {
+    cursor.read_to_sink(rows, most_entries, errand, sink)
 }
 
 /// As [`Object::follow`], from the parts of a reference that was read from `origin`.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use h5matrix::engine::{self, RowCursor};
-use h5matrix::{Error, ErrorKind, File, Matrix, internal};
+use h5matrix::{Error, ErrorKind, File, Matrix, ReadOptions, internal};
 use jni::Env;
 use jni::objects::JLongArray;
 
@@ -124,10 +124,20 @@ pub(crate) fn read_rows(
     let mut cursor = exclusive(&cursor)?;
     let first = index(cursor.matrix(), first)?;
     listener.watch(env, threads, |options| {
-        cursor.set_options(options);
-        let outcome = cursor.read_to(first..first + view.shape[0], view.kind, view.order, &view);
-        // The options hold the listener, which might hold the cursor's handle and so keep it from ever being freed.
-        cursor.set_options(Default::default());
-        outcome
+        with_options(&mut cursor, options, |cursor| {
+            cursor.read_to(first..first + view.shape[0], view.kind, view.order, &view)
+        })
     })
+}
+
+pub(crate) fn with_options<T>(
+    cursor: &mut RowCursor,
+    options: ReadOptions,
+    read: impl FnOnce(&mut RowCursor) -> T,
+) -> T {
+    cursor.set_options(options);
+    let outcome = read(cursor);
+    // The options hold the listener, which might hold the cursor's handle and so keep it from ever being freed.
+    cursor.set_options(Default::default());
+    outcome
 }

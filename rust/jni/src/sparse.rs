@@ -1,16 +1,19 @@
 //! Reads CSR and CSC into Java arrays, which are allocated once.
 
-use h5matrix::engine::{self, AutoTarget, Order, SparseSink};
-use h5matrix::internal::{share_out, zeroed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use h5matrix::engine::{self, AutoTarget, Order, RowCursor, SparseSink};
+use h5matrix::internal::{self, Errand, share_out};
 use h5matrix::{CsrArray, Error, ErrorKind, Matrix, ReadOptions};
 use jni::objects::{JDoubleArray, JIntArray, JObject};
 use jni::refs::Global;
 use jni::{Env, jni_sig, jni_str};
 
 use crate::failure::{Failure, Result, take_exception};
-use crate::handles::Handle;
+use crate::handles::{Handle, exclusive};
 use crate::java::{attached, unreachable_array};
 use crate::progress::Listener;
+use crate::read::with_options;
 
 /// An `io.h5matrix.Lines`, or null.
 #[derive(Default)]
@@ -50,17 +53,30 @@ impl<'l> JavaLines<'l> {
     }
 }
 
-/// How many entries a thread copies at once. Fewer would not pay for attaching it.
-const PART: usize = 128 << 10;
+/// How many entries and lines a thread copies at once. Fewer would not pay for attaching it.
+const PART: usize = 256 << 10;
 
-/// A [`JavaLines`] that is being filled block by block.
+/// A [`JavaLines`] that any thread may fill.
 struct Filling {
     object: Global<JObject<'static>>,
     pointers: Global<JIntArray<'static>>,
     indices: Global<JIntArray<'static>>,
     values: Global<JDoubleArray<'static>>,
-    lines: usize,
-    entries: usize,
+    waiting: Mutex<Vec<Part>>,
+    /// Blocks that have been copied.
+    spent: Mutex<Vec<CsrArray<f64>>>,
+}
+
+/// The [`PART`] entries and lines of a block from `start` on, as far as it has them.
+struct Part {
+    block: Arc<CsrArray<f64>>,
+    start: usize,
+    /// The counts of the lines and the entries in the blocks before it.
+    before: (usize, usize),
+}
+
+fn lock<T>(list: &Mutex<T>) -> MutexGuard<'_, T> {
+    list.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Filling {
@@ -74,59 +90,92 @@ impl Filling {
             pointers: env.new_global_ref(arrays.pointers)?,
             indices: env.new_global_ref(arrays.indices)?,
             values: env.new_global_ref(arrays.values)?,
-            lines: 0,
-            entries: 0,
+            waiting: Mutex::default(),
+            spent: Mutex::default(),
         })
     }
 
     /// The JVM checks the bounds.
-    fn add(&mut self, env: &Env, block: &CsrArray<f64>, threads: usize) -> h5matrix::Result<()> {
-        let mut ends = zeroed::<i32>(block.rows())?;
-        ends.iter_mut().zip(&block.pointers()[1..]).for_each(|(end, pointer)| *end = (self.entries + pointer) as i32);
-        self.pointers.set_region(env, self.lines as i32 + 1, &ends).map_err(unreachable_array)?;
-        let count = block.values().len();
-        share_out(count.div_ceil(PART) as u64, threads, &|parts| {
-            // If the JVM refuses to attach a thread of the pool, that thread leaves the work to the others.
-            let copied = attached(|env| {
-                for start in parts.map(|part| part as usize * PART) {
-                    let (own, at) = (start..count.min(start + PART), (self.entries + start) as i32);
-                    self.indices.set_region(env, at, bytemuck::cast_slice(&block.indices()[own.clone()]))?;
-                    self.values.set_region(env, at, &block.values()[own])?;
-                }
-                Ok(())
-            });
-            copied.unwrap_or(Ok(())).map_err(unreachable_array)
-        })?;
-        (self.lines, self.entries) = (self.lines + ends.len(), self.entries + count);
+    fn copy(&self, env: &Env, Part { block, start, before }: Part) -> jni::errors::Result<()> {
+        let within = |count: usize| count.min(start)..count.min(start + PART);
+        let (lines, entries) = (within(block.rows() as usize), within(block.values().len()));
+        let ends = Vec::from_iter(block.pointers()[1..][lines.clone()].iter().map(|end| (before.1 + end) as i32));
+        self.pointers.set_region(env, (before.0 + lines.start + 1) as i32, &ends)?;
+        let at = (before.1 + entries.start) as i32;
+        self.indices.set_region(env, at, bytemuck::cast_slice(&block.indices()[entries.clone()]))?;
+        self.values.set_region(env, at, &block.values()[entries])?;
+        lock(&self.spent).extend(Arc::into_inner(block));
         Ok(())
+    }
+
+    /// Copies waiting parts until none is left. If the JVM refuses to attach a thread of the pool, that thread leaves
+    /// them to the others.
+    fn copy_waiting(&self) -> h5matrix::Result<()> {
+        if lock(&self.waiting).is_empty() {
+            return Ok(());
+        }
+        let copied =
+            attached(|env| std::iter::from_fn(|| lock(&self.waiting).pop()).try_for_each(|part| self.copy(env, part)));
+        copied.unwrap_or(Ok(())).map_err(unreachable_array)
+    }
+
+    fn copy_in_parallel(&self, threads: usize) -> h5matrix::Result<()> {
+        let count = lock(&self.waiting).len();
+        share_out(count as u64, threads, &|_| self.copy_waiting())
     }
 }
 
-struct JavaSink<'e, 'l> {
-    env: &'e Env<'l>,
+/// Only notes where each block goes. The threads of the read copy it, so that the calling one does not hold them up.
+struct JavaSink<'f> {
     lines: u64,
     threads: usize,
-    /// `None` until the arrays are allocated. A failure here is Java's own, which the caller should get as it is.
-    filling: Option<Result<Filling>>,
+    filling: &'f OnceLock<Filling>,
+    /// Java's own failure to allocate, which the caller should get as it is.
+    failure: Option<Failure>,
+    /// The counts of the lines and the entries so far.
+    given: (usize, usize),
 }
 
 fn not_allocated() -> Error {
     Error::new(ErrorKind::TooLarge, "the Java arrays could not be allocated")
 }
 
-impl SparseSink<f64> for JavaSink<'_, '_> {
+impl SparseSink<f64> for JavaSink<'_> {
     fn allocate(&mut self, entries: u64) -> h5matrix::Result<()> {
-        self.filling = attached(|env| {
-            let filling = env.with_local_frame(8, |env| Filling::new(env, self.lines, entries));
-            filling.map_err(|failure| take_exception(env).map_or(failure, Failure::Thrown))
+        attached(|env| match env.with_local_frame(8, |env| Filling::new(env, self.lines, entries)) {
+            Ok(filling) => _ = self.filling.set(filling),
+            Err(failure) => self.failure = Some(take_exception(env).map_or(failure, Failure::Thrown)),
         });
-        if matches!(self.filling, Some(Ok(_))) { Ok(()) } else { Err(not_allocated()) }
+        self.filling.get().map(drop).ok_or_else(not_allocated)
     }
 
     fn append(&mut self, block: CsrArray<f64>) -> h5matrix::Result<()> {
-        let Some(Ok(filling)) = &mut self.filling else { return Err(not_allocated()) };
-        filling.add(self.env, &block, self.threads)
+        let (filling, block, before) = (self.filling.get().ok_or_else(not_allocated)?, Arc::new(block), self.given);
+        let (lines, entries) = (block.rows() as usize, block.values().len());
+        self.given = (before.0 + lines, before.1 + entries);
+        let starts = (0..lines.max(entries)).step_by(PART);
+        lock(&filling.waiting).extend(starts.map(|start| Part { block: Arc::clone(&block), start, before }));
+        // A large block comes from a read whose threads are idle between blocks.
+        if lines.max(entries) > 4 * PART { filling.copy_in_parallel(self.threads) } else { Ok(()) }
     }
+}
+
+/// Gives a `Lines` whose arrays may be too long, or null if `read` finds too many non-zeros to call the sink.
+fn fill<'l>(
+    env: &mut Env<'l>,
+    lines: u64,
+    threads: u32,
+    listener: Listener,
+    read: impl FnOnce(ReadOptions, &Errand<'_, f64>, &mut JavaSink<'_>) -> h5matrix::Result<bool>,
+) -> Result<JavaLines<'l>> {
+    let filling = OnceLock::new();
+    let mut sink = JavaSink { lines, threads: threads as usize, filling: &filling, failure: None, given: (0, 0) };
+    let errand = || filling.get().map_or(Ok(None), |own: &Filling| own.copy_waiting().map(|()| lock(&own.spent).pop()));
+    let read = listener.watch(env, threads, |options| read(options, &errand, &mut sink));
+    sink.failure.map_or(read, Err)?;
+    let Some(filling) = filling.get() else { return Ok(JavaLines::default()) };
+    filling.copy_in_parallel(threads as usize)?;
+    Ok(JavaLines(env.new_local_ref(&filling.object)?))
 }
 
 fn with_threads(env: &mut Env, matrix: &Handle, threads: u32) -> Result<Matrix> {
@@ -145,8 +194,8 @@ pub(crate) fn csr_block_height(env: &mut Env, handle: Handle) -> Result<u64> {
     Ok(engine::csr_block_height(&*handle.get(env)?))
 }
 
-/// Gives a `Lines` whose arrays may be too long, or null if there are more than `limit` non-zeros. Java has checked
-/// that the shape suits `int` pointers and indices.
+/// Gives null if there are more than `limit` non-zeros. Java has checked that the shape suits `int` pointers and
+/// indices.
 pub(crate) fn read_lines<'l>(
     env: &mut Env<'l>,
     handle: Handle,
@@ -157,13 +206,28 @@ pub(crate) fn read_lines<'l>(
 ) -> Result<JavaLines<'l>> {
     let matrix = handle.get::<Matrix>(env)?;
     let (order, lines) = if by_columns { (Order::Columns, matrix.cols()) } else { (Order::Rows, matrix.rows()) };
-    let mut sink = JavaSink { env, lines, threads: threads as usize, filling: None };
-    let read = listener.watch(sink.env, threads, |options| {
-        engine::read_sparse(&matrix.with_options(options), order, limit.into(), &mut sink)
-    });
-    let filling = sink.filling.transpose()?;
-    read?;
-    filling.map_or(Ok(JavaLines::default()), |filling| Ok(JavaLines(env.new_local_ref(&filling.object)?)))
+    fill(env, lines, threads, listener, |options, errand, sink| {
+        internal::read_sparse(&matrix.with_options(options), order, limit.into(), errand, sink)
+    })
+}
+
+/// As [`read_lines`], for the `rows` rows from `first` on of a cursor's matrix.
+pub(crate) fn read_block_lines<'l>(
+    env: &mut Env<'l>,
+    handle: Handle,
+    first: u64,
+    rows: u64,
+    limit: u32,
+    threads: u32,
+    listener: Listener,
+) -> Result<JavaLines<'l>> {
+    let cursor = handle.get::<Mutex<RowCursor>>(env)?;
+    let mut cursor = exclusive(&cursor)?;
+    fill(env, rows, threads, listener, |options, errand, sink| {
+        with_options(&mut cursor, options, |cursor| {
+            internal::read_sparse_rows(cursor, first..first + rows, limit.into(), errand, sink)
+        })
+    })
 }
 
 /// An `io.h5matrix.SparseReader`.

@@ -1,7 +1,7 @@
 //! Sparse writes, and sparse reads from dense and from sparse storage.
 
 use h5matrix::engine::Order;
-use h5matrix::ndarray::{Array1, Array2, Axis, Ix2, s};
+use h5matrix::ndarray::{Array1, Array2, Axis, Ix2, array, s};
 use h5matrix::{CscArray, CsrArray, DenseOrCsr, ErrorKind, File, Matrix, ReadOptions, WriteOptions, Writer};
 use serde_json::json;
 
@@ -101,6 +101,80 @@ fn every_form_is_written_dense_or_sparse_and_read_back_in_parts() {
             check_dense_reads(&mut random, &matrix, &expected);
         }
     }
+}
+
+#[test]
+fn many_bands_of_untidy_lines_read_as_scipy_sums_them() {
+    let (mut random, libhdf5) = (Random::new(4), Libhdf5::written_by("untidy_sparse.py"));
+    let (local, source) = (File::open(libhdf5.path("untidy.h5")).unwrap(), Watched::open(&libhdf5.path("untidy.h5")));
+    let remote = File::from_source("untidy.h5", source.clone()).unwrap();
+    let values = local.matrix("dense").unwrap().read::<f64>().unwrap();
+    let open = |file: &File, path| file.matrix(path).unwrap().with_options(ReadOptions::default().threads(2));
+    let shuffled = Vec::from_iter((0..700).map(|row| row * 263 % 700));
+    let select = |matrix: &Matrix, rows: &[usize]| {
+        let selected = matrix.select_rows(&Vec::from_iter(rows.iter().map(|&row| row as u64))).unwrap();
+        (selected, values.select(Axis(0), rows))
+    };
+    let (whole, most, two) = (&Vec::from_iter(0..700), &shuffled[..650], &[699, 687]);
+    let cases: [(_, _, &[usize]); 6] = [
+        (&local, "csr-gzip", whole),
+        (&local, "csc", whole),
+        (&local, "csr", most),
+        (&local, "csc-gzip", most),
+        (&local, "csc", two),
+        (&remote, "csc", most),
+    ];
+    for (file, path, rows) in cases {
+        let (matrix, expected) = select(&open(file, path), rows);
+        let (csr, csc) = (compressed(&expected), compressed(&expected.t().to_owned()));
+        assert!(matrix.read_csr().unwrap().into_parts() == csr && matrix.read::<f64>().unwrap() == expected, "{path}");
+        check_sink(&matrix, Order::Columns, &csc);
+        let mut next = 0;
+        for block in matrix.row_blocks::<f64>().height(random.between(1, 99) as u64).map(Result::unwrap) {
+            assert!(block.values == expected.slice(s![next..next + block.values.nrows(), ..]), "{path}");
+            next += block.values.nrows();
+        }
+        assert_eq!(next, rows.len());
+    }
+
+    // A pass in small blocks fetches the arrays once, in whichever direction and order it goes.
+    let (csr, csc) = (open(&remote, "csr"), open(&remote, "csc"));
+    let array_bytes = 240_000 * (size_of::<i64>() + size_of::<i16>());
+    for matrix in [csr.transposed(), select(&csr, &shuffled).0, select(&csc, &shuffled).0, csc] {
+        let before = source.bytes_read();
+        let found: u64 = matrix.row_blocks::<f64>().height(3).map(|block| block.unwrap().non_zeros).sum();
+        assert_eq!(found, non_zeros(&values));
+        assert!(source.bytes_read() - before < array_bytes * 11 / 10, "{matrix:?}");
+    }
+
+    let wild = open(&local, "wild");
+    for matrix in [wild.slice(5..6, ..).unwrap(), select(&wild, &[9, 3]).0, wild] {
+        let errors = [
+            matrix.read_csr::<f64>().err(),
+            matrix.read_csc::<f64>().err(),
+            matrix.read::<f64>().err(),
+            matrix.row_blocks::<f64>().height(1).find_map(Result::err),
+        ];
+        for message in errors.map(|error| error.unwrap().to_string()) {
+            assert!(
+                message.ends_with("untidy.h5: /wild/indices: index 200000 is 700, outside the 700 rows"),
+                "{message}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_few_columns_are_picked_from_billions() {
+    let (libhdf5, last) = (Libhdf5::new(), u32::MAX - 1);
+    let indices = vec![0, 1, 70_000, 70_001, last, 69_999, 70_000, last - 1];
+    let wide = CsrArray::from_parts(2, u32::MAX.into(), vec![0, 5, 8], indices, Vec::from_iter(1..=8u8)).unwrap();
+    let mut out = Writer::create(libhdf5.path("x.h5")).unwrap();
+    out.write_csr("/X", &wide, &WriteOptions::default().sparse()).and_then(|()| out.commit_without_sync()).unwrap();
+    let x = File::open(libhdf5.path("x.h5")).unwrap().matrix("/X").unwrap();
+    let last = u64::from(last);
+    check_sparse_reads(&x.select_cols(&[last, 70_000, 2, 0]).unwrap(), &array![[5., 3., 0., 1.], [0., 7., 0., 0.]]);
+    check_sparse_reads(&x.select_cols(&[70_000, 1, 70_000]).unwrap(), &array![[3., 2., 3.], [7., 0., 7.]]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::Matrix;
 use super::band::{self, Band};
+use super::sparse::SparseCursor;
 use super::store::DenseTarget;
 use crate::element::ElementType;
 use crate::error::Result;
@@ -18,7 +19,9 @@ const LONG_ROW: u64 = 1024;
 /// Reads ranges of rows, and keeps the band of chunks that the last one ended in. A range is refused only for
 /// a fault in its own rows.
 pub struct RowCursor {
-    matrix: Matrix,
+    pub(super) matrix: Matrix,
+    /// Takes the place of the band for sparse storage, and for blocks that are read as CSR.
+    pub(super) sparse: SparseCursor,
     is_ascending: bool,
     band: Option<(Range<u64>, Band)>,
     /// The rows of the last whole band that could not be read, because of a fault somewhere among them.
@@ -28,7 +31,13 @@ pub struct RowCursor {
 impl RowCursor {
     /// A cursor that holds nothing yet.
     pub fn new(matrix: Matrix) -> Self {
-        Self { is_ascending: matrix.picks[0].is_ascending(), matrix, band: None, faulty: 0..0 }
+        Self {
+            is_ascending: matrix.picks[0].is_ascending(),
+            matrix,
+            sparse: SparseCursor::new(),
+            band: None,
+            faulty: 0..0,
+        }
     }
 
     /// The matrix that it reads.
@@ -51,7 +60,7 @@ impl RowCursor {
             Some(rows) if grain <= most => (grain, rows.start % grain),
             // The chunk cache holds the chunks that two such bands share.
             None if self.is_ascending && grain <= self.usual_height(kind) => (1, 0),
-            None if grain == 1 && self.matrix.cols() >= LONG_ROW && !self.matrix.is_sparse() => (1, 0),
+            None if grain == 1 && self.matrix.cols() >= LONG_ROW => (1, 0),
             _ => (most, 0),
         }
     }
@@ -62,7 +71,7 @@ impl RowCursor {
 
     /// A height for blocks that keeps every thread busy, ends on the edges of chunks, and bounds memory.
     pub(crate) fn block_height(&self, kind: ElementType) -> u64 {
-        let grain = self.grain(kind).0;
+        let grain = if self.matrix.is_sparse() { 1 } else { self.grain(kind).0 };
         (self.usual_height(kind) / grain).max(1) * grain
     }
 
@@ -75,6 +84,9 @@ impl RowCursor {
         destination: &dyn Destination,
     ) -> Result<u64> {
         let strides = self.matrix.slice(rows.clone(), ..)?.strides(order)?;
+        if self.matrix.is_sparse() {
+            return self.read_sparse_storage(rows, kind, strides, destination);
+        }
         let (total, cols) = (self.matrix.rows(), self.matrix.cols());
         let (grain, phase) = self.grain(kind);
         let edge_before =

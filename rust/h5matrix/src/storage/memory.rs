@@ -1,10 +1,13 @@
 //! Allocation that fails with an error instead of aborting, since files dictate the sizes.
 
+use std::mem::MaybeUninit;
+
 use bytemuck::Zeroable;
 
 use crate::error::{Error, Result, error};
 
 pub(crate) const PAGE: usize = 4096;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
 pub(crate) fn too_large(count: u64, element_size: usize) -> Error {
     error!(TooLarge, "cannot allocate {} bytes of memory", u128::from(count) * element_size as u128)
@@ -37,6 +40,28 @@ pub(crate) fn reserve<T>(values: &mut Vec<T>, more: u64) -> Result<()> {
         .ok_or_else(|| too_large(more.saturating_add(values.len() as u64), size_of::<T>()))
 }
 
+/// Makes room for `more` elements and gives it, with huge pages as for [`zeroed`].
+pub(crate) fn spare_room<T>(values: &mut Vec<T>, more: u64) -> Result<&mut [MaybeUninit<T>]> {
+    reserve(values, more)?;
+    let room = &mut values.spare_capacity_mut()[..more as usize];
+    advise_huge_pages(room);
+    Ok(room)
+}
+
+/// Gives a reusable buffer this length and any content, and tells whether that is all zeros.
+pub(crate) fn resize<T: Zeroable + Copy>(values: &mut Vec<T>, count: u64) -> Result<bool> {
+    if count <= values.capacity() as u64 {
+        values.resize(count as usize, T::zeroed());
+        return Ok(false);
+    }
+    // A buffer that is used again may need a little more each time.
+    let spare = if values.capacity() > 1 { count / 8 } else { 0 };
+    *values = Vec::new();
+    *values = zeroed(count.saturating_add(spare))?;
+    values.truncate(count as usize);
+    Ok(true)
+}
+
 pub(crate) fn copied(bytes: &[u8]) -> Result<Vec<u8>> {
     let mut copy = Vec::new();
     reserve(&mut copy, bytes.len() as u64)?;
@@ -46,7 +71,6 @@ pub(crate) fn copied(bytes: &[u8]) -> Result<Vec<u8>> {
 
 #[cfg(target_os = "linux")]
 fn advise_huge_pages<T>(values: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
     let bytes = size_of_val(values);
     if bytes < 2 * HUGE_PAGE {
         return;

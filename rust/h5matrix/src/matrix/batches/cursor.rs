@@ -185,7 +185,7 @@ impl BatchCursor {
             check_line_length(shape[1])?;
             let collector = Collector::new(shape[1]);
             self.read_dense(T::TYPE, Order::Rows, &collector, false)?;
-            collector.into_lines(shape[0])
+            collector.into_lines(shape[0], 1)
         };
         read().map(|lines| CsrArray { shape, lines }).map_err(|error| self.matrix.blame(error))
     }

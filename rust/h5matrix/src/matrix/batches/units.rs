@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::error::{Result, ensure};
 use crate::matrix::Matrix;
-use crate::pipeline::{Order, Picks};
+use crate::pipeline::Picks;
 use crate::storage::memory::{check_fits, reserve};
 
 /// The units in a window, where chunks are small enough.
@@ -45,7 +45,7 @@ pub(super) struct StoredOrder(Option<Vec<u64>>);
 
 impl StoredOrder {
     pub(super) fn of(matrix: &Matrix) -> Result<Self> {
-        if matrix.picks[0].is_ascending() || is_across(matrix) {
+        if matrix.picks[0].is_ascending() || matrix.lies_across() {
             return Ok(Self(None));
         }
         let (mut places, mut rows) = (Vec::new(), Vec::new());
@@ -83,15 +83,10 @@ impl StoredOrder {
     }
 }
 
-/// Whether the rows run across the lines of sparse storage, so that reading any of them takes a pass over all.
-fn is_across(matrix: &Matrix) -> bool {
-    matrix.is_sparse() && matrix.stored_order() == Order::Columns
-}
-
 /// The bytes that each of the two windows may take. A quarter of the bound is left for decoding, and up to another for
 /// what is kept about every row: its stored order, and the pointers of stored CSR.
 pub(super) fn window_bytes(matrix: &Matrix, order: &StoredOrder, memory_bytes: u64) -> u64 {
-    let lists = u64::from(order.0.is_some()) + u64::from(matrix.is_sparse() && !is_across(matrix));
+    let lists = u64::from(order.0.is_some()) + u64::from(matrix.is_sparse() && !matrix.lies_across());
     let kept = matrix.rows().saturating_mul(lists * POINTER_BYTES);
     (memory_bytes - memory_bytes / 4 - kept.min(memory_bytes / 4)) / 2
 }
@@ -160,16 +155,16 @@ impl Cutter {
         // A read holds its pointers twice. Unless it takes whole stored rows, it also holds the entries before they
         // are picked or transposed.
         self.row_overhead += 2 * POINTER_BYTES;
-        let copies = if is_across(matrix) { 3 } else { matrix.copies_of_an_entry()? };
+        let copies = if matrix.lies_across() { 3 } else { matrix.copies_of_an_entry()? };
         let entry_bytes = ENTRY_BYTES.saturating_mul(copies);
         self.want_at_least(matrix.all_stored_entries().saturating_mul(entry_bytes) / MOST_UNITS_IN_ALL);
-        if !is_across(matrix) {
+        if !matrix.lies_across() {
             self.want_at_least(
                 matrix.entries_per_chunk().saturating_mul(SPARSE_CHUNKS_IN_A_UNIT).saturating_mul(entry_bytes),
             );
         }
         let mut add = |entries: u64| self.add(1, self.checked_row(entries.saturating_mul(entry_bytes))?);
-        match is_across(matrix) {
+        match matrix.lies_across() {
             true => matrix.count_entries_by_row(&mut add)?,
             false => order.parts(matrix).try_for_each(|part| part?.count_entries_by_row(&mut add))?,
         }

@@ -93,7 +93,8 @@ impl<T: Element> AutoTarget for OwnArrays<'_, T> {
         for (offset, cells) in (0..).step_by(SAMPLE_CELLS as usize).zip(cells.chunks(SAMPLE_CELLS as usize)) {
             collector.add(offset, bytemuck::cast_slice(cells))?;
         }
-        self.result = DenseOrCsr::Csr(CsrArray { shape, lines: collector.into_lines(shape[0])? });
+        self.result =
+            DenseOrCsr::Csr(CsrArray { shape, lines: collector.into_lines(shape[0], self.matrix.options.threads)? });
         Ok(())
     }
 }

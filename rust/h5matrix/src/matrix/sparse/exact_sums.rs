@@ -4,11 +4,27 @@ use super::Lines;
 use super::lines::rises;
 use crate::element::{Element, Exact, NumberLayout, Rounding};
 use crate::error::{Result, error};
+use crate::object::Dataset;
+use crate::pipeline::Picks;
 use crate::storage::memory::reserve;
 
 impl<T: Element> Lines<T> {
+    /// Adds up the repeats that need it. The values were read from `positions` of `dataset`.
+    pub(super) fn add_large_integers(
+        &mut self,
+        dataset: &Dataset,
+        positions: impl FnOnce() -> Result<Picks>,
+        rounding: &Rounding,
+    ) -> Result<()> {
+        let stored = dataset.number()?;
+        if self.needs_exact_sums(stored) {
+            self.add_exactly(stored, &dataset.bytes_at(&positions()?)?, rounding)?;
+        }
+        Ok(())
+    }
+
     /// Whether these are doubles, read from integers of the type `stored`, whose repeats may not add up exactly.
-    pub(super) fn needs_exact_sums(&self, stored: NumberLayout) -> bool {
+    fn needs_exact_sums(&self, stored: NumberLayout) -> bool {
         if !Rounding::is_possible(stored, T::TYPE) {
             return false;
         }
@@ -20,7 +36,7 @@ impl<T: Element> Lines<T> {
 
     /// Gives the first of each set of repeats their sum, rounded once, and makes the others zero. `integers` are
     /// the entries as they are stored.
-    pub(super) fn add_exactly(&mut self, stored: NumberLayout, integers: &[u8], rounding: &Rounding) -> Result<()> {
+    fn add_exactly(&mut self, stored: NumberLayout, integers: &[u8], rounding: &Rounding) -> Result<()> {
         let integer = |entry: usize| Exact::decode(&stored, &integers[entry * stored.size..][..stored.size]);
         let mut entries = Vec::new();
         for line in self.pointers.windows(2) {

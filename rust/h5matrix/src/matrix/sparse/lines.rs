@@ -7,11 +7,15 @@ use multiversion::multiversion;
 
 use crate::element::Element;
 use crate::error::{Error, Result, ensure, error};
-use crate::pipeline::{Picks, parallel};
-use crate::storage::memory::reserve;
+use crate::pipeline::parallel;
+use crate::storage::memory::{reserve, zeroed};
 
 /// About how many entries a thread takes at once.
-const PART: usize = 1 << 16;
+pub(super) const PART: usize = 1 << 16;
+/// Cells and entries are tested this many at a time, without a branch.
+pub(super) const GROUP: usize = u64::BITS as usize;
+/// Lines up to this long are sorted by insertion.
+const SHORT_LINE: usize = 16;
 
 /// Rows of CSR or columns of CSC. Line `i` has the entries from `pointers[i]` up to `pointers[i + 1]`.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +37,11 @@ pub(crate) fn check_line_length(length: u64) -> Result<()> {
 impl<T: Element> Lines<T> {
     pub(crate) fn empty() -> Self {
         Self { pointers: vec![0], indices: Vec::new(), values: Vec::new() }
+    }
+
+    /// Arrays of zeros, which the caller has to fill.
+    pub(super) fn zeroed(lines: u64, entries: u64) -> Result<Self> {
+        Ok(Self { pointers: zeroed(lines.saturating_add(1))?, indices: zeroed(entries)?, values: zeroed(entries)? })
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -63,15 +72,21 @@ impl<T: Element> Lines<T> {
             *self = more;
             return Ok(());
         }
-        self.make_room(more.count(), more.values.len())?;
-        self.pointers.extend(more.pointers[1..].iter().map(|pointer| pointer + self.values.len()));
-        self.indices.extend(more.indices);
-        self.values.extend(more.values);
+        self.extend_from(&more, 0..more.count())
+    }
+
+    pub(super) fn extend_from(&mut self, other: &Self, lines: Range<usize>) -> Result<()> {
+        let (entries, first) = (other.pointers[lines.start]..other.pointers[lines.end], self.values.len());
+        self.make_room(lines.len(), entries.len())?;
+        self.pointers
+            .extend(other.pointers[lines.start + 1..lines.end + 1].iter().map(|end| end - entries.start + first));
+        self.indices.extend_from_slice(&other.indices[entries.clone()]);
+        self.values.extend_from_slice(&other.values[entries]);
         Ok(())
     }
 
     /// Ranges of lines with about the same work in each.
-    fn parts(&self) -> Vec<Range<usize>> {
+    pub(super) fn parts(&self) -> Vec<Range<usize>> {
         let mut start = 0;
         let next = || {
             let most = self.pointers[start] + PART;
@@ -92,16 +107,17 @@ impl<T: Element> Lines<T> {
             (pointers, indices.split_off_mut(own).unwrap_or_default(), values.split_off_mut(own).unwrap_or_default())
         });
         let faults = parallel::each(parts.collect(), threads, |(pointers, indices, values)| {
-            let mut scratch = Vec::new();
-            for entries in pointers.windows(2).map(|pair| pair[0] - pointers[0]..pair[1] - pointers[0]) {
-                let line = &mut indices[entries.clone()];
-                if rises(line) && line.last().is_none_or(|&last| u64::from(last) < length) {
-                    continue;
+            let (highest, are_sorted) = survey(pointers, indices);
+            if u64::from(highest) >= length
+                && let Some(entry) = indices.iter().position(|&index| u64::from(index) >= length)
+            {
+                return Ok(Some(pointers[0] + entry));
+            }
+            if !are_sorted {
+                let mut scratch = Default::default();
+                for entries in pointers.windows(2).map(|pair| pair[0] - pointers[0]..pair[1] - pointers[0]) {
+                    sort_and_add(&mut indices[entries.clone()], &mut values[entries], &mut scratch)?;
                 }
-                if let Some(entry) = line.iter().position(|&index| u64::from(index) >= length) {
-                    return Ok(Some(pointers[0] + entries.start + entry));
-                }
-                sort_and_add(line, &mut values[entries], &mut scratch)?;
             }
             has_zeros.fetch_or(any_zero(values), Relaxed);
             Ok(None)
@@ -127,65 +143,52 @@ impl<T: Element> Lines<T> {
         self.indices.truncate(kept);
         self.values.truncate(kept);
     }
-
-    /// Keeps, of sorted lines, the cells that `picker` takes, and numbers them by their place among those.
-    pub(super) fn pick(&self, picker: &Picker, threads: usize) -> Result<Vec<Self>> {
-        parallel::each(self.parts(), threads, |lines| {
-            let (mut picked, mut entries) = (Self::empty(), Vec::new());
-            for line in lines {
-                entries.clear();
-                match picker {
-                    Picker::Range(range) => {
-                        let (indices, values) = self.line_within(line, range);
-                        entries
-                            .extend(indices.iter().map(|index| index - range.start as u32).zip(values.iter().copied()));
-                    }
-                    Picker::Places(places) => {
-                        let ((indices, values), mut rest) = (self.line(line), &places[..]);
-                        for (&index, &value) in indices.iter().zip(values) {
-                            rest = &rest[rest.partition_point(|place| place.0 < index)..];
-                            entries
-                                .extend(rest.iter().take_while(|place| place.0 == index).map(|place| (place.1, value)));
-                        }
-                        entries.sort_unstable_by_key(|entry| entry.0);
-                    }
-                }
-                picked.make_room(1, entries.len())?;
-                picked.indices.extend(entries.iter().map(|entry| entry.0));
-                picked.values.extend(entries.iter().map(|entry| entry.1));
-                picked.pointers.push(picked.values.len());
-            }
-            Ok(picked)
-        })
-    }
 }
 
-/// The cells taken from every line.
-pub(super) enum Picker {
-    Range(Range<u64>),
-    /// Stored indices, sorted, each with a place in the result.
-    Places(Vec<(u32, u32)>),
+/// A bit for each of at most [`GROUP`] items that passes the test.
+#[inline(always)]
+pub(super) fn mask_of<T: Copy>(items: &[T], test: impl Fn(T) -> bool) -> u64 {
+    let Some(group) = items.first_chunk::<GROUP>() else {
+        return items.iter().rfold(0, |mask, &item| mask << 1 | u64::from(test(item)));
+    };
+    // Each form is the one that the compiler vectorises best for items of that size.
+    let mut mask = 0;
+    if size_of::<T>() == size_of::<u64>() {
+        for (bit, &item) in group.iter().enumerate() {
+            mask |= u64::from(test(item)) << bit;
+        }
+    } else {
+        let mut flags = [0u8; GROUP];
+        for (flag, &item) in flags.iter_mut().zip(group) {
+            *flag = u8::from(test(item));
+        }
+        for (byte, flags) in flags.as_chunks().0.iter().enumerate() {
+            // The product gathers the lowest bits of eight bytes in its top one.
+            mask |= u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * byte);
+        }
+    }
+    mask
 }
 
-impl Picker {
-    /// Both the stored lines and the picks must have passed [`check_line_length`].
-    pub(super) fn new(picks: &Picks) -> Result<Self> {
-        if let Some(range) = picks.as_range() {
-            return Ok(Self::Range(range));
-        }
-        let mut places = Vec::new();
-        reserve(&mut places, picks.len())?;
-        places.extend(picks.indices().zip(0..).map(|(index, place)| (index as u32, place)));
-        places.sort_unstable();
-        Ok(Self::Places(places))
+/// The highest index, and whether the indices rise in every line. They do if they fail to rise only where a line starts.
+#[multiversion(targets("x86_64+avx2"))]
+fn survey(pointers: &[usize], indices: &[u32]) -> (u32, bool) {
+    let Some((&first, rest)) = indices.split_first() else { return (0, true) };
+    let (mut highest, mut falls) = (first, 0);
+    for (these, next) in indices.chunks(PART).zip(rest.chunks(PART)) {
+        let step = |(highest, falls): (u32, u32), (this, next): (&u32, &u32)| {
+            (highest.max(*next), falls + u32::from(this >= next))
+        };
+        let found = these.iter().zip(next).fold((highest, 0), step);
+        (highest, falls) = (found.0, falls + found.1 as usize);
     }
-
-    pub(super) fn takes(&self, index: u32) -> bool {
-        match self {
-            Self::Range(range) => range.contains(&index.into()),
-            Self::Places(places) => places.binary_search_by_key(&index, |place| place.0).is_ok(),
+    for pair in pointers.windows(2) {
+        let end = pair[1] - pointers[0];
+        if let (Some(last), Some(next)) = (indices.get(end.saturating_sub(1)), indices.get(end)) {
+            falls -= usize::from((pair[0] < pair[1]) & (last >= next));
         }
     }
+    (highest, falls == 0)
 }
 
 #[multiversion(targets("x86_64+avx2"))]
@@ -199,20 +202,43 @@ fn any_zero<T: Element>(values: &[T]) -> bool {
 }
 
 /// Repeats add up in the order of the file. The sum takes the place of the last, and the others become zero.
-fn sort_and_add<T: Element>(indices: &mut [u32], values: &mut [T], scratch: &mut Vec<(u32, usize, T)>) -> Result<()> {
-    scratch.clear();
-    reserve(scratch, indices.len() as u64)?;
-    scratch.extend((0..indices.len()).map(|entry| (indices[entry], entry, values[entry])));
-    // A stable sort would allocate, and abort if it cannot.
-    scratch.sort_unstable_by_key(|entry| (entry.0, entry.1));
-    for (entry, &(index, _, mut value)) in scratch.iter().enumerate() {
-        if entry > 0 && indices[entry - 1] == index {
-            let sum = std::mem::replace(&mut values[entry - 1], T::zeroed()).h5matrix_sum(value);
-            value = sum.ok_or_else(|| {
-                error!(Conversion, "the sum of the entries that repeat index {index} does not fit {}", T::TYPE)
-            })?;
+fn sort_and_add<T: Element>(indices: &mut [u32], values: &mut [T], scratch: &mut (Vec<u64>, Vec<T>)) -> Result<()> {
+    if indices.len() <= SHORT_LINE {
+        for entry in 1..indices.len() {
+            let (index, value, mut at) = (indices[entry], values[entry], entry);
+            while at > 0 && indices[at - 1] > index {
+                (indices[at], values[at], at) = (indices[at - 1], values[at - 1], at - 1);
+            }
+            (indices[at], values[at]) = (index, value);
         }
-        (indices[entry], values[entry]) = (index, value);
+    } else if !rises(indices) {
+        sort_long_line(indices, values, scratch)?;
+    }
+    for entry in (1..indices.len()).filter(|&entry| indices[entry - 1] == indices[entry]) {
+        let (index, earlier) = (indices[entry], std::mem::replace(&mut values[entry - 1], T::zeroed()));
+        values[entry] = earlier.h5matrix_sum(values[entry]).ok_or_else(|| {
+            error!(Conversion, "the sum of the entries that repeat index {index} does not fit {}", T::TYPE)
+        })?;
+    }
+    Ok(())
+}
+
+/// Each key holds an index and the number of its entry, since a stable sort would allocate, and abort if it cannot.
+fn sort_long_line<T: Element>(
+    indices: &mut [u32],
+    values: &mut [T],
+    (keys, unsorted): &mut (Vec<u64>, Vec<T>),
+) -> Result<()> {
+    let count = indices.len() as u64;
+    ensure!(count <= u32::MAX.into(), TooLarge, "a sparse row or column of {count} entries is too long to sort");
+    keys.clear();
+    unsorted.clear();
+    reserve(keys, count).and_then(|()| reserve(unsorted, count))?;
+    keys.extend(indices.iter().zip(0..).map(|(&index, entry)| u64::from(index) << u32::BITS | entry));
+    unsorted.extend_from_slice(values);
+    keys.sort_unstable();
+    for ((index, value), &key) in indices.iter_mut().zip(values).zip(&*keys) {
+        (*index, *value) = ((key >> u32::BITS) as u32, unsorted[key as u32 as usize]);
     }
     Ok(())
 }

@@ -6,9 +6,12 @@
 
 mod arrays;
 mod automatic;
+mod bands;
+mod cursor;
 mod exact_sums;
 mod from_dense;
 mod lines;
+mod picker;
 mod pointers;
 mod read;
 mod row_sizes;
@@ -19,8 +22,9 @@ mod transpose;
 
 pub use arrays::{CscArray, CsrArray};
 pub use automatic::{AutoTarget, DenseOrCsr};
+pub(super) use cursor::SparseCursor;
 pub(crate) use from_dense::Collector;
 pub(crate) use lines::{Lines, check_line_length};
 pub use read::{CsrBlock, CsrBlocks};
-pub use sink::SparseSink;
+pub use sink::{Errand, SparseSink};
 pub(super) use stored::SparseStore;

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, bail, ensure, error};
 use crate::object::Dataset;
 use crate::pipeline::{Picks, ReadOptions};
 use crate::storage::BlockCache;
-use crate::storage::memory::{reserve, zeroed};
+use crate::storage::memory::{check_fits, reserve, zeroed};
 
 /// The lines whose pointers are read together. A slice of a huge matrix then costs only its own.
 const PAGE: u64 = 1 << 18;
@@ -15,13 +15,40 @@ const PAGE: u64 = 1 << 18;
 const KEPT_BYTES: usize = 512 << 20;
 /// Stands for a pointer that cannot be trusted. Only the two lines that it bounds are refused.
 const FAULTY: u64 = u64::MAX;
+/// The pages that one read holds on to, so that shuffled lines do not each look theirs up.
+const HELD_PAGES: usize = 64;
+
+/// A place between two lines, as the counts of the lines and the entries before it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Edge {
+    pub lines: u64,
+    pub entries: u64,
+}
+
+impl Edge {
+    /// A measure of work and memory.
+    pub(super) fn size(self) -> u64 {
+        self.lines + self.entries
+    }
+
+    /// The edge after the first `lines` of the lines that follow, which have these pointers.
+    fn after(self, pointers: &[u64], lines: usize) -> Self {
+        Self { lines: self.lines + lines as u64, entries: self.entries + (pointers[lines] - pointers[0]) }
+    }
+}
+
+struct Page {
+    number: u64,
+    /// With the first of the next page.
+    pointers: Vec<u64>,
+    has_faults: bool,
+}
 
 pub(super) struct Pointers {
-    dataset: Dataset,
+    pub dataset: Dataset,
     /// The length of the arrays that they point into.
     entries: u64,
-    /// Checked pointers by page. Each page also has the first of the next.
-    pages: BlockCache<u64, Arc<Vec<u64>>>,
+    pages: BlockCache<u64, Arc<Page>>,
 }
 
 impl Pointers {
@@ -29,19 +56,21 @@ impl Pointers {
         Self { dataset, entries, pages: BlockCache::new(KEPT_BYTES) }
     }
 
-    fn page(&self, number: u64, threads: usize) -> Result<Arc<Vec<u64>>> {
+    fn page(&self, number: u64, threads: usize) -> Result<Arc<Page>> {
         self.pages.get_or_load(number, || {
             let mut page = self.read_page(number * PAGE, threads).map_err(|error| self.dataset.blame(error))?;
-            if !page.is_sorted() || page.last() > Some(&self.entries) {
+            let has_faults = !page.is_sorted() || page.last() > Some(&self.entries);
+            if has_faults {
                 self.mark_faults(&mut page)?;
             }
             let size = size_of_val(&page[..]);
-            Ok((Arc::new(page), size))
+            Ok((Arc::new(Page { number, pointers: page, has_faults }), size))
         })
     }
 
     fn read(&self, positions: Range<u64>, threads: usize) -> Result<Vec<u64>> {
-        self.dataset.whole_numbers_at(&Picks::range(positions), &ReadOptions::default().threads(threads))
+        let (mut pointers, options) = (Vec::new(), ReadOptions::default().threads(threads));
+        self.dataset.whole_numbers_into(&Picks::range(positions), &mut pointers, &options).map(|()| pointers)
     }
 
     /// The pointers in a damaged chunk come as [`FAULTY`].
@@ -104,35 +133,94 @@ impl Pointers {
         self.dataset.blame(explain().unwrap_or_else(|error: Error| error))
     }
 
-    /// The pointer at `position`, from the page with this `number`.
+    /// The `count` pointers from position `first` on, which lie in this page.
     #[inline]
-    fn checked(&self, page: &[u64], number: u64, position: u64) -> Result<u64> {
-        let pointer = page[(position - number * PAGE) as usize];
-        if pointer == FAULTY { Err(self.fault(number * PAGE, position)) } else { Ok(pointer) }
+    fn checked<'p>(&self, page: &'p Page, first: u64, count: u64) -> Result<&'p [u64]> {
+        let pointers = &page.pointers[(first % PAGE) as usize..][..count as usize];
+        match page.has_faults.then(|| pointers.iter().position(|&pointer| pointer == FAULTY)) {
+            Some(Some(at)) => Err(self.fault(page.number * PAGE, first + at as u64)),
+            _ => Ok(pointers),
+        }
     }
 
     pub(super) fn start_of(&self, line: u64) -> Result<u64> {
-        self.checked(&self.page(line / PAGE, 1)?, line / PAGE, line)
+        Ok(self.checked(&*self.page(line / PAGE, 1)?, line, 1)?[0])
     }
 
-    /// The positions of the entries of these lines, and the pointers of the lines into that list.
-    pub(super) fn entries_of(&self, lines: &Picks, threads: usize) -> Result<(Picks, Vec<usize>)> {
-        let (mut positions, mut pointers) = (Picks::default(), vec![0]);
-        let mut held = (u64::MAX, Arc::<Vec<u64>>::default());
-        reserve(&mut pointers, lines.len())?;
-        for line in lines.indices() {
-            if held.0 != line / PAGE {
-                held = (line / PAGE, self.page(line / PAGE, threads)?);
+    /// Calls `each` for runs of neighbouring lines, with the edge before the run and its pointers, which are one more
+    /// than its lines. Gives the edge after the last.
+    pub(super) fn for_runs(
+        &self,
+        lines: &Picks,
+        threads: usize,
+        mut each: impl FnMut(Edge, &[u64]) -> Result<()>,
+    ) -> Result<Edge> {
+        // This also bounds the time, where a small file declares a vast number of lines.
+        check_fits(lines.len(), size_of::<usize>())?;
+        let mut edge = Edge::default();
+        let mut visit = |page: &Page, first: u64, count: u64| {
+            let pointers = self.checked(page, first, count + 1)?;
+            let entries = edge.entries.saturating_add(pointers[count as usize] - pointers[0]);
+            ensure!(entries <= isize::MAX as u64, TooLarge, "there are too many entries");
+            each(edge, pointers).map(|()| edge = edge.after(pointers, count as usize))
+        };
+        if let Some(Range { mut start, end }) = lines.as_range() {
+            while start < end {
+                let count = (PAGE - start % PAGE).min(end - start);
+                visit(&*self.page(start / PAGE, threads)?, start, count)?;
+                start += count;
             }
-            let (start, end) = (self.checked(&held.1, held.0, line)?, self.checked(&held.1, held.0, line + 1)?);
-            ensure!(
-                positions.len().saturating_add(end - start) <= isize::MAX as u64,
-                TooLarge,
-                "there are too many entries"
-            );
-            positions.push(start, 1, end - start);
-            pointers.push(positions.len() as usize);
+        } else {
+            let mut held = [const { None::<Arc<Page>> }; HELD_PAGES];
+            for line in lines.indices() {
+                match &mut held[(line / PAGE) as usize % HELD_PAGES] {
+                    Some(page) if page.number == line / PAGE => visit(page, line, 1)?,
+                    other => visit(other.insert(self.page(line / PAGE, threads)?), line, 1)?,
+                }
+            }
         }
-        Ok((positions, pointers))
+        Ok(edge)
+    }
+
+    /// How many entries these lines hold, zeros and repeats included.
+    pub(super) fn count_entries(&self, lines: &Picks, threads: usize) -> Result<u64> {
+        Ok(self.for_runs(lines, threads, |_, _| Ok(()))?.entries)
+    }
+
+    /// Cuts these lines into bands, and gives all their edges. A band ends with the line that brings it to its size,
+    /// which `size_after` tells from the size of all before it.
+    pub(super) fn cut(&self, lines: &Picks, threads: usize, size_after: impl Fn(u64) -> u64) -> Result<Vec<Edge>> {
+        let (mut edges, mut goal) = (vec![Edge::default()], size_after(0));
+        let end = self.for_runs(lines, threads, |before, pointers| {
+            while before.after(pointers, pointers.len() - 1).size() >= goal {
+                let (mut too_few, mut enough) = (0, pointers.len() - 1);
+                while too_few + 1 < enough {
+                    let middle = too_few.midpoint(enough);
+                    *(if before.after(pointers, middle).size() < goal { &mut too_few } else { &mut enough }) = middle;
+                }
+                let edge = before.after(pointers, enough);
+                reserve(&mut edges, 2)?;
+                edges.push(edge);
+                goal = edge.size() + size_after(edge.size());
+            }
+            Ok(())
+        })?;
+        edges.extend((edges[edges.len() - 1].lines < end.lines).then_some(end));
+        Ok(edges)
+    }
+
+    /// Gives the positions of the entries of these lines, and sets `own` to the pointers of the lines into that list.
+    pub(super) fn entries_of(&self, lines: &Picks, threads: usize, own: &mut Vec<usize>) -> Result<Picks> {
+        let mut positions = Picks::default();
+        own.clear();
+        reserve(own, lines.len().saturating_add(1))?;
+        own.push(0);
+        self.for_runs(lines, threads, |before, pointers| {
+            let (start, ends) = (pointers[0], &pointers[1..]);
+            positions.push(start, 1, ends[ends.len() - 1] - start);
+            own.extend(ends.iter().map(|end| (before.entries + (end - start)) as usize));
+            Ok(())
+        })?;
+        Ok(positions)
     }
 }

@@ -1,11 +1,15 @@
 //! Reads any matrix in sparse form.
 
+use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 
+use super::bands::{BAND_ENTRIES, Bands};
 use super::from_dense::Collector;
 use super::lines::check_line_length;
-use super::stored::BAND_ENTRIES;
-use super::{CscArray, CsrArray, Lines};
+use super::sink::spare_lines;
+use super::transpose::{Buckets, Sorter};
+use super::{CscArray, CsrArray, Errand, Lines, SparseCursor, SparseStore};
 use crate::element::{Element, ElementType};
 use crate::error::Result;
 use crate::matrix::store::DenseTarget;
@@ -15,8 +19,33 @@ use crate::storage::memory::check_fits;
 
 /// However sparse the rows, a block has no more than this, to bound its pointers.
 const MOST_ROWS_IN_A_BLOCK: u64 = 1 << 20;
-/// Transposing only the non-zeros is faster, but takes a pointer for each stored line, even one that was never written.
-const MOST_LINES_TO_TRANSPOSE: u64 = 1 << 24;
+/// Where dense storage gives fewer neighbouring cells of a row than this, it is faster to collect its columns.
+const NARROW: u64 = 16;
+
+/// The lines of a read, as far as they are made before the first can be given out.
+pub(super) enum Started<'a, T> {
+    Stored(Bands<'a>),
+    Transposed(Buckets<T>),
+    Whole(Lines<T>),
+}
+
+impl<T: Element> Started<'_, T> {
+    /// Gives the lines to `take` in order, on the calling thread.
+    pub(super) fn in_bands(
+        self,
+        threads: usize,
+        errand: &Errand<'_, T>,
+        take: &mut dyn FnMut(Lines<T>) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Stored(bands) => {
+                bands.in_order(&|_, band, _| Ok(std::mem::replace(band, spare_lines(errand)?)), take)
+            }
+            Self::Transposed(buckets) => buckets.in_bands(threads, errand, take),
+            Self::Whole(lines) => take(lines),
+        }
+    }
+}
 
 impl Matrix {
     /// Whether the file stores the matrix as CSR or CSC.
@@ -50,17 +79,18 @@ impl Matrix {
     }
 
     /// Reads the rows as CSR in blocks of a few megabytes, so that memory stays bounded.
+    ///
+    /// Rows that are shuffled, or lie across stored CSC, are read up to 512 MiB at a time.
     pub fn csr_blocks<T: Element>(&self) -> CsrBlocks<T> {
-        CsrBlocks { height: self.csr_block_height(), matrix: self.clone(), next_row: 0, element: PhantomData }
+        let (height, cursor) = (self.csr_block_height(), SparseCursor::new());
+        CsrBlocks { matrix: self.clone(), cursor, height, next_row: 0, element: PhantomData }
     }
 
     /// A number of rows that makes a few megabytes as CSR.
     pub(crate) fn csr_block_height(&self) -> u64 {
         let Some(store) = self.store.as_sparse() else { return RowCursor::new(self.clone()).block_height(f64::TYPE) };
         let rows = self.in_store_order(self.store.shape())[0];
-        // Across the stored lines each block costs a pass over all of them, so there are fewer.
-        let entries = BAND_ENTRIES as u64 * if self.stored_order() == Order::Rows { 1 } else { 4 };
-        (rows / store.stored_entries().div_ceil(entries).max(1)).clamp(1, MOST_ROWS_IN_A_BLOCK)
+        (rows / store.stored_entries().div_ceil(BAND_ENTRIES).max(1)).clamp(1, MOST_ROWS_IN_A_BLOCK)
     }
 
     /// Whether it is rows or columns that the storage gives without a transposition.
@@ -83,17 +113,25 @@ impl Matrix {
         let picks = self.store_picks();
         let store = self.store.as_sparse().filter(|store| store.takes_whole_lines(picks));
         store
-            .map(|store| store.entries_in(picks[store.major_axis], self.options.threads))
+            .map(|store| store.pointers.count_entries(picks[store.major_axis], self.options.threads))
             .transpose()
             .map_err(|error| self.blame(error))
     }
 
-    fn read_lines<T: Element>(&self, order: Order) -> Result<Lines<T>> {
-        let mut lines = Lines::empty();
-        // One band is the result itself, with no copy. Where cells are left out, small bands bound the memory.
-        let takes_all = self.store.as_sparse().is_some_and(|store| store.takes_whole_lines(self.store_picks()));
-        self.read_in_bands(order, if takes_all { usize::MAX } else { BAND_ENTRIES }, &mut |band| lines.append(band))?;
-        Ok(lines)
+    pub(super) fn read_lines<T: Element>(&self, order: Order) -> Result<Lines<T>> {
+        let (picks, threads, mut lines) = (self.store_picks(), self.options.threads, Lines::empty());
+        let started = match self.store.as_sparse() {
+            // One band is the result itself, with no copy.
+            Some(store) if order == self.stored_order() && store.takes_whole_lines(picks) => {
+                Bands::one(store, picks, &self.options).map(Started::Stored)
+            }
+            _ => self.start_lines(order),
+        };
+        let read = started.and_then(|started| match started {
+            Started::Transposed(buckets) => buckets.into_lines(threads),
+            started => started.in_bands(threads, &|| Ok(None), &mut |band| lines.append(band)).map(|()| lines),
+        });
+        read.map_err(|error| self.blame(error))
     }
 
     /// Gives the rows or columns to `take`, in order, on the calling thread. Stored lines come in bands of a few
@@ -103,58 +141,93 @@ impl Matrix {
         order: Order,
         take: &mut dyn FnMut(Lines<T>) -> Result<()>,
     ) -> Result<()> {
-        self.read_in_bands(order, BAND_ENTRIES, take)
+        let read =
+            self.start_lines(order).and_then(|started| started.in_bands(self.options.threads, &|| Ok(None), take));
+        read.map_err(|error| self.blame(error))
     }
 
-    fn read_in_bands<T: Element>(
+    pub(super) fn start_lines<T: Element>(&self, order: Order) -> Result<Started<'_, T>> {
+        match self.store.as_sparse() {
+            None => self.collect_non_zeros(order),
+            Some(store) if order == self.stored_order() => {
+                Bands::new(store, self.store_picks(), &self.options).map(Started::Stored)
+            }
+            Some(store) => self.read_across(store, &mut |_| Ok(())).map(Started::Transposed),
+        }
+    }
+
+    /// Reads the stored lines and starts to transpose them. `check` gets the count of entries whenever it has grown.
+    pub(super) fn read_across<T: Element>(
         &self,
-        order: Order,
-        band_entries: usize,
-        take: &mut dyn FnMut(Lines<T>) -> Result<()>,
-    ) -> Result<()> {
-        let mut read = || {
-            let (stored, picks) = (self.stored_order(), self.store_picks());
-            let (count, length) = (picks[0].len(), picks[1].len());
-            if order != stored && (self.is_sparse() || count <= MOST_LINES_TO_TRANSPOSE) {
-                let length = if stored == Order::Rows { self.cols() } else { self.rows() };
-                return take(self.read_lines::<T>(stored)?.transposed(length, self.options.threads)?);
-            }
-            if let Some(store) = self.store.as_sparse() {
-                return store.read_bands(picks, band_entries, &self.options, take);
-            }
-            let (count, length, strides) = match order == stored {
-                true => (count, length, [length as i64, 1]),
-                false => (length, count, [1, count as i64]),
-            };
-            check_line_length(length).and(self.strides(order))?;
-            check_fits(count, size_of::<usize>())?;
-            if check_fits(count * length, size_of::<(u32, T)>()).is_err() {
-                // This refuses early what would fill the memory. The estimate may be far too high, hence the 4.
-                check_fits(self.estimate_non_zeros()? / 4, size_of::<(u32, T)>())?;
-            }
-            let collector = Collector::new(length);
-            let target = DenseTarget {
-                kind: T::TYPE,
-                destination: &collector,
-                origin: 0,
-                strides,
-                counts_non_zeros: false,
-                options: &self.options,
-            };
-            self.store.read_dense(picks, &target)?;
-            take(collector.into_lines(count)?)
+        store: &SparseStore,
+        check: &mut dyn FnMut(u64) -> Result<()>,
+    ) -> Result<Buckets<T>> {
+        let picks = self.store_picks();
+        let [count, length] = [store.major_axis, 1 - store.major_axis].map(|axis| picks[axis].len());
+        check_line_length(count)?;
+        let mut bands = Bands::new(store, picks, &self.options)?;
+        bands.sorts_picked = false;
+        let entries = bands.stored_entries() as f64 * (length as f64 / store.line_length().max(1) as f64);
+        if store.takes_whole_lines(picks) {
+            check_fits(bands.stored_entries(), size_of::<T>())?;
+        }
+        let (sorter, mut held) = (Sorter::new(length, entries as u64, bands.count())?, 0);
+        let sort =
+            |first, band: &mut Lines<T>, threads| sorter.add_band(first, band, threads).map(|()| band.values.len());
+        bands.in_order(&sort, &mut |entries| {
+            held += entries as u64;
+            check(held).and_then(|()| check_fits(held, Sorter::<T>::ENTRY_BYTES as usize))
+        })?;
+        sorter.into_buckets()
+    }
+
+    fn collect_non_zeros<T: Element>(&self, order: Order) -> Result<Started<'_, T>> {
+        let (picks, threads) = (self.store_picks(), self.options.threads);
+        // The axis of the store whose indices are the lines of the result.
+        let wanted = usize::from(order != self.stored_order());
+        check_line_length(picks[1 - wanted].len()).and(self.strides(order))?;
+        check_fits(picks[wanted].len(), size_of::<usize>())?;
+        let ([rows, cols], grain) = (picks.map(Picks::len), [0, 1].map(|axis| self.store.grain(axis)));
+        if check_fits(rows * cols, size_of::<(u32, T)>()).is_err() {
+            // This refuses early what would fill the memory. The estimate may be far too high, hence the 4.
+            check_fits(self.estimate_non_zeros()? / 4, size_of::<(u32, T)>())?;
+        }
+        let has_narrow_chunks = grain[1] < cols.min(NARROW) && grain[0].min(rows) >= NARROW * grain[1];
+        let collected = usize::from(has_narrow_chunks || (wanted == 1 && cols < NARROW));
+        let (length, strides) = if collected == 0 { (cols, [cols as i64, 1]) } else { (rows, [1, rows as i64]) };
+        let collector = Collector::new(length);
+        let target = DenseTarget {
+            kind: T::TYPE,
+            destination: &collector,
+            origin: 0,
+            strides,
+            counts_non_zeros: false,
+            options: &self.options,
         };
-        read().map_err(|error| self.blame(error))
+        self.store.read_dense(picks, &target)?;
+        match collected == wanted {
+            true => collector.into_lines(picks[wanted].len(), threads).map(Started::Whole),
+            false => collector.into_buckets(threads).map(Started::Transposed),
+        }
     }
 }
 
 /// The iterator of [`Matrix::csr_blocks`]. It ends after the first error.
-#[derive(Debug)]
 pub struct CsrBlocks<T> {
     matrix: Matrix,
+    cursor: SparseCursor,
     height: u64,
     next_row: u64,
     element: PhantomData<fn() -> T>,
+}
+
+impl<T: fmt::Debug> fmt::Debug for CsrBlocks<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CsrBlocks")
+            .field("matrix", &self.matrix)
+            .field("next_row", &self.next_row)
+            .finish_non_exhaustive()
+    }
 }
 
 /// Neighbouring rows, as CSR.
@@ -167,6 +240,19 @@ pub struct CsrBlock<T> {
     pub values: CsrArray<T>,
 }
 
+impl<T: Element> CsrBlocks<T> {
+    fn read(&mut self, rows: Range<u64>) -> Result<CsrArray<T>> {
+        let (matrix, shape) = (&self.matrix, [rows.end - rows.start, self.matrix.cols()]);
+        matrix.check_pass()?;
+        if let Some(lines) = self.cursor.rows(matrix, rows.clone())? {
+            return Ok(CsrArray { shape, lines });
+        }
+        let cells = |rows: u64| rows.saturating_mul(shape[1]);
+        let options = matrix.options.for_step(cells(rows.start), cells(shape[0]), cells(matrix.rows()));
+        matrix.slice(rows, ..)?.with_options(options).read_csr()
+    }
+}
+
 impl<T: Element> Iterator for CsrBlocks<T> {
     type Item = Result<CsrBlock<T>>;
 
@@ -174,10 +260,7 @@ impl<T: Element> Iterator for CsrBlocks<T> {
         let (first_row, rows) = (self.next_row, self.matrix.rows());
         self.next_row = first_row.saturating_add(self.height).min(rows);
         (first_row < rows).then(|| {
-            let cells = |rows: u64| rows.saturating_mul(self.matrix.cols());
-            let options = self.matrix.options.for_step(cells(first_row), cells(self.next_row - first_row), cells(rows));
-            let part = self.matrix.check_pass().and_then(|()| self.matrix.slice(first_row..self.next_row, ..));
-            let values = part.and_then(|part| part.with_options(options).read_csr());
+            let values = self.read(first_row..self.next_row);
             values.map(|values| CsrBlock { first_row, values }).inspect_err(|_| self.next_row = rows)
         })
     }

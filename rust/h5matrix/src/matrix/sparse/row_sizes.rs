@@ -10,8 +10,8 @@ impl Matrix {
     /// has, in any column. Across them, counting takes a pass over the matrix.
     pub(in crate::matrix) fn count_entries_by_row(&self, each: &mut dyn FnMut(u64) -> Result<()>) -> Result<()> {
         if let Some(store) = self.store.as_sparse().filter(|_| self.stored_order() == Order::Rows) {
-            let pointers = store.pointers_of(&self.picks[0], self.options.threads)?;
-            return pointers.windows(2).try_for_each(|ends| each((ends[1] - ends[0]) as u64));
+            let mut visit = |_, pointers: &[u64]| pointers.windows(2).try_for_each(|ends| each(ends[1] - ends[0]));
+            return store.pointers.for_runs(&self.picks[0], self.options.threads, &mut visit).map(drop);
         }
         let mut counts = zeroed::<u32>(self.rows())?;
         self.read_bands::<f64>(Order::Columns, &mut |band| {

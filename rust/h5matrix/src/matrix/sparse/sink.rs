@@ -1,11 +1,13 @@
 //! Reads CSR or CSC into arrays that cannot grow, and so must know the number of entries before they are filled.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::read::Started;
 use super::{CsrArray, Lines};
 use crate::element::{Element, ElementType, count_non_zeros};
 use crate::error::{Result, ensure};
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, RowCursor};
 use crate::pipeline::{Destination, Order, Port};
 
 /// The pointers, indices and values that a sparse read fills. It is called only on the calling thread.
@@ -18,12 +20,39 @@ pub trait SparseSink<T> {
     fn append(&mut self, block: CsrArray<T>) -> Result<()>;
 }
 
+/// Work of the caller's that the threads of a read do once for each band, such as copying earlier ones. It may hand back
+/// a block that it no longer needs, whose memory is then reused.
+pub type Errand<'a, T> = dyn Fn() -> Result<Option<CsrArray<T>>> + Sync + 'a;
+
+/// Runs the errand, and gives buffers for a band.
+pub(super) fn spare_lines<T: Element>(errand: &Errand<'_, T>) -> Result<Lines<T>> {
+    Ok(errand()?.map_or_else(Lines::empty, |block| block.lines))
+}
+
+impl RowCursor {
+    /// Reads these rows as [`Matrix::read_to_sink`] reads all.
+    pub(crate) fn read_to_sink<T: Element>(
+        &mut self,
+        rows: Range<u64>,
+        limit: u64,
+        errand: &Errand<'_, T>,
+        sink: &mut dyn SparseSink<T>,
+    ) -> Result<bool> {
+        let part = self.matrix.slice(rows.clone(), ..)?;
+        match self.sparse.rows(&self.matrix, rows)? {
+            Some(lines) => part.give(Started::Whole(lines), Order::Rows, None, limit, errand, sink),
+            None => part.read_to_sink(Order::Rows, limit, errand, sink),
+        }
+    }
+}
+
 impl Matrix {
     /// Returns `false` if there are more than `limit` non-zeros.
     pub(crate) fn read_to_sink<T: Element>(
         &self,
         order: Order,
         limit: u64,
+        errand: &Errand<'_, T>,
         sink: &mut dyn SparseSink<T>,
     ) -> Result<bool> {
         let mut bound = self.stored_entries()?;
@@ -33,20 +62,48 @@ impl Matrix {
             let Some(count) = self.count_up_to::<T>(limit)? else { return Ok(false) };
             bound = Some(count);
         }
+        let started = self.start_lines(order).map_err(|error| self.blame(error))?;
+        self.give(started, order, bound, limit, errand, sink)
+    }
 
-        let length = if order == Order::Rows { self.cols() } else { self.rows() };
+    /// `bound` is a count of entries that stored lines are known not to exceed.
+    fn give<T: Element>(
+        &self,
+        started: Started<'_, T>,
+        order: Order,
+        bound: Option<u64>,
+        limit: u64,
+        errand: &Errand<'_, T>,
+        sink: &mut dyn SparseSink<T>,
+    ) -> Result<bool> {
+        let (length, threads) = (if order == Order::Rows { self.cols() } else { self.rows() }, self.options.threads);
         let as_block = |lines: Lines<T>| CsrArray { shape: [lines.count() as u64, length], lines };
-        if let Some(bound) = bound.filter(|_| order == self.stored_order()) {
-            sink.allocate(bound).map_err(|error| self.blame(error))?;
-            return self.read_bands(order, &mut |band| sink.append(as_block(band))).map(|()| true);
-        }
-        // The count is known only at the end, so the bands wait in memory until then.
-        let (tally, mut bands) = (Tally::new(T::TYPE, limit), Vec::new());
-        let read = self.read_bands(order, &mut |band| tally.add(band.values.len() as u64).map(|()| bands.push(band)));
-        let Some(count) = tally.after(read)? else { return Ok(false) };
-        let filled =
-            sink.allocate(count).and_then(|()| bands.into_iter().try_for_each(|band| sink.append(as_block(band))));
-        filled.map(|()| true).map_err(|error| self.blame(error))
+        let mut room = match &started {
+            Started::Stored(_) => bound,
+            Started::Transposed(buckets) => Some(buckets.entries()),
+            Started::Whole(lines) => Some(lines.values.len() as u64),
+        };
+        let fill = || match room {
+            Some(entries) if entries > limit => Ok(false),
+            Some(_) => {
+                // Allocating can take long, so it waits until the other threads are at work.
+                let mut allocate =
+                    |sink: &mut dyn SparseSink<T>| room.take().map_or(Ok(()), |room| sink.allocate(room));
+                started
+                    .in_bands(threads, errand, &mut |band| allocate(sink).and_then(|()| sink.append(as_block(band))))?;
+                allocate(sink).map(|()| true)
+            }
+            None => {
+                // The count is known only at the end, so the bands wait in memory until then.
+                let (tally, mut bands) = (Tally::new(T::TYPE, limit), Vec::new());
+                let keep = &mut |band: Lines<T>| tally.add(band.values.len() as u64).map(|()| bands.push(band));
+                let read = started.in_bands(threads, errand, keep);
+                let Some(count) = tally.after(read)? else { return Ok(false) };
+                sink.allocate(count)?;
+                bands.into_iter().try_for_each(|band| sink.append(as_block(band))).map(|()| true)
+            }
+        };
+        fill().map_err(|error| self.blame(error))
     }
 
     /// The number of non-zeros, unless it is above `limit`.

@@ -1,26 +1,23 @@
 //! A matrix that is stored as CSR or CSC, in three datasets.
 
-use super::lines::{Lines, Picker, check_line_length};
+use super::bands::Bands;
+use super::lines::check_line_length;
 use super::pointers::Pointers;
-use crate::element::{Element, ElementType, with_element};
+use crate::element::{ElementType, with_element};
 use crate::error::{Result, error};
 use crate::matrix::decoding::widest;
 use crate::matrix::store::{DenseTarget, Store};
-use crate::object::{Dataset, Object};
-use crate::pipeline::{Picks, ReadOptions};
-use crate::storage::memory::reserve;
-
-/// How many entries are held at once by a read that goes band by band.
-pub(super) const BAND_ENTRIES: usize = 2 << 20;
+use crate::object::{Dataset, Layout, Object};
+use crate::pipeline::Picks;
 
 pub(in crate::matrix) struct SparseStore {
     object: Object,
     shape: [u64; 2],
     /// The axis whose indices are the lines: 0 for CSR.
     pub(super) major_axis: usize,
-    pointers: Pointers,
+    pub(super) pointers: Pointers,
     /// The indices and the values. MATLAB leaves both out of a matrix of zeros.
-    entries: Option<(Dataset, Dataset)>,
+    pub(super) entries: Option<(Dataset, Dataset)>,
 }
 
 impl SparseStore {
@@ -68,123 +65,28 @@ impl SparseStore {
         number.filter(|number| number.precision <= 64).map_or(ElementType::Float64, widest)
     }
 
-    /// How many entries these lines hold, zeros and repeats included.
-    pub(super) fn entries_in(&self, lines: &Picks, threads: usize) -> Result<u64> {
-        Ok(self.pointers.entries_of(lines, threads)?.0.len())
+    pub(super) fn line_length(&self) -> u64 {
+        self.shape[1 - self.major_axis]
     }
 
-    /// Where each of these lines would start if they were stored one after the other, and where the last would end.
-    pub(super) fn pointers_of(&self, lines: &Picks, threads: usize) -> Result<Vec<usize>> {
-        Ok(self.pointers.entries_of(lines, threads)?.1)
+    pub(super) fn takes_whole_lines(&self, picks: [&Picks; 2]) -> bool {
+        picks[1 - self.major_axis].as_range() == Some(0..self.line_length())
+    }
+
+    fn entry_arrays(&self) -> impl Iterator<Item = &Dataset> {
+        self.entries.iter().flat_map(|(indices, values)| [indices, values])
     }
 
     /// How many entries are decoded together.
     pub(super) fn entries_per_chunk(&self) -> u64 {
-        let arrays = self.entries.iter().flat_map(|(indices, values)| [indices, values]);
-        let filtered = arrays.filter(|array| !array.filters().is_empty());
+        let filtered = self.entry_arrays().filter(|array| !array.filters().is_empty());
         filtered.filter_map(|array| Some(array.chunk_shape()?.iter().product())).max().unwrap_or(1)
     }
 
-    pub(super) fn takes_whole_lines(&self, picks: [&Picks; 2]) -> bool {
-        picks[1 - self.major_axis].as_range() == Some(0..self.shape[1 - self.major_axis])
-    }
-
-    /// Gives the picked lines to `take` in order, in bands of about `band_entries` stored entries.
-    pub(super) fn read_bands<T: Element>(
-        &self,
-        picks: [&Picks; 2],
-        band_entries: usize,
-        options: &ReadOptions,
-        take: &mut dyn FnMut(Lines<T>) -> Result<()>,
-    ) -> Result<()> {
-        let (lines, cells) = (picks[self.major_axis], picks[1 - self.major_axis]);
-        check_line_length(cells.len())?;
-        let picker = (!self.takes_whole_lines(picks)).then(|| Picker::new(cells)).transpose()?;
-        let (positions, pointers) = self.pointers.entries_of(lines, options.threads)?;
-        // Lines out of order would have each band decode the same chunks again.
-        let band_entries = if lines.is_ascending() { band_entries } else { usize::MAX };
-        let (mut start, count, total) = (0, pointers.len() - 1, positions.len());
-        while start < count {
-            let first = pointers[start];
-            let end =
-                (pointers.partition_point(|&pointer| pointer - pointer.min(first) <= band_entries) - 1).max(start + 1);
-            let own = positions.slice(first as u64..pointers[end] as u64);
-            let options = options.for_step(first as u64, own.len(), total);
-            let mut own_pointers = Vec::new();
-            reserve(&mut own_pointers, (end + 1 - start) as u64)?;
-            own_pointers.extend(pointers[start..=end].iter().map(|pointer| pointer - first));
-            let band = match (self.read_band(own_pointers, &own, &options), &picker) {
-                // The fault may lie in a cell that is not picked.
-                (Err(error), Some(picker)) if error.is_in_content() => {
-                    let options = options.for_step(1, 0, 1);
-                    let (pointers, picked) = self.picked_entries(&pointers[start..=end], &own, picker, &options)?;
-                    self.read_band(pointers, &picked, &options)?
-                }
-                (band, _) => band?,
-            };
-            match &picker {
-                None => take(band)?,
-                Some(picker) => band.pick(picker, options.threads)?.into_iter().try_for_each(&mut *take)?,
-            }
-            start = end;
-        }
-        options.report(total, total)
-    }
-
-    /// Of the entries at `positions`, which `pointers` divide into lines, those that `picker` takes, and the pointers
-    /// into them. An entry whose index is out of range may belong to any cell, so it stays.
-    fn picked_entries(
-        &self,
-        pointers: &[usize],
-        positions: &Picks,
-        picker: &Picker,
-        options: &ReadOptions,
-    ) -> Result<(Vec<usize>, Picks)> {
-        let indices: Vec<u32> = match &self.entries {
-            Some((indices, _)) => indices.whole_numbers_at(positions, options)?,
-            None => Vec::new(),
-        };
-        let (mut picked, mut picked_pointers) = (Picks::default(), vec![0]);
-        reserve(&mut picked_pointers, pointers.len() as u64)?;
-        let mut entries = positions.indices().zip(indices);
-        for ends in pointers.windows(2) {
-            for (position, index) in entries.by_ref().take(ends[1] - ends[0]) {
-                if picker.takes(index) || u64::from(index) >= self.shape[1 - self.major_axis] {
-                    picked.push(position, 1, 1);
-                }
-            }
-            picked_pointers.push(picked.len() as usize);
-        }
-        Ok((picked_pointers, picked))
-    }
-
-    fn read_band<T: Element>(
-        &self,
-        pointers: Vec<usize>,
-        positions: &Picks,
-        options: &ReadOptions,
-    ) -> Result<Lines<T>> {
-        let Some((indices, values)) = &self.entries else { return Ok(Lines { pointers, ..Lines::empty() }) };
-        let count = positions.len();
-        let mut band = Lines {
-            pointers,
-            indices: indices.whole_numbers_at(positions, &options.for_step(0, count, 2 * count))?,
-            values: values.numbers_at(positions, &options.for_step(count, count, 2 * count))?,
-        };
-        let stored = values.number()?;
-        if band.needs_exact_sums(stored) {
-            band.add_exactly(stored, &values.bytes_at(positions)?, &options.rounding)?;
-        }
-        let (length, name) = (self.shape[1 - self.major_axis], ["columns", "rows"][self.major_axis]);
-        band.normalise(length, options.threads, |entry| {
-            let position = positions.slice(entry..entry + 1).indices().next().unwrap_or_default();
-            indices.blame(error!(
-                Corrupt,
-                "index {position} is {}, outside the {length} {name}",
-                indices.show_element(position)
-            ))
-        })?;
-        Ok(band)
+    /// Whether threads of the pool may each read a part of the arrays. A virtual dataset does not tell its chunks.
+    pub(super) fn allows_any_thread(&self) -> bool {
+        let mut arrays = self.entry_arrays().chain([&self.pointers.dataset]);
+        arrays.all(|array| array.container().medium.profile.allows_any_thread && array.layout() != Layout::Virtual)
     }
 }
 
@@ -214,13 +116,7 @@ impl Store for SparseStore {
 
     fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
         let strides = [target.strides[self.major_axis], target.strides[1 - self.major_axis]];
-        let (length, mut origin, mut non_zeros) = (picks[1 - self.major_axis].len(), target.origin, 0);
-        with_element!(target.kind, T => self.read_bands::<T>(picks, BAND_ENTRIES, target.options, &mut |band| {
-            band.spread(length, &DenseTarget { origin, strides, ..*target })?;
-            origin += band.count() as i64 * strides[0];
-            non_zeros += band.values.len() as u64;
-            Ok(())
-        }))?;
-        Ok(non_zeros)
+        let (bands, length) = (Bands::new(self, picks, target.options)?, picks[1 - self.major_axis].len());
+        with_element!(target.kind, T => bands.spread::<T>(length, &DenseTarget { strides, ..*target }))
     }
 }

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::{Dataset, zeroed_array};
+use super::Dataset;
 use crate::element::{Conversion, Element, Identity, Transform};
 use crate::error::Result;
 use crate::format::row_strides;
 use crate::object::Value;
 use crate::pipeline::{Axis, Memory, Picks, ReadOptions, Request};
-use crate::storage::memory::zeroed;
+use crate::storage::memory::{resize, zeroed};
 
 /// Converts to an unsigned integer, and gives its largest value for what does not fit. The caller's range check
 /// then finds the position, which a failed conversion could not tell.
@@ -39,37 +39,43 @@ impl Transform for Saturating {
 
 impl Dataset {
     pub(crate) fn numbers_at<T: Element>(&self, positions: &Picks, options: &ReadOptions) -> Result<Vec<T>> {
+        let mut numbers = Vec::new();
+        self.numbers_into(positions, &mut numbers, options).map(|()| numbers)
+    }
+
+    /// Replaces the content of `numbers`, and reuses its memory.
+    pub(crate) fn numbers_into<T: Element>(
+        &self,
+        positions: &Picks,
+        numbers: &mut Vec<T>,
+        options: &ReadOptions,
+    ) -> Result<()> {
         let conversion =
             Conversion::with_rounding(self.number()?, T::TYPE, &options.rounding).map_err(|error| self.blame(error))?;
-        let mut numbers = zeroed_array::<T, ndarray::Ix1>(&[positions.len()]).map_err(|error| self.blame(error))?;
-        let mut view = numbers.view_mut();
-        // SAFETY: a conversion to `T::TYPE` gives valid values of `T`, and the new array has no gaps.
-        self.read_flat(positions, &conversion, unsafe { Memory::of_view(&mut view, 1) }.0, options)?;
-        Ok(numbers.into_raw_vec_and_offset().0)
+        let is_zeroed = resize(numbers, positions.len()).map_err(|error| self.blame(error))?;
+        let mut view = ndarray::aview_mut1(numbers);
+        // SAFETY: a conversion to `T::TYPE` gives valid values of `T`, and a slice has no gaps.
+        self.read_flat(positions, &conversion, unsafe { Memory::of_view(&mut view, 1) }.0.zeroed(is_zeroed), options)
     }
 
     /// For indices and pointers: what is negative, fractional or too large becomes the largest value of `T`.
-    pub(crate) fn whole_numbers_at<T: Element + bytemuck::Pod + Into<u64>>(
+    pub(crate) fn whole_numbers_into<T: Element + bytemuck::Pod + Into<u64>>(
         &self,
         positions: &Picks,
+        numbers: &mut Vec<T>,
         options: &ReadOptions,
-    ) -> Result<Vec<T>> {
+    ) -> Result<()> {
         let conversion = Conversion::new(self.number()?, T::TYPE).map_err(|error| self.blame(error))?;
-        let mut numbers = zeroed(positions.len()).map_err(|error| self.blame(error))?;
-        self.read_flat(
-            positions,
-            &Saturating(conversion),
-            Memory::of_bytes(bytemuck::cast_slice_mut(&mut numbers), size_of::<T>()),
-            options,
-        )?;
-        Ok(numbers)
+        let is_zeroed = resize(numbers, positions.len()).map_err(|error| self.blame(error))?;
+        let memory = Memory::of_bytes(bytemuck::cast_slice_mut(numbers), size_of::<T>()).zeroed(is_zeroed);
+        self.read_flat(positions, &Saturating(conversion), memory, options)
     }
 
     /// The stored bytes.
     pub(crate) fn bytes_at(&self, positions: &Picks) -> Result<Vec<u8>> {
         let size = self.datatype().size();
         let mut bytes = zeroed(positions.len().saturating_mul(size as u64)).map_err(|error| self.blame(error))?;
-        self.read_flat(positions, &Identity(size), Memory::of_bytes(&mut bytes, size), &self.options)?;
+        self.read_flat(positions, &Identity(size), Memory::of_bytes(&mut bytes, size).zeroed(true), &self.options)?;
         Ok(bytes)
     }
 
@@ -100,12 +106,11 @@ impl Dataset {
         &self,
         positions: &Picks,
         transform: &dyn Transform,
-        zeros: Memory<'_>,
+        memory: Memory<'_>,
         options: &ReadOptions,
     ) -> Result<()> {
         let axes = &[Axis::new(self.shape().len(), positions, 1)];
-        self.run(&Request { axes, transform, destination: &zeros.zeroed(true), origin: 0, counts: None, options })
-            .map(drop)
+        self.run(&Request { axes, transform, destination: &memory, origin: 0, counts: None, options }).map(drop)
     }
 
     /// One number as text, for an error about it.

@@ -51,6 +51,11 @@ impl ReadOptions {
         Ok(())
     }
 
+    /// For a part of a read that one thread of the pool does, which must not report progress.
+    pub(crate) fn for_one_thread(&self) -> Self {
+        Self { threads: 1, progress: None, ..self.clone() }
+    }
+
     /// For one step of a larger read: its own progress counts as the part `done..done + share` of `total`.
     pub(crate) fn for_step(&self, done: u64, share: u64, total: u64) -> Self {
         let Some(progress) = self.progress.clone() else { return self.clone() };

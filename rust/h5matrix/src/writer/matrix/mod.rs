@@ -252,7 +252,7 @@ fn give_non_zeros<T: Element>(
     for top in (0..rows).step_by(height as usize) {
         let (band, collector) = (block.rows(top..rows.min(top + height)), Collector::<T>::new(cols));
         for_elements(&band, T::TYPE, threads, &|position, cells| collector.add(position, cells))?;
-        take(&collector.into_lines(band.shape()[0])?)?;
+        take(&collector.into_lines(band.shape()[0], threads)?)?;
     }
     Ok(())
 }

@@ -397,6 +397,14 @@ public final class H5Matrix {
         () -> Native.readLines(handle, byColumns, limit, reading.threads(), reading.listener()));
   }
 
+  Lines readLines(Handle cursor, long first, long rows, int limit) throws H5Exception {
+    return Reading.interruptibly(
+        this::failure,
+        () ->
+            Native.readBlockLines(
+                cursor, first, rows, limit, reading.threads(), reading.listener()));
+  }
+
   void writeTo(Handle writer, String path, WriteOptions options) throws H5Exception {
     Reading.interruptibly(
         this::failure,

@@ -71,8 +71,8 @@ public final class RowBlocks implements AutoCloseable {
   }
 
   /**
-   * Reads this block as compressed sparse rows. Nothing is kept for the next block, so take the
-   * blocks from {@link H5Matrix#csrBlocks}, or make them at least as tall as the file's chunks.
+   * Reads this block as compressed sparse rows. Rows that are shuffled, or lie across stored CSC,
+   * are read up to 512 MiB at a time, and kept off the heap for the next blocks.
    *
    * @return the non-zeros
    * @throws H5Exception as {@link H5Matrix#readCsr} does
@@ -80,12 +80,7 @@ public final class RowBlocks implements AutoCloseable {
   public CsrArray readCsr() throws H5Exception {
     cursor.requireOpen();
     requireBlock();
-    H5Matrix block = matrix.slice(firstRow, firstRow + rows, 0, matrix.cols());
-    try {
-      return block.readCsr();
-    } finally {
-      block.handle.close();
-    }
+    return SparseReader.readCsr(matrix, cursor, firstRow, rows);
   }
 
   private void requireBlock() {

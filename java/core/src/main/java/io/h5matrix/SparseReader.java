@@ -7,7 +7,14 @@ import java.util.Optional;
 final class SparseReader {
   private static final int ENTRY_BYTES = Integer.BYTES + Double.BYTES;
 
+  /** Gives null if there are more non-zeros than the limit. */
+  private interface NativeRead {
+    Lines run(boolean byColumns, int limit) throws H5Exception;
+  }
+
   private final H5Matrix matrix;
+  private final long rows;
+  private final NativeRead nativeRead;
 
   /** The most entries in an array, which tests lower. */
   private final int longestArray;
@@ -16,8 +23,21 @@ final class SparseReader {
   private DenseOrCsr kept;
 
   SparseReader(H5Matrix matrix, int longestArray) {
+    this(matrix, matrix.rows(), matrix::readLines, longestArray);
+  }
+
+  private SparseReader(H5Matrix matrix, long rows, NativeRead nativeRead, int longestArray) {
     this.matrix = matrix;
+    this.rows = rows;
+    this.nativeRead = nativeRead;
     this.longestArray = longestArray;
+  }
+
+  /** Reads one block of a pass. */
+  static CsrArray readCsr(H5Matrix matrix, Handle cursor, long first, long rows)
+      throws H5Exception {
+    NativeRead block = (byColumns, limit) -> matrix.readLines(cursor, first, rows, limit);
+    return new SparseReader(matrix, rows, block, DenseArray.LONGEST_ARRAY).readCsr();
   }
 
   CsrArray readCsr() throws H5Exception {
@@ -52,7 +72,6 @@ final class SparseReader {
   }
 
   private Lines read(boolean byColumns) throws H5Exception {
-    long rows = matrix.rows();
     long cols = matrix.cols();
     if (!(byColumns ? suitsInts(cols, rows) : suitsInts(rows, cols))) {
       throw matrix.failure(
@@ -85,7 +104,7 @@ final class SparseReader {
   /** Null if there are more non-zeros than the limit. */
   private Lines readUpTo(boolean byColumns, int limit) throws H5Exception {
     // The native library would fill pointers of its own before the heap refused ours.
-    long count = byColumns ? matrix.cols() : matrix.rows();
+    long count = byColumns ? matrix.cols() : rows;
     if (!Heap.holds(count, Integer.BYTES)) {
       throw Heap.isFull(matrix::failure, "read by row blocks");
     }
@@ -93,7 +112,7 @@ final class SparseReader {
         matrix::failure,
         "read by row blocks",
         () -> {
-          Lines lines = matrix.readLines(byColumns, limit);
+          Lines lines = nativeRead.run(byColumns, limit);
           return lines == null ? null : lines.trimmed();
         });
   }

@@ -108,6 +108,15 @@ class SparseTest {
         assertEquals(expected.get(row, col), csc.get(row, col));
       }
     }
+    try (RowBlocks blocks = matrix.rowBlocks(7)) {
+      while (blocks.next()) {
+        int first = (int) blocks.firstRow();
+        Cells block = expected.slice(first, first + (int) blocks.rows(), 0, expected.cols());
+        CsrArray rows = blocks.readCsr();
+        expectLines(block, rows.pointers(), rows.indices(), rows.values());
+        Expect.matrix(block, blocks.readDense());
+      }
+    }
   }
 
   private static Cells rowsOf(Cells source, long[] rows) {
