@@ -15,8 +15,9 @@ pub(super) struct Schedule {
     /// Unit `i` belongs to window `i % windows`. Some are empty.
     units: Vec<Unit>,
     pub windows: usize,
-    /// The rows of the largest window.
+    /// The most rows in a window, and the most bytes.
     pub most_rows: u64,
+    pub most_bytes: u64,
     seed: u64,
 }
 
@@ -40,9 +41,11 @@ impl Schedule {
         units.resize(padded, Unit::default());
         let mut random = Random::new(options.seed, 0);
         units.chunks_mut(windows).for_each(|round| random.shuffle(round));
-        let schedule = Self { order, units, windows, most_rows: 0, seed: options.seed };
-        let rows_in = |window| schedule.units_of(window).map(|unit| unit.positions.end - unit.positions.start).sum();
-        Ok(Self { most_rows: (0..windows).map(rows_in).max().unwrap_or(0), ..schedule })
+        let most = |size: fn(&Unit) -> u64| {
+            (0..windows).map(|window| units.iter().skip(window).step_by(windows).map(size).sum()).max().unwrap_or(0)
+        };
+        let (most_rows, most_bytes) = (most(|unit| unit.positions.end - unit.positions.start), most(|unit| unit.bytes));
+        Ok(Self { order, units, windows, most_rows, most_bytes, seed: options.seed })
     }
 
     fn units_of(&self, window: usize) -> impl Iterator<Item = &Unit> {

@@ -17,7 +17,7 @@ const FEWEST_UNITS: u64 = 4;
 /// A vast matrix has larger units, so that the list of them stays short.
 const MOST_UNITS_IN_ALL: u64 = 1 << 16;
 /// Sparse rows do not end at the edges of chunks, so a unit decodes about one more than the chunks that it fills.
-const SPARSE_CHUNKS_IN_A_UNIT: u64 = 6;
+const SPARSE_CHUNKS_IN_A_UNIT: u64 = 4;
 /// Where rows are stored as columns, fewer than this would make every request to the file tiny.
 const TRANSPOSED_ROWS: u64 = 512;
 /// The rows whose entries are counted at a time.
@@ -25,7 +25,7 @@ const COUNTED_ROWS: u64 = 1 << 16;
 
 /// The type of the values is not known yet, so each counts as a double unless the storage says otherwise.
 const VALUE_BYTES: u64 = 8;
-const ENTRY_BYTES: u64 = 4 + VALUE_BYTES;
+pub(super) const ENTRY_BYTES: u64 = 4 + VALUE_BYTES;
 const POINTER_BYTES: u64 = 8;
 /// A row's share of the shuffled list, which takes 8 bytes for a row and exists for one of the two windows.
 const SHUFFLED_ROW_BYTES: u64 = 4;

@@ -4,10 +4,11 @@ use std::any::Any;
 
 use super::ahead::Ahead;
 use super::schedule::Schedule;
+use super::units::ENTRY_BYTES;
 use crate::element::{Conversion, Element, ElementType, Transform, count_non_zeros, with_element};
 use crate::error::Result;
 use crate::matrix::Matrix;
-use crate::matrix::sparse::Lines;
+use crate::matrix::sparse::{Buffers, Lines};
 use crate::matrix::store::DenseTarget;
 use crate::pipeline::parallel::thread_count;
 use crate::pipeline::{Memory, Order, Port, ReadOptions, put_rectangle};
@@ -16,40 +17,48 @@ use crate::storage::memory::{Scratch, zeroed};
 /// How many cells of a batch are converted and delivered together.
 const TILE_CELLS: usize = 8 << 10;
 
-/// A window is dense or sparse as the storage is, whatever form the batches have.
+/// A window is dense or sparse as the storage is, whatever form the batches have. Later windows reuse its memory.
 pub(super) struct Window {
     kind: ElementType,
     cols: usize,
-    /// The cells of a dense window, in words so that they are aligned. Later windows reuse the buffer.
+    /// The cells of a dense window, in words so that they are aligned.
     words: Vec<u64>,
-    /// The [`Lines`] of a sparse window.
+    /// The [`Buffers`] of a sparse window.
     lines: Option<Box<dyn Any + Send>>,
 }
 
 impl Window {
-    fn read(rows: &Matrix, kind: ElementType, most_rows: u64, mut words: Vec<u64>) -> Result<Self> {
-        let cols = rows.cols() as usize;
-        if rows.is_sparse() {
-            let lines: Box<dyn Any + Send> = with_element!(kind, T => Box::new(rows.read_csr::<T>()?.lines));
-            return Ok(Self { kind, cols, words, lines: Some(lines) });
+    fn empty(kind: ElementType, matrix: &Matrix) -> Self {
+        let lines = || with_element!(kind, T => Box::<Buffers<T>>::default() as Box<dyn Any + Send>);
+        Self { kind, cols: matrix.cols() as usize, words: Vec::new(), lines: matrix.is_sparse().then(lines) }
+    }
+
+    /// `most_values` is the number of cells or entries in the largest window of the epoch.
+    fn read(&mut self, rows: &Matrix, most_values: u64) -> Result<()> {
+        let kind = self.kind;
+        if let Some(lines) = &mut self.lines {
+            return with_element!(kind, T => {
+                lines.downcast_mut::<Buffers<T>>().expect("lines of this type").read_rows(rows, most_values)
+            });
         }
-        if words.is_empty() {
-            words = zeroed((most_rows * rows.cols() * kind.size() as u64).div_ceil(8))?;
+        if self.words.is_empty() {
+            self.words = zeroed((most_values * kind.size() as u64).div_ceil(8))?;
         }
         rows.read_dense(&DenseTarget {
             kind,
-            destination: &Memory::of_bytes(bytemuck::cast_slice_mut(&mut words), kind.size()),
+            destination: &Memory::of_bytes(bytemuck::cast_slice_mut(&mut self.words), kind.size()),
             origin: 0,
             strides: rows.strides(Order::Rows)?,
             counts_non_zeros: false,
             options: &rows.options,
         })?;
-        Ok(Self { kind, cols, words, lines: None })
+        Ok(())
     }
 
     /// Appends rows of a sparse window that was read as `T`.
     pub(super) fn append_to<T: Element>(&self, slots: &[usize], batch: &mut Lines<T>) -> Result<()> {
-        let lines: &Lines<T> = self.lines.as_ref().and_then(|lines| lines.downcast_ref()).expect("lines of this type");
+        let lines = self.lines.as_ref().and_then(|lines| lines.downcast_ref::<Buffers<T>>());
+        let lines = lines.expect("lines of this type").rows();
         batch.make_room(slots.len(), slots.iter().map(|&slot| lines.line(slot).0.len()).sum())?;
         for (indices, values) in slots.iter().map(|&slot| lines.line(slot)) {
             batch.indices.extend_from_slice(indices);
@@ -97,20 +106,20 @@ pub(super) struct Windows {
     pub kind: ElementType,
     held: Vec<(usize, Window)>,
     ahead: Option<(usize, Ahead<Window>)>,
-    spare_words: Vec<u64>,
+    spare: Option<Window>,
     most_threads: usize,
 }
 
 impl Windows {
     pub(super) fn new(kind: ElementType, most_threads: usize) -> Self {
-        Self { kind, held: Vec::new(), ahead: None, spare_words: Vec::new(), most_threads }
+        Self { kind, held: Vec::new(), ahead: None, spare: None, most_threads }
     }
 
     /// Gives the window with this `number` for a batch that starts in the window `first`, and starts to read the next
     /// if there is room for it. A batch can be read twice, so one that spans two windows keeps both.
     pub(super) fn get(&mut self, number: usize, first: usize, schedule: &Schedule, matrix: &Matrix) -> Result<&Window> {
         for (_, window) in self.held.extract_if(.., |(held, _)| *held < first || held.abs_diff(number) > 1) {
-            self.spare_words = window.words;
+            self.spare = Some(window);
         }
         let limit = matrix.options.threads;
         if self.held.iter().all(|(held, _)| *held != number) {
@@ -142,8 +151,12 @@ impl Windows {
     ) -> Result<impl FnOnce(ReadOptions) -> Result<Window> + use<>> {
         // The reader may outlive the call, and must not keep its progress callback.
         let rows = schedule.rows_of(number, matrix)?.with_options(ReadOptions::default());
-        let (kind, most_rows, words) = (self.kind, schedule.most_rows, std::mem::take(&mut self.spare_words));
-        Ok(move |options| Window::read(&rows.with_options(options), kind, most_rows, words))
+        let mut window = self.spare.take().unwrap_or_else(|| Window::empty(self.kind, matrix));
+        let most_values = match matrix.is_sparse() {
+            true => schedule.most_bytes / ENTRY_BYTES,
+            false => schedule.most_rows * matrix.cols(),
+        };
+        Ok(move |options| window.read(&rows.with_options(options), most_values).map(|()| window))
     }
 }
 

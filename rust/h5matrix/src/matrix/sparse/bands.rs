@@ -14,9 +14,10 @@ use super::pointers::Edge;
 use super::stored::SparseStore;
 use crate::element::Element;
 use crate::error::{Error, Result, error};
+use crate::matrix::Matrix;
 use crate::object::Dataset;
 use crate::pipeline::parallel::{self, lock};
-use crate::pipeline::{Picks, ReadOptions};
+use crate::pipeline::{Order, Picks, ReadOptions};
 use crate::storage::memory::{HUGE_PAGE, spare_room};
 
 /// The size of a band that threads share, and of the small ones that are held at once. A line counts as an entry.
@@ -53,7 +54,7 @@ pub(super) struct Bands<'a> {
 }
 
 /// One thread's buffers.
-pub(super) struct Buffers<T> {
+pub(in crate::matrix) struct Buffers<T> {
     all: Lines<T>,
     hits: Hits,
     picked: Lines<T>,
@@ -62,6 +63,26 @@ pub(super) struct Buffers<T> {
 impl<T: Element> Default for Buffers<T> {
     fn default() -> Self {
         Self { all: Lines::empty(), hits: Hits::default(), picked: Lines::empty() }
+    }
+}
+
+impl<T: Element> Buffers<T> {
+    /// Reads all rows of sparse storage as one band. Reads that follow each other allocate only once, if none has more
+    /// than `most_entries`. The allocator would keep much of what they freed.
+    pub(in crate::matrix) fn read_rows(&mut self, matrix: &Matrix, most_entries: u64) -> Result<()> {
+        let Some(store) = matrix.store.as_sparse().filter(|_| !matrix.lies_across()) else {
+            self.all = Lines::empty();
+            return matrix.read_lines(Order::Rows).map(|lines| self.all = lines);
+        };
+        if self.all.values.capacity() == 0 {
+            self.all = Lines::zeroed(0, most_entries)?;
+        }
+        Bands::one(store, matrix.store_picks(), &matrix.options)?.read(0, self).map(drop)
+    }
+
+    /// The result of [`Buffers::read_rows`], for a matrix that has rows.
+    pub(in crate::matrix) fn rows(&self) -> &Lines<T> {
+        if self.picked.count() > 0 { &self.picked } else { &self.all }
     }
 }
 

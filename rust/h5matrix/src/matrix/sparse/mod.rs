@@ -22,6 +22,7 @@ mod transpose;
 
 pub use arrays::{CscArray, CsrArray};
 pub use automatic::{AutoTarget, DenseOrCsr};
+pub(super) use bands::Buffers;
 pub(super) use cursor::SparseCursor;
 pub(crate) use from_dense::Collector;
 pub(crate) use lines::{Lines, check_line_length};

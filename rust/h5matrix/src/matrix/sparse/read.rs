@@ -104,7 +104,7 @@ impl Matrix {
         self.store.as_sparse().filter(|_| kind.size() < 8).map_or(kind, |store| store.sum_type())
     }
 
-    fn store_picks(&self) -> [&Picks; 2] {
+    pub(super) fn store_picks(&self) -> [&Picks; 2] {
         self.in_store_order([&*self.picks[0], &*self.picks[1]])
     }
 
