@@ -10,6 +10,7 @@ import os
 import runpy
 import signal
 import sys
+from pathlib import Path
 
 import h5py  # noqa: F401  (imported once, for all scripts)
 import hdf5plugin  # noqa: F401
@@ -20,11 +21,15 @@ PATIENCE_SECONDS = 300
 
 def serve() -> list[str] | None:
     """Returns a request in each forked process, and None in the server once its input ends."""
-    # Collecting the modules at each exit would copy all their pages.
-    gc.freeze()
     while line := sys.stdin.readline():
+        request = line.rstrip("\n").split("\t")
+        # It takes a second to import, with pandas and SciPy, so it waits for the first script that names it.
+        if b"anndata" in Path(request[1]).read_bytes():
+            import anndata  # noqa: F401
+        # Collecting the modules at each exit would copy all their pages.
+        gc.freeze()
         if not (child := os.fork()):
-            return line.rstrip("\n").split("\t")
+            return request
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
     return None
 

@@ -50,6 +50,9 @@ def as_json(file, value):
 def elements(file, shape, values):
     if shape is None:
         return {"shape": None, "values": []}
+    # Going through a million plain numbers one by one would take seconds.
+    if shape and values.shape == shape and values.dtype.kind in "iu":
+        return {"shape": list(shape), "values": values.ravel().tolist()}
     return {
         "shape": list(shape),
         "values": [as_json(file, values[index] if shape else values) for index in np.ndindex(shape)],

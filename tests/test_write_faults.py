@@ -61,8 +61,9 @@ def test_each_write_goes_wrong_in_turn(out, faulty, tmp_path, kind, groups, faul
                 allowed = [new if "the change is made" in str(error) else old]
         if allowed == [new] and path.read_bytes() == complete and call > 16:
             break
-        outcomes.append(snapshot(path) == new)
-        assert snapshot(path) in allowed, call
+        found = snapshot(path)
+        outcomes.append(found == new)
+        assert found in allowed, call
         if fault == "fail" and call < 5:
             assert path.read_bytes() == original
         if fault in ("fail", "full"):
