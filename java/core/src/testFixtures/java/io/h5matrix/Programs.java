@@ -22,10 +22,21 @@ public final class Programs {
   public static final String JAVA =
       Path.of(System.getProperty("java.home"), "bin", "java").toString();
 
+  /** The options, with spaces between them, that save a short-lived JVM the most time. */
+  public static final String QUICK_JVM = System.getProperty("test.quickJvm");
+
   /** Only tells a hang from slowness. */
   private static final int PATIENCE_SECONDS = 300;
 
   private Programs() {}
+
+  /** The command for a JVM with {@link #QUICK_JVM}. More arguments can be added to it. */
+  public static List<String> quickJava(String... arguments) {
+    List<String> command = new ArrayList<>(List.of(JAVA));
+    command.addAll(List.of(QUICK_JVM.split(" ")));
+    command.addAll(List.of(arguments));
+    return command;
+  }
 
   /** Fails unless the program ends, and with success; gives its output. */
   public static String run(List<String> command) throws IOException {

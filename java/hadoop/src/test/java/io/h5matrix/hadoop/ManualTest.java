@@ -71,7 +71,7 @@ class ManualTest {
     Files.writeString(folder.resolve("Manual.java"), program + "}}");
     var java =
         new ProcessBuilder(
-            Programs.JAVA, "-cp", System.getProperty("java.class.path"), "Manual.java");
+            Programs.quickJava("-cp", System.getProperty("java.class.path"), "Manual.java"));
     String output = Programs.run(java.directory(folder.toFile()));
     assertEquals(examples.size(), output.lines().filter("finished"::equals).count(), output);
   }

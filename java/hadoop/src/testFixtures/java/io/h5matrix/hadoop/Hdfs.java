@@ -28,14 +28,16 @@ public final class Hdfs {
     Path log = folder.resolve("hdfs.log");
     server =
         new ProcessBuilder(
-                Programs.JAVA,
-                "-Xmx512m",
-                "-XX:TieredStopAtLevel=1",
-                "--add-opens=java.base/java.lang=ALL-UNNAMED",
-                "-cp",
-                System.getProperty("test.hdfs"),
-                "io.h5matrix.hadoop.MiniHdfs",
-                folder.resolve("storage").toString())
+                Programs.quickJava(
+                    "-Xmx512m",
+                    // None of the code under test runs in this JVM.
+                    "-XX:+UnlockDiagnosticVMOptions",
+                    "-XX:-BytecodeVerificationRemote",
+                    "--add-opens=java.base/java.lang=ALL-UNNAMED",
+                    "-cp",
+                    System.getProperty("test.hdfs"),
+                    "io.h5matrix.hadoop.MiniHdfs",
+                    folder.resolve("storage").toString()))
             .directory(folder.toFile())
             .redirectError(log.toFile())
             .start();

@@ -24,20 +24,19 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Jobs under spark-submit, which get the jar by {@code --jars} alone and have no SystemDS. */
 class SubmitTest {
-  private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
-
   @TempDir Path folder;
 
   private String submit(List<String> settings, String... arguments) throws IOException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getenv("SPARK_HOME"), "bin", "spark-submit").toString());
     command.addAll(List.of("--jars", System.getProperty("test.bundle")));
-    command.addAll(List.of("--driver-java-options", QUICK_START));
     Stream.concat(Stream.of("spark.ui.enabled=false", "spark.log.level=WARN"), settings.stream())
         .forEach(setting -> command.addAll(List.of("--conf", setting)));
     command.addAll(List.of(arguments));
     var process = new ProcessBuilder(command).directory(folder.toFile());
     process.environment().put("PYSPARK_PYTHON", System.getenv("H5MATRIX_PYTHON"));
+    // The launcher, the driver and the executors all inherit this.
+    process.environment().put("JAVA_TOOL_OPTIONS", Programs.QUICK_JVM);
     return Programs.run(process);
   }
 
@@ -50,7 +49,6 @@ class SubmitTest {
     List<String> settings =
         List.of(
             "spark.master=local-cluster[2,1,1024]",
-            "spark.executor.extraJavaOptions=" + QUICK_START,
             "spark.sql.files.maxPartitionBytes=400000",
             "spark.hadoop.dfs.blocksize=65536",
             "spark.hadoop.dfs.replication=1",

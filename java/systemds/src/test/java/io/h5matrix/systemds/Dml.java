@@ -5,7 +5,6 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 
 /** Runs SystemDS in a JVM of its own. A script that fails still exits 0, so check what it made. */
@@ -33,13 +32,7 @@ record Dml(Path folder, List<String> options) {
 
   String run(String script, String... arguments) throws IOException {
     Path file = Files.writeString(Files.createTempFile(folder, "script", ".dml"), script);
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                Programs.JAVA,
-                "-Xmx1g",
-                "-XX:TieredStopAtLevel=1",
-                "--add-modules=jdk.incubator.vector"));
+    List<String> command = Programs.quickJava("-Xmx1g", "--add-modules=jdk.incubator.vector");
     command.addAll(options);
     command.addAll(
         List.of("org.apache.sysds.api.DMLScript", "-f", file.toString(), "-exec", "singlenode"));

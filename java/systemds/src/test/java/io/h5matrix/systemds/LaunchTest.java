@@ -90,7 +90,7 @@ class LaunchTest {
         new ProcessBuilder(System.getenv("H5MATRIX_PYTHON"), "-B", "-c", program)
             .directory(folder.toFile());
     python.environment().put("PYTHONPATH", Dml.HOME.getParent().toString());
-    python.environment().put("JAVA_TOOL_OPTIONS", Dml.AGENT);
+    python.environment().put("JAVA_TOOL_OPTIONS", Programs.QUICK_JVM + " " + Dml.AGENT);
     python
         .environment()
         .merge(
