@@ -218,3 +218,13 @@ def test_a_dump_ends_anywhere_in_narrow_chunks(h5matrix, tmp_path, limit):
     with h5py.File(tmp_path / "x.h5", "w") as file:
         file.create_dataset("x", data=np.arange(105_000).reshape(5, 7, 3000), chunks=(5, 4, 1))
     assert dumped(h5matrix, tmp_path / "x.h5", "--limit", limit)["/x"] == list(range(limit))
+
+
+def test_long_doubles_are_rounded_as_numpy_rounds_them(h5matrix, tmp_path):
+    random = np.random.default_rng(1)
+    values = np.ldexp(random.standard_normal(5000).astype(np.longdouble) / 3, random.integers(-1000, 1000, 5000))
+    values[:6] = [0, -0.0, np.inf, -np.inf, np.nan, np.longdouble(5e-324) * 1.5]
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file["x"] = values.reshape(-1, 5)
+    h5matrix("export", tmp_path / "in.h5", "x", tmp_path / "out.npy")
+    assert np.load(tmp_path / "out.npy").tobytes() == values.astype("f8").tobytes()

@@ -3,6 +3,7 @@
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
 use super::kernels::{Kernel, kernel};
+use super::long_double::{Loss, Narrow, narrow_for};
 use super::transform::STACK_BYTES;
 use super::{
     ByteOrder, ElementType, Exact, FloatLayout, NumberEncoding, NumberLayout, Rounding, Transform, swap_bytes,
@@ -24,6 +25,8 @@ enum Route {
     Swapped(Kernel),
     /// Through `f32`, which holds both kinds of 16-bit float.
     Widened(fn(&[u16], &mut [f32]), Kernel),
+    /// Long doubles, through `f64`.
+    Narrowed(Narrow, Kernel),
     Exact,
 }
 
@@ -44,7 +47,8 @@ impl Conversion {
                 |bits, out| bits.reinterpret_cast::<half::bf16>().convert_to_f32_slice(out),
                 kernel(ElementType::Float32, to),
             ),
-            None => Route::Exact,
+            None => narrow_for(&from)
+                .map_or(Route::Exact, |narrow| Route::Narrowed(narrow, kernel(ElementType::Float64, to))),
         };
         Ok(Self { from, to, route, rounding: Rounding::Allowed })
     }
@@ -67,6 +71,19 @@ impl Conversion {
             }
             step(batch, out)
         })
+    }
+
+    /// A rare value sends only its own batch along the exact route.
+    fn narrowed(&self, narrow: Narrow, kernel: Kernel, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        const BATCH: usize = 256;
+        let (mut doubles, loss) = ([0.0; BATCH], Loss::on_the_way_to(self.to));
+        for (stored, out) in stored.chunks(BATCH * self.from.size).zip(out.chunks_mut(BATCH * self.to.size())) {
+            let doubles = &mut doubles[..stored.len() / self.from.size];
+            if !(narrow(stored, loss, doubles) && kernel(bytemuck::cast_slice(doubles), out)) {
+                self.exactly(stored, out)?;
+            }
+        }
+        Ok(())
     }
 
     fn exactly(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
@@ -111,6 +128,7 @@ impl Transform for Conversion {
                     kernel(bytemuck::cast_slice(&floats[..batch.len()]), out)
                 })
             }
+            Route::Narrowed(narrow, kernel) => return self.narrowed(narrow, kernel, stored, out),
             Route::Exact => false,
         };
         // A kernel knows only that some value did not fit; the exact route names it.
@@ -123,6 +141,7 @@ mod tests {
     use rand::{Rng, SeedableRng, rngs::SmallRng};
 
     use super::*;
+    use crate::element::long_double::{QUADRUPLE, X86};
     use crate::element::{Element, count_non_zeros};
 
     fn number(size: usize, order: ByteOrder, precision: u16, encoding: NumberEncoding) -> NumberLayout {
@@ -184,6 +203,44 @@ mod tests {
     }
 
     #[test]
+    fn long_doubles_agree_with_the_exact_route() {
+        let mut rng = SmallRng::seed_from_u64(1);
+        let layouts = [(X86, 12, ByteOrder::Little), (X86, 16, ByteOrder::Little)]
+            .into_iter()
+            .chain([ByteOrder::Little, ByteOrder::Big].map(|order| (QUADRUPLE, 16, order)));
+        for (float, size, order) in layouts {
+            let from = number(size, order, u16::from(float.sign_at) + 1, NumberEncoding::Float(float));
+            let (narrow, bits) = (narrow_for(&from).unwrap(), u32::from(float.mantissa_bits));
+            let mut fast_count = 0;
+            for _ in 0..6000 {
+                // Near the limits of each type, with mantissas that lie on a tie or next to one.
+                let near = [-16383, -1074, -1022, -149, -126, 0, 0, 7, 31, 52, 63, 127, 1023, 16384];
+                let exponent =
+                    (16383 + near[rng.random_range(0..near.len())] + rng.random_range(-1..=1)).clamp(0, 0x7FFF);
+                let kept = [0, 1, 8, 24, 25, 53, 54, bits][rng.random_range(0..8)];
+                let mut mantissa = [rng.random::<u128>(), u128::MAX][rng.random_range(0..2)] >> (128 - bits);
+                mantissa = (mantissa >> (bits - kept) << (bits - kept)) ^ u128::from(rng.random_bool(0.2));
+                mantissa |= u128::from(float == X86 && exponent > 0 && rng.random_bool(0.95)) << 63;
+                let sign_and_padding = rng.random::<u128>() << float.sign_at;
+                let mut stored =
+                    (sign_and_padding | (exponent as u128) << bits | mantissa).to_le_bytes()[..size].to_vec();
+                if order == ByteOrder::Big {
+                    stored.reverse();
+                }
+                fast_count += usize::from(narrow(&stored, Loss::RoundedToNearest, &mut [0.0]));
+                for to in [ElementType::Float64, ElementType::Float32, ElementType::Int64, ElementType::UInt8] {
+                    let conversion = Conversion::new(from, to).unwrap();
+                    let (mut fast, mut slow) = (vec![0; 9 * to.size()], vec![0; to.size()]);
+                    let fits = conversion.exactly(&stored, &mut slow).is_ok();
+                    assert_eq!(conversion.apply(&stored.repeat(9), &mut fast).is_ok(), fits, "{stored:x?} to {to}");
+                    assert!(!fits || fast == slow.repeat(9), "{stored:x?} to {to}");
+                }
+            }
+            assert!(fast_count > 4000, "only {fast_count} values took the fast route");
+        }
+    }
+
+    #[test]
     fn misfits_name_the_value() {
         let double = ElementType::Float64.number();
         let message = |value: f64| convert::<i32>(double, &value.to_ne_bytes()).unwrap_err().to_string();
@@ -203,10 +260,9 @@ mod tests {
         let wide = number(16, ByteOrder::Little, 128, NumberEncoding::Unsigned);
         assert_eq!(convert::<f64>(wide, &[0xFF; 16]).unwrap(), 2f64.powi(128));
 
-        let x87 = FloatLayout { implied_one: false, ..FloatLayout::ieee(15, 64) };
         let extended = |mantissa: u64, exponent: u16| {
             let bytes = [&mantissa.to_le_bytes()[..], &exponent.to_le_bytes(), &[0xEE; 6]].concat();
-            convert::<f64>(number(16, ByteOrder::Little, 80, NumberEncoding::Float(x87)), &bytes).ok()
+            convert::<f64>(number(16, ByteOrder::Little, 80, NumberEncoding::Float(X86)), &bytes).ok()
         };
         assert_eq!(extended(0xC000_0000_0000_0000, 0xC000), Some(-3.0));
         assert_eq!(extended(0x8000_0000_0000_0400, 0x3FFF), Some(1.0), "a tie goes to even");

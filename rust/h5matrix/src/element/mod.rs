@@ -8,6 +8,7 @@ mod conversion;
 mod exact;
 mod kernels;
 mod kind;
+mod long_double;
 mod number;
 mod rounding;
 mod transform;
