@@ -1,11 +1,11 @@
-//! One column of one band of rows, as bytes, and the way back to its doubles.
+//! One line of a strip, as bytes, and the way back to its doubles.
 //!
 //! A block of zeros has no bytes. Any other has these, unaligned and little-endian:
 //!
 //! | part | content |
 //! |---|---|
 //! | tag | one byte: the [`Form`], [`SPARSE`] and [`HAS_NAN`] |
-//! | rows | if sparse: the count of values, then the row of each, as indices |
+//! | places | if sparse: the count of values, then the place of each, as indices |
 //! | parameters | those of the form |
 //! | codes | one for each value |
 //! | patches | to the end: the indices of the values that their codes get wrong, then those values |
@@ -63,9 +63,11 @@ impl Form {
     }
 }
 
-/// The bytes of an index in a block of this height.
-pub(super) fn index_size(height: usize) -> usize {
-    if height < 65_535 { 2 } else { 4 }
+pub(super) const LONGEST_SHORT_LINE: u64 = 65_534;
+
+/// The bytes of an index in a block of this length.
+pub(super) fn index_size(length: usize) -> usize {
+    if length as u64 <= LONGEST_SHORT_LINE { 2 } else { 4 }
 }
 
 /// An unsigned number of up to four bytes.
@@ -111,12 +113,27 @@ pub(super) enum Indices<'a> {
 }
 
 impl<'a> Indices<'a> {
-    fn new(bytes: &'a [u8], size: usize) -> Self {
+    pub(super) fn new(bytes: &'a [u8], size: usize) -> Self {
         if size == 2 { Self::Short(bytes.as_chunks().0) } else { Self::Long(bytes.as_chunks().0) }
     }
 
+    #[inline(always)]
+    pub(super) fn get(self, number: usize) -> usize {
+        match self {
+            Self::Short(indices) => widen(indices[number]) as usize,
+            Self::Long(indices) => widen(indices[number]) as usize,
+        }
+    }
+
+    pub(super) fn part(self, numbers: Range<usize>) -> Self {
+        match self {
+            Self::Short(indices) => Self::Short(&indices[numbers]),
+            Self::Long(indices) => Self::Long(&indices[numbers]),
+        }
+    }
+
     /// Which of them lie in `range`.
-    fn within(self, range: Range<usize>) -> Range<usize> {
+    pub(super) fn within(self, range: Range<usize>) -> Range<usize> {
         let before = |end: usize| match self {
             Self::Short(indices) => indices.partition_point(|&index| (widen(index) as usize) < end),
             Self::Long(indices) => indices.partition_point(|&index| (widen(index) as usize) < end),
@@ -126,10 +143,10 @@ impl<'a> Indices<'a> {
 
     /// Calls `each` with the indices from the `first` on, and the item that goes with each.
     #[inline(always)]
-    pub(super) fn pair<T: Copy>(self, first: usize, items: &[T], mut each: impl FnMut(usize, T)) {
+    pub(super) fn pair<T>(self, first: usize, items: impl IntoIterator<Item = T>, mut each: impl FnMut(usize, T)) {
         match self {
-            Self::Short(all) => all[first..].iter().zip(items).for_each(|(&at, &item)| each(widen(at) as usize, item)),
-            Self::Long(all) => all[first..].iter().zip(items).for_each(|(&at, &item)| each(widen(at) as usize, item)),
+            Self::Short(all) => all[first..].iter().zip(items).for_each(|(&at, item)| each(widen(at) as usize, item)),
+            Self::Long(all) => all[first..].iter().zip(items).for_each(|(&at, item)| each(widen(at) as usize, item)),
         }
     }
 }
@@ -137,8 +154,8 @@ impl<'a> Indices<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct PackedBlock<'a> {
     pub form: Form,
-    /// The rows of the values, if the block is sparse. The others hold zero.
-    pub rows: Option<Indices<'a>>,
+    /// The places of the values, if the block is sparse. The other cells hold zero.
+    pub places: Option<Indices<'a>>,
     /// The count of values.
     pub count: usize,
     pub scale: Scale,
@@ -152,9 +169,9 @@ pub(super) struct PackedBlock<'a> {
 impl<'a> PackedBlock<'a> {
     /// The bytes come from our own encoder, never from a file.
     #[inline]
-    pub(super) fn new(bytes: &'a [u8], height: usize) -> Self {
+    pub(super) fn new(bytes: &'a [u8], cells: usize) -> Self {
         const ZEROS: &[u8] = &[Form::Ones as u8 | SPARSE, 0, 0, 0, 0];
-        let size = index_size(height);
+        let size = index_size(cells);
         let mut rest = if bytes.is_empty() { &ZEROS[..1 + size] } else { bytes };
         let mut take = |length: usize| rest.split_off(..length).expect("the block is whole");
         let number = |bytes: &[u8]| bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte));
@@ -162,8 +179,8 @@ impl<'a> PackedBlock<'a> {
 
         let tag = take(1)[0];
         let form = Form::ALL[usize::from(tag & !(SPARSE | HAS_NAN))];
-        let count = if tag & SPARSE == 0 { height } else { number(take(size)) };
-        let rows = (tag & SPARSE != 0).then(|| Indices::new(take(count * size), size));
+        let count = if tag & SPARSE == 0 { cells } else { number(take(size)) };
+        let places = (tag & SPARSE != 0).then(|| Indices::new(take(count * size), size));
         let mut scale = Scale::default();
         let entries = match form {
             Form::Ones | Form::Singles | Form::Doubles => 0,
@@ -179,12 +196,19 @@ impl<'a> PackedBlock<'a> {
         let (entries, codes) = (take(8 * entries).as_chunks().0, take(form.code_bytes(count)));
         let (patched, patches) = rest.split_at(rest.len() / (size + 8) * size);
         let (patched, patches) = (Indices::new(patched, size), patches.as_chunks().0);
-        Self { form, rows, count, scale, entries, codes, patched, patches }
+        Self { form, places, count, scale, entries, codes, patched, patches }
     }
 
-    /// Whether [`PackedBlock::feed`] gives the block's rows, all of them and all right.
+    pub(super) fn of_doubles(codes: &'a [u8]) -> Self {
+        let (form, count, patched) = (Form::Doubles, codes.len() / 8, Indices::Short(&[]));
+        Self { form, places: None, count, scale: Scale::default(), entries: &[], codes, patched, patches: &[] }
+    }
+
+    /// Whether [`PackedBlock::feed`] gives the block's cells, all of them and all right.
     pub(super) fn is_plain(&self) -> bool {
-        self.rows.is_none() && self.patches.is_empty() && !matches!(self.form, Form::Ones | Form::Constant | Form::Bits)
+        self.places.is_none()
+            && self.patches.is_empty()
+            && !matches!(self.form, Form::Ones | Form::Constant | Form::Bits)
     }
 
     /// Hands over a range of the codes, which must be of whole bytes. Patches are left out.
@@ -220,7 +244,7 @@ impl<'a> PackedBlock<'a> {
         }
     }
 
-    /// Fills `out` with the values from the `first` on. They are those of the rows unless the block is sparse.
+    /// Fills `out` with the values from the `first` on. They are those of the cells unless the block is sparse.
     pub(super) fn decode_values(&self, first: usize, precision: Precision, out: &mut [f64]) {
         let range = first..first + out.len();
         let entry = |index: usize| f64::from_le_bytes(self.entries[index]);
@@ -231,18 +255,51 @@ impl<'a> PackedBlock<'a> {
             _ => self.feed(range.clone(), precision, &mut *out),
         }
         let wanted = self.patched.within(range);
-        self.patched.pair(wanted.start, &self.patches[wanted], |at, patch| out[at - first] = f64::from_le_bytes(patch));
+        self.patched
+            .pair(wanted.start, &self.patches[wanted], |at, &patch| out[at - first] = f64::from_le_bytes(patch));
     }
 
-    /// Fills `out` with the rows from the `first` on.
-    pub(super) fn decode_rows(&self, first: usize, precision: Precision, out: &mut [f64]) {
-        let Some(rows) = self.rows else { return self.decode_values(first, precision, out) };
+    /// Fills `out` with the cells from the `first` on.
+    pub(super) fn decode_cells(&self, first: usize, precision: Precision, out: &mut [f64]) {
+        let Some(places) = self.places else { return self.decode_values(first, precision, out) };
         out.fill(0.0);
-        let (wanted, mut buffer) = (rows.within(first..first + out.len()), [0.0; 64]);
-        for start in wanted.clone().step_by(buffer.len()) {
-            let values = &mut buffer[..(wanted.end - start).min(64)];
-            self.decode_values(start, precision, values);
-            rows.pair(start, values, |row, value| out[row - first] = value);
+        let wanted = places.within(first..first + out.len());
+        self.pair_values(places, wanted, precision, |place, value| out[place - first] = value);
+    }
+
+    /// Calls `each` with the place and the value of every cell that is not 0.0.
+    pub(super) fn for_each_entry(&self, mut each: impl FnMut(usize, f64)) {
+        let Some(places) = self.places else {
+            return self.for_stretches(0..self.count, Precision::Exact, |first, values| {
+                let cells = (first..).zip(values).filter(|(_, value)| value.to_bits() != 0);
+                cells.for_each(|(place, &value)| each(place, value));
+            });
+        };
+        self.pair_values(places, 0..self.count, Precision::Exact, each);
+    }
+
+    /// Calls `each` with the values that are `wanted`, and the one of `places` that goes with each.
+    pub(super) fn pair_values(
+        &self,
+        places: Indices<'_>,
+        wanted: Range<usize>,
+        precision: Precision,
+        mut each: impl FnMut(usize, f64),
+    ) {
+        self.for_stretches(wanted, precision, |first, values| places.pair(first, values.iter().copied(), &mut each));
+    }
+
+    /// Decodes a range of values, a few at a time. `each` gets the number of the first with them.
+    pub(super) fn for_stretches(
+        &self,
+        wanted: Range<usize>,
+        precision: Precision,
+        mut each: impl FnMut(usize, &[f64]),
+    ) {
+        for first in wanted.clone().step_by(64) {
+            let values = &mut [0.0; 64][..(wanted.end - first).min(64)];
+            self.decode_values(first, precision, values);
+            each(first, values);
         }
     }
 }

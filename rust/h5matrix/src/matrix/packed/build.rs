@@ -1,4 +1,4 @@
-//! Packs a matrix in a file, panel by panel, or an array in memory.
+//! Packs a matrix in a file, or an array in memory. Dense storage is read panel by panel.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -6,17 +6,20 @@ use std::sync::{Arc, Mutex};
 
 use ndarray::{ArrayView2, ArrayViewMut2, AsArray, Ix2, ShapeBuilder, s};
 
-use super::encoder::Encoder;
+use super::from_lines::LineBuilder;
 use super::grid::{Grain, Grid};
-use super::strip::Strip;
+use super::strip::{Direction, Strip, StripEncoder};
 use super::{Content, PackOptions, PackedArray};
 use crate::element::ElementType;
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::store::DenseTarget;
 use crate::pipeline::parallel::{Job, lock};
-use crate::pipeline::{Destination, Memory, Order, Port};
+use crate::pipeline::{Destination, Memory, Order, Picks, Port};
 use crate::storage::memory::{Scratch, reserve, zeroed};
+
+/// How many columns of a low strip are encoded to see whether they beat its rows.
+const TRIAL_COLS: usize = 16;
 
 impl Matrix {
     /// Reads every cell as `f64` into a [`PackedArray`], without ever holding the dense form. If that rounds an
@@ -27,14 +30,40 @@ impl Matrix {
 
     /// As [`Matrix::read_packed`], with these options. Progress and cancellation are those of the matrix.
     pub fn read_packed_with(&self, options: &PackOptions) -> Result<PackedArray> {
-        self.with_rounding_warning(|matrix| matrix.pack_panels(options)).map_err(|error| self.blame(error))
+        let threads = if options.threads == 0 { self.options.threads } else { options.threads };
+        let options = &options.clone().threads(threads);
+        let pack = |matrix: &Self| {
+            matrix.check_pass()?;
+            let has_lines = matrix.is_sparse() && matrix.rows() > 0 && matrix.cols() > 0;
+            let content = if has_lines { matrix.pack_lines(options) } else { matrix.pack_panels(options) }?;
+            PackedArray::new(content, options)
+        };
+        self.with_rounding_warning(pack).map_err(|error| self.blame(error))
     }
 
-    fn pack_panels(&self, options: &PackOptions) -> Result<PackedArray> {
-        self.check_pass()?;
-        let threads = if options.threads == 0 { self.options.threads } else { options.threads };
-        let reading = self.options.clone().threads(threads);
-        let builder = Builder::new([0, 1].map(|axis| self.packing_grain(axis)), options, threads)?;
+    fn pack_lines(&self, options: &PackOptions) -> Result<Content> {
+        // Reading and encoding go on at the same time, so they share a limit. Both count the calling thread.
+        let reading = options.threads.div_ceil(2);
+        let encoding = options.clone().threads(options.threads - reading.saturating_sub(1));
+        let (order, shape) = (self.stored_order(), [self.rows(), self.cols()]);
+        let direction = if order == Order::Rows { Direction::Rows } else { Direction::Columns };
+        let mut builder = LineBuilder::new(direction, shape, self.expected_entries(direction)?, &encoding)?;
+        self.with_options(self.options.clone().threads(reading)).read_bands(order, &mut |lines| builder.add(lines))?;
+        builder.finish()
+    }
+
+    /// The entries of the selected lines, times the share of their cells that is selected.
+    fn expected_entries(&self, direction: Direction) -> Result<u64> {
+        let ([_, along], mut whole) = (direction.arrange([0, 1]), self.clone());
+        let length = self.in_store_order(self.store.shape())[along];
+        whole.picks[along] = Picks::range(0..length).into();
+        Ok((whole.estimate_non_zeros()? as f64 * (self.picks[along].len() as f64 / length as f64)) as u64)
+    }
+
+    fn pack_panels(&self, options: &PackOptions) -> Result<Content> {
+        let reading = self.options.clone().threads(options.threads);
+        let builder = Builder::new([0, 1].map(|axis| self.packing_grain(axis)), options)?;
+        let by_columns = builder.grid.direction == Direction::Columns;
         let (total, mut done) = (self.rows().saturating_mul(self.cols()), 0u64);
         let mut scratch = zeroed::<f64>(builder.grid.panel_cells)?;
         // While the scratch memory is known to hold zeros, storage that was never written costs next to nothing.
@@ -53,13 +82,14 @@ impl Matrix {
                 kind: ElementType::Float64,
                 destination,
                 origin: 0,
-                strides: panel.strides(Order::Columns)?,
+                strides: panel.strides(if by_columns { Order::Columns } else { Order::Rows })?,
                 counts_non_zeros: false,
                 options: &reading.for_step(done, share.min(total - done), total),
             })?;
             done = done.saturating_add(share);
             if destination.is_touched.load(Relaxed) {
-                let view = ArrayView2::from_shape(shape.f(), cells).expect("the cells are those of the shape");
+                let view =
+                    ArrayView2::from_shape(shape.set_f(by_columns), cells).expect("the cells are those of the shape");
                 let is_zero = builder.encode(view, bands.clone(), groups.clone(), &|_| reading.report(done, total))?;
                 clean_cells = if is_zero { clean_cells.max(cells.len()) } else { 0 };
             }
@@ -103,10 +133,14 @@ impl PackedArray {
     pub fn pack<'a>(cells: impl AsArray<'a, f64, Ix2>, options: &PackOptions) -> Result<Self> {
         let cells = cells.into();
         let shape = [cells.nrows() as u64, cells.ncols() as u64];
-        let builder = Builder::new(shape.map(Grain::fine), options, options.threads)?;
+        let builder = Builder::new(shape.map(Grain::fine), options)?;
         let [bands, groups] = builder.grid.cuts.each_ref().map(|cuts| 0..cuts.edges.parts());
         builder.encode(cells, bands, groups, &|_| Ok(()))?;
-        Ok(builder.finish(shape))
+        Self::new(builder.finish(shape), options)
+    }
+
+    fn new(content: Content, options: &PackOptions) -> Result<Self> {
+        Ok(Self { content: Arc::new(content.no_larger_than_csr(options)?), threads: options.threads })
     }
 }
 
@@ -118,12 +152,12 @@ struct Builder {
 }
 
 impl Builder {
-    fn new(grains: [Grain; 2], options: &PackOptions, threads: usize) -> Result<Self> {
+    fn new(grains: [Grain; 2], options: &PackOptions) -> Result<Self> {
         let (grid, mut strips) = (Grid::new(grains, options)?, Vec::new());
         let count = grid.cuts[0].edges.parts().saturating_mul(grid.cuts[1].edges.parts());
         reserve(&mut strips, count as u64)?;
         strips.resize_with(count, Strip::default);
-        Ok(Self { grid, threads, packed: (strips, 0).into() })
+        Ok(Self { grid, threads: options.threads, packed: (strips, 0).into() })
     }
 
     /// Encodes the strips that `cells` consists of, and tells whether all hold only 0.0.
@@ -138,16 +172,13 @@ impl Builder {
         let is_zero = AtomicBool::new(true);
         let pieces = 0..(bands.len() * groups.len()) as u64;
         Job { pieces, threads: self.threads, longest_claim: 1, poll }.run(&|tickets| {
-            let (mut encoder, mut buffer) = (Encoder::new(self.grid.tallest_block)?, Vec::new());
-            let mut reordered = Scratch::default();
+            let (mut encoder, mut reordered) = Default::default();
             for piece in tickets.map(|piece| piece as usize) {
                 let (band, group) = (bands.start + piece / groups.len(), groups.start + piece % groups.len());
                 let [top, left] = [rows.span(bands.start..band), cols.span(groups.start..group)]
                     .map(|before| (before.end - before.start) as usize);
                 let tile = cells.slice(s![top..top + rows.length(band), left..left + cols.length(group)]);
-                let tile = with_whole_columns(tile, &mut reordered)?;
-                let columns = (0..tile.ncols()).map(|col| tile.column(col).to_slice().expect("columns are whole"));
-                let (strip, non_zeros) = Strip::encode(columns, &mut encoder, &mut buffer)?;
+                let (strip, non_zeros) = encode_tile(tile, &mut encoder, &mut reordered)?;
                 is_zero.fetch_and(strip.heap_size() == 0, Relaxed);
                 let mut packed = lock(&self.packed);
                 packed.0[band * cols.parts() + group] = strip;
@@ -158,18 +189,40 @@ impl Builder {
         Ok(is_zero.into_inner())
     }
 
-    fn finish(self, shape: [u64; 2]) -> PackedArray {
+    fn finish(self, shape: [u64; 2]) -> Content {
         let (strips, non_zeros) = std::mem::take(&mut *lock(&self.packed));
         let [bands, groups] = self.grid.cuts.map(|cuts| cuts.edges);
-        PackedArray { content: Arc::new(Content { shape, non_zeros, bands, groups, strips }), threads: self.threads }
+        // Without cells there are no edges to tell the shape.
+        Content { shape, ..Content::new(bands, groups, strips, non_zeros) }
     }
+}
+
+/// Each block costs time and a header, so a low and wide tile is cut into rows, unless its columns are clearly smaller.
+fn encode_tile(tile: ArrayView2<'_, f64>, encoder: &mut StripEncoder, scratch: &mut Scratch) -> Result<(Strip, u64)> {
+    let mut encode = |direction, tile: ArrayView2<'_, f64>| {
+        let lines = with_whole_columns(if direction == Direction::Rows { tile.t() } else { tile.view() }, scratch)?;
+        encoder.blocks(direction, [lines.ncols(), lines.nrows()], |line, encoder, out| {
+            encoder.encode(lines.column(line).to_slice().expect("columns are whole"), out)
+        })
+    };
+    if tile.nrows() >= tile.ncols() {
+        return encode(Direction::Columns, tile);
+    }
+    // An odd step meets columns of all kinds where two kinds alternate.
+    let (by_rows, some) = (encode(Direction::Rows, tile)?, tile.slice(s![.., ..;(tile.ncols() / TRIAL_COLS) | 1]));
+    let in_trial = encode(Direction::Columns, some)?.0.heap_size();
+    if in_trial == 0 || in_trial * tile.ncols() / some.ncols() >= by_rows.0.heap_size() / 10 * 9 {
+        return Ok(by_rows);
+    }
+    let by_columns = encode(Direction::Columns, tile)?;
+    Ok(if by_columns.0.heap_size() < by_rows.0.heap_size() { by_columns } else { by_rows })
 }
 
 /// The tile, or a copy of it, with the cells of each column side by side.
 fn with_whole_columns<'a, 't: 'a>(tile: ArrayView2<'t, f64>, scratch: &'a mut Scratch) -> Result<ArrayView2<'a, f64>> {
     /// Few enough rows that their cache lines last from one column to the next.
     const ROWS_AT_ONCE: usize = 64;
-    if tile.strides()[0] == 1 {
+    if tile.strides()[0] == 1 || tile.nrows() == 1 {
         return Ok(tile.reborrow());
     }
     let cells: &mut [f64] = bytemuck::cast_slice_mut(scratch.take(tile.len() * size_of::<f64>())?);

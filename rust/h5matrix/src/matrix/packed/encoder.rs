@@ -1,65 +1,75 @@
 //! Turns doubles into the bytes of a block.
 
+use bytemuck::Zeroable;
+
 use super::block::{Form, HAS_NAN, POWERS_OF_TEN, PackedBlock, Precision, SPARSE, Scale, index_size};
 use super::choice::{Choice, Parameters, choose};
 use super::kernels;
 use crate::error::Result;
 use crate::storage::memory::{reserve, zeroed};
 
-/// One thread's buffers, each as long as the tallest block.
+/// Where fewer cells than one in this many have an entry, even a bit for each cell is more than the entries' places.
+const SPARSEST_FOR_CELLS: usize = 16;
+
+/// One thread's buffers, which grow with the blocks.
+#[derive(Default)]
 pub(super) struct Encoder {
-    /// The cells of the block that are not 0.0, and their rows.
+    /// The cells of the block that are not 0.0, and their places.
     gathered: Vec<f64>,
-    rows: Vec<u32>,
+    places: Vec<u32>,
+    spread: Vec<f64>,
     spare: Vec<f64>,
 }
 
 impl Encoder {
-    pub(super) fn new(height: u64) -> Result<Self> {
-        Ok(Self { gathered: zeroed(height)?, rows: zeroed(height)?, spare: zeroed(height)? })
-    }
-
     /// Appends the block for `cells` to `out`, and gives the count of non-zeros.
     pub(super) fn encode(&mut self, cells: &[f64], out: &mut Vec<u8>) -> Result<usize> {
         let stored = kernels::count(cells, |cell| cell.to_bits() != 0);
         if stored == 0 {
             return Ok(0);
         }
-        let (start, size) = (out.len(), index_size(cells.len()));
-        let (choice, is_sparse) = self.choose(cells, stored);
-        let (values, rows_size) = if is_sparse { (&self.gathered[..stored], (1 + stored) * size) } else { (cells, 0) };
-        reserve(out, (1 + rows_size + choice.size) as u64)?;
-
-        let has_nan = matches!(choice.parameters, Parameters::Scale(Scale { nan: Some(_), .. }));
-        out.push(choice.form as u8 | if is_sparse { SPARSE } else { 0 } | if has_nan { HAS_NAN } else { 0 });
-        if is_sparse {
-            put_indices(&[stored as u32], size, out);
-            put_indices(&self.rows[..stored], size, out);
+        grow(&mut self.spare, cells.len())?;
+        if stored < cells.len() {
+            grow(&mut self.gathered, stored).and(grow(&mut self.places, stored))?;
         }
-        put_values(&choice, values, out);
-
-        // Whatever the real decoder gets wrong becomes a patch, so no form can lose a bit.
-        if choice.form != Form::Doubles {
-            let (decoded, mut wrong) = (&mut self.spare[..values.len()], 0);
-            PackedBlock::new(&out[start..], cells.len()).decode_values(0, Precision::Exact, decoded);
-            kernels::differences(values, decoded, |at| {
-                self.rows[wrong] = at as u32;
-                wrong += 1;
-            });
-            put_indices(&self.rows[..wrong], size, out);
-            out.extend(self.rows[..wrong].iter().flat_map(|&at| values[at as usize].to_le_bytes()));
+        match self.choose(cells, stored) {
+            (choice, true) => {
+                let (places, values) = (&self.places[..stored], &self.gathered[..stored]);
+                put_block(&choice, Some(places), values, cells.len(), &mut self.spare, out)
+            }
+            (choice, false) => put_block(&choice, None, cells, cells.len(), &mut self.spare, out),
         }
-        debug_assert!(out.len() - start <= 1 + rows_size + choice.size, "{:?} is larger than foreseen", choice.form);
-        Ok(kernels::count(values, |value| value != 0.0))
+    }
+
+    /// As [`Encoder::encode`], for a line of `length` cells that is given by its entries. None of those is 0.0.
+    pub(super) fn encode_entries(
+        &mut self,
+        (places, values): (&[u32], &[f64]),
+        length: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<usize> {
+        if values.is_empty() {
+            return Ok(0);
+        }
+        if length / SPARSEST_FOR_CELLS <= values.len() {
+            let mut cells = std::mem::take(&mut self.spread);
+            grow(&mut cells, length)?;
+            cells[..length].fill(0.0);
+            places.iter().zip(values).for_each(|(&place, &value)| cells[place as usize] = value);
+            return self.encode(&cells[..length], out).inspect(|_| self.spread = cells);
+        }
+        grow(&mut self.spare, values.len())?;
+        let choice = choose(values, index_size(length) + 8, usize::MAX, &mut self.spare[..values.len()]);
+        put_block(&choice.expect("doubles hold anything"), Some(places), values, length, &mut self.spare, out)
     }
 
     /// Tells whether the choice is for the gathered cells. The likelier side goes first, to cut the other's search.
     fn choose(&mut self, cells: &[f64], stored: usize) -> (Choice, bool) {
         let size = index_size(cells.len());
-        let rows_size = (1 + stored) * size;
+        let places_size = (1 + stored) * size;
         let (mut best, mut limit) = (None, usize::MAX);
         for is_sparse in if 4 * stored < cells.len() { [true, false] } else { [false, true] } {
-            let overhead = if is_sparse { rows_size } else { 0 };
+            let overhead = if is_sparse { places_size } else { 0 };
             if overhead >= limit || (is_sparse && stored == cells.len()) {
                 continue;
             }
@@ -80,18 +90,61 @@ impl Encoder {
         let mut count = 0;
         for (part, first) in cells.chunks(ZEROS.len()).zip((0..).step_by(ZEROS.len())) {
             kernels::differences(part, ZEROS, |at| {
-                (self.rows[count], self.gathered[count]) = ((first + at) as u32, part[at]);
+                (self.places[count], self.gathered[count]) = ((first + at) as u32, part[at]);
                 count += 1;
             });
         }
     }
 }
 
-fn put_indices(indices: &[u32], size: usize, out: &mut Vec<u8>) {
+/// Makes a buffer at least this long. Its content is lost if it has to grow.
+fn grow<T: Zeroable>(buffer: &mut Vec<T>, length: usize) -> Result<()> {
+    if buffer.len() < length {
+        *buffer = Vec::new();
+        *buffer = zeroed(length as u64 + length as u64 / 4)?;
+    }
+    Ok(())
+}
+
+/// Appends a block of `length` cells, which is sparse if its values have `places`. Gives the count of non-zeros.
+fn put_block(
+    choice: &Choice,
+    places: Option<&[u32]>,
+    values: &[f64],
+    length: usize,
+    spare: &mut [f64],
+    out: &mut Vec<u8>,
+) -> Result<usize> {
+    let (start, size) = (out.len(), index_size(length));
+    let foreseen = 1 + places.map_or(0, |places| (1 + places.len()) * size) + choice.size;
+    reserve(out, foreseen as u64)?;
+
+    let has_nan = matches!(choice.parameters, Parameters::Scale(Scale { nan: Some(_), .. }));
+    out.push(choice.form as u8 | if places.is_some() { SPARSE } else { 0 } | if has_nan { HAS_NAN } else { 0 });
+    if let Some(places) = places {
+        put_indices([places.len() as u32].into_iter(), size, out);
+        put_indices(places.iter().copied(), size, out);
+    }
+    put_values(choice, values, out);
+
+    // Whatever the real decoder gets wrong becomes a patch, so no form can lose a bit.
+    if choice.form != Form::Doubles {
+        let (decoded, patched) = (&mut spare[..values.len()], out.len());
+        PackedBlock::new(&out[start..], length).decode_values(0, Precision::Exact, decoded);
+        kernels::differences(values, decoded, |at| put_indices([at as u32].into_iter(), size, out));
+        if out.len() > patched {
+            kernels::differences(values, decoded, |at| out.extend(values[at].to_le_bytes()));
+        }
+    }
+    debug_assert!(out.len() - start <= foreseen, "{:?} is larger than foreseen", choice.form);
+    Ok(kernels::count(values, |value| value != 0.0))
+}
+
+pub(super) fn put_indices(indices: impl Iterator<Item = u32>, size: usize, out: &mut Vec<u8>) {
     if size == 2 {
-        out.extend(indices.iter().flat_map(|&index| (index as u16).to_le_bytes()));
+        out.extend(indices.flat_map(|index| (index as u16).to_le_bytes()));
     } else {
-        out.extend(indices.iter().flat_map(|index| index.to_le_bytes()));
+        out.extend(indices.flat_map(u32::to_le_bytes));
     }
 }
 

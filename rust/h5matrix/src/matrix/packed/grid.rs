@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::PackOptions;
+use super::block::LONGEST_SHORT_LINE;
 use super::kernels::TEAM;
+use super::strip::Direction;
 use crate::error::Result;
 use crate::storage::memory::reserve;
 
@@ -58,9 +60,34 @@ impl Grain {
 }
 
 /// Where the parts of an axis begin, and where the last one ends.
+#[derive(Clone)]
 pub(super) struct Edges(Vec<u64>);
 
+impl Default for Edges {
+    fn default() -> Self {
+        Self(vec![0])
+    }
+}
+
 impl Edges {
+    /// Equal parts of at most `longest` indices.
+    pub(super) fn even(extent: u64, longest: u64) -> Result<Self> {
+        Grain::fine(extent).cut(extent, longest).map(|cuts| cuts.edges)
+    }
+
+    /// Adds a part at the end.
+    pub(super) fn push(&mut self, length: u64) -> Result<()> {
+        reserve(&mut self.0, 1).map(|()| self.0.push(self.extent() + length))
+    }
+
+    pub(super) fn shrink(&mut self) {
+        self.0.shrink_to_fit();
+    }
+
+    pub(super) fn extent(&self) -> u64 {
+        self.0[self.parts()]
+    }
+
     pub(super) fn parts(&self) -> usize {
         self.0.len() - 1
     }
@@ -78,10 +105,14 @@ impl Edges {
         (self.0[part + 1] - self.0[part]) as usize
     }
 
-    /// The part that holds `index`, and how far into it that is.
-    pub(super) fn find(&self, index: u64) -> (usize, usize) {
-        let part = self.0.partition_point(|&edge| edge <= index) - 1;
-        (part, (index - self.0[part]) as usize)
+    /// The parts that a range of indices meets, which is not empty. Each comes with the indices that it has of those,
+    /// counted from its own start, and with how far into the range they begin.
+    pub(super) fn overlaps(&self, range: Range<u64>) -> impl Iterator<Item = (usize, Range<usize>, usize)> {
+        let first = self.0.partition_point(|&edge| edge <= range.start) - 1;
+        (first..).take_while(move |&part| self.0[part] < range.end).map(move |part| {
+            let (edge, start, end) = (self.0[part], range.start.max(self.0[part]), range.end.min(self.0[part + 1]));
+            (part, (start - edge) as usize..(end - edge) as usize, (start - range.start) as usize)
+        })
     }
 
     pub(super) fn heap_size(&self) -> usize {
@@ -99,15 +130,16 @@ pub(super) struct Grid {
     /// Of the rows into bands, and of the columns into groups. A band and a group make a strip.
     pub cuts: [Cuts; 2],
     pub panel_cells: u64,
-    pub tallest_block: u64,
+    /// Along the longer side of the strips.
+    pub direction: Direction,
 }
 
 impl Grid {
     /// Blocks are as tall as the budget allows for the narrowest panel that splits no chunk.
     pub(super) fn new([rows, cols]: [Grain; 2], options: &PackOptions) -> Result<Self> {
         if rows.extent == 0 || cols.extent == 0 {
-            let uncut = || Cuts { edges: Edges(vec![0]), panels: Vec::new() };
-            return Ok(Self { cuts: [uncut(), uncut()], panel_cells: 0, tallest_block: 0 });
+            let uncut = || Cuts { edges: Edges::default(), panels: Vec::new() };
+            return Ok(Self { cuts: [uncut(), uncut()], panel_cells: 0, direction: Direction::Columns });
         }
         let cells = (options.scratch_bytes / size_of::<f64>() as u64).max(1);
         let [chunk_rows, chunk_cols] = [rows, cols].map(|axis| axis.length.min(axis.extent));
@@ -116,9 +148,10 @@ impl Grid {
         let height = rows.fit((cells / narrowest).max(FEWEST_BLOCK_ROWS.next_multiple_of(lowest).min(cells)));
         let width = cols.fit(cells / height);
         let tallest_block = height.min(options.max_block_rows);
-        let strip_cols = (STRIP_CELLS / tallest_block).max(1).next_multiple_of(TEAM as u64);
+        let strip_cols = (STRIP_CELLS / tallest_block).max(1).next_multiple_of(TEAM as u64).min(LONGEST_SHORT_LINE);
+        let direction = if strip_cols.min(width) > tallest_block { Direction::Rows } else { Direction::Columns };
         let cuts = [rows.cut(height, tallest_block)?, cols.cut(width, strip_cols)?];
-        Ok(Self { cuts, panel_cells: height * width, tallest_block })
+        Ok(Self { cuts, panel_cells: height * width, direction })
     }
 }
 

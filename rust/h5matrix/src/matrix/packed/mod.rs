@@ -1,16 +1,20 @@
-//! Matrices that stay compressed in memory, column by column.
+//! Matrices that stay compressed in memory.
 //!
-//! The rows are cut into *bands*. One column of a band is a *packed block*, with an encoding of its own; in this
-//! module, "block" always means that. Neighbouring blocks make a *strip*, which is one allocation and one thread's
-//! piece of work. A *patch* is a value that a block's encoding cannot hold, and that is stored beside it as a double.
+//! The rows are cut into *bands* and the columns into *groups*. A band and a group make a *strip*, which is one
+//! allocation and one thread's piece of work. A strip holds its *lines*, which are its columns or its rows, in one of
+//! two ways. Either each line is a *packed block* with an encoding of its own; in this module, "block" always means
+//! that. Or the entries of all lines make one *list*. A *patch* is a value that a block's encoding cannot hold, and
+//! that is stored beside it as a double.
 
 mod block;
 mod build;
 mod choice;
 mod dictionary;
 mod encoder;
+mod from_lines;
 mod grid;
 mod kernels;
+mod list;
 mod options;
 mod product;
 mod strip;
@@ -24,7 +28,7 @@ use std::sync::Arc;
 
 use grid::Edges;
 pub use options::PackOptions;
-use strip::Strip;
+use strip::{Direction, Strip};
 
 /// A matrix of doubles that is compressed in memory without losing a bit, and is used without unpacking it. It never
 /// changes, and its clones share their cells.
@@ -61,11 +65,54 @@ struct Content {
     groups: Edges,
     /// Band after band.
     strips: Vec<Strip>,
+    /// Whether some zero has no value stored for it, so that products pass over it.
+    omits_zeros: bool,
+    /// That of most of the bytes.
+    direction: Direction,
 }
 
 impl Content {
-    fn strip(&self, band: usize, group: usize) -> &Strip {
-        &self.strips[band * self.groups.parts() + group]
+    fn new(mut bands: Edges, mut groups: Edges, mut strips: Vec<Strip>, non_zeros: u64) -> Self {
+        bands.shrink();
+        groups.shrink();
+        strips.shrink_to_fit();
+        let shape = [bands.extent(), groups.extent()];
+        let size_of_all = |direction| -> usize {
+            strips.iter().filter(|strip| strip.direction == direction).map(Strip::heap_size).sum()
+        };
+        let is_by_rows = size_of_all(Direction::Rows) >= size_of_all(Direction::Columns);
+        let direction = if is_by_rows { Direction::Rows } else { Direction::Columns };
+        let content = Self { shape, non_zeros, bands, groups, strips, omits_zeros: false, direction };
+        let omits_zeros = content.places().any(|place| {
+            let (strip, shape) = content.strip(place);
+            strip.omits_zeros(shape)
+        });
+        Self { omits_zeros, ..content }
+    }
+
+    /// The band and the group of each strip.
+    fn places(&self) -> impl Iterator<Item = [usize; 2]> {
+        (0..self.strips.len()).map(|number| [number / self.groups.parts(), number % self.groups.parts()])
+    }
+
+    /// A strip, with its rows and columns.
+    fn strip(&self, [band, group]: [usize; 2]) -> (&Strip, [usize; 2]) {
+        (&self.strips[band * self.groups.parts() + group], [self.bands.length(band), self.groups.length(group)])
+    }
+
+    /// Calls `each` with the row, the column and the value of every cell that is not 0.0. The cells of one row come
+    /// in the order of their columns.
+    fn for_each_entry(&self, mut each: impl FnMut([usize; 2], f64)) {
+        for [band, group] in self.places() {
+            let (strip, shape) = self.strip([band, group]);
+            let [top, left] = [self.bands.indices(band).start, self.groups.indices(group).start];
+            strip.for_each_entry(shape, |[row, col], value| each([top + row, left + col], value));
+        }
+    }
+
+    fn heap_size(&self) -> u64 {
+        let tables = self.bands.heap_size() + self.groups.heap_size() + self.strips.capacity() * size_of::<Strip>();
+        (tables + self.strips.iter().map(Strip::heap_size).sum::<usize>()) as u64
     }
 }
 
@@ -85,12 +132,11 @@ impl PackedArray {
         self.content.non_zeros
     }
 
-    /// All the heap memory that it holds, in bytes, with headers and tables.
+    /// All the heap memory that it holds, in bytes, with headers and tables. Apart from a few dozen bytes for each
+    /// part of about a megabyte, that is at most the size of the matrix as doubles, and at most that of its CSR arrays.
     pub fn byte_size(&self) -> u64 {
-        let Content { bands, groups, strips, .. } = &*self.content;
-        let shared = size_of::<(Content, [usize; 2])>(); // An `Arc` adds two counts.
-        let tables = bands.heap_size() + groups.heap_size() + strips.capacity() * size_of::<Strip>();
-        (shared + tables + strips.iter().map(Strip::heap_size).sum::<usize>()) as u64
+        // An `Arc` adds two counts.
+        size_of::<(Content, [usize; 2])>() as u64 + self.content.heap_size()
     }
 
     /// The same matrix, with tiles and products on at most this many threads, the calling one included. 0 is as many

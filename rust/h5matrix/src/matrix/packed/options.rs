@@ -16,13 +16,15 @@ impl Default for PackOptions {
 
 impl PackOptions {
     /// The memory for cells that are read but not yet packed, 64 MiB by default. More gives a wide matrix taller
-    /// blocks, and so fewer headers. Each thread needs a few megabytes besides.
+    /// blocks, and so fewer headers. Each thread needs a few megabytes besides. Sparse storage is read
+    /// as entries, and needs no cells.
     pub fn scratch_bytes(self, scratch_bytes: u64) -> Self {
         Self { scratch_bytes, ..self }
     }
 
     /// The most rows in a block, kept between 1 and 2<sup>24</sup>. The default, 65,534, is the most for which row
-    /// numbers take two bytes. Lower blocks follow drifting values more closely.
+    /// numbers take two bytes. Lower blocks follow drifting values more closely. For a matrix that is stored as
+    /// CSC, this limits the columns that are packed together instead.
     pub fn max_block_rows(self, rows: u64) -> Self {
         Self { max_block_rows: rows.clamp(1, 1 << 24), ..self }
     }

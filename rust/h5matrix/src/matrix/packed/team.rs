@@ -8,7 +8,7 @@ use super::kernels::{self, TEAM};
 pub(super) struct Team<'a> {
     members: usize,
     code_size: usize,
-    columns: [usize; TEAM],
+    lines: [usize; TEAM],
     codes: [&'a [u8]; TEAM],
     biases: [f64; TEAM],
     inverse_powers: [f64; TEAM],
@@ -25,26 +25,26 @@ impl<'a> Teams<'a> {
     }
 
     /// Gives the block's team if that is now full.
-    pub(super) fn join(&mut self, column: usize, block: &PackedBlock<'a>) -> Option<Team<'a>> {
+    pub(super) fn join(&mut self, line: usize, block: &PackedBlock<'a>) -> Option<Team<'a>> {
         let code_size = block.form.code_bytes(1);
         let team = &mut self.0[code_size / 2];
         let member = team.members;
         (team.members, team.code_size) = ((member + 1) % TEAM, code_size);
-        (team.columns[member], team.codes[member], team.biases[member]) = (column, block.codes, block.scale.bias);
+        (team.lines[member], team.codes[member], team.biases[member]) = (line, block.codes, block.scale.bias);
         team.inverse_powers[member] = 1.0 / POWERS_OF_TEN[usize::from(block.scale.decimals)];
         (team.members == 0).then_some(*team)
     }
 
-    /// The columns that found no full team.
+    /// The lines that found no full team.
     pub(super) fn left_over(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().flat_map(|team| team.columns.into_iter().take(team.members))
+        self.0.iter().flat_map(|team| team.lines.into_iter().take(team.members))
     }
 }
 
 impl Team<'_> {
-    /// `factors` has an entry for each column of the strip.
+    /// `factors` has an entry for each line of the strip.
     pub(super) fn add_scaled(&self, factors: &[f64], sums: &mut [f64]) {
-        let factors = self.columns.map(|column| factors[column]);
+        let factors = self.lines.map(|line| factors[line]);
         match self.code_size {
             1 => kernels::add_scaled_team(self.codes::<1>(), self.value(), factors, sums),
             2 => kernels::add_scaled_team(self.codes::<2>(), self.value(), factors, sums),
@@ -52,14 +52,14 @@ impl Team<'_> {
         }
     }
 
-    /// `sums` has an entry for each column of the strip.
+    /// `sums` has an entry for each line of the strip.
     pub(super) fn add_dots(&self, weights: &[f64], sums: &mut [f64]) {
         let dots = match self.code_size {
             1 => kernels::dot_team(self.codes::<1>(), self.value(), weights),
             2 => kernels::dot_team(self.codes::<2>(), self.value(), weights),
             _ => kernels::dot_team(self.codes::<4>(), self.value(), weights),
         };
-        self.columns.into_iter().zip(dots).for_each(|(column, dot)| sums[column] += dot);
+        self.lines.into_iter().zip(dots).for_each(|(line, dot)| sums[line] += dot);
     }
 
     fn codes<const N: usize>(&self) -> [&[[u8; N]]; TEAM] {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ndarray::{Array1, Array2, ArrayViewMut2, Axis};
 
-use super::block::Precision;
+use super::strip::Direction;
 use super::{PackedArray, kernels};
 use crate::error::{Result, ensure};
 use crate::matrix::view::checked_range;
@@ -16,8 +16,8 @@ use crate::storage::memory::zeroed;
 
 /// The cells that a thread decodes at once. They stay in its own cache until they are delivered.
 const PIECE_CELLS: u64 = 32 << 10;
-/// The width of a piece that is delivered row by row.
-const PIECE_COLS: u64 = 128;
+/// The length of the runs in which a piece is delivered, if they cross the lines of the strips.
+const CROSSING_RUN: u64 = 128;
 
 impl PackedArray {
     /// One cell.
@@ -25,7 +25,7 @@ impl PackedArray {
         self.check_index(0, row)?;
         self.check_index(1, col)?;
         let mut cell = [0.0];
-        self.decode_column(row, col, &mut cell);
+        self.decode([row..row + 1, col..col + 1], (&mut cell, [1, 1]), &mut Vec::new());
         Ok(cell[0])
     }
 
@@ -76,15 +76,14 @@ impl PackedArray {
         checked_range(axis, bounds, self.content.shape[axis])
     }
 
-    /// Fills `out` from `row` on, across as many bands as that takes.
-    fn decode_column(&self, row: u64, col: u64, mut out: &mut [f64]) {
+    /// Puts these rows and columns into `out`, where they are `steps` apart.
+    fn decode(&self, [rows, cols]: [Range<u64>; 2], (out, steps): (&mut [f64], [usize; 2]), spare: &mut Vec<f64>) {
         let content = &*self.content;
-        let ((mut band, mut first), (group, column)) = (content.bands.find(row), content.groups.find(col));
-        while !out.is_empty() {
-            let height = content.bands.length(band);
-            let (part, rest) = out.split_at_mut((height - first).min(out.len()));
-            content.strip(band, group).block(column, height).decode_rows(first, Precision::Exact, part);
-            (band, first, out) = (band + 1, 0, rest);
+        for (band, rows, top) in content.bands.overlaps(rows) {
+            for (group, cols, left) in content.groups.overlaps(cols.clone()) {
+                let (strip, shape) = content.strip([band, group]);
+                strip.decode(shape, [rows.clone(), cols], (&mut out[top * steps[0] + left * steps[1]..], steps), spare);
+            }
         }
     }
 
@@ -99,38 +98,32 @@ impl PackedArray {
         if shape.contains(&0) {
             return Ok(0);
         }
-        let is_by_rows = strides[1] == 1 && shape[1] > 1;
-        let height = shape[0].min(PIECE_CELLS / if is_by_rows { shape[1].min(PIECE_COLS) } else { 1 });
-        let width = shape[1].min(PIECE_CELLS / height);
-        // Columns that lie a power of two apart would push each other out of the cache.
-        let pitch = height as usize + 8;
-        let (across, non_zeros) = (shape[1].div_ceil(width), AtomicU64::new(0));
-        let pieces = 0..shape[0].div_ceil(height).saturating_mul(across);
+        let runs = if strides[1] == 1 && shape[1] > 1 { Direction::Rows } else { Direction::Columns };
+        let ([count, length], [across, along]) = (runs.arrange(shape), runs.arrange(strides));
+        let longest_run = if self.content.direction == runs { PIECE_CELLS } else { CROSSING_RUN };
+        let piece_count = count.min(PIECE_CELLS / length.min(longest_run));
+        let piece_length = length.min(PIECE_CELLS / piece_count);
+        let (side_by_side, non_zeros) = (length.div_ceil(piece_length), AtomicU64::new(0));
+        let pieces = 0..count.div_ceil(piece_count).saturating_mul(side_by_side);
 
         Job { pieces, threads: self.threads, longest_claim: 32, poll: &|_| Ok(()) }.run(&|tickets| {
-            let mut columns = zeroed(width * pitch as u64)?;
-            let mut lines = zeroed(if is_by_rows { width * height } else { 0 })?;
+            let (mut buffer, mut spare) = (zeroed(piece_count * piece_length)?, Vec::new());
             let mut deliver = |port: &mut dyn Port| {
                 for piece in &mut *tickets {
-                    let (top, left) = (piece / across * height, piece % across * width);
-                    let (height, width) = (height.min(shape[0] - top) as usize, width.min(shape[1] - left) as usize);
-                    let (place, mut count) = (origin + top as i64 * strides[0] + left as i64 * strides[1], 0);
-                    for (col, column) in columns.chunks_exact_mut(pitch).take(width).enumerate() {
-                        let column = &mut column[..height];
-                        self.decode_column(rows.start + top, cols.start + left + col as u64, column);
-                        count += kernels::count(column, |cell| cell != 0.0) as u64;
-                        if !is_by_rows {
-                            put(port, column, 1, place + col as i64 * strides[1], strides[0])?;
-                        }
+                    let (first, start) = (piece / side_by_side * piece_count, piece % side_by_side * piece_length);
+                    let (count, length) = (piece_count.min(count - first), piece_length.min(length - start));
+                    let ([top, left], [height, width]) = (runs.arrange([first, start]), runs.arrange([count, length]));
+                    let (top, left) = (rows.start + top, cols.start + left);
+                    let (cells, steps) = (&mut buffer[..(count * length) as usize], runs.arrange([length as usize, 1]));
+                    self.decode([top..top + height, left..left + width], (cells, steps), &mut spare);
+                    non_zeros.fetch_add(kernels::count(cells, |cell| cell != 0.0) as u64, Relaxed);
+                    let place = origin + first as i64 * across + start as i64 * along;
+                    if along == 1 {
+                        put(port, cells, length as usize, place, across)?;
+                    } else {
+                        let mut runs = cells.chunks_exact(length as usize).zip(0..);
+                        runs.try_for_each(|(run, number)| put(port, run, 1, place + number * across, along))?;
                     }
-                    if is_by_rows {
-                        let lines = &mut lines[..height * width];
-                        for (row, line) in lines.chunks_exact_mut(width).enumerate() {
-                            line.iter_mut().zip(columns.chunks_exact(pitch)).for_each(|(to, from)| *to = from[row]);
-                        }
-                        put(port, lines, width, place, strides[0])?;
-                    }
-                    non_zeros.fetch_add(count, Relaxed);
                 }
                 Ok(())
             };

@@ -140,6 +140,15 @@ impl<T: Element> Sorter<T> {
     }
 }
 
+impl<T: Element> Lines<T> {
+    /// The transpose of these lines, which are `length` cells long, on this thread alone.
+    pub(crate) fn transposed(&self, length: u64) -> Result<Self> {
+        let sorter = Sorter::new(length, self.values.len() as u64, 1)?;
+        sorter.add_band(0, self, 1)?;
+        sorter.into_buckets()?.into_lines(1)
+    }
+}
+
 /// Replaces each count by `first` plus the counts before it, and gives that sum for all.
 fn counts_to_starts(counts: &mut [usize], first: usize) -> usize {
     counts.iter_mut().fold(first, |total, count| total + std::mem::replace(count, total))

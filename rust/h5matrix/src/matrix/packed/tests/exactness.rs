@@ -17,7 +17,7 @@ fn random_matrices_keep_their_bits() {
         for packed in [pack_whole(cells.view()), PackedArray::pack(&cells, &random_options(rng)).unwrap()] {
             assert_holds(&packed, cells.view());
             seen.extend(
-                blocks(&packed).map(|block| (block.form as u8, block.rows.is_some(), block.patches.is_empty())),
+                blocks(&packed).map(|block| (block.form as u8, block.places.is_some(), block.patches.is_empty())),
             );
         }
         seen.sort_unstable();
@@ -49,7 +49,7 @@ fn row_numbers_widen_at_65535_rows() {
         let packed = pack_whole(cells.view());
         assert_holds(&packed, cells.view());
         assert_eq!(packed.content.bands.parts(), 1);
-        let sparse_rows = blocks(&packed).next().unwrap().rows.unwrap();
+        let sparse_rows = blocks(&packed).next().unwrap().places.unwrap();
         assert_eq!(matches!(sparse_rows, Indices::Short(_)), rows < 65_535);
         assert_eq!(packed.get(rows as u64 - 1, 1).unwrap(), std::f64::consts::PI);
 

@@ -11,7 +11,7 @@ use rand::seq::SliceRandom;
 use super::*;
 use crate::{ErrorKind, File, Matrix, ReadOptions, Source, WriteOptions, Writer};
 
-fn file_bytes(write: impl FnOnce(&mut Writer)) -> Vec<u8> {
+pub(super) fn file_bytes(write: impl FnOnce(&mut Writer)) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("x.h5");
     let mut out = Writer::create(&path).unwrap();
@@ -24,7 +24,7 @@ fn stored(cells: &Array2<f64>, options: &WriteOptions) -> Vec<u8> {
     file_bytes(|out| out.write("/x", cells, options).unwrap())
 }
 
-fn open(bytes: Vec<u8>) -> Matrix {
+pub(super) fn open(bytes: Vec<u8>) -> Matrix {
     File::from_bytes("x.h5", bytes).unwrap().matrix("/x").unwrap()
 }
 

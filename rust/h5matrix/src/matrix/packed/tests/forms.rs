@@ -14,7 +14,7 @@ fn outcome(cell: impl Fn(&mut SmallRng, usize) -> f64) -> (Form, bool, usize) {
         let cells = Array2::from_shape_fn((ROWS, 1), |(row, _)| cell(rng, row));
         let packed = pack_whole(cells.view());
         assert_holds(&packed, cells.view());
-        outcomes.extend(blocks(&packed).map(|block| (block.form, block.rows.is_some(), block.patches.len())));
+        outcomes.extend(blocks(&packed).map(|block| (block.form, block.places.is_some(), block.patches.len())));
     }
     outcomes.dedup();
     assert_eq!(outcomes.len(), 1, "{outcomes:?}");
@@ -112,6 +112,6 @@ fn zeros_take_no_room_and_headers_little() {
     let empty = pack_whole(cells.view()).byte_size();
     assert!(empty < 400, "{empty}");
     cells.row_mut(5).fill(1.0);
-    // A tag, a count, a row and an offset for each block, and one more offset for each strip.
-    assert_eq!(pack_whole(cells.view()).byte_size() - empty, 64 * 9 + 4 * 4);
+    // A tag, a count, a row and an offset for each block.
+    assert_eq!(pack_whole(cells.view()).byte_size() - empty, 64 * 9);
 }

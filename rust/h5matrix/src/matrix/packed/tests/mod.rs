@@ -4,12 +4,14 @@ mod exactness;
 mod files;
 mod forms;
 mod products;
+mod sparse;
 
 use ndarray::{Array2, ArrayView2};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::block::PackedBlock;
+use super::strip::Layout;
 use super::{PackOptions, PackedArray};
 
 const TWO_TO_53: f64 = (1u64 << 53) as f64;
@@ -88,10 +90,10 @@ fn pack_whole(cells: ArrayView2<'_, f64>) -> PackedArray {
 
 fn blocks(packed: &PackedArray) -> impl Iterator<Item = PackedBlock<'_>> {
     let content = &*packed.content;
-    (0..content.strips.len()).flat_map(move |strip| {
-        let (band, group) = (strip / content.groups.parts(), strip % content.groups.parts());
-        let block = move |column| content.strip(band, group).block(column, content.bands.length(band));
-        (0..content.groups.length(group)).map(block)
+    let strips = content.places().map(|place| content.strip(place));
+    strips.filter(|(strip, _)| matches!(strip.layout, Layout::Blocks | Layout::Raw)).flat_map(|(strip, shape)| {
+        let lines = strip.direction.arrange(shape);
+        (0..lines[0]).map(move |line| strip.block(line, lines))
     })
 }
 

@@ -19,7 +19,7 @@ fn assert_close(found: &[f64], cells: ArrayView2<'_, f64>, x: &[f64]) {
 
 /// Checks both products, and gives their bits.
 #[track_caller]
-fn check(packed: &PackedArray, cells: ArrayView2<'_, f64>, per_col: &[f64], per_row: &[f64]) -> Vec<u64> {
+pub(super) fn check(packed: &PackedArray, cells: ArrayView2<'_, f64>, per_col: &[f64], per_row: &[f64]) -> Vec<u64> {
     let (mut right, mut left) = (vec![f64::NAN; cells.nrows()], vec![f64::NAN; cells.ncols()]);
     packed.mul_vec(per_col, &mut right).unwrap();
     packed.vec_mul(per_row, &mut left).unwrap();
@@ -28,7 +28,7 @@ fn check(packed: &PackedArray, cells: ArrayView2<'_, f64>, per_col: &[f64], per_
     right.iter().chain(&left).map(|entry| entry.to_bits()).collect()
 }
 
-fn vector(rng: &mut SmallRng, length: usize) -> Vec<f64> {
+pub(super) fn vector(rng: &mut SmallRng, length: usize) -> Vec<f64> {
     (0..length).map(|_| rng.random_range(-1.0..1.0)).collect()
 }
 
