@@ -3,6 +3,8 @@
 import h5py
 import numpy as np
 import pytest
+import scipy.sparse
+from anndata.io import write_elem
 from old_libhdf5 import old_h5dump, run_h5dump
 
 
@@ -67,6 +69,20 @@ def test_chunks_of_zeros_are_left_out_but_not_those_of_negative_zeros(h5matrix, 
     if program := old_h5dump():
         run_h5dump(program, "-d", "/data", "-b", "NATIVE", "-o", tmp_path / "raw", tmp_path / "out.h5")
         assert (tmp_path / "raw").read_bytes() == values.astype("f4").tobytes()
+
+
+@pytest.mark.parametrize("form", ["csr", "csc"])
+def test_a_vast_sparse_matrix_is_packed_without_visiting_its_zeros(h5matrix, tmp_path, form):
+    rows, cols, values = [0, 70_000, 70_001, 199_999], [5, 29_999, 30_000, 99_999], [3.0, -300.0, 7.0, 1.0]
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        write_elem(file, "x", scipy.sparse.coo_matrix((values, (rows, cols))).asformat(form))
+    h5matrix("export", tmp_path / "in.h5", "x", tmp_path / "out.h5", "--pack")
+    with h5py.File(tmp_path / "out.h5") as file:
+        data = file["data"]
+        assert (data.shape, data.dtype.name) == ((200_000, 100_000), "int16")
+        assert [data[at] for at in zip(rows, cols, strict=True)] == values
+        assert data.id.get_num_chunks() <= 4
+        assert [np.count_nonzero(data[row]) for row in rows] == [1] * 4
 
 
 def test_shuffle_is_used_only_where_it_helps(h5matrix, tmp_path):

@@ -138,4 +138,10 @@ impl<T: Element> OriginPort for DenseLines<'_, T> {
         }
         Ok(())
     }
+
+    fn is_known_zero(&mut self, offset: u64, count: usize) -> bool {
+        let (line, start) = (offset / self.length, offset % self.length);
+        let cells = start..start + count as u64;
+        cells.end <= self.length && self.lines.line_within(line as usize, &cells).0.is_empty()
+    }
 }

@@ -93,7 +93,10 @@ impl Output {
             window.push(bytes, move || {
                 let (encodable, groups) = &*shared;
                 let encoded = encodable.with(|encoder, rows, mut port| {
-                    spaces.with(|space| encoder.encode_group(groups, number, rows, &mut port, space))
+                    let mut encoded = EncodedChunks::default();
+                    spaces
+                        .with(|space| encoder.encode_group(groups, number, rows, &mut port, space, &mut encoded))
+                        .map(|()| encoded)
                 });
                 Finished { encoded, written }
             });
@@ -116,7 +119,7 @@ impl Output {
     fn place(&self, Finished { encoded, written }: Finished) {
         let written = &mut *lock(&written);
         if written.failure.is_none() {
-            let write = |encoded: EncodedChunks| {
+            let write = |mut encoded: EncodedChunks| {
                 let start = self.allocate_at_once(encoded.length(), 1)?;
                 encoded.write_at(self, start, &mut written.chunks)
             };

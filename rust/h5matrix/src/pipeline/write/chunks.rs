@@ -5,7 +5,7 @@ use super::gather::{Gatherer, transformed};
 use super::pieces::Pieces;
 use super::{Encoding, OriginPort, Output, Strided};
 use crate::element::{ElementType, Transform, count_non_zeros};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure};
 use crate::filter::{self, Filter};
 use crate::format::chunk_index::{Chunk, grid};
 use crate::format::row_strides;
@@ -16,12 +16,12 @@ use crate::storage::memory::{Scratch, reserve};
 const WINDOW_BYTES: u64 = 32 << 20;
 /// Small chunks are encoded in groups of this size, unless that would leave threads idle.
 const GROUP_BYTES: u64 = 1 << 20;
-/// Less than this is not worth another thread, or a write of its own.
+/// Less than this is not worth another thread.
 const SMALL_BYTES: u64 = 32 << 10;
 /// Chunks that are narrow in the origin are grouped until together they are this wide, so that the origin's cache
 /// lines are not fetched again for each of them.
-const GROUP_WIDTH_BYTES: u64 = 128;
-const LARGEST_GROUP_BYTES: u64 = 64 << 20;
+const GROUP_WIDTH_BYTES: u64 = 256;
+const LARGEST_GROUP_BYTES: u64 = 128 << 20;
 
 pub(crate) struct ChunkEncoder<'a> {
     /// A filter that can only be decoded is left out, and marked as skipped in each chunk's mask.
@@ -47,12 +47,11 @@ pub(crate) struct EncodingSpace {
     filters: filter::Workspace,
 }
 
-/// Chunks that will follow each other in the file, and have no address yet.
+/// Chunks that will follow each other in the file. Their addresses count from the first.
 #[derive(Default)]
 pub(crate) struct EncodedChunks {
     chunks: Vec<Chunk>,
-    /// Their bytes, in the parts that are written.
-    parts: Vec<Vec<u8>>,
+    bytes: Vec<u8>,
 }
 
 /// Where an array lies among the chunks of a dataset, and how it is cut into *groups*. A group is a box of chunks that
@@ -109,21 +108,22 @@ impl Groups {
 impl ChunkEncoder<'_> {
     /// Writes the chunks that `array` covers.
     pub(super) fn write_array(&self, output: &Output, groups: &Groups, array: &Strided<'_>) -> Result<Vec<Chunk>> {
-        let (spaces, mut placed) = (Spares::default(), Vec::new());
-        // An origin may turn a thread of the pool away. The calling thread then encodes that group.
+        let (spaces, buffers, mut placed) = (Spares::default(), Spares::default(), Vec::new());
         let encode = |number| {
-            let mut encoded = None;
+            let mut encoded = buffers.take();
             array.origin.attach(&mut |port| {
-                encoded = Some(spaces.with(|space| self.encode_group(groups, number, array, port, space))?);
-                Ok(())
+                spaces.with(|space| self.encode_group(groups, number, array, port, space, &mut encoded))
             })?;
             Ok((number, encoded))
         };
         let tasks = (0..groups.count).map(|number| (groups.bytes, move || encode(number)));
-        in_order(self.encoding.threads, WINDOW_BYTES, tasks, |(number, encoded)| {
-            let encoded = if encoded.is_some() { encoded } else { encode(number)?.1 };
-            let encoded = encoded.ok_or_else(|| error!(InvalidArgument, "the origin gave no access to its cells"))?;
-            encoded.place(output, 1, &mut placed)
+        in_order(self.encoding.threads, WINDOW_BYTES, tasks, |(number, mut encoded)| {
+            // An origin may turn a thread of the pool away. The calling thread then encodes that group.
+            if encoded.chunks.is_empty() {
+                encoded = encode(number)?.1;
+            }
+            ensure!(!encoded.chunks.is_empty(), InvalidArgument, "the origin gave no access to its cells");
+            encoded.place(output, 1, &mut placed).map(|()| buffers.put_back(encoded))
         })?;
         Ok(placed)
     }
@@ -135,23 +135,32 @@ impl ChunkEncoder<'_> {
         array: &Strided<'_>,
         port: &mut dyn OriginPort,
         (gatherer, space): &mut (Gatherer, EncodingSpace),
-    ) -> Result<EncodedChunks> {
+        encoded: &mut EncodedChunks,
+    ) -> Result<()> {
         let Groups { corner, chunk_shape, grid_strides, .. } = groups;
         let (within, group) = Pieces::new(array, &groups.shape).get(number);
-        let (size, mut encoded) = (self.transform.input_size(), EncodedChunks::default());
+        let size = self.transform.input_size();
         let chunk_bytes = chunk_shape.iter().product::<u64>() as usize * size;
         let counts = grid(&group.shape, chunk_shape);
-        for (index, elements) in gatherer.gather(port, &group, size, chunk_shape)?.chunks_exact(chunk_bytes).enumerate()
-        {
-            let (mut rest, mut number) = (index as u64, 0);
+        let numbers = (0..counts.iter().product()).map(|mut rest: u64| {
+            let mut number = 0;
             for axis in (0..counts.len()).rev() {
                 number +=
                     ((corner[axis] + within[axis]) / chunk_shape[axis] + rest % counts[axis]) * grid_strides[axis];
                 rest /= counts[axis];
             }
-            self.encode(PlainChunk { number, skipped: 0, elements }, space, &mut encoded)?;
+            number
+        });
+        if self.encoding.skips_zeros && group.is_known_zero(port) {
+            encoded.chunks.extend(numbers.map(|number| Chunk { number, address: 0, length: 0, skipped: 0 }));
+            return Ok(());
         }
-        Ok(encoded)
+        for (number, elements) in
+            numbers.zip(gatherer.gather(port, &group, size, chunk_shape)?.chunks_exact(chunk_bytes))
+        {
+            self.encode(PlainChunk { number, skipped: 0, elements }, space, encoded)?;
+        }
+        Ok(())
     }
 
     /// Encodes one chunk, and adds it to `out`.
@@ -167,45 +176,44 @@ impl ChunkEncoder<'_> {
             skipped |= u32::from(!filter.can_encode()) << index;
         }
         let is_zero = || plain.chunks(4096).all(|part| count_non_zeros(ElementType::UInt8, part) == 0);
-        let encoded = if encoding.skips_zeros && is_zero() {
-            Vec::new()
+        let start = out.bytes.len();
+        if encoding.skips_zeros && is_zero() {
+            // The chunk is listed with no length.
+        } else if filters.is_empty() {
+            out.append(plain)?;
         } else if skipped == 0 {
-            filter::encode(filters, plain, &mut space.filters)?
+            out.append(&filter::encode(filters, plain, &mut space.filters)?)?;
         } else {
             let applied = filters.iter().enumerate().filter(|(index, _)| skipped >> index & 1 == 0);
-            filter::encode(&Vec::from_iter(applied.map(|(_, filter)| filter.clone())), plain, &mut space.filters)?
-        };
-        reserve(&mut out.chunks, 1)?;
-        out.chunks.push(Chunk { number, address: 0, length: encoded.len() as u64, skipped });
-        match out.parts.last_mut() {
-            Some(last) if (encoded.len() as u64) < SMALL_BYTES => {
-                reserve(last, encoded.len() as u64).map(|()| last.extend(encoded))
-            }
-            _ => reserve(&mut out.parts, 1).map(|()| out.parts.push(encoded)),
+            let applied = Vec::from_iter(applied.map(|(_, filter)| filter.clone()));
+            out.append(&filter::encode(&applied, plain, &mut space.filters)?)?;
         }
+        reserve(&mut out.chunks, 1)?;
+        out.chunks.push(Chunk { number, address: start as u64, length: (out.bytes.len() - start) as u64, skipped });
+        Ok(())
     }
 }
 
 impl EncodedChunks {
-    pub(super) fn length(&self) -> u64 {
-        self.chunks.iter().map(|chunk| chunk.length).sum()
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        reserve(&mut self.bytes, bytes.len() as u64).map(|()| self.bytes.extend_from_slice(bytes))
     }
 
-    /// Writes the chunks from the next multiple of `alignment` on, and adds them to `placed`.
-    pub(crate) fn place(self, output: &Output, alignment: u64, placed: &mut Vec<Chunk>) -> Result<()> {
+    pub(super) fn length(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    /// Writes the chunks from the next multiple of `alignment` on, and moves them to `placed`.
+    pub(crate) fn place(&mut self, output: &Output, alignment: u64, placed: &mut Vec<Chunk>) -> Result<()> {
         let start = output.allocate(self.length(), alignment)?;
         self.write_at(output, start, placed)
     }
 
-    pub(super) fn write_at(self, output: &Output, start: u64, placed: &mut Vec<Chunk>) -> Result<()> {
-        self.parts
-            .into_iter()
-            .try_fold(start, |address, part| output.write_at(address, &part).map(|()| address + part.len() as u64))?;
+    pub(super) fn write_at(&mut self, output: &Output, start: u64, placed: &mut Vec<Chunk>) -> Result<()> {
+        output.write_at(start, &self.bytes)?;
+        self.bytes.clear();
         reserve(placed, self.chunks.len() as u64)?;
-        self.chunks.into_iter().fold(start, |address, chunk| {
-            placed.push(Chunk { address, ..chunk });
-            address + chunk.length
-        });
+        placed.extend(self.chunks.drain(..).map(|chunk| Chunk { address: start + chunk.address, ..chunk }));
         Ok(())
     }
 }

@@ -24,6 +24,12 @@ pub trait OriginPort {
     fn window(&mut self, _offset: u64, _count: usize) -> Option<&[u8]> {
         None
     }
+
+    /// Whether `count` consecutive cells are known to be zero without looking at each. A write that leaves out chunks
+    /// of zeros then need not get them.
+    fn is_known_zero(&mut self, _offset: u64, _count: usize) -> bool {
+        false
+    }
 }
 
 /// An array of numbers to be written.
@@ -68,6 +74,10 @@ impl<'a> InputArray<'a> {
         Self { kind: self.kind, strided: self.strided.rows(rows) }
     }
 
+    pub(crate) fn part(&self, corner: &[u64], shape: Vec<u64>) -> Self {
+        Self { kind: self.kind, strided: self.strided.part(corner, shape) }
+    }
+
     pub(crate) fn conversion_to(&self, kind: ElementType) -> Result<Conversion> {
         Conversion::new(self.kind.number(), kind)
     }
@@ -106,6 +116,15 @@ impl<'a> Strided<'a> {
     /// The axis along which the elements follow each other, if there is one.
     pub(super) fn fastest_axis(&self) -> Option<usize> {
         (0..self.shape.len()).rfind(|&axis| self.shape[axis] > 1 && self.strides[axis] == 1)
+    }
+
+    /// Whether this is a matrix of which the origin knows that it holds only zeros.
+    pub(super) fn is_known_zero(&self, port: &mut dyn OriginPort) -> bool {
+        let ((&[count, length], &[step, 1]) | (&[length, count], &[1, step])) = (&self.shape[..], &self.strides[..])
+        else {
+            return false;
+        };
+        (0..count as i64).all(|run| port.is_known_zero((self.first + run * step) as u64, length as usize))
     }
 
     /// The same elements, with the axes in this order.

@@ -9,11 +9,16 @@ use crate::element::{Conversion, ElementType, Transform};
 use crate::error::Result;
 use crate::filter::{self, Filter};
 use crate::pipeline::parallel::lock;
-use crate::pipeline::{InputArray, for_elements};
+use crate::pipeline::{InputArray, for_elements, gather_all};
 use crate::writer::WriteOptions;
 
 /// The values in one sample. Deflate looks back 32 KiB, so longer ones would tell no more.
 const SAMPLE: u64 = 32 << 10;
+
+/// Samples start at 0 and then four times as far in each time, so the length need not be known.
+fn sample_starts() -> impl Iterator<Item = u64> {
+    std::iter::once(0).chain((0..20).map(|step| (4 * SAMPLE) << (2 * step)))
+}
 
 pub(in crate::writer) struct Statistics {
     kind: ElementType,
@@ -95,23 +100,54 @@ impl Statistics {
 
     /// Takes in the next values.
     pub(in crate::writer) fn add(&mut self, values: &InputArray<'_>, threads: usize) -> Result<()> {
+        self.look_at(values, threads, |position, wide| {
+            let start = self.seen + position;
+            sample_starts().find(|at| (start..start + wide.len() as u64 / 8).contains(at))
+        })?;
+        self.seen += values.count();
+        Ok(())
+    }
+
+    /// As [`Statistics::add`] for the `cells` of a matrix, all of which are zero but for these `entries`.
+    pub(in crate::writer) fn add_sparse(
+        &mut self,
+        cells: &InputArray<'_>,
+        entries: &InputArray<'_>,
+        threads: usize,
+    ) -> Result<()> {
+        self.look_at(entries, threads, |_, _| None)?;
+        let (&[rows, cols], start) = (cells.shape(), self.seen) else { return self.add(cells, threads) };
+        self.seen = start.saturating_add(rows.saturating_mul(cols));
+        for at in sample_starts().filter(|at| (start..self.seen).contains(at)) {
+            let (row, width) = ((at - start) / cols, cols.min(SAMPLE));
+            let part = cells.part(&[row, (at % cols).min(cols - width)], vec![(SAMPLE / width).min(rows - row), width]);
+            let mut sample = vec![0; 8 * part.count() as usize];
+            gather_all(&part, self.wide_kind(), &mut sample)?;
+            lock(&self.found).1.insert(at, sample);
+        }
+        Ok(())
+    }
+
+    /// `sample_at` gets the position and the values of each stretch, and says which sample it is, if any.
+    fn look_at(
+        &self,
+        values: &InputArray<'_>,
+        threads: usize,
+        sample_at: impl Fn(u64, &[u8]) -> Option<u64> + Sync,
+    ) -> Result<()> {
         let kind = self.wide_kind();
         for_elements(values, kind, threads, &|position, wide| {
             let spread = match kind {
                 ElementType::Float64 => spread_of_doubles(wide),
                 _ => spread_of_integers(wide, kind == ElementType::Int64),
             };
-            let start = self.seen + position;
-            // Samples start at 0 and then four times as far in each time, so the length need not be known.
-            let mut starts = std::iter::once(0).chain((0..20).map(|step| (4 * SAMPLE) << (2 * step)));
-            let sample = starts.find(|at| (start..start + wide.len() as u64 / 8).contains(at));
             let mut found = lock(&self.found);
             found.0 = found.0.with(spread);
-            found.1.extend(sample.map(|at| (at, wide[..wide.len().min(8 * SAMPLE as usize)].to_vec())));
+            found
+                .1
+                .extend(sample_at(position, wide).map(|at| (at, wide[..wide.len().min(8 * SAMPLE as usize)].to_vec())));
             Ok(())
-        })?;
-        self.seen += values.count();
-        Ok(())
+        })
     }
 
     /// The options with the type and the shuffle decided, where the caller has not chosen them.

@@ -102,14 +102,15 @@ impl OpenDataset {
             None => (1, CONTIGUOUS_BATCH_BYTES),
         };
         let batch = (bytes / row_bytes.max(1) / grain).max(1) * grain;
-        // Only compression is worth another thread, and a copy of the rows for it.
-        let compressed_chunks =
-            self.chunk_shape().filter(|_| !description.filters.is_empty() && thread_count(self.encoding.threads) > 1);
+        // Only compression is worth another thread and a second buffer, and not if tall chunks make that huge.
+        let writes_behind = !description.filters.is_empty()
+            && batch.saturating_mul(row_bytes) <= LARGEST_BATCH_BYTES
+            && thread_count(self.encoding.threads) > 1;
         let (mut next, end) = (0, rows.shape()[0]);
         while next < end {
             let whole = (end - next) / grain * grain;
             let is_long = stream.buffered_rows == 0 && whole >= batch;
-            if is_long && (compressed_chunks.is_none() || whole / 2 >= batch) {
+            if is_long && (!writes_behind || whole / 2 >= batch) {
                 self.write_rows(description, output, &mut stream.written_rows, &rows.rows(next..next + whole))?;
                 next += whole;
                 continue;
@@ -121,7 +122,7 @@ impl OpenDataset {
             stream.buffer.resize(start + (count * row_bytes) as usize, 0);
             gather_all(&rows.rows(next..next + count), self.stored, &mut stream.buffer[start..])?;
             (stream.buffered_rows, next) = (stream.buffered_rows + count, next + count);
-            match compressed_chunks {
+            match self.chunk_shape().filter(|_| writes_behind) {
                 _ if stream.buffered_rows < full => {}
                 Some(chunks) => {
                     let batch = stream.take_batch(&description.space.shape)?;

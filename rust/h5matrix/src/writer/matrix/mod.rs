@@ -5,6 +5,8 @@ mod sparse_group;
 
 use std::sync::Arc;
 
+use ndarray::ArrayView1;
+
 pub use self::sequential::{Sequential, SequentialTarget};
 use super::dataset::{Filling, Statistics};
 use super::{OpenDataset, WriteOptions, Writer};
@@ -19,9 +21,6 @@ const BAND_CELLS: u64 = 4 << 20;
 
 /// Gives all parts of something, in order, to its argument. Packing calls it twice.
 type Parts<'a, P> = dyn FnMut(&mut dyn FnMut(&P) -> Result<()>) -> Result<()> + 'a;
-
-/// [`Parts`] that are dense blocks of rows.
-type DenseParts<'a> = dyn FnMut(&mut dyn FnMut(&InputArray<'_>) -> Result<()>) -> Result<()> + 'a;
 
 /// A block of whole rows, in whichever form the caller has it.
 #[derive(Clone, Copy)]
@@ -87,13 +86,15 @@ impl Writer {
 
     fn write_matrix_as<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
         let shape = [matrix.rows(), matrix.cols()];
-        if !options.sparse {
+        // Packing need not look at the zeros of a sparse matrix, even if it writes a dense one.
+        let by_entries = options.sparse || (options.pack && matrix.is_sparse());
+        if !by_entries {
             return self.write_rows::<T>(path, shape, Order::Rows, options, &mut |take| {
                 let mut take = |block: &InputArray<'_>| take(Rows::Dense(block));
                 matrix.row_blocks::<T>().try_for_each(|block| Borrowed::with_view(block?.values.view(), &mut take))
             });
         }
-        let order = if matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
+        let order = if options.sparse && matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
         let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
         self.write_rows(path, shape, order, options, &mut |take| {
             lines.csr_blocks::<T>().try_for_each(|block| take(Rows::Sparse(&block?.values)))
@@ -112,7 +113,8 @@ impl Writer {
             return self.write_sparse_group(path, shape, order, options, &mut |take| take(lines));
         }
         let cells = lines.as_cells(shape[usize::from(order == Order::Rows)]);
-        self.write_array(path, &InputArray::new(&cells, T::TYPE, &shape, order), options)
+        let cells = InputArray::new(&cells, T::TYPE, &shape, order);
+        self.write_dense(path, &cells, options, |statistics| add_lines(statistics, &cells, lines, options))
     }
 
     /// With [`Order::Columns`], the source gives the rows of the transposed matrix.
@@ -126,14 +128,8 @@ impl Writer {
     ) -> Result<()> {
         let [count, length] = if order == Order::Rows { shape } else { [shape[1], shape[0]] };
         if order == Order::Rows && !options.sparse {
-            return self.write_dense_rows(path, T::TYPE, shape, options, &mut |take| {
-                source(&mut |rows| match rows.of_width(length)? {
-                    Rows::Dense(block) => take(block),
-                    Rows::Sparse(block) => {
-                        take(&InputArray::new(&block.lines.as_cells(length), T::TYPE, &block.shape, Order::Rows))
-                    }
-                })
-            });
+            let checked: &mut RowSource<'_, T> = &mut |take| source(&mut |rows| take(rows.of_width(length)?));
+            return self.write_dense_rows(path, shape, options, checked);
         }
         let bands: &mut Parts<'_, Lines<T>> = &mut |take| {
             source(&mut |rows| match rows.of_width(length)? {
@@ -164,10 +160,20 @@ impl Writer {
         if options.sparse {
             return with_element!(array.kind, T => self.write_non_zeros::<T>(path, array, options));
         }
+        self.write_dense(path, array, options, |statistics| statistics.add(array, options.threads))
+    }
+
+    fn write_dense(
+        &mut self,
+        path: &str,
+        array: &InputArray<'_>,
+        options: &WriteOptions,
+        survey: impl FnOnce(&mut Statistics) -> Result<()>,
+    ) -> Result<()> {
         if options.pack {
             self.check_request(path, array.shape(), options)?;
         }
-        let options = packed(array.kind, options, &mut |take| take(array)).map_err(|error| self.blame(path, error))?;
+        let options = packed(array.kind, options, survey).map_err(|error| self.blame(path, error))?;
         self.write_dataset(path, array, &options)
     }
 
@@ -192,27 +198,35 @@ impl Writer {
         })
     }
 
-    fn write_dense_rows(
+    fn write_dense_rows<T: Element>(
         &mut self,
         path: &str,
-        kind: ElementType,
         shape: [u64; 2],
         options: &WriteOptions,
-        blocks: &mut DenseParts<'_>,
+        source: &mut RowSource<'_, T>,
     ) -> Result<()> {
+        let kind = T::TYPE;
         if shape.contains(&0) {
             return self.start_tiles(path, kind, &shape, options).map(drop);
         }
         self.check_request(path, &shape, options)?;
         let mut write = || {
-            let options = packed(kind, options, blocks)?;
+            let options = packed(kind, options, |statistics| {
+                source(&mut |rows| {
+                    rows.with_cells(|cells| match rows {
+                        Rows::Dense(_) => statistics.add(cells, options.threads),
+                        Rows::Sparse(block) => add_lines(statistics, cells, &block.lines, options),
+                    })
+                })
+            })?;
             // Space is set aside only once there is something to write.
             let mut draft = None::<Arc<OpenDataset>>;
-            blocks(&mut |block| match &mut draft {
-                Some(draft) => draft.append_to_draft(block),
-                None => draft
-                    .insert(self.draft(path, kind, &shape, Filling::DeclaredRows, &options, None)?)
-                    .append_to_draft(block),
+            source(&mut |rows| {
+                let draft = match &mut draft {
+                    Some(draft) => draft,
+                    None => draft.insert(self.draft(path, kind, &shape, Filling::DeclaredRows, &options, None)?),
+                };
+                rows.with_cells(|cells| draft.append_to_draft(cells))
             })?;
             let given = draft.as_ref().map_or(0, |draft| draft.rows());
             match draft {
@@ -226,7 +240,16 @@ impl Writer {
     }
 }
 
-impl<T> Rows<'_, T> {
+impl<T: Element> Rows<'_, T> {
+    fn with_cells(self, work: impl FnOnce(&InputArray<'_>) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Dense(block) => work(block),
+            Self::Sparse(block) => {
+                work(&InputArray::new(&block.lines.as_cells(block.shape[1]), T::TYPE, &block.shape, Order::Rows))
+            }
+        }
+    }
+
     fn of_width(self, cols: u64) -> Result<Self> {
         let shape = match &self {
             Self::Dense(block) => block.shape(),
@@ -257,12 +280,28 @@ fn give_non_zeros<T: Element>(
     Ok(())
 }
 
-/// The options with what packing leaves open decided from the values.
-fn packed(kind: ElementType, options: &WriteOptions, blocks: &mut DenseParts<'_>) -> Result<WriteOptions> {
+/// `cells` are the same as `lines`.
+fn add_lines<T: Element>(
+    statistics: &mut Statistics,
+    cells: &InputArray<'_>,
+    lines: &Lines<T>,
+    options: &WriteOptions,
+) -> Result<()> {
+    Borrowed::with_view(ArrayView1::from(&lines.values), |entries| {
+        statistics.add_sparse(cells, entries, options.threads)
+    })
+}
+
+/// The options with what packing leaves open decided from the values, which `survey` adds to the statistics.
+fn packed(
+    kind: ElementType,
+    options: &WriteOptions,
+    survey: impl FnOnce(&mut Statistics) -> Result<()>,
+) -> Result<WriteOptions> {
     if !options.pack {
         return Ok(options.clone());
     }
     let mut statistics = Statistics::new(kind);
-    blocks(&mut |block| statistics.add(block, options.threads))?;
+    survey(&mut statistics)?;
     statistics.decide(options)
 }

@@ -42,8 +42,12 @@ impl Writer {
         let for_parts = options.for_parts();
         self.check_request(path, &[0], &for_parts)?;
         let mut write = || {
-            let for_values = packed(T::TYPE, &for_parts, &mut |take| {
-                bands(&mut |band| Borrowed::with_view(ArrayView1::from(&band.values), &mut *take))
+            let for_values = packed(T::TYPE, &for_parts, |statistics| {
+                bands(&mut |band| {
+                    Borrowed::with_view(ArrayView1::from(&band.values), |values| {
+                        statistics.add(values, options.threads)
+                    })
+                })
             })?;
             let attributes = self.encode_sparse_attributes(path, shape, order)?;
             let arrays = self.draft_sparse_arrays(path, shape, order, [&for_values, &for_parts], bands)?;
