@@ -87,7 +87,7 @@ fn threads_share_a_dataset(seed: u64) {
         let pass = Pass::random(random, cells.dim());
         let read_all = || {
             pass.check(&matrix, &cells);
-            for slice in slices.iter().filter(|_| !dataset.filters().is_empty()) {
+            for slice in slices.iter().filter(|_| dataset.chunk_shape().is_some()) {
                 assert!(
                     dataset.read_slice::<f64, IxDyn>(slice.clone()).unwrap() == values.slice(slice),
                     "{slice:?} of {dataset:?}"

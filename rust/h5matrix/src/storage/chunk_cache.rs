@@ -49,7 +49,7 @@ pub(crate) fn chunk_cache_bytes() -> u64 {
 }
 
 /// What decides the content of a decoded chunk, within one open file.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ChunkKey {
     /// The state of the file, since another program may overwrite a chunk in place.
     pub stamp: Stamp,
@@ -84,6 +84,10 @@ pub(crate) struct CachedChunk {
 }
 
 impl CachedChunk {
+    pub(crate) fn length(&self) -> usize {
+        self.length
+    }
+
     pub(crate) fn is_decoded(&self) -> bool {
         self.decoded.get().is_some()
     }

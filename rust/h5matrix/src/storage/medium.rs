@@ -33,7 +33,7 @@ pub(crate) struct Medium {
 }
 
 /// The length and modification time of a file. A different stamp shows that it has been written to.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Stamp {
     length: u64,
     modified: Option<SystemTime>,

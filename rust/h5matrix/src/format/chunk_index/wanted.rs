@@ -20,8 +20,14 @@ impl Wanted {
         Self(axes.into_iter().map(ranges).collect())
     }
 
-    pub(crate) fn one(coordinates: &[u64]) -> Self {
-        Self(coordinates.iter().map(|&at| Vec::from_iter(std::iter::once(at..at + 1))).collect())
+    /// The chunk with this number.
+    pub(crate) fn one(mut number: u64, grid: &[u64]) -> Self {
+        let mut axes = vec![Vec::new(); grid.len()];
+        for (ranges, extent) in axes.iter_mut().zip(grid).rev() {
+            ranges.push(number % extent..number % extent + 1);
+            number /= extent;
+        }
+        Self(axes)
     }
 
     /// How many chunks these are, written or not.

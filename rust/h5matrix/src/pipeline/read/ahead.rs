@@ -22,7 +22,11 @@ const LEAD_SHARE: u64 = 4;
 
 /// The way that the last reads of a dataset took through its chunks.
 #[derive(Debug, Default)]
-pub(crate) struct Course(Mutex<Steps>);
+pub(crate) struct Course {
+    steps: Mutex<Steps>,
+    /// The number and the key of the chunk that the last small read found in the cache.
+    pub(super) last_hit: Mutex<Option<(u64, ChunkKey)>>,
+}
 
 #[derive(Debug, Default)]
 struct Steps {
@@ -37,7 +41,7 @@ struct Steps {
 impl Course {
     /// Notes a read of `wanted`, whose chunks decode to `bytes`. Gives an axis, and the layers along it to read ahead.
     fn follow(&self, wanted: &Wanted, bytes: u64) -> Option<(usize, Range<u64>)> {
-        let mut steps = lock(&self.0);
+        let mut steps = lock(&self.steps);
         if steps.last.as_ref() == Some(wanted) {
             return None;
         }
@@ -128,7 +132,9 @@ mod tests {
     /// What is read ahead after each read of one chunk of a MiB, on two threads.
     fn leads(chunks: &[[u64; 2]]) -> Vec<Option<(usize, Range<u64>)>> {
         let (pool, course) = (rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap(), Course::default());
-        pool.install(|| chunks.iter().map(|at| course.follow(&Wanted::one(at), 1 << 20)).collect())
+        pool.install(|| {
+            chunks.iter().map(|[row, col]| course.follow(&Wanted::one(2 * row + col, &[1000, 2]), 1 << 20)).collect()
+        })
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::plan::Plan;
-use super::{Placement, Stored};
+use super::plan::{Plan, Want};
+use super::{HUGE_CHUNK_BYTES, Placement, Stored};
 use crate::error::Result;
 use crate::format::chunk_index::{Chunk, grid};
 use crate::format::row_strides;
@@ -14,18 +14,17 @@ use crate::storage::{CachedChunk, ChunkKey, Stamp, Visit};
 #[derive(Default)]
 pub(super) struct CachedChunks {
     chunks: Vec<(u64, Arc<CachedChunk>)>,
-    /// The state of the file that they belong to, unless the read passes the cache by.
+    /// The state of the file that they belong to, if they are compressed and the read uses the cache.
     pub stamp: Option<Stamp>,
 }
 
 impl CachedChunks {
     pub(super) fn look_up(stored: &Stored<'_>, plan: &Plan) -> Result<Self> {
-        let (Some(decoded_bytes), &Placement::Chunked { layout, dataset, .. }) =
-            (plan.decoded_bytes, &stored.placement)
-        else {
+        let Placement::Chunked { layout, dataset, .. } = stored.placement else { return Ok(Self::default()) };
+        let (taken, decoded_bytes) = (plan.element_count(), layout.chunk_bytes());
+        if plan.decoded_bytes.is_none() && !is_wasteful(stored, plan, decoded_bytes) {
             return Ok(Self::default());
-        };
-        let taken = plan.lanes.iter().map(|lane| lane.count).fold(1, u64::saturating_mul);
+        }
         let is_whole = taken >= stored.shape.iter().product();
         // A program that is writing the file rewrites its last chunks in place.
         if stored.medium.is_changing() || is_whole && !stored.file.chunks.has_entries() {
@@ -39,8 +38,8 @@ impl CachedChunks {
             let extent = |axis: usize| layout.shape[axis].min(stored.shape[axis] - on_grid(axis) * layout.shape[axis]);
             let taken = plan.lanes.iter().map(|lane| {
                 let share = lane.axes.clone().map(|axis| on_grid(axis) * grid_strides[axis]).sum();
-                let found = lane.sections.binary_search_by_key(&share, |section| section.chunk);
-                found.map_or(0, |section| lane.sections[section].count)
+                let sections = &lane.sections[lane.sections.partition_point(|section| section.chunk < share)..];
+                sections.iter().take_while(|section| section.chunk == share).map(|section| section.count).sum()
             });
             Visit {
                 key: ChunkKey { stamp, dataset, offset: chunk.address, decoded_bytes },
@@ -55,11 +54,18 @@ impl CachedChunks {
         stored.file.chunks.visit(&visits, &mut found);
         let chunks =
             plan.chunks.iter().zip(found).filter_map(|(chunk, cached)| Some((chunk.number, cached?))).collect();
-        Ok(Self { chunks, stamp: Some(stamp) })
+        Ok(Self { chunks, stamp: plan.decoded_bytes.map(|_| stamp) })
     }
 
     pub(super) fn get(&self, chunk: &Chunk) -> Option<&CachedChunk> {
         self.chunks.binary_search_by_key(&chunk.number, |(number, _)| *number).ok().map(|found| &*self.chunks[found].1)
+    }
+
+    /// An unfiltered chunk that goes into the cache is wanted whole, and not just the part that the read takes.
+    pub(super) fn widen(&self, want: &mut Want) {
+        if let Some(cached) = self.get(&want.chunk) {
+            (want.bytes, want.first) = (want.chunk.address..want.chunk.address + cached.length() as u64, 0);
+        }
     }
 
     /// Once this holds, it does so for the rest of the read, and the chunk need not be fetched.
@@ -70,4 +76,14 @@ impl CachedChunks {
     pub(super) fn decoded_count(&self) -> u64 {
         self.chunks.iter().filter(|(_, chunk)| chunk.is_decoded()).count() as u64
     }
+}
+
+/// Whether a read of unfiltered chunks takes little, yet costs half as much as reading them whole. That is so for a
+/// column, whose elements lie all over its chunks.
+fn is_wasteful(stored: &Stored<'_>, plan: &Plan, chunk_bytes: u64) -> bool {
+    let (size, whole) = (stored.element_size as u64, plan.chunk_count().saturating_mul(chunk_bytes));
+    stored.medium.held().is_none()
+        && chunk_bytes < HUGE_CHUNK_BYTES
+        && plan.element_count().saturating_mul(size) <= whole / 8
+        && plan.unfiltered_cost(size) >= whole / 2
 }

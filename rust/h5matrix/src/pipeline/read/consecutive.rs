@@ -5,7 +5,8 @@ use super::picks::Axis;
 use super::{Placement, Request, Stored, Worker, ahead};
 use crate::element::count_non_zeros;
 use crate::error::Result;
-use crate::format::chunk_index::Wanted;
+use crate::format::chunk_index::{Wanted, grid};
+use crate::pipeline::parallel::lock;
 use crate::storage::{ChunkKey, Visit};
 
 const MOST_BYTES: u64 = 32 << 10;
@@ -17,29 +18,42 @@ pub(super) fn read(stored: &Stored<'_>, request: &Request<'_>, count: u64) -> Re
     let Some(first) = first_position(stored.shape, request.axes).filter(|_| is_small) else { return Ok(None) };
     let from_medium = |offset: u64| deliver(request, count, |elements| stored.medium.read_at(offset, elements));
     let may_be_cached = stored.file.chunks.has_entries() && !request.options.bypasses_cache;
-    let (dataset, layout, space, filters) = match stored.placement {
+    let (dataset, layout, space, filters, course) = match stored.placement {
         Placement::Contiguous { offset } => return from_medium(offset + first * size),
-        Placement::Chunked { dataset, layout, space, filters, .. }
+        Placement::Chunked { dataset, layout, space, filters, course }
             if !stored.medium.is_changing() && (filters.is_empty() || may_be_cached) =>
         {
-            (dataset, layout, space, filters)
+            (dataset, layout, space, filters, course)
         }
         _ => return Ok(None),
     };
-    let Some(InChunk { wanted, offset, elements }) = InChunk::locate(stored.shape, &layout.shape, first, count) else {
+    let Some(InChunk { number, offset, elements }) = InChunk::locate(stored.shape, &layout.shape, first, count) else {
         return Ok(None);
     };
     // An unwritten chunk is left to the plan, and so is a faulty one, for which it has the messages.
-    let [chunk] = layout.find(stored.file, space, !filters.is_empty(), &wanted)?[..] else { return Ok(None) };
-    let Ok(range) = stored.file.range(chunk.address, chunk.length) else { return Ok(None) };
+    let find = || -> Result<_> {
+        let wanted = Wanted::one(number, &grid(stored.shape, &layout.shape));
+        let found = layout.find(stored.file, space, !filters.is_empty(), &wanted)?.pop();
+        Ok(found.and_then(|chunk| stored.file.range(chunk.address, chunk.length).ok()).zip(Some(wanted)))
+    };
     if filters.is_empty() {
-        return if chunk.length < layout.chunk_bytes() { Ok(None) } else { from_medium(range.start + offset * size) };
+        let whole = find()?.filter(|(range, _)| range.end - range.start >= layout.chunk_bytes());
+        return whole.map_or(Ok(None), |(range, _)| from_medium(range.start + offset * size));
     }
-    let stamp = stored.medium.local_stamp()?;
-    let key = ChunkKey { stamp, dataset, offset: range.start, decoded_bytes: layout.chunk_bytes() };
+    let (stamp, last_hit) = (stored.medium.local_stamp()?, *lock(&course.last_hit));
+    let (key, moved_to) = match last_hit {
+        Some((last, key)) if (last, key.stamp) == (number, stamp) => (key, None),
+        _ => {
+            let Some((range, wanted)) = find()? else { return Ok(None) };
+            (ChunkKey { stamp, dataset, offset: range.start, decoded_bytes: layout.chunk_bytes() }, Some(wanted))
+        }
+    };
     let cached = stored.file.chunks.visit_if_decoded(&Visit { key, taken: count, elements });
     let Some(decoded) = cached.as_ref().and_then(|cached| cached.decoded()) else { return Ok(None) };
-    ahead::read_ahead(stored, request.options, &wanted, stamp);
+    if let Some(wanted) = moved_to {
+        *lock(&course.last_hit) = Some((number, key));
+        ahead::read_ahead(stored, request.options, &wanted, stamp);
+    }
     deliver(request, count, |elements| {
         elements.copy_from_slice(&decoded[(offset * size) as usize..][..elements.len()]);
         Ok(())
@@ -63,7 +77,7 @@ fn first_position(mut shape: &[u64], axes: &[Axis<'_>]) -> Option<u64> {
 
 /// Elements that follow each other in one chunk.
 struct InChunk {
-    wanted: Wanted,
+    number: u64,
     /// The offset of the first of them in the chunk.
     offset: u64,
     /// How many elements the chunk has within the dataset's shape.
@@ -72,19 +86,22 @@ struct InChunk {
 
 impl InChunk {
     fn locate(shape: &[u64], chunk_shape: &[u64], first: u64, count: u64) -> Option<Self> {
-        let (mut coordinates, mut offset, mut stride, mut elements) = (vec![0; shape.len()], 0, 1, 1);
+        let (mut found, mut grid_stride, mut stride) = (Self { number: 0, offset: 0, elements: 1 }, 1, 1);
         let (mut first, mut last) = (first, first + count - 1);
-        for ((coordinate, &extent), &chunk) in coordinates.iter_mut().zip(shape).zip(chunk_shape).rev() {
+        for (&extent, &chunk) in shape.iter().zip(chunk_shape).rev() {
             let (index, last_index) = (first % extent, last % extent);
-            (first, last, *coordinate) = (first / extent, last / extent, index / chunk);
+            let on_grid = index / chunk;
+            (first, last) = (first / extent, last / extent);
             // They may go on in the next row only if the rows of the chunk are those of the dataset.
-            if last_index / chunk != *coordinate || (first != last && chunk != extent) {
+            if last_index / chunk != on_grid || (first != last && chunk != extent) {
                 return None;
             }
-            offset += index % chunk * stride;
-            (stride, elements) = (stride * chunk, elements * chunk.min(extent - *coordinate * chunk));
+            found.number += on_grid * grid_stride;
+            found.offset += index % chunk * stride;
+            found.elements *= chunk.min(extent - on_grid * chunk);
+            (grid_stride, stride) = (grid_stride * extent.div_ceil(chunk), stride * chunk);
         }
-        Some(Self { wanted: Wanted::one(&coordinates), offset, elements })
+        Some(found)
     }
 }
 

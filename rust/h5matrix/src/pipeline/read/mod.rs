@@ -210,6 +210,14 @@ fn read_directly(medium: &Medium, offset: u64, target: &mut [u8], scratch: &mut 
 }
 
 impl Reading<'_> {
+    fn wants(&self, piece: &Piece) -> Vec<Option<Want>> {
+        let mut wants = self.plan.wants(piece, self.stored.element_size);
+        if self.plan.decoded_bytes.is_none() {
+            wants.iter_mut().flatten().for_each(|want| self.cached.widen(want));
+        }
+        wants
+    }
+
     /// The bytes that must be fetched for these fragments.
     fn ranges(&self, wants: &[Option<Want>]) -> impl Iterator<Item = Range<u64>> {
         wants.iter().flatten().filter(|want| !self.cached.is_decoded(&want.chunk)).map(|want| want.bytes.clone())
@@ -219,7 +227,7 @@ impl Reading<'_> {
     fn fetch_wave(&self, start: u64, fetched: &mut Fetched) -> Result<u64> {
         let (mut wanted, mut bytes, mut end) = (Vec::new(), 0, start);
         while end < self.plan.piece_count().min(start + MOST_PIECES_IN_A_WAVE) && bytes < WAVE_BYTES {
-            for range in self.ranges(&self.plan.wants(&self.plan.piece(end), self.stored.element_size)) {
+            for range in self.ranges(&self.wants(&self.plan.piece(end))) {
                 bytes += Fetched::cost(self.stored.medium, wanted.last(), &range);
                 wanted.push(range);
             }
@@ -271,10 +279,11 @@ impl Reading<'_> {
         wave: Option<&Fetched>,
         port: &mut dyn Port,
     ) -> Result<u64> {
-        let wants = self.plan.wants(piece, self.stored.element_size);
+        let wants = self.wants(piece);
         let held = self.stored.medium.held();
         if wave.is_none() && held.is_none() {
             if let [Some(want)] = &wants[..]
+                && self.cached.get(&want.chunk).is_none()
                 && let Some(window) = self.window_for(piece, port)
             {
                 return self.read_into_window(want.bytes.start, window, &mut worker.decoded);
@@ -290,8 +299,9 @@ impl Reading<'_> {
         let uncached = wants.iter().flatten().filter(|want| self.cached.get(&want.chunk).is_none()).count();
         let mut plains = worker.decoded.take(size.saturating_mul(uncached))?.chunks_exact_mut(size.max(1));
         let mut decode = |want: &Want| {
+            let cached = self.cached.get(&want.chunk);
             let filters = match self.stored.placement {
-                Placement::Chunked { filters, .. } if size > 0 => filters,
+                Placement::Chunked { filters, .. } if size > 0 || cached.is_some() => filters,
                 _ => return Ok(stored(&want.bytes)),
             };
             let Chunk { number, address, skipped, .. } = want.chunk;
@@ -299,7 +309,7 @@ impl Reading<'_> {
                 filter::decode(filters, skipped, stored(&want.bytes), plain, &mut worker.filters)
                     .map_err(|error| error.within(format_args!("chunk {number} at byte {address}")))
             };
-            match self.cached.get(&want.chunk) {
+            match cached {
                 Some(cached) => cached.get_or_decode(unfilter),
                 None => {
                     let plain = plains.next().unwrap_or_default();

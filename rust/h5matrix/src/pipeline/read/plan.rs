@@ -161,9 +161,7 @@ impl Plan {
     }
 
     fn size_pieces(&mut self, element_size: u64, unfiltered_bytes: u64, result_bytes: u64, threads: usize) {
-        let fragment_bytes = self
-            .decoded_bytes
-            .unwrap_or_else(|| (self.lanes.iter().map(CutLane::reach).sum::<u64>() + 1).saturating_mul(element_size));
+        let fragment_bytes = self.fragment_bytes(element_size);
         let budget = match self.decoded_bytes {
             // A vector's one row is long anyway, and small pieces let the threads finish together.
             Some(_) if self.lanes[self.lanes.len() - 2].count == 1 => PIECE_BYTES / 4,
@@ -218,6 +216,22 @@ impl Plan {
         if self.listed.is_none() && sections[0].saturating_mul(sections[1]) as u64 <= MOST_SECTIONS_IN_A_PIECE {
             self.per_piece.splice(self.lanes.len() - 2.., sections);
         }
+    }
+
+    pub(super) fn element_count(&self) -> u64 {
+        self.lanes.iter().map(|lane| lane.count).fold(1, u64::saturating_mul)
+    }
+
+    /// About what fetching the fragments of unfiltered storage costs, in bytes.
+    pub(super) fn unfiltered_cost(&self, element_size: u64) -> u64 {
+        let each = self.fragment_bytes(element_size).saturating_add(SMALL_READ_BYTES);
+        self.lanes.iter().map(|lane| lane.sections.len() as u64).fold(each, u64::saturating_mul)
+    }
+
+    /// The most bytes that a fragment spans in its chunk.
+    fn fragment_bytes(&self, element_size: u64) -> u64 {
+        let spanned = || (self.lanes.iter().map(CutLane::reach).sum::<u64>() + 1).saturating_mul(element_size);
+        self.decoded_bytes.unwrap_or_else(spanned)
     }
 
     /// How many written chunks the read needs.
