@@ -122,8 +122,10 @@ fn a_source_is_read_on_the_calling_thread_once_for_each_chunk_and_past_the_cache
         assert_eq!(order(&x, &BatchOptions::default().memory_bytes(memory_bytes)).len() as u64, x.rows());
         (FORMS.source.bytes_read() - before) as f64 / file.dataset(path).unwrap().stored_size().unwrap() as f64
     };
-    let noise = passes("noise", 160_000);
-    assert!((1.0..1.2).contains(&noise), "{noise} passes");
+    // The smaller windows hold only two chunks.
+    for noise in [160_000, 50_000].map(|memory_bytes| passes("noise", memory_bytes)) {
+        assert!((1.0..1.2).contains(&noise), "{noise} passes");
+    }
     // Each of at least four windows needs all chunks, and the cache would have served the later ones.
     let tall = passes("tall", 200_000);
     assert!(tall >= 4.0, "{tall} passes");

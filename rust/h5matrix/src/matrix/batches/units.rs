@@ -12,7 +12,7 @@ use crate::storage::memory::{check_fits, reserve};
 
 /// The units in a window, where chunks are small enough.
 const WANTED_UNITS: u64 = 128;
-/// Chunks that are too tall to give a window this many units are split, at the price of decoding them again.
+/// A window has at least this many units, unless that would split compressed chunks which fit it whole.
 const FEWEST_UNITS: u64 = 4;
 /// A vast matrix has larger units, so that the list of them stays short.
 const MOST_UNITS_IN_ALL: u64 = 1 << 16;
@@ -128,6 +128,9 @@ impl Cutter {
             grain if grain >= matrix.rows().div_ceil(FEWEST_UNITS) && total_bytes > self.window_bytes => 1,
             grain => grain,
         };
+        if total_bytes > self.window_bytes && grain == matrix.rows_per_chunk() {
+            self.keep_chunks_whole(matrix, grain, row_bytes);
+        }
         if let Some(Range { mut start, end }) = matrix.picks[0].as_range() {
             let height = (self.wanted_bytes / row_bytes / grain).max(1) * grain;
             while start < end {
@@ -169,6 +172,22 @@ impl Cutter {
             false => order.parts(matrix).try_for_each(|part| part?.count_entries_by_row(&mut add))?,
         }
         self.close().map(|()| self.units)
+    }
+
+    /// Lets a unit be a whole row of chunks, so that each is decoded once, even if a window then holds only a few.
+    fn keep_chunks_whole(&mut self, matrix: &Matrix, height: u64, row_bytes: u64) {
+        let (bytes, object) = (height.saturating_mul(row_bytes), matrix.object());
+        let is_compressed = || object.clone().into_dataset().is_ok_and(|dataset| !dataset.filters().is_empty());
+        if height > 1 && bytes > self.most_bytes && bytes <= self.window_bytes && is_compressed() {
+            self.most_bytes = bytes;
+            log::warn!(
+                "{}: {}: its chunks are {height} rows tall, so a batch mixes rows from only {} of its parts; allow the \
+                 batches more memory",
+                object.file().name(),
+                object.path(),
+                self.window_bytes / bytes
+            );
+        }
     }
 
     fn want_at_least(&mut self, unit_bytes: u64) {
