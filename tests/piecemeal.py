@@ -30,3 +30,7 @@ with h5py.File(path, "a") as file:
         group.create_dataset(name, data=column, chunks=(9000,), compression=1)
     for name, frame in frames.items():
         file[f"expected/{name}"] = frame.to_numpy("f8")
+    group, names = file.create_group("unwritten"), [f"c{i}" for i in range(100)]
+    group.attrs.update({"encoding-type": "dataframe", "_index": "_index", "column-order": names})
+    for name in ["_index", *names]:
+        group.create_dataset(name, (2**32 - 1,), "f8")

@@ -212,6 +212,9 @@ fn interleaved_and_single_columns_of_frames_come_in_their_order() {
         let cells = file.matrix(&format!("expected/{name}")).unwrap().read::<f64>().unwrap();
         assert!(frame.read::<f64>().unwrap() == cells && frame.transposed().read::<f64>().unwrap() == cells.t());
         assert!(frame.slice(7.., 1..).unwrap().read::<f64>().unwrap() == cells.slice(s![7.., 1..]));
+        let reversed = frame.select_rows(&Vec::from_iter((0..frame.rows()).rev())).unwrap();
+        assert!(reversed.read::<f64>().unwrap() == cells.slice(s![..;-1, ..]));
         (0..3).for_each(|_| check_long_selections(&mut random, frame.clone(), cells.clone()));
     }
+    assert!(file.matrix("unwritten").unwrap().read_csc::<f64>().unwrap().values().is_empty());
 }

@@ -3,8 +3,10 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::band::{self, Band};
+use super::relay::{Grid, Relay, Span};
 use super::store::{DenseTarget, Store};
 use crate::error::{Result, ensure, error};
+use crate::format::Cost;
 use crate::object::Object;
 use crate::pipeline::{Order, Picks, Run};
 
@@ -74,38 +76,82 @@ impl JoinedStore {
         Ok(Self { object, rows, parts, columns })
     }
 
-    fn select(&self, cols: &Picks) -> Selection<'_> {
-        let (mut parts, mut slots, mut runs) = (Vec::new(), HashMap::new(), Vec::new());
-        for (&(part, first), Run { start, count, .. }) in self.columns.split(cols) {
-            let slot = *slots.entry(part).or_insert_with(|| {
-                parts.push((&*self.parts[part], Picks::default()));
-                parts.len() - 1
-            });
-            runs.push((slot, parts[slot].1.len(), count));
-            parts[slot].1.push(first + start, 1, count);
+    /// The parts that have any of these columns, in the order in which they first appear.
+    fn select(&self, cols: &Picks) -> Vec<Taken<'_>> {
+        let (mut parts, mut slots) = (Vec::<Taken<'_>>::new(), HashMap::new());
+        for (&(part, first), Run { start, count, at, .. }) in self.columns.split(cols) {
+            let slot = *slots.entry(part).or_insert(parts.len());
+            if slot == parts.len() {
+                parts.push(Taken { store: &*self.parts[part], cols: Picks::default(), spans: Vec::new() });
+            }
+            let Taken { cols, spans, .. } = &mut parts[slot];
+            match spans.last_mut() {
+                Some(last) if last.at + last.count == at => last.count += count,
+                _ => spans.push(Span { first: cols.len(), count, at }),
+            }
+            cols.push(first + start, 1, count);
         }
-        let lefts = parts.iter().scan(0, |left, (_, cols)| Some(std::mem::replace(left, *left + cols.len())));
-        let (lefts, mut order) = (Vec::from_iter(lefts), Picks::default());
-        runs.into_iter().for_each(|(slot, start, count)| order.push(lefts[slot] + start, 1, count));
-        Selection { parts, order }
+        parts
     }
 
-    fn band_height(&self, rows: &Picks, cols: u64, target: &DenseTarget<'_>) -> u64 {
+    /// The height of bands for these rows, unless they would decode chunks again, or go through a vast number of cells
+    /// that were never written.
+    fn band_height(&self, rows: &Picks, cols: u64, target: &DenseTarget<'_>) -> Option<u64> {
         let [usual, most] = [band::usual_bytes(target.options.threads), band::largest_bytes()]
             .map(|bytes| band::rows_in(bytes, cols, target.kind));
-        match self.grain(0) {
-            grain if grain <= most && rows.as_range().is_some() => (usual / grain).max(1) * grain,
-            _ => most,
+        let (grain, bytes) = (self.grain(0), (rows.len() * cols).saturating_mul(target.kind.size() as u64));
+        self.object.container().meter("the read").charge(Cost::Visited, bytes).ok()?;
+        if rows.len() <= usual {
+            return Some(u64::MAX);
         }
+        (rows.is_ascending() && grain <= most).then(|| (usual / grain).max(1) * grain)
+    }
+
+    /// Puts the parts side by side in a band, and passes that on with its columns in the order of the target.
+    fn read_in_bands(
+        &self,
+        parts: &[Taken<'_>],
+        rows: &Picks,
+        height: u64,
+        layout: Order,
+        target: &DenseTarget<'_>,
+    ) -> Result<u64> {
+        let (mut side_by_side, mut spans, mut width) = (Vec::new(), Vec::new(), 0);
+        for &Taken { store, ref cols, spans: ref own } in parts {
+            spans.extend(own.iter().map(|span| Span { first: width + span.first, ..*span }));
+            side_by_side.push(Taken {
+                store,
+                cols: cols.clone(),
+                spans: vec![Span { first: 0, count: cols.len(), at: width }],
+            });
+            width += cols.len();
+        }
+        spans.sort_by_key(|span| span.at);
+        let (mut order, mut non_zeros) = (Picks::default(), 0);
+        spans.iter().for_each(|span| order.push(span.first, 1, span.count));
+        // Bands end where chunks do, also in a slice that starts within one.
+        let (phase, mut top) = (rows.as_range().map_or(0, |range| range.start % height), 0);
+        while top < rows.len() {
+            let count = (height - (top + phase) % height).min(rows.len() - top);
+            let [reading, delivering] =
+                [0, count].map(|share| target.options.for_step(top * width, share * width, rows.len() * width));
+            let band = Band::load([count, width], layout, &DenseTarget { options: &reading, ..*target }, |band| {
+                read_parts(&side_by_side, &rows.slice(top..top + count), band).map(drop)
+            })?;
+            let origin = target.origin + top as i64 * target.strides[0];
+            let target = DenseTarget { origin, options: &delivering, ..*target };
+            non_zeros += band.deliver(self.object.container(), [&Picks::range(0..count), &order], &target)?;
+            top += count;
+        }
+        Ok(non_zeros)
     }
 }
 
-/// The picked columns, sorted by part.
-struct Selection<'a> {
-    /// The parts in the order in which they first appear, each with the columns that are taken from it.
-    parts: Vec<(&'a dyn Store, Picks)>,
-    /// Where each picked column lies once those are put side by side.
-    order: Picks,
+/// The columns that a read takes from one part, and where they go.
+struct Taken<'a> {
+    store: &'a dyn Store,
+    cols: Picks,
+    spans: Vec<Span>,
 }
 
 impl Store for JoinedStore {
@@ -121,44 +167,41 @@ impl Store for JoinedStore {
         self.parts.iter().map(|part| part.grain(axis)).max().unwrap_or(1)
     }
 
-    /// Parts that are narrow or interleaved are put side by side in a band first, so that whole rows go to the target.
+    /// Parts that are narrow or interleaved go through bands if they can, so that whole rows reach the target.
     fn read_dense(&self, [rows, cols]: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
-        let (total, Selection { parts, order }) = (rows.len() * cols.len(), self.select(cols));
+        let parts = self.select(cols);
         let is_by_columns = target.strides[0] == 1 && target.strides[1] != 1;
         let is_wide = parts.len() <= 1 || cols.len() / parts.len() as u64 >= WIDE_PART;
-        if total == 0 || (order.as_range().is_some() && (is_wide || is_by_columns)) {
-            let non_zeros = read_side_by_side(&parts, rows, target)?;
-            return target.options.report(total, total).map(|()| non_zeros);
+        let is_scattered = parts.iter().any(|part| part.spans.len() > 1) || !(is_wide || is_by_columns);
+        match (is_scattered && rows.len() > 0).then(|| self.band_height(rows, cols.len(), target)).flatten() {
+            Some(height) => {
+                let layout = if is_wide && !is_by_columns { Order::Rows } else { Order::Columns };
+                self.read_in_bands(&parts, rows, height, layout, target)
+            }
+            None => read_parts(&parts, rows, target),
         }
-        let (height, mut non_zeros) = (self.band_height(rows, cols.len(), target), 0);
-        let layout = if is_wide && !is_by_columns { Order::Rows } else { Order::Columns };
-        // Bands end where chunks do, also in a slice that starts within one.
-        let (phase, mut top) = (rows.as_range().map_or(0, |range| range.start % height), 0);
-        while top < rows.len() {
-            let count = (height - (top + phase) % height).min(rows.len() - top);
-            let [reading, delivering] =
-                [0, count].map(|share| target.options.for_step(top * cols.len(), share * cols.len(), total));
-            let band =
-                Band::load([count, cols.len()], layout, &DenseTarget { options: &reading, ..*target }, |band| {
-                    read_side_by_side(&parts, &rows.slice(top..top + count), band).map(drop)
-                })?;
-            let target =
-                DenseTarget { origin: target.origin + top as i64 * target.strides[0], options: &delivering, ..*target };
-            non_zeros += band.deliver(self.object.container(), [&Picks::range(0..count), &order], &target)?;
-            top += count;
-        }
-        Ok(non_zeros)
     }
 }
 
-/// Reads the picked columns of each part, and puts them next to those of the part before.
-fn read_side_by_side(parts: &[(&dyn Store, Picks)], rows: &Picks, target: &DenseTarget<'_>) -> Result<u64> {
-    let (width, mut left, mut non_zeros) = (parts.iter().map(|(_, cols)| cols.len()).sum::<u64>(), 0, 0);
-    for (part, cols) in parts {
-        let options = &target.options.for_step(rows.len() * left, rows.len() * cols.len(), rows.len() * width);
-        let origin = target.origin + left as i64 * target.strides[1];
-        non_zeros += part.read_dense([rows, cols], &DenseTarget { origin, options, ..*target })?;
-        left += cols.len();
+/// Reads each part once, even if its columns are scattered over the target.
+fn read_parts(parts: &[Taken<'_>], rows: &Picks, target: &DenseTarget<'_>) -> Result<u64> {
+    let (total, mut done, mut non_zeros) = (parts.iter().map(|part| rows.len() * part.cols.len()).sum(), 0, 0);
+    for Taken { store, cols, spans } in parts {
+        let options = &target.options.for_step(done, rows.len() * cols.len(), total);
+        done += rows.len() * cols.len();
+        if let [span] = spans[..] {
+            let origin = target.origin + span.at as i64 * target.strides[1];
+            non_zeros += store.read_dense([rows, cols], &DenseTarget { origin, options, ..*target })?;
+            continue;
+        }
+        let grid = Grid::new(rows.len(), spans, target);
+        let destination = &Relay {
+            to: target.destination,
+            keeps_zero: true,
+            forward: &|port, offset, cells, _| grid.put(port, offset, cells),
+        };
+        let in_grid = DenseTarget { destination, origin: 0, strides: grid.strides(), options, ..*target };
+        non_zeros += store.read_dense([rows, cols], &in_grid)?;
     }
-    Ok(non_zeros)
+    target.options.report(total, total).map(|()| non_zeros)
 }

@@ -59,7 +59,12 @@ impl Matrix {
 
     /// Refuses a pass that would practically never end, because a small file declares a vast shape.
     pub(super) fn check_pass(&self) -> Result<()> {
-        let (object, cells_in_row) = (self.object(), if self.is_sparse() { 1 } else { self.cols().max(1) });
+        self.check_pass_over(if self.is_sparse() { 1 } else { self.cols().max(1) })
+    }
+
+    /// The same for a pass that goes through so many cells in each row.
+    pub(crate) fn check_pass_over(&self, cells_in_row: u64) -> Result<()> {
+        let object = self.object();
         let bytes = self.rows().saturating_mul(cells_in_row).saturating_mul(size_of::<f64>() as u64);
         let check = |outside| {
             let meter = object.container().meter("the pass").with_outside_data(outside);

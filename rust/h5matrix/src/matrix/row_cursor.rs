@@ -71,7 +71,12 @@ impl RowCursor {
 
     /// A height for blocks that keeps every thread busy, ends on the edges of chunks, and bounds memory.
     pub(crate) fn block_height(&self, kind: ElementType) -> u64 {
-        let grain = if self.matrix.is_sparse() { 1 } else { self.grain(kind).0 };
+        // Selected rows come in small blocks, however many of them a band holds.
+        let is_small = self.matrix.is_sparse() || self.matrix.picks[0].as_range().is_none();
+        self.height_for(if is_small { 1 } else { self.grain(kind).0 }, kind)
+    }
+
+    fn height_for(&self, grain: u64, kind: ElementType) -> u64 {
         (self.usual_height(kind) / grain).max(1) * grain
     }
 
@@ -105,7 +110,7 @@ impl RowCursor {
                 continue;
             }
             // Whole chunks go straight to the destination, if they are enough to be worth a read of their own.
-            let (height, end) = (self.block_height(kind), edge_before(rows.end));
+            let (height, end) = (self.height_for(grain, kind), edge_before(rows.end));
             if end > next && (end - next >= height / 2 || end == total) {
                 non_zeros += self.matrix.slice(next..end, ..)?.read_dense(&target)?;
                 next = end;

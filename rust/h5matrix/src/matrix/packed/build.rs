@@ -48,7 +48,13 @@ impl Matrix {
         let (order, shape) = (self.stored_order(), [self.rows(), self.cols()]);
         let direction = if order == Order::Rows { Direction::Rows } else { Direction::Columns };
         let mut builder = LineBuilder::new(direction, shape, self.expected_entries(direction)?, &encoding)?;
-        self.with_options(self.options.clone().threads(reading)).read_bands(order, &mut |lines| builder.add(lines))?;
+        let matrix = self.with_options(self.options.clone().threads(reading));
+        let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
+        match lines.picks[0].is_ascending() {
+            true => matrix.read_bands(order, &mut |band| builder.add(band))?,
+            // Shuffled lines would be read as one band, whereas a pass in blocks bounds its memory.
+            false => lines.csr_blocks().try_for_each(|block| builder.add(block?.values.lines))?,
+        }
         builder.finish()
     }
 

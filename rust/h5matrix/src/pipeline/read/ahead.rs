@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::filter::{self, Filter};
 use crate::format::chunk_index::Wanted;
 use crate::pipeline::parallel::{in_background, lock, thread_count};
+use crate::storage::memory::copied;
 use crate::storage::{ChunkKey, Stamp, Visit, chunk_cache_bytes};
 
 /// How far decoding runs ahead of the reads, for each thread of the pool.
@@ -99,14 +100,18 @@ fn fetch_ahead(stored: &Stored<'_>, wanted: &Wanted, stamp: Stamp) -> Result<()>
     let mut found = Vec::new();
     stored.file.chunks.visit(&Vec::from_iter(ranges.iter().map(visit)), &mut found);
 
+    let visited = chunks.iter().zip(ranges).zip(found);
+    let missing =
+        Vec::from_iter(visited.filter_map(|(chunk, cached)| Some((chunk, cached.filter(|it| !it.is_decoded())?))));
     let mut fetched = Vec::new();
-    for ((chunk, range), cached) in chunks.iter().zip(ranges).zip(found) {
-        if let Some(cached) = cached.filter(|cached| !cached.is_decoded()) {
-            cached.deposit(stored.medium.read_vec(range.start, chunk.length)?);
+    Worker::with(|worker| {
+        worker.fetched.load(stored.medium, &mut Vec::from_iter(missing.iter().map(|((_, range), _)| range.clone())))?;
+        missing.into_iter().try_for_each(|((chunk, range), cached)| {
             // A chunk that leaves the cache before its turn is freed, and is not decoded.
             fetched.push((Arc::downgrade(&cached), chunk.skipped));
-        }
-    }
+            copied(worker.fetched.get(&range)).map(|bytes| cached.deposit(bytes))
+        })
+    })?;
     let filters: Arc<[Filter]> = filters.into();
     for task in fetched.chunks(ALONE_BYTES.div_ceil(decoded_bytes) as usize) {
         let (task, filters) = (task.to_vec(), Arc::clone(&filters));

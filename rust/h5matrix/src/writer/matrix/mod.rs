@@ -94,6 +94,10 @@ impl Writer {
                 matrix.row_blocks::<T>().try_for_each(|block| Borrowed::with_view(block?.values.view(), &mut take))
             });
         }
+        if !options.sparse {
+            // The writer still goes through every chunk, however empty.
+            matrix.check_pass_over(matrix.cols())?;
+        }
         let order = if options.sparse && matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
         let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
         self.write_rows(path, shape, order, options, &mut |take| {
