@@ -29,7 +29,7 @@ def run(session: Session) -> None:
             # busy cores lose to each other in caches and memory.
             two = outcome.find(peer, kind + TWO)
             serial = ratio(two.idle_milliseconds(2) if two else None, outcome.time(peer, kind + ONE))
-            session.report.figure(row, peer, f"{kind}serial share, %", serial and 100 * serial, "<", 5)
+            session.report.figure(row, peer, f"{kind}serial share, %", serial and 100 * serial, "<", 3)
 
 
 def run_small(session: Session) -> None:
