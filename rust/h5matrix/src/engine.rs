@@ -168,6 +168,21 @@ impl DatasetWriter {
         writer.start_tiles(path, kind, shape, options).map(Self)
     }
 
+    /// Opens a dataset to add rows to it, as [`Writer::extend`] does.
+    pub fn for_extending(writer: &mut Writer, path: &str) -> Result<Self> {
+        writer.reopen_for_rows(path).map(Self)
+    }
+
+    /// Opens a dataset to overwrite tiles of it, as [`Writer::update`] does.
+    pub fn for_updating(writer: &mut Writer, path: &str) -> Result<Self> {
+        writer.reopen_for_tiles(path).map(Self)
+    }
+
+    /// The dataset's shape, with the rows that it has so far.
+    pub fn shape(&self) -> Vec<u64> {
+        self.0.shape()
+    }
+
     /// Appends any number of rows, which have the dataset's rank.
     pub fn append(&self, rows: &InputArray<'_>) -> Result<()> {
         self.0.append(rows)

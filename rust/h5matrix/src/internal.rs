@@ -34,6 +34,16 @@ pub fn create_spooled(name: &str, stream: Box<dyn Write + Send>, folder: &Path) 
     Writer::spooled(name, stream, folder)
 }
 
+/// As [`Writer::commit`], except that the writer goes on if readers keep the file open.
+pub fn commit(writer: &mut Writer, sync: bool) -> Result<()> {
+    writer.finish(sync)
+}
+
+/// Whether a commit, or a checkpoint that failed, has ended the writer.
+pub fn has_ended(writer: &Writer) -> bool {
+    writer.has_ended()
+}
+
 /// As [`read_sparse`](crate::engine::read_sparse), with an errand for the threads of the read.
 pub fn read_sparse(
     matrix: &Matrix,

@@ -11,6 +11,7 @@ mod kind;
 mod long_double;
 mod number;
 mod rounding;
+mod storing;
 mod transform;
 
 pub(crate) use conversion::Conversion;
@@ -21,4 +22,5 @@ pub use kind::{Element, ElementType};
 pub use number::{ByteOrder, FloatLayout, NumberEncoding, NumberLayout};
 pub(crate) use rounding::Rounding;
 pub use rounding::RoundingWatch;
+pub(crate) use storing::StoredNumber;
 pub(crate) use transform::{Field, Identity, Transform};

@@ -103,6 +103,10 @@ impl Filter {
         matches!(self.id, DEFLATE | SHUFFLE | FLETCHER32 | LZ4 | ZSTD)
     }
 
+    pub(crate) fn is_shuffle(&self) -> bool {
+        self.id == SHUFFLE
+    }
+
     pub(crate) fn deflate(level: u32) -> Self {
         Self { id: DEFLATE, stored_name: "deflate".into(), optional: true, parameters: vec![level] }
     }

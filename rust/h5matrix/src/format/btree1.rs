@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
-use super::{Container, Cost, Space};
+use super::{Container, Cost, Sizes, Space};
 use crate::error::{Result, ensure};
 
 const WHAT: &str = "B-tree node";
@@ -24,6 +24,7 @@ pub(crate) struct Node<'a> {
     entries: Bytes,
     pub level: u8,
     pub children: usize,
+    pub siblings: [Option<u64>; 2],
 }
 
 impl Node<'_> {
@@ -50,9 +51,10 @@ impl Tree {
             parent_level.is_none_or(|parent| level.checked_add(1) == Some(parent)),
             "it is on the wrong level",
         )?;
+        let siblings = [cursor.optional_address()?, cursor.optional_address()?];
         let length = children * (self.key_size + file.sizes().address) + self.key_size;
         let entries = file.read(address + header_length, length as u64, WHAT)?;
-        Ok(Node { file, address, key_size: self.key_size, entries, level, children })
+        Ok(Node { file, address, key_size: self.key_size, entries, level, children, siblings })
     }
 
     /// Calls `leaf` with each key and child of the lowest level, in order. Subtrees are entered only if `enter`
@@ -89,6 +91,34 @@ impl Tree {
         Ok(())
     }
 
+    /// Whether the key that describes a child is the one on its left.
+    pub(super) fn keys_lead(&self) -> bool {
+        self.node_type == 1
+    }
+
+    /// libhdf5 always reads, and later fills, nodes of the full size.
+    pub(super) fn node_size(&self, sizes: Sizes, rank: u16) -> u64 {
+        (8 + 2 * sizes.address + 2 * usize::from(rank) * (self.key_size + sizes.address) + self.key_size) as u64
+    }
+
+    /// The part of a node that is in use. There is one key more than there are children.
+    pub(super) fn encode_node<'k>(
+        &self,
+        space: &dyn Space,
+        level: u8,
+        [left, right]: [Option<u64>; 2],
+        keys: impl Iterator<Item = &'k [u8]>,
+        mut children: impl ExactSizeIterator<Item = u64>,
+    ) -> Vec<u8> {
+        let mut out = space.encoder();
+        out.put(b"TREE").put(&[self.node_type, level]).u16(children.len() as u16).address(left).address(right);
+        for key in keys {
+            out.put(key);
+            children.next().map(|child| out.address(child));
+        }
+        out.finish()
+    }
+
     /// Writes a tree over `children` and gives its root. `keys` holds one key more than there are children.
     pub(crate) fn write(
         &self,
@@ -97,26 +127,20 @@ impl Tree {
         mut keys: Vec<u8>,
         mut children: Vec<u64>,
     ) -> Result<u64> {
-        let capacity = 2 * usize::from(rank);
-        let address_size = space.sizes().address;
-        // libhdf5 always reads, and later fills, nodes of the full size.
-        let node_size = 8 + 2 * address_size + capacity * (self.key_size + address_size) + self.key_size;
+        let (capacity, node_size) = (2 * usize::from(rank), self.node_size(space.sizes(), rank));
         let mut level = 0;
         loop {
             let count = children.len().div_ceil(capacity).max(1);
-            let first = space.reserve(count as u64 * node_size as u64)?;
-            let address_of = |node: usize| (node < count).then(|| first + node as u64 * node_size as u64);
+            let first = space.reserve(count as u64 * node_size)?;
+            let address_of = |node: usize| (node < count).then(|| first + node as u64 * node_size);
             let key = |index: usize| &keys[index * self.key_size..][..self.key_size];
             let (mut parent_keys, mut parent_children) = (Vec::new(), Vec::new());
             for (node, address) in (0..count).map_while(address_of).enumerate() {
                 let held = node * capacity..children.len().min((node + 1) * capacity);
-                let mut out = space.encoder();
-                out.put(b"TREE").put(&[self.node_type, level]).u16(held.len() as u16);
-                out.address(address_of(node.wrapping_sub(1))).address(address_of(node + 1));
-                for index in held.clone() {
-                    out.put(key(index)).address(children[index]);
-                }
-                space.fill(address, &out.put(key(held.end)).pad_to(node_size).bytes)?;
+                let (siblings, keys) = ([node.wrapping_sub(1), node + 1].map(address_of), (held.start..=held.end).map(key));
+                let mut bytes = self.encode_node(space, level, siblings, keys, children[held.clone()].iter().copied());
+                bytes.resize(node_size as usize, 0);
+                space.fill(address, &bytes)?;
                 parent_keys.extend_from_slice(key(held.start));
                 parent_children.push(address);
             }

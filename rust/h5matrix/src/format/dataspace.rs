@@ -55,4 +55,14 @@ impl Dataspace {
         }
         Ok(out.finish())
     }
+
+    /// As [`Dataspace::encode`], but in the version of the message `old`, so that it can take that one's place.
+    pub(super) fn encode_like(&self, old: &[u8], sizes: Sizes) -> Result<Vec<u8>> {
+        let mut bytes = self.encode(sizes)?;
+        if old.first() == Some(&2) && bytes[0] == 1 {
+            let class = u8::from(!self.shape.is_empty());
+            bytes.splice(..8, [2, bytes[1], bytes[2], class]);
+        }
+        Ok(bytes)
+    }
 }

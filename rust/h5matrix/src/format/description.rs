@@ -1,15 +1,17 @@
 //! What a dataset's header says about its elements. Reading, writing and copying all work from this one description.
 
-use super::chunk_index::{Chunk, ChunkLayout, Wanted, grid, write_btree1};
+use super::change::Revision;
+use super::chunk_index::{Chunk, ChunkLayout, IndexKind, Wanted, grid, keep_latest, revise_btree1, write_btree1};
 use super::data_layout::DataLayout;
 use super::dataspace::Dataspace;
 use super::datatype::Datatype;
 use super::external_files::{self, ExternalFile};
 use super::object_header::{Message, ObjectHeader, flag, kind};
 use super::superblock::NodeRanks;
-use super::{Container, Sizes, Space, fill_value, filter_pipeline};
+use super::{Container, Sizes, Space, fill_value, filter_pipeline, shared_message};
 use crate::error::{Result, bail, ensure, error};
 use crate::filter::Filter;
+use crate::storage::memory::reserve;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Description {
@@ -108,6 +110,55 @@ impl Description {
         if let DataLayout::Chunked(layout) = &mut self.layout {
             let index = write_btree1(space, ranks.chunk_tree, &self.space.shape, &layout.shape, chunks)?;
             *layout = ChunkLayout::with_btree1((layout.shape.clone(), self.datatype.size() as u64), index);
+        }
+        Ok(())
+    }
+
+    /// The bits of a chunk's mask that stand for filters.
+    pub(crate) fn filter_mask(&self) -> u32 {
+        ((1u64 << self.filters.len().min(32)) - 1) as u32
+    }
+
+    /// Changes a dataset from what `old` describes to this, and gives it `chunks`, which are sorted by number.
+    ///
+    /// Only version 1 B-trees are edited. Any other index is replaced by one, at a cost that follows its size.
+    pub(crate) fn revise(
+        mut self,
+        (file, old): (&Container, &Self),
+        (space, ranks): (&mut dyn Space, NodeRanks),
+        chunks: &[Chunk],
+        header: &mut ObjectHeader,
+        revision: &mut Revision,
+    ) -> Result<()> {
+        let sizes = space.sizes();
+        if let Some(message) = header.find(kind::DATASPACE).filter(|_| self.space != old.space) {
+            let stored = shared_message::resolve(file, message)?.message;
+            header.set(kind::DATASPACE, self.space.encode_like(&stored.data, sizes)?);
+        }
+        match old.chunk_layout() {
+            Some(_) if chunks.is_empty() => {}
+            Some(layout @ &ChunkLayout { kind: IndexKind::BTree1, address: Some(root), .. }) => {
+                let shapes = (&self.space.shape[..], &layout.shape[..]);
+                let tree = revise_btree1(file, space, (root, ranks.chunk_tree), shapes, chunks, revision)?;
+                let layout = layout.clone();
+                revision.stand_in(move |scaffold, header| {
+                    let address = Some(tree.write(scaffold.space, root)?);
+                    let layout = DataLayout::Chunked(ChunkLayout { address, ..layout });
+                    header.set(kind::DATA_LAYOUT, layout.encode(sizes, 0));
+                    Ok(())
+                });
+            }
+            Some(_) => {
+                let mut all = old.chunks(file)?;
+                all.iter_mut().for_each(|chunk| chunk.skipped &= old.filter_mask());
+                reserve(&mut all, chunks.len() as u64)?;
+                all.extend(chunks);
+                keep_latest(&mut all);
+                self.write_index(space, ranks, &all)?;
+                header.set(kind::DATA_LAYOUT, self.encode_layout(sizes));
+            }
+            None if self.encode_layout(sizes) == old.encode_layout(sizes) => {}
+            None => header.set(kind::DATA_LAYOUT, self.encode_layout(sizes)),
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Encoding of the fields of a structure, and the space that structures are put in.
 
+use std::ops::Range;
+
 use super::{Sizes, lookup3};
 use crate::error::Result;
 
@@ -79,6 +81,37 @@ impl Encoder {
 pub(crate) struct Edit {
     pub address: u64,
     pub bytes: Vec<u8>,
+}
+
+impl Edit {
+    pub(crate) fn range(&self) -> Range<u64> {
+        self.address..self.address + self.bytes.len() as u64
+    }
+
+    /// Makes as much of the edit as falls into `bytes`, which lie at `address`.
+    pub(crate) fn apply_to(&self, address: u64, bytes: &mut [u8]) {
+        let (start, end) = (address.max(self.address), self.range().end.min(address + bytes.len() as u64));
+        if start < end {
+            bytes[(start - address) as usize..(end - address) as usize]
+                .copy_from_slice(&self.bytes[(start - self.address) as usize..(end - self.address) as usize]);
+        }
+    }
+
+    /// The parts of the edit that differ from `old`. Parts with fewer than `gap` bytes between them are joined.
+    pub(crate) fn differences(&self, old: &[u8], gap: usize) -> Vec<Self> {
+        let mut ranges = Vec::<Range<usize>>::new();
+        for at in (0..old.len()).filter(|&at| old[at] != self.bytes[at]) {
+            match ranges.last_mut() {
+                Some(last) if at - last.end < gap => last.end = at + 1,
+                _ => ranges.push(at..at + 1),
+            }
+        }
+        let part = |range: Range<usize>| Self {
+            address: self.address + range.start as u64,
+            bytes: self.bytes[range].to_vec(),
+        };
+        ranges.into_iter().map(part).collect()
+    }
 }
 
 /// Allocates and fills space in a file that is being written.

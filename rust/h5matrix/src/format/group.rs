@@ -1,9 +1,13 @@
 //! The links of a group, whether it is old-style (a symbol table) or new-style (link messages).
 
+use super::change::Revision;
 use super::link::Link;
+use super::link_info::CreationOrder;
 use super::object_header::{ObjectHeader, kind};
+use super::superblock::NodeRanks;
 use super::symbol_table::SymbolTable;
-use super::{Container, link_info};
+use super::symbol_table_editor::LinkChange;
+use super::{Container, Space, link_info};
 use crate::error::Result;
 
 pub(crate) fn is_group(header: &ObjectHeader) -> bool {
@@ -34,4 +38,41 @@ pub(crate) fn find(file: &Container, header: &ObjectHeader, name: &[u8]) -> Resu
         Some(table) => table.find(file, name),
         None => Ok(link_info::links(file, header, Some(name))?.pop()),
     }
+}
+
+/// Makes `header` that of a group with these links and no others, in the old style if that can hold them. Gives the
+/// table of such a group.
+pub(crate) fn store(
+    space: &mut dyn Space,
+    ranks: NodeRanks,
+    header: &mut ObjectHeader,
+    order: CreationOrder,
+    mut links: Vec<Link>,
+) -> Result<Option<SymbolTable>> {
+    if order.next.is_some() || !links.iter().all(Link::fits_symbol_table) {
+        return link_info::store(space, header, order, &links).map(|()| None);
+    }
+    links.sort_by(|a, b| a.name.cmp(&b.name));
+    SymbolTable::store(space, header, ranks, &links).map(Some)
+}
+
+/// Changes the links of a stored group. `order` already counts those that are new.
+pub(crate) fn revise(
+    file: &Container,
+    (space, ranks): (&mut dyn Space, NodeRanks),
+    header: &mut ObjectHeader,
+    order: CreationOrder,
+    mut changes: Vec<LinkChange>,
+    revision: &mut Revision,
+) -> Result<()> {
+    changes.sort_by(|a, b| a.0.cmp(&b.0));
+    if let Some(table) = symbol_table(file, header)?
+        && changes.iter().all(|(_, link)| link.as_ref().is_none_or(Link::fits_symbol_table))
+    {
+        return table.revise(file, space, ranks, &changes, revision);
+    }
+    let mut all = links(file, header)?;
+    all.retain(|link| changes.binary_search_by(|(name, _)| name.cmp(&link.name)).is_err());
+    all.extend(changes.into_iter().filter_map(|(_, link)| link));
+    link_info::store(space, header, order, &all)
 }

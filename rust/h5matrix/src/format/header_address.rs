@@ -15,6 +15,10 @@ impl HeaderAddress {
         Self(Some(address))
     }
 
+    pub(crate) fn get(self) -> Option<u64> {
+        self.0
+    }
+
     pub(crate) fn get_or_reserve(&mut self, space: &mut dyn Space) -> Result<u64> {
         match self.0 {
             Some(address) => Ok(address),

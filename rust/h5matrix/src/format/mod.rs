@@ -9,8 +9,10 @@
 
 pub(crate) mod attribute;
 pub(crate) mod btree1;
+mod btree1_editor;
 pub(crate) mod btree2;
 mod cache_image;
+pub(crate) mod change;
 mod checksum;
 pub(crate) mod chunk_index;
 mod container;
@@ -42,6 +44,7 @@ pub(crate) mod shared_message;
 pub(crate) mod superblock;
 pub(crate) mod superblock_extension;
 pub(crate) mod symbol_table;
+pub(crate) mod symbol_table_editor;
 pub(crate) mod virtual_mapping;
 
 pub(crate) use checksum::lookup3;
@@ -52,6 +55,8 @@ pub(crate) use encoder::{Edit, Encoder, Space};
 pub(crate) use header_address::HeaderAddress;
 pub(crate) use limits::Limits;
 pub(crate) use meter::{Cost, Meter};
+
+use crate::error::Result;
 
 /// The most axes that libhdf5 allows, and so that are written.
 pub(crate) const MAX_RANK: usize = 32;
@@ -77,6 +82,16 @@ impl Sizes {
 /// The bytes needed for a field that holds numbers up to `largest`.
 fn width_for(largest: u64) -> usize {
     largest.checked_ilog2().unwrap_or(0) as usize / 8 + 1
+}
+
+/// The first index below `count` for which `precedes` fails, or `count`.
+fn partition_point(count: usize, precedes: impl Fn(usize) -> Result<bool>) -> Result<usize> {
+    let (mut low, mut high) = (0, count);
+    while low < high {
+        let middle = low.midpoint(high);
+        if precedes(middle)? { low = middle + 1 } else { high = middle }
+    }
+    Ok(low)
 }
 
 /// The number of elements in `shape`, unless that overflows.

@@ -46,6 +46,7 @@ pub(crate) mod flag {
     pub const FAIL_IF_UNKNOWN_TO_WRITER: u8 = 0x08;
     pub const MARK_IF_UNKNOWN: u8 = 0x10;
     pub const WAS_UNKNOWN: u8 = 0x20;
+    pub const SHARABLE: u8 = 0x40;
     pub const FAIL_IF_UNKNOWN: u8 = 0x80;
 }
 
@@ -53,7 +54,7 @@ pub(crate) mod flag {
 pub(crate) const MAX_MESSAGE: usize = 0xFFF8;
 const WHAT: &str = "object header";
 /// A user block is a multiple of this, so addresses and offsets agree on where sectors end.
-const SECTOR: u64 = 512;
+pub(super) const SECTOR: u64 = 512;
 const SIZE_WIDTH: u8 = 0x03;
 const TRACKS_CREATION_ORDER: u8 = 0x04;
 const INDEXES_CREATION_ORDER: u8 = 0x08;
@@ -74,6 +75,10 @@ pub(crate) struct Message {
 impl Message {
     pub(crate) fn new(kind: u16, flags: u8, data: impl Into<Bytes>) -> Self {
         Self { kind, flags, data: data.into(), address: 0, order: 0 }
+    }
+
+    pub(super) fn continuation(sizes: Sizes, (address, length): (u64, u64)) -> Self {
+        Self::new(kind::CONTINUATION, 0, Encoder::new(sizes).address(address).length(length).finish())
     }
 
     pub(crate) fn cursor(&self, sizes: Sizes, what: &'static str) -> Cursor<'_> {
@@ -97,9 +102,11 @@ pub(crate) struct ObjectHeader {
     /// The flags of a version 2 header.
     pub flags: u8,
     /// The optional fields that those flags announce: times, and the thresholds for dense attributes.
-    settings: Bytes,
+    pub(super) settings: Bytes,
     /// The length of the first block, with its prefix and checksum.
     pub first_length: u64,
+    /// The address and the length of each later block.
+    pub(super) continuations: Vec<(u64, u64)>,
     pub link_count: u32,
     /// Without padding and continuations.
     pub messages: Vec<Message>,
@@ -108,7 +115,8 @@ pub(crate) struct ObjectHeader {
 impl ObjectHeader {
     /// A version 1 header that is not in a file yet.
     pub(crate) fn new(messages: Vec<Message>) -> Self {
-        Self { address: 0, version: 1, flags: 0, settings: Bytes::new(), first_length: 0, link_count: 1, messages }
+        let (settings, continuations) = (Bytes::new(), Vec::new());
+        Self { address: 0, version: 1, flags: 0, settings, first_length: 0, continuations, link_count: 1, messages }
     }
 
     pub(crate) fn read(file: &Container, address: u64) -> Result<Self> {
@@ -159,7 +167,7 @@ impl ObjectHeader {
             cursor.version(0..=0)?;
             header.link_count = cursor.u32()?;
         }
-        Ok(header)
+        Ok(Self { continuations, ..header })
     }
 
     fn read_checked_block(
@@ -232,6 +240,13 @@ impl ObjectHeader {
         decode(&mut shared_message::resolve(file, message)?.message.cursor(file.sizes(), what)).map(Some)
     }
 
+    /// Gives the message of this kind other content, which is its own even if the old was shared.
+    pub(crate) fn set(&mut self, kind: u16, data: impl Into<Bytes>) {
+        if let Some(message) = self.messages.iter_mut().find(|message| message.kind == kind) {
+            (message.flags, message.data) = (message.flags & !(flag::SHARED | flag::SHARABLE), data.into());
+        }
+    }
+
     pub(crate) fn remove(&mut self, kinds: &[u16]) {
         self.messages.retain(|message| !kinds.contains(&message.kind));
     }
@@ -290,12 +305,14 @@ impl ObjectHeader {
     /// Writes all messages to a continuation block, and gives a first block that holds only the pointer to it.
     pub(crate) fn write_continued(&self, space: &mut dyn Space) -> Result<Vec<u8>> {
         let messages = self.messages_to_write();
-        let mut block = self.encode_messages(&messages)?;
-        if self.version == 2 {
-            block = space.encoder().put(b"OCHK").put(&block).checksum().finish();
-        }
-        let pointer = space.encoder().address(space.place(&block)?).length(block.len() as u64).finish();
-        self.first_block(space.sizes(), &[Message::new(kind::CONTINUATION, 0, pointer)], messages.len() + 1)
+        let block = self.continuation_block(space.sizes(), &messages)?;
+        let pointer = Message::continuation(space.sizes(), (space.place(&block)?, block.len() as u64));
+        self.first_block(space.sizes(), &[pointer], messages.len() + 1)
+    }
+
+    pub(super) fn continuation_block(&self, sizes: Sizes, messages: &[Message]) -> Result<Vec<u8>> {
+        let body = self.encode_messages(messages)?;
+        Ok(if self.version == 1 { body } else { Encoder::new(sizes).put(b"OCHK").put(&body).checksum().finish() })
     }
 
     /// Writes the header in one block, and gives its address.
@@ -314,7 +331,7 @@ impl ObjectHeader {
         space.fill(address, &block).map(|()| address)
     }
 
-    fn messages_to_write(&self) -> Vec<Message> {
+    pub(super) fn messages_to_write(&self) -> Vec<Message> {
         let mut messages: Vec<_> = self.messages.iter().filter(|m| m.kind != kind::REFERENCE_COUNT).cloned().collect();
         if self.version == 2 && self.link_count > 1 {
             let count = [&[0], &self.link_count.to_le_bytes()[..]].concat();
@@ -324,7 +341,7 @@ impl ObjectHeader {
     }
 
     /// `total` counts the messages of all blocks.
-    fn first_block(&self, sizes: Sizes, messages: &[Message], total: usize) -> Result<Vec<u8>> {
+    pub(super) fn first_block(&self, sizes: Sizes, messages: &[Message], total: usize) -> Result<Vec<u8>> {
         let (body, mut out) = (self.encode_messages(messages)?, Encoder::new(sizes));
         if self.version == 1 {
             ensure!(total <= 0xFFFF, TooLarge, "{total} messages do not fit in one object header");
@@ -336,7 +353,7 @@ impl ObjectHeader {
         Ok(out.uint(body.len() as u64, width).put(&body).checksum().finish())
     }
 
-    fn encode_messages(&self, messages: &[Message]) -> Result<Vec<u8>> {
+    pub(super) fn encode_messages(&self, messages: &[Message]) -> Result<Vec<u8>> {
         let mut out = Encoder::new(Sizes::USUAL);
         for Message { kind, flags, data, order, .. } in messages {
             let length = data.len().next_multiple_of(if self.version == 1 { 8 } else { 1 });

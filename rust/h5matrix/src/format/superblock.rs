@@ -201,12 +201,6 @@ impl Superblock {
         Ok(Edit { address: at as u64, bytes: out.bytes.split_off(at) })
     }
 
-    /// Old superblocks repeat the root's symbol table. Gives one write that clears that copy, and one that sets it.
-    pub(crate) fn root_copy(&self, table: SymbolTable) -> Option<[Edit; 2]> {
-        let entry = (self.addresses_at() + 4 * self.sizes.address) as u64;
-        (self.version < 2).then(|| [None, Some(table)].map(|table| symbol_table::set_copy(self.sizes, entry, table)))
-    }
-
     /// A version 0 superblock with the usual sizes and ranks, which lies behind a user block of `base` bytes.
     pub(crate) fn encode(base: u64, root: u64, root_table: Option<SymbolTable>, end: u64) -> Vec<u8> {
         let mut out = Encoder::new(Sizes::USUAL);

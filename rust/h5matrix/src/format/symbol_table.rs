@@ -8,12 +8,12 @@ use super::link::{Link, Target};
 use super::local_heap::{LocalHeap, NewLocalHeap};
 use super::object_header::{Message, ObjectHeader, kind};
 use super::superblock::NodeRanks;
-use super::{Container, Cursor, Edit, Encoder, Sizes, Space};
+use super::{Container, Cursor, Encoder, Sizes, Space, partition_point};
 use crate::error::{Result, bail, ensure};
 use crate::storage::memory::reserve;
 use crate::storage::mutex::lock;
 
-const NODE: &str = "symbol table node";
+pub(super) const NODE: &str = "symbol table node";
 const CACHES_TABLE: u32 = 1;
 const SOFT_LINK: u32 = 2;
 const SCRATCH_PAD: usize = 16;
@@ -47,7 +47,7 @@ pub(super) fn entry_size(sizes: Sizes) -> usize {
     sizes.length + sizes.address + 8 + SCRATCH_PAD
 }
 
-fn tree(sizes: Sizes) -> Tree {
+pub(super) fn tree(sizes: Sizes) -> Tree {
     Tree { node_type: 0, key_size: sizes.length }
 }
 
@@ -60,44 +60,18 @@ impl SymbolTable {
         Encoder::new(sizes).address(self.btree).address(self.heap).finish()
     }
 
-    /// Calls `visit` with each entry and its address.
-    fn each_entry(&self, file: &Container, mut visit: impl FnMut(&mut Cursor<'_>, u64) -> Result<()>) -> Result<()> {
-        let (mut seen, size) = (HashSet::new(), entry_size(file.sizes()));
-        tree(file.sizes()).walk(
-            file,
-            self.btree,
-            |_, _| Ok(true),
-            |_, address| {
-                ensure!(seen.insert(address), Corrupt, "{NODE} at byte {address}: it has two parents");
-                for (index, entry) in read_node(file, address)?.chunks_exact(size).enumerate() {
-                    visit(&mut file.cursor(entry, NODE, address), address + (8 + index * size) as u64)?;
-                }
-                Ok(())
-            },
-        )
-    }
-
     pub(crate) fn links(&self, file: &Container) -> Result<Vec<Link>> {
         let (heap, mut links) = (LocalHeap::open(file, self.heap)?, Vec::new());
-        let meter = file.meter("the links");
-        self.each_entry(file, |entry, _| {
-            let link = decode_entry(file, entry, &heap)?;
-            meter.allocate(link.weight()).and(reserve(&mut links, 1)).map(|()| links.push(link))
-        })?;
+        let (mut seen, meter) = (HashSet::new(), file.meter("the links"));
+        let list_node = |_: &[u8], address: u64| {
+            ensure!(seen.insert(address), Corrupt, "{NODE} at byte {address}: it has two parents");
+            read_node(file, address)?.chunks_exact(entry_size(file.sizes())).try_for_each(|entry| {
+                let link = decode_entry(file, &mut file.cursor(entry, NODE, address), &heap)?;
+                meter.allocate(link.weight()).and(reserve(&mut links, 1)).map(|()| links.push(link))
+            })
+        };
+        tree(file.sizes()).walk(file, self.btree, |_, _| Ok(true), list_node)?;
         Ok(links)
-    }
-
-    /// An entry may cache the symbol table of the group that it names. Gives the writes that clear that for `groups`.
-    pub(crate) fn forget_copies(&self, file: &Container, groups: &HashSet<u64>) -> Result<Vec<Edit>> {
-        let mut edits = Vec::new();
-        self.each_entry(file, |entry, address| {
-            entry.length()?;
-            if entry.optional_address()?.is_some_and(|group| groups.contains(&group)) && entry.u32()? == CACHES_TABLE {
-                edits.push(set_copy(file.sizes(), address, None));
-            }
-            Ok(())
-        })?;
-        Ok(edits)
     }
 
     pub(crate) fn find(&self, file: &Container, name: &[u8]) -> Result<Option<Link>> {
@@ -136,44 +110,38 @@ impl SymbolTable {
 
     fn write(space: &mut dyn Space, ranks: NodeRanks, links: &[Link]) -> Result<Self> {
         let sizes = space.sizes();
-        let capacity = 2 * usize::from(ranks.symbol_leaf);
         let (mut heap, mut keys, mut nodes) = (NewLocalHeap::new(), space.encoder(), Vec::new());
         keys.length(0);
-        for links in links.chunks(capacity) {
-            let mut out = space.encoder();
-            out.put(b"SNOD").put(&[1, 0]).u16(links.len() as u16);
-            let mut name = 0;
-            for link in links {
-                name = heap.add(&link.name);
-                out.length(name);
-                match &link.target {
-                    Target::Hard(address) => out.address(*address).zeros(8 + SCRATCH_PAD),
-                    Target::Soft(path) => {
-                        out.address(None).u32(SOFT_LINK).zeros(4).u32(heap.add(path) as u32).zeros(SCRATCH_PAD - 4)
-                    }
-                    _ => bail!(Unsupported, "an old-style group holds only hard and soft links"),
-                };
-            }
-            keys.length(name);
-            nodes.push(space.place(&out.pad_to(8 + capacity * entry_size(sizes)).bytes)?);
+        for links in links.chunks(2 * usize::from(ranks.symbol_leaf)) {
+            let encode = |link: &Link| encode_entry(sizes, heap.add(&link.name), &link.target, |path| heap.add(path));
+            let entries = links.iter().map(encode).collect::<Result<Vec<_>>>()?;
+            keys.put(&entries[entries.len() - 1][..sizes.length]);
+            nodes.push(write_node(space, ranks, &entries)?);
         }
         let btree = tree(sizes).write(space, ranks.group_tree, keys.finish(), nodes)?;
         Ok(Self { btree, heap: heap.write(space)? })
     }
 }
 
-/// The first index below `count` for which `precedes` fails, or `count`.
-fn partition_point(count: usize, precedes: impl Fn(usize) -> Result<bool>) -> Result<usize> {
-    let (mut low, mut high) = (0, count);
-    while low < high {
-        let middle = low.midpoint(high);
-        if precedes(middle)? { low = middle + 1 } else { high = middle }
-    }
-    Ok(low)
+/// `name` is an offset in the heap, and `store` puts a soft link's path there.
+pub(super) fn encode_entry(sizes: Sizes, name: u64, target: &Target, store: impl FnOnce(&[u8]) -> u64) -> Result<Vec<u8>> {
+    let mut out = Encoder::new(sizes);
+    match target {
+        Target::Hard(address) => out.length(name).address(*address),
+        Target::Soft(path) => out.length(name).address(None).u32(SOFT_LINK).zeros(4).u32(store(path) as u32),
+        _ => bail!(Unsupported, "an old-style group holds only hard and soft links"),
+    };
+    Ok(out.pad_to(entry_size(sizes)).finish())
+}
+
+pub(super) fn write_node(space: &mut dyn Space, ranks: NodeRanks, entries: &[Vec<u8>]) -> Result<u64> {
+    let (mut out, size) = (space.encoder(), 8 + 2 * usize::from(ranks.symbol_leaf) * entry_size(space.sizes()));
+    out.put(b"SNOD").put(&[1, 0]).u16(entries.len() as u16).put(&entries.concat());
+    space.place(&out.pad_to(size).bytes)
 }
 
 /// The entries of a node.
-fn read_node(file: &Container, address: u64) -> Result<bytes::Bytes> {
+pub(super) fn read_node(file: &Container, address: u64) -> Result<bytes::Bytes> {
     let header = file.read(address, 8, NODE)?;
     let mut cursor = file.cursor(&header, NODE, address);
     cursor.signature(b"SNOD")?;
@@ -195,15 +163,10 @@ fn decode_entry(file: &Container, cursor: &mut Cursor<'_>, heap: &LocalHeap) -> 
 
 /// The superblock's entry repeats the root's table, which some readers look for nowhere else.
 pub(super) fn encode_root_entry(out: &mut Encoder, root: u64, table: Option<SymbolTable>) {
-    let (end, copy) = (out.bytes.len() + entry_size(out.sizes), set_copy(out.sizes, 0, table));
-    out.length(0).address(root).put(&copy.bytes).pad_to(end);
-}
-
-/// The write that sets the symbol table that the entry at `entry` caches, or clears it.
-pub(super) fn set_copy(sizes: Sizes, entry: u64, table: Option<SymbolTable>) -> Edit {
-    let bytes = match table.filter(|_| 2 * sizes.address <= SCRATCH_PAD) {
-        Some(table) => Encoder::new(sizes).u32(CACHES_TABLE).zeros(4).put(&table.encode(sizes)).finish(),
-        None => vec![0],
-    };
-    Edit { address: entry + (sizes.length + sizes.address) as u64, bytes }
+    let end = out.bytes.len() + entry_size(out.sizes);
+    out.length(0).address(root);
+    if let Some(table) = table {
+        out.u32(CACHES_TABLE).zeros(4).address(table.btree).address(table.heap);
+    }
+    out.pad_to(end);
 }

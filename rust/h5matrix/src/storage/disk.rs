@@ -24,7 +24,8 @@ pub(crate) trait Disk: Send + Sync {
     fn sync_all(&self, file: &fs::File) -> io::Result<()>;
 
     /// Gives a file the name of another in one step. If this fails, the temporary file is removed.
-    fn rename(&self, temporary: TempPath, destination: &Path) -> io::Result<()>;
+    /// Unless `replaces` is set, it fails if the name exists.
+    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()>;
 
     /// Waits until the names in a folder are on the disk.
     fn sync_folder(&self, folder: &Path) -> io::Result<()>;
@@ -55,8 +56,8 @@ impl Disk for SystemDisk {
         file.sync_all()
     }
 
-    fn rename(&self, temporary: TempPath, destination: &Path) -> io::Result<()> {
-        Ok(temporary.persist(destination)?)
+    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()> {
+        Ok(if replaces { temporary.persist(destination) } else { temporary.persist_noclobber(destination) }?)
     }
 
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {

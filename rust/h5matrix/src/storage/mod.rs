@@ -27,7 +27,7 @@ pub(crate) use identity::Identity;
 pub(crate) use joined::{Joined, Segment};
 pub(crate) use lock::Lock;
 pub(crate) use medium::{Length, Medium, Stamp};
-pub(crate) use positional::preallocate;
+pub(crate) use positional::{preallocate, read_exact_at};
 pub use profile::SourceProfile;
 pub use replacement::Replacement;
 pub use source::Source;

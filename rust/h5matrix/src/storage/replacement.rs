@@ -1,7 +1,7 @@
 //! A new file that takes the place of its destination in one step, or not at all.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use tempfile::TempPath;
 
@@ -14,6 +14,8 @@ const MOST_LINKS: usize = 40;
 pub struct Replacement {
     temporary: TempPath,
     destination: PathBuf,
+    /// Whether a file that has the name by then may lose it.
+    pub(crate) replaces: bool,
 }
 
 impl Replacement {
@@ -37,7 +39,7 @@ impl Replacement {
         if let Some(existing) = existing {
             file.set_permissions(existing.permissions())?;
         }
-        Ok((Self { temporary, destination }, file))
+        Ok((Self { temporary, destination, replaces: true }, file))
     }
 
     /// Renames the file into place. With `sync`, its content and its name are on the disk when this returns.
@@ -49,12 +51,25 @@ impl Replacement {
         if sync {
             disk.sync_all(file)?;
         }
-        disk.rename(self.temporary, &self.destination)?;
+        match disk.rename(self.temporary, &self.destination, self.replaces) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !self.replaces => {
+                bail!(Locked, "another writer has created the file meanwhile")
+            }
+            renamed => renamed?,
+        }
         if sync {
-            // Some file systems cannot sync a folder. The file is in place by now, so that is no failure.
-            let _ = disk.sync_folder(folder_of(&self.destination));
+            Self::sync_name(disk, &self.destination);
         }
         Ok(())
+    }
+
+    pub(crate) fn destination(&self) -> &Path {
+        &self.destination
+    }
+
+    /// Some file systems cannot sync a folder. The file is in place by now, so that is no failure.
+    pub(crate) fn sync_name(disk: &dyn Disk, path: &Path) {
+        let _ = disk.sync_folder(folder_of(path));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Writes attributes.
+//! Writes and deletes attributes.
 
 use super::attribute_value::Elements;
 use super::dataset::store_strings;
@@ -36,6 +36,17 @@ impl Writer {
             let message = encode_attribute(&mut writer.heap, output, name, value)
                 .map_err(|error| error.within(format_args!("attribute {name:?}")))?;
             writer.tree.set_attribute(node, message);
+            Ok(())
+        })
+    }
+
+    /// Removes an attribute from the object at `path`.
+    pub fn delete_attribute(&mut self, path: &str, name: &str) -> Result<()> {
+        self.alter(path, |writer, _| {
+            let node = writer.tree.find(path)?;
+            let exists = writer.tree.attributes(node)?.iter().any(|attribute| attribute.name == name);
+            ensure!(exists, NotFound, "no attribute {name:?}");
+            writer.tree.change_attribute(node, name.to_owned().into(), None);
             Ok(())
         })
     }

@@ -1,4 +1,4 @@
-//! Makes groups and soft links.
+//! Makes groups and links, and moves and deletes names.
 
 use super::tree::New;
 use super::{WriteOptions, Writer};
@@ -29,5 +29,24 @@ impl Writer {
             ensure!(is_valid, InvalidArgument, "a link's target must have 1 to 65535 bytes, and none that is zero");
             writer.tree.insert(path, writer.replaces, New::Link(Target::Soft(target.to_owned().into())))
         })
+    }
+
+    /// Makes `path` one more name of the object at `target`.
+    pub fn hard_link(&mut self, path: &str, target: &str) -> Result<()> {
+        let node = self.change(target, |writer, _| writer.tree.find(target))?;
+        self.alter(path, |writer, _| writer.tree.insert(path, writer.replaces, New::HardLink(node)))
+    }
+
+    /// Removes a name. If that is a link, its target stays. An object goes with its last name, and a group takes its
+    /// members along. The file does not get smaller.
+    pub fn delete(&mut self, path: &str) -> Result<()> {
+        self.alter(path, |writer, _| writer.tree.delete(path))
+    }
+
+    /// Moves an object or a link to `new_path`, making the groups above that. References to the object stay true, and
+    /// so do its row and tile writers. Soft links are text, and are not changed.
+    #[doc(alias = "move")]
+    pub fn rename(&mut self, path: &str, new_path: &str) -> Result<()> {
+        self.alter(path, |writer, _| writer.tree.rename(path, new_path, writer.replaces))
     }
 }

@@ -15,9 +15,11 @@ mod scales;
 mod shared;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fmt, fs};
 
 pub use attribute_value::AttributeValue;
@@ -27,19 +29,21 @@ pub(crate) use matrix::Sequential;
 pub use matrix::{RowSource, Rows, SequentialTarget};
 pub use options::WriteOptions;
 
-use self::commit::{Addition, Method};
+use self::commit::{Existing, Method};
 use self::copy::Ledger;
 use self::shared::Shared;
 use self::tree::Tree;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::global_heap::NewGlobalHeap;
 use crate::pipeline::Output;
 use crate::storage::{Disk, Lock, Replacement, SystemDisk};
 
 /// Where libhdf5 starts its data too. Being half a page off from large allocations also keeps copies fast.
 const FIRST_DATA_ADDRESS: u64 = 2048;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Writes a new file or adds to one, all or nothing: until [`Writer::commit`] succeeds, the destination stays as it was.
+/// Writes a new file or changes one, all or nothing: until [`Writer::commit`] or [`Writer::checkpoint`] succeeds, the
+/// destination stays as it was.
 ///
 /// New files are in the oldest HDF5 format, which every reader knows, and the same calls give the same bytes. A writer
 /// that holds data and is dropped without `commit` or `abort` logs a warning through the `log` crate.
@@ -61,8 +65,13 @@ pub struct Writer {
     tree: Tree,
     heap: NewGlobalHeap,
     ledger: Ledger,
+    /// By the address of their header: the stored datasets that take rows or tiles.
+    open: BTreeMap<u64, Arc<OpenDataset>>,
     replaces: bool,
-    /// `None` once the commit has taken it.
+    /// Whether objects and attributes have only been added and replaced so far, and nothing is committed.
+    only_adds: bool,
+    lock_timeout: Duration,
+    /// `None` once the writer has ended.
     method: Option<Method>,
 }
 
@@ -74,17 +83,56 @@ impl Writer {
     }
 
     fn create_on(disk: Arc<dyn Disk>, path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let lock = Lock::shared(path).map_err(|error| error.in_file(&name))?;
-        let (replacement, file) = Replacement::begin(path).map_err(|error| error.in_file(&name))?;
-        Ok(Self::of_new_file(name, disk, file, Method::Rename(replacement, lock)))
+        Self::of_replacement(disk, path, true)
     }
 
-    /// Opens an HDF5 file to add objects and attributes to it. No rows are added to a dataset that it has.
+    fn of_replacement(disk: Arc<dyn Disk>, path: &Path, replaces: bool) -> Result<Self> {
+        let name = path.display().to_string();
+        let lock = Lock::for_replacing(path).map_err(|error| error.in_file(&name))?;
+        let (mut replacement, file) = Replacement::begin(path).map_err(|error| error.in_file(&name))?;
+        replacement.replaces = replaces;
+        let folder = folder_of(replacement.destination());
+        Ok(Self::of_new_file(name, folder, disk, file, Method::Rename(replacement, lock)))
+    }
+
+    /// Opens an HDF5 file to change it, or starts one if there is no file at `path` or an empty one.
     ///
-    /// The file is locked against other writers, and against libhdf5, until this one ends. Whenever the process is
-    /// killed, the file has its old content or its new. The commit costs what is added and the group that gains it,
-    /// but copies the file if it changes more than one of the objects that were there.
+    /// Other writers are locked out until this one ends. Programs that use libhdf5 can read the file, except while a
+    /// commit is being made. Whenever the process is killed, the file has all of each commit or none of it.
+    ///
+    /// ```
+    /// use h5matrix::ndarray::array;
+    /// use h5matrix::{File, WriteOptions, Writer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("log.h5");
+    /// for _run in 0..2 {
+    ///     let mut out = Writer::open(&path)?;
+    ///     let mut log = match out.contains("/log")? {
+    ///         true => out.extend::<f64>("/log")?,
+    ///         false => out.stream("/log", None, &[2], &WriteOptions::default().gzip(4))?,
+    ///     };
+    ///     for step in 0..3 {
+    ///         log.append(&array![[step as f64, 0.5]])?;
+    ///         out.checkpoint()?;
+    ///     }
+    ///     out.commit()?;
+    /// }
+    /// assert_eq!(File::open(&path)?.dataset("/log")?.shape(), [6, 2]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_on(Arc::new(SystemDisk), path.as_ref())
+    }
+
+    fn open_on(disk: Arc<dyn Disk>, path: &Path) -> Result<Self> {
+        match fs::metadata(path) {
+            Ok(metadata) if metadata.len() > 0 => Self::of_existing(disk, path, false),
+            found => Self::of_replacement(disk, path, found.is_ok()),
+        }
+    }
+
+    /// As [`Writer::open`], for a file that must exist. Programs that use libhdf5 must not have it open, and are locked
+    /// out until the first checkpoint, so a commit never has to wait for them.
     ///
     /// ```
     /// use h5matrix::{WriteOptions, Writer};
@@ -103,10 +151,15 @@ impl Writer {
     }
 
     fn append_on(disk: Arc<dyn Disk>, path: &Path) -> Result<Self> {
+        Self::of_existing(disk, path, true)
+    }
+
+    fn of_existing(disk: Arc<dyn Disk>, path: &Path, excludes_readers: bool) -> Result<Self> {
         let name = path.display().to_string();
         let open = || {
-            let (addition, file, output) = Addition::begin(disk, path)?;
-            Ok(Self::new(name.clone(), output, Tree::of(file)?, Method::Add(addition.into())))
+            let existing = Existing::begin(disk, Lock::for_changing(path, excludes_readers)?, LOCK_TIMEOUT)?;
+            let (folder, output, tree) = (folder_of(existing.lock.path()), existing.output()?, Tree::of(&existing)?);
+            Ok(Self::new(Shared::new(name.clone(), folder, output), tree, Method::Change(existing.into())))
         };
         open().map_err(|error: Error| error.in_file(&name))
     }
@@ -120,16 +173,33 @@ impl Writer {
     pub(crate) fn spooled(name: &str, stream: Box<dyn Write + Send>, folder: &Path) -> Result<Self> {
         let spool =
             tempfile::tempfile_in(folder).map_err(|error| Error::from(error).within(folder.display()).in_file(name))?;
-        Ok(Self::of_new_file(name.into(), Arc::new(SystemDisk), spool, Method::Stream(stream.into())))
+        Ok(Self::of_new_file(name.into(), folder.into(), Arc::new(SystemDisk), spool, Method::Stream(stream.into())))
     }
 
-    fn of_new_file(name: String, disk: Arc<dyn Disk>, file: fs::File, method: Method) -> Self {
-        Self::new(name, Output::new(disk, file, FIRST_DATA_ADDRESS), Tree::new(), method)
+    fn of_new_file(name: String, folder: PathBuf, disk: Arc<dyn Disk>, file: fs::File, method: Method) -> Self {
+        Self::new(Shared::new(name, folder, Output::new(disk, file, FIRST_DATA_ADDRESS)), Tree::new(), method)
     }
 
-    fn new(name: String, output: Output, tree: Tree, method: Method) -> Self {
-        let (shared, heap) = (Arc::new(Shared::new(name, output)), NewGlobalHeap::default());
-        Self { shared, tree, heap, ledger: Ledger::default(), replaces: false, method: Some(method) }
+    fn new(shared: Shared, tree: Tree, method: Method) -> Self {
+        Self {
+            shared: shared.into(),
+            tree,
+            heap: NewGlobalHeap::default(),
+            ledger: Ledger::default(),
+            open: BTreeMap::new(),
+            replaces: false,
+            only_adds: true,
+            lock_timeout: LOCK_TIMEOUT,
+            method: Some(method),
+        }
+    }
+
+    /// Whether `path` leads to an object, counting what has been added and deleted so far.
+    pub fn contains(&mut self, path: &str) -> Result<bool> {
+        self.change(path, |writer, _| match writer.tree.lookup(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            found => found.map(|node| node.is_some()),
+        })
     }
 
     /// Says whether what is added from now on may take its name from whatever has it. This is
@@ -138,9 +208,9 @@ impl Writer {
         self.replaces = replace;
     }
 
-    /// Discards what was written.
+    /// Discards what was written since the last checkpoint.
     pub fn abort(self) {
-        self.shared.take_output();
+        self.shared.hold_output().take();
     }
 
     /// Runs `work` unless the writer has ended, and names `path` in its error.
@@ -149,16 +219,26 @@ impl Writer {
         shared.with_output(|output| work(self, output)).map_err(|error| error.in_object(path).in_file(&shared.name))
     }
 
+    /// As [`Writer::change`], for a call that does more than add or replace.
+    fn alter<T>(&mut self, path: &str, work: impl FnOnce(&mut Self, &Output) -> Result<T>) -> Result<T> {
+        self.change(path, work).inspect(|_| self.only_adds = false)
+    }
+
     /// Names this file and `path` in an error, unless it is about a file that is being read.
     fn blame(&self, path: &str, error: Error) -> Error {
         if error.file().is_some() { error } else { error.in_object(path).in_file(&self.shared.name) }
     }
 }
 
+fn folder_of(path: &Path) -> PathBuf {
+    path.parent().unwrap_or(path).into()
+}
+
 impl Drop for Writer {
     fn drop(&mut self) {
-        if self.shared.take_output().is_some() && !self.tree.is_empty() {
-            log::warn!("{}: the writer was closed without commit or abort, so nothing was written", self.shared.name);
+        if self.shared.hold_output().take().is_some() && self.has_changes(false) {
+            let lost = if self.only_adds { "nothing was written" } else { "its uncommitted changes are discarded" };
+            log::warn!("{}: the writer was closed without commit or abort, so {lost}", self.shared.name);
         }
     }
 }

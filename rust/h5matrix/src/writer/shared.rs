@@ -1,6 +1,7 @@
 //! What a writer shares with its row and tile writers, which other threads use and which may outlive it.
 
-use std::sync::{OnceLock, PoisonError, RwLock};
+use std::path::PathBuf;
+use std::sync::{OnceLock, PoisonError, RwLock, RwLockWriteGuard};
 
 use super::FIRST_DATA_ADDRESS;
 use crate::error::{Error, Result, bail, error};
@@ -8,15 +9,17 @@ use crate::pipeline::Output;
 
 pub(super) struct Shared {
     pub name: String,
-    /// `None` once the writer has ended. Writes share the lock, so ending waits for them.
+    /// Where temporary files go.
+    pub folder: PathBuf,
+    /// `None` once the writer has ended. Writes share the lock, so a commit waits for them.
     output: RwLock<Option<Output>>,
     /// The first failure that left a dataset incomplete.
     failure: OnceLock<String>,
 }
 
 impl Shared {
-    pub(super) fn new(name: String, output: Output) -> Self {
-        Self { name, output: Some(output).into(), failure: OnceLock::new() }
+    pub(super) fn new(name: String, folder: PathBuf, output: Output) -> Self {
+        Self { name, folder, output: Some(output).into(), failure: OnceLock::new() }
     }
 
     pub(super) fn with_output<T>(&self, work: impl FnOnce(&Output) -> Result<T>) -> Result<T> {
@@ -26,7 +29,7 @@ impl Shared {
 
     /// Empties a new file, and leaves room for a user block at its start.
     pub(super) fn empty_output(&self, user_block: u64) -> Result<()> {
-        let mut output = self.output.write().unwrap_or_else(PoisonError::into_inner);
+        let mut output = self.hold_output();
         if let Some(Output { disk, file, .. }) = output.take() {
             disk.set_length(&file, 0).map_err(|error| Error::from(error).in_file(&self.name))?;
             output.insert(Output::new(disk, file, FIRST_DATA_ADDRESS)).base = user_block;
@@ -40,17 +43,16 @@ impl Shared {
         error
     }
 
-    /// Ends the writer.
-    pub(super) fn take_output(&self) -> Option<Output> {
-        self.output.write().unwrap_or_else(PoisonError::into_inner).take()
+    /// Keeps rows and tiles from being written. Taking the output ends the writer.
+    pub(super) fn hold_output(&self) -> RwLockWriteGuard<'_, Option<Output>> {
+        self.output.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Ends the writer, and refuses to go on if a dataset is incomplete.
-    pub(super) fn take_output_to_commit(&self) -> Result<Output> {
-        match (self.take_output(), self.failure.get()) {
-            (None, _) => bail!(Closed, "the writer has ended"),
-            (_, Some(failure)) => bail!(Io, "nothing was committed, because a write had failed: {failure}"),
-            (Some(output), None) => Ok(output),
+    /// Refuses to go on if a dataset is incomplete.
+    pub(super) fn check_unspoiled(&self) -> Result<()> {
+        match self.failure.get() {
+            Some(failure) => bail!(Io, "nothing was committed, because a write had failed: {failure}"),
+            None => Ok(()),
         }
     }
 }

@@ -8,6 +8,7 @@ mod wanted;
 use std::ops::Range;
 
 use bytes::Bytes;
+pub(super) use trees::revise_btree1;
 pub(crate) use trees::write_btree1;
 pub(crate) use wanted::Wanted;
 
@@ -47,6 +48,13 @@ pub(crate) struct Chunk {
     pub length: u64,
     /// A bit for each filter that was not applied.
     pub skipped: u32,
+}
+
+/// Sorts chunks by number. Of those with the same number, the one that came last stays.
+pub(crate) fn keep_latest(chunks: &mut Vec<Chunk>) {
+    chunks.reverse();
+    chunks.sort_by_key(|chunk| chunk.number);
+    chunks.dedup_by_key(|chunk| chunk.number);
 }
 
 /// The number of chunks along each axis.

@@ -1,12 +1,17 @@
 //! Chunks indexed by a B-tree of either version.
 
+use std::cmp::Ordering;
+
 use byteorder::{ByteOrder, LittleEndian};
+use bytes::Bytes;
 
 use super::{Chunk, Search, grid};
 use crate::error::{Result, ensure, error};
 use crate::format::btree1::Tree;
+use crate::format::btree1_editor::{Contents, Editor, Entry, StandIn};
+use crate::format::change::Revision;
 use crate::format::btree2::{BTree2, record};
-use crate::format::{Space, row_strides};
+use crate::format::{Container, Encoder, Sizes, Space, row_strides};
 
 /// A key is the chunk's size and mask, the position of its first element, and one more position for the bytes
 /// within an element.
@@ -68,6 +73,67 @@ pub(super) fn search_btree2(search: &mut Search<'_>, address: u64) -> Result<()>
     )
 }
 
+/// Makes the keys of one dataset's chunks.
+struct Keys<'a> {
+    chunk_shape: &'a [u64],
+    grid: Vec<u64>,
+    strides: Vec<u64>,
+}
+
+impl<'a> Keys<'a> {
+    fn new(shape: &[u64], chunk_shape: &'a [u64]) -> Self {
+        let grid = grid(shape, chunk_shape);
+        Self { chunk_shape, strides: row_strides(&grid), grid }
+    }
+
+    fn position(&self, chunk: &Chunk) -> impl Iterator<Item = u64> {
+        (0..self.grid.len()).map(|axis| chunk.number / self.strides[axis] % self.grid[axis] * self.chunk_shape[axis])
+    }
+
+    fn put(&self, chunk: &Chunk, out: &mut Encoder) -> Result<()> {
+        let length = chunk.length.try_into().map_err(|_| error!(TooLarge, "a stored chunk exceeds 4 GiB"))?;
+        out.u32(length).u32(chunk.skipped);
+        self.position(chunk).chain([0]).for_each(|at| _ = out.uint(at, 8));
+        Ok(())
+    }
+}
+
+impl Contents for Keys<'_> {
+    type Change = Chunk;
+
+    fn compare(&self, key: &[u8], chunk: &Chunk) -> Result<Ordering> {
+        Ok(numbers(&key[8..]).take(self.grid.len()).cmp(self.position(chunk)))
+    }
+
+    fn merge(&mut self, space: &mut dyn Space, mut old: Option<&Entry>, chunks: &[Chunk], _: bool) -> Result<Vec<Entry>> {
+        let mut merged = Vec::new();
+        for chunk in chunks {
+            match old.map(|old| self.compare(&old.key, chunk)).transpose()? {
+                Some(Ordering::Less) => merged.extend(old.take().cloned()),
+                Some(Ordering::Equal) => old = None,
+                Some(Ordering::Greater) | None => {}
+            }
+            let mut key = space.encoder();
+            self.put(chunk, &mut key)?;
+            merged.push(Entry { key: key.finish().into(), child: chunk.address });
+        }
+        merged.extend(old.cloned());
+        Ok(merged)
+    }
+
+    fn outer_bound(&self, last: &[u8]) -> Bytes {
+        let mut out = Encoder::new(Sizes::USUAL);
+        out.zeros(8);
+        numbers(&last[8..]).zip(self.chunk_shape).for_each(|(at, chunk)| _ = out.uint(at.saturating_add(*chunk), 8));
+        out.zeros(8).finish().into()
+    }
+
+    fn open_bound(&self, bound: &[u8]) -> Bytes {
+        let height = self.chunk_shape.first().copied().unwrap_or(1);
+        [&bound[..8], &(i64::MAX as u64 / height * height).to_le_bytes(), &bound[16..]].concat().into()
+    }
+}
+
 /// Indexes `chunks`, which are sorted by number, and gives the root. Without chunks there is no tree.
 pub(crate) fn write_btree1(
     space: &mut dyn Space,
@@ -76,22 +142,23 @@ pub(crate) fn write_btree1(
     chunk_shape: &[u64],
     chunks: &[Chunk],
 ) -> Result<Option<u64>> {
-    let Some(last) = chunks.last() else { return Ok(None) };
-    let extents = grid(shape, chunk_shape);
-    let strides = row_strides(&extents);
-    let mut keys = space.encoder();
-    let mut put_key = |length: u32, skipped: u32, number: u64, beyond: u64| {
-        keys.u32(length).u32(skipped);
-        for axis in 0..shape.len() {
-            keys.uint((number / strides[axis] % extents[axis] + beyond) * chunk_shape[axis], 8);
-        }
-        keys.uint(0, 8);
-    };
-    for chunk in chunks {
-        let length = chunk.length.try_into().map_err(|_| error!(TooLarge, "a stored chunk exceeds 4 GiB"))?;
-        put_key(length, chunk.skipped, chunk.number, 0);
+    if chunks.is_empty() {
+        return Ok(None);
     }
-    put_key(0, 0, last.number, 1);
-    let children = chunks.iter().map(|chunk| chunk.address).collect();
-    tree(shape.len()).write(space, tree_rank, keys.finish(), children).map(Some)
+    let (tree, keys, mut out) = (tree(shape.len()), Keys::new(shape, chunk_shape), space.encoder());
+    chunks.iter().try_for_each(|chunk| keys.put(chunk, &mut out))?;
+    let bound = keys.outer_bound(&out.bytes[out.bytes.len() - tree.key_size..]);
+    tree.write(space, tree_rank, out.put(&bound).finish(), chunks.iter().map(|chunk| chunk.address).collect()).map(Some)
+}
+
+/// Puts `chunks`, which are sorted by number, into a stored tree, in place of any with their positions.
+pub(in crate::format) fn revise_btree1(
+    file: &Container,
+    space: &mut dyn Space,
+    (root, tree_rank): (u64, u16),
+    (shape, chunk_shape): (&[u64], &[u64]),
+    chunks: &[Chunk],
+    revision: &mut Revision,
+) -> Result<StandIn> {
+    Editor::new(tree(shape.len()), tree_rank, file, space, &mut Keys::new(shape, chunk_shape)).run(root, chunks, revision)
 }

@@ -199,6 +199,11 @@ impl EncodedChunks {
         reserve(&mut self.bytes, bytes.len() as u64).map(|()| self.bytes.extend_from_slice(bytes))
     }
 
+    /// The mask and the bytes of the one chunk that was encoded.
+    pub(crate) fn into_only(self) -> (u32, Vec<u8>) {
+        (self.chunks[0].skipped, self.bytes)
+    }
+
     pub(super) fn length(&self) -> u64 {
         self.bytes.len() as u64
     }

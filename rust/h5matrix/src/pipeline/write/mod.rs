@@ -13,7 +13,7 @@ pub(crate) use chunks::{ChunkEncoder, EncodedChunks, EncodingSpace, PlainChunk};
 pub(crate) use origin::{Borrowed, Strided};
 pub use origin::{InputArray, Origin, OriginPort};
 pub(crate) use output::{Metadata, Output};
-pub(crate) use pieces::{for_elements, gather_all};
+pub(crate) use pieces::{for_elements, gather, gather_all};
 
 use self::chunks::Groups;
 use crate::element::Transform;

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::backlog::Backlog;
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::format::superblock::NodeRanks;
 use crate::format::{Edit, Sizes, Space};
-use crate::storage::memory::reserve;
-use crate::storage::{Disk, preallocate};
+use crate::storage::memory::{reserve, zeroed};
+use crate::storage::{Disk, preallocate, read_exact_at};
 
 pub(crate) struct Output {
     pub file: fs::File,
@@ -94,9 +94,21 @@ impl Output {
     }
 
     pub(crate) fn write_at(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        Ok(self.disk.write(&self.file, self.offset_of(address), bytes)?)
+    }
+
+    /// Reads what the file has, or what was allocated. The part of that which the file does not reach yet is zero.
+    pub(crate) fn read_at(&self, address: u64, length: u64) -> Result<Vec<u8>> {
+        let is_inside = address.saturating_add(length) <= self.end.load(Relaxed) && !self.gap().contains(&address);
+        ensure!(is_inside, Truncated, "{length} bytes at byte {address} lie outside the file");
+        let (offset, mut bytes) = (self.offset_of(address), zeroed(length)?);
+        let present = self.file.metadata()?.len().saturating_sub(offset).min(length);
+        Ok(read_exact_at(&self.file, offset, &mut bytes[..present as usize]).map(|()| bytes)?)
+    }
+
+    fn offset_of(&self, address: u64) -> u64 {
         let gap = self.gap();
-        let left_out = if address >= gap.end { gap.end - gap.start } else { 0 };
-        Ok(self.disk.write(&self.file, self.base + address - left_out, bytes)?)
+        self.base + address - if address >= gap.end { gap.end - gap.start } else { 0 }
     }
 }
 
@@ -118,8 +130,9 @@ impl Metadata {
         self.start + self.bytes.len() as u64
     }
 
+    /// Nothing else may have been allocated since this was made.
     pub(crate) fn store(&self, output: &Output) -> Result<()> {
-        output.write_at(self.start, &self.bytes)?;
+        output.write_at(output.allocate(self.bytes.len() as u64, 1)?, &self.bytes)?;
         self.earlier.iter().try_for_each(|edit| output.write_at(edit.address, &edit.bytes))
     }
 }

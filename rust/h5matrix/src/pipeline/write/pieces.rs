@@ -104,9 +104,14 @@ pub(crate) fn for_elements(
 
 /// Copies `array` to `out`, as `stored` and in row order.
 pub(crate) fn gather_all(array: &InputArray<'_>, stored: ElementType, out: &mut [u8]) -> Result<()> {
-    let out = Mutex::new(out);
-    for_elements(array, stored, 1, &|position, bytes| {
-        lock(&out)[position as usize * stored.size()..][..bytes.len()].copy_from_slice(bytes);
+    gather(array, &array.conversion_to(stored)?, out)
+}
+
+/// Copies `array` to `out`, transformed and in row order.
+pub(crate) fn gather(array: &InputArray<'_>, transform: &dyn Transform, out: &mut [u8]) -> Result<()> {
+    let (out, corner) = (Mutex::new(out), vec![0; array.shape().len()]);
+    for_stretches(&array.strided, &corner, array.shape(), transform, 1, &|offset, bytes| {
+        lock(&out)[offset as usize..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
     })
 }

@@ -1,14 +1,14 @@
 //! Writes the headers of new objects, and works out what must change in those that the file already has.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
-use super::link_counts;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result};
+use crate::format::change::Revision;
 use crate::format::link::{Link, Target};
-use crate::format::link_info::{self, CreationOrder};
-use crate::format::object_header::{ObjectHeader, kind};
+use crate::format::link_info::CreationOrder;
+use crate::format::object_header::ObjectHeader;
 use crate::format::superblock::NodeRanks;
 use crate::format::symbol_table::SymbolTable;
 use crate::format::{Container, Description, Edit, HeaderAddress, Space, attribute, group};
@@ -18,156 +18,140 @@ use crate::writer::tree::{Body, Member, Node, ROOT, Tree};
 #[derive(Default)]
 pub(in crate::writer) struct Outcome {
     pub root: u64,
-    /// The root's table, if it got a new one.
+    /// The root's table, if it is a new old-style group.
     pub root_table: Option<SymbolTable>,
-    /// For each stored object that changes, the one write that changes it.
-    pub switches: Vec<Edit>,
-    /// The writes that make other groups forget their copies of the tables that change.
-    pub stale_copies: Vec<Edit>,
+    pub revised: Vec<Revised>,
 }
 
-/// Members are written before their group, so that a header seldom needs its address reserved.
+/// An object that has its header in the file already, and changes.
+pub(in crate::writer) struct Revised {
+    pub old: ObjectHeader,
+    pub new: ObjectHeader,
+    pub header_edits: Vec<Edit>,
+    pub revision: Revision,
+    /// Objects with the same number become visible together, even if the switch takes several writes.
+    pub family: u64,
+    /// Which of the journal's overwrites routes the header.
+    pub route: usize,
+}
+
+impl Revised {
+    pub(super) fn edits(&self) -> impl Iterator<Item = &Edit> {
+        self.header_edits.iter().chain(&self.revision.edits)
+    }
+}
+
+/// Members are usually written before their group, so that a header seldom needs its address reserved.
 pub(in crate::writer) fn write_headers(tree: &mut Tree, space: &mut dyn Space, ranks: NodeRanks) -> Result<Outcome> {
-    let link_counts = link_counts::after_unlinking(tree)?;
-    let (mut outcome, mut addresses) = (Outcome::default(), Vec::from_iter(tree.nodes.iter().map(|node| node.address)));
-    let mut retabled = Vec::new();
-    let mut write_node = |number: usize, node: &Node| {
-        let link_count = link_counts.get(&number);
-        let has_only_links = node.attributes.is_empty() && link_count.is_none() && !node.is_altered;
+    let addresses = tree.nodes.iter().map(|node| node.address).collect();
+    let mut headers = Headers { space, ranks, addresses, outcome: Outcome::default() };
+    for (number, node) in tree.nodes.iter_mut().enumerate().rev().filter(|(_, node)| !node.is_orphan()) {
+        let written = match (&node.body, &tree.file) {
+            (Body::Stored(_), Some(file)) => headers.revise(file, node),
+            _ => headers.write_new(number, node),
+        };
+        written.map_err(|error| node.path.iter().fold(error, Error::in_object))?;
+    }
+    headers.outcome.root = headers.addresses[ROOT].get_or_reserve(headers.space)?;
+    tree.nodes.iter_mut().zip(headers.addresses).for_each(|(node, address)| node.address = address);
+    Ok(headers.outcome)
+}
+
+struct Headers<'a> {
+    space: &'a mut dyn Space,
+    ranks: NodeRanks,
+    /// By node.
+    addresses: Vec<HeaderAddress>,
+    outcome: Outcome,
+}
+
+impl Headers<'_> {
+    fn write_new(&mut self, number: usize, node: &Node) -> Result<()> {
         let mut header = match &node.body {
-            Body::Discarded | Body::Open(_) => return Ok(()),
-            Body::Stored { .. } if has_only_links && node.links.is_empty() => return Ok(()),
-            Body::Stored { header, .. } => header.to_change()?,
+            Body::Discarded | Body::Open(_) | Body::Stored(_) => return Ok(()),
             Body::Complete { description, unindexed } => {
                 let mut description = Description::clone(description);
                 if !unindexed.is_empty() {
-                    description.write_index(space, ranks, unindexed)?;
+                    description.write_index(self.space, self.ranks, unindexed)?;
                 }
-                ObjectHeader::new(description.encode(space.sizes())?)
+                ObjectHeader::new(description.encode(self.space.sizes())?)
             }
-            Body::Group { is_ordered: false } => ObjectHeader::new(Vec::new()),
-            Body::Group { is_ordered: true } => ObjectHeader::tracking_order(),
+            &Body::Group { is_ordered } => {
+                let mut header = if is_ordered { ObjectHeader::tracking_order() } else { ObjectHeader::new(Vec::new()) };
+                let mut order = CreationOrder { next: is_ordered.then_some(0), is_indexed: is_ordered };
+                let links = self.links(node, &mut order)?.into_iter().filter_map(|(_, link)| link).collect();
+                let table = group::store(self.space, self.ranks, &mut header, order, links)?;
+                if number == ROOT {
+                    self.outcome.root_table = table;
+                }
+                header
+            }
         };
-        header.link_count = link_count.copied().unwrap_or(header.link_count);
-        let file = node.header().and(tree.file.as_ref());
-        let table = add_links(space, ranks, file, &mut header, node, &mut addresses)?;
-        add_attributes(space, file, &mut header, node)?;
-        if number == ROOT {
-            outcome.root_table = table;
-        }
-        let Some(old) = node.header() else { return addresses[number].write(space, &header) };
-        retabled.extend((!node.links.is_empty() && old.find(kind::SYMBOL_TABLE).is_some()).then_some(number));
-        switch(space, old, &header, table.filter(|_| has_only_links)).map(|edit| outcome.switches.push(edit))
-    };
-    for (number, node) in tree.nodes.iter().enumerate().rev() {
-        write_node(number, node).map_err(|error| node.path.iter().fold(error, crate::Error::in_object))?;
+        header.link_count = node.link_count.unwrap_or(1);
+        self.add_attributes(None, &mut header, node)?;
+        self.addresses[number].write(self.space, &header)
     }
-    outcome.root = addresses[ROOT].get_or_reserve(space)?;
-    if let Some(file) = &tree.file {
-        let changed = retabled.into_iter().filter_map(|number| match &tree.nodes[number].body {
-            // The groups that we write keep no copies.
-            Body::Stored { header, parent } if file.superblock.base + header.address < file.superblock.end => {
-                Some((header, *parent))
-            }
-            _ => None,
-        });
-        outcome.stale_copies = stale_copies(file, &changed.collect::<Vec<_>>())?;
-    }
-    Ok(outcome)
-}
 
-/// The write that turns the `old` header into the `new`. `table` is given if nothing else differs between them.
-fn switch(space: &mut dyn Space, old: &ObjectHeader, new: &ObjectHeader, table: Option<SymbolTable>) -> Result<Edit> {
-    if let (1, Some(table), Some(message)) = (old.version, table, old.find(kind::SYMBOL_TABLE))
-        && !message.is_shared()
-    {
-        return Ok(Edit { address: message.address, bytes: table.encode(space.sizes()) });
+    fn revise(&mut self, file: &Container, node: &mut Node) -> Result<()> {
+        let progress = node.progress.take();
+        let Some(header) = node.header() else { return Ok(()) };
+        let link_count = node.link_count.unwrap_or(header.link_count);
+        let is_same = node.attributes.is_empty() && node.links.is_empty() && link_count == header.link_count;
+        if is_same && !node.is_altered && progress.is_none() {
+            return Ok(());
+        }
+        let old = if node.is_altered { ObjectHeader::read(file, header.address)? } else { header.clone() };
+        let (mut new, mut revision) = (header.to_change()?, Revision::default());
+        new.link_count = link_count;
+        if let Some(progress) = progress {
+            revision = progress.revision;
+            let (stored, space) = (&Description::decode(file, &old)?, (&mut *self.space as _, self.ranks));
+            progress.description.revise((file, stored), space, &progress.chunks, &mut new, &mut revision)?;
+        }
+        if !node.links.is_empty() {
+            let mut order = CreationOrder::of_links(&new, file.sizes())?;
+            let changes = self.links(node, &mut order)?;
+            group::revise(file, (self.space, self.ranks), &mut new, order, changes, &mut revision)?;
+        }
+        self.add_attributes(Some(file), &mut new, node)?;
+        let (header_edits, family) = (old.edits_to(&new, file, self.space)?, node.family.unwrap_or(old.address));
+        self.outcome.revised.push(Revised { old, new, header_edits, revision, family, route: 0 });
+        Ok(())
     }
-    let bytes = new.write_continued(space)?;
-    let fits = bytes.len() as u64 <= old.first_length;
-    ensure!(fits, Unsupported, "the object header at byte {} is too short to be continued", old.address);
-    Ok(Edit { address: old.address, bytes })
+
+    /// The names that a group is given or loses, in the order in which that was asked for.
+    fn links(&mut self, node: &Node, order: &mut CreationOrder) -> Result<Vec<(Bytes, Option<Link>)>> {
+        let change = |(name, member): (&Bytes, &Option<Member>)| {
+            let target = match member {
+                Some(Member::Node(member)) => Target::Hard(self.addresses[*member].get_or_reserve(self.space)?),
+                Some(Member::Link(target)) => target.clone(),
+                None => return Ok((name.clone(), None)),
+            };
+            Ok((name.clone(), Some(Link { name: name.clone(), target, order: order.take(), is_utf8: !name.is_ascii() })))
+        };
+        in_order_given(&node.links).map(change).collect()
+    }
+
+    /// `file` is given for a header that is stored in it.
+    fn add_attributes(&mut self, file: Option<&Container>, header: &mut ObjectHeader, node: &Node) -> Result<()> {
+        if node.attributes.is_empty() {
+            return Ok(());
+        }
+        let (mut order, mut all) = (attribute::creation_order(header, self.space.sizes())?, Vec::new());
+        if let Some(file) = file {
+            let old = attribute::attributes(file, header, None)?.into_iter();
+            all.extend(old.filter(|old| !node.attributes.contains_key(&old.name)).map(|old| old.without_padding(file)));
+        }
+        for mut new in in_order_given(&node.attributes).filter_map(|(_, new)| new.clone()) {
+            new.stored.order = order.take().unwrap_or(0) as u16;
+            all.push(new);
+        }
+        attribute::store(self.space, header, order, &all)
+    }
 }
 
 fn in_order_given<T>(by_name: &BTreeMap<Bytes, (u64, T)>) -> impl Iterator<Item = (&Bytes, &T)> {
     let mut all = Vec::from_iter(by_name);
     all.sort_unstable_by_key(|(_, (given, _))| given);
     all.into_iter().map(|(name, (_, value))| (name, value))
-}
-
-/// `file` is given for a header that is stored in it. Gives the new table of an old-style group.
-fn add_links(
-    space: &mut dyn Space,
-    ranks: NodeRanks,
-    file: Option<&Container>,
-    header: &mut ObjectHeader,
-    node: &Node,
-    addresses: &mut [HeaderAddress],
-) -> Result<Option<SymbolTable>> {
-    let mut order = match node.body {
-        Body::Group { is_ordered } => CreationOrder { next: is_ordered.then_some(0), is_indexed: is_ordered },
-        _ if node.links.is_empty() => return Ok(None),
-        _ => CreationOrder::of_links(header, space.sizes())?,
-    };
-    let mut links = file.map_or(Ok(Vec::new()), |file| group::links(file, header))?;
-    links.retain(|link| !node.links.contains_key(&link.name));
-    for (name, member) in in_order_given(&node.links) {
-        let target = match member {
-            Member::Node(member) => Target::Hard(addresses[*member].get_or_reserve(space)?),
-            Member::Link(target) => target.clone(),
-        };
-        links.push(Link { name: name.clone(), target, order: order.take(), is_utf8: !name.is_ascii() });
-    }
-    if order.next.is_some() || header.find(kind::LINK_INFO).is_some() || !links.iter().all(Link::fits_symbol_table) {
-        return link_info::store(space, header, order, &links).map(|()| None);
-    }
-    links.sort_by(|a, b| a.name.cmp(&b.name));
-    SymbolTable::store(space, header, ranks, &links).map(Some)
-}
-
-fn add_attributes(
-    space: &mut dyn Space,
-    file: Option<&Container>,
-    header: &mut ObjectHeader,
-    node: &Node,
-) -> Result<()> {
-    if node.attributes.is_empty() {
-        return Ok(());
-    }
-    let (mut order, mut all) = (attribute::creation_order(header, space.sizes())?, Vec::new());
-    if let Some(file) = file {
-        let old = attribute::attributes(file, header, None)?.into_iter();
-        all.extend(old.filter(|old| !node.attributes.contains_key(&old.name)).map(|old| old.without_padding(file)));
-    }
-    for mut new in in_order_given(&node.attributes).filter_map(|(_, new)| new.clone()) {
-        new.stored.order = order.take().unwrap_or(0) as u16;
-        all.push(new);
-    }
-    attribute::store(space, header, order, &all)
-}
-
-/// An old-style group may keep a copy of each member's table. `changed` has the groups whose tables change, each
-/// with the parent through which it was reached. Only where one has other parents is the whole file searched.
-fn stale_copies(file: &Container, changed: &[(&ObjectHeader, Option<u64>)]) -> Result<Vec<Edit>> {
-    let groups: HashSet<_> = changed.iter().map(|(header, _)| header.address).collect();
-    let mut seen: HashSet<_> = changed.iter().filter_map(|(_, parent)| *parent).collect();
-    let searches = changed.iter().any(|(header, _)| header.link_count > 1);
-    seen.extend(searches.then_some(file.superblock.root));
-    let (mut pending, mut edits) = (Vec::from_iter(seen.iter().copied()), Vec::new());
-    while let Some(address) = pending.pop() {
-        let mut search = || {
-            let header = ObjectHeader::read(file, address)?;
-            if let Some(table) = group::symbol_table(file, &header)? {
-                edits.extend(table.forget_copies(file, &groups)?);
-            }
-            if searches {
-                let members = group::links(file, &header)?.into_iter().filter_map(|link| link.target.address());
-                pending.extend(members.filter(|&member| seen.insert(member)));
-            }
-            Ok::<_, crate::Error>(())
-        };
-        // No reader gets a copy out of a group that is damaged.
-        search().or_else(|error| if error.kind() == crate::error::ErrorKind::Io { Err(error) } else { Ok(()) })?;
-    }
-    Ok(edits)
 }

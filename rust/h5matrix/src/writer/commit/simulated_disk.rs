@@ -166,8 +166,8 @@ impl Disk for SimulatedDisk {
         self.sync_data(file)
     }
 
-    fn rename(&self, temporary: TempPath, destination: &Path) -> io::Result<()> {
-        self.run(|| SystemDisk.rename(temporary, destination), [Event::Rename])
+    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()> {
+        self.run(|| SystemDisk.rename(temporary, destination, replaces), [Event::Rename])
     }
 
     fn sync_folder(&self, _: &Path) -> io::Result<()> {

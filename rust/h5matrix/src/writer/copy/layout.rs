@@ -123,7 +123,7 @@ impl<T: Targets> Carrier<'_, T> {
         ensure!(bytes <= u32::MAX.into(), Unsupported, "chunks of 4 GiB and more cannot be written");
         let mut chunks = old.chunks(self.file)?;
         for chunk in &mut chunks {
-            chunk.skipped &= ((1u64 << old.filters.len()) - 1) as u32;
+            chunk.skipped &= old.filter_mask();
         }
         if !translation.is_plain() && !chunks.is_empty() {
             return self.recode_chunks(old, &chunks, layout.chunk_bytes(), translation);

@@ -50,6 +50,11 @@ impl Ledger {
         self.calls == 0
     }
 
+    /// After a checkpoint, later copies can still refer to earlier ones, but not the other way round.
+    pub(in crate::writer) fn start_over(&mut self) {
+        *self = Self { copies: std::mem::take(&mut self.copies), ..Self::default() };
+    }
+
     pub(in crate::writer) fn copies_of(&self, original: Original) -> &[u64] {
         self.copies.get(&original).map_or(&[], Vec::as_slice)
     }

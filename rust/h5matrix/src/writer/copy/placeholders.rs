@@ -44,7 +44,7 @@ pub(in crate::writer) fn replace_placeholders(
     let displaced = displaced(tree, |_, _| true)?;
     let replaced = &displaced.iter().filter_map(|old| Some(tree.nodes[old.node].header()?.address)).collect();
     for Referrer { address, label, parts } in &ledger.referrers {
-        let node = tree.load(*address, None)?;
+        let node = tree.load(*address)?;
         let (Some(mut header), file) = (tree.nodes[node].header().cloned(), tree.file()?) else { continue };
         let mut carrier = Carrier::new(file, output, heap, Settled { ledger, replaced, nulled: 0 });
         if parts.contains(&None) {

@@ -9,7 +9,7 @@ use crate::format::attribute::attributes;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::format::{Container, HeaderAddress, Meter, group, text};
 use crate::object::{Object, join};
-use crate::writer::commit::committed_type;
+use crate::writer::tree::committed_type;
 
 pub(super) struct Survey {
     /// The source is the first.

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::tiles::Given;
 use super::{Filling, OpenDataset, describe};
 use crate::element::ElementType;
 use crate::error::Result;
@@ -38,7 +39,8 @@ impl Writer {
         self.change(path, |writer, output| {
             let dataset = Arc::new(OpenDataset::new(&writer.shared, output, path, kind, shape, filling, options)?);
             if let Some(array) = whole {
-                dataset.write(&dataset.description, output, &vec![0; shape.len()], array)?;
+                let whole = Given(array.clone(), &dataset.transform_for(array)?);
+                dataset.write(&dataset.description, output, &vec![0; shape.len()], &whole)?;
             }
             Ok(dataset)
         })

@@ -10,7 +10,7 @@ use crate::element::Element;
 use crate::error::Result;
 use crate::pipeline::Borrowed;
 
-/// Appends rows to a dataset. [`Writer::commit`](crate::Writer::commit) writes the last of them.
+/// Appends rows to a dataset. The next checkpoint or commit writes the last of them.
 ///
 /// ```
 /// use h5matrix::ndarray::{Array1, Array2};
@@ -36,13 +36,14 @@ impl<T: Element> RowWriter<T> {
         Borrowed::with_view(rows.into(), |block| self.0.append(block))
     }
 
-    /// The rows appended so far.
+    /// The rows that the dataset has so far.
     pub fn rows(&self) -> u64 {
         self.0.rows()
     }
 }
 
-/// Takes the tiles of a dataset in any order, from any thread. What is never given reads as zero.
+/// Takes the tiles of a dataset in any order, from any thread. In a new dataset, what is never given
+/// reads as zero.
 ///
 /// ```
 /// use h5matrix::ndarray::Array2;
@@ -65,8 +66,8 @@ impl<T: Element> RowWriter<T> {
 pub struct TileWriter<T>(pub(super) Arc<OpenDataset>, pub(super) PhantomData<fn(T)>);
 
 impl<T: Element> TileWriter<T> {
-    /// Writes a tile whose first element lies at `corner`. In a chunked dataset, each of its edges must lie on the
-    /// chunk grid or on the dataset's edge. Where tiles overlap, the later one counts.
+    /// Writes a tile whose first element lies at `corner`. Where tiles overlap, the later one counts. Whole chunks
+    /// are the cheapest, since the rest of a tile waits for the commit, in memory or in a temporary file.
     pub fn write<'a, D: Dimension>(&self, corner: &[u64], tile: impl AsArray<'a, T, D>) -> Result<()> {
         Borrowed::with_view(tile.into(), |tile| self.0.write_tile(corner, tile))
     }

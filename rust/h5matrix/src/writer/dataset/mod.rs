@@ -1,14 +1,20 @@
-//! Writes datasets: whole, by rows, or by tiles.
+//! Writes datasets, new or stored: whole, by rows, or by tiles.
 
 mod chunk_shape;
 mod describe;
 mod draft;
 mod handles;
+mod merge;
 mod open;
+mod overwrite;
 mod pack;
+mod patches;
+mod reopen;
 mod rows;
+mod settle;
 mod splice;
 mod strings;
+mod tiles;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -20,6 +26,7 @@ pub use self::handles::{RowWriter, TileWriter};
 pub(super) use self::open::Filling;
 pub use self::open::OpenDataset;
 pub(super) use self::pack::Statistics;
+pub(super) use self::settle::Progress;
 pub(super) use self::strings::store_strings;
 use super::{WriteOptions, Writer};
 use crate::element::{Element, ElementType};

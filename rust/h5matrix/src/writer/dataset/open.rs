@@ -1,11 +1,14 @@
-//! A dataset that is being written: by tiles from any thread, or by rows in order.
+//! A dataset that takes elements: by tiles from any thread, or by rows in order. It may be new or stored.
 
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use super::describe::{allocate, describe};
+use super::patches::Patches;
 use super::rows::RowStream;
-use crate::element::ElementType;
-use crate::error::{Error, Result, ensure, error};
+use super::tiles::Given;
+use crate::element::{ElementType, StoredNumber, Transform};
+use crate::error::{Error, Result, ensure};
 use crate::format::Description;
 use crate::format::chunk_index::Chunk;
 use crate::format::datatype::Datatype;
@@ -14,19 +17,28 @@ use crate::pipeline::{self, Encoding, InputArray, Output, Written};
 use crate::storage::memory::reserve;
 use crate::writer::WriteOptions;
 use crate::writer::shared::Shared;
-use crate::writer::tree::Body;
 
 /// A dataset that is being written.
 pub struct OpenDataset {
     pub(super) shared: Arc<Shared>,
     pub(super) path: String,
+    /// As it was when the dataset was started or opened. Rows that are appended do not count in its shape.
     pub(super) description: Description,
     /// The type of the description's elements.
-    pub(super) stored: ElementType,
-    pub(super) encoding: Encoding,
+    pub(super) stored: StoredNumber,
+    encoding: Encoding,
+    /// The whole chunks that were written since the last commit.
     pub(super) written: Arc<Mutex<Written>>,
+    /// The other elements that were given since then.
+    pub(super) patches: Mutex<Patches>,
     /// For a dataset that is written by rows.
-    pub(super) stream: Option<Mutex<RowStream>>,
+    pub(super) stream: Mutex<Option<RowStream>>,
+    /// How many rows readers can see. A scalar counts as one row.
+    committed_rows: AtomicU64,
+    /// Whether it was given anything since the last commit.
+    is_changed: AtomicBool,
+    /// Whether it has lost its last name.
+    is_closed: AtomicBool,
 }
 
 /// How a dataset gets its elements.
@@ -35,6 +47,10 @@ pub(in crate::writer) enum Filling {
     Tiles,
     DeclaredRows,
     OpenEndedRows,
+}
+
+pub(super) fn row_count(shape: &[u64]) -> u64 {
+    shape.first().copied().unwrap_or(1)
 }
 
 impl OpenDataset {
@@ -53,15 +69,31 @@ impl OpenDataset {
         // A shape that this file's lengths cannot hold would otherwise fail the commit.
         description.space.encode(output.sizes)?;
         allocate(&mut description, output)?;
-        Ok(Self {
+        let stream = (filling != Filling::Tiles).then(|| RowStream::new(is_open_ended, options.chunks.is_none()));
+        let dataset = Self::of(shared, path, description, stored.into(), 0);
+        Ok(Self { encoding: options.encoding(), stream: stream.into(), ..dataset })
+    }
+
+    pub(super) fn of(
+        shared: &Arc<Shared>,
+        path: &str,
+        description: Description,
+        stored: StoredNumber,
+        committed_rows: u64,
+    ) -> Self {
+        Self {
             shared: Arc::clone(shared),
             path: path.into(),
             description,
             stored,
-            encoding: options.encoding(),
+            encoding: WriteOptions::default().encoding(),
             written: Arc::default(),
-            stream: (filling != Filling::Tiles).then(|| RowStream::new(is_open_ended, options.chunks.is_none()).into()),
-        })
+            patches: Mutex::default(),
+            stream: Mutex::default(),
+            committed_rows: committed_rows.into(),
+            is_changed: false.into(),
+            is_closed: false.into(),
+        }
     }
 
     /// The shape of the chunks, if there are any.
@@ -69,48 +101,71 @@ impl OpenDataset {
         self.description.chunk_shape()
     }
 
+    /// The dataset's shape with the rows that it has so far.
+    pub fn shape(&self) -> Vec<u64> {
+        let mut shape = self.description.space.shape.clone();
+        if let Some(stream) = &*lock(&self.stream) {
+            shape[0] = stream.rows();
+        }
+        shape
+    }
+
+    pub(super) fn committed_rows(&self) -> u64 {
+        self.committed_rows.load(SeqCst)
+    }
+
+    /// Notes that all which was given so far is visible.
+    pub(super) fn mark_committed(&self) {
+        self.committed_rows.store(row_count(&self.shape()), SeqCst);
+        self.is_changed.store(false, SeqCst);
+    }
+
+    pub(super) fn mark_changed(&self) {
+        self.is_changed.store(true, SeqCst);
+    }
+
+    pub(super) fn is_changed(&self) -> bool {
+        self.is_changed.load(SeqCst)
+    }
+
+    pub(in crate::writer) fn close(&self) {
+        self.is_closed.store(true, SeqCst);
+    }
+
+    /// A chunk of zeros cannot be left out once it may have to replace a stored one.
+    pub(super) fn encoding(&self) -> Encoding {
+        Encoding { skips_zeros: self.encoding.skips_zeros && self.committed_rows() == 0, ..self.encoding }
+    }
+
     pub(super) fn blame(&self, error: Error) -> Error {
         error.in_object(&self.path).in_file(&self.shared.name)
     }
 
-    /// Writes a tile that starts at `corner`.
-    pub fn write_tile(&self, corner: &[u64], tile: &InputArray<'_>) -> Result<()> {
-        let write = |output: &Output| {
-            ensure!(self.stream.is_none(), InvalidArgument, "a dataset that is streamed by rows takes no tiles");
-            self.check_tile(corner, tile.shape())?;
-            self.write(&self.description, output, corner, tile).map_err(|error| self.shared.spoil(&self.path, error))
+    /// Runs `work`, which gives the dataset elements, unless the dataset or its writer has ended.
+    pub(super) fn change(&self, work: impl FnOnce(&Output) -> Result<()>) -> Result<()> {
+        let checked = |output: &Output| {
+            ensure!(!self.is_closed.load(SeqCst), Closed, "the dataset was deleted or replaced");
+            self.mark_changed();
+            work(output)
         };
-        self.shared.with_output(write).map_err(|error| self.blame(error))
+        self.shared.with_output(checked).map_err(|error| self.blame(error))
     }
 
-    /// Refuses a tile that leaves the dataset or would share a chunk with another.
-    fn check_tile(&self, corner: &[u64], tile: &[u64]) -> Result<()> {
-        let shape = &self.description.space.shape;
-        let is_inside = corner.len() == shape.len()
-            && tile.len() == shape.len()
-            && (0..shape.len()).all(|axis| corner[axis].saturating_add(tile[axis]) <= shape[axis]);
-        ensure!(is_inside, OutOfRange, "a tile of the shape {tile:?} at {corner:?} is outside the shape {shape:?}");
-        let Some(chunks) = self.chunk_shape() else { return Ok(()) };
-        let is_edge = |axis: usize, at: u64| at.is_multiple_of(chunks[axis]) || at == shape[axis];
-        if (0..shape.len()).all(|axis| is_edge(axis, corner[axis]) && is_edge(axis, corner[axis] + tile[axis])) {
-            return Ok(());
-        }
-        Err(error!(
-            InvalidArgument,
-            "a tile of the shape {tile:?} at {corner:?} is off the grid of the {chunks:?} chunks"
-        ))
+    /// What turns the elements of `array` into the dataset's.
+    pub(super) fn transform_for(&self, array: &InputArray<'_>) -> Result<impl Transform + use<>> {
+        self.stored.transform_from(array.kind)
     }
 
-    /// `description` is the dataset's own, except for a stream's last rows.
+    /// Writes straight to the file: whole chunks, or contiguous rows that no reader can see yet. `description` is the
+    /// dataset's own, except for a stream's last rows.
     pub(super) fn write(
         &self,
         description: &Description,
         output: &Output,
         corner: &[u64],
-        array: &InputArray<'_>,
+        Given(array, transform): &Given<'_>,
     ) -> Result<()> {
-        let conversion = array.conversion_to(self.stored)?;
-        self.record(pipeline::write(output, description, corner, &array.strided, &conversion, self.encoding)?)
+        self.record(pipeline::write(output, description, corner, &array.strided, *transform, self.encoding())?)
     }
 
     pub(super) fn record(&self, written: Vec<Chunk>) -> Result<()> {
@@ -121,20 +176,5 @@ impl OpenDataset {
     /// Reports a failure of the rows that were written in the background.
     pub(super) fn check_written(&self) -> Result<()> {
         lock(&self.written).failure.take().map_or(Ok(()), Err)
-    }
-
-    /// Writes the rows that are still buffered, and gives the complete dataset.
-    pub(in crate::writer) fn finish(&self, output: &Output) -> Result<Body> {
-        let mut description = Box::new(self.description.clone());
-        if let Some(mut stream) = self.stream.as_ref().map(lock) {
-            self.finish_stream(&mut description, output, &mut stream).map_err(|error| self.blame(error))?;
-        }
-        // Of a tile that was given twice, the later one counts.
-        let mut chunks = std::mem::take(&mut lock(&self.written).chunks);
-        chunks.reverse();
-        chunks.sort_by_key(|chunk| chunk.number);
-        chunks.dedup_by_key(|chunk| chunk.number);
-        chunks.retain(|chunk| chunk.length > 0);
-        Ok(Body::Complete { description, unindexed: chunks })
     }
 }

@@ -1,11 +1,13 @@
 //! Collects the rows of a stream into batches of whole chunks.
 
+use super::tiles::{Given, pads_with_zeros};
 use super::{OpenDataset, chunk_shape};
+use crate::element::Identity;
 use crate::error::{Error, Result, ensure, error};
 use crate::format::data_layout::DataLayout;
 use crate::format::{Description, element_count};
 use crate::pipeline::parallel::{lock, thread_count};
-use crate::pipeline::{Borrowed, InputArray, Order, Output, RowBatch, gather_all};
+use crate::pipeline::{Borrowed, InputArray, Order, Output, RowBatch, gather};
 use crate::storage::memory::reserve;
 
 /// What each thread gets of the rows that a stream collects before it compresses them.
@@ -29,6 +31,15 @@ impl RowStream {
         Self { is_open_ended, has_default_chunks, written_rows: 0, buffer: Vec::new(), buffered_rows: 0 }
     }
 
+    /// For a dataset that has `rows` already.
+    pub(super) fn after(rows: u64) -> Self {
+        Self { written_rows: rows, ..Self::new(true, false) }
+    }
+
+    pub(super) fn rows(&self) -> u64 {
+        self.written_rows + self.buffered_rows
+    }
+
     /// Gives up the buffered rows of a dataset of `shape`, and starts a new buffer of the same size.
     fn take_batch(&mut self, shape: &[u64]) -> Result<RowBatch> {
         let (rows, elements) = (std::mem::take(&mut self.buffered_rows), std::mem::take(&mut self.buffer));
@@ -39,9 +50,15 @@ impl RowStream {
 }
 
 impl OpenDataset {
-    /// The rows appended so far.
+    /// The rows so far of a dataset that is given in rows.
     pub fn rows(&self) -> u64 {
-        self.stream.as_ref().map(lock).map_or(0, |stream| stream.written_rows + stream.buffered_rows)
+        lock(&self.stream).as_ref().map_or(0, RowStream::rows)
+    }
+
+    /// Whether some of the rows that were declared have not been given.
+    pub(super) fn lacks_rows(&self) -> bool {
+        let is_short = |stream: &RowStream| !stream.is_open_ended && stream.rows() < self.description.space.shape[0];
+        lock(&self.stream).as_ref().is_some_and(is_short)
     }
 
     /// Appends rows, which have the dataset's rank.
@@ -65,9 +82,9 @@ impl OpenDataset {
 
     /// `fail` gets an error that leaves the dataset incomplete.
     fn append_or(&self, rows: &InputArray<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
-        let append = |output: &Output| {
-            let mut stream =
-                lock(self.stream.as_ref().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?);
+        self.change(|output| {
+            let mut stream = lock(&self.stream);
+            let stream = stream.as_mut().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?;
             let space = &self.description.space;
             let fit = rows.shape().get(1..) == Some(&space.shape[1..]);
             ensure!(
@@ -77,7 +94,7 @@ impl OpenDataset {
                 rows.shape(),
                 &space.shape[1..]
             );
-            let total = (stream.written_rows + stream.buffered_rows).saturating_add(rows.shape()[0]);
+            let total = stream.rows().saturating_add(rows.shape()[0]);
             let most = if stream.is_open_ended { space.max_shape[0].unwrap_or(u64::MAX) } else { space.shape[0] };
             ensure!(total <= most, OutOfRange, "{total} rows are more than the {most} that were declared");
             ensure!(
@@ -85,19 +102,19 @@ impl OpenDataset {
                 TooLarge,
                 "{total} rows are too many"
             );
-            self.take_rows(&mut stream, output, rows).and_then(|()| self.check_written()).map_err(fail)
-        };
-        self.shared.with_output(append).map_err(|error| self.blame(error))
+            self.take_rows(stream, output, rows).and_then(|()| self.check_written()).map_err(fail)
+        })
     }
 
     fn take_rows(&self, stream: &mut RowStream, output: &Output, rows: &InputArray<'_>) -> Result<()> {
-        let description = &self.description;
-        let row_bytes = description.space.shape[1..].iter().product::<u64>() * self.stored.size() as u64;
+        let (description, encoding, transform) = (&self.description, self.encoding(), &self.transform_for(rows)?);
+        let shape = &description.space.shape;
+        let row_bytes = shape[1..].iter().product::<u64>() * self.stored.size() as u64;
         let (grain, bytes) = match self.chunk_shape() {
             Some(chunks) => (
                 chunks[0],
                 LARGEST_BATCH_BYTES
-                    .min(BATCH_BYTES_PER_THREAD.saturating_mul(thread_count(self.encoding.threads) as u64)),
+                    .min(BATCH_BYTES_PER_THREAD.saturating_mul(thread_count(encoding.threads) as u64)),
             ),
             None => (1, CONTIGUOUS_BATCH_BYTES),
         };
@@ -105,30 +122,38 @@ impl OpenDataset {
         // Only compression is worth another thread and a second buffer, and not if tall chunks make that huge.
         let writes_behind = !description.filters.is_empty()
             && batch.saturating_mul(row_bytes) <= LARGEST_BATCH_BYTES
-            && thread_count(self.encoding.threads) > 1;
+            && thread_count(encoding.threads) > 1
+            && (1..shape.len()).all(|axis| pads_with_zeros(description, axis, shape[axis]));
         let (mut next, end) = (0, rows.shape()[0]);
         while next < end {
+            // After a checkpoint, or in a dataset that is extended, the first chunks have some of their rows already.
+            let to_edge = stream.written_rows.next_multiple_of(grain) - stream.written_rows;
             let whole = (end - next) / grain * grain;
-            let is_long = stream.buffered_rows == 0 && whole >= batch;
+            let is_long = to_edge == 0 && stream.buffered_rows == 0 && whole >= batch;
             if is_long && (!writes_behind || whole / 2 >= batch) {
-                self.write_rows(description, output, &mut stream.written_rows, &rows.rows(next..next + whole))?;
+                let given = Given(rows.rows(next..next + whole), transform);
+                self.write_rows(description, output, &mut stream.written_rows, &given, None)?;
                 next += whole;
                 continue;
             }
-            // Another thread's pool may have made the last batch longer than this one.
-            let full = if is_long { whole } else { batch.max(stream.buffered_rows.next_multiple_of(grain)) };
+            let full = match to_edge {
+                0 if is_long => whole,
+                // Another thread's pool may have made the last batch longer than this one.
+                0 => batch.max(stream.buffered_rows.next_multiple_of(grain)),
+                _ => to_edge,
+            };
             let (count, start) = ((full - stream.buffered_rows).min(end - next), stream.buffer.len());
             reserve(&mut stream.buffer, count * row_bytes)?;
             stream.buffer.resize(start + (count * row_bytes) as usize, 0);
-            gather_all(&rows.rows(next..next + count), self.stored, &mut stream.buffer[start..])?;
+            gather(&rows.rows(next..next + count), transform, &mut stream.buffer[start..])?;
             (stream.buffered_rows, next) = (stream.buffered_rows + count, next + count);
-            match self.chunk_shape().filter(|_| writes_behind) {
+            match self.chunk_shape().filter(|_| writes_behind && to_edge == 0) {
                 _ if stream.buffered_rows < full => {}
                 Some(chunks) => {
                     let batch = stream.take_batch(&description.space.shape)?;
-                    output.write_behind((description, chunks), batch, (self.encoding, bytes), &self.written);
+                    output.write_behind((description, chunks), batch, (encoding, bytes), &self.written);
                 }
-                None => self.flush(description, output, stream)?,
+                None => self.flush(description, output, stream, None)?,
             }
         }
         Ok(())
@@ -139,50 +164,65 @@ impl OpenDataset {
         description: &Description,
         output: &Output,
         written_rows: &mut u64,
-        rows: &InputArray<'_>,
+        rows: &Given<'_>,
+        last_row: Option<u64>,
     ) -> Result<()> {
-        let mut corner = vec![0; rows.shape().len()];
+        let mut corner = vec![0; rows.0.shape().len()];
         corner[0] = *written_rows;
-        self.write(description, output, &corner, rows).map(|()| *written_rows += rows.shape()[0])
+        self.put(description, output, &corner, rows, last_row).map(|()| *written_rows += rows.0.shape()[0])
     }
 
-    fn flush(&self, description: &Description, output: &Output, stream: &mut RowStream) -> Result<()> {
-        let origin = Borrowed::of_bytes(&stream.buffer, self.stored.size());
+    pub(super) fn flush(
+        &self,
+        description: &Description,
+        output: &Output,
+        stream: &mut RowStream,
+        last_row: Option<u64>,
+    ) -> Result<()> {
+        let (origin, unchanged) = (Borrowed::of_bytes(&stream.buffer, self.stored.size()), Identity(self.stored.size()));
         let shape = [&[stream.buffered_rows], &description.space.shape[1..]].concat();
-        self.write_rows(
-            description,
-            output,
-            &mut stream.written_rows,
-            &InputArray::new(&origin, self.stored, &shape, Order::Rows),
-        )?;
+        let rows = Given(InputArray::new(&origin, self.stored.kind, &shape, Order::Rows), &unchanged);
+        self.write_rows(description, output, &mut stream.written_rows, &rows, last_row)?;
         stream.buffer.clear();
         stream.buffered_rows = 0;
         Ok(())
     }
 
+    /// Writes the buffered rows, and gives `description` the rows so far. The dataset `is_complete` if it is new and the
+    /// commit is the last.
     pub(super) fn finish_stream(
         &self,
         description: &mut Description,
         output: &Output,
         stream: &mut RowStream,
+        (is_last, is_complete): (bool, bool),
     ) -> Result<()> {
-        let (rows, declared) = (stream.written_rows + stream.buffered_rows, description.space.shape[0]);
+        let (rows, declared) = (stream.rows(), description.space.shape[0]);
         ensure!(
-            stream.is_open_ended || rows == declared,
+            stream.is_open_ended || !is_last || rows == declared,
             InvalidArgument,
             "only {rows} of the {declared} rows were given"
         );
         description.space.shape[0] = rows;
-        // A short stream, such as a vector of labels, would otherwise be padded to a chunk of the full size.
-        if let DataLayout::Chunked(layout) = &mut description.layout
-            && stream.has_default_chunks
-            && stream.written_rows == 0
-            && rows > 0
-        {
-            layout.shape = chunk_shape::default_for(&description.space.shape, self.stored.size());
+        match &mut description.layout {
+            // A short stream, such as a vector of labels, would otherwise be padded to a chunk of the full size.
+            DataLayout::Chunked(layout) => {
+                if is_complete && stream.has_default_chunks && stream.written_rows == 0 && rows > 0 {
+                    layout.shape = chunk_shape::default_for(&description.space.shape, self.stored.size());
+                }
+            }
+            DataLayout::Contiguous { address, .. } => {
+                description.space.max_shape[0] = Some(rows);
+                *address = address.filter(|_| rows > 0);
+            }
+            DataLayout::Compact(_) | DataLayout::Virtual(_) => {}
         }
         output.catch_up();
         self.check_written()?;
-        self.flush(description, output, stream).map(|()| stream.buffer = Vec::new())
+        self.flush(description, output, stream, is_complete.then_some(rows))?;
+        if is_last {
+            stream.buffer = Vec::new();
+        }
+        Ok(())
     }
 }

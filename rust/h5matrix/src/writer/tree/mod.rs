@@ -1,5 +1,6 @@
 //! What a writer has been asked to add and change, until the commit writes the headers.
 
+mod link_counts;
 mod paths;
 mod places;
 
@@ -8,9 +9,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub(super) use self::link_counts::committed_type;
 pub(super) use self::paths::{New, names};
 pub(super) use self::places::{Places, displaced};
 use super::OpenDataset;
+use super::commit::Existing;
+use super::dataset::Progress;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::chunk_index::Chunk;
@@ -18,31 +22,38 @@ use crate::format::dataspace::Dataspace;
 use crate::format::link::Target;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::format::{Container, Description, HeaderAddress, group};
-use crate::pipeline::Output;
 
 pub(super) const ROOT: usize = 0;
 
-/// Objects by number. The root is the first, and a new object comes after its group, so no walk needs recursion.
+/// Objects by number. The root is the first.
 pub(super) struct Tree {
     pub nodes: Vec<Node>,
     /// The file, once it has headers to be read: from the start if it is added to, or else from the first copy on.
-    pub file: Option<Container>,
+    pub file: Option<Arc<Container>>,
+    /// The first address of what no commit has made visible yet.
+    start: u64,
     pub by_address: HashMap<u64, usize>,
     /// How many links and attributes were given, which numbers them in the order of their creation.
     given: u64,
-    /// By group and name: what a name led to before it was given anew, oldest first.
+    /// By group and name: what a name led to before it was deleted or given anew, oldest first.
     displaced: BTreeMap<(usize, Bytes), Vec<Member>>,
 }
 
 /// An object, and the links and attributes that it gains. They take the place of any with the same names.
 pub(super) struct Node {
     pub body: Body,
-    pub links: BTreeMap<Bytes, (u64, Member)>,
-    /// `None` removes an attribute.
+    /// `None` removes a link or an attribute.
+    pub links: BTreeMap<Bytes, (u64, Option<Member>)>,
     pub attributes: BTreeMap<Bytes, (u64, Option<AttributeMessage>)>,
     pub address: HeaderAddress,
-    /// The hard links that a stored object gains.
+    /// The hard links that it gains, besides the one with which it is made.
     pub gained_links: u32,
+    /// How many it will have, once the commit has counted them, if it gains or loses any.
+    pub link_count: Option<u32>,
+    /// The rows and tiles that a stored dataset gains, once the commit has written them.
+    pub progress: Option<Box<Progress>>,
+    /// The address of the group with which it must become visible, since they form one matrix.
+    pub family: Option<u64>,
     /// Whether a stored object's header differs from the one in the file.
     pub is_altered: bool,
     /// The path by which it was last changed, for errors.
@@ -56,10 +67,10 @@ pub(super) enum Body {
     Open(Arc<OpenDataset>),
     /// A dataset whose elements are written, with the chunks that still need an index.
     Complete { description: Box<Description>, unindexed: Vec<Chunk> },
-    /// A new object whose name was given to another.
+    /// A new object that has lost its name.
     Discarded,
-    /// An object that has its header in the file, and the group in which it was found.
-    Stored { header: ObjectHeader, parent: Option<u64> },
+    /// An object that has its header in the file.
+    Stored(ObjectHeader),
 }
 
 #[derive(Clone)]
@@ -71,17 +82,23 @@ pub(super) enum Member {
 impl Node {
     fn new(body: Body) -> Self {
         let (links, attributes) = (BTreeMap::new(), BTreeMap::new());
-        let address = if let Body::Stored { header, .. } = &body {
+        let address = if let Body::Stored(header) = &body {
             HeaderAddress::at(header.address)
         } else {
             HeaderAddress::default()
         };
-        Self { body, links, attributes, address, gained_links: 0, is_altered: false, path: None }
+        let (link_count, progress, family, path) = (None, None, None, None);
+        Self { body, links, attributes, address, gained_links: 0, link_count, progress, family, is_altered: false, path }
+    }
+
+    /// Whether the commit has found that it loses its last link.
+    pub(super) fn is_orphan(&self) -> bool {
+        self.link_count == Some(0)
     }
 
     pub(super) fn header(&self) -> Option<&ObjectHeader> {
         match &self.body {
-            Body::Stored { header, .. } => Some(header),
+            Body::Stored(header) => Some(header),
             _ => None,
         }
     }
@@ -95,19 +112,13 @@ impl Tree {
     /// For a new file.
     pub(super) fn new() -> Self {
         let root = Node::new(Body::Group { is_ordered: false });
-        Self { nodes: vec![root], file: None, by_address: HashMap::new(), given: 0, displaced: BTreeMap::new() }
+        Self { nodes: vec![root], file: None, start: 0, by_address: HashMap::new(), given: 0, displaced: BTreeMap::new() }
     }
 
-    pub(super) fn of(file: Container) -> Result<Self> {
-        let root = file.superblock.root;
-        let mut tree = Self {
-            nodes: Vec::new(),
-            file: Some(file),
-            by_address: HashMap::new(),
-            given: 0,
-            displaced: BTreeMap::new(),
-        };
-        tree.load(root, None)?;
+    pub(super) fn of(existing: &Existing) -> Result<Self> {
+        let (file, start) = (Some(Arc::clone(&existing.file)), existing.start());
+        let mut tree = Self { nodes: Vec::new(), file, start, ..Self::new() };
+        tree.load(existing.file.superblock.root)?;
         ensure!(tree.nodes[0].is_group(), Corrupt, "the root is not a group");
         Ok(tree)
     }
@@ -117,17 +128,22 @@ impl Tree {
     }
 
     pub(super) fn file(&self) -> Result<&Container> {
-        self.file.as_ref().ok_or_else(|| error!(NotFound, "the file holds no object yet"))
+        self.file.as_deref().ok_or_else(|| error!(NotFound, "the file holds no object yet"))
+    }
+
+    /// Whether readers may know the object with this header. They do not know a copy that this writer has just made.
+    pub(super) fn is_committed(&self, header: &ObjectHeader) -> bool {
+        header.address < self.start
     }
 
     /// The node of the object that the file has at `address`.
-    pub(super) fn load(&mut self, address: u64, parent: Option<u64>) -> Result<usize> {
+    pub(super) fn load(&mut self, address: u64) -> Result<usize> {
         if let Some(&node) = self.by_address.get(&address) {
             return Ok(node);
         }
         let header = ObjectHeader::read(self.file()?, address)?;
         self.by_address.insert(address, self.nodes.len());
-        self.nodes.push(Node::new(Body::Stored { header, parent }));
+        self.nodes.push(Node::new(Body::Stored(header)));
         Ok(self.nodes.len() - 1)
     }
 
@@ -135,7 +151,7 @@ impl Tree {
     pub(super) fn adopt_root(&mut self, address: u64) -> Result<()> {
         let header = ObjectHeader::read(self.file()?, address)?;
         for link in group::links(self.file()?, &header)? {
-            if let Some((_, old)) = self.nodes[ROOT].links.remove(&link.name) {
+            if let Some((_, Some(old))) = self.nodes[ROOT].links.remove(&link.name) {
                 self.displaced.entry((ROOT, link.name)).or_default().push(old);
             }
         }
@@ -144,18 +160,16 @@ impl Tree {
         }
         self.by_address.insert(address, ROOT);
         self.nodes[ROOT].address = HeaderAddress::at(address);
-        self.nodes[ROOT].body = Body::Stored { header, parent: None };
+        self.nodes[ROOT].body = Body::Stored(header);
         self.given += 1;
         Ok(())
     }
 
-    /// The object that a member of `group` is, unless that is a link by name or is damaged.
-    pub(super) fn node_of(&mut self, group: usize, member: &Member) -> Result<Option<usize>> {
+    /// The object that a member of a group is, unless that is a link by name or is damaged.
+    pub(super) fn node_of(&mut self, member: &Member) -> Result<Option<usize>> {
         match member {
             Member::Node(node) => Ok(Some(*node)),
-            Member::Link(Target::Hard(address)) => {
-                unless_damaged(self.load(*address, self.nodes[group].header().map(|header| header.address)))
-            }
+            Member::Link(Target::Hard(address)) => unless_damaged(self.load(*address)),
             Member::Link(_) => Ok(None),
         }
     }
@@ -165,10 +179,10 @@ impl Tree {
         let node = &self.nodes[group];
         let stored = node.header().map_or(Ok(None), |header| unless_damaged(group::links(self.file()?, header)))?;
         let mut all =
-            BTreeMap::from_iter(stored.into_iter().flatten().map(|link| (link.name, Member::Link(link.target))));
+            BTreeMap::from_iter(stored.into_iter().flatten().map(|link| (link.name, Some(Member::Link(link.target)))));
         all.extend(node.links.iter().map(|(name, (_, member))| (name.clone(), member.clone())));
-        let load = |(name, member)| Ok(self.node_of(group, &member)?.map(|node| (name, node)));
-        all.into_iter().map(load).filter_map(Result::transpose).collect()
+        let load = |(name, member)| Ok(self.node_of(&member)?.map(|node| (name, node)));
+        all.into_iter().filter_map(|(name, member)| Some((name, member?))).map(load).filter_map(Result::transpose).collect()
     }
 
     /// The attributes that an object will have.
@@ -183,7 +197,7 @@ impl Tree {
     pub(super) fn member(&self, node: usize, name: &[u8]) -> Result<Option<Member>> {
         let node = &self.nodes[node];
         match (node.links.get(name), node.header()) {
-            (Some((_, member)), _) => Ok(Some(member.clone())),
+            (Some((_, member)), _) => Ok(member.clone()),
             (None, Some(header)) => Ok(group::find(self.file()?, header, name)?.map(|link| Member::Link(link.target))),
             (None, None) => Ok(None),
         }
@@ -191,6 +205,10 @@ impl Tree {
 
     /// Gives a name in `group` to `member`, in place of whatever has it.
     pub(super) fn link(&mut self, group: usize, name: Bytes, member: Member) -> Result<()> {
+        self.change_link(group, name, Some(member))
+    }
+
+    fn change_link(&mut self, group: usize, name: Bytes, member: Option<Member>) -> Result<()> {
         if let Some(old) = self.member(group, &name)? {
             self.displaced.entry((group, name.clone())).or_default().push(old);
         }
@@ -210,36 +228,16 @@ impl Tree {
 
     /// Gives a stored object another header.
     pub(super) fn alter(&mut self, node: usize, new: ObjectHeader) {
-        if let Node { body: Body::Stored { header, .. }, is_altered, .. } = &mut self.nodes[node] {
+        if let Node { body: Body::Stored(header), is_altered, .. } = &mut self.nodes[node] {
             (*header, *is_altered) = (new, true);
         }
-    }
-
-    /// Discards the new objects whose names were given to others, and writes what the remaining datasets still buffer.
-    pub(super) fn complete_datasets(&mut self, output: &Output) -> Result<()> {
-        let mut is_linked = Vec::from_iter(self.nodes.iter().map(|node| node.header().is_some()));
-        is_linked[ROOT] = true;
-        for (number, node) in self.nodes.iter_mut().enumerate() {
-            if !is_linked[number] {
-                *node = Node::new(Body::Discarded);
-            }
-            for (_, member) in node.links.values() {
-                if let Member::Node(member) = member {
-                    is_linked[*member] = true;
-                }
-            }
-            if let Body::Open(dataset) = &node.body {
-                node.body = dataset.finish(output)?;
-            }
-        }
-        Ok(())
     }
 
     /// The shape of a dataset that is complete. Any other object has none, and neither has one that is damaged.
     pub(super) fn dataspace(&self, node: usize) -> Option<Dataspace> {
         match &self.nodes[node].body {
             Body::Complete { description, .. } => Some(description.space.clone()),
-            Body::Stored { header, .. } => {
+            Body::Stored(header) => {
                 let file = self.file.as_ref()?;
                 header
                     .decode(file, kind::DATASPACE, "dataspace message", |cursor| {

@@ -1,5 +1,7 @@
 //! Follows paths through the tree, and adds objects at them.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 
 use super::{Body, Member, Node, Tree};
@@ -16,6 +18,8 @@ pub(in crate::writer) enum New {
     Group,
     Object(Body),
     Link(Target),
+    /// One more name for an object.
+    HardLink(usize),
 }
 
 pub(in crate::writer) fn names(path: &str) -> Vec<&str> {
@@ -31,9 +35,7 @@ impl Tree {
                 None if links_taken == 0 => return Ok(None),
                 None => bail!(NotFound, "the soft link {name:?} leads to {:?}, which does not exist", text(&next)),
                 Some(Member::Node(member)) => node = member,
-                Some(Member::Link(Target::Hard(address))) => {
-                    node = self.load(address, self.nodes[node].header().map(|header| header.address))?;
-                }
+                Some(Member::Link(Target::Hard(address))) => node = self.load(address)?,
                 Some(Member::Link(Target::Soft(path))) => {
                     links_taken += 1;
                     ensure!(links_taken <= MOST_LINKS, NotFound, "more than {MOST_LINKS} links in a row (a cycle?)");
@@ -71,7 +73,7 @@ impl Tree {
         let [name] = missing[..] else { return Ok(None) };
         let first = self.displaced.get(&(group, name.to_owned().into())).and_then(|members| members.first());
         match first.map_or_else(|| self.member(group, name.as_bytes()), |member| Ok(Some(member.clone())))? {
-            Some(member) => self.node_of(group, &member),
+            Some(member) => self.node_of(&member),
             None => Ok(None),
         }
     }
@@ -95,7 +97,7 @@ impl Tree {
     pub(in crate::writer) fn insert(&mut self, path: &str, replace: bool, new: New) -> Result<()> {
         let (mut parent, missing) = self.vacancy(path, replace)?;
         let is_ordered = match &self.nodes[parent].body {
-            Body::Stored { header, .. } => CreationOrder::of_links(header, self.file()?.sizes())?.next.is_some(),
+            Body::Stored(header) => CreationOrder::of_links(header, self.file()?.sizes())?.next.is_some(),
             body => matches!(body, Body::Group { is_ordered: true }),
         };
         let names = names(path);
@@ -107,11 +109,71 @@ impl Tree {
                 New::Group => self.nodes.push(Node::new(Body::Group { is_ordered })),
                 New::Object(body) => self.nodes.push(Node::new(body)),
                 New::Link(target) => member = Member::Link(target),
+                New::HardLink(node) => member = self.link_to(node),
             }
             self.link(parent, name.to_owned().into(), member)?;
             parent = number;
         }
         Ok(())
+    }
+
+    /// The group that has the last name of `path`, that name, and what it leads to. A link there is not followed.
+    fn link_at(&mut self, path: &str) -> Result<(usize, Bytes, Member)> {
+        let names = names(path);
+        let (name, above) = names.split_last().ok_or_else(|| error!(InvalidArgument, "the root has no name to lose"))?;
+        let (group, depth) = self.descend(above)?;
+        let member = if depth == above.len() { self.member(group, name.as_bytes())? } else { None };
+        let member = member.ok_or_else(|| error!(NotFound, "no such object"))?;
+        self.nodes[group].path = Some(format!("/{}", above.join("/")));
+        Ok((group, Bytes::copy_from_slice(name.as_bytes()), member))
+    }
+
+    pub(in crate::writer) fn delete(&mut self, path: &str) -> Result<()> {
+        let (group, name, _) = self.link_at(path)?;
+        self.change_link(group, name, None)
+    }
+
+    /// Gives the link at `path` another name, and makes the groups above that.
+    pub(in crate::writer) fn rename(&mut self, path: &str, new_path: &str, replace: bool) -> Result<()> {
+        let (group, name, member) = self.link_at(path)?;
+        let at_new_path = |error: crate::Error| error.within(format_args!("moving it to {new_path}"));
+        let (new_group, missing) = self.vacancy(new_path, true).map_err(at_new_path)?;
+        if new_group == group && missing.len() == 1 && missing[0].as_bytes() == name {
+            return Ok(());
+        }
+        let new = match member {
+            Member::Node(node) => New::HardLink(node),
+            Member::Link(Target::Hard(address)) => New::HardLink(self.load(address)?),
+            Member::Link(target) => New::Link(target),
+        };
+        let new_names = names(new_path);
+        if let New::HardLink(node) = new {
+            ensure!(!self.holds(node, new_group, &new_names)?, InvalidArgument, "it cannot be moved into itself");
+        }
+        self.insert(new_path, replace, new).map_err(at_new_path)?;
+        self.change_link(group, name, None)
+    }
+
+    /// Whether `group`, which is the last that exists on the way to `names`, lies in `node` or is that.
+    fn holds(&mut self, node: usize, group: usize, names: &[&str]) -> Result<bool> {
+        if node == group || !self.nodes[node].is_group() {
+            return Ok(node == group);
+        }
+        // A soft link can lead into the middle of `node`, so then all of that is searched.
+        let (mut current, mut has_soft_link) = (0, false);
+        for name in &names[..names.len() - 1] {
+            has_soft_link |= matches!(self.member(current, name.as_bytes())?, Some(Member::Link(Target::Soft(_))));
+            match self.follow(current, name)? {
+                Some(next) if next == node => return Ok(true),
+                Some(next) => current = next,
+                None => break,
+            }
+        }
+        let (mut pending, mut seen) = (Vec::from_iter(has_soft_link.then_some(node)), HashSet::new());
+        while let Some(next) = pending.pop() {
+            pending.extend(self.members(next)?.into_iter().map(|(_, member)| member).filter(|&new| seen.insert(new)));
+        }
+        Ok(seen.contains(&group))
     }
 
     /// The node of the object at `path`, which is going to be changed.

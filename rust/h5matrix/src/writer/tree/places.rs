@@ -85,7 +85,7 @@ pub(in crate::writer) fn displaced(
     };
     for (group, name, member) in tree.displaced.clone().into_iter().flat_map(each) {
         let (mut pending, mut names) =
-            (Vec::from_iter(tree.node_of(group, &member)?.map(|node| (0, name, node))), Vec::new());
+            (Vec::from_iter(tree.node_of(&member)?.map(|node| (0, name, node))), Vec::new());
         while let Some((depth, name, node)) = pending.pop() {
             if !seen.insert(node) {
                 continue;
