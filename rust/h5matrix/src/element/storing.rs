@@ -1,7 +1,9 @@
 //! Converts numbers in memory to those of a dataset, which may have been made on another machine or by another program.
 
 use super::transform::STACK_BYTES;
-use super::{ByteOrder, Conversion, ElementType, Exact, FloatLayout, NumberEncoding, NumberLayout, Transform, swap_bytes};
+use super::{
+    ByteOrder, Conversion, ElementType, Exact, FloatLayout, NumberEncoding, NumberLayout, Transform, swap_bytes,
+};
 use crate::error::{Result, error};
 
 /// A type that numbers can be stored as.

@@ -137,7 +137,8 @@ impl Tree {
             let (mut parent_keys, mut parent_children) = (Vec::new(), Vec::new());
             for (node, address) in (0..count).map_while(address_of).enumerate() {
                 let held = node * capacity..children.len().min((node + 1) * capacity);
-                let (siblings, keys) = ([node.wrapping_sub(1), node + 1].map(address_of), (held.start..=held.end).map(key));
+                let (siblings, keys) =
+                    ([node.wrapping_sub(1), node + 1].map(address_of), (held.start..=held.end).map(key));
                 let mut bytes = self.encode_node(space, level, siblings, keys, children[held.clone()].iter().copied());
                 bytes.resize(node_size as usize, 0);
                 space.fill(address, &bytes)?;

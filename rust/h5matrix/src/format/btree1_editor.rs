@@ -120,7 +120,13 @@ pub(super) fn split<T>(items: &[T], capacity: usize, is_last: bool) -> impl Iter
 }
 
 impl<'a, C: Contents> Editor<'a, C> {
-    pub(super) fn new(tree: Tree, rank: u16, file: &'a Container, space: &'a mut dyn Space, contents: &'a mut C) -> Self {
+    pub(super) fn new(
+        tree: Tree,
+        rank: u16,
+        file: &'a Container,
+        space: &'a mut dyn Space,
+        contents: &'a mut C,
+    ) -> Self {
         Self { tree, rank, file, space, contents, nodes: BTreeMap::new() }
     }
 
@@ -169,7 +175,13 @@ impl<'a, C: Contents> Editor<'a, C> {
     }
 
     /// Gives the new entries of a node, which may be too many for it. The depth is at most 256.
-    fn change(&mut self, address: u64, parent: Option<u8>, mut rest: &[C::Change], is_last: bool) -> Result<Vec<Entry>> {
+    fn change(
+        &mut self,
+        address: u64,
+        parent: Option<u8>,
+        mut rest: &[C::Change],
+        is_last: bool,
+    ) -> Result<Vec<Entry>> {
         let node = self.load(address, parent)?;
         let (level, entries) = (node.level, node.entries.clone());
         node.is_touched = true;
@@ -229,7 +241,8 @@ impl<'a, C: Contents> Editor<'a, C> {
             let (level, entries) = (*level, entries.clone());
             for both in entries.windows(2).filter(|both| both.iter().any(|entry| chosen.contains(&entry.child))) {
                 let key = &both[usize::from(self.tree.keys_lead())].key;
-                let (left, right) = (self.side(both[0].child, Some(level), 1)?, self.side(both[1].child, Some(level), 0)?);
+                let (left, right) =
+                    (self.side(both[0].child, Some(level), 1)?, self.side(both[1].child, Some(level), 0)?);
                 pairs.extend(left.into_iter().zip(right).map(|pair| (pair.into(), key.clone())));
             }
         }

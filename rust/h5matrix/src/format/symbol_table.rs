@@ -124,7 +124,12 @@ impl SymbolTable {
 }
 
 /// `name` is an offset in the heap, and `store` puts a soft link's path there.
-pub(super) fn encode_entry(sizes: Sizes, name: u64, target: &Target, store: impl FnOnce(&[u8]) -> u64) -> Result<Vec<u8>> {
+pub(super) fn encode_entry(
+    sizes: Sizes,
+    name: u64,
+    target: &Target,
+    store: impl FnOnce(&[u8]) -> u64,
+) -> Result<Vec<u8>> {
     let mut out = Encoder::new(sizes);
     match target {
         Target::Hard(address) => out.length(name).address(*address),

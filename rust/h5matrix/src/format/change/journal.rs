@@ -31,7 +31,8 @@ pub(crate) enum Step {
 }
 
 impl Step {
-    pub(crate) const ALL: [Self; 6] = [Self::Prepare, Self::Route, Self::Switch, Self::Rewrite, Self::Restore, Self::Tidy];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Prepare, Self::Route, Self::Switch, Self::Rewrite, Self::Restore, Self::Tidy];
 }
 
 /// Bytes that the commit overwrites, once or twice. No two overlap.

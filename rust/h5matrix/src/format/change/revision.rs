@@ -36,7 +36,10 @@ pub(crate) struct Scaffold<'a> {
 }
 
 impl Revision {
-    pub(crate) fn stand_in(&mut self, build: impl FnOnce(&mut Scaffold<'_>, &mut ObjectHeader) -> Result<()> + 'static) {
+    pub(crate) fn stand_in(
+        &mut self,
+        build: impl FnOnce(&mut Scaffold<'_>, &mut ObjectHeader) -> Result<()> + 'static,
+    ) {
         self.stand_ins.push(Box::new(build));
     }
 }

@@ -9,8 +9,8 @@ use super::{Chunk, Search, grid};
 use crate::error::{Result, ensure, error};
 use crate::format::btree1::Tree;
 use crate::format::btree1_editor::{Contents, Editor, Entry, StandIn};
-use crate::format::change::Revision;
 use crate::format::btree2::{BTree2, record};
+use crate::format::change::Revision;
 use crate::format::{Container, Encoder, Sizes, Space, row_strides};
 
 /// A key is the chunk's size and mask, the position of its first element, and one more position for the bytes
@@ -105,7 +105,13 @@ impl Contents for Keys<'_> {
         Ok(numbers(&key[8..]).take(self.grid.len()).cmp(self.position(chunk)))
     }
 
-    fn merge(&mut self, space: &mut dyn Space, mut old: Option<&Entry>, chunks: &[Chunk], _: bool) -> Result<Vec<Entry>> {
+    fn merge(
+        &mut self,
+        space: &mut dyn Space,
+        mut old: Option<&Entry>,
+        chunks: &[Chunk],
+        _: bool,
+    ) -> Result<Vec<Entry>> {
         let mut merged = Vec::new();
         for chunk in chunks {
             match old.map(|old| self.compare(&old.key, chunk)).transpose()? {
@@ -160,5 +166,6 @@ pub(in crate::format) fn revise_btree1(
     chunks: &[Chunk],
     revision: &mut Revision,
 ) -> Result<StandIn> {
-    Editor::new(tree(shape.len()), tree_rank, file, space, &mut Keys::new(shape, chunk_shape)).run(root, chunks, revision)
+    Editor::new(tree(shape.len()), tree_rank, file, space, &mut Keys::new(shape, chunk_shape))
+        .run(root, chunks, revision)
 }

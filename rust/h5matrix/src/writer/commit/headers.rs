@@ -77,7 +77,8 @@ impl Headers<'_> {
                 ObjectHeader::new(description.encode(self.space.sizes())?)
             }
             &Body::Group { is_ordered } => {
-                let mut header = if is_ordered { ObjectHeader::tracking_order() } else { ObjectHeader::new(Vec::new()) };
+                let mut header =
+                    if is_ordered { ObjectHeader::tracking_order() } else { ObjectHeader::new(Vec::new()) };
                 let mut order = CreationOrder { next: is_ordered.then_some(0), is_indexed: is_ordered };
                 let links = self.links(node, &mut order)?.into_iter().filter_map(|(_, link)| link).collect();
                 let table = group::store(self.space, self.ranks, &mut header, order, links)?;
@@ -127,7 +128,10 @@ impl Headers<'_> {
                 Some(Member::Link(target)) => target.clone(),
                 None => return Ok((name.clone(), None)),
             };
-            Ok((name.clone(), Some(Link { name: name.clone(), target, order: order.take(), is_utf8: !name.is_ascii() })))
+            Ok((
+                name.clone(),
+                Some(Link { name: name.clone(), target, order: order.take(), is_utf8: !name.is_ascii() }),
+            ))
         };
         in_order_given(&node.links).map(change).collect()
     }

@@ -102,7 +102,11 @@ impl Writer {
     /// Leaves `slot` empty if the writer ends.
     fn save_to(&mut self, slot: &mut Option<Output>, manner: Manner) -> Result<()> {
         let is_stream = matches!(self.method, Some(Method::Stream(_)));
-        ensure!(manner.is_last || !is_stream, Unsupported, "a stream gets the whole file at once, so it has no checkpoints");
+        ensure!(
+            manner.is_last || !is_stream,
+            Unsupported,
+            "a stream gets the whole file at once, so it has no checkpoints"
+        );
         let ended = || error!(Closed, "the writer has ended");
         let (output, mut method) = slot.take().zip(self.method.take()).ok_or_else(ended)?;
         self.shared.check_unspoiled()?;
@@ -164,7 +168,13 @@ fn write_metadata(tree: &mut Tree, output: &Output) -> Result<Outcome> {
 
 impl Method {
     /// Gives the file to go on with, unless this is the last commit.
-    fn publish(self, output: &Output, mut outcome: Outcome, tree: &Tree, manner: Manner) -> Result<Option<Box<Existing>>> {
+    fn publish(
+        self,
+        output: &Output,
+        mut outcome: Outcome,
+        tree: &Tree,
+        manner: Manner,
+    ) -> Result<Option<Box<Existing>>> {
         // Copies have headers already, but nothing leads to those yet, so they can simply be edited.
         for object in outcome.revised.extract_if(.., |object| !tree.is_committed(&object.old)) {
             let mut edits = object.revision.unused.iter().chain(&object.revision.prepared).chain(object.edits());
@@ -187,7 +197,8 @@ impl Method {
                 // Not every system can replace a file that is open.
                 drop(replaced);
                 write_superblock()?;
-                let lock = (!manner.is_last).then(|| Lock::of(output.file.try_clone()?, replacement.destination(), false));
+                let lock =
+                    (!manner.is_last).then(|| Lock::of(output.file.try_clone()?, replacement.destination(), false));
                 let lock = lock.transpose()?;
                 replacement.finish_on(&*output.disk, &output.file, manner.sync)?;
                 let Some(lock) = lock else { return Ok(None) };

@@ -21,8 +21,8 @@ use crate::format::{Container, HeaderAddress, Meter, external_files, group, shar
 use crate::object::Object;
 use crate::pipeline::Output;
 use crate::storage::Identity;
-use crate::writer::tree::committed_type;
 use crate::writer::scales;
+use crate::writer::tree::committed_type;
 use crate::writer::tree::names;
 
 /// About what a placeholder takes in the ledger.

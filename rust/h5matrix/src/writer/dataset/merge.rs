@@ -46,13 +46,23 @@ struct Base {
 enum Merged {
     InPlace(Vec<Edit>),
     /// With the part of the bytes that is not known to be zero.
-    Elsewhere { bytes: Vec<u8>, skipped: u32, used: Range<usize> },
+    Elsewhere {
+        bytes: Vec<u8>,
+        skipped: u32,
+        used: Range<usize>,
+    },
 }
 
 impl Merger<'_> {
     /// Adds the merged chunks to those of `progress`, and frees the stored chunks that any of them replace.
-    pub(super) fn run(&self, stored: Option<(&Container, &Description)>, free: &mut FreeSpace, progress: &mut Progress) -> Result<()> {
-        let numbers = BTreeSet::from_iter(progress.chunks.iter().map(|chunk| chunk.number).chain(self.patches.numbers()));
+    pub(super) fn run(
+        &self,
+        stored: Option<(&Container, &Description)>,
+        free: &mut FreeSpace,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        let numbers =
+            BTreeSet::from_iter(progress.chunks.iter().map(|chunk| chunk.number).chain(self.patches.numbers()));
         let indexed = stored.map_or(Ok(BTreeMap::new()), |(file, old)| look_up(file, old, &numbers))?;
         let (written, spaces) = (&progress.chunks, &Spares::default());
         let base_of = |number: u64| match written.binary_search_by_key(&number, |chunk| chunk.number) {
@@ -64,7 +74,8 @@ impl Merger<'_> {
         };
         let tasks = self.patches.numbers().map(|number| {
             let base = base_of(number);
-            let merge = move || spaces.with(|space| self.merge(number, base, space)).map(|merged| (number, base, merged));
+            let merge =
+                move || spaces.with(|space| self.merge(number, base, space)).map(|merged| (number, base, merged));
             (self.layout.chunk_bytes(), move || merge().map_err(|error| error.within(format_args!("chunk {number}"))))
         });
         let threads = if self.patches.numbers().nth(1).is_none() { 1 } else { self.encoding.threads };
@@ -100,20 +111,29 @@ impl Merger<'_> {
     }
 
     fn rows_of(&self, number: u64) -> Range<u64> {
-        let (across, height) = (row_strides(&grid(&self.description.space.shape, &self.layout.shape))[0], self.layout.shape[0]);
+        let (across, height) =
+            (row_strides(&grid(&self.description.space.shape, &self.layout.shape))[0], self.layout.shape[0]);
         number / across * height..(number / across + 1) * height
     }
 
-    fn merge(&self, number: u64, base: Option<Base>, (decoding, encoding): &mut (filter::Workspace, EncodingSpace)) -> Result<Merged> {
+    fn merge(
+        &self,
+        number: u64,
+        base: Option<Base>,
+        (decoding, encoding): &mut (filter::Workspace, EncodingSpace),
+    ) -> Result<Merged> {
         let Description { filters, fill, space, .. } = self.description;
-        let (patches, length, mask) = (self.patches_of(number), self.layout.chunk_bytes(), self.description.filter_mask());
+        let (patches, length, mask) =
+            (self.patches_of(number), self.layout.chunk_bytes(), self.description.filter_mask());
         // libhdf5 keeps a chunk's mask if it stores the chunk again at the same length. So filters are not skipped where
         // they give that length: always if they only shuffle, and by chance in a small chunk.
         let only_shuffles = !filters.is_empty() && filters.iter().all(Filter::is_shuffle);
         let is_unfinished = self.is_growing && self.rows_of(number).end > space.shape[0];
         let is_plain = filters.is_empty() || is_unfinished && !only_shuffles && length > SMALLEST_BYTES;
         let stays = |skipped| {
-            base.filter(|base| base.only_gains_rows && base.chunk.length == length && base.chunk.skipped & mask == skipped)
+            base.filter(|base| {
+                base.only_gains_rows && base.chunk.length == length && base.chunk.skipped & mask == skipped
+            })
         };
         if let Some(Base { chunk, .. }) = stays(mask).filter(|_| is_plain) {
             let span = patches.span();
@@ -141,7 +161,9 @@ impl Merger<'_> {
         encoder.encode(PlainChunk { number, skipped: 0, elements: &plain }, encoding, &mut encoded)?;
         let (skipped, bytes) = encoded.into_only();
         Ok(match stays(0).filter(|_| only_shuffles && stored.len() == bytes.len()) {
-            Some(Base { chunk, .. }) => Merged::InPlace(Edit { address: chunk.address, bytes }.differences(&stored, JOINED_BYTES)),
+            Some(Base { chunk, .. }) => {
+                Merged::InPlace(Edit { address: chunk.address, bytes }.differences(&stored, JOINED_BYTES))
+            }
             None => Merged::Elsewhere { used: 0..bytes.len(), bytes, skipped },
         })
     }

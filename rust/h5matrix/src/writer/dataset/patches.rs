@@ -45,7 +45,14 @@ impl Patches {
         self.bytes
     }
 
-    pub(super) fn add(&mut self, folder: &Path, chunk: u64, corner: Vec<u64>, shape: Vec<u64>, elements: &[u8]) -> Result<()> {
+    pub(super) fn add(
+        &mut self,
+        folder: &Path,
+        chunk: u64,
+        corner: Vec<u64>,
+        shape: Vec<u64>,
+        elements: &[u8],
+    ) -> Result<()> {
         let log = self.log.get_or_insert_with(|| tempfile::spooled_tempfile_in(HELD_BYTES as usize, folder).into());
         lock(log).write_all(elements)?;
         let patches = self.by_chunk.entry(chunk).or_default();
@@ -94,7 +101,8 @@ impl ChunkPatches<'_> {
 
     /// The bytes of the chunk from the first that changes to the last.
     pub(super) fn span(&self) -> Range<u64> {
-        let end = |patch: &Patch| self.offset(&patch.corner) + self.offset(&patch.shape) - self.strides.iter().sum::<u64>();
+        let end =
+            |patch: &Patch| self.offset(&patch.corner) + self.offset(&patch.shape) - self.strides.iter().sum::<u64>();
         let start = self.patches.iter().map(|patch| self.offset(&patch.corner)).min().unwrap_or(0);
         start..self.patches.iter().map(end).max().map_or(start, |last| last + self.size)
     }

@@ -67,7 +67,12 @@ impl Writer {
     }
 
     /// All handles of one dataset share its state. `check` can refuse a dataset that is not open yet.
-    fn reopen(&mut self, path: &str, output: &Output, check: fn(&Description) -> Result<()>) -> Result<Arc<OpenDataset>> {
+    fn reopen(
+        &mut self,
+        path: &str,
+        output: &Output,
+        check: fn(&Description) -> Result<()>,
+    ) -> Result<Arc<OpenDataset>> {
         let node = self.tree.find(path)?;
         let header = match &self.tree.nodes[node].body {
             Body::Open(dataset) => return Ok(Arc::clone(dataset)),
@@ -150,7 +155,9 @@ fn allocate_filled(description: &mut Description, output: &Output, folder: &Path
         check_disk(&folder.join("file"), length)?;
     }
     allocate(description, output)?;
-    if let (Some(fill), DataLayout::Contiguous { address: Some(address), .. }) = (&description.fill, &description.layout) {
+    if let (Some(fill), DataLayout::Contiguous { address: Some(address), .. }) =
+        (&description.fill, &description.layout)
+    {
         let mut filled = zeroed((FILLING_BYTES / size * size).min(length))?;
         pipeline::fill(&mut filled, Some(fill));
         for done in (0..length).step_by(filled.len()) {

@@ -113,8 +113,7 @@ impl OpenDataset {
         let (grain, bytes) = match self.chunk_shape() {
             Some(chunks) => (
                 chunks[0],
-                LARGEST_BATCH_BYTES
-                    .min(BATCH_BYTES_PER_THREAD.saturating_mul(thread_count(encoding.threads) as u64)),
+                LARGEST_BATCH_BYTES.min(BATCH_BYTES_PER_THREAD.saturating_mul(thread_count(encoding.threads) as u64)),
             ),
             None => (1, CONTIGUOUS_BATCH_BYTES),
         };
@@ -179,7 +178,8 @@ impl OpenDataset {
         stream: &mut RowStream,
         last_row: Option<u64>,
     ) -> Result<()> {
-        let (origin, unchanged) = (Borrowed::of_bytes(&stream.buffer, self.stored.size()), Identity(self.stored.size()));
+        let (origin, unchanged) =
+            (Borrowed::of_bytes(&stream.buffer, self.stored.size()), Identity(self.stored.size()));
         let shape = [&[stream.buffered_rows], &description.space.shape[1..]].concat();
         let rows = Given(InputArray::new(&origin, self.stored.kind, &shape, Order::Rows), &unchanged);
         self.write_rows(description, output, &mut stream.written_rows, &rows, last_row)?;

@@ -40,7 +40,8 @@ impl OpenDataset {
             self.finish_stream(&mut description, output, stream, (is_last, is_complete))?;
             has_stream = true;
         }
-        let (mut chunks, patches) = (std::mem::take(&mut lock(&self.written).chunks), std::mem::take(&mut *lock(&self.patches)));
+        let (mut chunks, patches) =
+            (std::mem::take(&mut lock(&self.written).chunks), std::mem::take(&mut *lock(&self.patches)));
         keep_latest(&mut chunks);
         let mut progress = Progress { description: description.clone(), chunks, revision: Revision::default() };
         match (&description.layout, stored.map(|(_, stored)| &stored.layout)) {
@@ -72,7 +73,8 @@ impl OpenDataset {
 impl Writer {
     /// Whether a commit has anything to do.
     pub(in crate::writer) fn has_changes(&self, is_last: bool) -> bool {
-        !self.tree.is_empty() || self.open.values().any(|dataset| dataset.is_changed() || is_last && dataset.lacks_rows())
+        !self.tree.is_empty()
+            || self.open.values().any(|dataset| dataset.is_changed() || is_last && dataset.lacks_rows())
     }
 
     /// Gives each open dataset that the commit has a part in, with its node.
@@ -95,7 +97,8 @@ impl Writer {
             } else if dataset.is_changed() || is_last && dataset.lacks_rows() {
                 let number = self.tree.load(address)?;
                 let (file, Some(header)) = (self.tree.file()?, self.tree.nodes[number].header()) else { continue };
-                let settle = || dataset.settle(output, Some((file, &Description::decode(file, header)?)), free, is_last);
+                let settle =
+                    || dataset.settle(output, Some((file, &Description::decode(file, header)?)), free, is_last);
                 let progress = { settle }().map_err(|error| dataset.blame(error))?;
                 let node = &mut self.tree.nodes[number];
                 (node.progress, node.path) = (Some(progress.into()), Some(dataset.path.clone()));

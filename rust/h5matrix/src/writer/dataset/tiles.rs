@@ -106,7 +106,8 @@ impl OpenDataset {
         wanted: &[Range<u64>],
         written: Option<&[Range<u64>]>,
     ) -> Result<()> {
-        let touched = wanted.iter().zip(chunk_shape).map(|(range, &chunk)| range.start / chunk..range.end.div_ceil(chunk));
+        let touched =
+            wanted.iter().zip(chunk_shape).map(|(range, &chunk)| range.start / chunk..range.end.div_ceil(chunk));
         let (touched, grid) = (Vec::from_iter(touched), grid(&self.description.space.shape, chunk_shape));
         let counts = Vec::from_iter(touched.iter().map(|range| range.end - range.start));
         let (steps, strides) = (row_strides(&counts), row_strides(&grid));
@@ -119,7 +120,8 @@ impl OpenDataset {
                 within.push(start - on_grid * chunk);
                 part.push(start..wanted[axis].end.min((on_grid + 1) * chunk));
             }
-            if written.is_some_and(|written| written.iter().zip(&part).all(|(range, part)| range.contains(&part.start))) {
+            if written.is_some_and(|written| written.iter().zip(&part).all(|(range, part)| range.contains(&part.start)))
+            {
                 lock(&self.patches).forget(number);
                 continue;
             }

@@ -82,13 +82,21 @@ pub(super) enum Member {
 impl Node {
     fn new(body: Body) -> Self {
         let (links, attributes) = (BTreeMap::new(), BTreeMap::new());
-        let address = if let Body::Stored(header) = &body {
-            HeaderAddress::at(header.address)
-        } else {
-            HeaderAddress::default()
-        };
+        let address =
+            if let Body::Stored(header) = &body { HeaderAddress::at(header.address) } else { HeaderAddress::default() };
         let (link_count, progress, family, path) = (None, None, None, None);
-        Self { body, links, attributes, address, gained_links: 0, link_count, progress, family, is_altered: false, path }
+        Self {
+            body,
+            links,
+            attributes,
+            address,
+            gained_links: 0,
+            link_count,
+            progress,
+            family,
+            is_altered: false,
+            path,
+        }
     }
 
     /// Whether the commit has found that it loses its last link.
@@ -112,7 +120,14 @@ impl Tree {
     /// For a new file.
     pub(super) fn new() -> Self {
         let root = Node::new(Body::Group { is_ordered: false });
-        Self { nodes: vec![root], file: None, start: 0, by_address: HashMap::new(), given: 0, displaced: BTreeMap::new() }
+        Self {
+            nodes: vec![root],
+            file: None,
+            start: 0,
+            by_address: HashMap::new(),
+            given: 0,
+            displaced: BTreeMap::new(),
+        }
     }
 
     pub(super) fn of(existing: &Existing) -> Result<Self> {
@@ -182,7 +197,11 @@ impl Tree {
             BTreeMap::from_iter(stored.into_iter().flatten().map(|link| (link.name, Some(Member::Link(link.target)))));
         all.extend(node.links.iter().map(|(name, (_, member))| (name.clone(), member.clone())));
         let load = |(name, member)| Ok(self.node_of(&member)?.map(|node| (name, node)));
-        all.into_iter().filter_map(|(name, member)| Some((name, member?))).map(load).filter_map(Result::transpose).collect()
+        all.into_iter()
+            .filter_map(|(name, member)| Some((name, member?)))
+            .map(load)
+            .filter_map(Result::transpose)
+            .collect()
     }
 
     /// The attributes that an object will have.

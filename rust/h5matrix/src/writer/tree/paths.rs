@@ -120,7 +120,8 @@ impl Tree {
     /// The group that has the last name of `path`, that name, and what it leads to. A link there is not followed.
     fn link_at(&mut self, path: &str) -> Result<(usize, Bytes, Member)> {
         let names = names(path);
-        let (name, above) = names.split_last().ok_or_else(|| error!(InvalidArgument, "the root has no name to lose"))?;
+        let (name, above) =
+            names.split_last().ok_or_else(|| error!(InvalidArgument, "the root has no name to lose"))?;
         let (group, depth) = self.descend(above)?;
         let member = if depth == above.len() { self.member(group, name.as_bytes())? } else { None };
         let member = member.ok_or_else(|| error!(NotFound, "no such object"))?;

@@ -84,8 +84,7 @@ pub(in crate::writer) fn displaced(
         members.into_iter().map(move |member| (group, name.clone(), member))
     };
     for (group, name, member) in tree.displaced.clone().into_iter().flat_map(each) {
-        let (mut pending, mut names) =
-            (Vec::from_iter(tree.node_of(&member)?.map(|node| (0, name, node))), Vec::new());
+        let (mut pending, mut names) = (Vec::from_iter(tree.node_of(&member)?.map(|node| (0, name, node))), Vec::new());
         while let Some((depth, name, node)) = pending.pop() {
             if !seen.insert(node) {
                 continue;
