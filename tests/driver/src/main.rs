@@ -1,10 +1,14 @@
 //! Lets the Python tests call `Writer`. Each line of input is a JSON list of a call's name and its arguments. Each
 //! is answered with a line: `null`, or a list of the error's kind and message.
 
+use std::collections::HashMap;
 use std::io::BufRead;
+use std::time::Duration;
 
 use h5matrix::ndarray::ArrayD;
-use h5matrix::{AttributeValue, ElementType, File, Found, ObjectKind, Result, WriteOptions, Writer};
+use h5matrix::{
+    AttributeValue, ElementType, File, Found, ObjectKind, Result, RowWriter, TileWriter, WriteOptions, Writer,
+};
 use serde_json::{Value, from_value, json};
 
 /// Prints the library's warnings on standard error, one to a line.
@@ -22,12 +26,19 @@ impl log::Log for Warnings {
     fn flush(&self) {}
 }
 
+/// Row and tile writers, by the path with which they were opened. They take doubles, which the library converts.
+#[derive(Default)]
+struct Handles {
+    rows: HashMap<String, RowWriter<f64>>,
+    tiles: HashMap<String, TileWriter<f64>>,
+}
+
 fn main() {
     log::set_logger(&Warnings).map(|()| log::set_max_level(log::LevelFilter::Warn)).unwrap();
-    let mut writer = None;
+    let (mut writer, mut handles) = (None, Handles::default());
     for line in std::io::stdin().lock().lines() {
         let request: Vec<Value> = serde_json::from_str(&line.unwrap()).unwrap();
-        let error = call(&mut writer, &request).err();
+        let error = call(&mut writer, &mut handles, &request).err();
         println!("{}", json!(error.map(|error| [format!("{:?}", error.kind()), error.to_string()])));
     }
 }
@@ -53,26 +64,38 @@ fn shaped<T>(value: &Value, elements: Vec<T>) -> ArrayD<T> {
     ArrayD::from_shape_vec(from_value::<Vec<usize>>(value["shape"].clone()).unwrap(), elements).unwrap()
 }
 
+fn doubles(value: &Value) -> ArrayD<f64> {
+    shaped(value, from_value(value["values"].clone()).unwrap())
+}
+
+fn extents(value: &Value) -> Vec<u64> {
+    from_value(value.clone()).unwrap()
+}
+
 fn strings(value: &Value) -> Vec<String> {
     from_value(value["values"].clone()).unwrap()
 }
 
-fn call(slot: &mut Option<Writer>, request: &[Value]) -> Result<()> {
+fn call(slot: &mut Option<Writer>, handles: &mut Handles, request: &[Value]) -> Result<()> {
     let text = |index: usize| request[index].as_str().unwrap();
     match text(0) {
         "create" => *slot = Some(Writer::create(text(1))?),
         "append" => *slot = Some(Writer::append(text(1))?),
+        "open" => *slot = Some(Writer::open(text(1))?),
+        "append_rows" => handles.rows.get_mut(text(1)).unwrap().append(&doubles(&request[2]))?,
+        "write_tile" => handles.tiles[text(1)].write(&extents(&request[2]), &doubles(&request[3]))?,
+        "drop_handles" => *handles = Handles::default(),
         "read_until" => read_until(text(1), text(2))?,
         "commit" => slot.take().unwrap().commit()?,
         "commit_without_sync" => slot.take().unwrap().commit_without_sync()?,
         "abort" => slot.take().unwrap().abort(),
         "drop" => *slot = None,
-        _ => change(slot.as_mut().unwrap(), request)?,
+        _ => change(slot.as_mut().unwrap(), handles, request)?,
     }
     Ok(())
 }
 
-fn change(writer: &mut Writer, request: &[Value]) -> Result<()> {
+fn change(writer: &mut Writer, handles: &mut Handles, request: &[Value]) -> Result<()> {
     let text = |index: usize| request[index].as_str().unwrap();
     match text(0) {
         "group" => writer.group(text(1)),
@@ -91,9 +114,24 @@ fn change(writer: &mut Writer, request: &[Value]) -> Result<()> {
             let [file, path] = [0, 1].map(|index| source[index].as_str().unwrap());
             writer.write_matrix(text(1), &File::open(file)?.matrix(path)?, &options(request))
         }
+        "stream" => writer
+            .stream(text(1), request[2][0].as_u64(), &extents(&request[2][1]), &options(request))
+            .map(|rows| drop(handles.rows.insert(text(1).into(), rows))),
+        "extend" => writer.extend(text(1)).map(|rows| drop(handles.rows.insert(text(1).into(), rows))),
         "tiles" => writer
-            .tiles::<f64>(text(1), &from_value::<Vec<_>>(request[2].clone()).unwrap(), &options(request))
-            .map(drop),
+            .tiles(text(1), &extents(&request[2]), &options(request))
+            .map(|tiles| drop(handles.tiles.insert(text(1).into(), tiles))),
+        "update" => writer.update(text(1)).map(|tiles| drop(handles.tiles.insert(text(1).into(), tiles))),
+        "delete" => writer.delete(text(1)),
+        "rename" => writer.rename(text(1), text(2)),
+        "hard_link" => writer.hard_link(text(1), text(2)),
+        "delete_attribute" => writer.delete_attribute(text(1), text(2)),
+        "checkpoint" => writer.checkpoint(),
+        "checkpoint_without_sync" => writer.checkpoint_without_sync(),
+        "set_lock_timeout" => {
+            writer.set_lock_timeout(Duration::from_secs_f64(request[1].as_f64().unwrap()));
+            Ok(())
+        }
         "attribute" if request[3]["dtype"] == "str" => {
             writer.attribute(text(1), text(2), shaped(&request[3], strings(&request[3])))
         }

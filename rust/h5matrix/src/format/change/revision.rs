@@ -8,7 +8,7 @@ use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, Edit, Space};
 
 /// Builds stand-ins for the structures that are edited, and makes a copy of the object's new header point to them.
-type StandIn = Box<dyn FnOnce(&mut Scaffold<'_>, &mut ObjectHeader) -> Result<()>>;
+type StandIn = Box<dyn FnOnce(&mut Scaffold<'_>, &mut ObjectHeader) -> Result<()> + Send + Sync>;
 
 /// Code that changes a structure says here which bytes it overwrites, and the commit finds a safe order for them. An
 /// edit may include bytes that stay as they are. No two edits may change the same byte.
@@ -38,7 +38,7 @@ pub(crate) struct Scaffold<'a> {
 impl Revision {
     pub(crate) fn stand_in(
         &mut self,
-        build: impl FnOnce(&mut Scaffold<'_>, &mut ObjectHeader) -> Result<()> + 'static,
+        build: impl FnOnce(&mut Scaffold<'_>, &mut ObjectHeader) -> Result<()> + Send + Sync + 'static,
     ) {
         self.stand_ins.push(Box::new(build));
     }
