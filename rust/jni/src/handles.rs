@@ -136,6 +136,12 @@ impl Handle<'_> {
         Err(self.closed(env))
     }
 
+    /// Releases the object and all that it owns, without waiting for Java's close.
+    pub(crate) fn release(&self, env: &mut Env) -> Result<()> {
+        let id = self.id(env)?;
+        release(env, id)
+    }
+
     /// Lets Java throw the exception, since only Java knows the name of what was closed.
     pub(crate) fn closed(&self, env: &mut Env) -> Failure {
         let thrown = env.call_method(&self.0, jni_str!("failClosed"), jni_sig!("()V"), &[]);

@@ -1,4 +1,4 @@
-//! Writes all that is not an array of numbers: attributes, strings, groups, links and copies.
+//! Changes all that is not an array of numbers: attributes, strings, groups, names and copies.
 
 use h5matrix::{ElementType, internal};
 use jni::Env;
@@ -59,4 +59,24 @@ pub(crate) fn soft_link(env: &mut Env, handle: Handle, path: String, target: Str
 pub(crate) fn copy(env: &mut Env, handle: Handle, source: Handle, path: String) -> Result<()> {
     let source = source.get::<Node>(env)?;
     with_writer(env, &handle, |_, writer| writer.copy(source.object(), &path))
+}
+
+pub(crate) fn hard_link(env: &mut Env, handle: Handle, path: String, target: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.hard_link(&path, &target))
+}
+
+pub(crate) fn contains(env: &mut Env, handle: Handle, path: String) -> Result<bool> {
+    with_writer(env, &handle, |_, writer| writer.contains(&path))
+}
+
+pub(crate) fn rename(env: &mut Env, handle: Handle, path: String, new_path: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.rename(&path, &new_path))
+}
+
+pub(crate) fn delete(env: &mut Env, handle: Handle, path: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.delete(&path))
+}
+
+pub(crate) fn delete_attribute(env: &mut Env, handle: Handle, path: String, name: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.delete_attribute(&path, &name))
 }

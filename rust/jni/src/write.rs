@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
+use std::time::Duration;
 
 use h5matrix::engine::{self, DatasetWriter, InputArray};
 use h5matrix::{ElementType, Error, ErrorKind, Writer, internal};
@@ -13,7 +14,7 @@ use crate::handles::{self, Handle};
 use crate::options::write_options;
 use crate::streams::Channel;
 use crate::view::{JavaView, View};
-use crate::wire::WriteSetting;
+use crate::wire::{WriteSetting, WriterMode};
 
 struct OpenWriter {
     file: String,
@@ -105,8 +106,12 @@ pub(crate) struct OpenDataset {
     pub(crate) writer: DatasetWriter,
 }
 
-pub(crate) fn open_writer(_: &mut Env, path: PathBuf, appends: bool) -> Result<i64> {
-    let writer = if appends { Writer::append(&path) } else { Writer::create(&path) }?;
+pub(crate) fn open_writer(_: &mut Env, path: PathBuf, mode: WriterMode) -> Result<i64> {
+    let writer = match mode {
+        WriterMode::Create => Writer::create(&path),
+        WriterMode::Append => Writer::append(&path),
+        WriterMode::Open => Writer::open(&path),
+    }?;
     Ok(keep(path.display().to_string(), writer))
 }
 
@@ -142,7 +147,8 @@ pub(crate) fn start_rows(
     is_open_ended: bool,
     settings: Vec<WriteSetting>,
 ) -> Result<i64> {
-    start(env, &handle, path, &shape, |writer, place, shape| {
+    start(env, &handle, path, |writer, place| {
+        let shape = place.shape(&shape)?;
         let no_rows = || place.refuse(ErrorKind::InvalidArgument, "a scalar has no rows".into());
         let (&rows, row_shape) = shape.split_first().ok_or_else(no_rows)?;
         let rows = (!is_open_ended).then_some(rows);
@@ -158,29 +164,53 @@ pub(crate) fn start_tiles(
     shape: Vec<i64>,
     settings: Vec<WriteSetting>,
 ) -> Result<i64> {
-    start(env, &handle, path, &shape, |writer, place, shape| {
-        DatasetWriter::for_tiles(writer, &place.path, kind, shape, &write_options(settings))
+    start(env, &handle, path, |writer, place| {
+        DatasetWriter::for_tiles(writer, &place.path, kind, &place.shape(&shape)?, &write_options(settings))
     })
 }
 
-/// Has `create` start a dataset, and gives it a handle that ends with the writer.
+pub(crate) fn extend(env: &mut Env, handle: Handle, path: String) -> Result<i64> {
+    start(env, &handle, path, |writer, place| DatasetWriter::for_extending(writer, &place.path))
+}
+
+pub(crate) fn update(env: &mut Env, handle: Handle, path: String) -> Result<i64> {
+    start(env, &handle, path, |writer, place| DatasetWriter::for_updating(writer, &place.path))
+}
+
+/// Has `open` start or open a dataset, and gives it a handle that ends with the writer, or once Java cannot reach it.
 fn start(
     env: &mut Env,
     handle: &Handle,
     path: String,
-    shape: &[i64],
-    create: impl FnOnce(&mut Writer, &Place, &[u64]) -> h5matrix::Result<DatasetWriter>,
+    open: impl FnOnce(&mut Writer, &Place) -> h5matrix::Result<DatasetWriter>,
 ) -> Result<i64> {
     let place = Place::new(env, handle, path)?;
-    let shape = place.shape(shape)?;
-    let writer = with_writer(env, handle, |_, writer| create(writer, &place, &shape))?;
-    handle.derive(env, OpenDataset { place, row_shape: shape.into_iter().skip(1).collect(), writer })
+    let writer = with_writer(env, handle, |_, writer| open(writer, &place))?;
+    handle.derive(env, OpenDataset { place, row_shape: writer.shape().into_iter().skip(1).collect(), writer })
+}
+
+pub(crate) fn rows_so_far(env: &mut Env, handle: Handle) -> Result<u64> {
+    Ok(handle.get::<OpenDataset>(env)?.writer.shape()[0])
 }
 
 pub(crate) fn append(env: &mut Env, handle: Handle, rows: JavaView) -> Result<()> {
     let (dataset, view) = (handle.get::<OpenDataset>(env)?, rows.get(env)?);
     let shape = [&view.shape[..1], &dataset.row_shape].concat();
     Ok(dataset.writer.append(&dataset.place.array(&view, &shape)?)?)
+}
+
+/// A rectangle of a dataset that is not a matrix is a slab of it if it has whole rows.
+pub(crate) fn write_rectangle(env: &mut Env, handle: Handle, row: i64, col: i64, tile: JavaView) -> Result<()> {
+    let (dataset, view) = (handle.get::<OpenDataset>(env)?, tile.get(env)?);
+    let (place, mut shape) = (&dataset.place, dataset.writer.shape());
+    let mut corner = place.unsigned(&[row, col], ErrorKind::OutOfRange, "position")?;
+    if shape.len() != 2 && col == 0 && (row == 0 || !shape.is_empty()) {
+        corner.resize(shape.len(), 0);
+        shape.iter_mut().take(1).for_each(|rows| *rows = view.shape[0]);
+    } else {
+        shape = view.shape.into();
+    }
+    Ok(dataset.writer.write_tile(&corner, &place.array(&view, &shape)?)?)
 }
 
 pub(crate) fn write_tile(
@@ -203,9 +233,30 @@ pub(crate) fn set_replace(env: &mut Env, handle: Handle, replace: bool) -> Resul
     })
 }
 
+pub(crate) fn set_lock_timeout(env: &mut Env, handle: Handle, nanoseconds: u64) -> Result<()> {
+    with_writer(env, &handle, |_, writer| {
+        writer.set_lock_timeout(Duration::from_nanos(nanoseconds));
+        Result::Ok(())
+    })
+}
+
+pub(crate) fn checkpoint(env: &mut Env, handle: Handle, sync: bool) -> Result<()> {
+    save(env, &handle, if sync { Writer::checkpoint } else { Writer::checkpoint_without_sync })
+}
+
 pub(crate) fn commit(env: &mut Env, handle: Handle, sync: bool) -> Result<()> {
-    let writer = handle.get::<OpenWriter>(env)?.hold(Option::take)?.ok_or_else(|| handle.closed(env))?;
-    Ok(if sync { writer.commit() } else { writer.commit_without_sync() }?)
+    save(env, &handle, |writer| internal::commit(writer, sync))
+}
+
+/// Releases the writer and its datasets if `call` ends it. Only the library knows which failures do.
+fn save(env: &mut Env, handle: &Handle, call: impl FnOnce(&mut Writer) -> h5matrix::Result<()>) -> Result<()> {
+    let (outcome, has_ended) = handle
+        .get::<OpenWriter>(env)?
+        .hold(|slot| (slot.as_mut().map(call), slot.take_if(|writer| internal::has_ended(writer)).is_some()))?;
+    if has_ended {
+        handle.release(env)?;
+    }
+    Ok(outcome.ok_or_else(|| handle.closed(env))??)
 }
 
 pub(crate) fn abort(env: &mut Env, handle: Handle) -> Result<()> {

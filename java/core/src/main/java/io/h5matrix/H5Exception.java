@@ -38,7 +38,7 @@ public final class H5Exception extends IOException {
     INVALID_ARGUMENT,
     /** Another object has the name. */
     ALREADY_EXISTS,
-    /** Another writer has the file open. */
+    /** Another writer has the file open, or a reader that uses libhdf5 keeps a commit waiting. */
     LOCKED,
     /** A link or source leads outside the folders that may be read. */
     FORBIDDEN,

@@ -3,12 +3,14 @@ package io.h5matrix;
 import java.io.Closeable;
 import java.io.OutputStream;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 
 /**
- * Writes an HDF5 file, all or nothing: until {@link #commit()}, the destination stays as it was. It
- * may be shared among threads.
+ * Writes a new HDF5 file or changes one, all or nothing: until {@link #commit()} or {@link
+ * #checkpoint()} succeeds, the destination stays as it was. It may be shared among threads.
  *
  * <pre>{@code
  * try (H5Writer out = H5Writer.create(Path.of("out.h5"))) {
@@ -43,7 +45,7 @@ public final class H5Writer implements Closeable {
    * @throws H5Exception if a file cannot be made in the folder
    */
   public static H5Writer create(Path path) throws H5Exception {
-    return open(path, false);
+    return start(path, Wire.WriterMode.CREATE);
   }
 
   /**
@@ -64,25 +66,35 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Opens an HDF5 file to add objects and attributes to it. No rows are added to a dataset that it
-   * has.
+   * Opens an HDF5 file to change it, or starts one if there is no file at the path or an empty one.
    *
-   * <p>The file is locked against other writers, and against libhdf5, until this one ends. Whenever
-   * the process is killed, the file has its old content or its new. The commit costs what is added
-   * and the group that gains it, but copies the file if it changes more than one of the objects
-   * that were there.
+   * <p>Other writers are locked out until this one ends. Programs that use libhdf5 can read the
+   * file, except while a commit is being made. Whenever the process is killed, the file has all of
+   * each commit or none of it.
+   *
+   * @param path a file of the default file system
+   * @return the writer
+   * @throws H5Exception if the file is locked or damaged, or cannot be made or kept consistent
+   */
+  public static H5Writer open(Path path) throws H5Exception {
+    return start(path, Wire.WriterMode.OPEN);
+  }
+
+  /**
+   * As {@link #open}, for a file that must exist. Programs that use libhdf5 must not have it open,
+   * and are locked out until the first checkpoint, so a commit without one never waits for them.
    *
    * @param path a file of the default file system
    * @return the writer
    * @throws H5Exception if the file is missing, locked or damaged, or cannot be kept consistent
    */
   public static H5Writer append(Path path) throws H5Exception {
-    return open(path, true);
+    return start(path, Wire.WriterMode.APPEND);
   }
 
-  private static H5Writer open(Path path, boolean appends) throws H5Exception {
+  private static H5Writer start(Path path, Wire.WriterMode mode) throws H5Exception {
     NativeLibrary.require();
-    long id = Native.openWriter(path, appends);
+    long id = Native.openWriter(path, mode);
     return new H5Writer(new Handle(id, path.toString(), "writer"));
   }
 
@@ -266,15 +278,40 @@ public final class H5Writer implements Closeable {
    * @param path the dataset's path in the file
    * @param type the type of its cells, to which tiles of another are converted
    * @param shape its extents
-   * @param options how to store it; where that is in chunks, choose a {@linkplain
-   *     WriteOptions#chunks chunk shape} that divides your tiles
+   * @param options how to store it; where that is in chunks, a {@linkplain WriteOptions#chunks
+   *     chunk shape} that divides your tiles is the fastest
    * @return the writer for the tiles
    * @throws H5Exception if the path is taken or the options do not suit the shape
    */
   public TileWriter tiles(String path, ElementType type, long[] shape, WriteOptions options)
       throws H5Exception {
     long id = Native.startTiles(handle, path, type, shape, options.settings);
-    return new TileWriter(handle.derive(id, "tile writer"), shape.length);
+    return new TileWriter(handle.derive(id, "tile writer"));
+  }
+
+  /**
+   * Opens a dataset to add rows to it, whoever wrote it. It keeps its type, filters, fill value and
+   * attributes, and values are converted to its type. Calling this again is cheap, and the rows of
+   * both writers then follow each other in the order in which they come.
+   *
+   * @param path the path of a dataset whose first axis can grow; a vector takes views of n x 1
+   * @return the writer for the rows
+   * @throws H5Exception if there is no such dataset, or it holds no numbers or cannot grow
+   */
+  public RowWriter extend(String path) throws H5Exception {
+    return new RowWriter(handle.derive(Native.extend(handle, path), "stream"));
+  }
+
+  /**
+   * Opens a dataset to overwrite any rectangles or slabs of it. Values are converted to its type.
+   *
+   * @param path the dataset's path in the file
+   * @return the writer for the tiles
+   * @throws H5Exception if there is no such dataset, or it holds no numbers, is virtual or lies in
+   *     other files
+   */
+  public TileWriter update(String path) throws H5Exception {
+    return new TileWriter(handle.derive(Native.update(handle, path), "tile writer"));
   }
 
   /**
@@ -306,6 +343,17 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Removes an attribute.
+   *
+   * @param path the path of the object that has it
+   * @param name the attribute's name
+   * @throws H5Exception if there is no such object or attribute
+   */
+  public void deleteAttribute(String path, String name) throws H5Exception {
+    Native.deleteAttribute(handle, path, name);
+  }
+
+  /**
    * Makes an empty group, and the groups above it. A group that is there already stays as it is.
    *
    * @param path the group's path in the file
@@ -327,6 +375,51 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Gives an object one more name.
+   *
+   * @param path the new name
+   * @param target a path of the object
+   * @throws H5Exception if the path is taken or there is no such object
+   */
+  public void hardLink(String path, String target) throws H5Exception {
+    Native.hardLink(handle, path, target);
+  }
+
+  /**
+   * Moves an object or a link, and makes the groups above its new path. References to the object
+   * stay true, and so do its row and tile writers. Soft links are text, and are not changed.
+   *
+   * @param path where it is
+   * @param newPath where it goes
+   * @throws H5Exception if nothing has the path, or the new one is taken or lies below the object
+   */
+  public void move(String path, String newPath) throws H5Exception {
+    Native.rename(handle, path, newPath);
+  }
+
+  /**
+   * Removes a name. If that is a link, its target stays. An object goes with its last name, and a
+   * group takes its members along. The file does not get smaller.
+   *
+   * @param path the name
+   * @throws H5Exception if nothing has the path
+   */
+  public void delete(String path) throws H5Exception {
+    Native.delete(handle, path);
+  }
+
+  /**
+   * Tells whether a path leads to an object, counting what has been added and deleted so far.
+   *
+   * @param path a path in the file
+   * @return whether there is such an object
+   * @throws H5Exception if the file is damaged on the way to it
+   */
+  public boolean contains(String path) throws H5Exception {
+    return Native.contains(handle, path);
+  }
+
+  /**
    * Sets {@link WriteOptions#replace} for every later call, those that take no options too.
    *
    * @param replace whether a new object replaces an existing one at its path
@@ -337,34 +430,70 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Completes the file, syncs it to disk and puts it in place. The writer is then closed, even
-   * after a failure.
+   * Sets how long a checkpoint or commit waits for programs that have the file open through
+   * libhdf5. The default is ten seconds. Meanwhile, the other calls of this writer and of its row
+   * and tile writers wait too. An interrupt does not end the wait.
    *
-   * @throws H5Exception if a stream lacks declared rows, rows or a tile could not be converted or
-   *     written, or this write fails; the destination is then unchanged
+   * @param timeout the longest wait, which may be zero
+   * @throws H5Exception if the writer is closed
    */
-  public void commit() throws H5Exception {
-    commit(true);
+  public void setLockTimeout(Duration timeout) throws H5Exception {
+    if (timeout.isNegative()) {
+      throw new IllegalArgumentException("the lock timeout is negative: " + timeout);
+    }
+    Native.setLockTimeout(handle, TimeUnit.NANOSECONDS.convert(timeout));
   }
 
   /**
-   * As {@link #commit()}, but does not wait for the disk, so a power failure may lose the file.
+   * As {@link #commit()}, but the writer goes on, and its row and tile writers stay open. A dataset
+   * that is given in rows shows those that it has so far. Between checkpoints, programs that use
+   * libhdf5 can open the file to read it.
+   *
+   * @throws H5Exception as {@link #commit()} does, or if the file goes to a stream, which leaves
+   *     the writer open
+   */
+  public void checkpoint() throws H5Exception {
+    Native.checkpoint(handle, true);
+  }
+
+  /**
+   * As {@link #checkpoint()}, but does not wait for the disk, like {@link #commitWithoutSync()}.
+   *
+   * @throws H5Exception as {@link #checkpoint()} does
+   */
+  public void checkpointWithoutSync() throws H5Exception {
+    Native.checkpoint(handle, false);
+  }
+
+  /**
+   * Makes all changes visible in one step, waits until they are on the disk, and closes the writer.
+   *
+   * <p>If a program that uses libhdf5 keeps the file open beyond the {@linkplain #setLockTimeout
+   * timeout}, this fails with {@link H5Exception.Kind#LOCKED LOCKED}, loses nothing, and can be
+   * tried again. Any other failure closes the writer.
+   *
+   * @throws H5Exception if a stream lacks declared rows, rows or a tile could not be converted or
+   *     written, or this write fails; the destination is then as the last checkpoint left it,
+   *     unless the message says that the change is made
+   */
+  public void commit() throws H5Exception {
+    Native.commit(handle, true);
+  }
+
+  /**
+   * As {@link #commit()}, but does not wait for the disk. Other programs still see the old file or
+   * the new, even if this one is killed. But a power failure may damage or lose the file.
    *
    * @throws H5Exception as {@link #commit()} does
    */
   public void commitWithoutSync() throws H5Exception {
-    commit(false);
+    Native.commit(handle, false);
   }
 
-  private void commit(boolean sync) throws H5Exception {
-    try {
-      Native.commit(handle, sync);
-    } finally {
-      handle.close();
-    }
-  }
-
-  /** Discards what was written and closes the writer. It does nothing to a closed one. */
+  /**
+   * Discards what was written since the last checkpoint, and closes the writer. It does nothing to
+   * a closed one.
+   */
   public void abort() {
     try {
       Native.abort(handle);
@@ -374,8 +503,8 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Closes the writer. Without a commit that discards what was written, and unless {@link #abort()}
-   * was called it logs a warning.
+   * Closes the writer. That discards what has not been committed, and unless {@link #abort()} was
+   * called it then logs a warning.
    *
    * @throws H5Exception if the file cannot be released
    */

@@ -3,8 +3,8 @@ package io.h5matrix;
 import java.util.Objects;
 
 /**
- * Takes the rows of a dataset in order. It comes from {@link H5Writer#stream}, and can be used
- * until that writer is closed.
+ * Takes the rows of a dataset in order. It comes from {@link H5Writer#stream} or {@link
+ * H5Writer#extend}, needs no close, and can be used from any thread until that writer is closed.
  */
 public final class RowWriter {
   private final Handle handle;
@@ -22,5 +22,15 @@ public final class RowWriter {
    */
   public void append(DenseView rows) throws H5Exception {
     Native.append(handle, Objects.requireNonNull(rows));
+  }
+
+  /**
+   * Counts the dataset's rows.
+   *
+   * @return the rows that it has so far, committed or not
+   * @throws H5Exception if the writer is closed
+   */
+  public long rows() throws H5Exception {
+    return Native.rowsSoFar(handle);
   }
 }

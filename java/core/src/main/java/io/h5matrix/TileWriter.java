@@ -4,36 +4,30 @@ import java.util.Objects;
 import java.util.Optional;
 
 /**
- * Takes the tiles of a dataset in any order, from any thread. It comes from {@link H5Writer#tiles},
- * and can be used until that writer is closed.
+ * Takes the tiles of a dataset in any order, from any thread. It comes from {@link H5Writer#tiles}
+ * or {@link H5Writer#update}, needs no close, and can be used until that writer is closed.
  *
- * <p>In a chunked dataset each edge of a tile must lie on the edge of a chunk or of the dataset.
+ * <p>Where tiles overlap, the later one counts. Whole chunks are the cheapest, since the rest of a
+ * tile waits for the commit, in memory or in a temporary file.
  */
 public final class TileWriter {
   final Handle handle;
-  private final int rank;
 
-  TileWriter(Handle handle, int rank) {
+  TileWriter(Handle handle) {
     this.handle = handle;
-    this.rank = rank;
   }
 
   /**
-   * Writes a tile of a matrix, or of a vector as one column. You may reuse its array or buffer as
-   * soon as this returns.
+   * Writes any rectangle of a matrix, or whole rows of a dataset of another rank, such as a vector
+   * as one column. You may reuse the tile's array or buffer as soon as this returns.
    *
    * @param row the row of the tile's first cell
    * @param col the column of the tile's first cell
    * @param tile the cells
-   * @throws H5Exception if the tile lies outside the dataset or is not aligned with its chunks, or
-   *     cannot be converted or written
+   * @throws H5Exception if the tile lies outside the dataset, or cannot be converted or written
    */
   public void write(long row, long col, DenseView tile) throws H5Exception {
-    if (rank == 1 && col == 0) {
-      write(new long[] {row}, new long[] {tile.rows()}, tile);
-    } else {
-      write(new long[] {row, col}, new long[] {tile.rows(), tile.cols()}, tile);
-    }
+    Native.writeRectangle(handle, row, col, Objects.requireNonNull(tile));
   }
 
   /**
@@ -49,7 +43,7 @@ public final class TileWriter {
   }
 
   /**
-   * Gives the shape of the chunks, with whose edges tiles must be aligned.
+   * Gives the shape of the chunks, along whose edges tiles are the cheapest.
    *
    * @return the shape of the chunks, if there are any
    * @throws H5Exception if the writer is closed
