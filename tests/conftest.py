@@ -52,3 +52,13 @@ def fixtures(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fixtures")
     subprocess.run([sys.executable, ROOT / "tests/fixtures.py", folder], check=True)
     return folder
+
+
+@pytest.fixture(scope="session")
+def faulty(tmp_path_factory):
+    """Starts a writer with faults.c preloaded."""
+    if sys.platform != "linux":
+        pytest.skip("faults are injected through Linux's LD_PRELOAD")
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("faults.c"), "-ldl"], check=True)
+    return lambda **settings: Driver(os.environ | {"LD_PRELOAD": str(library)} | settings)

@@ -1,6 +1,8 @@
 //! Lets the Python tests call `Writer`. Each line of input is a JSON list of a call's name and its arguments. Each
 //! is answered with a line: `null`, or a list of the error's kind and message.
 
+mod content;
+
 use std::collections::HashMap;
 use std::io::BufRead;
 use std::time::Duration;
@@ -85,6 +87,7 @@ fn call(slot: &mut Option<Writer>, handles: &mut Handles, request: &[Value]) -> 
         "append_rows" => handles.rows.get_mut(text(1)).unwrap().append(&doubles(&request[2]))?,
         "write_tile" => handles.tiles[text(1)].write(&extents(&request[2]), &doubles(&request[3]))?,
         "drop_handles" => *handles = Handles::default(),
+        "save_content" => content::save(text(1), text(2))?,
         "read_until" => read_until(text(1), text(2))?,
         "commit" => slot.take().unwrap().commit()?,
         "commit_without_sync" => slot.take().unwrap().commit_without_sync()?,

@@ -1,4 +1,4 @@
-//! The few operations that change a file. A writer uses no others, so a test can record, fail and reorder all of them.
+//! The few operations that change a file. A writer uses no others, so a test can fail each of them.
 
 use std::path::Path;
 use std::{fs, io};

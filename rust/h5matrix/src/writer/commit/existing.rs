@@ -27,7 +27,7 @@ pub(in crate::writer) struct Existing {
     old_length: u64,
     ranks: NodeRanks,
     pub free: FreeSpace,
-    /// Whether the file got its name from this writer, without waiting for the disk.
+    /// Whether the file's name may not be on the disk. Whoever created the file need not have waited for that.
     pub(super) has_unsynced_name: bool,
 }
 
@@ -73,7 +73,7 @@ impl Existing {
         let Superblock { base, end, .. } = file.superblock;
         let free = FreeSpace::new(UndoRecord::read(&file.medium, base, end - base)?.unwrap_or_default().free);
         let (superblock_bytes, old_length) = (file.superblock.stored_bytes(&file.medium)?, file.medium.length());
-        Ok(Self { disk, lock, file: file.into(), superblock_bytes, old_length, ranks, free, has_unsynced_name: false })
+        Ok(Self { disk, lock, file: file.into(), superblock_bytes, old_length, ranks, free, has_unsynced_name: true })
     }
 
     /// The first address of what is added. Bytes past the stated end may be someone's, and space that is given out
@@ -124,8 +124,10 @@ impl Existing {
     }
 
     fn sync_name(&mut self) {
-        if std::mem::take(&mut self.has_unsynced_name) {
-            Replacement::sync_name(&*self.disk, self.lock.path());
+        if std::mem::take(&mut self.has_unsynced_name)
+            && let Ok(path) = fs::canonicalize(self.lock.path())
+        {
+            Replacement::sync_name(&*self.disk, &path);
         }
     }
 

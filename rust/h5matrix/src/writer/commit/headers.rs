@@ -31,6 +31,8 @@ pub(in crate::writer) struct Revised {
     pub revision: Revision,
     /// Objects with the same number become visible together, even if the switch takes several writes.
     pub family: u64,
+    /// Whether it gains or loses a member or a name.
+    pub changes_links: bool,
     /// Which of the journal's overwrites routes the header.
     pub route: usize,
 }
@@ -116,7 +118,8 @@ impl Headers<'_> {
         }
         self.add_attributes(Some(file), &mut new, node)?;
         let (header_edits, family) = (old.edits_to(&new, file, self.space)?, node.family.unwrap_or(old.address));
-        self.outcome.revised.push(Revised { old, new, header_edits, revision, family, route: 0 });
+        let changes_links = !node.links.is_empty() || new.link_count != old.link_count;
+        self.outcome.revised.push(Revised { old, new, header_edits, revision, family, changes_links, route: 0 });
         Ok(())
     }
 

@@ -4,8 +4,6 @@ mod existing;
 mod free_space;
 mod headers;
 mod schedule;
-#[cfg(test)]
-mod simulated_disk;
 mod steps;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,8 @@
 //! is routed through a pointer in the scaffold. Those pointers lie side by side, so one write leads them all to the new
 //! messages, which in turn lead to stand-ins. The original structures are then edited at leisure.
 
+use std::collections::BTreeSet;
+
 use super::free_space::FreeSpace;
 use super::headers::Revised;
 use crate::error::Result;
@@ -149,7 +151,9 @@ impl Planner<'_> {
     /// Gives the number of pages that the switch takes.
     fn build_scaffold(&mut self, scaffold: &mut Scaffold<'_>, mut objects: Vec<Revised>) -> Result<usize> {
         let sizes = self.output.sizes;
-        objects.sort_by_key(|object| object.family);
+        // Links and their counts share the first page. With only some of them, libhdf5 could free what has a name.
+        let linking = BTreeSet::from_iter(objects.iter().filter(|it| it.changes_links).map(|it| it.family));
+        objects.sort_by_key(|object| (!linking.contains(&object.family), object.family));
         let mut pointers = Vec::new();
         for object in &mut objects {
             let mut header = object.new.clone();

@@ -1,17 +1,70 @@
-//! A commit is all or nothing, whichever call fails and whenever the power is lost.
+//! Failures of calls to the disk, on any system. tests/test_crashes.py sweeps kills and losses of power.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{fs, io};
 
 use ndarray::{Array1, Array2};
+use tempfile::TempPath;
 
-use super::simulated_disk::SimulatedDisk;
 use crate::error::Result;
 use crate::object::{File, Found, ObjectKind};
 use crate::pipeline::{Borrowed, Order};
+use crate::storage::{Disk, SystemDisk};
 use crate::writer::{Rows, WriteOptions, Writer};
+
+/// Makes each call for real, except that it fails the one with this number and never waits.
+struct FailingDisk {
+    failing_call: Option<usize>,
+    calls: AtomicUsize,
+}
+
+impl FailingDisk {
+    fn new(failing_call: Option<usize>) -> Arc<Self> {
+        Arc::new(Self { failing_call, calls: 0.into() })
+    }
+
+    fn calls(&self) -> usize {
+        self.calls.load(Relaxed)
+    }
+
+    fn count(&self) -> io::Result<()> {
+        let fails = self.failing_call == Some(self.calls.fetch_add(1, Relaxed));
+        if fails { Err(io::Error::other("the disk failed")) } else { Ok(()) }
+    }
+}
+
+impl Disk for FailingDisk {
+    fn write(&self, file: &fs::File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.count().and_then(|()| SystemDisk.write(file, offset, bytes))
+    }
+
+    fn set_length(&self, file: &fs::File, length: u64) -> io::Result<()> {
+        self.count().and_then(|()| SystemDisk.set_length(file, length))
+    }
+
+    fn copy(&self, from: &fs::File, to: &fs::File) -> io::Result<()> {
+        self.count().and_then(|()| SystemDisk.copy(from, to))
+    }
+
+    fn sync_data(&self, _: &fs::File) -> io::Result<()> {
+        self.count()
+    }
+
+    fn sync_all(&self, _: &fs::File) -> io::Result<()> {
+        self.count()
+    }
+
+    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()> {
+        self.count().and_then(|()| SystemDisk.rename(temporary, destination, replaces))
+    }
+
+    fn sync_folder(&self, _: &Path) -> io::Result<()> {
+        self.count()
+    }
+}
 
 /// Each object's values by its path.
 type Content = BTreeMap<String, Vec<f64>>;
@@ -43,7 +96,7 @@ impl Commit {
         path
     }
 
-    fn run(self, disk: &Arc<SimulatedDisk>, path: &Path, sync: bool) -> Result<()> {
+    fn run(self, disk: &Arc<FailingDisk>, path: &Path) -> Result<()> {
         let (mut writer, groups) = match self {
             Self::NewFile | Self::ReplacedFile => (Writer::create_on(disk.clone(), path)?, &[""][..]),
             Self::AdditionToRoot => (Writer::append_on(disk.clone(), path)?, &[""][..]),
@@ -59,7 +112,7 @@ impl Commit {
                 &options.clone().chunks(&[10, 20]).gzip(1),
             )?;
         }
-        writer.finish(sync)
+        writer.commit()
     }
 }
 
@@ -83,52 +136,17 @@ fn content_of(path: &Path) -> Content {
     content(fs::read(path).ok()).unwrap()
 }
 
-/// Whether every state after a loss of power is old or new, and whether all are new once the commit has returned.
-fn survives_power_loss(commit: Commit, sync: bool) -> [bool; 2] {
-    let folder = tempfile::tempdir().unwrap();
-    let path = commit.prepare(folder.path());
-    let (old, disk) = (content_of(&path), Arc::new(SimulatedDisk::new(&path, None)));
-    commit.run(&disk, &path, sync).unwrap();
-    let new = content_of(&path);
-    assert_ne!(old, new);
-    assert_eq!(disk.has_renamed(), !matches!(commit, Commit::AdditionToRoot | Commit::AdditionToGroup));
-
-    let states = disk.states_after_power_loss();
-    let is_among = |state: &Option<Vec<u8>>, allowed: &[&Content]| {
-        content(state.clone()).is_ok_and(|found| allowed.contains(&&found))
-    };
-    [
-        states.iter().flatten().all(|state| is_among(state, &[&old, &new])),
-        states.last().unwrap().iter().all(|state| is_among(state, &[&new])),
-    ]
-}
-
-#[test]
-fn a_loss_of_power_leaves_the_old_content_or_the_new() {
-    for commit in Commit::ALL {
-        assert_eq!(survives_power_loss(commit, true), [true, true], "{commit:?}");
-    }
-}
-
-/// This shows that the simulation finds the faults that the syncs prevent.
-#[test]
-fn without_syncs_a_loss_of_power_can_spoil_the_file() {
-    for commit in Commit::ALL {
-        assert_eq!(survives_power_loss(commit, false), [false, false], "{commit:?}");
-    }
-}
-
 #[test]
 fn a_call_that_fails_leaves_what_the_outcome_says() {
     let folder = tempfile::tempdir().unwrap();
     for commit in Commit::ALL {
         let path = commit.prepare(folder.path());
-        let (old, healthy) = (content_of(&path), Arc::new(SimulatedDisk::new(&path, None)));
-        commit.run(&healthy, &path, true).unwrap();
+        let (old, healthy) = (content_of(&path), FailingDisk::new(None));
+        commit.run(&healthy, &path).unwrap();
         let new = content_of(&path);
         for call in 0..healthy.calls() {
             commit.prepare(folder.path());
-            let outcome = commit.run(&Arc::new(SimulatedDisk::new(&path, Some(call))), &path, true);
+            let outcome = commit.run(&FailingDisk::new(Some(call)), &path);
             let is_made = outcome.as_ref().err().is_none_or(|error| error.to_string().contains("the change is made"));
             assert_eq!(&content_of(&path), if is_made { &new } else { &old }, "{commit:?}, call {call}: {outcome:?}");
             assert_eq!(fs::read_dir(folder.path()).unwrap().count(), usize::from(path.exists()));
@@ -163,9 +181,9 @@ fn a_failure_in_the_background_is_not_lost() {
     let (folder, (rows, options)) = (tempfile::tempdir().unwrap(), many_rows());
     let path = folder.path().join("file.h5");
     let start = || {
-        let probe = Arc::new(SimulatedDisk::new(&path, None));
+        let probe = FailingDisk::new(None);
         drop(Writer::create_on(probe.clone(), &path).unwrap());
-        Writer::create_on(Arc::new(SimulatedDisk::new(&path, Some(probe.calls() + 3))), &path).unwrap()
+        Writer::create_on(FailingDisk::new(Some(probe.calls() + 3)), &path).unwrap()
     };
     let mut writer = start();
     let appended = writer.stream::<u64>("/a", None, &[1024], &options).unwrap().append(&rows);
