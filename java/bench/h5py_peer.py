@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import h5py_changes
 import h5py_patterns
 import hdf5plugin  # noqa: F401  (registers the filters)
 import numpy as np
@@ -148,6 +149,7 @@ OPERATIONS: dict[str, Callable[[Request], None]] = {
     operation.__name__.replace("_", "-"): operation
     for operation in (read, read_floats, read_into, read_many, read_csr, read_rows, read_tiles, write, inspect, touch)
     + h5py_patterns.OPERATIONS
+    + h5py_changes.OPERATIONS
 }
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ the same. Two other kinds of file are made from it: NAME.f64 has its cells as ba
 NAME.extents says where its chunks lie, for the floors. A file that exists is kept.
 
 pattern_inputs.py has matrices of other shapes. For those, NAME.order is a permutation of the rows, as 64-bit integers.
+change_inputs.py has the files that are changed.
 """
 
 import math
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import change_inputs
 import h5py
 import hdf5plugin
 import numpy as np
@@ -135,8 +137,8 @@ def make(path: Path, scale: float) -> Path:
     if path.suffix == ".h5":
         print(f"Writing {path}", flush=True)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.stem in pattern_inputs.AUTHORS:
-            pattern_inputs.AUTHORS[path.stem](unfinished, scale)
+        if author := (pattern_inputs.AUTHORS | change_inputs.AUTHORS).get(path.stem):
+            author(unfinished, scale)
         else:
             with h5py.File(unfinished, "w", libver="earliest") as file:
                 AUTHORS[path.stem](file, Values(int(ROWS * scale)))

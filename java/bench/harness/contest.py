@@ -157,7 +157,7 @@ class Contest:
         work = entry.work
         with tempfile.TemporaryDirectory(dir=self.scratch, prefix="written-") as folder:
             target = Path(folder, "out.h5")
-            request = work.request | {"target": str(target)} | ({"way": entry.way} if entry.way else {})
+            request = work.prepare(target) | ({"way": entry.way} if entry.way else {})
             answer = process.ask(request)
             process.settle()
             if "failure" in answer:

@@ -8,6 +8,7 @@ arguments, as work.py makes them. The peer prepares, does the work once, and ans
                   indices and pointers as 32-bit integers; for names, of their lines in UTF-8
     bytes         the size of the result
     ways          the ways it has to do the work, with semicolons between them; `way` in a request chooses one
+    steps         of a log, the nanoseconds that each checkpoint took, with commas between them
     heap          from a JVM, its peak use of the heap
     failure       instead of all those, why it cannot
 
@@ -15,6 +16,7 @@ Just before and just after the timed part it answers `paused=` and waits for a l
 
     cpu           the nanoseconds that all its threads ran in between
     resident      the bytes by which its resident size peaked above that at the start
+    output        the bytes that it passed to system calls that write or copy, if the kernel counts them
 """
 
 import ctypes
@@ -70,7 +72,10 @@ class Process:
             (folder / "clear_refs").write_text("5")
         ctypes.CDLL(None).clock_getcpuclockid(self.child.pid, ctypes.byref(clock))
         peak = int((folder / "status").read_text().split("VmHWM:")[1].split()[0])
-        return {"cpu": time.clock_gettime_ns(clock.value), "resident": 1024 * peak}
+        used = {"cpu": time.clock_gettime_ns(clock.value), "resident": 1024 * peak}
+        with suppress(OSError):
+            used["output"] = int((folder / "io").read_text().split("wchar:")[1].split()[0])
+        return used
 
     def settle(self) -> None:
         """Waits up to a second until a JVM's compiler and collector no longer take a core from the next peer."""

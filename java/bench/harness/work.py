@@ -1,5 +1,7 @@
 """The requests that peers are given, and the inputs behind them."""
 
+import errno
+import os
 import random
 import subprocess
 import sys
@@ -19,16 +21,37 @@ def listed(numbers: Iterable[int]) -> str:
     return ",".join(map(str, numbers))
 
 
+def copy_with_holes(source: str, target: Path) -> None:
+    with open(source, "rb", buffering=0) as old, target.open("wb") as new:
+        position = 0
+        try:
+            while True:
+                position = new.seek(old.seek(position, os.SEEK_DATA))
+                position += new.write(old.read(1 << 20))
+        except OSError as error:
+            if error.errno != errno.ENXIO:  # No data follows.
+                raise
+        new.truncate(old.seek(0, os.SEEK_END))
+
+
 @dataclass(frozen=True)
 class Work:
     request: Fields
-    # The request to which libhdf5 answers with the checksum of the right result.
+    # The request to which libhdf5 answers with the checksum of the right result. For a change, it makes the right file.
     reference: Fields
     heap_mebibytes: int
+    # The file of which the target starts as a copy.
+    start: str | None = None
 
     @property
     def writes(self) -> bool:
         return "source" in self.request
+
+    def prepare(self, target: Path) -> Fields:
+        """Gives the request for one turn."""
+        if self.start:
+            copy_with_holes(self.start, target)
+        return self.request | {"target": str(target)}
 
     def but(self, **fields: object) -> "Work":
         """The same result, reached in another way."""

@@ -63,6 +63,7 @@ final class H5matrixPeer {
       case "read-streamed" -> read(this::readStreamed);
       case "write" -> writeWhole();
       case "write-streamed" -> write(this::writeStreamed);
+      case "log", "add", "extend", "update" -> new Changes(request).answer();
       default -> new Patterns(request, this).answer();
     };
   }

@@ -1,5 +1,7 @@
 //! h5matrix's Rust API as a peer of the benchmark.
 
+mod changes;
+
 use std::io::Read;
 use std::sync::Barrier;
 use std::time::{Duration, Instant};
@@ -21,6 +23,10 @@ fn main() -> Result<()> {
         "read-streamed" => read_streamed(request),
         "write" => write(request),
         "write-streamed" => write_streamed(request),
+        "log" => changes::log(request),
+        "add" => changes::add(request),
+        "extend" => changes::extend(request),
+        "update" => changes::update(request),
         other => bail!("no operation {other}"),
     })
 }
