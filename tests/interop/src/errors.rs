@@ -161,11 +161,6 @@ fn writes_that_cannot_be_done() {
     );
     let tiles = out.tiles("/b", &[9, 9], &plain.chunks(&[2, 2])).unwrap();
     fails(
-        tiles.write(&[1, 0], &two),
-        ErrorKind::InvalidArgument,
-        "/b: a tile of the shape [2, 2] at [1, 0] is off the grid of the [2, 2] chunks",
-    );
-    fails(
         tiles.write(&[8, 8], &two),
         ErrorKind::OutOfRange,
         "/b: a tile of the shape [2, 2] at [8, 8] is outside the shape [9, 9]",

@@ -50,7 +50,8 @@ fn write_one<T: Element>(random: &mut Random, libhdf5: &mut Libhdf5, out: &mut W
     libhdf5.add("out.h5", path, values.view(), json!({"storage": storage}));
 }
 
-/// Gives the tiles shuffled and from several threads, and leaves some out, which become `zero` in `values`.
+/// Gives the tiles shuffled and from several threads, on the grid of the chunks or off it. Some are left out, and
+/// become `zero` in `values`.
 fn write_tiles<T: Element>(
     random: &mut Random,
     out: &mut Writer,
@@ -61,8 +62,10 @@ fn write_tiles<T: Element>(
 ) {
     let tiles = out.tiles(path, &wide(values.shape()), options).unwrap();
     let size: Vec<usize> = match tiles.chunk_shape() {
-        Some(chunks) => chunks.iter().map(|&chunk| chunk as usize * random.between(1, 3)).collect(),
-        None => random.chunks(values.shape()),
+        Some(chunks) if random.between(0, 1) == 0 => {
+            chunks.iter().map(|&chunk| chunk as usize * random.between(1, 3)).collect()
+        }
+        _ => random.chunks(values.shape()),
     };
     let grid: Vec<usize> = values.shape().iter().zip(&size).map(|(extent, size)| extent.div_ceil(*size)).collect();
     let mut corners: Vec<Vec<usize>> = h5matrix::ndarray::indices(grid)

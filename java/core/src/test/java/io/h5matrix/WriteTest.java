@@ -140,7 +140,7 @@ class WriteTest {
     ExecutorService pool = Executors.newFixedThreadPool(4);
     try (H5Writer out = H5Writer.create(path)) {
       TileWriter plain = out.tiles("/plain", FLOAT64, shape(250, 130), PLAIN);
-      TileWriter chunked = out.tiles("/chunked", FLOAT64, shape(250, 130), GZIP.chunks(25, 40));
+      TileWriter chunked = out.tiles("/chunked", FLOAT64, shape(250, 130), GZIP.chunks(20, 40));
       List<Callable<Void>> tiles = new ArrayList<>();
       for (int top = 0; top < 250; top += 50) {
         for (int left = 0; left < 130; left += 40) {
@@ -201,8 +201,6 @@ class WriteTest {
       TileWriter tiles = out.tiles("/tiles", FLOAT64, shape(6, 4), GZIP.chunks(3, 4));
       Expect.failure(OUT_OF_RANGE, () -> tiles.write(3, 0, view), "/tiles");
       Expect.failure(OUT_OF_RANGE, () -> tiles.write(-3, 0, view), "/tiles", "-3");
-      DenseView offGrid = small.slice(0, 3, 0, 4).view();
-      Expect.failure(INVALID_ARGUMENT, () -> tiles.write(1, 0, offGrid), "/tiles", "chunk");
       tiles.write(0, 0, view);
       out.commit();
     }

@@ -21,6 +21,7 @@ class ManualTest {
       import io.h5matrix.*;
       import io.h5matrix.hadoop.HadoopFiles;
       import java.nio.file.Path;
+      import java.time.Duration;
       import org.ejml.data.*;
       import org.ejml.dense.row.CommonOps_DDRM;
 
