@@ -29,9 +29,9 @@ def set_ranks(creation: Any) -> None:
     call("H5Pset_istore_k", creation, 3)
 
 
-def share_messages(creation: Any) -> None:
+def share_messages(creation: Any, kinds: int = 0x182A) -> None:
     call("H5Pset_shared_mesg_nindexes", creation, 1)
-    call("H5Pset_shared_mesg_index", creation, 0, 0x182A, 1)
+    call("H5Pset_shared_mesg_index", creation, 0, kinds, 1)
 
 
 # The oldest format that libhdf5 may use, whether it tracks creation order, and what else it is told.
