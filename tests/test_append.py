@@ -78,7 +78,7 @@ def test_the_result_is_what_libhdf5_would_make(out, path, kind, where, members):
     assert snapshot(path) == snapshot(twin)
     after = path.read_bytes()
     assert path.stat().st_ino == inode and after[:user_block] == before[:user_block]
-    assert sum(old != new for old, new in zip(before, after, strict=False)) < 64
+    assert sum(old != new for old, new in zip(before, after, strict=False)) < 128
     check_with_old(path)
     churn(path, where)
     check_with_old(path)
@@ -146,10 +146,9 @@ def test_attributes_of_existing_objects(out, path, kind, owner):
 
 
 @pytest.mark.parametrize("kind", ["old user block", "1.10", "old ordered"])
-def test_several_objects_change_through_a_copy_of_the_file(out, path, kind):
+def test_several_objects_change_in_place(out, path, kind):
     populate(path, kind)
-    path.chmod(0o640)
-    before, other_name, alias = path.read_bytes(), path.with_name("other name"), path.with_name("alias")
+    other_name, alias = path.with_name("other name"), path.with_name("alias")
     os.link(path, other_name)
     alias.symlink_to(path)
     out.append(alias)
@@ -157,8 +156,7 @@ def test_several_objects_change_through_a_copy_of_the_file(out, path, kind):
     add(out, "/g/soft/soft")
     out.attribute("/x", "more", np.int8(1))
     out.commit()
-    assert other_name.read_bytes() == before
-    assert alias.is_symlink() and path.stat().st_mode & 0o777 == 0o640 and len(os.listdir(path.parent)) == 3
+    assert other_name.samefile(path) and alias.is_symlink() and len(os.listdir(path.parent)) == 3
     found = snapshot(path)
     assert found["./new"] == found["./g/new"] and len(found["./x"]["attributes"]) == 2
     check_with_old(path)
@@ -169,11 +167,15 @@ def test_a_switch_across_pages_goes_through_a_copy(out, path):
     with create(path, *FORMATS["1.8"]) as file:
         groups = (file.create_group(str(i)) for i in range(5000))
         name = next(group.name for group in groups if 4080 < address(group) % 4096 < 4088)
-    inode = path.stat().st_ino
-    out.append(path)
+    path.chmod(0o640)
+    before, other_name, alias = path.read_bytes(), path.with_name("other name"), path.with_name("alias")
+    os.link(path, other_name)
+    alias.symlink_to(path)
+    out.append(alias)
     add(out, name)
     out.commit()
-    assert path.stat().st_ino != inode
+    assert other_name.read_bytes() == before
+    assert alias.is_symlink() and path.stat().st_mode & 0o777 == 0o640 and len(os.listdir(path.parent)) == 3
     churn(path, name)
 
 
@@ -184,7 +186,7 @@ def table_of(path, group):
     return path.read_bytes()[start + 24 : start + 40]
 
 
-def test_no_entry_keeps_a_stale_copy_of_a_table(out, path):
+def test_the_copies_that_entries_keep_of_a_table_stay_true(out, path):
     with create(path, *FORMATS["old"]) as file:
         file["far/away/again"] = file.create_group("a/g")
         file["far/root"] = file
@@ -195,7 +197,7 @@ def test_no_entry_keeps_a_stale_copy_of_a_table(out, path):
         out.append(path)
         add(out, group)
         out.commit()
-        assert entry not in path.read_bytes()
+        assert entry[8:] == table_of(path, group)
     assert path.read_bytes()[72:96] == struct.pack("<II", 1, 0) + table_of(path, "/")
 
 

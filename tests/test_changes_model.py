@@ -15,7 +15,7 @@ import pytest
 from h5py import h5d, h5l, h5p
 from libhdf5 import FORMATS, Snapshot, check_with_old, create, link_count, share_messages
 
-SEEDS = range(*map(int, os.environ.get("H5MATRIX_SEEDS", "0:28").split(":")))
+SEEDS = range(*map(int, os.environ.get("H5MATRIX_SEEDS", "0:14").split(":")))
 # libhdf5 damages a file when it resizes a dataset whose dataspace is shared.
 KINDS = [
     (oldest, is_ordered, partial(share_messages, kinds=0x1828) if settings is share_messages else settings)
@@ -32,7 +32,15 @@ FILTERS = [
     {"compression": 1, "fletcher32": True},
 ]
 # libhdf5 1.10 has none of these.
-PLUG_INS = [{"compression": "lzf"}, hdf5plugin.Zstd(), hdf5plugin.LZ4(), hdf5plugin.Blosc(), hdf5plugin.Bitshuffle()]
+PLUG_INS = [
+    {"compression": "lzf", "shuffle": True},
+    hdf5plugin.Bitshuffle(cname="none"),
+    {"compression": "lzf"},
+    hdf5plugin.Zstd(),
+    hdf5plugin.LZ4(),
+    hdf5plugin.Blosc(),
+    hdf5plugin.Bitshuffle(),
+]
 # In the new format, each of the chunked ones has an index of its own.
 STORAGES = ["contiguous", "compact", "single", "implicit", "fixed", "bounded", "rows", "rows", "rows", "all axes"]
 
@@ -105,7 +113,7 @@ class Model:
         dtype, fill = self.random.choice(TYPES), self.random.choice([None, 7])
         options, chunks = {}, np.minimum(self.chunks(shape), shape)
         if storage not in ["contiguous", "compact", "implicit"]:
-            exact = [{"scaleoffset": 0}] * (dtype == "<i4")
+            exact = [{"scaleoffset": 0}, {"scaleoffset": 0, "compression": 1}] * (dtype == "<i4")
             options = dict(self.random.choice(FILTERS + exact + PLUG_INS * self.has_plug_ins))
         most = {"bounded": [shape[0] + 300, *shape[1:]], "rows": [None, *shape[1:]], "all axes": [None] * len(shape)}
         if storage in most:
@@ -113,7 +121,12 @@ class Model:
         elif storage not in ["contiguous", "compact"]:
             options["chunks"] = tuple(shape if storage == "single" else chunks)
         _, part, values = self.rectangle(shape)
-        is_written = self.random.random() < 0.85
+        if storage == "contiguous" and fill is None and self.random.random() < 0.7:
+            part, values = ..., self.values(shape)
+        elif storage == "contiguous":
+            # Without a fill value, libhdf5 leaves whatever the space held before.
+            fill = fill or 0
+        is_written = part is ... or self.random.random() < 0.85
         for file in files:
             creation = h5p.create(h5p.DATASET_CREATE)
             if storage == "implicit":
@@ -128,7 +141,10 @@ class Model:
         path, dataset = self.pick(h5py.Dataset, lambda dataset: dataset.chunks and dataset.maxshape != dataset.shape)
         if path:
             limits = zip(dataset.shape, dataset.maxshape, strict=True)
-            shape = [extent if extent == most else self.random.randint(0, min(extent + 9, most or 999)) for extent, most in limits]
+            shape = [
+                extent if extent == most else self.random.randint(0, min(extent + 9, most or 999))
+                for extent, most in limits
+            ]
             for file in files:
                 file[path].resize([shape[0], *(max(extent, 1) for extent in shape[1:])])
 

@@ -12,6 +12,35 @@ const NAME: &str = "bitshuffle";
 const WITH_LZ4: u32 = 2;
 const WITH_ZSTD: u32 = 3;
 
+/// The plugin for libhdf5 takes any other code for no compression, and writes such files.
+pub(super) fn compresses(parameters: &[u32]) -> bool {
+    matches!(parameters.get(4), Some(&(WITH_LZ4 | WITH_ZSTD)))
+}
+
+/// The elements in a block. The filter's parameters or the stream may state them.
+fn block_count(stated: usize, size: usize) -> Result<usize> {
+    let count = if stated == 0 { (8192 / size / 8 * 8).max(128) } else { stated };
+    if count % 8 == 0 { Ok(count) } else { Err(damaged(NAME)) }
+}
+
+/// Shuffles without compression.
+pub(super) fn encode(parameters: &[u32], input: &[u8], output: &mut [u8]) -> Result<usize> {
+    let size = parameters.get(2).filter(|&&size| size > 0).ok_or_else(|| invalid_parameters(NAME))?;
+    let (size, stated) = (*size as usize, parameters.get(3).map_or(0, |&count| count as usize));
+    let (length, shuffled) = (block_count(stated, size)?.saturating_mul(size), input.len() / size / 8 * 8 * size);
+    output[shuffled..input.len()].copy_from_slice(&input[shuffled..]);
+    for (block, rows) in input[..shuffled].chunks(length).zip(output.chunks_mut(length)) {
+        let row_length = block.len() / size / 8;
+        for (column, elements) in block.chunks_exact(8 * size).enumerate() {
+            for byte in 0..size {
+                let bits = transposed(std::array::from_fn(|element| elements[element * size + byte]));
+                (0..8).for_each(|bit| rows[(8 * byte + bit) * row_length + column] = bits[bit]);
+            }
+        }
+    }
+    Ok(input.len())
+}
+
 pub(super) fn decode(parameters: &[u32], input: &[u8], output: &mut [u8], codecs: &mut Codecs) -> Result<usize> {
     // The first two parameters are the writer's version.
     let parameter = |index: usize| parameters.get(index).copied().unwrap_or(0);
@@ -20,17 +49,13 @@ pub(super) fn decode(parameters: &[u32], input: &[u8], output: &mut [u8], codecs
         return Err(invalid_parameters(NAME));
     }
     let mut stream = Cursor::new(NAME, input);
-    // The plugin for libhdf5 takes any other code for no compression, and writes such files.
-    let is_compressed = matches!(compression, WITH_LZ4 | WITH_ZSTD);
-    let (length, block_count) = if is_compressed {
+    let is_compressed = compresses(parameters);
+    let (length, stated) = if is_compressed {
         (u64::from_be_bytes(stream.array()?), stream.big_u32()? / size)
     } else {
         (input.len() as u64, parameter(3) as usize)
     };
-    let block_count = if block_count == 0 { (8192 / size / 8 * 8).max(128) } else { block_count };
-    if block_count % 8 != 0 {
-        return Err(damaged(NAME));
-    }
+    let block_count = block_count(stated, size)?;
 
     let output = claimed(NAME, length, output)?;
     let (blocks, rest) = output.split_at_mut(output.len() / size / 8 * 8 * size);
@@ -80,14 +105,18 @@ fn join_bits(level: Level, rows: &[u8], plane: &mut [u8]) {
     let row_length = rows.len() / 8;
     let done = vector::run(level, JoinBits { rows, plane });
     for (column, bytes) in plane.as_chunks_mut().0.iter_mut().enumerate().skip(done) {
-        let mut square = u64::from_le_bytes(std::array::from_fn(|row| rows[row * row_length + column]));
-        // Transposes 8 x 8 bits by exchanging ever larger blocks across the diagonal.
-        for (shift, mask) in [(7, 0x00AA_00AA_00AA_00AA), (14, 0x0000_CCCC_0000_CCCC), (28, 0x0000_0000_F0F0_F0F0)] {
-            let differing = (square ^ square >> shift) & mask;
-            square ^= differing | differing << shift;
-        }
-        *bytes = square.to_le_bytes();
+        *bytes = transposed(std::array::from_fn(|row| rows[row * row_length + column]));
     }
+}
+
+/// Transposes 8 x 8 bits by exchanging ever larger blocks across the diagonal.
+fn transposed(bytes: [u8; 8]) -> [u8; 8] {
+    let mut square = u64::from_le_bytes(bytes);
+    for (shift, mask) in [(7, 0x00AA_00AA_00AA_00AA), (14, 0x0000_CCCC_0000_CCCC), (28, 0x0000_0000_F0F0_F0F0)] {
+        let differing = (square ^ square >> shift) & mask;
+        square ^= differing | differing << shift;
+    }
+    square.to_le_bytes()
 }
 
 struct JoinBits<'a> {
@@ -142,6 +171,9 @@ mod tests {
             388ec00f00f0ffff0000ffffffffffffffffffff000000000000000000000000031c1fff00ffffffffff000000000000e903e903\
             e903";
         check_decoder(&filter(BITSHUFFLE, &[0, 4, 2, 16, 0]), &hex(uncompressed), &readings(54));
+        let mut encoded = [0; 54];
+        encode(&[0, 4, 2, 16, 0], &readings(54), &mut encoded).unwrap();
+        assert_eq!(encoded[..], hex(uncompressed));
     }
 
     #[test]

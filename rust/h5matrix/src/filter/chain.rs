@@ -80,6 +80,26 @@ fn check_length(found: usize, expected: usize) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a filter that this library does not have.
+pub(crate) fn check_known(filters: &[Filter]) -> Result<()> {
+    let only_decodes =
+        |filter: &Filter| matches!(filter.id, SZIP | NBIT | SCALE_OFFSET | BZIP2 | LZF | BLOSC | BITSHUFFLE);
+    let unknown = filters.iter().find(|filter| !filter.can_encode() && !only_decodes(filter));
+    unknown.map_or(Ok(()), |filter| Err(refusal(filter, "is not supported")))
+}
+
+/// The mask of the filters that are skipped in the chunks that this library writes.
+///
+/// If one cannot be encoded, no compressor runs. libhdf5 keeps a chunk's mask if it stores the chunk again at the same
+/// length, and two compressed streams often have the same length by chance.
+pub(crate) fn skipped_in_writing(filters: &[Filter]) -> u32 {
+    if filters.iter().all(Filter::can_encode) {
+        return 0;
+    }
+    let is_skipped = |filter: &Filter| !filter.is_shuffle() && filter.id != FLETCHER32;
+    filters.iter().zip(0..u32::BITS).fold(0, |mask, (filter, bit)| mask | u32::from(is_skipped(filter)) << bit)
+}
+
 /// Applies every filter in order and gives the bytes to store.
 pub(crate) fn encode(filters: &[Filter], plain: &[u8], workspace: &mut Workspace) -> Result<Vec<u8>> {
     let Some((last, earlier)) = filters.split_last() else {
@@ -139,6 +159,7 @@ impl Codecs {
             SHUFFLE => shuffle::encode(parameters, input, output),
             FLETCHER32 => Ok(fletcher32::encode(input, output)),
             LZ4 => lz4::encode(input, output),
+            BITSHUFFLE if filter.is_shuffle() => bitshuffle::encode(parameters, input, output),
             ZSTD => self.zstd.encode(parameters, input, output),
             _ => Err(refusal(filter, "cannot be written")),
         }

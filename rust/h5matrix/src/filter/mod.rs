@@ -23,7 +23,7 @@ mod testing;
 mod vector;
 mod zstd;
 
-pub(crate) use chain::{Workspace, decode, encode};
+pub(crate) use chain::{Workspace, check_known, decode, encode, skipped_in_writing};
 
 use crate::error::{Error, Result, error};
 
@@ -99,12 +99,13 @@ impl Filter {
         self.optional
     }
 
-    pub(crate) fn can_encode(&self) -> bool {
-        matches!(self.id, DEFLATE | SHUFFLE | FLETCHER32 | LZ4 | ZSTD)
+    fn can_encode(&self) -> bool {
+        matches!(self.id, DEFLATE | FLETCHER32 | LZ4 | ZSTD) || self.is_shuffle()
     }
 
+    /// Whether it only puts bytes or bits in another order.
     pub(crate) fn is_shuffle(&self) -> bool {
-        self.id == SHUFFLE
+        self.id == SHUFFLE || self.id == BITSHUFFLE && !bitshuffle::compresses(&self.parameters)
     }
 
     pub(crate) fn deflate(level: u32) -> Self {

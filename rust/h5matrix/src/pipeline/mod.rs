@@ -13,7 +13,7 @@ pub(crate) use read::{Axis, Course, Memory, Picks, Placement, Request, Run, Runs
 pub use read::{Destination, Port, ReadOptions};
 pub(crate) use write::{
     Borrowed, ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, Metadata, Output, PlainChunk, RowBatch, Strided,
-    Written, for_elements, gather, gather_all, write,
+    Written, for_elements, gather, gather_all, try_elements, write,
 };
 pub use write::{InputArray, Origin, OriginPort};
 

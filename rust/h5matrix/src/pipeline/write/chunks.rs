@@ -172,9 +172,7 @@ impl ChunkEncoder<'_> {
     ) -> Result<()> {
         let Self { filters, transform, encoding } = *self;
         let plain = transformed(transform, elements, &mut space.transformed)?;
-        for (index, filter) in filters.iter().enumerate() {
-            skipped |= u32::from(!filter.can_encode()) << index;
-        }
+        skipped |= filter::skipped_in_writing(filters);
         let is_zero = || plain.chunks(4096).all(|part| count_non_zeros(ElementType::UInt8, part) == 0);
         let start = out.bytes.len();
         if encoding.skips_zeros && is_zero() {

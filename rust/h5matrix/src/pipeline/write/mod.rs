@@ -13,7 +13,7 @@ pub(crate) use chunks::{ChunkEncoder, EncodedChunks, EncodingSpace, PlainChunk};
 pub(crate) use origin::{Borrowed, Strided};
 pub use origin::{InputArray, Origin, OriginPort};
 pub(crate) use output::{Metadata, Output};
-pub(crate) use pieces::{for_elements, gather, gather_all};
+pub(crate) use pieces::{for_elements, gather, gather_all, try_elements};
 
 use self::chunks::Groups;
 use crate::element::Transform;

@@ -102,6 +102,11 @@ pub(crate) fn for_elements(
     })
 }
 
+/// Fails if `transform` refuses an element of `array`.
+pub(crate) fn try_elements(array: &InputArray<'_>, transform: &dyn Transform, threads: usize) -> Result<()> {
+    for_stretches(&array.strided, &vec![0; array.shape().len()], array.shape(), transform, threads, &|_, _| Ok(()))
+}
+
 /// Copies `array` to `out`, as `stored` and in row order.
 pub(crate) fn gather_all(array: &InputArray<'_>, stored: ElementType, out: &mut [u8]) -> Result<()> {
     gather(array, &array.conversion_to(stored)?, out)

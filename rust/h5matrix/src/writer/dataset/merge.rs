@@ -127,9 +127,11 @@ impl Merger<'_> {
             (self.patches_of(number), self.layout.chunk_bytes(), self.description.filter_mask());
         // libhdf5 keeps a chunk's mask if it stores the chunk again at the same length. So filters are not skipped where
         // they give that length: always if they only shuffle, and by chance in a small chunk.
-        let only_shuffles = !filters.is_empty() && filters.iter().all(Filter::is_shuffle);
+        let unencoded = filter::skipped_in_writing(filters);
+        let keeps_length = |(bit, filter): (usize, &Filter)| filter.is_shuffle() || unencoded >> bit & 1 == 1;
+        let only_shuffles = unencoded != mask && filters.iter().enumerate().all(keeps_length);
         let is_unfinished = self.is_growing && self.rows_of(number).end > space.shape[0];
-        let is_plain = filters.is_empty() || is_unfinished && !only_shuffles && length > SMALLEST_BYTES;
+        let is_plain = unencoded == mask || is_unfinished && !only_shuffles && length > SMALLEST_BYTES;
         let stays = |skipped| {
             base.filter(|base| {
                 base.only_gains_rows && base.chunk.length == length && base.chunk.skipped & mask == skipped
@@ -160,7 +162,7 @@ impl Merger<'_> {
         let encoder = ChunkEncoder { filters, transform, encoding: Encoding { skips_zeros: false, ..self.encoding } };
         encoder.encode(PlainChunk { number, skipped: 0, elements: &plain }, encoding, &mut encoded)?;
         let (skipped, bytes) = encoded.into_only();
-        Ok(match stays(0).filter(|_| only_shuffles && stored.len() == bytes.len()) {
+        Ok(match stays(unencoded).filter(|_| only_shuffles && stored.len() == bytes.len()) {
             Some(Base { chunk, .. }) => {
                 Merged::InPlace(Edit { address: chunk.address, bytes }.differences(&stored, JOINED_BYTES))
             }

@@ -156,6 +156,13 @@ impl OpenDataset {
         self.stored.transform_from(array.kind)
     }
 
+    /// Refuses values that the dataset's type cannot hold. Finding one halfway through a write would leave the dataset
+    /// incomplete, and so cost the writer all that it has not committed.
+    pub(super) fn check_values(&self, array: &InputArray<'_>) -> Result<()> {
+        let transform = self.transform_for(array)?;
+        if transform.is_identity() { Ok(()) } else { pipeline::try_elements(array, &transform, self.encoding.threads) }
+    }
+
     /// Writes straight to the file: whole chunks, or contiguous rows that no reader can see yet. `description` is the
     /// dataset's own, except for a stream's last rows.
     pub(super) fn write(

@@ -10,6 +10,7 @@ use super::rows::RowStream;
 use super::{OpenDataset, RowWriter, TileWriter};
 use crate::element::{Element, ElementType, StoredNumber};
 use crate::error::{Result, bail, ensure, error};
+use crate::filter;
 use crate::format::data_layout::DataLayout;
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::object_header::kind;
@@ -144,6 +145,7 @@ fn check_storage(file: &Container, description: &Description) -> Result<bool> {
             ensure!(!layout.shape.is_empty(), Unsupported, "it is a scalar in a chunk");
             ensure!(layout.chunk_bytes() <= u32::MAX.into(), Unsupported, "chunks of 4 GiB and more cannot be written");
             ensure!(description.filters.len() <= 32, Corrupt, "it has more than 32 filters");
+            filter::check_known(&description.filters)?;
         }
     }
     Ok(false)

@@ -63,6 +63,7 @@ impl OpenDataset {
 
     /// Appends rows, which have the dataset's rank.
     pub fn append(&self, rows: &InputArray<'_>) -> Result<()> {
+        self.check_values(rows).map_err(|error| self.blame(error))?;
         self.append_or(rows, |error| self.shared.spoil(&self.path, error))
     }
 

@@ -24,6 +24,7 @@ impl OpenDataset {
                 && size.len() == shape.len()
                 && (0..shape.len()).all(|axis| corner[axis].saturating_add(size[axis]) <= shape[axis]);
             ensure!(is_inside, OutOfRange, "a tile of the shape {size:?} at {corner:?} is outside the shape {shape:?}");
+            self.check_values(tile)?;
             let write = || {
                 let last_row = match &mut *lock(&self.stream) {
                     Some(stream) => self.flush(&self.description, output, stream, None).map(|()| None)?,
