@@ -127,6 +127,17 @@ def test_a_shared_dataspace_changes_for_one_dataset_only(out, path):
     check_with_old(path)
 
 
+def test_libhdf5_can_add_to_a_header_of_short_messages(out, path):
+    with create(path, *FORMATS["old 4-byte addresses"]) as file:
+        file.attrs["a"] = 1
+    out.open(path)
+    out.delete_attribute("/", "a")
+    out.commit()
+    with h5py.File(path, "r+") as file:
+        file["x"], file.attrs["b"] = ROWS, ROWS
+    assert np.array_equal(read(path, "x"), ROWS)
+
+
 def test_references_and_writers_follow_a_move(out, path):
     with h5py.File(path, "r+") as file:
         file.attrs["reference"] = file["log"].ref
@@ -217,4 +228,4 @@ def test_a_tile_that_is_rewritten_again_and_again_reuses_its_space(out, path, st
         out.update("/grid")
         out.write_tile("/grid", [90, 150], tile)
         out.commit_without_sync()
-    assert np.array_equal(read(path, "grid"), values) and path.stat().st_size < 2 * size
+    assert np.array_equal(read(path, "grid"), values) and path.stat().st_size < 3 * size

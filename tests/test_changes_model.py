@@ -16,9 +16,9 @@ from h5py import h5d, h5l, h5p
 from libhdf5 import FORMATS, Snapshot, check_with_old, create, link_count, share_messages
 
 SEEDS = range(*map(int, os.environ.get("H5MATRIX_SEEDS", "0:14").split(":")))
-# libhdf5 damages a file when it resizes a dataset whose dataspace is shared.
+# Only attributes are shared: libhdf5 by itself damages a file if it resizes or deletes datasets that share messages.
 KINDS = [
-    (oldest, is_ordered, partial(share_messages, kinds=0x1828) if settings is share_messages else settings)
+    (oldest, is_ordered, partial(share_messages, kinds=0x1000) if settings is share_messages else settings)
     for oldest, is_ordered, settings in FORMATS.values()
 ]
 TYPES = ["<f8", "<f8", "<f4", ">f8", "<f2", "<i4", ">i2", "u1", "<i8"]
@@ -261,7 +261,7 @@ class Model:
         changes = self.either() + [self.make_dataset, self.resize, self.assign, self.attribute] * 3
         with self.open(self.path) as file, self.open(self.twin_path) as self.twin:
             for change in steps or self.random.choices(changes, k=12):
-                change([file, self.twin])
+                change([self.twin, file])
 
     def our_turn(self):
         changes = self.either() + [self.start_dataset, self.attribute] * 2 + [self.extend, self.update] * 8

@@ -304,7 +304,7 @@ impl ObjectHeader {
 
     /// Writes all messages to a continuation block, and gives a first block that holds only the pointer to it.
     pub(crate) fn write_continued(&self, space: &mut dyn Space) -> Result<Vec<u8>> {
-        let messages = self.messages_to_write();
+        let messages = self.messages_with_room(space.sizes());
         let block = self.continuation_block(space.sizes(), &messages)?;
         let pointer = Message::continuation(space.sizes(), (space.place(&block)?, block.len() as u64));
         self.first_block(space.sizes(), &[pointer], messages.len() + 1)
@@ -317,12 +317,7 @@ impl ObjectHeader {
 
     /// Writes the header in one block, and gives its address.
     pub(crate) fn write(&self, space: &mut dyn Space) -> Result<u64> {
-        let (sizes, mut messages) = (space.sizes(), self.messages_to_write());
-        // A later writer needs a message that is large enough to be replaced by a continuation.
-        let pointer = sizes.address + sizes.length;
-        if messages.iter().all(|message| message.data.len() < pointer) {
-            messages.push(Message::new(kind::NIL, 0, vec![0; pointer]));
-        }
+        let (sizes, messages) = (space.sizes(), self.messages_with_room(space.sizes()));
         let block = self.first_block(sizes, &messages, messages.len())?;
         // The start, which is overwritten when the object is added to, is kept within one sector.
         let start = Self::longest_start(sizes).next_multiple_of(8);
@@ -336,6 +331,15 @@ impl ObjectHeader {
         if self.version == 2 && self.link_count > 1 {
             let count = [&[0], &self.link_count.to_le_bytes()[..]].concat();
             messages.push(Message::new(kind::REFERENCE_COUNT, flag::UNSHARABLE, count));
+        }
+        messages
+    }
+
+    /// To add to a header, libhdf5 needs a message that is large enough to be replaced by a continuation.
+    pub(super) fn messages_with_room(&self, sizes: Sizes) -> Vec<Message> {
+        let (mut messages, pointer) = (self.messages_to_write(), sizes.address + sizes.length);
+        if messages.iter().all(|message| message.data.len() < pointer) {
+            messages.push(Message::new(kind::NIL, 0, vec![0; pointer]));
         }
         messages
     }

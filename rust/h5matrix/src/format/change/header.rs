@@ -69,7 +69,7 @@ impl ObjectHeader {
             let info = CreationOrder::encode(self.attribute_order(), space, 2, [None; 3]);
             header.messages.push(Message::new(kind::ATTRIBUTE_INFO, flag::UNSHARABLE, info));
         }
-        let block = header.continuation_block(space.sizes(), &header.messages_to_write())?;
+        let block = header.continuation_block(space.sizes(), &header.messages_with_room(space.sizes()))?;
         Ok((space.place(&block)?, block.len() as u64))
     }
 

@@ -30,11 +30,12 @@ impl FreeSpace {
         Self { ranges, ..Self::default() }
     }
 
-    /// Takes the range that fits `bytes` best, and has the commit write them there. A much larger range is left for a
-    /// chunk that needs it.
-    pub(in crate::writer) fn place(&mut self, bytes: &[u8]) -> Option<u64> {
+    /// Takes the range that fits `bytes` best, and has the commit write them there. With `is_sparing`, a much larger
+    /// range is left for a chunk that needs it.
+    pub(in crate::writer) fn place(&mut self, bytes: &[u8], is_sparing: bool) -> Option<u64> {
         let length = bytes.len() as u64;
-        let fits = |range: &&mut Range<u64>| (length..=length + length / 4).contains(&(range.end - range.start));
+        let most = if is_sparing { length + length / 4 } else { u64::MAX };
+        let fits = |range: &&mut Range<u64>| (length..=most).contains(&(range.end - range.start));
         let range = self.ranges.iter_mut().filter(fits).min_by_key(|range| range.end - range.start)?;
         self.pending_bytes = Some(self.pending_bytes + length).filter(|&bytes| bytes <= MOST_PENDING_BYTES)?;
         range.start += length;

@@ -87,7 +87,7 @@ impl Merger<'_> {
             };
             let (length, moves) = (bytes.len() as u64, base.filter(|base| base.only_gains_rows));
             // Open files follow a chunk that has moved, and take all free space that is used again for lost.
-            let address = match moves.is_none().then(|| free.place(&bytes)).flatten() {
+            let address = match moves.is_none().then(|| free.place(&bytes, self.is_growing)).flatten() {
                 Some(address) => address,
                 None => {
                     let address = self.output.allocate(length, 1)?;
