@@ -45,6 +45,9 @@ pub enum ErrorKind {
     Cancelled,
     /// The handle was closed, or its writer has ended.
     Closed,
+    /// A commit has overwritten what the open file still shows. [`File::refresh`](crate::File::refresh) gives the
+    /// present state.
+    Stale,
 }
 
 /// A failure, shown as `file: object: cause`.

@@ -142,6 +142,15 @@ impl Handle<'_> {
         release(env, id)
     }
 
+    /// Makes the handle stand for another object. What was derived from it stays.
+    pub(crate) fn replace(&self, env: &mut Env, object: impl Any + Send + Sync) -> Result<()> {
+        let (id, mut object) = (self.id(env)?, Arc::new(object) as Object);
+        let mut table = TABLE.write().unwrap_or_else(PoisonError::into_inner);
+        let replaced = table.entries.get_mut(&id).map(|entry| std::mem::swap(&mut entry.object, &mut object));
+        drop((table, object));
+        replaced.ok_or_else(|| self.closed(env))
+    }
+
     /// Lets Java throw the exception, since only Java knows the name of what was closed.
     pub(crate) fn closed(&self, env: &mut Env) -> Failure {
         let thrown = env.call_method(&self.0, jni_str!("failClosed"), jni_sig!("()V"), &[]);

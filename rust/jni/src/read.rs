@@ -46,6 +46,12 @@ pub(crate) fn open_stream(
     Ok(handles::add(internal::open_spooled(&name, stream.keep(env)?, &spool_folder, &open_options(settings))?))
 }
 
+pub(crate) fn refresh(env: &mut Env, handle: Handle) -> Result<()> {
+    let mut file = File::clone(&*handle.get(env)?);
+    file.refresh()?;
+    handle.replace(env, file)
+}
+
 pub(crate) fn is_marked_for_writing(env: &mut Env, handle: Handle) -> Result<bool> {
     Ok(handle.get::<File>(env)?.is_marked_for_writing())
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use bytes::{Buf, Bytes};
 
 use super::cache_image::CacheImage;
+use super::change::{Snapshot, overwritten};
 use super::global_heap::Collection;
 use super::other_writer::Changes;
 use super::superblock::Superblock;
@@ -37,12 +38,24 @@ pub(crate) struct Container {
     pub(super) last_leaf: Mutex<Option<Arc<Leaf>>>,
     image: CacheImage,
     pub(super) changes: Changes,
+    snapshot: Option<Arc<Snapshot>>,
 }
 
 impl Container {
+    /// Shows the bytes as they are stored at each moment, as the file's own writer needs them.
     pub(crate) fn open(medium: Medium, limits: Limits) -> Result<Self> {
-        let file = Superblock::read(&medium).map(|superblock| Self::new(medium, superblock, limits))?;
-        Ok(Self { image: CacheImage::read(&file)?, ..file })
+        Superblock::read(&medium).map(|superblock| Self::new(medium, superblock, limits))?.with_image()
+    }
+
+    /// Shows the last commit that is made, and goes on showing it while others follow.
+    pub(crate) fn open_snapshot(mut medium: Medium, limits: Limits) -> Result<Self> {
+        let mut superblock = Superblock::read(&medium)?;
+        let snapshot = Snapshot::take(&mut medium, &mut superblock)?;
+        Self { snapshot, ..Self::new(medium, superblock, limits) }.with_image()
+    }
+
+    fn with_image(self) -> Result<Self> {
+        Ok(Self { image: CacheImage::read(&self)?, ..self })
     }
 
     /// A new file whose superblock is not written yet.
@@ -62,6 +75,7 @@ impl Container {
             collections: BlockCache::new(CACHE_BYTES),
             last_leaf: Mutex::default(),
             image: CacheImage::default(),
+            snapshot: None,
         }
     }
 
@@ -121,6 +135,11 @@ impl Container {
         Ok(parts.concat().into())
     }
 
+    /// For a chunk whose space at `offset` has been used again: its bytes where it is now, and its filter mask there.
+    pub(crate) fn read_moved_chunk(&self, offset: u64) -> Result<(Vec<u8>, u32)> {
+        self.snapshot.as_ref().ok_or_else(overwritten)?.read_moved_chunk(offset)
+    }
+
     fn page_size(&self) -> u64 {
         self.medium.profile.page_bytes
     }
@@ -132,9 +151,9 @@ impl Container {
     }
 
     fn load(&self, offset: u64, length: u64, most_rereads: usize) -> Result<Vec<u8>> {
-        let mut bytes = self.medium.read_vec(offset, length)?;
+        let mut bytes = self.medium.read_metadata(offset, length)?;
         for _ in 0..most_rereads {
-            if std::mem::replace(&mut bytes, self.medium.read_vec(offset, length)?) == bytes {
+            if std::mem::replace(&mut bytes, self.medium.read_metadata(offset, length)?) == bytes {
                 break;
             }
         }

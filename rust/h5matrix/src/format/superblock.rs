@@ -78,10 +78,19 @@ impl Superblock {
 
     pub(crate) fn read(medium: &Medium) -> Result<Self> {
         let (base, start) = find_signature(medium)?;
-        // A writer that adds to the file may be changing the superblock, so it is read again after a fault.
         let decode = || Self::decode_patiently(medium, base, &start);
         let is_whole = |superblock: &Self| medium.range(0, superblock.end).is_ok();
-        let superblock = decode().ok().filter(is_whole).map_or_else(decode, Ok)?;
+        // A commit may be moving the end and cutting the file, so a fault counts only if it is seen twice.
+        let mut superblock = decode();
+        for _ in 0..MOST_ATTEMPTS {
+            let end = |outcome: &Result<Self>| outcome.as_ref().ok().map(|superblock| superblock.end);
+            if superblock.as_ref().is_ok_and(is_whole)
+                || end(&std::mem::replace(&mut superblock, decode())) == end(&superblock)
+            {
+                break;
+            }
+        }
+        let superblock = superblock?;
         if superblock.mark().is_some() {
             // The stated end is that of the writer's last flush, and the file may be longer or shorter.
             medium.assume_length(superblock.end).or_else(|_| medium.assume_length(base + START as u64))?;
@@ -184,6 +193,15 @@ impl Superblock {
     /// Where the four addresses start, of which the first is the stated base and the third the end.
     fn addresses_at(&self) -> usize {
         if self.version < 2 { 24 + 4 * usize::from(self.version) } else { 12 }
+    }
+
+    /// The offset at which the file ends according to what the superblock states now. The checksum is ignored, since a
+    /// commit may be writing it.
+    pub(super) fn present_end(&self, medium: &Medium) -> Result<u64> {
+        let addresses = medium.read_vec(self.base + self.addresses_at() as u64, 3 * self.sizes.address as u64)?;
+        let mut cursor = Cursor::new(&addresses, self.sizes, "superblock", self.base);
+        let (stated_base, _, stated_end) = (cursor.address()?, cursor.optional_address()?, cursor.address()?);
+        Ok(stated_end.saturating_sub(stated_base).saturating_add(self.base))
     }
 
     /// The write that makes the file end at the address `end`. `stored` is the superblock as the file has it.

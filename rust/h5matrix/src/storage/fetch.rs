@@ -64,9 +64,10 @@ impl Fetched {
     }
 
     /// The bytes of one of the ranges that were loaded last.
-    pub(crate) fn get(&self, range: &Range<u64>) -> &[u8] {
+    pub(crate) fn get(&self, medium: &Medium, range: &Range<u64>) -> Result<&[u8]> {
+        medium.check(range)?;
         let (request, place) = &self.requests[self.requests.partition_point(|(r, _)| r.start <= range.start) - 1];
-        &self.buffer.bytes()[place + (range.start - request.start) as usize..][..(range.end - range.start) as usize]
+        Ok(&self.buffer.bytes()[place + (range.start - request.start) as usize..][..(range.end - range.start) as usize])
     }
 
     pub(crate) fn capacity(&self) -> usize {

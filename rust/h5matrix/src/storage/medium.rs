@@ -18,7 +18,8 @@ use crate::error::{Result, ensure, error};
 const STAMP_LIFETIME: Duration = Duration::from_micros(20);
 
 pub(crate) struct Medium {
-    source: Box<dyn Source>,
+    source: Arc<dyn Source>,
+    overlay: Option<Arc<dyn Overlay>>,
     pub profile: SourceProfile,
     /// All the bytes, if they are in memory.
     held: Option<Bytes>,
@@ -30,6 +31,15 @@ pub(crate) struct Medium {
     /// How many bytes of external storage lie beyond the ends of their files, and read as zeros.
     unstored: u64,
     identity: OnceLock<Identity>,
+}
+
+/// Makes a file that changes read as it did at one moment.
+pub(crate) trait Overlay: Send + Sync {
+    /// Corrects bytes that have just been read from these offsets, as far as it can.
+    fn correct(&self, ranges: &mut [(u64, &mut [u8])]) -> Result<()>;
+
+    /// Fails if bytes in this range could not be corrected.
+    fn check(&self, range: &Range<u64>) -> Result<()>;
 }
 
 /// The length and modification time of a file. A different stamp shows that it has been written to.
@@ -110,25 +120,56 @@ impl Medium {
     }
 
     pub(crate) fn local(file: fs::File) -> Result<Self> {
-        let (stamp, file) = (Stamp::of(&file)?, Arc::new(file));
-        Ok(Self { local: Some(Arc::clone(&file)), ..Self::stamped(Box::new(Local(file)), stamp) })
+        Self::of_shared_file(file.into())
+    }
+
+    fn of_shared_file(file: Arc<fs::File>) -> Result<Self> {
+        let stamp = Stamp::of(&file)?;
+        Ok(Self { local: Some(Arc::clone(&file)), ..Self::stamped(Arc::new(Local(file)), stamp) })
     }
 
     pub(crate) fn memory(bytes: Bytes) -> Self {
         let stamp = Stamp { length: bytes.len() as u64, modified: None };
-        Self { held: Some(bytes.clone()), ..Self::stamped(Box::new(InMemory(bytes)), stamp) }
+        Self { held: Some(bytes.clone()), ..Self::stamped(Arc::new(InMemory(bytes)), stamp) }
     }
 
-    pub(crate) fn new(source: Box<dyn Source>) -> Result<Self> {
+    pub(crate) fn new(source: Arc<dyn Source>) -> Result<Self> {
         let stamp = Stamp { length: source.size()?.unwrap_or(UNKNOWN), modified: None };
         Ok(Self::stamped(source, stamp))
     }
 
-    fn stamped(source: Box<dyn Source>, first_stamp: Stamp) -> Self {
+    /// The bytes as they are now, without the overlay. If another file has taken the `path`, they are that file's.
+    pub(crate) fn reopen(&self, path: Option<&Path>) -> Result<Self> {
+        // The same file keeps its descriptor, so that old states which are still held do not use those up.
+        if let Some(named) = path.map(Self::open).transpose()?
+            && !named.identity()?.is_same_file(self.identity()?)
+        {
+            return Ok(named);
+        }
+        match (&self.local, &self.held) {
+            (Some(file), _) => Self::of_shared_file(Arc::clone(file)),
+            (_, Some(bytes)) => Ok(Self::memory(bytes.clone())),
+            _ => Self::new(Arc::clone(&self.source)),
+        }
+    }
+
+    /// A second medium for the same bytes, which shares the length but no overlay.
+    pub(crate) fn uncorrected(&self) -> Self {
+        let (local, length) = (self.local.clone(), self.length.clone());
+        Self { local, length, ..Self::stamped(Arc::clone(&self.source), self.first_stamp) }
+    }
+
+    /// From now on, all reads pass through the overlay.
+    pub(crate) fn set_overlay(&mut self, overlay: Arc<dyn Overlay>) {
+        (self.overlay, self.held) = (Some(overlay), None);
+    }
+
+    fn stamped(source: Arc<dyn Source>, first_stamp: Stamp) -> Self {
         let (length, is_changing) = (Length::new(first_stamp.length), false.into());
         Self {
             profile: source.profile(),
             source,
+            overlay: None,
             held: None,
             local: None,
             first_stamp,
@@ -143,7 +184,7 @@ impl Medium {
     /// Segments that reach beyond the ends of their files read as zeros there.
     pub(crate) fn joined(segments: Vec<Segment>) -> Result<Self> {
         let stored = segments.iter().fold(0, |sum, part| part.length.min(part.file_length).saturating_add(sum));
-        let medium = Self::new(Box::new(Joined(segments)))?;
+        let medium = Self::new(Arc::new(Joined(segments)))?;
         Ok(Self { unstored: medium.length().saturating_sub(stored), ..medium })
     }
 
@@ -163,6 +204,10 @@ impl Medium {
     /// All the bytes, if they are in memory and so need no fetching.
     pub(crate) fn held(&self) -> Option<&[u8]> {
         self.held.as_deref()
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.local.is_some()
     }
 
     pub(crate) fn length(&self) -> u64 {
@@ -255,17 +300,39 @@ impl Medium {
     }
 
     pub(crate) fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        Ok(self.source.read_exact_at(offset, buffer)?)
+        self.read_unchecked(offset, buffer)?;
+        self.check(&(offset..offset.saturating_add(buffer.len() as u64)))
     }
 
-    pub(crate) fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> Result<()> {
-        Ok(self.source.read_ranges(ranges)?)
+    fn read_unchecked(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.source.read_exact_at(offset, buffer)?;
+        self.overlay.as_ref().map_or(Ok(()), |overlay| overlay.correct(&mut [(offset, buffer)]))
+    }
+
+    /// The ranges may include bytes that are not needed. Those that are must then pass [`Medium::check`].
+    pub(super) fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> Result<()> {
+        self.source.read_ranges(ranges)?;
+        self.overlay.as_ref().map_or(Ok(()), |overlay| overlay.correct(ranges))
+    }
+
+    /// Fails if a commit had overwritten bytes in this range when they were read, and did not keep the old ones.
+    pub(super) fn check(&self, range: &Range<u64>) -> Result<()> {
+        self.overlay.as_ref().map_or(Ok(()), |overlay| overlay.check(range))
     }
 
     pub(crate) fn read_vec(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = self.buffer_for(offset, length)?;
+        self.read_at(offset, &mut bytes).map(|()| bytes)
+    }
+
+    /// As [`Medium::read_vec`], for metadata. Commits always keep its old bytes, if not those of elements in its page.
+    pub(crate) fn read_metadata(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = self.buffer_for(offset, length)?;
+        self.read_unchecked(offset, &mut bytes).map(|()| bytes)
+    }
+
+    fn buffer_for(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
         self.range(offset, length)?;
-        let mut bytes = super::memory::zeroed(length)?;
-        self.read_at(offset, &mut bytes)?;
-        Ok(bytes)
+        super::memory::zeroed(length)
     }
 }

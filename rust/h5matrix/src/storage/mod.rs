@@ -26,7 +26,7 @@ pub use file_name::path_from_bytes;
 pub(crate) use identity::Identity;
 pub(crate) use joined::{Joined, Segment};
 pub(crate) use lock::Lock;
-pub(crate) use medium::{Length, Medium, Stamp};
+pub(crate) use medium::{Length, Medium, Overlay, Stamp};
 pub(crate) use positional::{preallocate, read_exact_at};
 pub use profile::SourceProfile;
 pub use replacement::Replacement;

@@ -29,8 +29,8 @@ use super::SourceProfile;
 /// ```
 pub trait Source: Send + Sync + 'static {
     /// The length in bytes. Where it is unknown, reads stay within the length that the file itself states, unless
-    /// the file is [marked as open for writing](crate::File::is_marked_for_writing). It is asked again to see whether
-    /// the file has grown.
+    /// the file is [marked as open for writing](crate::File::is_marked_for_writing). It is asked again after reads,
+    /// to see whether the file has changed; if answers take over a millisecond, only for 1% of the time.
     fn size(&self) -> io::Result<Option<u64>>;
 
     /// Fills `buffer` from `offset`, or fails with [`io::ErrorKind::UnexpectedEof`] if the bytes end first.

@@ -48,6 +48,12 @@ impl Overwrite {
         self.versions.iter().find(|(of, _)| *of == step).map(|(_, bytes)| &bytes[..])
     }
 
+    /// The bytes once the commit is over, unless they are written before the switch and then stay.
+    pub(super) fn outcome(&self) -> Option<&[u8]> {
+        let last = self.versions.iter().max_by_key(|(step, _)| step);
+        last.filter(|(step, _)| *step >= Step::Switch).map(|(_, bytes)| &bytes[..])
+    }
+
     fn stored(&self, medium: &Medium, base: u64) -> Result<Vec<u8>> {
         medium.read_vec(base + self.address, self.old.len() as u64)
     }
@@ -103,6 +109,14 @@ impl Journal {
         let body = medium.read_vec(superblock.end + PREFIX, length)?;
         let is_intact = checksum_at(address, &body) == checksum;
         Ok(is_intact.then(|| Self::decode(&mut Cursor::new(&body, SIZES, "journal", address), address).ok()).flatten())
+    }
+
+    /// The [`Journal::end`] of what looks like a journal at `offset`. No two commits to a file have the same, so this
+    /// tells cheaply whether a journal is still there.
+    pub(super) fn peek(medium: &Medium, offset: u64) -> Result<Option<u64>> {
+        let start = medium.read_vec(offset, PREFIX + 8)?;
+        let end = Cursor::new(&start[PREFIX as usize..], SIZES, "journal", offset).address()?;
+        Ok(start.starts_with(SIGNATURE).then_some(end))
     }
 
     fn decode(cursor: &mut Cursor<'_>, address: u64) -> Result<Self> {

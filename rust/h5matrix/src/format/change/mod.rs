@@ -10,13 +10,18 @@
 
 mod header;
 mod journal;
+mod past;
 mod revision;
+mod snapshot;
 mod undo_record;
+mod unfinished;
 
 use std::time::Duration;
 
 pub(crate) use journal::{Journal, Overwrite, Step, Transfer};
+pub(super) use past::overwritten;
 pub(crate) use revision::{Revision, Scaffold};
+pub(super) use snapshot::Snapshot;
 pub(crate) use undo_record::{MovedChunk, UndoRecord};
 
 use super::{Cursor, Sizes};
@@ -25,6 +30,11 @@ use crate::error::Result;
 /// A commit makes the file longer at least this long before it overwrites anything. So a reader that has seen the
 /// length unchanged need not look again for as long.
 pub(crate) const NOTICE: Duration = Duration::from_micros(20);
+
+/// Takes a fault in what was read for the absence of what was looked for. The file may have been cut in the meantime.
+fn unless_cut<T: Default>(outcome: Result<T>) -> Result<T> {
+    outcome.or_else(|error| if error.is_damage() { Ok(T::default()) } else { Err(error) })
+}
 
 /// Decodes a count and that many items.
 fn list<T>(cursor: &mut Cursor<'_>, item: impl Fn(&mut Cursor<'_>) -> Result<T>) -> Result<Vec<T>> {

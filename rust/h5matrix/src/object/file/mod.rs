@@ -24,7 +24,8 @@ use crate::storage::{Medium, Source};
 /// An HDF5 file, open for reading.
 ///
 /// It is cheap to clone, and any number of threads can read through it at once. The file is closed when the last
-/// clone, and the last object opened from it, is dropped. It is not locked.
+/// clone, and the last object opened from it, is dropped. It is not locked, and goes on showing the state in which
+/// it was opened until it is [refreshed](File::refresh).
 ///
 /// ```
 /// # use h5matrix::ndarray::{Array2, ArrayD, array};
@@ -87,7 +88,7 @@ impl File {
 
     /// As [`File::from_source`], with other limits.
     pub fn from_source_with(name: &str, source: impl Source, options: &OpenOptions) -> Result<Self> {
-        Self::alone(name, Medium::new(Box::new(source)), options)
+        Self::alone(name, Medium::new(Arc::new(source)), options)
     }
 
     /// Copies a stream to a temporary file without a name, and opens that. Errors call it `name`.
@@ -116,7 +117,7 @@ impl File {
 
     fn new(name: String, medium: Result<Medium>, surroundings: Surroundings, limits: Limits) -> Result<Self> {
         let open = || {
-            let container = Container::open(medium?, limits)?;
+            let container = Container::open_snapshot(medium?, limits)?;
             let root = ObjectHeader::read(&container, container.superblock.root)
                 .map(OpenHeader::new)
                 .map_err(|error| error.in_object("/"))?;
@@ -134,6 +135,36 @@ impl File {
         }));
         file.warn_of_mark();
         Ok(file)
+    }
+
+    /// Shows what has been committed since the file was opened or last refreshed, and what a SWMR writer has flushed. If
+    /// another file has taken its path, that one is shown. After a failure, the file is as it was.
+    ///
+    /// Clones, and the objects and matrices that were opened before, keep the state that they have. If a commit has
+    /// overwritten elements of that state, reading those fails with [`Stale`](crate::ErrorKind::Stale).
+    ///
+    /// ```
+    /// use h5matrix::{File, WriteOptions, Writer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("log.h5");
+    /// let mut out = Writer::open(&path)?;
+    /// let mut log = out.stream::<f64>("/log", None, &[], &WriteOptions::default())?;
+    /// log.append(&[1.0, 2.0])?;
+    /// out.checkpoint()?;
+    ///
+    /// let mut file = File::open(&path)?;
+    /// log.append(&[3.0])?;
+    /// out.checkpoint()?;
+    /// assert_eq!(file.matrix("/log")?.rows(), 2);
+    /// file.refresh()?;
+    /// assert_eq!(file.matrix("/log")?.rows(), 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn refresh(&mut self) -> Result<()> {
+        let (container, surroundings) = (self.container(), self.surroundings().clone());
+        *self =
+            Self::new(self.name().into(), container.medium.reopen(self.local_path()), surroundings, container.limits)?;
+        Ok(())
     }
 
     /// The path or name that the file was opened with.

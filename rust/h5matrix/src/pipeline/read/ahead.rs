@@ -109,7 +109,7 @@ fn fetch_ahead(stored: &Stored<'_>, wanted: &Wanted, stamp: Stamp) -> Result<()>
         missing.into_iter().try_for_each(|((chunk, range), cached)| {
             // A chunk that leaves the cache before its turn is freed, and is not decoded.
             fetched.push((Arc::downgrade(&cached), chunk.skipped));
-            copied(worker.fetched.get(&range)).map(|bytes| cached.deposit(bytes))
+            copied(worker.fetched.get(stored.medium, &range)?).map(|bytes| cached.deposit(bytes))
         })
     })?;
     let filters: Arc<[Filter]> = filters.into();

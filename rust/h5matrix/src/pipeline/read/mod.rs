@@ -194,7 +194,7 @@ struct Reading<'a> {
     plan: &'a Plan,
     cached: CachedChunks,
     non_zeros: AtomicU64,
-    /// The pieces of a changing file with a chunk that did not decode, perhaps because it was being overwritten.
+    /// The pieces with a chunk that must be fetched again: it has moved, or it did not decode while the file is changing.
     torn: Mutex<Vec<u64>>,
 }
 
@@ -244,6 +244,9 @@ impl Reading<'_> {
                         Err(error) if error.kind() == ErrorKind::Corrupt && self.stored.medium.is_changing() => {
                             lock(&self.torn).push(number);
                         }
+                        Err(error) if error.kind() == ErrorKind::Stale && wave.is_some() => {
+                            lock(&self.torn).push(number);
+                        }
                         non_zeros => _ = self.non_zeros.fetch_add(non_zeros?, Relaxed),
                     }
                 }
@@ -291,8 +294,8 @@ impl Reading<'_> {
             worker.fetched.load(self.stored.medium, &mut self.ranges(&wants).collect::<Vec<_>>())?;
         }
         let stored = |range: &Range<u64>| match held {
-            Some(all) => &all[range.start as usize..range.end as usize],
-            None => wave.unwrap_or(&worker.fetched).get(range),
+            Some(all) => Ok(&all[range.start as usize..range.end as usize]),
+            None => wave.unwrap_or(&worker.fetched).get(self.stored.medium, range),
         };
 
         let size = self.plan.decoded_bytes.map_or(0, |size| usize::try_from(size).unwrap_or(usize::MAX));
@@ -302,12 +305,20 @@ impl Reading<'_> {
             let cached = self.cached.get(&want.chunk);
             let filters = match self.stored.placement {
                 Placement::Chunked { filters, .. } if size > 0 || cached.is_some() => filters,
-                _ => return Ok(stored(&want.bytes)),
+                _ => return stored(&want.bytes),
             };
             let Chunk { number, address, skipped, .. } = want.chunk;
             let mut unfilter = |plain: &mut [u8]| {
-                filter::decode(filters, skipped, stored(&want.bytes), plain, &mut worker.filters)
-                    .map_err(|error| error.within(format_args!("chunk {number} at byte {address}")))
+                let decoded = match stored(&want.bytes) {
+                    // A thread that is given a wave must not call the source.
+                    Err(_) if wave.is_none() => {
+                        (self.stored.file.read_moved_chunk(address)).and_then(|(bytes, skipped)| {
+                            filter::decode(filters, skipped, &bytes, plain, &mut worker.filters)
+                        })
+                    }
+                    bytes => filter::decode(filters, skipped, bytes?, plain, &mut worker.filters),
+                };
+                decoded.map_err(|error| error.within(format_args!("chunk {number} at byte {address}")))
             };
             match cached {
                 Some(cached) => cached.get_or_decode(unfilter),

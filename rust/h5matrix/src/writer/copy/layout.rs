@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::elements::{Carrier, Carrying, Targets};
 use super::translation::Translation;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::filter;
-use crate::format::chunk_index::{Chunk, ChunkLayout};
+use crate::format::chunk_index::{Chunk, ChunkLayout, grid};
 use crate::format::data_layout::{DataLayout, LONGEST_COMPACT};
 use crate::format::global_heap::HeapId;
 use crate::format::object_header::ObjectHeader;
@@ -128,6 +128,21 @@ impl<T: Targets> Carrier<'_, T> {
         if !translation.is_plain() && !chunks.is_empty() {
             return self.recode_chunks(old, &chunks, layout.chunk_bytes(), translation);
         }
+        // A commit that adds rows to the source may move its last chunks at any time.
+        let grid = grid(&old.space.shape, &layout.shape);
+        let before_last_row = grid.iter().product::<u64>().saturating_sub(grid.iter().skip(1).product());
+        let settled = chunks.partition_point(|chunk| chunk.number < before_last_row);
+        let (settled, last) = chunks.split_at_mut(settled);
+        self.copy_stored_chunks(settled, translation)?;
+        match self.copy_stored_chunks(last, translation) {
+            Err(error) if error.kind() == ErrorKind::Stale => last.iter_mut().try_for_each(|chunk| self.follow(chunk)),
+            copied => copied,
+        }?;
+        Ok(chunks)
+    }
+
+    /// Gives the chunks their addresses in the copy, unless it fails.
+    fn copy_stored_chunks(&mut self, chunks: &mut [Chunk], translation: &Translation) -> Result<()> {
         let mut ranges = Vec::new();
         for run in chunks.chunk_by(|a, b| a.address.checked_add(a.length) == Some(b.address)) {
             let length = run.iter().fold(0, |sum, chunk| chunk.length.saturating_add(sum));
@@ -135,10 +150,22 @@ impl<T: Targets> Carrier<'_, T> {
             ranges.push(self.file.range(run[0].address, length)?);
         }
         let mut address = self.copy_ranges(&ranges, translation, 1)?;
-        for chunk in &mut chunks {
+        for chunk in chunks {
             (chunk.address, address) = (address, address + chunk.length);
         }
-        Ok(chunks)
+        Ok(())
+    }
+
+    /// Copies a chunk from where it is now.
+    fn follow(&self, chunk: &mut Chunk) -> Result<()> {
+        let offset = self.file.range(chunk.address, chunk.length)?.start;
+        let (bytes, skipped) = match self.file.medium.read_vec(offset, chunk.length) {
+            Err(error) if error.kind() == ErrorKind::Stale => self.file.read_moved_chunk(offset)?,
+            bytes => (bytes?, chunk.skipped),
+        };
+        let length = bytes.len() as u64;
+        *chunk = Chunk { number: chunk.number, address: self.output.allocate(length, 1)?, length, skipped };
+        self.output.write_at(chunk.address, &bytes)
     }
 
     fn recode_chunks(

@@ -51,7 +51,12 @@ public final class H5Exception extends IOException {
     /** The native library cannot be loaded. */
     UNAVAILABLE,
     /** A bug in h5matrix. */
-    INTERNAL
+    INTERNAL,
+    /**
+     * A commit has overwritten what the open file still shows. {@link H5File#refresh} gives the
+     * present state.
+     */
+    STALE
   }
 
   /** What went wrong. */

@@ -17,7 +17,10 @@ import java.util.List;
 public final class H5File implements Closeable {
   private final Handle handle;
 
-  /** Opened when it is first needed. If threads race, each opens it, which does no harm. */
+  /** Held while the root is opened or the file refreshed, so that no older state comes back. */
+  private final Object refreshing = new Object();
+
+  /** Opened when it is first needed. */
   private volatile H5Group root;
 
   private H5File(long id, String name) {
@@ -151,6 +154,23 @@ public final class H5File implements Closeable {
   }
 
   /**
+   * Shows what has been committed since the file was opened or last refreshed, and what a SWMR
+   * writer has flushed. If another file has taken its path, that one is shown.
+   *
+   * <p>Objects and matrices that were opened before keep the state that they have, so open them
+   * again. If a commit has overwritten elements of their state, reading those fails with {@link
+   * H5Exception.Kind#STALE}.
+   *
+   * @throws H5Exception if the file is closed, or cannot be opened now; it then stays as it was
+   */
+  public void refresh() throws H5Exception {
+    synchronized (refreshing) {
+      Native.refresh(handle);
+      root = null;
+    }
+  }
+
+  /**
    * Tells whether the file is marked as open for writing: a program is writing it, or ended without
    * closing it. Values that the program has not flushed are then missing, or read as the fill
    * value.
@@ -174,10 +194,16 @@ public final class H5File implements Closeable {
    */
   public H5Group root() throws H5Exception {
     handle.requireOpen();
-    if (root == null) {
-      root = (H5Group) Native.root(handle);
+    H5Group known = root;
+    if (known != null) {
+      return known;
     }
-    return root;
+    synchronized (refreshing) {
+      if (root == null) {
+        root = (H5Group) Native.root(handle);
+      }
+      return root;
+    }
   }
 
   /**

@@ -15,7 +15,8 @@ import java.util.concurrent.Executor;
  */
 public interface H5Source extends Closeable {
   /**
-   * Gives the length. It is asked again to see whether the file has grown.
+   * Gives the length. It is asked again after reads, to see whether the file has changed; if
+   * answers take over a millisecond, only for 1% of the time.
    *
    * @return the number of bytes, or -1 if it is unknown; reads then stay within the length that the
    *     file itself states, unless the file is {@linkplain H5File#isMarkedForWriting marked}
