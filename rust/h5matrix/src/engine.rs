@@ -46,7 +46,6 @@
 //! ```
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use crate::element::{Element, ElementType};
 use crate::error::Result;
@@ -55,7 +54,7 @@ pub use crate::matrix::sparse::{AutoTarget, SparseSink};
 use crate::matrix::{Matrix, PackedArray};
 use crate::object::{Dataset, Slab};
 pub use crate::pipeline::{Destination, InputArray, Order, Origin, OriginPort, Port};
-use crate::writer::{OpenDataset, WriteOptions, Writer};
+use crate::writer::{OpenMatrix, WriteOptions, Writer};
 pub use crate::writer::{RowSource, Rows};
 
 /// Fills the first `rows * cols` cells of `destination` with values of `kind`, in `order`. Returns the number of
@@ -142,7 +141,7 @@ pub fn write_rows<T: Element>(
 
 /// A dataset that takes rows like a [`RowWriter`](super::RowWriter), or tiles like a
 /// [`TileWriter`](super::TileWriter), in any element type.
-pub struct DatasetWriter(pub(crate) Arc<OpenDataset>);
+pub struct DatasetWriter(pub(crate) OpenMatrix);
 
 impl DatasetWriter {
     /// Starts a dataset that is given in rows, as [`Writer::stream`] does.
@@ -154,7 +153,7 @@ impl DatasetWriter {
         row_shape: &[u64],
         options: &WriteOptions,
     ) -> Result<Self> {
-        writer.start_rows(path, kind, rows, row_shape, options).map(Self)
+        writer.start_matrix(path, kind, rows, row_shape, options).map(Self)
     }
 
     /// Starts a dataset that is given in tiles, as [`Writer::tiles`] does.
@@ -165,17 +164,17 @@ impl DatasetWriter {
         shape: &[u64],
         options: &WriteOptions,
     ) -> Result<Self> {
-        writer.start_tiles(path, kind, shape, options).map(Self)
+        writer.start_tiles(path, kind, shape, options).map(|dataset| Self(dataset.into()))
     }
 
     /// Opens a dataset to add rows to it, as [`Writer::extend`] does.
     pub fn for_extending(writer: &mut Writer, path: &str) -> Result<Self> {
-        writer.reopen_for_rows(path).map(Self)
+        writer.open_to_extend(path).map(Self)
     }
 
     /// Opens a dataset to overwrite tiles of it, as [`Writer::update`] does.
     pub fn for_updating(writer: &mut Writer, path: &str) -> Result<Self> {
-        writer.reopen_for_tiles(path).map(Self)
+        writer.open_to_update(path).map(Self)
     }
 
     /// The dataset's shape, with the rows that it has so far.
@@ -186,6 +185,12 @@ impl DatasetWriter {
     /// Appends any number of rows, which have the dataset's rank.
     pub fn append(&self, rows: &InputArray<'_>) -> Result<()> {
         self.0.append(rows)
+    }
+
+    /// Appends all rows of a source, whose blocks are dense or sparse and have a column for each element of a row. The
+    /// source is gone through twice, so that rows which are refused add nothing.
+    pub fn append_blocks<T: Element>(&self, source: &mut RowSource<'_, T>) -> Result<()> {
+        self.0.append_blocks(source)
     }
 
     /// Writes a tile whose first element lies at `corner`.

@@ -111,7 +111,7 @@ pub fn create_joined<W: Write + Send + 'static>(
 
 /// Gives a dataset of tiles the chunks of a like one, whose file lies `offset` bytes into the gap of the joined file.
 pub fn adopt(tiles: &DatasetWriter, part: &Dataset, offset: u64) -> Result<()> {
-    tiles.0.adopt(part, offset)
+    tiles.0.dataset()?.adopt(part, offset)
 }
 
 // For the command.

@@ -14,7 +14,7 @@ use crate::progress::Listener;
 use crate::sparse::{Arrays, JavaLines};
 use crate::view::JavaView;
 use crate::wire::WriteSetting;
-use crate::write::with_writer;
+use crate::write::{OpenDataset, with_writer};
 
 /// The most lines in a band, and the most entries unless one line has more.
 const BAND: usize = 1 << 20;
@@ -61,6 +61,11 @@ pub(crate) fn write_lines(
     with_writer(env, &handle, |env, writer| {
         engine::write_rows(writer, &path, shape, order, &options, &mut |take| give_bands(env, &arrays, by_lines, take))
     })
+}
+
+pub(crate) fn append_lines(env: &mut Env, handle: Handle, rows: u64, cols: u64, lines: JavaLines) -> Result<()> {
+    let (dataset, arrays) = (handle.get::<OpenDataset>(env)?, lines.arrays(env)?);
+    Ok(dataset.writer.append_blocks(&mut |take| give_bands(env, &arrays, [rows, cols], take))?)
 }
 
 /// An `io.h5matrix.BandSupply`.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use h5matrix::ndarray::ArrayD;
 use h5matrix::{
-    AttributeValue, ElementType, File, Found, ObjectKind, Result, RowWriter, TileWriter, WriteOptions, Writer,
+    AttributeValue, CsrArray, ElementType, File, Found, ObjectKind, Result, RowWriter, TileWriter, WriteOptions, Writer,
 };
 use serde_json::{Value, from_value, json};
 
@@ -66,8 +66,15 @@ fn shaped<T>(value: &Value, elements: Vec<T>) -> ArrayD<T> {
     ArrayD::from_shape_vec(from_value::<Vec<usize>>(value["shape"].clone()).unwrap(), elements).unwrap()
 }
 
+/// JSON has no NaN, so `null` stands for it.
 fn doubles(value: &Value) -> ArrayD<f64> {
-    shaped(value, from_value(value["values"].clone()).unwrap())
+    shaped(value, value["values"].as_array().unwrap().iter().map(|value| value.as_f64().unwrap_or(f64::NAN)).collect())
+}
+
+/// The matrix that `[shape, pointers, indices, values]` describes.
+fn csr(value: &Value) -> Result<CsrArray<f64>> {
+    let ([rows, cols], pointers, indices, values): ([u64; 2], _, _, _) = from_value(value.clone()).unwrap();
+    CsrArray::from_parts(rows, cols, pointers, indices, values)
 }
 
 fn extents(value: &Value) -> Vec<u64> {
@@ -85,6 +92,7 @@ fn call(slot: &mut Option<Writer>, handles: &mut Handles, request: &[Value]) -> 
         "append" => *slot = Some(Writer::append(text(1))?),
         "open" => *slot = Some(Writer::open(text(1))?),
         "append_rows" => handles.rows.get_mut(text(1)).unwrap().append(&doubles(&request[2]))?,
+        "append_csr" => handles.rows.get_mut(text(1)).unwrap().append_csr(&csr(&request[2])?)?,
         "write_tile" => handles.tiles[text(1)].write(&extents(&request[2]), &doubles(&request[3]))?,
         "drop_handles" => *handles = Handles::default(),
         "save_content" => content::save(text(1), text(2))?,

@@ -11,13 +11,41 @@ pub(super) const BATCH: usize = 512;
 /// Up to this many missing values get a vector pass each. More are searched for.
 const MOST_PASSES: usize = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Scalar {
+/// Two of them compare by value only if they are of the same variant.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) enum Scalar {
     Integer(i128),
     Float(f64),
 }
 
 impl Scalar {
+    /// The value that these bits have in `wide`, which is one of the [`widest`] types.
+    pub(crate) fn from_bits(bits: u64, wide: ElementType) -> Self {
+        match wide {
+            ElementType::Float64 => Self::Float(f64::from_bits(bits)),
+            ElementType::Int64 => Self::Integer(bits.cast_signed().into()),
+            _ => Self::Integer(bits.into()),
+        }
+    }
+
+    /// The value as one of `kind`, if that changes nothing.
+    pub(crate) fn exactly(self, kind: ElementType) -> Option<Self> {
+        let (float, bits) = (self.to_f64(), 8 * kind.size());
+        let range = match kind.number().encoding {
+            NumberEncoding::Float(_) => {
+                let fits = kind == ElementType::Float64 || float.is_nan() || f64::from(float as f32) == float;
+                return fits.then_some(Self::Float(float));
+            }
+            NumberEncoding::Signed => -(1 << (bits - 1))..1 << (bits - 1),
+            NumberEncoding::Unsigned => 0..1 << bits,
+        };
+        let integer = match self {
+            Self::Integer(integer) => integer,
+            Self::Float(_) => (float.fract() == 0.0).then_some(float as i128)?,
+        };
+        range.contains(&integer).then_some(Self::Integer(integer))
+    }
+
     pub(super) fn to_f64(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
@@ -26,7 +54,7 @@ impl Scalar {
     }
 
     /// The lowest 64 bits of an integer.
-    fn to_bits(self) -> u64 {
+    pub(super) fn to_bits(self) -> u64 {
         match self {
             Self::Integer(value) => value as u64,
             Self::Float(value) => value as i64 as u64,
@@ -115,7 +143,7 @@ impl Decoding {
 }
 
 /// The 64-bit type that holds numbers like this one.
-pub(super) fn widest(number: NumberLayout) -> ElementType {
+pub(crate) fn widest(number: NumberLayout) -> ElementType {
     match number.encoding {
         NumberEncoding::Signed => ElementType::Int64,
         NumberEncoding::Unsigned => ElementType::UInt64,

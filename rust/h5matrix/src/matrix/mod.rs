@@ -9,6 +9,7 @@ mod batches;
 pub(crate) mod conventions;
 mod decoding;
 mod dense;
+mod encoding;
 mod joined;
 mod masked;
 mod names;
@@ -27,6 +28,8 @@ mod view;
 
 pub use batches::{BatchCursor, BatchOptions, CsrBatch, CsrBatches, RowBatch, RowBatches};
 pub use conventions::{Annotation, Convention};
+pub(crate) use decoding::{Scalar, widest};
+pub(crate) use encoding::ValueEncoding;
 pub use packed::{PackOptions, PackedArray};
 pub use row_blocks::{RowBlock, RowBlocks};
 pub use row_cursor::RowCursor;

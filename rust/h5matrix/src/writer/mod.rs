@@ -25,12 +25,13 @@ use std::{fmt, fs};
 pub use attribute_value::AttributeValue;
 pub(crate) use dataset::OpenDataset;
 pub use dataset::{RowWriter, TileWriter};
-pub(crate) use matrix::Sequential;
+pub(crate) use matrix::{OpenMatrix, Sequential};
 pub use matrix::{RowSource, Rows, SequentialTarget};
 pub use options::WriteOptions;
 
 use self::commit::{Existing, Method};
 use self::copy::Ledger;
+use self::matrix::TrackedGroup;
 use self::shared::Shared;
 use self::tree::Tree;
 use crate::error::{Error, ErrorKind, Result};
@@ -67,6 +68,8 @@ pub struct Writer {
     ledger: Ledger,
     /// By the address of their header: the stored datasets that take rows or tiles.
     open: BTreeMap<u64, Arc<OpenDataset>>,
+    /// The CSR groups that take rows.
+    sparse_groups: Vec<TrackedGroup>,
     replaces: bool,
     /// Whether objects and attributes have only been added and replaced so far, and nothing is committed.
     only_adds: bool,
@@ -187,6 +190,7 @@ impl Writer {
             heap: NewGlobalHeap::default(),
             ledger: Ledger::default(),
             open: BTreeMap::new(),
+            sparse_groups: Vec::new(),
             replaces: false,
             only_adds: true,
             lock_timeout: LOCK_TIMEOUT,

@@ -80,7 +80,8 @@ impl WriteOptions {
     }
 
     /// Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and the type apply
-    /// to those arrays, and the shapes of chunks and of the maximum do not.
+    /// to those arrays, and the shape of chunks does not. A CSR group can always be [extended](crate::Writer::extend);
+    /// a maximum shape gives it the chunks and the pointers that suit that many rows.
     pub fn sparse(self) -> Self {
         Self { sparse: true, ..self }
     }

@@ -1,13 +1,13 @@
 //! MATLAB 7.3, which stores arrays column by column and so with their dimensions reversed.
 
-use super::Convention;
 use super::compound::{complex_refused, is_complex};
 use super::lookup::{all_of, extents, flag, has, has_member, numbers_at, text};
+use super::{Attributes, Convention};
 use crate::error::{Result, bail, ensure};
 use crate::format::{MAX_RANK, element_count};
-use crate::matrix::Matrix;
 use crate::matrix::dense::{DenseStore, EmptyStore};
 use crate::matrix::sparse::SparseStore;
+use crate::matrix::{Matrix, Scalar};
 use crate::object::{Dataset, Group, Object};
 
 const NUMERIC_CLASSES: [&str; 12] = [
@@ -48,6 +48,14 @@ pub(super) fn dense(dataset: &Dataset) -> Result<Option<Matrix>> {
     }
     let store = DenseStore { row_axes: dataset.shape().len().saturating_sub(1), ..DenseStore::new(dataset.clone())? };
     Ok(Some(Convention::Matlab.matrix(store).transposed()))
+}
+
+/// Whether a dataset that is to be changed is from MATLAB, and so is transposed.
+pub(crate) fn is_transposed(dataset: &dyn Attributes) -> Result<bool> {
+    let is_set = |(values, _): (Vec<Scalar>, _)| values.first().is_some_and(|flag| flag.to_f64() != 0.0);
+    let is_empty = dataset.numbers("MATLAB_empty")?.is_some_and(is_set);
+    ensure!(!is_empty, InvalidArgument, "an empty MATLAB array stores its dimensions in place of values");
+    dataset.has("MATLAB_class")
 }
 
 /// The values of an empty array are its dimensions, in MATLAB's order.

@@ -3,22 +3,24 @@
 //! Each submodule recognises one layout, and builds a [`Store`](super::store::Store) for it. This file tries them in
 //! turn, and passes questions about names and annotations to the one that matched.
 
-mod anndata;
+pub(crate) mod anndata;
 mod annotation;
+mod attributes;
 mod biom;
 mod compound;
 mod lookup;
-mod matlab;
+pub(crate) mod matlab;
 pub(crate) mod netcdf;
 mod pandas;
 mod pickle;
-mod r;
+pub(crate) mod r;
 mod ten_x;
 
 use std::fmt;
 
 pub use annotation::Annotation;
 use annotation::Series;
+pub(crate) use attributes::Attributes;
 use lookup::as_group;
 
 use super::Matrix;

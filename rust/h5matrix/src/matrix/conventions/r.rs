@@ -1,23 +1,33 @@
 //! R's integers and logicals, as rhdf5 writes them.
 
-use super::Convention;
-use super::lookup::{has, text};
+use super::{Attributes, Convention};
 use crate::element::ElementType;
 use crate::error::Result;
-use crate::matrix::Matrix;
-use crate::matrix::decoding::Scalar;
+use crate::format::datatype::Datatype;
+use crate::matrix::decoding::{Decoding, Scalar};
 use crate::matrix::dense::DenseStore;
+use crate::matrix::{Matrix, ValueEncoding};
 use crate::object::Dataset;
 
 /// The value that stands for NA in a dataset, if one does.
 pub(super) fn not_available(dataset: &Dataset) -> Result<Option<i64>> {
-    let smallest = match dataset.datatype().number().and_then(|number| number.element_type()) {
-        Some(ElementType::Int8) if text(dataset, "storage.mode")?.as_deref() == Some("logical") => i8::MIN.into(),
+    not_available_in(&**dataset, dataset.datatype())
+}
+
+fn not_available_in(dataset: &dyn Attributes, datatype: &Datatype) -> Result<Option<i64>> {
+    let smallest = match datatype.number().and_then(|number| number.element_type()) {
+        Some(ElementType::Int8) if dataset.text("storage.mode")?.as_deref() == Some("logical") => i8::MIN.into(),
         Some(ElementType::Int32) => i32::MIN.into(),
         Some(ElementType::Int64) => i64::MIN,
         _ => return Ok(None),
     };
-    Ok(has(dataset, "rhdf5-NA.OK")?.then_some(smallest))
+    Ok(dataset.has("rhdf5-NA.OK")?.then_some(smallest))
+}
+
+/// Stores NaN as NA, if the dataset is from R.
+pub(crate) fn encoding(dataset: &dyn Attributes, datatype: &Datatype) -> Result<Option<ValueEncoding>> {
+    let blank = not_available_in(dataset, datatype)?.map(|smallest| Scalar::Integer(smallest.into()));
+    Ok(blank.and_then(|_| ValueEncoding::new(Decoding::plain(datatype.number()?), blank)))
 }
 
 /// A dataset's numbers, with NaN for NA if it is from R.

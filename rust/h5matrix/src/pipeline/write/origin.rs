@@ -78,6 +78,14 @@ impl<'a> InputArray<'a> {
         Self { kind: self.kind, strided: self.strided.part(corner, shape) }
     }
 
+    /// The elements of a matrix, with each row split into the axes of `row_shape`.
+    pub(crate) fn with_row_shape(&self, row_shape: &[u64]) -> Self {
+        let Strided { shape, strides, .. } = &self.strided;
+        let inner = Order::Rows.strides(row_shape).into_iter().map(|stride| stride * strides[1]);
+        let (shape, strides) = ([&shape[..1], row_shape].concat(), [strides[0]].into_iter().chain(inner).collect());
+        Self { kind: self.kind, strided: Strided { shape, strides, ..self.strided } }
+    }
+
     pub(crate) fn conversion_to(&self, kind: ElementType) -> Result<Conversion> {
         Conversion::new(self.kind.number(), kind)
     }

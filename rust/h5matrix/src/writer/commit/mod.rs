@@ -94,6 +94,8 @@ impl Writer {
     fn save(&mut self, sync: bool, is_last: bool) -> Result<()> {
         let shared = Arc::clone(&self.shared);
         let manner = Manner { sync, is_last, only_adds: is_last && self.only_adds };
+        let groups = self.open_sparse_groups();
+        let _between_appends = Vec::from_iter(groups.iter().map(|group| group.hold()));
         self.save_to(&mut shared.hold_output(), manner).map_err(|error| error.in_file(&shared.name))
     }
 
@@ -128,11 +130,13 @@ impl Writer {
         let mut none_free = FreeSpace::default();
         let free = if let Method::Change(existing) = &mut method { &mut existing.free } else { &mut none_free };
         self.tree.count_links()?;
+        self.settle_sparse_groups(&output, manner.is_last)?;
         let unfinished = self.settle_datasets(&output, free, manner.is_last)?;
         self.settle_references(&output)?;
         let outcome = write_metadata(&mut self.tree, &output)?;
         let Some(existing) = method.publish(&output, outcome, &self.tree, manner)? else { return Ok(()) };
 
+        self.go_on_with_sparse_groups();
         self.go_on_with_datasets(unfinished);
         self.ledger.start_over();
         (self.tree, self.heap, self.only_adds) = (Tree::of(&existing)?, Default::default(), false);

@@ -64,6 +64,17 @@ impl Writer {
         self.change(path, |writer, _| Ok(is_root(path) || writer.tree.vacancy(path, true)?.1.len() == 1))
     }
 
+    /// Lets the attributes of `node` be read, with the strings that this writer has given it and any copy.
+    pub(super) fn read_back(&mut self, node: usize, mut output: &Output) -> Result<()> {
+        if !self.ledger.is_empty() || !self.tree.nodes[node].attributes.is_empty() {
+            // A collection is cached once it is read, so it gets no more.
+            self.heap.flush(&mut output)?;
+            self.heap = Default::default();
+            self.open_for_reading(output)?.medium.measure()?;
+        }
+        Ok(())
+    }
+
     /// The file being written, from which copies are read back.
     fn open_for_reading(&mut self, output: &Output) -> Result<&Container> {
         match &mut self.tree.file {

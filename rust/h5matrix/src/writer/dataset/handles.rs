@@ -1,16 +1,16 @@
 //! The typed handles through which a dataset gets its elements piece by piece.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use ndarray::{AsArray, Dimension};
 
-use super::OpenDataset;
 use crate::element::Element;
 use crate::error::Result;
+use crate::matrix::CsrArray;
 use crate::pipeline::Borrowed;
+use crate::writer::{OpenMatrix, Rows};
 
-/// Appends rows to a dataset. The next checkpoint or commit writes the last of them.
+/// Appends rows to a dataset or a CSR group. The next checkpoint or commit writes the last of them.
 ///
 /// ```
 /// use h5matrix::ndarray::{Array1, Array2};
@@ -28,12 +28,32 @@ use crate::pipeline::Borrowed;
 /// assert_eq!(h5matrix::File::open(&path)?.dataset("/X")?.shape(), [192, 20]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct RowWriter<T>(pub(super) Arc<OpenDataset>, pub(super) PhantomData<fn(T)>);
+pub struct RowWriter<T>(pub(super) OpenMatrix, pub(super) PhantomData<fn(T)>);
 
 impl<T: Element> RowWriter<T> {
     /// Appends a block of any number of rows, which has the dataset's rank.
     pub fn append<'a, D: Dimension>(&mut self, rows: impl AsArray<'a, T, D>) -> Result<()> {
         Borrowed::with_view(rows.into(), |block| self.0.append(block))
+    }
+
+    /// Appends sparse rows. They have a column for each element of a row of the dataset.
+    ///
+    /// ```
+    /// use h5matrix::{CsrArray, WriteOptions, Writer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("out.h5");
+    /// let mut out = Writer::create(&path)?;
+    /// let mut x = out.stream::<f32>("/X", None, &[30_000], &WriteOptions::default().sparse())?;
+    /// for cell in 0..3 {
+    ///     x.append_csr(&CsrArray::from_parts(1, 30_000, vec![0, 2], vec![cell, 999], vec![1.0, 2.0])?)?;
+    ///     out.checkpoint()?;
+    /// }
+    /// out.commit()?;
+    /// assert_eq!(h5matrix::File::open(&path)?.matrix("/X")?.read_csr::<f32>()?.non_zeros(), 6);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn append_csr(&mut self, rows: &CsrArray<T>) -> Result<()> {
+        self.0.append_blocks(&mut |take| take(Rows::Sparse(rows)))
     }
 
     /// The rows that the dataset has so far.
@@ -63,7 +83,7 @@ impl<T: Element> RowWriter<T> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct TileWriter<T>(pub(super) Arc<OpenDataset>, pub(super) PhantomData<fn(T)>);
+pub struct TileWriter<T>(pub(super) OpenMatrix, pub(super) PhantomData<fn(T)>);
 
 impl<T: Element> TileWriter<T> {
     /// Writes a tile whose first element lies at `corner`. Where tiles overlap, the later one counts. Whole chunks

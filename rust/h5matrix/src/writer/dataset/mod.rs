@@ -46,7 +46,8 @@ impl Writer {
     }
 
     /// Starts a dataset that is given in rows of `row_shape`. With a count of `rows` it may be contiguous, and the
-    /// commit fails if some are missing. Without one it grows, and is always chunked.
+    /// commit fails if some are missing. Without one it grows, and is always chunked. With
+    /// [`WriteOptions::sparse`] it is a CSR group.
     pub fn stream<T: Element>(
         &mut self,
         path: &str,
@@ -54,12 +55,12 @@ impl Writer {
         row_shape: &[u64],
         options: &WriteOptions,
     ) -> Result<RowWriter<T>> {
-        Ok(RowWriter(self.start_rows(path, T::TYPE, rows, row_shape, options)?, PhantomData))
+        Ok(RowWriter(self.start_matrix(path, T::TYPE, rows, row_shape, options)?, PhantomData))
     }
 
     /// Starts a dataset of `shape` that is given in tiles.
     pub fn tiles<T: Element>(&mut self, path: &str, shape: &[u64], options: &WriteOptions) -> Result<TileWriter<T>> {
-        Ok(TileWriter(self.start_tiles(path, T::TYPE, shape, options)?, PhantomData))
+        Ok(TileWriter(self.start_tiles(path, T::TYPE, shape, options)?.into(), PhantomData))
     }
 
     /// Writes a dense dataset, with options that leave nothing to decide.

@@ -23,7 +23,7 @@ pub struct OpenDataset {
     pub(super) shared: Arc<Shared>,
     pub(super) path: String,
     /// As it was when the dataset was started or opened. Rows that are appended do not count in its shape.
-    pub(super) description: Description,
+    pub(in crate::writer) description: Description,
     /// The type of the description's elements.
     pub(super) stored: StoredNumber,
     encoding: Encoding,
@@ -124,7 +124,7 @@ impl OpenDataset {
         self.is_changed.store(true, SeqCst);
     }
 
-    pub(super) fn is_changed(&self) -> bool {
+    pub(in crate::writer) fn is_changed(&self) -> bool {
         self.is_changed.load(SeqCst)
     }
 
@@ -132,35 +132,61 @@ impl OpenDataset {
         self.is_closed.store(true, SeqCst);
     }
 
+    pub(in crate::writer) fn threads(&self) -> usize {
+        self.encoding.threads
+    }
+
     /// A chunk of zeros cannot be left out once it may have to replace a stored one.
     pub(super) fn encoding(&self) -> Encoding {
         Encoding { skips_zeros: self.encoding.skips_zeros && self.committed_rows() == 0, ..self.encoding }
     }
 
-    pub(super) fn blame(&self, error: Error) -> Error {
+    pub(in crate::writer) fn blame(&self, error: Error) -> Error {
         error.in_object(&self.path).in_file(&self.shared.name)
     }
 
-    /// Runs `work`, which gives the dataset elements, unless the dataset or its writer has ended.
-    pub(super) fn change(&self, work: impl FnOnce(&Output) -> Result<()>) -> Result<()> {
+    /// Records a failure that leaves the dataset incomplete, so that the file can no longer be committed.
+    pub(in crate::writer) fn spoil(&self, error: Error) -> Error {
+        self.shared.spoil(&self.path, error)
+    }
+
+    /// Runs `work` unless the dataset or its writer has ended.
+    pub(super) fn unless_ended(&self, work: impl FnOnce(&Output) -> Result<()>) -> Result<()> {
         let checked = |output: &Output| {
             ensure!(!self.is_closed.load(SeqCst), Closed, "the dataset was deleted or replaced");
-            self.mark_changed();
             work(output)
         };
         self.shared.with_output(checked).map_err(|error| self.blame(error))
     }
 
+    /// As [`OpenDataset::unless_ended`], for work that gives the dataset elements.
+    pub(super) fn change(&self, work: impl FnOnce(&Output) -> Result<()>) -> Result<()> {
+        self.unless_ended(|output| {
+            self.mark_changed();
+            work(output)
+        })
+    }
+
     /// What turns the elements of `array` into the dataset's.
-    pub(super) fn transform_for(&self, array: &InputArray<'_>) -> Result<impl Transform + use<>> {
+    pub(in crate::writer) fn transform_for(&self, array: &InputArray<'_>) -> Result<impl Transform + use<>> {
         self.stored.transform_from(array.kind)
     }
 
     /// Refuses values that the dataset's type cannot hold. Finding one halfway through a write would leave the dataset
     /// incomplete, and so cost the writer all that it has not committed.
-    pub(super) fn check_values(&self, array: &InputArray<'_>) -> Result<()> {
-        let transform = self.transform_for(array)?;
-        if transform.is_identity() { Ok(()) } else { pipeline::try_elements(array, &transform, self.encoding.threads) }
+    pub(in crate::writer) fn check_values(&self, array: &InputArray<'_>) -> Result<()> {
+        self.check_values_through(array, &self.transform_for(array)?)
+    }
+
+    pub(in crate::writer) fn check_values_through(
+        &self,
+        array: &InputArray<'_>,
+        transform: &dyn Transform,
+    ) -> Result<()> {
+        if transform.is_identity() {
+            return Ok(());
+        }
+        pipeline::try_elements(array, transform, self.encoding.threads).map_err(|error| self.blame(error))
     }
 
     /// Writes straight to the file: whole chunks, or contiguous rows that no reader can see yet. `description` is the

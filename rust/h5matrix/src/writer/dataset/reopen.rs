@@ -28,11 +28,14 @@ impl Writer {
     /// Opens the dataset at `path` to add rows to it, whoever wrote it. Its first axis must be able to grow. It keeps
     /// its type, filters, fill value and attributes, and values are converted to its type under the
     /// [rules of conversion](crate::Element). [`Writer::open`] has an example.
+    ///
+    /// `path` may also be a CSR group as AnnData stores it. The values for a netCDF variable are those that
+    /// [`File::matrix`](crate::File::matrix) gives: they are stored scaled and offset, and NaN as the fill value.
     pub fn extend<T: Element>(&mut self, path: &str) -> Result<RowWriter<T>> {
-        Ok(RowWriter(self.reopen_for_rows(path)?, PhantomData))
+        Ok(RowWriter(self.open_to_extend(path)?, PhantomData))
     }
 
-    /// Opens the dataset at `path` to overwrite any tiles of it.
+    /// Opens the dataset at `path` to overwrite any tiles of it. Values are stored as [`Writer::extend`] does.
     ///
     /// ```
     /// use h5matrix::ndarray::{Array2, array};
@@ -49,10 +52,10 @@ impl Writer {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn update<T: Element>(&mut self, path: &str) -> Result<TileWriter<T>> {
-        Ok(TileWriter(self.reopen_for_tiles(path)?, PhantomData))
+        Ok(TileWriter(self.open_to_update(path)?, PhantomData))
     }
 
-    pub(crate) fn reopen_for_rows(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
+    pub(in crate::writer) fn reopen_for_rows(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
         self.alter(path, |writer, output| {
             let dataset = writer.reopen(path, output, check_can_grow)?;
             if let stream @ None = &mut *lock(&dataset.stream) {
@@ -63,7 +66,7 @@ impl Writer {
         })
     }
 
-    pub(crate) fn reopen_for_tiles(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
+    pub(in crate::writer) fn reopen_for_tiles(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
         self.alter(path, |writer, output| writer.reopen(path, output, |_| Ok(())))
     }
 

@@ -2,7 +2,7 @@
 
 use super::tiles::{Given, pads_with_zeros};
 use super::{OpenDataset, chunk_shape};
-use crate::element::Identity;
+use crate::element::{Identity, Transform};
 use crate::error::{Error, Result, ensure, error};
 use crate::format::data_layout::DataLayout;
 use crate::format::{Description, element_count};
@@ -63,13 +63,32 @@ impl OpenDataset {
 
     /// Appends rows, which have the dataset's rank.
     pub fn append(&self, rows: &InputArray<'_>) -> Result<()> {
-        self.check_values(rows).map_err(|error| self.blame(error))?;
-        self.append_or(rows, |error| self.shared.spoil(&self.path, error))
+        self.check_values(rows)?;
+        self.append_through(rows, &self.transform_for(rows)?)
+    }
+
+    /// As [`OpenDataset::append`], for values that `transform` is known to turn into the dataset's elements.
+    pub(in crate::writer) fn append_through(&self, rows: &InputArray<'_>, transform: &dyn Transform) -> Result<()> {
+        self.append_or(&Given(rows.clone(), transform), |error| self.spoil(error))
+    }
+
+    /// Refuses what would keep the dataset from taking `count` more rows.
+    pub(in crate::writer) fn check_room(&self, count: u64) -> Result<()> {
+        self.unless_ended(|_| lock(&self.stream).as_ref().map_or(Ok(()), |stream| self.check_room_in(stream, count)))
+    }
+
+    fn check_room_in(&self, stream: &RowStream, count: u64) -> Result<()> {
+        let (space, total) = (&self.description.space, stream.rows().saturating_add(count));
+        let most = if stream.is_open_ended { space.max_shape[0].unwrap_or(u64::MAX) } else { space.shape[0] };
+        ensure!(total <= most, OutOfRange, "{total} rows are more than the {most} that were declared");
+        let is_countable = element_count(&[&[total, 8], &space.shape[1..]].concat()).is_some();
+        ensure!(is_countable, TooLarge, "{total} rows are too many");
+        Ok(())
     }
 
     /// As [`OpenDataset::append`], for a dataset that is not linked yet, and is given up after a failure.
     pub(in crate::writer) fn append_to_draft(&self, rows: &InputArray<'_>) -> Result<()> {
-        self.append_or(rows, |error| error)
+        self.append_or(&Given(rows.clone(), &self.transform_for(rows)?), |error| error)
     }
 
     /// Waits for the rows of a draft that are being written in the background, so that it is not linked if they fail.
@@ -82,7 +101,7 @@ impl OpenDataset {
     }
 
     /// `fail` gets an error that leaves the dataset incomplete.
-    fn append_or(&self, rows: &InputArray<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
+    fn append_or(&self, given @ Given(rows, _): &Given<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
         self.change(|output| {
             let mut stream = lock(&self.stream);
             let stream = stream.as_mut().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?;
@@ -95,20 +114,13 @@ impl OpenDataset {
                 rows.shape(),
                 &space.shape[1..]
             );
-            let total = stream.rows().saturating_add(rows.shape()[0]);
-            let most = if stream.is_open_ended { space.max_shape[0].unwrap_or(u64::MAX) } else { space.shape[0] };
-            ensure!(total <= most, OutOfRange, "{total} rows are more than the {most} that were declared");
-            ensure!(
-                element_count(&[&[total, 8], &space.shape[1..]].concat()).is_some(),
-                TooLarge,
-                "{total} rows are too many"
-            );
-            self.take_rows(stream, output, rows).and_then(|()| self.check_written()).map_err(fail)
+            self.check_room_in(stream, rows.shape()[0])?;
+            self.take_rows(stream, output, given).and_then(|()| self.check_written()).map_err(fail)
         })
     }
 
-    fn take_rows(&self, stream: &mut RowStream, output: &Output, rows: &InputArray<'_>) -> Result<()> {
-        let (description, encoding, transform) = (&self.description, self.encoding(), &self.transform_for(rows)?);
+    fn take_rows(&self, stream: &mut RowStream, output: &Output, given: &Given<'_>) -> Result<()> {
+        let (description, encoding, (rows, transform)) = (&self.description, self.encoding(), (&given.0, given.1));
         let shape = &description.space.shape;
         let row_bytes = shape[1..].iter().product::<u64>() * self.stored.size() as u64;
         let (grain, bytes) = match self.chunk_shape() {

@@ -16,21 +16,25 @@ use crate::pipeline::{InputArray, Output, gather};
 use crate::storage::memory::zeroed;
 
 impl OpenDataset {
-    /// Writes a tile that starts at `corner`.
-    pub fn write_tile(&self, corner: &[u64], tile: &InputArray<'_>) -> Result<()> {
+    /// Writes a tile that starts at `corner`, whose values `transform` is known to turn into the dataset's elements.
+    pub(in crate::writer) fn write_tile(
+        &self,
+        corner: &[u64],
+        tile: &InputArray<'_>,
+        transform: &dyn Transform,
+    ) -> Result<()> {
         self.change(|output| {
             let (shape, size) = (self.shape(), tile.shape());
             let is_inside = corner.len() == shape.len()
                 && size.len() == shape.len()
                 && (0..shape.len()).all(|axis| corner[axis].saturating_add(size[axis]) <= shape[axis]);
             ensure!(is_inside, OutOfRange, "a tile of the shape {size:?} at {corner:?} is outside the shape {shape:?}");
-            self.check_values(tile)?;
             let write = || {
                 let last_row = match &mut *lock(&self.stream) {
                     Some(stream) => self.flush(&self.description, output, stream, None).map(|()| None)?,
                     None => Some(row_count(&shape)),
                 };
-                self.put(&self.description, output, corner, &Given(tile.clone(), &self.transform_for(tile)?), last_row)
+                self.put(&self.description, output, corner, &Given(tile.clone(), transform), last_row)
             };
             write().map_err(|error| self.shared.spoil(&self.path, error))
         })

@@ -1,13 +1,19 @@
-//! Writes dense, sparse and unread matrices in whichever form the options ask for.
+//! Writes dense, sparse and unread matrices in whichever form the options ask for, and adds to stored ones.
 
+mod open;
+mod reopen;
 mod sequential;
+mod sparse_commit;
 mod sparse_group;
+mod sparse_rows;
 
 use std::sync::Arc;
 
 use ndarray::ArrayView1;
 
+pub(crate) use self::open::OpenMatrix;
 pub use self::sequential::{Sequential, SequentialTarget};
+pub(super) use self::sparse_commit::TrackedGroup;
 use super::dataset::{Filling, Statistics};
 use super::{OpenDataset, WriteOptions, Writer};
 use crate::element::{Element, ElementType, Rounding, with_element};
@@ -135,12 +141,8 @@ impl Writer {
             let checked: &mut RowSource<'_, T> = &mut |take| source(&mut |rows| take(rows.of_width(length)?));
             return self.write_dense_rows(path, shape, options, checked);
         }
-        let bands: &mut Parts<'_, Lines<T>> = &mut |take| {
-            source(&mut |rows| match rows.of_width(length)? {
-                Rows::Dense(block) => give_non_zeros(block, options.threads, take),
-                Rows::Sparse(block) => take(&block.lines),
-            })
-        };
+        let bands: &mut Parts<'_, Lines<T>> =
+            &mut |take| source(&mut |rows| rows.of_width(length)?.give_lines(options.threads, take));
         if options.sparse {
             return self.write_sparse_group(path, shape, order, options, bands);
         }
@@ -254,6 +256,13 @@ impl<T: Element> Rows<'_, T> {
         }
     }
 
+    fn give_lines(self, threads: usize, take: &mut dyn FnMut(&Lines<T>) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Dense(block) => give_non_zeros(block, threads, take),
+            Self::Sparse(block) => take(&block.lines),
+        }
+    }
+
     fn of_width(self, cols: u64) -> Result<Self> {
         let shape = match &self {
             Self::Dense(block) => block.shape(),
@@ -284,6 +293,10 @@ fn give_non_zeros<T: Element>(
     Ok(())
 }
 
+fn with_vector<T: Element, R>(values: &[T], work: impl FnOnce(&InputArray<'_>) -> R) -> R {
+    Borrowed::with_view(ArrayView1::from(values), work)
+}
+
 /// `cells` are the same as `lines`.
 fn add_lines<T: Element>(
     statistics: &mut Statistics,
@@ -291,9 +304,7 @@ fn add_lines<T: Element>(
     lines: &Lines<T>,
     options: &WriteOptions,
 ) -> Result<()> {
-    Borrowed::with_view(ArrayView1::from(&lines.values), |entries| {
-        statistics.add_sparse(cells, entries, options.threads)
-    })
+    with_vector(&lines.values, |entries| statistics.add_sparse(cells, entries, options.threads))
 }
 
 /// The options with what packing leaves open decided from the values, which `survey` adds to the statistics.

@@ -1,5 +1,6 @@
 //! What a writer has been asked to add and change, until the commit writes the headers.
 
+mod attributes;
 mod link_counts;
 mod paths;
 mod places;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub(super) use self::attributes::AttributesOf;
 pub(super) use self::link_counts::committed_type;
 pub(super) use self::paths::{New, names};
 pub(super) use self::places::{Places, displaced};
@@ -111,7 +113,7 @@ impl Node {
         }
     }
 
-    fn is_group(&self) -> bool {
+    pub(super) fn is_group(&self) -> bool {
         matches!(self.body, Body::Group { .. }) || self.header().is_some_and(group::is_group)
     }
 }

@@ -5,13 +5,18 @@ mod frame;
 pub(super) use frame::{Frame, column_names, is_frame};
 
 use super::annotation::Series;
-use super::lookup::{as_group, extents, has, has_member, member, split_path, text};
-use super::{Convention, Side, compound};
+use super::lookup::{as_group, extents, has_member, member, split_path, text};
+use super::{Attributes, Convention, Side, compound};
 use crate::error::{Result, bail};
 use crate::format::datatype::TypeClass;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
 use crate::object::{Dataset, File, Group, Object, join};
+
+/// The members of a sparse group: its indices, its values and its pointers.
+pub(crate) const SPARSE_ARRAYS: [&str; 3] = ["indices", "data", "indptr"];
+/// The attributes that may hold the shape of a sparse group. h5sparse's is the one of AnnData before 0.7.
+pub(crate) const SHAPES: [&str; 2] = ["shape", "h5sparse_shape"];
 
 /// Files from before AnnData 0.8 have no attribute that marks them, so they are recognised by their members.
 fn is_anndata(group: &Group) -> Result<bool> {
@@ -50,12 +55,17 @@ fn frames_for(path: &[&str]) -> Option<[Option<&'static str>; 2]> {
     })
 }
 
-/// An AnnData may lie anywhere in a file, as the modalities of MuData do.
+/// An AnnData may lie anywhere in a file, as the modalities of MuData do. Gives each count of leading names that could
+/// lead to its root, with the frames that the object then has.
+pub(crate) fn possible_places(names: &[&str]) -> impl Iterator<Item = (usize, [Option<&'static str>; 2])> {
+    let depths = (names.len().saturating_sub(4)..names.len()).rev();
+    depths.filter_map(|depth| Some((depth, frames_for(&names[depth..])?)))
+}
+
 fn place(object: &Object) -> Result<Option<Place>> {
     let names = Vec::from_iter(object.path().split('/').skip(1));
-    for depth in (names.len().saturating_sub(4)..names.len()).rev() {
+    for (depth, frames) in possible_places(&names) {
         let (outer, inner) = names.split_at(depth);
-        let Some(frames) = frames_for(inner) else { continue };
         let Ok(root) = object.file().group(&outer.join("/")) else { continue };
         if is_anndata(&root)? {
             let is_annotation = matches!(inner, ["obs" | "var" | "raw.var", ..] | ["raw", "var", ..]);
@@ -91,11 +101,21 @@ pub(super) fn frame_of(side: &Side<'_>) -> Result<Option<Frame>> {
     frame.map(Frame::new).transpose()
 }
 
+/// What a group stands for, such as `csr_matrix`, and the attribute that has its shape if it is sparse.
+pub(crate) fn encoding_of(group: &dyn Attributes) -> Result<(String, &'static str)> {
+    Ok(match group.text("h5sparse_format")? {
+        Some(format) if group.has(SHAPES[1])? => (format + "_matrix", SHAPES[1]),
+        format => {
+            // When anndata appends to a group of h5sparse, it renames only the shape.
+            let format = if format.is_some() && group.has(SHAPES[0])? { format } else { None };
+            let encoding = group.text("encoding-type")?.or(format.map(|format| format + "_matrix"));
+            (encoding.unwrap_or_default(), SHAPES[0])
+        }
+    })
+}
+
 pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
-    let (encoding, shape) = match text(group, "h5sparse_format")? {
-        Some(format) if has(group, "h5sparse_shape")? => (format + "_matrix", "h5sparse_shape"),
-        _ => (text(group, "encoding-type")?.unwrap_or_default(), "shape"),
-    };
+    let (encoding, shape) = encoding_of(&**group)?;
     let major_axis = match &*encoding {
         "csr_matrix" => 0,
         "csc_matrix" => 1,

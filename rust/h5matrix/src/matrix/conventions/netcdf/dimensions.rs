@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use super::{datasets, is_placeholder};
 use crate::error::Result;
-use crate::matrix::conventions::lookup::text;
+use crate::matrix::conventions::Attributes;
 use crate::object::{Dataset, File, Object, Value};
 
-pub(super) fn is_scale(object: &Object) -> Result<bool> {
-    Ok(text(object, "CLASS")?.as_deref() == Some("DIMENSION_SCALE"))
+pub(super) fn is_scale(dataset: &dyn Attributes) -> Result<bool> {
+    Ok(dataset.text("CLASS")?.as_deref() == Some("DIMENSION_SCALE"))
 }
 
 fn values(object: &Object, attribute: &str) -> Vec<Value> {
@@ -25,7 +25,7 @@ fn dimensions_of(variable: &Dataset, numbered: &HashMap<i128, u64>) -> Vec<Optio
             Value::Reference(Some(scale)) => Some(scale.address),
             _ => None,
         },
-        _ if axis == 0 && is_scale(variable).unwrap_or(false) => Some(variable.address()),
+        _ if axis == 0 && is_scale(&**variable).unwrap_or(false) => Some(variable.address()),
         _ => numbered.get(&numbers.get(axis)?.as_integer()?).copied(),
     };
     variable.max_shape().iter().enumerate().map(|(axis, most)| most.is_none().then(|| dimension(axis))?).collect()
@@ -38,11 +38,11 @@ pub(super) fn padded_shapes(file: &File) -> HashMap<u64, Vec<u64>> {
             .filter_map(|object| object.into_dataset().ok())
             .filter(|found| found.max_shape().contains(&None)),
     );
-    let scales = variables.iter().filter(|dataset| is_scale(dataset).unwrap_or(false));
+    let scales = variables.iter().filter(|&dataset| is_scale(&**dataset).unwrap_or(false));
     let numbered = scales
         .filter_map(|scale| Some((values(scale, "_Netcdf4Dimid").first()?.as_integer()?, scale.address())))
         .collect();
-    variables.retain(|dataset| !is_placeholder(dataset));
+    variables.retain(|dataset| !is_placeholder(&**dataset));
 
     let dimensions = Vec::from_iter(variables.iter().map(|variable| dimensions_of(variable, &numbered)));
     let mut lengths = HashMap::<u64, u64>::new();

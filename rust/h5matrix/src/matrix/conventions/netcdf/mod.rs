@@ -6,9 +6,11 @@ mod packing;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::Convention;
-use super::lookup::{has, has_attributes, member, split_path, text};
+pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding};
+use super::lookup::{has_attributes, member, split_path};
+use super::{Attributes, Convention};
 use crate::error::{Result, bail};
+use crate::format::Description;
 use crate::matrix::Matrix;
 use crate::matrix::dense::DenseStore;
 use crate::matrix::padded::PaddedStore;
@@ -17,7 +19,7 @@ use crate::object::{Dataset, File, Found, Object, ObjectKind, join};
 /// How the `NAME` of a dimension without a variable starts.
 pub(crate) const PLACEHOLDER: &str = "This is a netCDF dimension but not a netCDF variable.";
 /// What precedes the name of a variable that is not the coordinates of the dimension with its name.
-const DISPLACED: &str = "_nc4_non_coord_";
+pub(crate) const DISPLACED: &str = "_nc4_non_coord_";
 
 /// What is found out about a file once.
 #[derive(Default)]
@@ -35,38 +37,53 @@ fn datasets(file: &File) -> impl Iterator<Item = Object> {
     })
 }
 
-pub(super) fn is_placeholder(object: &Object) -> bool {
-    text(object, "NAME").is_ok_and(|name| name.is_some_and(|name| name.starts_with(PLACEHOLDER)))
+pub(crate) fn is_placeholder(dataset: &dyn Attributes) -> bool {
+    dataset.text("NAME").is_ok_and(|name| name.is_some_and(|name| name.starts_with(PLACEHOLDER)))
+}
+
+pub(crate) fn is_dimension(dataset: &dyn Attributes) -> bool {
+    dataset.has("_Netcdf4Dimid").unwrap_or(false) || is_placeholder(dataset)
+}
+
+/// Whether the root says that the file is netCDF's.
+pub(crate) fn says_so(root: &dyn Attributes) -> bool {
+    root.has_any(&["_NCProperties", "_nc3_strict"]).unwrap_or(false)
+}
+
+/// Whether a dataset is a variable in a file that does not say so. Older files show only on their dimensions what they
+/// are. Searching for those takes a walk through the file, which is spared where the dataset has no dimensions, or is
+/// a scalar that would read the same either way.
+pub(crate) fn is_older_variable(
+    dataset: &dyn Attributes,
+    description: &Description,
+    has_dimensions: impl FnOnce() -> Result<bool>,
+) -> Result<bool> {
+    let may_be_one = match description.space.shape[..] {
+        [] => description.fill.is_some() || dataset.has_any(&packing::ATTRIBUTES)?,
+        _ if dataset.has("DIMENSION_LIST")? && dataset.has("scale_factor")? => return Ok(true),
+        _ => {
+            dataset.has_any(&["DIMENSION_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates"])?
+                || dimensions::is_scale(dataset)?
+        }
+    };
+    Ok(may_be_one && has_dimensions()?)
 }
 
 fn is_variable(dataset: &Dataset) -> Result<bool> {
     let (file, facts) = (dataset.file(), dataset.file().memo::<Facts>());
-    let has_any = |object: &Object, names: &[&str]| {
-        names.iter().try_fold(false, |any, name| if any { Ok(true) } else { has(object, name) })
-    };
-    if *facts.says_so.get_or_init(|| has_any(&file.root(), &["_NCProperties", "_nc3_strict"]).unwrap_or(false)) {
+    if *facts.says_so.get_or_init(|| says_so(&*file.root())) {
         return Ok(true);
     }
-    // Older files show only on their dimensions what they are. Searching for those takes a walk through the file,
-    // which is spared where the dataset has no dimensions, or is a scalar that would read the same either way.
-    let may_be_one = match dataset.shape() {
-        [] => dataset.stored.fill.is_some() || has_any(dataset, &packing::ATTRIBUTES)?,
-        _ if !has_attributes(dataset) => false,
-        _ if has(dataset, "DIMENSION_LIST")? && has(dataset, "scale_factor")? => return Ok(true),
-        _ => {
-            has_any(dataset, &["DIMENSION_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates"])?
-                || dimensions::is_scale(dataset)?
-        }
-    };
-    let is_dimension = |object: Object| has(&object, "_Netcdf4Dimid").unwrap_or(false) || is_placeholder(&object);
-    Ok(may_be_one && *facts.has_dimensions.get_or_init(|| datasets(file).any(is_dimension)))
+    let has_dimensions = || Ok(*facts.has_dimensions.get_or_init(|| datasets(file).any(|other| is_dimension(&other))));
+    Ok((dataset.shape().is_empty() || has_attributes(dataset))
+        && is_older_variable(&**dataset, &dataset.stored, has_dimensions)?)
 }
 
 pub(super) fn variable(dataset: &Dataset) -> Result<Option<Matrix>> {
     if dataset.datatype().number().is_none() || !is_variable(dataset)? {
         return Ok(None);
     }
-    if !is_placeholder(dataset) {
+    if !is_placeholder(&**dataset) {
         return decoded(dataset.clone()).map(Some);
     }
     let (parent, name) = split_path(dataset.path());
@@ -83,7 +100,8 @@ fn decoded(dataset: Dataset) -> Result<Matrix> {
         .and_then(|shapes| shapes.get(&dataset.address()).cloned())
         // The file may have grown since the shapes were found.
         .filter(|shape| shape.len() == dataset.shape().len() && shape.iter().zip(dataset.shape()).all(|(a, b)| a >= b));
-    let store = DenseStore { decoding: packing::decoding(&dataset)?, ..DenseStore::new(dataset)? };
+    let decoding = packing::decoding(&*dataset, dataset.datatype(), dataset.number()?)?;
+    let store = DenseStore { decoding, ..DenseStore::new(dataset)? };
     Ok(match padded_shape {
         Some(shape) => Convention::NetCdf.matrix(PaddedStore::new(store, shape)?),
         None => Convention::NetCdf.matrix(store),

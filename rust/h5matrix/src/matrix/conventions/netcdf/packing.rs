@@ -2,12 +2,12 @@
 
 use crate::element::{ElementType, NumberEncoding, NumberLayout};
 use crate::error::Result;
-use crate::format::datatype::TypeClass;
-use crate::matrix::conventions::lookup::{has, text};
+use crate::format::datatype::{Datatype, TypeClass};
+use crate::matrix::ValueEncoding;
+use crate::matrix::conventions::Attributes;
 use crate::matrix::decoding::{Decoding, Operation, Scalar, Step, widest};
-use crate::object::{Dataset, Value};
 
-pub(super) const ATTRIBUTES: [&str; 8] =
+pub(crate) const ATTRIBUTES: [&str; 8] =
     ["_FillValue", "missing_value", "valid_range", "valid_min", "valid_max", "scale_factor", "add_offset", "_Unsigned"];
 
 /// `NC_FILL_FLOAT` and `NC_FILL_DOUBLE` are the same number.
@@ -36,32 +36,6 @@ fn kind_of(number: NumberLayout) -> ElementType {
     })
 }
 
-/// An attribute's numbers and their type.
-fn numbers(dataset: &Dataset, name: &str) -> Result<Option<(Vec<Scalar>, ElementType)>> {
-    let Some(attribute) = dataset.find_attribute(name)? else { return Ok(None) };
-    let Some(number) = attribute.datatype().number() else { return Ok(None) };
-    let scalar = |value: &Value| value.as_integer().map(Scalar::Integer).or(value.as_f64().map(Scalar::Float));
-    Ok(Some((attribute.read_values()?.iter().filter_map(scalar).collect(), kind_of(number))))
-}
-
-/// The value as one of `kind`, if that changes nothing.
-fn exactly(value: Scalar, kind: ElementType) -> Option<Scalar> {
-    let (float, bits) = (value.to_f64(), 8 * kind.size());
-    let range = match kind.number().encoding {
-        NumberEncoding::Float(_) => {
-            let fits = kind == ElementType::Float64 || float.is_nan() || f64::from(float as f32) == float;
-            return fits.then_some(Scalar::Float(float));
-        }
-        NumberEncoding::Signed => -(1 << (bits - 1))..1 << (bits - 1),
-        NumberEncoding::Unsigned => 0..1 << bits,
-    };
-    let integer = match value {
-        Scalar::Integer(integer) => integer,
-        Scalar::Float(_) => (float.fract() == 0.0).then_some(float as i128)?,
-    };
-    range.contains(&integer).then_some(Scalar::Integer(integer))
-}
-
 /// The type of NumPy's sum or product of two types.
 fn promoted(a: ElementType, b: ElementType) -> ElementType {
     use ElementType::{Float32, Float64, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64};
@@ -76,10 +50,20 @@ fn promoted(a: ElementType, b: ElementType) -> ElementType {
     [UInt8, Int8, UInt16, Int16, UInt32, Int32, UInt64, Int64, Float32].into_iter().find(holds_both).unwrap_or(Float64)
 }
 
-pub(super) fn decoding(dataset: &Dataset) -> Result<Decoding> {
-    let stored = dataset.number()?;
+pub(super) fn decoding(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -> Result<Decoding> {
+    rules(variable, datatype, stored).map(|(decoding, _)| decoding)
+}
+
+/// How values are stored in a variable of this type.
+pub(crate) fn encoding(variable: &dyn Attributes, datatype: &Datatype) -> Result<Option<ValueEncoding>> {
+    let Some(stored) = datatype.number() else { return Ok(None) };
+    rules(variable, datatype, stored).map(|(decoding, blank)| ValueEncoding::new(decoding, blank))
+}
+
+/// How the variable is read, and the number that is written for NaN.
+fn rules(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -> Result<(Decoding, Option<Scalar>)> {
     let is_unsigned = stored.encoding == NumberEncoding::Signed
-        && matches!(text(dataset, "_Unsigned")?.as_deref(), Some("true" | "True"));
+        && matches!(variable.text("_Unsigned")?.as_deref(), Some("true" | "True"));
     let number = if is_unsigned { NumberLayout { encoding: NumberEncoding::Unsigned, ..stored } } else { stored };
     // The attributes have the variable's signed type, and are reinterpreted along with it.
     let as_read = |value| match value {
@@ -87,31 +71,34 @@ pub(super) fn decoding(dataset: &Dataset) -> Result<Decoding> {
         other => other,
     };
     let fitting = |name| -> Result<Vec<Scalar>> {
-        let values = numbers(dataset, name)?.map(|(values, _)| values).unwrap_or_default();
-        let exact = values.into_iter().map(|value| exactly(value, kind_of(stored)).map(as_read));
+        let values = variable.numbers(name)?.map(|(values, _)| values).unwrap_or_default();
+        let exact = values.into_iter().map(|value| value.exactly(kind_of(stored)).map(as_read));
         Ok(exact.collect::<Option<_>>().unwrap_or_default())
     };
-    let mut missing = fitting("_FillValue")?;
+    let (mut missing, others) = (fitting("_FillValue")?, fitting("missing_value")?);
+    let default = stored.element_type().and_then(default_fill).map(as_read);
+    // Not every reader masks the default fill value, so a float keeps its NaN unless an attribute names a number.
+    let blank = missing.first().or(others.first()).copied().or(default.filter(|_| !stored.is_float()));
     if missing.is_empty() {
-        missing.extend(stored.element_type().and_then(default_fill).map(as_read));
+        missing.extend(default);
     }
-    missing.extend(fitting("missing_value")?);
+    missing.extend(others);
     let (least, greatest) = match fitting("valid_range")?[..] {
         [least, greatest] => (Some(least), Some(greatest)),
         _ => (fitting("valid_min")?.first().copied(), fitting("valid_max")?.first().copied()),
     };
-    let is_enum = matches!(dataset.datatype().type_class(), TypeClass::Enum { .. });
-    let steps = if is_enum { Vec::new() } else { scaling(dataset, kind_of(number))? };
-    Ok(Decoding { number, missing, least, greatest, steps })
+    let is_enum = matches!(datatype.type_class(), TypeClass::Enum { .. });
+    let steps = if is_enum { Vec::new() } else { scaling(variable, kind_of(number))? };
+    Ok((Decoding { number, missing, least, greatest, steps }, blank))
 }
 
-fn scaling(dataset: &Dataset, mut kind: ElementType) -> Result<Vec<Step>> {
+fn scaling(variable: &dyn Attributes, mut kind: ElementType) -> Result<Vec<Step>> {
     let mut operands = [None; 2];
     for (operand, name) in operands.iter_mut().zip(["scale_factor", "add_offset"]) {
-        *operand =
-            numbers(dataset, name)?.filter(|(values, _)| values.len() == 1).map(|(values, kind)| (values[0], kind));
+        let single = variable.numbers(name)?.filter(|(values, _)| values.len() == 1);
+        *operand = single.map(|(values, number)| (values[0], kind_of(number)));
         // If the scale or the offset is not a single number, both are ignored.
-        if operand.is_none() && has(dataset, name)? {
+        if operand.is_none() && variable.has(name)? {
             return Ok(Vec::new());
         }
     }

@@ -25,6 +25,18 @@ public final class RowWriter {
   }
 
   /**
+   * Adds sparse rows, to a dense dataset as well as to a CSR group. You may reuse their arrays as
+   * soon as this returns. Rows that are refused add nothing, and the writer can still be used.
+   *
+   * @param rows any number of whole rows
+   * @throws H5Exception if the rows have another width than the dataset, there are more than were
+   *     declared, or they cannot be converted or written
+   */
+  public void append(CsrArray rows) throws H5Exception {
+    Native.appendLines(handle, rows.rows(), rows.cols(), rows.lines);
+  }
+
+  /**
    * Counts the dataset's rows.
    *
    * @return the rows that it has so far, committed or not

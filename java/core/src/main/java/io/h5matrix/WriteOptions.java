@@ -132,7 +132,8 @@ public final class WriteOptions {
 
   /**
    * Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and
-   * the type apply to those arrays, and the shapes of chunks and of the maximum do not.
+   * the type apply to those arrays, and the shape of chunks does not. A CSR group can always be
+   * extended; a maximum shape gives it the chunks and the pointers that suit that many rows.
    *
    * @return the new options
    */

@@ -1,0 +1,211 @@
+//! Opens a matrix that exists to change it, under the rules of the convention by which it is read.
+
+use std::sync::Arc;
+
+use super::OpenMatrix;
+use super::open::{Form, no_tiles};
+use super::sparse_rows::{End, OpenGroup};
+use crate::element::{Conversion, ElementType, Transform};
+use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
+use crate::filter;
+use crate::format::chunk_index::Wanted;
+use crate::format::datatype::Datatype;
+use crate::format::{Container, Description};
+use crate::matrix::conventions::{Attributes, anndata, matlab, netcdf, r};
+use crate::matrix::sparse::check_line_length;
+use crate::matrix::{Scalar, ValueEncoding};
+use crate::object::join;
+use crate::pipeline;
+use crate::storage::memory::zeroed;
+use crate::writer::tree::{AttributesOf, Places, ROOT, names};
+use crate::writer::{OpenDataset, Writer};
+
+const REMEDY: &str = "to add rows, read the matrix as CSR and write it again as sparse";
+
+/// What a path leads to.
+enum Found {
+    /// With the path under which it is stored.
+    Dataset(usize, String),
+    Csr(usize),
+    OtherSparse,
+}
+
+impl Writer {
+    pub(crate) fn open_to_extend(&mut self, path: &str) -> Result<OpenMatrix> {
+        let matrix = match self.find_matrix(path)? {
+            Found::Dataset(node, path) => {
+                self.reopen_for_rows(&path).and_then(|open| self.encoded(node, &path, open))?
+            }
+            Found::Csr(node) => {
+                OpenMatrix(Form::Sparse(self.reopen_csr(node, path).map_err(|error| self.blame(path, error))?))
+            }
+            Found::OtherSparse => {
+                let refusal = error!(Unsupported, "of sparse matrices, only AnnData's CSR groups take rows; {REMEDY}");
+                return Err(self.blame(path, refusal));
+            }
+        };
+        self.warn_of_anndata(path);
+        Ok(matrix)
+    }
+
+    pub(crate) fn open_to_update(&mut self, path: &str) -> Result<OpenMatrix> {
+        match self.find_matrix(path)? {
+            Found::Dataset(node, path) => self.reopen_for_tiles(&path).and_then(|open| self.encoded(node, &path, open)),
+            Found::Csr(_) | Found::OtherSparse => Err(self.blame(path, no_tiles())),
+        }
+    }
+
+    fn find_matrix(&mut self, path: &str) -> Result<Found> {
+        self.change(path, |writer, output| {
+            let node = writer.tree.find(path)?;
+            writer.read_back(node, output)?;
+            let (tree, object) = (&writer.tree, &AttributesOf(&writer.tree, node));
+            if tree.nodes[node].is_group() {
+                if anndata::encoding_of(object)?.0 == "csr_matrix" {
+                    return Ok(Found::Csr(node));
+                }
+                let has_pointers = tree.member(node, b"indptr")?.or(tree.member(node, b"jc")?).is_some();
+                ensure!(has_pointers, WrongKind, "this is not a dataset, nor a group of CSR arrays");
+                return Ok(Found::OtherSparse);
+            }
+            let (names, is_placeholder) = (names(path), netcdf::is_placeholder(object));
+            let Some((name, above)) = names.split_last().filter(|_| is_placeholder) else {
+                return Ok(Found::Dataset(node, path.into()));
+            };
+            let stored = join(&format!("/{}", above.join("/")), &[netcdf::DISPLACED, name].concat());
+            let Some(node) = writer.tree.lookup(&stored)? else {
+                bail!(WrongType, "this is a netCDF dimension without a variable; it grows with the variables along it")
+            };
+            writer.read_back(node, output).map(|()| Found::Dataset(node, stored))
+        })
+    }
+
+    fn encoded(&mut self, node: usize, path: &str, dataset: Arc<OpenDataset>) -> Result<OpenMatrix> {
+        let encoding = self.change(path, |writer, _| writer.encoding_of(node, path, &dataset.description))?;
+        Ok(OpenMatrix(Form::Dense(dataset, encoding.map(Arc::new))))
+    }
+
+    /// The conventions are tried in the order in which a read tries them.
+    fn encoding_of(&mut self, node: usize, path: &str, description: &Description) -> Result<Option<ValueEncoding>> {
+        let (datatype, dataset) = (&description.datatype, &AttributesOf(&self.tree, node));
+        let warn = |message: &str| log::warn!("{}: {path}: {message}", self.shared.name);
+        if matlab::is_transposed(dataset)? {
+            warn("rows and tiles are taken as they are stored, and MATLAB sees the axes in reverse order");
+            return Ok(None);
+        }
+        if *datatype == Datatype::of(ElementType::Bool) {
+            return Ok(None);
+        }
+        if dataset.has("categories")? && dataset.text("categories")?.is_none() {
+            warn("it holds the codes of categories, so values are taken as codes");
+        }
+        // Without these, only what NaN is stored as depends on the answer, which is not worth a walk through the file.
+        let (is_packed, mut needs_walk) = (dataset.has_any(&netcdf::PACKING_ATTRIBUTES)?, false);
+        let has_dimensions = || {
+            needs_walk = is_packed;
+            Ok(netcdf::is_dimension(dataset))
+        };
+        let is_variable = netcdf::says_so(&AttributesOf(&self.tree, ROOT))
+            || netcdf::is_older_variable(dataset, description, has_dimensions)?
+            || needs_walk && self.has_netcdf_dimensions()?;
+        let encoding = if is_variable { netcdf::encoding } else { r::encoding };
+        encoding(&AttributesOf(&self.tree, node), datatype)
+    }
+
+    fn has_netcdf_dimensions(&mut self) -> Result<bool> {
+        let (places, tree) = (Places::of(&mut self.tree)?, &self.tree);
+        Ok((0..tree.nodes.len()).any(|node| places.has(node) && netcdf::is_dimension(&AttributesOf(tree, node))))
+    }
+
+    fn warn_of_anndata(&mut self, path: &str) {
+        let (names, tree) = (names(path), &mut self.tree);
+        let described = anndata::possible_places(&names).find(|(depth, _)| {
+            let mut has = |frame| tree.lookup(&[&names[..*depth], &[frame]].concat().join("/"));
+            ["obs", "var"].into_iter().all(|frame| has(frame).is_ok_and(|node| node.is_some()))
+        });
+        if let Some((_, [Some(frame), _])) = described {
+            log::warn!(
+                "{}: {path}: anndata will not load the whole file until {frame} and all that it describes have the same \
+                 number of rows again",
+                self.shared.name
+            );
+        }
+    }
+
+    /// All handles of one group share its state.
+    fn reopen_csr(&mut self, node: usize, path: &str) -> Result<Arc<OpenGroup>> {
+        let paths = anndata::SPARSE_ARRAYS.map(|name| join(path, name));
+        let [indices, values, pointers] = paths.each_ref().map(|path| self.reopen_array(path));
+        let arrays = [indices?, values?, pointers?];
+        let is_same = |open: &OpenGroup| open.arrays.iter().zip(&arrays).all(|(a, b)| Arc::ptr_eq(a, b));
+        if let Some(group) = self.sparse_groups.iter().find(|group| is_same(&group.open)) {
+            return Ok(Arc::clone(&group.open));
+        }
+        let [rows, cols] = stated_shape(&AttributesOf(&self.tree, node))?;
+        let [indices, values, pointers] = arrays.each_ref().map(|array| array.rows());
+        check_line_length(cols)?;
+        ensure!(pointers == rows + 1, Corrupt, "there are {pointers} pointers, but {rows} rows need {}", rows + 1);
+        ensure!(indices == values, Corrupt, "there are {values} values, but {indices} indices");
+
+        let pointers = self.tree.find(&paths[2])?;
+        let Some(header) = self.tree.nodes[pointers].header().filter(|_| !arrays[2].is_changed()) else {
+            bail!(InvalidArgument, "its pointers were written on their own; make a checkpoint before it is extended")
+        };
+        let file = self.tree.file()?;
+        let entries = Description::decode(file, header).and_then(|pointers| last_count(file, &pointers));
+        let entries = entries.map_err(|error| arrays[2].blame(error))?;
+        ensure!(entries <= indices, Corrupt, "pointer {rows} is {entries}, outside the {indices} entries");
+        let (shared, end) = (Arc::clone(&self.shared), End { rows, entries }.into());
+        Ok(self.track(node, OpenGroup { shared, path: path.into(), arrays, cols, declared_rows: None, end }))
+    }
+
+    fn reopen_array(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
+        let array = self.reopen_for_rows(path).map_err(|error| match error.kind() {
+            ErrorKind::InvalidArgument => self.blame(path, error!(InvalidArgument, "this array cannot grow; {REMEDY}")),
+            _ => error,
+        })?;
+        let Description { space, datatype, .. } = &array.description;
+        // A float would round a large index or pointer without a word.
+        let is_rounding = !path.ends_with("/data") && datatype.number().is_none_or(|number| number.is_float());
+        if space.shape.len() != 1 || is_rounding {
+            let cause = format!("an array of {datatype} and rank {} is not extended; {REMEDY}", space.shape.len());
+            return Err(array.blame(Error::new(ErrorKind::Unsupported, cause)));
+        }
+        Ok(array)
+    }
+}
+
+fn stated_shape(group: &dyn Attributes) -> Result<[u64; 2]> {
+    let name = anndata::encoding_of(group)?.1;
+    let extent = |value: Scalar| match value.exactly(ElementType::Int64)? {
+        Scalar::Integer(extent) => u64::try_from(extent).ok(),
+        Scalar::Float(_) => None,
+    };
+    let extents =
+        group.numbers(name)?.and_then(|(values, _)| values.into_iter().map(extent).collect::<Option<Vec<_>>>());
+    let shape = extents.and_then(|extents| extents.try_into().ok());
+    shape.ok_or_else(|| error!(Corrupt, "attribute {name:?}: it must hold the counts of rows and columns"))
+}
+
+/// The last element of a stored vector of integers that is chunked and not empty.
+fn last_count(file: &Container, vector: &Description) -> Result<u64> {
+    let Description { space, filters, fill, datatype, .. } = vector;
+    let (Some(layout), Some(number), &[length @ 1..=u64::MAX]) =
+        (vector.chunk_layout(), datatype.number(), &space.shape[..])
+    else {
+        bail!(Corrupt, "it is not a vector of numbers in chunks")
+    };
+    let wanted = Wanted::new([[(length - 1) / layout.shape[0]].into_iter().collect()].into_iter());
+    let mut elements = zeroed(layout.chunk_bytes())?;
+    match layout.find(file, space, !filters.is_empty(), &wanted)?.first() {
+        Some(chunk) => {
+            let stored = file.medium.read_vec(file.range(chunk.address, chunk.length)?.start, chunk.length)?;
+            filter::decode(filters, chunk.skipped, &stored, &mut elements, &mut Default::default())?;
+        }
+        None => pipeline::fill(&mut elements, fill.as_deref()),
+    }
+    let (start, mut count) = (((length - 1) % layout.shape[0]) as usize * number.size, [0; 8]);
+    let last = elements.get(start..start + number.size).ok_or_else(|| error!(Corrupt, "its chunks are too short"))?;
+    Conversion::new(number, ElementType::UInt64)?.apply(last, &mut count)?;
+    Ok(u64::from_ne_bytes(count))
+}
