@@ -1,13 +1,17 @@
 //! The attribute message, versions 1 to 3, in an object's header or in its dense storage.
 
+use std::collections::HashMap;
+
 use byteorder::{ByteOrder, LittleEndian};
 use bytes::Bytes;
 
-use super::btree2::{self, BTree2, record};
+use super::btree2::record;
+use super::change::Revision;
 use super::dataspace::Dataspace;
 use super::datatype::Datatype;
-use super::fractal_heap::{self, ATTRIBUTE_ID, FractalHeap};
-use super::link_info::{CreationOrder, DenseStorage};
+use super::dense_storage::{DenseStorage, Index, Member};
+use super::fractal_heap::FractalHeap;
+use super::link_info::CreationOrder;
 use super::object_header::{MAX_MESSAGE, Message, ObjectHeader, flag, kind};
 use super::shared_message::{self, IN_HEAP};
 use super::{Container, Encoder, MAX_METADATA, Meter, Sizes, Space, lookup3, until_zero};
@@ -15,6 +19,10 @@ use crate::error::{Result, ensure};
 
 /// A version 1 header counts its messages in 16 bits, and needs room for some that are no attributes.
 const MOST_IN_OLD_HEADER: usize = 0xFF00;
+/// A change may write all of a header anew. So if more bytes of attributes than this stay, they become dense.
+const MOST_REWRITTEN: usize = 4096;
+/// How many creation numbers an object's attributes can use.
+const NUMBERS: u64 = 0xFFFF;
 
 /// An attribute whose type and shape are still encoded, so that its name can be listed even if they are damaged.
 #[derive(Clone, Debug)]
@@ -119,24 +127,9 @@ pub(crate) fn attributes(
         }
         Ok(())
     };
-    let dense = header
-        .decode(file, kind::ATTRIBUTE_INFO, "attribute info message", |cursor| DenseStorage::decode(cursor, 2))?;
-    match dense.flatten() {
+    match DenseStorage::of::<AttributeMessage>(file, header)? {
         None => header.all(kind::ATTRIBUTE).try_for_each(add)?,
-        Some(dense) => {
-            // A record is a heap ID, the message's flags, its creation order and the hash of its name.
-            let heap = FractalHeap::open(file, dense.heap)?;
-            BTree2::open(file, dense.name_index, record::ATTRIBUTE_NAME, 17)?.matching(
-                name.map(|name| lookup3(name).into()),
-                |record| Ok(LittleEndian::read_u32(&record[13..]).into()),
-                |record| {
-                    let (id, flags) = (&record[..8], record[8] & flag::SHARED);
-                    let data = if flags == 0 { heap.get(id)? } else { [&IN_HEAP, id].concat().into() };
-                    let order = LittleEndian::read_u16(&record[9..]);
-                    add(&Message { kind: kind::ATTRIBUTE, flags, data, address: dense.heap, order })
-                },
-            )?;
-        }
+        Some(dense) => dense.visit::<AttributeMessage>(file, name, |heap, record| add(&message_of(heap, record)?))?,
     }
     Ok(found)
 }
@@ -149,6 +142,11 @@ pub(crate) fn creation_order(header: &ObjectHeader, sizes: Sizes) -> Result<Crea
     }
 }
 
+/// Gives these attributes the next creation numbers.
+pub(crate) fn number(order: &mut CreationOrder, attributes: &mut [AttributeMessage]) {
+    attributes.iter_mut().for_each(|attribute| attribute.stored.order = order.take().unwrap_or(0) as u16);
+}
+
 /// Gives `header` these attributes and no others. It becomes version 2 if version 1 cannot hold them.
 pub(crate) fn store(
     space: &mut dyn Space,
@@ -156,15 +154,26 @@ pub(crate) fn store(
     order: CreationOrder,
     attributes: &[AttributeMessage],
 ) -> Result<()> {
-    ensure!(order.next.is_none_or(|next| next <= 0xFFFF), TooLarge, "the object has run out of attribute numbers");
-    header.remove(&[kind::ATTRIBUTE, kind::ATTRIBUTE_INFO]);
     let most = if header.version == 1 { MOST_IN_OLD_HEADER } else { header.most_compact_attributes().into() };
-    let mut dense = [None; 3];
-    if attributes.len() <= most && attributes.iter().all(|attribute| attribute.stored.data.len() <= MAX_MESSAGE) {
+    store_up_to(most, space, header, order, attributes)
+}
+
+/// More attributes than `most_compact` become dense.
+fn store_up_to(
+    most_compact: usize,
+    space: &mut dyn Space,
+    header: &mut ObjectHeader,
+    order: CreationOrder,
+    attributes: &[AttributeMessage],
+) -> Result<()> {
+    ensure!(order.next.is_none_or(|next| next <= NUMBERS), TooLarge, "the object has run out of attribute numbers");
+    header.remove(&[kind::ATTRIBUTE, kind::ATTRIBUTE_INFO]);
+    let mut dense = None;
+    if attributes.len() <= most_compact && attributes.iter().all(|each| each.stored.data.len() <= MAX_MESSAGE) {
         header.messages.extend(attributes.iter().map(|attribute| attribute.stored.clone()));
     } else {
         header.version = 2;
-        dense = write_dense(space, order, attributes)?;
+        dense = Some(DenseStorage::write(space, order, attributes)?);
     }
     if header.version == 2 && (!attributes.is_empty() || order.next.is_some_and(|next| next > 0)) {
         header.messages.push(Message::new(kind::ATTRIBUTE_INFO, flag::UNSHARABLE, order.encode(space, 2, dense)));
@@ -172,28 +181,82 @@ pub(crate) fn store(
     Ok(())
 }
 
-fn write_dense(space: &mut dyn Space, order: CreationOrder, all: &[AttributeMessage]) -> Result<[Option<u64>; 3]> {
-    let own = all.iter().filter(|attribute| !attribute.stored.is_shared()).map(|attribute| &attribute.stored.data[..]);
-    let (heap, ids) = fractal_heap::write(space, ATTRIBUTE_ID, &own.collect::<Vec<_>>())?;
-    let (mut ids, mut entries) = (ids.into_iter(), Vec::new());
-    for AttributeMessage { name, stored, .. } in all {
-        let mut record = space.encoder();
-        if stored.is_shared() {
-            let id = stored.data.strip_prefix(&IN_HEAP).and_then(|id| id.get(..ATTRIBUTE_ID));
-            record.put(id.ok_or_else(|| {
-                stored.cursor(space.sizes(), "attribute").corrupt("its pointer to a shared message is invalid")
-            })?);
-        } else {
-            record.put(&ids.next().unwrap_or_default());
-        }
-        record.u8(stored.flags & flag::SHARED).u32(stored.order.into());
-        entries.push((lookup3(name), name, stored.order, record.finish()));
+/// Removes the attributes with these sorted names from a stored object, as far as it has them, and adds others, whose
+/// names must be among them.
+pub(crate) fn revise(
+    (file, space): (&Container, &mut dyn Space),
+    header: &mut ObjectHeader,
+    (names, mut added): (&[&Bytes], Vec<AttributeMessage>),
+    revision: &mut Revision,
+) -> Result<()> {
+    let mut order = creation_order(header, file.sizes())?;
+    number(&mut order, &mut added);
+    let has_run_out = order.next.is_some_and(|next| next > NUMBERS);
+    if let Some(dense) = DenseStorage::of::<AttributeMessage>(file, header)?.filter(|_| !has_run_out)
+        && dense.revise((file, space), (header, order), (names, &added), revision)?
+    {
+        return Ok(());
     }
-    entries.sort_unstable();
-    let records: Vec<_> = entries.iter().map(|(hash, _, _, start)| [start, &hash.to_le_bytes()[..]].concat()).collect();
-    let by_name = btree2::write(space, record::ATTRIBUTE_NAME, &records)?;
-    entries.sort_by_key(|&(_, _, order, _)| order);
-    let records: Vec<_> = entries.into_iter().map(|(.., record)| record).collect();
-    let by_order = order.is_indexed.then(|| btree2::write(space, record::ATTRIBUTE_ORDER, &records)).transpose()?;
-    Ok([Some(heap), Some(by_name), by_order])
+
+    let old = attributes(file, header, None)?;
+    let places = HashMap::<_, _>::from_iter(old.iter().zip(0..).map(|(old, place)| (old.name.clone(), place)));
+    let kept = old.into_iter().filter(|old| names.binary_search(&&old.name).is_err());
+    let mut all = Vec::from_iter(kept.map(|old| old.without_padding(file)));
+    let kept_bytes: usize = all.iter().map(|attribute| attribute.stored.data.len()).sum();
+    all.sort_by_key(|attribute| attribute.stored.order);
+    all.append(&mut added);
+    if has_run_out {
+        // Each replacement uses up a number, so the numbers start over.
+        order.next = Some(0);
+        number(&mut order, &mut all);
+    }
+    // An attribute that keeps its place and its length is simply overwritten.
+    all.sort_by_key(|attribute| places.get(&attribute.name).copied().unwrap_or(usize::MAX));
+    if kept_bytes > MOST_REWRITTEN {
+        store_up_to(0, space, header, order, &all)
+    } else {
+        store(space, header, order, &all)
+    }
+}
+
+/// The message that a record of the index of names stands for.
+fn message_of(heap: &FractalHeap<'_>, record: &[u8]) -> Result<Message> {
+    let (id, flags, order) = (&record[..8], record[8] & flag::SHARED, LittleEndian::read_u16(&record[9..]));
+    let data = if flags == 0 { heap.get(id)? } else { [&IN_HEAP, id].concat().into() };
+    Ok(Message { kind: kind::ATTRIBUTE, flags, data, address: heap.address, order })
+}
+
+/// A record is a heap ID, the message's flags, its creation number and, in the index of names, the hash of its name.
+impl Member for AttributeMessage {
+    const INFO: (u16, &str, usize) = (kind::ATTRIBUTE_INFO, "attribute info message", 2);
+    const ID_LENGTH: usize = 8;
+    const INDEXES: [Index; 2] = [
+        Index { record_type: record::ATTRIBUTE_NAME, record_size: 17, key: 13..17 },
+        Index { record_type: record::ATTRIBUTE_ORDER, record_size: 13, key: 9..13 },
+    ];
+
+    fn name(&self) -> &Bytes {
+        &self.name
+    }
+
+    fn order(&self) -> u64 {
+        self.stored.order.into()
+    }
+
+    fn heap_object(&self, _: Sizes) -> Option<Bytes> {
+        (!self.stored.is_shared()).then(|| self.stored.data.clone())
+    }
+
+    fn records(&self, id: Option<&[u8]>, sizes: Sizes) -> Result<[Vec<u8>; 2]> {
+        let Self { name, stored, .. } = self;
+        let id = id.or_else(|| stored.data.strip_prefix(&IN_HEAP)?.get(..Self::ID_LENGTH));
+        let invalid = || stored.cursor(sizes, "attribute").corrupt("its pointer to a shared message is invalid");
+        let mut record = Encoder::new(sizes);
+        record.put(id.ok_or_else(invalid)?).u8(stored.flags & flag::SHARED).u32(stored.order.into());
+        Ok([[&record.bytes[..], &lookup3(name).to_le_bytes()].concat(), record.finish()])
+    }
+
+    fn load(heap: &FractalHeap<'_>, record: &[u8]) -> Result<Self> {
+        Self::decode(heap.file, &message_of(heap, record)?, &heap.file.meter("an attribute"))
+    }
 }

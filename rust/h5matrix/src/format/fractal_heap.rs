@@ -5,30 +5,31 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 
-use super::btree2::{self, BTree2, record};
-use super::{Container, Cursor, Meter, Space, filter_pipeline, lookup3, width_for};
-use crate::error::{Result, ensure};
+use super::btree2::{BTree2, record};
+use super::{Container, Cursor, Meter, filter_pipeline, lookup3, width_for};
+use crate::error::Result;
 use crate::filter::{self, Filter};
 use crate::storage::memory::{copied, zeroed};
 
-const HEADER: &str = "fractal heap header";
+pub(super) const HEADER: &str = "fractal heap header";
 const DIRECT: &str = "fractal heap direct block";
-const INDIRECT: &str = "fractal heap indirect block";
-/// In a new heap, longer objects are "huge": they lie outside its blocks.
-const LARGEST_MANAGED: usize = 4096;
+pub(super) const INDIRECT: &str = "fractal heap indirect block";
 
 pub(crate) struct FractalHeap<'a> {
-    file: &'a Container,
-    address: u64,
+    pub(super) file: &'a Container,
+    pub(super) address: u64,
+    /// Without its checksum.
+    pub(super) header: Bytes,
     id_length: usize,
     checks_direct_blocks: bool,
     huge_tree: Option<u64>,
-    table: DoublingTable,
+    pub(super) table: DoublingTable,
+    pub(super) address_bits: u16,
     offset_width: usize,
     length_width: usize,
-    root: Option<HeapBlock>,
+    pub(super) root: Option<HeapBlock>,
     /// Zero where the root is a direct block.
-    root_rows: u32,
+    pub(super) root_rows: u32,
     filters: Vec<Filter>,
     /// The blocks and huge objects read so far, by address and length. Callers keep slices of them, so keeping them
     /// here costs no more memory.
@@ -38,23 +39,24 @@ pub(crate) struct FractalHeap<'a> {
 
 /// Rows of `width` blocks. The first two rows have blocks of the starting size, and each later one doubles it.
 /// All sizes are logarithms.
-struct DoublingTable {
-    width: u32,
-    start: u32,
-    largest_direct: u32,
+#[derive(Clone, Copy)]
+pub(super) struct DoublingTable {
+    pub width: u32,
+    pub start: u32,
+    pub largest_direct: u32,
 }
 
 impl DoublingTable {
-    fn block_size(&self, row: u32) -> u32 {
+    pub(super) fn block_size(&self, row: u32) -> u32 {
         self.start + row.saturating_sub(1)
     }
 
-    fn direct_rows(&self) -> u32 {
+    pub(super) fn direct_rows(&self) -> u32 {
         self.largest_direct - self.start + 2
     }
 
     /// The row and column that hold `offset`, and the offset within that block.
-    fn locate(&self, offset: u64) -> (u32, u64, u64) {
+    pub(super) fn locate(&self, offset: u64) -> (u32, u64, u64) {
         let row = (offset >> (self.start + self.width)).checked_ilog2().map_or(0, |log| log + 1);
         let size = self.block_size(row);
         (row, (offset >> size) & ((1 << self.width) - 1), offset & ((1 << size) - 1))
@@ -62,8 +64,8 @@ impl DoublingTable {
 }
 
 #[derive(Clone, Copy)]
-struct HeapBlock {
-    address: u64,
+pub(super) struct HeapBlock {
+    pub address: u64,
     /// The stored size and filter mask, in a heap with filters.
     filtered: Option<(u64, u32)>,
 }
@@ -108,6 +110,8 @@ impl<'a> FractalHeap<'a> {
         Ok(Self {
             file,
             address,
+            header,
+            address_bits,
             id_length,
             checks_direct_blocks: flags & 2 != 0,
             huge_tree,
@@ -138,7 +142,8 @@ impl<'a> FractalHeap<'a> {
         match first >> 4 {
             0 => {
                 let (offset, length) = (cursor.uint(self.offset_width)?, cursor.uint(self.length_width)?);
-                let (block, within) = self.direct_block(offset, &cursor)?;
+                let found = self.direct_block(offset, &cursor)?;
+                let (_, block, within) = found.ok_or_else(|| cursor.corrupt("its block is missing"))?;
                 cursor.require(within + length <= block.len() as u64, "it points outside its block")?;
                 Ok(block.slice(within as usize..(within + length) as usize))
             }
@@ -152,8 +157,8 @@ impl<'a> FractalHeap<'a> {
         }
     }
 
-    /// The direct block that holds `offset`, and the offset within it.
-    fn direct_block(&self, mut offset: u64, id: &Cursor<'_>) -> Result<(Bytes, u64)> {
+    /// The address and the bytes of the direct block for `offset`, and the offset within it, unless it is not allocated.
+    pub(super) fn direct_block(&self, mut offset: u64, id: &Cursor<'_>) -> Result<Option<(u64, Bytes, u64)>> {
         let (sizes, table) = (self.file.sizes(), &self.table);
         let prefix = (5 + sizes.address + self.offset_width) as u64;
         let direct_entry = (sizes.address + if self.filters.is_empty() { 0 } else { sizes.length + 4 }) as u64;
@@ -172,6 +177,9 @@ impl<'a> FractalHeap<'a> {
             let mut cursor = self.file.cursor(&entries, INDIRECT, block.address);
             cursor.signature(b"FHIB")?;
             cursor.skip(entry_at((u64::from(row) << table.width) + column) as usize - 4)?;
+            if cursor.clone().optional_address()?.is_none() {
+                return Ok(None);
+            }
             let is_direct = row < table.direct_rows();
             block = HeapBlock::decode(&mut cursor, is_direct && !self.filters.is_empty())?;
             (offset, size) = (within, table.block_size(row));
@@ -197,7 +205,7 @@ impl<'a> FractalHeap<'a> {
             Ok(bytes)
         };
         let load = || self.file.read_once(block.address, stored_length, DIRECT, check);
-        Ok((self.hold(block.address, 1 << size, load)?, offset))
+        Ok(Some((block.address, self.hold(block.address, 1 << size, load)?, offset)))
     }
 
     fn unfilter(&self, block: HeapBlock, stored: Bytes, length: u64) -> Result<Bytes> {
@@ -239,120 +247,5 @@ impl<'a> FractalHeap<'a> {
             },
         )?;
         found.ok_or_else(|| id.corrupt("its huge object is missing"))
-    }
-}
-
-/// The length of the IDs of a group's heap, which libhdf5 takes for granted.
-pub(crate) const LINK_ID: usize = 7;
-/// The same for a heap of attributes.
-pub(crate) const ATTRIBUTE_ID: usize = 8;
-
-/// A heap being written. It records no free space, so libhdf5 puts later objects in new blocks.
-struct NewHeap<'a> {
-    space: &'a mut dyn Space,
-    address: u64,
-    table: DoublingTable,
-    offset_width: usize,
-    /// The addresses of the direct blocks that no indirect block lists yet.
-    blocks: std::collections::VecDeque<u64>,
-    /// The offset at which the next direct block starts.
-    end: u64,
-}
-
-/// Writes a heap of `objects`. Gives its address, and the ID of each object.
-pub(crate) fn write(space: &mut dyn Space, id_length: usize, objects: &[&[u8]]) -> Result<(u64, Vec<Vec<u8>>)> {
-    let (sizes, offset_width) = (space.sizes(), id_length - 3);
-    let (managed, huge): (Vec<_>, Vec<_>) = (0..objects.len()).partition(|&at| objects[at].len() <= LARGEST_MANAGED);
-    let lengths = |indices: &[usize]| Vec::from_iter(indices.iter().map(|&at| objects[at].len() as u64));
-    let (managed_lengths, prefix) = (lengths(&managed), 9 + sizes.address + offset_width);
-    // Every block can hold any object, so none has to be skipped.
-    let start = (managed_lengths.iter().max().unwrap_or(&0) + prefix as u64).next_power_of_two().ilog2().max(9);
-    let table = DoublingTable { width: 2, start, largest_direct: if sizes.length > 2 { 16 } else { 15 } };
-    let address = space.reserve((26 + 12 * sizes.length + 3 * sizes.address) as u64)?;
-    let mut heap = NewHeap { space, address, table, offset_width, blocks: Default::default(), end: 0 };
-
-    let mut ids = vec![Vec::new(); objects.len()];
-    let mut pending = managed.iter().copied().peekable();
-    while pending.peek().is_some() {
-        let (size, mut block) = (heap.next_block_size(), heap.space.encoder());
-        block.put(b"FHDB").u8(0).address(address).uint(heap.end, offset_width).u32(0);
-        while let Some(at) = pending.next_if(|&at| block.bytes.len() + objects[at].len() <= size) {
-            let offset = heap.end + block.bytes.len() as u64;
-            ids[at] = heap.space.encoder().u8(0).uint(offset, offset_width).u16(objects[at].len() as u16).finish();
-            block.put(objects[at]);
-        }
-        let checksum = lookup3(&block.pad_to(size).bytes);
-        block.bytes[prefix - 4..prefix].copy_from_slice(&checksum.to_le_bytes());
-        heap.blocks.push_back(heap.space.place(&block.bytes)?);
-        heap.end += size as u64;
-    }
-    ensure!(heap.end < 1 << (8 * offset_width), TooLarge, "{} objects do not fit in one heap", objects.len());
-
-    let ids_hold_places = id_length > sizes.address + sizes.length;
-    let mut records = Vec::new();
-    for (key, &at) in (1..).zip(&huge) {
-        let (mut id, mut record) = (heap.space.encoder(), heap.space.encoder());
-        record.address(heap.space.place(objects[at])?).length(objects[at].len() as u64);
-        if ids_hold_places {
-            id.u8(0x10).put(&record.bytes);
-        } else {
-            id.u8(0x10).uint(key, id_length - 1);
-            record.length(key);
-        }
-        ids[at] = id.pad_to(id_length).finish();
-        records.push(record.finish());
-    }
-    let record_type = if ids_hold_places { record::DIRECT_HUGE_OBJECT } else { record::HUGE_OBJECT };
-    let huge_tree = (!huge.is_empty()).then(|| btree2::write(heap.space, record_type, &records)).transpose()?;
-
-    let (root, rows, span, room) = if heap.blocks.len() <= 1 {
-        (heap.blocks.pop_front(), 0, heap.end, heap.end.saturating_sub(prefix as u64))
-    } else {
-        // libhdf5 doubles and halves the rows of the root.
-        let rows = (heap.table.locate(heap.end - 1).0 + 1).next_power_of_two().min(8 * offset_width as u32 - start - 1);
-        (Some(heap.write_indirect(0, rows)?), rows, 1 << (start + 1 + rows), heap.room(rows, prefix as u64))
-    };
-    let mut out = heap.space.encoder();
-    out.put(b"FRHP").u8(0).u16(id_length as u16).u16(0).u8(2).u32(LARGEST_MANAGED as u32);
-    out.length(if ids_hold_places { 0 } else { huge.len() as u64 }).address(huge_tree);
-    out.length(room - managed_lengths.iter().sum::<u64>()).address(None);
-    out.length(span).length(heap.end).length(if rows > 0 { heap.end } else { 0 }).length(managed.len() as u64);
-    out.length(lengths(&huge).iter().sum()).length(huge.len() as u64).length(0).length(0);
-    out.u16(1 << heap.table.width).length(1 << start).length(1 << heap.table.largest_direct);
-    out.u16(8 * offset_width as u16).u16(1).address(root).u16(rows as u16).checksum();
-    heap.space.fill(address, &out.bytes).map(|()| (address, ids))
-}
-
-impl NewHeap<'_> {
-    fn next_block_size(&self) -> usize {
-        let (mut row, _, mut within) = self.table.locate(self.end);
-        while row >= self.table.direct_rows() {
-            (row, _, within) = self.table.locate(within);
-        }
-        1 << self.table.block_size(row)
-    }
-
-    /// The bytes for objects in all direct blocks that an indirect block of `rows` can have.
-    fn room(&self, rows: u32, prefix: u64) -> u64 {
-        let in_block = |row: u32| match row < self.table.direct_rows() {
-            true => (1 << self.table.block_size(row)) - prefix,
-            false => self.room(row - self.table.width, prefix),
-        };
-        (0..rows).map(in_block).sum::<u64>() << self.table.width
-    }
-
-    fn write_indirect(&mut self, mut offset: u64, rows: u32) -> Result<u64> {
-        let mut out = self.space.encoder();
-        out.put(b"FHIB").u8(0).address(self.address).uint(offset, self.offset_width);
-        for entry in 0..rows << self.table.width {
-            let row = entry >> self.table.width;
-            if row < self.table.direct_rows() || self.blocks.is_empty() {
-                out.address(self.blocks.pop_front());
-            } else {
-                out.address(self.write_indirect(offset, row - self.table.width)?);
-            }
-            offset += 1 << self.table.block_size(row);
-        }
-        self.space.place(&out.checksum().bytes)
     }
 }

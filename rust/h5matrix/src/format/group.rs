@@ -1,6 +1,7 @@
 //! The links of a group, whether it is old-style (a symbol table) or new-style (link messages).
 
 use super::change::Revision;
+use super::dense_storage::DenseStorage;
 use super::link::Link;
 use super::link_info::CreationOrder;
 use super::object_header::{ObjectHeader, kind};
@@ -71,8 +72,15 @@ pub(crate) fn revise(
     {
         return table.revise(file, space, ranks, &changes, revision);
     }
+    let names = Vec::from_iter(changes.iter().map(|(name, _)| name));
+    let added = Vec::from_iter(changes.iter().filter_map(|(_, link)| link.clone()));
+    if let Some(dense) = DenseStorage::of::<Link>(file, header)?
+        && dense.revise((file, space), (header, order), (&names, &added), revision)?
+    {
+        return Ok(());
+    }
     let mut all = links(file, header)?;
-    all.retain(|link| changes.binary_search_by(|(name, _)| name.cmp(&link.name)).is_err());
-    all.extend(changes.into_iter().filter_map(|(_, link)| link));
+    all.retain(|link| names.binary_search(&&link.name).is_err());
+    all.extend(added);
     link_info::store(space, header, order, &all)
 }

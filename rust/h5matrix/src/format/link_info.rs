@@ -1,9 +1,10 @@
 //! The links of a new-style group: messages in its header, or a heap and an index that its link info names.
 
-use byteorder::{ByteOrder, LittleEndian};
+use bytes::Bytes;
 
-use super::btree2::{self, BTree2, record};
-use super::fractal_heap::{self, FractalHeap};
+use super::btree2::record;
+use super::dense_storage::{DenseStorage, Index, Member};
+use super::fractal_heap::FractalHeap;
 use super::link::Link;
 use super::object_header::{MAX_MESSAGE, Message, ObjectHeader, flag, kind};
 use super::{Container, Cursor, Sizes, Space, lookup3};
@@ -41,56 +42,67 @@ impl CreationOrder {
         self.next.inspect(|next| self.next = Some(next.saturating_add(1)))
     }
 
-    /// A link info or attribute info message. `dense` is the heap, the index of names and the index of the order.
-    pub(super) fn encode(self, space: &dyn Space, counter_width: usize, dense: [Option<u64>; 3]) -> Vec<u8> {
+    /// A link info or attribute info message.
+    pub(super) fn encode(self, space: &dyn Space, counter_width: usize, dense: Option<DenseStorage>) -> Vec<u8> {
         let mut out = space.encoder();
         out.put(&[0, u8::from(self.next.is_some()) | u8::from(self.is_indexed) << 1]);
         if let Some(next) = self.next {
             out.uint(next, counter_width);
         }
-        for &address in &dense[..2 + usize::from(self.is_indexed)] {
+        let addresses = dense.map_or([None; 3], |dense| [Some(dense.heap), Some(dense.name_index), dense.order_index]);
+        for &address in &addresses[..2 + usize::from(self.is_indexed)] {
             out.address(address);
         }
         out.finish()
     }
 }
 
-/// Where the links or attributes of an object are once they have outgrown its header.
-pub(crate) struct DenseStorage {
-    pub heap: u64,
-    pub name_index: u64,
-}
+/// A record is the hash of the name or the creation number, and then a heap ID.
+impl Member for Link {
+    const INFO: (u16, &str, usize) = (kind::LINK_INFO, "link info message", 8);
+    const ID_LENGTH: usize = 7;
+    const INDEXES: [Index; 2] = [
+        Index { record_type: record::LINK_NAME, record_size: 11, key: 0..4 },
+        Index { record_type: record::LINK_ORDER, record_size: 15, key: 0..8 },
+    ];
 
-impl DenseStorage {
-    pub(crate) fn decode(cursor: &mut Cursor<'_>, counter_width: usize) -> Result<Option<Self>> {
-        CreationOrder::decode(cursor, counter_width)?;
-        let Some(heap) = cursor.optional_address()? else { return Ok(None) };
-        Ok(Some(Self { heap, name_index: cursor.address()? }))
+    fn name(&self) -> &Bytes {
+        &self.name
+    }
+
+    fn order(&self) -> u64 {
+        self.order.unwrap_or(0)
+    }
+
+    fn heap_object(&self, sizes: Sizes) -> Option<Bytes> {
+        Some(self.encode(sizes).into())
+    }
+
+    fn records(&self, id: Option<&[u8]>, _: Sizes) -> Result<[Vec<u8>; 2]> {
+        let keys = [&lookup3(&self.name).to_le_bytes()[..], &self.order().to_le_bytes()];
+        Ok(keys.map(|key| [key, id.unwrap_or_default()].concat()))
+    }
+
+    fn load(heap: &FractalHeap<'_>, record: &[u8]) -> Result<Self> {
+        let message = heap.get(&record[4..])?;
+        Self::decode(&message, &mut heap.file.cursor(&message, "link message", heap.address))
     }
 }
 
 /// The links of the group, or only those with this name.
 pub(crate) fn links(file: &Container, header: &ObjectHeader, name: Option<&[u8]>) -> Result<Vec<Link>> {
     let (mut links, meter) = (Vec::new(), file.meter("the links"));
-    let mut add = |message: &bytes::Bytes, address: u64| {
-        let link = Link::decode(message, &mut file.cursor(message, "link message", address))?;
+    let mut add = |link: Link| {
         if name.is_none_or(|name| link.name == name) {
             meter.allocate(link.weight()).and(reserve(&mut links, 1))?;
             links.push(link);
         }
         Ok(())
     };
-    match header.decode(file, kind::LINK_INFO, "link info message", |cursor| DenseStorage::decode(cursor, 8))?.flatten()
-    {
-        None => header.all(kind::LINK).try_for_each(|message| add(&message.data, message.address))?,
-        Some(dense) => {
-            let heap = FractalHeap::open(file, dense.heap)?;
-            BTree2::open(file, dense.name_index, record::LINK_NAME, 5)?.matching(
-                name.map(|name| lookup3(name).into()),
-                |record| Ok(LittleEndian::read_u32(record).into()),
-                |record| add(&heap.get(&record[4..])?, dense.heap),
-            )?;
-        }
+    let decode = |message: &Message| Link::decode(&message.data, &mut message.cursor(file.sizes(), "link message"));
+    match DenseStorage::of::<Link>(file, header)? {
+        None => header.all(kind::LINK).try_for_each(|message| add(decode(message)?))?,
+        Some(dense) => dense.visit::<Link>(file, name, |heap, record| add(Link::load(heap, record)?))?,
     }
     Ok(links)
 }
@@ -115,22 +127,12 @@ pub(crate) fn store(
     }
     header.remove(&[kind::LINK_INFO, kind::LINK, kind::SYMBOL_TABLE]);
 
-    let messages: Vec<_> = links.iter().map(|link| link.encode(sizes)).collect();
-    let mut dense = [None; 3];
-    if links.len() <= most_compact.into() && messages.iter().all(|message| message.len() <= MAX_MESSAGE) {
-        header.messages.extend(messages.into_iter().map(|message| Message::new(kind::LINK, 0, message)));
+    let messages = links.iter().map(|link| Message::new(kind::LINK, 0, link.encode(sizes)));
+    let mut dense = None;
+    if links.len() <= most_compact.into() && messages.clone().all(|message| message.data.len() <= MAX_MESSAGE) {
+        header.messages.extend(messages);
     } else {
-        let objects: Vec<_> = messages.iter().map(Vec::as_slice).collect();
-        let (heap, ids) = fractal_heap::write(space, fractal_heap::LINK_ID, &objects)?;
-        let mut index = |record_type: u8, key_width: usize, key: fn(&Link) -> u64| {
-            let mut entries: Vec<_> = links.iter().zip(&ids).map(|(link, id)| (key(link), &link.name, id)).collect();
-            entries.sort_unstable();
-            let records = entries.iter().map(|(key, _, id)| [&key.to_le_bytes()[..key_width], id].concat());
-            btree2::write(space, record_type, &records.collect::<Vec<_>>())
-        };
-        let by_name = index(record::LINK_NAME, 4, |link| lookup3(&link.name).into())?;
-        let by_order = order.is_indexed.then(|| index(record::LINK_ORDER, 8, |link| link.order.unwrap_or(0)));
-        dense = [Some(heap), Some(by_name), by_order.transpose()?];
+        dense = Some(DenseStorage::write(space, order, links)?);
     }
     header.messages.insert(0, Message::new(kind::LINK_INFO, 0, order.encode(space, 8, dense)));
     Ok(())

@@ -66,7 +66,7 @@ impl ObjectHeader {
     pub(crate) fn write_block(&self, space: &mut dyn Space) -> Result<Block> {
         let mut header = Self { version: 2, ..self.clone() };
         if self.find(kind::ATTRIBUTE).is_some() && self.find(kind::ATTRIBUTE_INFO).is_none() {
-            let info = CreationOrder::encode(self.attribute_order(), space, 2, [None; 3]);
+            let info = CreationOrder::encode(self.attribute_order(), space, 2, None);
             header.messages.push(Message::new(kind::ATTRIBUTE_INFO, flag::UNSHARABLE, info));
         }
         let block = header.continuation_block(space.sizes(), &header.messages_with_room(space.sizes()))?;

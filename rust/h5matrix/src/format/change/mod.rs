@@ -27,6 +27,9 @@ pub(crate) use undo_record::{MovedChunk, UndoRecord};
 use super::{Cursor, Sizes};
 use crate::error::Result;
 
+/// A write that stays within one such page happens whole or not at all, even if the process is killed.
+pub(crate) const PAGE: u64 = 4096;
+
 /// A commit makes the file longer at least this long before it overwrites anything. So a reader that has seen the
 /// length unchanged need not look again for as long.
 pub(crate) const NOTICE: Duration = Duration::from_micros(20);

@@ -18,6 +18,8 @@ pub(crate) struct Revision {
     pub unused: Vec<Edit>,
     /// Changes that no reader notices, in any order, provided that each is made whole.
     pub prepared: Vec<Edit>,
+    /// Whether one of those makes readers go through new space, so that the stated end must be on the disk first.
+    pub leads_to_new_space: bool,
     /// The change itself. The structures need to be valid only before the first and after the last of these.
     pub edits: Vec<Edit>,
     /// The elements that are overwritten by [`Scaffold::transfers`].

@@ -52,7 +52,7 @@ pub(super) fn search_btree2(search: &mut Search<'_>, address: u64) -> Result<()>
     let (file, wanted, rank) = (search.file, search.wanted, search.layout.shape.len());
     let record_type = if search.is_filtered { record::FILTERED_CHUNK } else { record::CHUNK };
     let tree = BTree2::open(file, address, record_type, file.sizes().address + 8 * rank)?;
-    let entry_size = tree.record_size - 8 * rank;
+    let entry_size = tree.record_size() - 8 * rank;
     let (mut low, mut high, mut coordinates) = (Vec::new(), Vec::new(), Vec::new());
     // Without a record, the coordinates are those of the first chunk.
     let on_grid = |record: Option<&[u8]>, coordinates: &mut Vec<u64>| {

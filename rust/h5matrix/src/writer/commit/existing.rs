@@ -135,11 +135,12 @@ impl Existing {
         Steps { disk: &*self.disk, file, medium, superblock: &self.file.superblock, journal, sync }
     }
 
-    fn commit_in_place(&mut self, Schedule { journal, lists_free_space, .. }: &Schedule, sync: bool) -> Result<()> {
+    fn commit_in_place(&mut self, schedule: &Schedule, sync: bool) -> Result<()> {
+        let Schedule { journal, lists_free_space, leads_to_new_space, .. } = schedule;
         let (announced, steps) = (Instant::now(), self.steps(self.lock.file(), &self.file.medium, journal, sync));
         steps.wait()?;
         self.check_still_ours()?;
-        let outcome = steps.switch(announced, &self.free.writes);
+        let outcome = steps.switch(announced, &self.free.writes, *leads_to_new_space);
         let is_switched = outcome.is_ok();
         if let Err(error) = outcome.and_then(|()| steps.complete(&journal.transfers, *lists_free_space)) {
             let (medium, base) = (&self.file.medium, self.file.superblock.base);
@@ -160,7 +161,7 @@ impl Existing {
         self.disk.copy(self.lock.file(), &copy)?;
         let medium = Medium::local(copy.try_clone()?)?;
         let steps = self.steps(&copy, &medium, journal, false);
-        steps.switch(Instant::now(), &self.free.writes)?;
+        steps.switch(Instant::now(), &self.free.writes, false)?;
         steps.complete(&journal.transfers, *lists_free_space)?;
         self.check_still_ours()?;
         let lock = Lock::of(copy, self.lock.path(), true)?;

@@ -116,7 +116,7 @@ impl Headers<'_> {
             let changes = self.links(node, &mut order)?;
             group::revise(file, (self.space, self.ranks), &mut new, order, changes, &mut revision)?;
         }
-        self.add_attributes(Some(file), &mut new, node)?;
+        self.add_attributes(Some((file, &mut revision)), &mut new, node)?;
         let (header_edits, family) = (old.edits_to(&new, file, self.space)?, node.family.unwrap_or(old.address));
         let changes_links = !node.links.is_empty() || new.link_count != old.link_count;
         self.outcome.revised.push(Revised { old, new, header_edits, revision, family, changes_links, route: 0 });
@@ -139,21 +139,24 @@ impl Headers<'_> {
         in_order_given(&node.links).map(change).collect()
     }
 
-    /// `file` is given for a header that is stored in it.
-    fn add_attributes(&mut self, file: Option<&Container>, header: &mut ObjectHeader, node: &Node) -> Result<()> {
+    /// `stored` is given for a header that is in the file.
+    fn add_attributes(
+        &mut self,
+        stored: Option<(&Container, &mut Revision)>,
+        header: &mut ObjectHeader,
+        node: &Node,
+    ) -> Result<()> {
         if node.attributes.is_empty() {
             return Ok(());
         }
-        let (mut order, mut all) = (attribute::creation_order(header, self.space.sizes())?, Vec::new());
-        if let Some(file) = file {
-            let old = attribute::attributes(file, header, None)?.into_iter();
-            all.extend(old.filter(|old| !node.attributes.contains_key(&old.name)).map(|old| old.without_padding(file)));
+        let mut added = Vec::from_iter(in_order_given(&node.attributes).filter_map(|(_, new)| new.clone()));
+        if let Some((file, revision)) = stored {
+            let names = Vec::from_iter(node.attributes.keys());
+            return attribute::revise((file, self.space), header, (&names, added), revision);
         }
-        for mut new in in_order_given(&node.attributes).filter_map(|(_, new)| new.clone()) {
-            new.stored.order = order.take().unwrap_or(0) as u16;
-            all.push(new);
-        }
-        attribute::store(self.space, header, order, &all)
+        let mut order = attribute::creation_order(header, self.space.sizes())?;
+        attribute::number(&mut order, &mut added);
+        attribute::store(self.space, header, order, &added)
     }
 }
 

@@ -9,12 +9,10 @@ use std::collections::BTreeSet;
 use super::free_space::FreeSpace;
 use super::headers::Revised;
 use crate::error::Result;
-use crate::format::change::{Journal, Overwrite, Scaffold, Step, UndoRecord};
+use crate::format::change::{Journal, Overwrite, PAGE, Scaffold, Step, UndoRecord};
 use crate::format::{Container, Edit, Space};
 use crate::pipeline::Output;
 
-/// A write that stays within one such page happens whole or not at all, even if the process is killed.
-pub(super) const PAGE: u64 = 4096;
 /// Listing another overwrite takes about as many bytes as this.
 const JOINED_BYTES: usize = 16;
 
@@ -22,6 +20,8 @@ const JOINED_BYTES: usize = 16;
 pub(super) struct Schedule {
     pub journal: Journal,
     pub lists_free_space: bool,
+    /// Whether a prepared edit leads readers to new space.
+    pub leads_to_new_space: bool,
     /// Whether a write that must be made whole crosses a page.
     pub may_tear: bool,
     /// Whether the switch takes several writes.
@@ -57,6 +57,7 @@ pub(super) fn schedule(
     let is_direct = objects.iter().all(|object| object.revision.transferred.is_empty())
         && start.zip(end).is_some_and(|(start, end)| planner.is_in_one_page(start, end));
 
+    let leads_to_new_space = objects.iter().any(|object| object.revision.leads_to_new_space);
     for object in &mut objects {
         planner.add_preparations(object)?;
         if is_direct {
@@ -75,7 +76,7 @@ pub(super) fn schedule(
     let Planner { overwrites, record, may_tear, .. } = planner;
     let journal = Journal { address: output.end(), end, overwrites, transfers: scaffold.transfers };
     output.write_at(journal.address, &journal.encode()?)?;
-    Ok(Some(Schedule { journal, lists_free_space: !record.free.is_empty(), may_tear, is_in_parts }))
+    Ok(Some(Schedule { journal, lists_free_space: !record.free.is_empty(), leads_to_new_space, may_tear, is_in_parts }))
 }
 
 impl Planner<'_> {

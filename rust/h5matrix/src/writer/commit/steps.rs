@@ -3,10 +3,9 @@
 use std::fs;
 use std::time::Instant;
 
-use super::schedule::PAGE;
 use crate::error::Result;
 use crate::format::Edit;
-use crate::format::change::{Journal, NOTICE, Overwrite, Step, Transfer, UndoRecord};
+use crate::format::change::{Journal, NOTICE, Overwrite, PAGE, Step, Transfer, UndoRecord};
 use crate::format::superblock::Superblock;
 use crate::storage::{Disk, Medium};
 
@@ -25,8 +24,12 @@ pub(super) struct Steps<'a> {
 impl Steps<'_> {
     /// Raises the stated end to the journal, which must be on the disk since `announced`, and makes the commit visible.
     /// `reused` are the writes to free space.
-    pub(super) fn switch(&self, announced: Instant, reused: &[Edit]) -> Result<()> {
+    pub(super) fn switch(&self, announced: Instant, reused: &[Edit], leads_to_new_space: bool) -> Result<()> {
         self.move_end(self.journal.address)?;
+        if leads_to_new_space {
+            // libhdf5 refuses to read past the stated end.
+            self.wait()?;
+        }
         while announced.elapsed() < NOTICE {
             std::hint::spin_loop();
         }
