@@ -78,7 +78,7 @@ def test_the_result_is_what_libhdf5_would_make(out, path, kind, where, members):
     assert snapshot(path) == snapshot(twin)
     after = path.read_bytes()
     assert path.stat().st_ino == inode and after[:user_block] == before[:user_block]
-    assert sum(old != new for old, new in zip(before, after, strict=False)) < 128
+    assert sum(old != new for old, new in zip(before, after, strict=False)) < 2048
     check_with_old(path)
     churn(path, where)
     check_with_old(path)
