@@ -2,7 +2,7 @@
 
 use super::attribute_value::Elements;
 use super::dataset::store_strings;
-use super::{AttributeValue, Writer};
+use super::{AttributeValue, Writer, scales};
 use crate::error::{Result, ensure};
 use crate::format::attribute::AttributeMessage;
 use crate::format::dataspace::Dataspace;
@@ -40,12 +40,14 @@ impl Writer {
         })
     }
 
-    /// Removes an attribute from the object at `path`.
+    /// Removes an attribute from the object at `path`. Without its `DIMENSION_LIST`, a dataset is detached from its
+    /// dimension scales. The attributes that make a scale one are refused while it is in use.
     pub fn delete_attribute(&mut self, path: &str, name: &str) -> Result<()> {
         self.alter(path, |writer, _| {
             let node = writer.tree.find(path)?;
             let exists = writer.tree.attributes(node)?.iter().any(|attribute| attribute.name == name);
             ensure!(exists, NotFound, "no attribute {name:?}");
+            scales::prepare_attribute_deletion(&mut writer.tree, node, name)?;
             writer.tree.change_attribute(node, name.to_owned().into(), None);
             Ok(())
         })

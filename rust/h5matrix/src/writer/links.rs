@@ -1,7 +1,7 @@
 //! Makes groups and links, and moves and deletes names.
 
 use super::tree::New;
-use super::{WriteOptions, Writer};
+use super::{WriteOptions, Writer, scales};
 use crate::error::{Result, ensure};
 use crate::format::link::Target;
 
@@ -31,22 +31,39 @@ impl Writer {
         })
     }
 
-    /// Makes `path` one more name of the object at `target`.
+    /// Makes `path` one more name of the object at `target`. A netCDF dimension gets no second name, and a variable
+    /// none from which its dimensions cannot be found.
     pub fn hard_link(&mut self, path: &str, target: &str) -> Result<()> {
         let node = self.change(target, |writer, _| writer.tree.find(target))?;
-        self.alter(path, |writer, _| writer.tree.insert(path, writer.replaces, New::HardLink(node)))
+        self.alter(path, |writer, output| {
+            writer.tree.vacancy(path, writer.replaces)?;
+            writer.read_copies_back(output)?;
+            scales::check_link(&mut writer.tree, node, path)?;
+            writer.tree.insert(path, writer.replaces, New::HardLink(node))
+        })
     }
 
     /// Removes a name. If that is a link, its target stays. An object goes with its last name, and a group takes its
     /// members along. The file does not get smaller.
+    ///
+    /// A dimension scale is detached from its datasets, but a netCDF dimension that is in use is refused.
     pub fn delete(&mut self, path: &str) -> Result<()> {
-        self.alter(path, |writer, _| writer.tree.delete(path))
+        self.alter(path, |writer, output| {
+            writer.read_copies_back(output)?;
+            scales::check_deletion(&mut writer.tree, path)?;
+            writer.tree.delete(path)
+        })
     }
 
     /// Moves an object or a link to `new_path`, making the groups above that. References to the object stay true, and
-    /// so do its row and tile writers. Soft links are text, and are not changed.
+    /// so do its row and tile writers. Soft links are text, and are not changed. A move is refused if netCDF would no
+    /// longer find the dimensions of a variable.
     #[doc(alias = "move")]
     pub fn rename(&mut self, path: &str, new_path: &str) -> Result<()> {
-        self.alter(path, |writer, _| writer.tree.rename(path, new_path, writer.replaces))
+        self.alter(path, |writer, output| {
+            writer.read_copies_back(output)?;
+            scales::check_move(&mut writer.tree, path, new_path)?;
+            writer.tree.rename(path, new_path, writer.replaces)
+        })
     }
 }

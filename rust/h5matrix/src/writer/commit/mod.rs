@@ -146,11 +146,7 @@ impl Writer {
 
     /// Only now is it known which objects the file will have, and so where references and attachments can lead.
     fn settle_references(&mut self, mut output: &Output) -> Result<()> {
-        if let Some(file) = self.tree.file.as_ref().filter(|_| !self.ledger.is_empty()) {
-            // The copies are read back.
-            self.heap.flush(&mut output)?;
-            file.medium.measure()?;
-        }
+        self.read_copies_back(output)?;
         scales::keep_true(&self.shared.name, &mut self.tree, &self.ledger, &mut self.heap, output)?;
         replace_placeholders(&mut self.tree, &self.ledger, &mut self.heap, output)?;
         self.heap.flush(&mut output)

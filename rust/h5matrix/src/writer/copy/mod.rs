@@ -64,15 +64,21 @@ impl Writer {
         self.change(path, |writer, _| Ok(is_root(path) || writer.tree.vacancy(path, true)?.1.len() == 1))
     }
 
-    /// Lets the attributes of `node` be read, with the strings that this writer has given it and any copy.
-    pub(super) fn read_back(&mut self, node: usize, mut output: &Output) -> Result<()> {
-        if !self.ledger.is_empty() || !self.tree.nodes[node].attributes.is_empty() {
-            // A collection is cached once it is read, so it gets no more.
-            self.heap.flush(&mut output)?;
-            self.heap = Default::default();
-            self.open_for_reading(output)?.medium.measure()?;
-        }
-        Ok(())
+    /// Lets the attributes of `node` be read, with the strings that this writer has given it.
+    pub(super) fn read_back(&mut self, node: usize, output: &Output) -> Result<()> {
+        if self.tree.nodes[node].attributes.is_empty() { self.read_copies_back(output) } else { self.show_heap(output) }
+    }
+
+    /// Lets the attributes of this writer's copies be read.
+    pub(super) fn read_copies_back(&mut self, output: &Output) -> Result<()> {
+        if self.ledger.is_empty() { Ok(()) } else { self.show_heap(output) }
+    }
+
+    fn show_heap(&mut self, mut output: &Output) -> Result<()> {
+        self.heap.flush(&mut output)?;
+        // A collection is cached once it is read, so it gets no more.
+        self.heap = Default::default();
+        self.open_for_reading(output)?.medium.measure().map(drop)
     }
 
     /// The file being written, from which copies are read back.

@@ -12,9 +12,9 @@ use crate::format::datatype::Datatype;
 use crate::format::global_heap::NewGlobalHeap;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::pipeline::Output;
-use crate::writer::tree::{Tree, displaced};
+use crate::writer::tree::Tree;
 
-/// Leads a placeholder to a copy of what it stands for, if there is any: the first that has not been replaced.
+/// Leads a placeholder to a copy of what it stands for, if there is any: the first that has not been replaced or deleted.
 struct Settled<'a> {
     ledger: &'a Ledger,
     replaced: &'a HashSet<u64>,
@@ -41,8 +41,8 @@ pub(in crate::writer) fn replace_placeholders(
     if ledger.referrers.is_empty() {
         return Ok(());
     }
-    let displaced = displaced(tree, |_, _| true)?;
-    let replaced = &displaced.iter().filter_map(|old| Some(tree.nodes[old.node].header()?.address)).collect();
+    let orphans = tree.nodes.iter().filter(|node| node.is_orphan());
+    let replaced = &orphans.filter_map(|node| Some(node.header()?.address)).collect();
     for Referrer { address, label, parts } in &ledger.referrers {
         let node = tree.load(*address)?;
         let (Some(mut header), file) = (tree.nodes[node].header().cloned(), tree.file()?) else { continue };

@@ -11,15 +11,18 @@ use crate::format::global_heap::{HeapId, NewGlobalHeap};
 use crate::format::object_header::{Message, kind};
 use crate::format::reference::StoredReference;
 use crate::format::{Container, MAX_RANK, Space, until_zero};
+use crate::matrix::conventions::netcdf;
 use crate::pipeline::Output;
+use crate::writer::tree::Tree;
 
-const CLASS: &str = "CLASS";
+pub(super) const CLASS: &str = "CLASS";
 const SCALE_CLASS: &[u8] = b"DIMENSION_SCALE";
-const NAME: &str = "NAME";
-const SCALES: &str = "DIMENSION_LIST";
-const USERS: &str = "REFERENCE_LIST";
-const ID: &str = "_Netcdf4Dimid";
-const AXIS_IDS: &str = "_Netcdf4Coordinates";
+pub(super) const NAME: &str = "NAME";
+pub(super) const SCALES: &str = "DIMENSION_LIST";
+pub(super) const USERS: &str = "REFERENCE_LIST";
+pub(super) const ID: &str = "_Netcdf4Dimid";
+pub(super) const AXIS_IDS: &str = "_Netcdf4Coordinates";
+pub(super) const NAMES: [&str; 6] = [CLASS, NAME, SCALES, USERS, ID, AXIS_IDS];
 /// What a null reference is decoded as. No object lies where the superblock does.
 pub(super) const NOWHERE: u64 = 0;
 
@@ -45,6 +48,18 @@ pub(super) struct Dimensions {
 }
 
 impl Dimensions {
+    /// What the attributes of a stored object will say.
+    pub(super) fn of(tree: &Tree, node: usize) -> Self {
+        match (tree.nodes[node].header(), tree.file()) {
+            (Some(_), Ok(file)) => Self::decode(file, &tree.attributes(node).unwrap_or_default()),
+            _ => Self::default(),
+        }
+    }
+
+    pub(super) fn is_placeholder(&self) -> bool {
+        self.name.as_ref().is_some_and(|name| name.starts_with(netcdf::PLACEHOLDER.as_bytes()))
+    }
+
     /// An attribute that has one of these names but another type is someone else's, and is passed over.
     pub(super) fn decode(file: &Container, attributes: &[AttributeMessage]) -> Self {
         let content = |name: &str| attributes.iter().find(|found| found.name == name.as_bytes())?.content(file).ok();

@@ -1,4 +1,4 @@
-//! Keeps dimension scales true through copies and replacements.
+//! Keeps dimension scales true through copies, replacements, deletions and moves.
 //!
 //! An attachment is recorded twice: a dataset lists its scales, and a scale lists its users. netCDF records it a third
 //! time, by numbering the dimensions of a file. A copy or a replacement changes one side, so the commit takes the
@@ -6,17 +6,20 @@
 
 mod attachments;
 mod attributes;
+mod deletion;
 mod netcdf_rules;
 mod numbering;
+mod refusals;
 mod succession;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use self::attributes::Dimensions;
 pub(super) use self::attributes::is_about_dimensions;
 pub(super) use self::netcdf_rules::{CLASSIC_MARK, is_classic};
+pub(super) use self::refusals::{check_deletion, check_link, check_move, prepare_attribute_deletion};
 use super::copy::{Ledger, Provenance};
-use super::tree::{Places, Tree, displaced};
+use super::tree::{Places, ROOT, Tree, displaced};
 use crate::error::Result;
 use crate::format::dataspace::Dataspace;
 use crate::format::global_heap::NewGlobalHeap;
@@ -49,6 +52,8 @@ struct Census<'a> {
     live: BTreeMap<u64, Entry>,
     /// Those that lose their last link, each with the dataset that takes its place.
     replaced: BTreeMap<u64, (Entry, Option<u64>)>,
+    /// Those among them that were deleted, so that nothing is meant to take their place.
+    deleted: BTreeSet<u64>,
 }
 
 impl Census<'_> {
@@ -80,11 +85,25 @@ pub(super) fn keep_true(
     output: &Output,
 ) -> Result<()> {
     let displaced = displaced(tree, has_dimensions)?;
-    if displaced.is_empty() && ledger.with_dimensions.is_empty() {
+    let replaced = HashSet::<usize>::from_iter(displaced.iter().map(|displaced| displaced.node));
+    let is_deleted = |&node: &usize| tree.nodes[node].is_orphan() && !replaced.contains(&node);
+    let deleted = Vec::from_iter((0..tree.nodes.len()).filter(is_deleted).filter(|&node| has_dimensions(tree, node)));
+    // A scale's list of its users may be stale, so only a census tells who they are.
+    let needs_census = !displaced.is_empty()
+        || !ledger.with_dimensions.is_empty()
+        || deleted.iter().any(|&node| Dimensions::of(tree, node).is_scale);
+    deletion::unlist(tree, if needs_census { &[] } else { &deleted }, heap, output)?;
+    if !needs_census {
         return Ok(());
     }
-    let places = Places::of(tree)?;
-    let mut census = Census { file_name, ledger, places, live: BTreeMap::new(), replaced: BTreeMap::new() };
+    let (places, live) = (Places::of(tree)?, BTreeMap::new());
+    let mut census = Census { file_name, ledger, places, live, replaced: BTreeMap::new(), deleted: BTreeSet::new() };
+    for node in deleted {
+        if let Some((address, old)) = entry(tree, ledger, node, output)? {
+            census.replaced.insert(address, (old, None));
+            census.deleted.insert(address);
+        }
+    }
     for node in (0..tree.nodes.len()).filter(|&node| census.places.has(node)) {
         if has_dimensions(tree, node) {
             census.live.extend(entry(tree, ledger, node, output)?);
@@ -105,21 +124,47 @@ pub(super) fn keep_true(
     // A scale of several axes stops being one if it loses any of them, which its own users must then learn.
     while census.resolve_copies() {}
     census.pass_on_axes();
+    census.detach_deleted();
     census.follow_replacements()?;
     census.list_users();
 
     census.check_reach(displaced.iter().map(|displaced| displaced.node))?;
     census.warn_of_hidden_dimensions();
     let is_classic = census.stays_classic(tree)?;
+    if is_classic {
+        census.close_gaps();
+    }
     census.number_copies(is_classic);
     census.number_axes();
     for entry in census.live.values().filter(|entry| entry.new != entry.old) {
         tree.nodes[entry.node].path = Some(census.places.path(entry.node));
-        for (name, attribute) in entry.new.changes(&entry.old, heap, output)? {
-            tree.change_attribute(entry.node, name.into(), attribute);
+        rewrite(tree, entry.node, [&entry.old, &entry.new], heap, output)?;
+    }
+    join_family(tree);
+    Ok(())
+}
+
+/// Changes the attributes in which `new` differs from `old`.
+fn rewrite(
+    tree: &mut Tree,
+    node: usize,
+    [old, new]: [&Dimensions; 2],
+    heap: &mut NewGlobalHeap,
+    output: &Output,
+) -> Result<()> {
+    new.changes(old, heap, output)?.into_iter().for_each(|(name, new)| tree.change_attribute(node, name.into(), new));
+    Ok(())
+}
+
+/// Has names and attachments change in one switch, so that netCDF never finds a variable without its dimensions.
+fn join_family(tree: &mut Tree) {
+    let family = tree.nodes[ROOT].address.get();
+    for node in tree.nodes.iter_mut().filter(|node| node.family.is_none()) {
+        if !node.links.is_empty() || node.attributes.keys().any(|name| attributes::NAMES.iter().any(|own| name == own))
+        {
+            node.family = family;
         }
     }
-    Ok(())
 }
 
 /// The entry of a dataset, with its address. Any other object has none.

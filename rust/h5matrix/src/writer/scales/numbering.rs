@@ -40,6 +40,20 @@ impl Census<'_> {
         }
     }
 
+    /// Numbers the dimensions of the file anew if one is deleted, since the classic model allows no gaps.
+    pub(super) fn close_gaps(&mut self) {
+        if !self.deleted.iter().any(|address| self.replaced[address].0.old.id.is_some()) {
+            return;
+        }
+        let is_own = |entry: &Entry| entry.new.is_scale && (entry.copied.is_none() || entry.inherits_id);
+        let mut scales = Vec::from_iter(self.live.values_mut().filter(|entry| is_own(entry)));
+        if scales.iter().all(|scale| scale.new.id.is_some()) {
+            scales.sort_by_key(|scale| scale.new.id);
+            scales.into_iter().zip(0..).for_each(|(scale, id)| scale.new.id = Some(id));
+            self.live.values_mut().for_each(|entry| entry.is_affected = true);
+        }
+    }
+
     /// Numbers the copied dimensions apart from those that the file has. The classic model allows no gaps.
     pub(super) fn number_copies(&mut self, is_classic: bool) {
         let scales = self.live.values_mut().filter(|entry| entry.new.is_scale);

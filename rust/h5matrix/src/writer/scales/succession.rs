@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::{Census, Entry};
 use crate::error::{Result, error};
-use crate::matrix::conventions::netcdf;
 
 impl Census<'_> {
     /// Makes a dataset that replaces a scale that scale, or forgets it as a successor if it cannot be one.
@@ -16,8 +15,8 @@ impl Census<'_> {
                 continue;
             };
             if !heir.new.is_scale {
-                let was_variable = |name: &bytes::Bytes| !name.starts_with(netcdf::PLACEHOLDER.as_bytes());
-                heir.new.name = old.old.name.clone().filter(was_variable).or(self.places.name(heir.node).cloned());
+                let name = old.old.name.clone().filter(|_| !old.old.is_placeholder());
+                heir.new.name = name.or(self.places.name(heir.node).cloned());
             }
             (heir.new.is_scale, heir.new.id) = (true, old.old.id.or(heir.new.id));
             (heir.inherits_id, heir.is_affected) = (old.old.id.is_some(), true);

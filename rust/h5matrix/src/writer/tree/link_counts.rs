@@ -28,7 +28,7 @@ impl Tree {
     /// none. A stored object that loses all is left as it is, for references and for readers that still have it open.
     pub(in crate::writer) fn count_links(&mut self) -> Result<()> {
         let mut pending = Vec::new();
-        for member in Vec::from_iter(self.displaced.values().flatten().cloned()) {
+        for member in self.unlinked.clone() {
             pending.extend(self.node_of(&member)?);
         }
         for number in 0..self.nodes.len() {

@@ -37,7 +37,9 @@ pub(super) struct Tree {
     pub by_address: HashMap<u64, usize>,
     /// How many links and attributes were given, which numbers them in the order of their creation.
     given: u64,
-    /// By group and name: what a name led to before it was deleted or given anew, oldest first.
+    /// What the names led to that were deleted, moved or given anew.
+    unlinked: Vec<Member>,
+    /// By group and name: what the object there has replaced, oldest first.
     displaced: BTreeMap<(usize, Bytes), Vec<Member>>,
 }
 
@@ -128,6 +130,7 @@ impl Tree {
             start: 0,
             by_address: HashMap::new(),
             given: 0,
+            unlinked: Vec::new(),
             displaced: BTreeMap::new(),
         }
     }
@@ -169,6 +172,7 @@ impl Tree {
         let header = ObjectHeader::read(self.file()?, address)?;
         for link in group::links(self.file()?, &header)? {
             if let Some((_, Some(old))) = self.nodes[ROOT].links.remove(&link.name) {
+                self.unlinked.push(old.clone());
                 self.displaced.entry((ROOT, link.name)).or_default().push(old);
             }
         }
@@ -206,6 +210,19 @@ impl Tree {
             .collect()
     }
 
+    /// The objects that the members of `group` have replaced.
+    pub(super) fn replaced_in(&mut self, group: usize) -> Result<Vec<(Bytes, usize)>> {
+        let (range, mut found) = ((group, Bytes::new())..(group + 1, Bytes::new()), Vec::new());
+        for ((_, name), members) in
+            Vec::from_iter(self.displaced.range(range).map(|(at, all)| (at.clone(), all.clone())))
+        {
+            for member in &members {
+                found.extend(self.node_of(member)?.map(|node| (name.clone(), node)));
+            }
+        }
+        Ok(found)
+    }
+
     /// The attributes that an object will have.
     pub(super) fn attributes(&self, node: usize) -> Result<Vec<AttributeMessage>> {
         let node = &self.nodes[node];
@@ -231,7 +248,11 @@ impl Tree {
 
     fn change_link(&mut self, group: usize, name: Bytes, member: Option<Member>) -> Result<()> {
         if let Some(old) = self.member(group, &name)? {
+            self.unlinked.push(old.clone());
             self.displaced.entry((group, name.clone())).or_default().push(old);
+        }
+        if member.is_none() {
+            self.displaced.remove(&(group, name.clone()));
         }
         self.given += 1;
         self.nodes[group].links.insert(name, (self.given, member));
@@ -256,6 +277,9 @@ impl Tree {
 
     /// The shape of a dataset that is complete. Any other object has none, and neither has one that is damaged.
     pub(super) fn dataspace(&self, node: usize) -> Option<Dataspace> {
+        if let Some(progress) = &self.nodes[node].progress {
+            return Some(progress.description.space.clone());
+        }
         match &self.nodes[node].body {
             Body::Complete { description, .. } => Some(description.space.clone()),
             Body::Stored(header) => {

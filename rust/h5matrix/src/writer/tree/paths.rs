@@ -28,20 +28,29 @@ pub(in crate::writer) fn names(path: &str) -> Vec<&str> {
 
 impl Tree {
     /// The object that `name` leads to, through any soft links, or `None` if the name is free.
-    fn follow(&mut self, mut node: usize, name: &str) -> Result<Option<usize>> {
+    fn follow(&mut self, node: usize, name: &str) -> Result<Option<usize>> {
+        self.follow_noting(node, name, &mut Vec::new())
+    }
+
+    /// As [`Tree::follow`], and keeps `above` the groups from the root down that hold the object.
+    fn follow_noting(&mut self, mut node: usize, name: &str, above: &mut Vec<usize>) -> Result<Option<usize>> {
         let (mut pending, mut links_taken) = (vec![Bytes::from(name.to_owned())], 0);
         while let Some(next) = pending.pop() {
             match self.member(node, &next)? {
                 None if links_taken == 0 => return Ok(None),
                 None => bail!(NotFound, "the soft link {name:?} leads to {:?}, which does not exist", text(&next)),
-                Some(Member::Node(member)) => node = member,
-                Some(Member::Link(Target::Hard(address))) => node = self.load(address)?,
+                Some(Member::Node(member)) => above.push(std::mem::replace(&mut node, member)),
+                Some(Member::Link(Target::Hard(address))) => {
+                    above.push(std::mem::replace(&mut node, self.load(address)?))
+                }
                 Some(Member::Link(Target::Soft(path))) => {
                     links_taken += 1;
                     ensure!(links_taken <= MOST_LINKS, NotFound, "more than {MOST_LINKS} links in a row (a cycle?)");
                     let names = path.rsplit(|&byte| byte == b'/').filter(|name| !name.is_empty() && name != b".");
                     pending.extend(names.map(|name| path.slice_ref(name)));
-                    node = if path.starts_with(b"/") { 0 } else { node };
+                    if path.starts_with(b"/") {
+                        (node, *above) = (0, Vec::new());
+                    }
                 }
                 Some(Member::Link(_)) => {
                     bail!(Unsupported, "{:?} is a link out of this file, which a writer does not follow", text(&next))
@@ -59,6 +68,21 @@ impl Tree {
             node = member;
         }
         Ok((node, names.len()))
+    }
+
+    /// The groups that exist from the root down to the one that holds the last name of `path`, and whether that is
+    /// among them.
+    pub(in crate::writer) fn groups_above(&mut self, path: &str) -> Result<(Vec<usize>, bool)> {
+        let (names, mut groups, mut node, mut is_complete) = (names(path), Vec::new(), 0, true);
+        for name in &names[..names.len().saturating_sub(1)] {
+            let Some(next) = self.follow_noting(node, name, &mut groups)? else {
+                is_complete = false;
+                break;
+            };
+            node = next;
+        }
+        groups.push(node);
+        Ok((groups, is_complete))
     }
 
     /// The node of the object at `path`, if there is one.
@@ -118,7 +142,7 @@ impl Tree {
     }
 
     /// The group that has the last name of `path`, that name, and what it leads to. A link there is not followed.
-    fn link_at(&mut self, path: &str) -> Result<(usize, Bytes, Member)> {
+    pub(in crate::writer) fn link_at(&mut self, path: &str) -> Result<(usize, Bytes, Member)> {
         let names = names(path);
         let (name, above) =
             names.split_last().ok_or_else(|| error!(InvalidArgument, "the root has no name to lose"))?;
@@ -152,6 +176,12 @@ impl Tree {
             ensure!(!self.holds(node, new_group, &new_names)?, InvalidArgument, "it cannot be moved into itself");
         }
         self.insert(new_path, replace, new).map_err(at_new_path)?;
+        // An object that has replaced another stays its successor.
+        if let Some(replaced) = self.displaced.remove(&(group, name.clone()))
+            && let Ok((new_group, new_name, _)) = self.link_at(new_path)
+        {
+            self.displaced.entry((new_group, new_name)).or_default().extend(replaced);
+        }
         self.change_link(group, name, None)
     }
 
