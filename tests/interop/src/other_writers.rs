@@ -181,6 +181,57 @@ fn a_file_that_was_opened_before_its_writer_gives_no_false_zeros() {
 }
 
 #[test]
+fn a_refresh_shows_what_was_flushed_and_whether_the_writer_has_ended() {
+    let mut writer = SwmrWriter::start();
+    let mut files = open_in_every_way(&writer.path);
+    for command in ["open", "append 2", "close"] {
+        writer.run(command);
+        for file in &mut files {
+            file.refresh().unwrap();
+            assert_eq!(file.is_marked_for_writing(), command != "close", "{file:?}");
+            names().iter().for_each(|name| assert_eq!(written_rows(&file.dataset(name).unwrap()), writer.rows));
+        }
+    }
+}
+
+#[test]
+fn commits_before_and_after_another_programs_changes_leave_an_open_file_readable() {
+    let mut writer = SwmrWriter::start();
+    let commit = |path: &Path, name: &str| {
+        let mut out = Writer::append(path).unwrap();
+        out.write(name, &[1.0], &Default::default()).and_then(|()| out.commit_without_sync()).unwrap();
+    };
+    let files = open_in_every_way(&writer.path);
+    commit(&writer.path, "/padding/before");
+    for file in &files[..2] {
+        assert_eq!(written_rows(&file.dataset("btree-gzip-0").unwrap()), 5);
+        assert_eq!(file.dataset("padding/before").unwrap_err().kind(), ErrorKind::NotFound);
+    }
+    ["open", "append 3", "close"].iter().for_each(|command| writer.run(command));
+    commit(&writer.path, "/after");
+    for mut file in files {
+        assert!(names().iter().all(|name| [5, 20].contains(&written_rows(&file.dataset(name).unwrap()))));
+        file.refresh().unwrap();
+        assert!(["padding/before", "after"].iter().all(|name| file.dataset(name).is_ok()));
+    }
+}
+
+#[test]
+fn linked_files_keep_the_state_in_which_they_were_first_reached() {
+    let folder = Libhdf5::written_by("linked_files.py");
+    let sums = |file: &File| ["virtual", "link"].map(|name| file.matrix(name).unwrap().read::<f64>().unwrap().sum());
+    let mut file = File::open(folder.path("view.h5")).unwrap();
+    assert_eq!(sums(&file), [20.0; 2]);
+    let mut out = Writer::append(folder.path("data.h5")).unwrap();
+    out.update("x").unwrap().write(&[3, 0], &Array2::from_elem((2, 2), 2.0)).unwrap();
+    out.extend("x").unwrap().append(&Array2::from_elem((1, 2), 5.0)).unwrap();
+    out.commit_without_sync().unwrap();
+    assert_eq!(sums(&file), [20.0; 2]);
+    file.refresh().unwrap();
+    assert_eq!(sums(&file), [24.0, 34.0]);
+}
+
+#[test]
 fn readers_keep_up_with_a_writer_that_does_not_wait() {
     let mut writer = SwmrWriter::start();
     writer.run("open");

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use bytes::{Buf, Bytes};
 
 use super::cache_image::CacheImage;
-use super::change::{Snapshot, overwritten};
+use super::change::{Snapshot, State, overwritten};
 use super::global_heap::Collection;
 use super::other_writer::Changes;
 use super::superblock::Superblock;
@@ -47,11 +47,15 @@ impl Container {
         Superblock::read(&medium).map(|superblock| Self::new(medium, superblock, limits))?.with_image()
     }
 
-    /// Shows the last commit that is made, and goes on showing it while others follow.
-    pub(crate) fn open_snapshot(mut medium: Medium, limits: Limits) -> Result<Self> {
+    /// Shows an `earlier` state of the same file or else the last commit that is made, whichever commits follow.
+    pub(crate) fn open_snapshot(mut medium: Medium, limits: Limits, earlier: Option<Arc<State>>) -> Result<Self> {
         let mut superblock = Superblock::read(&medium)?;
-        let snapshot = Snapshot::take(&mut medium, &mut superblock)?;
+        let snapshot = Snapshot::take(&mut medium, &mut superblock, earlier)?;
         Self { snapshot, ..Self::new(medium, superblock, limits) }.with_image()
+    }
+
+    pub(crate) fn state(&self) -> Option<Arc<State>> {
+        self.snapshot.as_ref().map(|snapshot| Arc::clone(&snapshot.state))
     }
 
     fn with_image(self) -> Result<Self> {
@@ -168,7 +172,7 @@ impl Container {
     }
 
     /// The page cache is cleared first, since the other caches are filled from it.
-    pub(super) fn drop_caches(&self) {
+    pub(crate) fn drop_caches(&self) {
         self.pages.clear();
         self.blocks.clear();
         self.collections.clear();

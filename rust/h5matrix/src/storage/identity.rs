@@ -32,8 +32,13 @@ impl Identity {
         Self::Unique(NEXT.fetch_add(1, Relaxed))
     }
 
+    /// What all states of a local file have in common.
+    pub(crate) fn inode(self) -> Option<u64> {
+        if let Self::Local { inode, .. } = self { Some(inode) } else { None }
+    }
+
     /// Whether both are the same local file, in whichever state. This holds only while both are open.
     pub(crate) fn is_same_file(self, other: Self) -> bool {
-        matches!((self, other), (Self::Local { inode: a, .. }, Self::Local { inode: b, .. }) if a == b)
+        self.inode().is_some() && self.inode() == other.inode()
     }
 }

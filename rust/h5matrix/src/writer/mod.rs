@@ -10,6 +10,8 @@ mod copy;
 mod dataset;
 mod links;
 mod matrix;
+#[cfg(test)]
+mod open_file_tests;
 mod options;
 mod scales;
 mod shared;

@@ -22,6 +22,7 @@ pub(crate) use journal::{Journal, Overwrite, Step, Transfer};
 pub(super) use past::overwritten;
 pub(crate) use revision::{Revision, Scaffold};
 pub(super) use snapshot::Snapshot;
+pub(crate) use snapshot::State;
 pub(crate) use undo_record::{MovedChunk, UndoRecord};
 
 use super::{Cursor, Sizes};

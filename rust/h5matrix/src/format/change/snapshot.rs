@@ -29,18 +29,27 @@ const STRICT_LOOKS: u32 = 4;
 
 pub(in crate::format) struct Snapshot {
     file: Stored,
-    unfinished: Option<Unfinished>,
-    past: Mutex<Past>,
-    /// Whether `past` may hold anything. Reads of a file that has not changed take no lock.
-    has_past: AtomicBool,
-    /// The offset at which the last commit ends that `past` takes account of.
-    known_end: AtomicU64,
+    pub state: Arc<State>,
     /// The times below are in nanoseconds since this.
     opened: Instant,
     /// Until this time, no commit that is not known yet overwrites anything.
     quiet_until: AtomicU64,
     /// The shortest time that it took to see whether the file has changed.
     quickest_answer: AtomicU64,
+}
+
+/// One state of a file. It does not keep the file open, and a later snapshot of the same file can take it up.
+pub(crate) struct State {
+    /// The offset at which the file ended.
+    end: u64,
+    unfinished: Option<Unfinished>,
+    past: Mutex<Past>,
+    /// Whether `past` may hold anything. Reads of a file that has not changed take no lock.
+    has_past: AtomicBool,
+    /// The offset at which the last commit ends that `past` takes account of.
+    known_end: AtomicU64,
+    /// Whether another program has changed the file, so that a later state is shown.
+    is_left: AtomicBool,
 }
 
 /// The file as it is at each moment.
@@ -50,56 +59,45 @@ struct Stored {
 }
 
 impl Snapshot {
-    /// Makes `medium` and `superblock` show the last commit that is made, now and later. Gives `None` if they need no
-    /// help with that, or if it cannot be done.
-    pub(in crate::format) fn take(medium: &mut Medium, superblock: &mut Superblock) -> Result<Option<Arc<Self>>> {
+    /// Makes `medium` and `superblock` show the `earlier` state or else the last commit that is made, now and later.
+    /// Gives `None` if they need no help with that, or if it cannot be done.
+    pub(in crate::format) fn take(
+        medium: &mut Medium,
+        superblock: &mut Superblock,
+        earlier: Option<Arc<State>>,
+    ) -> Result<Option<Arc<Self>>> {
         // No commit is made to a marked file, and a source of unknown length is not read beyond its stated end.
         if superblock.mark().is_some() || !medium.knows_length() {
             return Ok(None);
         }
-        let (opened, base) = (Instant::now(), superblock.base);
-        let file = Stored { medium: medium.uncorrected(), superblock: superblock.clone() };
-        // While a commit runs, the file is longer than it states. So the length counts both before and after.
-        let start = if medium.length() == superblock.end && medium.measure()? == superblock.end {
-            Start::settled(superblock.end)
-        } else {
-            match file.find_end()? {
-                (_, Some(journal)) => Start::during(journal, &file.medium, base)?,
-                (end, None) => Start::settled(end),
-            }
+        let (opened, file) = (Instant::now(), Stored { medium: medium.uncorrected(), superblock: superblock.clone() });
+        earlier.iter().try_for_each(|state| state.catch_up(&file))?;
+        let state = match earlier.filter(|state| !state.is_left.load(SeqCst)) {
+            Some(earlier) => earlier,
+            None => State::new(file.start()?, superblock.base).into(),
         };
-        let Start { end, known_end, past, unfinished } = start;
-        if past.is_none() && medium.held().is_some() {
+        let is_held = medium.held().is_some();
+        if is_held && state.past().is_none() {
             return Ok(None);
         }
-        let (has_past, mut past) = (past.is_some().into(), past.unwrap_or_else(|| Past::new(base, end)));
-        past.limit();
-        let snapshot = Arc::new(Self {
-            file,
-            unfinished,
-            past: past.into(),
-            has_past,
-            known_end: known_end.into(),
-            opened,
-            quiet_until: if medium.held().is_some() { u64::MAX } else { 0 }.into(),
-            quickest_answer: nanoseconds(opened.elapsed()).into(),
-        });
-        superblock.end = end;
+        superblock.end = state.end;
+        let (quiet_until, taken) = (if is_held { u64::MAX } else { 0 }.into(), nanoseconds(opened.elapsed()));
+        let snapshot = Arc::new(Self { file, state, opened, quiet_until, quickest_answer: taken.into() });
         medium.set_overlay(snapshot.clone());
         Ok(Some(snapshot))
     }
 
-    /// Ensures that `past` takes account of every commit that had overwritten anything when this was called.
+    /// Ensures that the state takes account of every commit that had overwritten anything when this was called.
     fn watch(&self) -> Result<()> {
         let now = nanoseconds(self.opened.elapsed());
         if now < self.quiet_until.load(SeqCst) {
             return Ok(());
         }
-        if self.file.medium.measure()? == self.known_end.load(SeqCst) {
+        if self.file.medium.measure()? == self.state.known_end.load(SeqCst) {
             self.quiet_until.fetch_max(now + nanoseconds(NOTICE), SeqCst);
         } else {
             // The bytes beyond the end may be a commit that is about to overwrite, so no time is known to be quiet.
-            self.catch_up()?;
+            self.state.catch_up(&self.file)?;
         }
         if !self.file.medium.is_local() {
             let taken = nanoseconds(self.opened.elapsed()) - now;
@@ -111,46 +109,9 @@ impl Snapshot {
         Ok(())
     }
 
-    #[cold]
-    fn catch_up(&self) -> Result<()> {
-        if !unless_cut(self.file.has_commits_after(self.known_end.load(SeqCst)))? {
-            return Ok(());
-        }
-        let mut past = self.past_to_change();
-        let (base, known_end) = (self.file.superblock.base, self.known_end.load(SeqCst));
-        let (stated, journal) = self.file.find_end()?;
-        // The records are read a second time to add them, so that they are never all in memory.
-        let (mut end, mut ends) = (journal.map_or(stated, |journal| base + journal.end), Vec::new());
-        while end > known_end
-            && let Some(record) = self.file.record_before(end)?
-        {
-            reserve(&mut ends, 1)?;
-            ends.push(std::mem::replace(&mut end, base + record.previous_end));
-        }
-        if end != known_end {
-            // Another program has changed the file. Old bytes would not fit into the structures as it has left them.
-            past.move_on_to(end);
-            self.known_end.store(end, SeqCst);
-        }
-        for end in ends.into_iter().rev() {
-            past.add(self.file.record_before(end)?.unwrap_or_default());
-            self.known_end.store(end, SeqCst);
-        }
-        Ok(())
-    }
-
-    fn past_to_change(&self) -> MutexGuard<'_, Past> {
-        self.has_past.store(true, SeqCst);
-        lock(&self.past)
-    }
-
-    fn past(&self) -> Option<MutexGuard<'_, Past>> {
-        self.has_past.load(SeqCst).then(|| lock(&self.past))
-    }
-
     /// The bytes and the filter mask that the chunk which was at `offset` has now.
     pub(in crate::format) fn read_moved_chunk(&self, offset: u64) -> Result<(Vec<u8>, u32)> {
-        let place = || lock(&self.past).moved_chunk(offset).ok_or_else(overwritten);
+        let place = || lock(&self.state.past).moved_chunk(offset).ok_or_else(overwritten);
         loop {
             let chunk = place()?;
             let bytes = self.file.medium.read_vec(chunk.address, chunk.length)?;
@@ -164,23 +125,82 @@ impl Snapshot {
 
 impl Overlay for Snapshot {
     fn correct(&self, ranges: &mut [(u64, &mut [u8])]) -> Result<()> {
-        if let Some(unfinished) = &self.unfinished {
+        if let Some(unfinished) = &self.state.unfinished {
             for (offset, bytes) in &mut *ranges {
                 let lost = unfinished.correct(&self.file.medium, *offset, bytes)?;
-                lost.into_iter().for_each(|addresses| self.past_to_change().lose(addresses));
+                lost.into_iter().for_each(|addresses| self.state.past_to_change().lose(addresses));
             }
         }
         self.watch()?;
-        let Some(past) = self.past() else { return Ok(()) };
+        let Some(past) = self.state.past() else { return Ok(()) };
         ranges.iter_mut().try_for_each(|(offset, bytes)| past.lay_over(*offset, bytes))
     }
 
     fn check(&self, range: &Range<u64>) -> Result<()> {
-        self.past().map_or(Ok(()), |past| past.check(range))
+        self.state.past().map_or(Ok(()), |past| past.check(range))
+    }
+}
+
+impl State {
+    fn new(Start { end, known_end, past, unfinished }: Start, base: u64) -> Self {
+        let (has_past, mut past) = (past.is_some().into(), past.unwrap_or_else(|| Past::new(base, end)));
+        past.limit();
+        Self { end, unfinished, past: past.into(), has_past, known_end: known_end.into(), is_left: false.into() }
+    }
+
+    #[cold]
+    fn catch_up(&self, file: &Stored) -> Result<()> {
+        if !unless_cut(file.has_commits_after(self.known_end.load(SeqCst)))? {
+            return Ok(());
+        }
+        let mut past = self.past_to_change();
+        let (base, known_end) = (file.superblock.base, self.known_end.load(SeqCst));
+        let (stated, journal) = file.find_end()?;
+        // The records are read a second time to add them, so that they are never all in memory.
+        let (mut end, mut ends) = (journal.map_or(stated, |journal| base + journal.end), Vec::new());
+        while end > known_end
+            && let Some(record) = file.record_before(end)?
+        {
+            reserve(&mut ends, 1)?;
+            ends.push(std::mem::replace(&mut end, base + record.previous_end));
+        }
+        if end != known_end {
+            // Another program has changed the file. Old bytes would not fit into the structures as it has left them.
+            past.move_on_to(end);
+            self.is_left.store(true, SeqCst);
+            self.known_end.store(end, SeqCst);
+        }
+        for end in ends.into_iter().rev() {
+            past.add(file.record_before(end)?.unwrap_or_default());
+            self.known_end.store(end, SeqCst);
+        }
+        Ok(())
+    }
+
+    fn past_to_change(&self) -> MutexGuard<'_, Past> {
+        self.has_past.store(true, SeqCst);
+        lock(&self.past)
+    }
+
+    fn past(&self) -> Option<MutexGuard<'_, Past>> {
+        self.has_past.load(SeqCst).then(|| lock(&self.past))
     }
 }
 
 impl Stored {
+    /// The last commit that is made, just after the superblock has been read.
+    fn start(&self) -> Result<Start> {
+        // While a commit runs, the file is longer than it states. So the length counts both before and after.
+        let (medium, &Superblock { base, end, .. }) = (&self.medium, &self.superblock);
+        if medium.length() == end && medium.measure()? == end {
+            return Ok(Start::settled(end));
+        }
+        match self.find_end()? {
+            (_, Some(journal)) => Start::during(journal, medium, base),
+            (end, None) => Ok(Start::settled(end)),
+        }
+    }
+
     /// Whether the file has changed since the commit that ends at `end`, which may itself still be running.
     fn has_commits_after(&self, end: u64) -> Result<bool> {
         let stated = self.superblock.present_end(&self.medium)?;

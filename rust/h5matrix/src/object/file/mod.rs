@@ -64,7 +64,7 @@ impl File {
     pub fn open_with(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
         let path = path.as_ref();
         let surroundings = Surroundings::of(path, &options.allowed);
-        Self::new(path.display().to_string(), Medium::open(path), surroundings, options.limits)
+        Self::new(path.display().to_string(), latest(Medium::open(path), options.limits), surroundings)
     }
 
     /// Opens a file that is held in memory. Errors call it `name`.
@@ -112,12 +112,12 @@ impl File {
 
     /// Opens a file that has no folder, so that its links to other files cannot be followed.
     fn alone(name: &str, medium: Result<Medium>, options: &OpenOptions) -> Result<Self> {
-        Self::new(name.into(), medium, Surroundings::default(), options.limits)
+        Self::new(name.into(), latest(medium, options.limits), Surroundings::default())
     }
 
-    fn new(name: String, medium: Result<Medium>, surroundings: Surroundings, limits: Limits) -> Result<Self> {
+    fn new(name: String, container: Result<Container>, surroundings: Surroundings) -> Result<Self> {
         let open = || {
-            let container = Container::open_snapshot(medium?, limits)?;
+            let container = container?;
             let root = ObjectHeader::read(&container, container.superblock.root)
                 .map(OpenHeader::new)
                 .map_err(|error| error.in_object("/"))?;
@@ -161,9 +161,10 @@ impl File {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn refresh(&mut self) -> Result<()> {
-        let (container, surroundings) = (self.container(), self.surroundings().clone());
-        *self =
-            Self::new(self.name().into(), container.medium.reopen(self.local_path()), surroundings, container.limits)?;
+        let container = latest(self.container().medium.reopen(self.local_path()), self.container().limits);
+        let refreshed = Self::new(self.name().into(), container, self.surroundings().refreshed())?;
+        // In Java, many old states may be waiting for the garbage collector.
+        std::mem::replace(self, refreshed).container().drop_caches();
         Ok(())
     }
 
@@ -252,8 +253,13 @@ impl File {
     /// Opens an HDF5 file that this one names.
     pub(super) fn open_neighbour(&self, name: &[u8]) -> Result<Self> {
         let path = self.surroundings().locate(name, true)?;
-        Self::new(text(name), Medium::open(&path), self.surroundings().moved_to(&path), self.container().limits)
+        let container = self.surroundings().open_neighbour(self.container(), &path);
+        Self::new(text(name), container, self.surroundings().moved_to(&path))
     }
+}
+
+fn latest(medium: Result<Medium>, limits: Limits) -> Result<Container> {
+    Container::open_snapshot(medium?, limits, None)
 }
 
 impl fmt::Debug for File {

@@ -1,14 +1,15 @@
 //! Finds the other files that a file names, and keeps it from reaching beyond the allowed folders.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::File;
 use crate::error::{Result, bail, ensure};
-use crate::format::text;
+use crate::format::change::State;
+use crate::format::{Container, text};
 use crate::pipeline::parallel::lock;
-use crate::storage::path_from_bytes;
+use crate::storage::{Medium, path_from_bytes};
 
 /// Where a file is, and in which folders it may name other files.
 #[derive(Clone, Default)]
@@ -22,6 +23,8 @@ pub(in crate::object) struct Surroundings {
     located: Arc<Mutex<BTreeSet<PathBuf>>>,
     /// The files that were warned of. A linked file is opened again for every read that reaches it.
     warned: Arc<Mutex<BTreeSet<Option<PathBuf>>>>,
+    /// By inode, the state in which each file was first reached. It is opened in that state again.
+    states: Arc<Mutex<BTreeMap<u64, Arc<State>>>>,
 }
 
 impl File {
@@ -58,7 +61,27 @@ impl Surroundings {
             allowed: allowed.iter().filter_map(|folder| std::path::absolute(folder).ok()).collect(),
             located: Arc::default(),
             warned: Arc::default(),
+            states: Arc::default(),
         }
+    }
+
+    pub(super) fn refreshed(&self) -> Self {
+        Self { states: Arc::default(), ..self.clone() }
+    }
+
+    /// Opens a file that `from` names.
+    pub(super) fn open_neighbour(&self, from: &Container, path: &Path) -> Result<Container> {
+        let medium = Medium::open(path)?;
+        let (own, inode) = (from.medium.identity()?.inode(), medium.identity()?.inode());
+        // Threads that reach a file together must agree on its state.
+        let mut states = lock(&self.states);
+        if let Some((own, state)) = own.zip(from.state()) {
+            states.entry(own).or_insert(state);
+        }
+        let earlier = inode.and_then(|inode| states.get(&inode).cloned());
+        let file = Container::open_snapshot(medium, from.limits, earlier)?;
+        states.extend(inode.zip(file.state()));
+        Ok(file)
     }
 
     pub(super) fn moved_to(&self, path: &Path) -> Self {
