@@ -90,7 +90,7 @@ def group(name: str, members: int = 2, **settings: Any) -> Step:
 def compact(file: Any) -> None:
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     creation.set_layout(h5py.h5d.COMPACT)
-    file.create_dataset("x", data=rows(200), dcpl=creation)
+    file.create_dataset("x", data=rows(200, cols=3), dcpl=creation)
 
 
 def extend(out: Driver, path: str, *counts: int) -> Commits:
@@ -215,9 +215,9 @@ def update_compressed_chunks(out: Driver) -> Commits:
     yield from update(out, "/x", (6, 4))
 
 
-@kind(dataset("x", 300))
+@kind(dataset("x", 300, 3))
 def update_a_little_contiguous_storage(out: Driver) -> Commits:
-    yield from update(out, "/x", (1, 1), (10, 127))
+    yield from update(out, "/x", (1, 1), (10, 165))
 
 
 @kind(dataset("x", 1600))

@@ -61,7 +61,14 @@ def go_on_with_libhdf5(path, content):
                 group[name] = h5py.SoftLink("/")
             for name in [*added, *(name for name in group if "m02" <= name < "m09" and name not in added)]:
                 del group[name]
-            group["later"] = rows(3)
+            group.require_dataset("later", (3, 4), "f8")[:] = rows(3)
+
+
+def delete_with_libhdf5(path, name):
+    with h5py.File(path, "r+") as file:
+        del file[name]
+        for number in range(4):
+            file[f"in the freed space {number}"] = rows(4**number)
 
 
 def go_on_with_h5matrix(out, path, content):
@@ -173,16 +180,18 @@ class Sweep:
         self.put(state)
         return old_h5dump() and run_h5dump(old_h5dump(), self.path), self.kind.load and self.kind.load(self.path)
 
-    def take_over(self, state, version):
-        """libhdf5 changes the file, after which our writer must leave it as it is, and be able to go on."""
+    def take_over(self, state, _):
+        """libhdf5 changes the file, which our writer must then leave as it is. Both go on, and libhdf5 deletes."""
         self.put(state)
-        go_on_with_libhdf5(self.path, self.contents[version] if not self.kind.is_in_parts else self.contents[0])
+        go_on_with_libhdf5(self.path, by_libhdf5(self.path))
         changed = self.get()
         content = self.agreed(changed)
         self.out.open(self.path)
         self.out.drop()
         assert self.get() == changed
         go_on_with_h5matrix(self.out, self.path, content)
+        go_on_with_libhdf5(self.path, content)
+        delete_with_libhdf5(self.path, min(set(content["/"][2]) - {"later"}))
         return content, self.agreed(self.get())
 
     def resume(self, state, version):
@@ -209,7 +218,9 @@ class Sweep:
         self.counts["examined"] += 1
         dumped, taken_over = self.dump(state, version), self.take_over(state, version)
         if is_partial:
-            assert_objects_whole(taken_over[0], [self.outcome(self.take_over, each)[0] for each in (0, 1)])
+            old, new = (self.outcome(self.take_over, each) for each in (0, 1))
+            for found, *expected in zip(taken_over, old, new, strict=True):
+                assert_objects_whole(found, expected)
         else:
             assert dumped == self.outcome(self.dump, version)
             assert taken_over == self.outcome(self.take_over, version)
