@@ -44,6 +44,8 @@ class Kind:
     opens: str = "open"
     # How many times another file gets the destination's name.
     renames: int = 0
+    # Whether it makes so many calls that even the full sweep takes a sample.
+    is_large: bool = False
     # Whether libhdf5 can see some objects old and others new.
     is_in_parts: bool = False
 
@@ -273,13 +275,21 @@ def many_datasets(file: Any) -> None:
             file[path] = [1.0]
 
 
-@kind(group("a", 1), many_datasets, group("z", 1), is_in_parts=True)
+@kind(group("a", 1), many_datasets, group("z", 1), is_large=True, is_in_parts=True)
 def switch_several_pages(out: Driver) -> Commits:
     for path in MANY:
         out.attribute(path, "a", np.array(1))
     out.rename("/a/m00", "/z/moved")
     out.hard_link("/a/second", MANY[-1])
     yield "checkpoint"
+
+
+@kind(many_datasets, opens="append", renames=1, is_large=True)
+def only_add_to_very_many_objects(out: Driver) -> Commits:
+    """The file is copied, so that libhdf5 too sees all or nothing."""
+    for path in MANY:
+        out.attribute(path, "a", np.array(1))
+    yield "commit"
 
 
 def make_netcdf(path: Path) -> None:

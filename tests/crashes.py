@@ -17,6 +17,8 @@ WRITE, SET_LENGTH, SYNC, SYNC_FOLDER = range(4)
 ENTRY = struct.Struct("5Q")
 # With more changes than this since the last sync, only some of their subsets are tried.
 MOST_COMBINED = 6
+# So few states are never sampled, which covers every part of a switch of two pages.
+ALWAYS_TRIED = 3
 
 
 class Call(NamedTuple):
@@ -107,4 +109,6 @@ class Crashes:
         return [[], *(subsets[number] for number in self.some(list(range(len(subsets)))))]
 
     def some(self, numbers: list[int]) -> list[int]:
-        return sorted(self.chance.sample(numbers, min(len(numbers), self.most)))
+        return (
+            numbers if len(numbers) <= max(self.most, ALWAYS_TRIED) else sorted(self.chance.sample(numbers, self.most))
+        )

@@ -135,12 +135,11 @@ class Sweep:
         return ours
 
     def some(self, items, count):
-        items = list(items)
+        items, count = list(items), 1 if self.kind.is_large else count
         return items if IS_FULL else self.chance.sample(items, min(count, len(items)))
 
     def crashes(self, start, calls, most):
-        """The calls of a commit to very many objects are too many even for the full sweep."""
-        usual, full = (1, 8) if self.kind.is_in_parts else (most, sys.maxsize)
+        usual, full = (1, 6) if self.kind.is_large else (most, sys.maxsize)
         return Crashes(start, calls, self.chance, full if IS_FULL else usual)
 
     def states(self, calls):
@@ -300,12 +299,12 @@ def test_each_state_has_all_of_a_commit_or_none(sweep, record_property):
     assert bool(partial) == sweep.kind.is_in_parts
     # A state that has not yet changed the old part of the file has little to show.
     touched = [state for state in found if not any(old and state and state.startswith(old) for old in sweep.versions)]
-    for state in dict.fromkeys(sweep.some(partial, 1) + sweep.some(found if IS_FULL else touched, 2)):
+    for state in dict.fromkeys(sweep.some(partial, 1) + sweep.some(found if IS_FULL else touched, 3)):
         with noting(found[state][0]):
             sweep.examine(state, found[state][1])
 
-    calls = range(1, 1 + sum(call.is_first for call in sweep.calls), 37 if sweep.kind.is_in_parts else 1)
-    for fault, call in sweep.some(itertools.product(["fail", "full"], calls), 6):
+    calls = range(1, 1 + sum(call.is_first for call in sweep.calls), 73 if sweep.kind.is_large else 1)
+    for fault, call in sweep.some(itertools.product(["fail", "full"], calls), 8):
         with noting(f"fault '{fault}' at call {call}"):
             sweep.fail(fault, call)
     record_property("counts", dict(sweep.counts, states=len(found), read=len(sweep.seen)))

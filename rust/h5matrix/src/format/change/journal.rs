@@ -133,7 +133,7 @@ impl Journal {
             Ok(Transfer { from: cursor.address()?, to: cursor.address()?, length: cursor.length()? })
         })?;
         let transferred = transfers.iter().fold(0, |sum, transfer| transfer.length.saturating_add(sum));
-        let is_inside = end <= address
+        let is_inside = (1..=address).contains(&end)
             && transferred <= address - end
             && overwrites.iter().all(|write| write.address.saturating_add(write.old.len() as u64) <= address)
             && transfers.iter().all(|copy| copy.from.max(copy.to).saturating_add(copy.length) <= address);

@@ -10,6 +10,7 @@ use ndarray::{Array1, Array2};
 use tempfile::TempPath;
 
 use crate::error::Result;
+use crate::format::change::{Journal, Overwrite, Step};
 use crate::object::{File, Found, ObjectKind};
 use crate::pipeline::{Borrowed, Order};
 use crate::storage::{Disk, SystemDisk};
@@ -152,6 +153,19 @@ fn a_call_that_fails_leaves_what_the_outcome_says() {
             assert_eq!(fs::read_dir(folder.path()).unwrap().count(), usize::from(path.exists()));
         }
     }
+}
+
+#[test]
+fn a_journal_that_would_leave_no_file_is_ignored() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = Commit::ReplacedFile.prepare(folder.path());
+    let (old, mut bytes) = (content_of(&path), fs::read(&path).unwrap());
+    let made = Overwrite { address: 0, old: vec![0], versions: vec![(Step::Switch, vec![bytes[0]])] };
+    let journal = Journal { address: bytes.len() as u64, end: 0, overwrites: vec![made], transfers: Vec::new() };
+    bytes.extend(journal.encode().unwrap());
+    fs::write(&path, bytes).unwrap();
+    Writer::open(&path).unwrap().commit().unwrap();
+    assert_eq!(content_of(&path), old);
 }
 
 /// A little more than one batch of a stream on two threads.
