@@ -37,7 +37,8 @@ class Kind:
     steps: tuple[Step, ...]
     # Where in a page each step starts.
     offset: int = 0
-    # Makes the file in place of the steps, and in one format only.
+    formats: tuple[str, ...] = tuple(SWEPT_FORMATS)
+    # Makes the file in place of the steps, in a format of its own.
     make: Callable[[Path], object] | None = None
     # What the file's own library reads from it.
     load: Callable[[Path], object] | None = None
@@ -163,6 +164,39 @@ def attributes(out: Driver) -> Commits:
     yield "checkpoint"
 
 
+def dense_group(file: Any) -> None:
+    """In the old format, only a group that tracks its order can be dense. One more name splits its indexes."""
+    made = file.create_group("g", track_order=file.userblock_size > 0)
+    made["m00"] = [0]
+    for number in range(1, 44):
+        made[f"m{number:02}"] = h5py.SoftLink("/g/m00")
+
+
+@kind(dense_group)
+def change_a_dense_group(out: Driver) -> Commits:
+    """The heap gets a new block, which the second commit fills in place."""
+    add(out, "/g/a", "/g/b", "/g/c")
+    yield "checkpoint"
+    out.rename("/g/a", "/g/d")
+    for number in range(20, 40):
+        out.delete(f"/g/m{number}")
+    yield "checkpoint"
+
+
+def dense_attributes(file: Any) -> None:
+    file.create_dataset("x", data=rows(2), track_order=True).attrs.update({f"a{n:02}": n for n in range(29)})
+
+
+@kind(dense_attributes)
+def change_dense_attributes(out: Driver) -> Commits:
+    out.attribute("/x", "huge", np.arange(600))
+    out.attribute("/x", "b", np.array(1))
+    yield "checkpoint"
+    out.attribute("/x", "a20", np.array(-1))
+    out.delete_attribute("/x", "a21")
+    yield "checkpoint"
+
+
 @kind(log("log", 5, 200))
 def extend_plain(out: Driver) -> Commits:
     """The tail is filled in place across a page, and then becomes full."""
@@ -263,7 +297,7 @@ def change_a_header_that_crosses_a_page(out: Driver) -> Commits:
         yield commit
 
 
-MANY = [f"/d{number:03}" for number in range(150)]
+MANY = [f"/uns/d{number:03}" for number in range(150)]
 
 
 def many_datasets(file: Any) -> None:
@@ -275,7 +309,7 @@ def many_datasets(file: Any) -> None:
             file[path] = [1.0]
 
 
-@kind(group("a", 1), many_datasets, group("z", 1), is_large=True, is_in_parts=True)
+@kind(group("a", 1), many_datasets, group("z", 1), formats=("new",), is_large=True, is_in_parts=True)
 def switch_several_pages(out: Driver) -> Commits:
     for path in MANY:
         out.attribute(path, "a", np.array(1))
@@ -284,7 +318,7 @@ def switch_several_pages(out: Driver) -> Commits:
     yield "checkpoint"
 
 
-@kind(many_datasets, opens="append", renames=1, is_large=True)
+@kind(many_datasets, formats=("old",), opens="append", renames=1, is_large=True)
 def only_add_to_very_many_objects(out: Driver) -> Commits:
     """The file is copied, so that libhdf5 too sees all or nothing."""
     for path in MANY:
@@ -298,6 +332,7 @@ def make_netcdf(path: Path) -> None:
     with netCDF4.Dataset(path, "w") as file:
         file.createDimension("time")
         file.createDimension("x", 4)
+        file.createVariable("x", "f8", ("x",))[:] = range(4)
         file.createVariable("time", "f8", ("time",))[:] = range(3)
         file.createVariable("v", "f8", ("time", "x"), zlib=True)[:] = rows(3)
 
@@ -319,14 +354,15 @@ def extend_netcdf_records(out: Driver) -> Commits:
 
 def make_anndata(path: Path) -> None:
     cells = pd.DataFrame({"size": [1.0, 2.0, 3.0]}, index=pd.Index(["a", "b", "c"], dtype=object))
-    data = anndata.AnnData(scipy.sparse.csr_matrix(rows(3)), cells, layers={"counts": rows(3, 1)})
+    matrix = scipy.sparse.csr_matrix(rows(3))
+    data = anndata.AnnData(matrix, cells, layers={"counts": rows(3, 1)}, uns={"own": matrix})
     data.write_h5ad(path, compression="gzip")
 
 
 def load_anndata(path: Path) -> object:
     data = anndata.read_h5ad(path)
     layers = {name: layer.tolist() for name, layer in data.layers.items() if name}
-    return data.X.toarray().tolist(), data.obs.to_dict(), layers
+    return data.X.toarray().tolist(), data.obs.to_dict(), layers, data.uns["own"].toarray().tolist()
 
 
 @kind(make=make_anndata, load=load_anndata)
@@ -337,3 +373,37 @@ def change_anndata(out: Driver) -> Commits:
     out.update("/obs/size")
     out.write_tile("/obs/size", [1], np.array([9.0]))
     yield "checkpoint"
+
+
+def make_csr(path: Path) -> None:
+    with h5py.File(path, "w") as file:
+        anndata.io.write_elem(file, "X", scipy.sparse.csr_matrix(rows(3)), dataset_kwargs={"compression": "gzip"})
+
+
+def load_csr(path: Path) -> object:
+    with h5py.File(path) as file:
+        return anndata.io.read_elem(file["X"]).toarray().tolist()
+
+
+@kind(make=make_csr, load=load_csr)
+def extend_a_csr_group(out: Driver) -> Commits:
+    yield from extend(out, "/X", 2, 1)
+
+
+def make_large_anndata(path: Path) -> None:
+    """A page of other headers lies between those of one CSR group."""
+    make_anndata(path)
+    with h5py.File(path, "r+") as file:
+        many_datasets(file)
+        for name in set(file["uns"]) - {"own"}:
+            file["uns"][name].attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+        file.copy("uns/own/indptr", "uns/pointers")
+        del file["uns/own/indptr"]
+        file.move("uns/pointers", "uns/own/indptr")
+
+
+@kind(make=make_large_anndata, load=load_anndata, is_large=True, is_in_parts=True)
+def extend_a_csr_group_in_a_switch_of_several_pages(out: Driver) -> Commits:
+    for path in MANY:
+        out.attribute(path, "a", np.array(1))
+    yield from extend(out, "/uns/own", 2)

@@ -35,7 +35,8 @@ def by_libhdf5(path: Path) -> Content:
                 body = [list(item.shape), elements(item)]
             else:
                 body = sorted(item)
-                pending += [f"{name.rstrip('/')}/{member}" for member in body]
+                hard = [member for member in body if item.id.links.get_info(member.encode()).type == h5py.h5l.TYPE_HARD]
+                pending += [f"{name.rstrip('/')}/{member}" for member in hard]
             count = h5py.h5a.get_num_attrs(item.id)
             attributes = {key: plain(value) for key, value in item.attrs.items()} if count else {}
             content[name] = [link_count(item), attributes, body]

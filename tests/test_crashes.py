@@ -17,14 +17,14 @@ from collections import Counter
 import h5py
 import numpy as np
 import pytest
-from commit_kinds import KINDS, SWEPT_FORMATS, rows
+from commit_kinds import KINDS, rows
 from content import by_h5matrix, by_libhdf5
 from crashes import SYNC, Crashes, read_calls
 from driving import WriterError
 from old_libhdf5 import old_h5dump, run_h5dump
 
 IS_FULL = os.environ.get("H5MATRIX_SWEEP") == "full"
-CASES = [(name, form) for name, kind in KINDS.items() for form in (["own"] if kind.make else SWEPT_FORMATS)]
+CASES = [(name, form) for name, kind in KINDS.items() for form in (["own"] if kind.make else kind.formats)]
 
 
 def at_the_ends(content, is_wanted):
@@ -48,6 +48,8 @@ def go_on_with_libhdf5(path, content):
             count = len(dataset)
             dataset[count // 3] = 5
             dataset.attrs["later"] = np.arange(30)
+            for name in [name for name in dataset.attrs if "a0" <= name < "a2"]:
+                del dataset.attrs[name]
             if dataset.maxshape[0] != count:
                 most = min(dataset.maxshape[0] or sys.maxsize, count + 14 * min(dataset.chunks[0], 10))
                 for length in most, count // 3, count + 1:
@@ -217,6 +219,7 @@ class Sweep:
         self.counts["examined"] += 1
         dumped, taken_over = self.dump(state, version), self.take_over(state, version)
         if is_partial:
+            assert dumped[1] in [self.outcome(self.dump, each)[1] for each in (0, 1)]
             old, new = (self.outcome(self.take_over, each) for each in (0, 1))
             for found, *expected in zip(taken_over, old, new, strict=True):
                 assert_objects_whole(found, expected)

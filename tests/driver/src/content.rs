@@ -1,10 +1,10 @@
 //! Says what a file holds, in the form that tests/content.py also has libhdf5 give.
 
 use h5matrix::ndarray::ArrayD;
-use h5matrix::{File, ObjectKind, Result};
+use h5matrix::{File, LinkTarget, ObjectKind, Result};
 use serde_json::{Map, Value, json};
 
-/// Saves each object's link count, attributes, and members or elements, by its path. Links must form no cycle.
+/// Saves each object's link count, attributes, and members or elements, by its path. Hard links must form no cycle.
 pub(crate) fn save(path: &str, destination: &str) -> Result<()> {
     let (file, mut pending, mut content) = (File::open(path)?, vec![String::from("/")], Map::new());
     while let Some(path) = pending.pop() {
@@ -18,9 +18,10 @@ pub(crate) fn save(path: &str, destination: &str) -> Result<()> {
             let numbers = || dataset.read().map(|numbers| json!(digest(&numbers)));
             json!([dataset.shape(), dataset.read_strings().map_or_else(|_| numbers(), |texts| Ok(json!(texts)))?])
         } else {
-            let names = Vec::from_iter(object.into_group()?.links()?.into_iter().map(|link| link.name));
-            pending.extend(names.iter().map(|name| format!("{}/{name}", path.trim_end_matches('/'))));
-            json!(names)
+            let members = object.into_group()?.links()?;
+            let hard = members.iter().filter(|link| matches!(link.target, LinkTarget::Hard(_)));
+            pending.extend(hard.map(|link| format!("{}/{}", path.trim_end_matches('/'), link.name)));
+            members.into_iter().map(|link| link.name).collect()
         };
         content.insert(path, json!([links, attributes, body]));
     }
