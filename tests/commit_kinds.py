@@ -144,6 +144,28 @@ def split_the_root_of_a_group(out: Driver) -> Commits:
     yield "checkpoint"
 
 
+def dense_group(file: Any) -> None:
+    """The leaf that indexes the order of the links is full."""
+    made = file.create_group("g", track_order=True)
+    made.update({f"m{number:02}": file["x"] for number in range(33)})
+    made.attrs.update({f"a{number}": number for number in range(9)})
+
+
+@kind(dataset("x"), dense_group)
+def edit_dense_links_and_attributes(out: Driver) -> Commits:
+    """The heaps first gain a block and a huge object, and then objects in that block."""
+    add(out, "/g/m05")
+    out.hard_link("/g/new", "/x")
+    out.attribute("/g", "a3", np.arange(600))
+    yield "checkpoint"
+    out.rename("/g/m01", "/g/moved")
+    for number in range(10, 20):
+        out.delete(f"/g/m{number}")
+    out.attribute("/g", "a3", np.arange(601))
+    out.delete_attribute("/g", "a4")
+    yield "checkpoint"
+
+
 @kind(group("g"), group("h"), dataset("x"))
 def delete_move_and_link(out: Driver) -> Commits:
     out.rename("/g/m00", "/h/moved")

@@ -134,6 +134,20 @@ pub(crate) fn attributes(
     Ok(found)
 }
 
+/// The attributes that have any of these sorted names. No others are read from dense storage.
+pub(crate) fn named(file: &Container, header: &ObjectHeader, names: &[&Bytes]) -> Result<Vec<AttributeMessage>> {
+    let mut found = Vec::new();
+    if DenseStorage::of::<AttributeMessage>(file, header)?.is_some() {
+        for name in names {
+            found.append(&mut attributes(file, header, Some(name))?);
+        }
+    } else {
+        found = attributes(file, header, None)?;
+        found.retain(|attribute| names.binary_search(&&attribute.name).is_ok());
+    }
+    Ok(found)
+}
+
 /// The order of an object's attributes.
 pub(crate) fn creation_order(header: &ObjectHeader, sizes: Sizes) -> Result<CreationOrder> {
     match header.find(kind::ATTRIBUTE_INFO) {

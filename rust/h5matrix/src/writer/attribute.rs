@@ -2,6 +2,7 @@
 
 use super::attribute_value::Elements;
 use super::dataset::store_strings;
+use super::tree::AttributesOf;
 use super::{AttributeValue, Writer, scales};
 use crate::error::{Result, ensure};
 use crate::format::attribute::AttributeMessage;
@@ -9,6 +10,7 @@ use crate::format::dataspace::Dataspace;
 use crate::format::datatype::Datatype;
 use crate::format::global_heap::NewGlobalHeap;
 use crate::format::object_header::{Message, kind};
+use crate::matrix::conventions::Attributes;
 use crate::pipeline::Output;
 
 impl Writer {
@@ -45,8 +47,7 @@ impl Writer {
     pub fn delete_attribute(&mut self, path: &str, name: &str) -> Result<()> {
         self.alter(path, |writer, _| {
             let node = writer.tree.find(path)?;
-            let exists = writer.tree.attributes(node)?.iter().any(|attribute| attribute.name == name);
-            ensure!(exists, NotFound, "no attribute {name:?}");
+            ensure!(AttributesOf(&writer.tree, node).has(name)?, NotFound, "no attribute {name:?}");
             scales::prepare_attribute_deletion(&mut writer.tree, node, name)?;
             writer.tree.change_attribute(node, name.to_owned().into(), None);
             Ok(())

@@ -2,7 +2,7 @@
 
 use super::{Body, Member, Node, ROOT, Tree, unless_damaged};
 use crate::error::Result;
-use crate::format::attribute::{AttributeMessage, attributes};
+use crate::format::attribute::{self, AttributeMessage};
 use crate::format::object_header::{Message, kind};
 use crate::format::{Container, shared_message};
 
@@ -35,10 +35,9 @@ impl Tree {
             let node = &mut self.nodes[number];
             node.link_count = (node.gained_links > 0).then(|| node.counted_links());
             if let (Some(file), Some(header)) = (&self.file, self.nodes[number].header()) {
-                let given = &self.nodes[number].attributes;
-                let old = if given.is_empty() { Vec::new() } else { attributes(file, header, None)? };
-                let replaced = old.iter().filter(|old| given.contains_key(&old.name));
-                let types = Vec::from_iter(replaced.filter_map(|old| released_by(file, old)));
+                let given = Vec::from_iter(self.nodes[number].attributes.keys());
+                let replaced = if given.is_empty() { Vec::new() } else { attribute::named(file, header, &given)? };
+                let types = Vec::from_iter(replaced.iter().filter_map(|old| released_by(file, old)));
                 self.load_all(types, &mut pending)?;
             }
         }
