@@ -236,6 +236,16 @@ def test_sparse_rows_go_into_a_dense_dataset(out, target, row_shape):
         np.testing.assert_array_equal(file["X"], np.vstack([X, MORE])[:, :cols].reshape(5, *row_shape))
 
 
+@pytest.mark.parametrize("options", [{}, {"sparse": True}])
+def test_rows_without_columns_are_counted(out, target, options):
+    out.create(target)
+    out.stream("/X", [None, [0]], **options)
+    out.append_csr("/X", csr(X[:, :0]))
+    out.append_rows("/X", MORE[:, :0])
+    out.commit()
+    assert at(target, "X")["shape"] == [5, 0]
+
+
 def test_extending_a_part_of_an_anndata_warns(capfd, target, request):
     out = request.getfixturevalue("out")
     anndata.AnnData(scipy.sparse.csr_matrix(X), uns={"own": scipy.sparse.csr_matrix(X)}).write_h5ad(target)

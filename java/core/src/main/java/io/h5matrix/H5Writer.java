@@ -294,7 +294,11 @@ public final class H5Writer implements Closeable {
    * attributes, and values are converted to its type. Calling this again is cheap, and the rows of
    * both writers then follow each other in the order in which they come.
    *
-   * @param path the path of a dataset whose first axis can grow; a vector takes views of n x 1
+   * <p>The values for a netCDF variable are those that {@link H5File#matrix} gives: they are stored
+   * scaled and offset, and NaN as the fill value.
+   *
+   * @param path the path of a dataset whose first axis can grow, or of a CSR group as AnnData
+   *     stores it; a vector takes views of n x 1
    * @return the writer for the rows
    * @throws H5Exception if there is no such dataset, or it holds no numbers or cannot grow
    */

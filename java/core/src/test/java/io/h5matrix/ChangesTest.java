@@ -83,6 +83,33 @@ class ChangesTest {
   }
 
   @Test
+  void sparseAndDenseRowsGoIntoACsrGroupAndIntoADataset() throws IOException {
+    CsrArray untidy =
+        CsrArray.wrap(2, 2, new int[] {0, 1, 4}, new int[] {1, 1, 0, 1}, new double[] {1, 1, 2, 2});
+    CsrArray half = CsrArray.wrap(1, 2, new int[] {0, 1}, new int[] {0}, new double[] {0.5});
+    try (H5Writer out = H5Writer.open(path)) {
+      out.stream("/csr", ElementType.INT32, LOG_SHAPE, PLAIN.sparse()).append(untidy);
+      out.stream("/dense", ElementType.INT32, LOG_SHAPE, PLAIN).append(untidy);
+      out.checkpoint();
+      for (String name : List.of("/csr", "/dense")) {
+        RowWriter rows = out.extend(name);
+        Expect.failure(Kind.CONVERSION, () -> rows.append(half), name, "0.5");
+        appendRows(rows, 3);
+        assertEquals(5, rows.rows());
+      }
+      Expect.failure(Kind.UNSUPPORTED, () -> out.update("/csr"), "/csr", "takes no tiles");
+      out.commit();
+    }
+    judge(
+        """
+        import scipy.sparse
+        arrays = tuple(file['csr'][name][:] for name in ('data', 'indices', 'indptr'))
+        same(scipy.sparse.csr_matrix(arrays, file['csr'].attrs['shape']).toarray(), counting(5, 2))
+        same(file['dense'], counting(5, 2))
+        """);
+  }
+
+  @Test
   void aLoggerRestartsAndIsReadBetweenItsCheckpoints() throws IOException {
     for (int run = 0; run < 2; run++) {
       try (H5Writer out = H5Writer.open(path)) {
