@@ -24,7 +24,7 @@ const SLOW_ANSWER: Duration = Duration::from_millis(1);
 const SLOW_SHARE: u64 = 100;
 /// How often the end is looked for while commits keep moving it.
 const MOST_LOOKS: u32 = 1000;
-/// A source may be too slow ever to see the end stand still. After this many looks, an undo record there suffices.
+/// A source may be too slow ever to see the end stand still. After this many looks, weaker signs suffice.
 const STRICT_LOOKS: u32 = 4;
 
 pub(in crate::format) struct Snapshot {
@@ -213,7 +213,7 @@ impl Stored {
         for look in 0..MOST_LOOKS {
             self.medium.measure()?;
             let journal = unless_cut(Journal::read(&self.medium, &Superblock { end, ..self.superblock.clone() }))?;
-            if journal.is_some() || look >= STRICT_LOOKS && self.record_before(end)?.is_some() {
+            if journal.is_some() || look >= STRICT_LOOKS && self.seems_settled(end)? {
                 return Ok((end, journal));
             }
             // The end may have been that of a scaffold which is cut off by now, and the next one may end there too.
@@ -224,6 +224,12 @@ impl Stored {
             }
         }
         bail!(Stale, "the file changes faster than its end can be read; refresh it, or open it again")
+    }
+
+    /// A scaffold does not end in an undo record, and no commit is made to a marked file.
+    fn seems_settled(&self, end: u64) -> Result<bool> {
+        Ok(self.record_before(end)?.is_some()
+            || self.superblock.read_again(&self.medium).is_ok_and(|now| now.mark().is_some()))
     }
 
     fn record_before(&self, end: u64) -> Result<Option<UndoRecord>> {
