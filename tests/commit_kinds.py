@@ -374,6 +374,13 @@ def extend_netcdf_records(out: Driver) -> Commits:
     yield from extend(out, "/v", 2)
 
 
+@kind(make=make_netcdf, load=load_netcdf)
+def delete_and_move_netcdf_variables(out: Driver) -> Commits:
+    out.delete("/v")
+    out.rename("/time", "/hour")
+    yield "checkpoint"
+
+
 def make_anndata(path: Path) -> None:
     cells = pd.DataFrame({"size": [1.0, 2.0, 3.0]}, index=pd.Index(["a", "b", "c"], dtype=object))
     matrix = scipy.sparse.csr_matrix(rows(3))

@@ -195,7 +195,7 @@ fn last_count(file: &Container, vector: &Description) -> Result<u64> {
     else {
         bail!(Corrupt, "it is not a vector of numbers in chunks")
     };
-    let wanted = Wanted::new([[(length - 1) / layout.shape[0]].into_iter().collect()].into_iter());
+    let wanted = Wanted::new([vec![(length - 1) / layout.shape[0]]]);
     let mut elements = zeroed(layout.chunk_bytes())?;
     match layout.find(file, space, !filters.is_empty(), &wanted)?.first() {
         Some(chunk) => {

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use super::attributes::{AXIS_IDS, Dimensions, NAME, NAMES, SCALES};
 use super::deletion::stored_at;
 use super::{has_dimensions, is_classic};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, ensure};
 use crate::format::link_info::CreationOrder;
 use crate::format::text;
 use crate::matrix::conventions::netcdf;
@@ -162,18 +162,30 @@ fn check_reach(tree: &mut Tree, node: usize, above: &[usize], path: &str) -> Res
     }
     let mut moved = below(tree, node)?;
     moved.push((node, "it".into()));
+    // By variable: the addresses and the numbers of its dimensions.
+    let mut variables = Vec::new();
+    for (node, name) in &moved {
+        let dataset = Dimensions::of(tree, *node);
+        let scales = dataset.scales.iter().flatten().flatten().copied();
+        let scales = Vec::from_iter(scales.filter(|&scale| is_dimension(tree, &stored_at(tree, scale))));
+        let numbers = bare_numbers(tree, *node, &dataset).to_vec();
+        variables.extend((!scales.is_empty() || !numbers.is_empty()).then_some((name, scales, numbers)));
+    }
+    if variables.is_empty() {
+        return Ok(());
+    }
     let mut reachable = members_of(tree, above)?;
     reachable.extend(moved.iter().map(|&(node, _)| node));
     let addresses = HashSet::<u64>::from_iter(reachable.iter().filter_map(|&node| tree.nodes[node].address.get()));
     let ids = HashSet::<i32>::from_iter(reachable.iter().filter_map(|&node| Dimensions::of(tree, node).id));
-    for (node, name) in moved {
-        let user = Dimensions::of(tree, node);
-        let mut distant = user.scales.iter().flatten().flatten().filter(|scale| !addresses.contains(scale));
-        if distant.any(|&scale| is_dimension(tree, &stored_at(tree, scale)))
-            || !ids.is_empty() && bare_numbers(tree, node, &user).iter().any(|id| !ids.contains(id))
-        {
-            bail!(InvalidArgument, "{name} has a dimension for which netCDF would not look from {path}");
-        }
+    for (name, scales, numbers) in variables {
+        // Early versions of netCDF did not store the numbers of dimensions.
+        let has_numbers = ids.is_empty() || numbers.iter().all(|number| ids.contains(number));
+        ensure!(
+            has_numbers && scales.iter().all(|scale| addresses.contains(scale)),
+            InvalidArgument,
+            "{name} has a dimension for which netCDF would not look from {path}"
+        );
     }
     Ok(())
 }
