@@ -255,3 +255,23 @@ fn wrapping_puts_arrays_in_order_and_refuses_broken_ones() {
         ErrorKind::Conversion
     );
 }
+
+#[test]
+fn a_checkpoint_never_falls_between_the_arrays_of_an_append() -> h5matrix::Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("log.h5");
+    let mut out = Writer::create(&path)?;
+    let mut log = out.stream::<f64>("/X", None, &[3], &WriteOptions::default().sparse())?;
+    let row = CsrArray::from_parts(1, 3, vec![0, 2], vec![0, 2], vec![1.0, 2.0])?;
+    let logger = std::thread::spawn(move || (0..2000).try_for_each(|_| log.append_csr(&row)));
+    let mut rows = 0;
+    while rows < 2000 {
+        let had_ended = logger.is_finished();
+        out.checkpoint_without_sync()?;
+        let file = File::open(&path)?;
+        rows = file.matrix("/X")?.rows();
+        assert_eq!(file.dataset("/X/data")?.shape(), [2 * rows]);
+        assert!(rows == 2000 || !had_ended, "{:?}", logger.join());
+    }
+    out.commit()
+}
