@@ -7,9 +7,8 @@
 
 use std::fs::{self, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-use same_file::Handle;
 
 use super::Stamp;
 use crate::error::{Result, bail, ensure};
@@ -21,7 +20,7 @@ const PAUSE: Duration = Duration::from_micros(250);
 
 /// An open file, locked until this is dropped. On a file system without locks it is only open.
 pub(crate) struct Lock {
-    handle: Handle,
+    file: Arc<fs::File>,
     path: PathBuf,
     excludes_readers: bool,
 }
@@ -41,7 +40,7 @@ impl Lock {
 
     /// As [`Lock::for_changing`], for a file that has the name `path` or is about to get it.
     pub(crate) fn of(file: fs::File, path: &Path, excludes_readers: bool) -> Result<Self> {
-        let mut lock = Self { handle: Handle::from_file(file)?, path: std::path::absolute(path)?, excludes_readers };
+        let mut lock = Self { file: file.into(), path: std::path::absolute(path)?, excludes_readers };
         ensure!(!cfg!(unix) || is_granted(lock.file().try_lock_shared()), Locked, "{ANOTHER_WRITER}");
         let is_only_writer = writers_lock::take(lock.file(), true);
         ensure!(is_only_writer != Some(false), Locked, "{ANOTHER_WRITER}");
@@ -64,7 +63,7 @@ impl Lock {
         let Some(Ok(file)) = path.is_file().then(|| fs::File::open(path)) else { return Ok(None) };
         let is_free = is_granted(file.try_lock_shared()) && writers_lock::take(&file, false) != Some(false);
         ensure!(is_free, Locked, "{ANOTHER_WRITER}");
-        Ok(Some(Self { handle: Handle::from_file(file)?, path: path.into(), excludes_readers: false }))
+        Ok(Some(Self { file: file.into(), path: path.into(), excludes_readers: false }))
     }
 
     /// Waits at most `patience` for libhdf5's readers to close the file, and says whether they have. Nothing may write
@@ -97,17 +96,26 @@ impl Lock {
         self.excludes_readers
     }
 
-    pub(crate) fn file(&self) -> &fs::File {
-        self.handle.as_file()
+    pub(crate) fn file(&self) -> &Arc<fs::File> {
+        &self.file
     }
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Whether the path still names the locked file.
+    /// Whether the path still names the locked file. Every commit asks, so the path is not opened for it.
+    #[cfg(unix)]
     pub(crate) fn is_current(&self) -> Result<bool> {
-        Ok(Handle::from_path(&self.path)? == self.handle)
+        use std::os::unix::fs::MetadataExt;
+        let (named, locked) = (fs::metadata(&self.path)?, self.file.metadata()?);
+        Ok((named.dev(), named.ino()) == (locked.dev(), locked.ino()))
+    }
+
+    #[cfg(not(unix))]
+    pub(crate) fn is_current(&self) -> Result<bool> {
+        use same_file::Handle;
+        Ok(Handle::from_path(&self.path)? == Handle::from_file(self.file.try_clone()?)?)
     }
 }
 

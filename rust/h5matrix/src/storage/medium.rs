@@ -119,11 +119,8 @@ impl Medium {
         Self::local(fs::File::open(path)?)
     }
 
-    pub(crate) fn local(file: fs::File) -> Result<Self> {
-        Self::of_shared_file(file.into())
-    }
-
-    fn of_shared_file(file: Arc<fs::File>) -> Result<Self> {
+    pub(crate) fn local(file: impl Into<Arc<fs::File>>) -> Result<Self> {
+        let file = file.into();
         let stamp = Stamp::of(&file)?;
         Ok(Self { local: Some(Arc::clone(&file)), ..Self::stamped(Arc::new(Local(file)), stamp) })
     }
@@ -147,7 +144,7 @@ impl Medium {
             return Ok(named);
         }
         match (&self.local, &self.held) {
-            (Some(file), _) => Self::of_shared_file(Arc::clone(file)),
+            (Some(file), _) => Self::local(Arc::clone(file)),
             (_, Some(bytes)) => Ok(Self::memory(bytes.clone())),
             _ => Self::new(Arc::clone(&self.source)),
         }

@@ -182,7 +182,7 @@ impl Writer {
     }
 
     fn of_new_file(name: String, folder: PathBuf, disk: Arc<dyn Disk>, file: fs::File, method: Method) -> Self {
-        Self::new(Shared::new(name, folder, Output::new(disk, file, FIRST_DATA_ADDRESS)), Tree::new(), method)
+        Self::new(Shared::new(name, folder, Output::new(disk, file.into(), FIRST_DATA_ADDRESS)), Tree::new(), method)
     }
 
     fn new(shared: Shared, tree: Tree, method: Method) -> Self {

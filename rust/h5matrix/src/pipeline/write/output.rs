@@ -13,7 +13,7 @@ use crate::storage::memory::{reserve, zeroed};
 use crate::storage::{Disk, preallocate, read_exact_at};
 
 pub(crate) struct Output {
-    pub file: fs::File,
+    pub file: Arc<fs::File>,
     pub disk: Arc<dyn Disk>,
     /// The offset of address 0.
     pub base: u64,
@@ -38,7 +38,7 @@ fn end_of(start: u64, alignment: u64, length: u64, sizes: Sizes) -> Result<u64> 
 
 impl Output {
     /// A new file, in which addresses are given out from `end` on.
-    pub(crate) fn new(disk: Arc<dyn Disk>, file: fs::File, end: u64) -> Self {
+    pub(crate) fn new(disk: Arc<dyn Disk>, file: Arc<fs::File>, end: u64) -> Self {
         Self {
             file,
             disk,

@@ -36,7 +36,10 @@ pub(super) fn readers_remain(patience: Duration) -> Error {
 }
 
 fn read(lock: &Lock) -> Result<Container> {
-    Container::open(Medium::local(lock.file().try_clone()?)?, Default::default())
+    let mut medium = Medium::local(Arc::clone(lock.file()))?;
+    // The lock keeps other writers out, so nothing is overwritten while it is read.
+    medium.profile.rereads_metadata = false;
+    Container::open(medium, Default::default())
 }
 
 impl Existing {
@@ -83,7 +86,7 @@ impl Existing {
     }
 
     pub(in crate::writer) fn output(&self) -> Result<Output> {
-        let mut output = Output::new(Arc::clone(&self.disk), self.lock.file().try_clone()?, self.start());
+        let mut output = Output::new(Arc::clone(&self.disk), Arc::clone(self.lock.file()), self.start());
         (output.base, output.sizes, output.ranks) = (self.file.superblock.base, self.file.sizes(), self.ranks);
         Ok(output)
     }

@@ -186,7 +186,7 @@ impl Method {
         match self {
             Self::Stream(stream) => {
                 write_superblock()?;
-                let (mut spool, mut stream) = (&output.file, lock(&stream));
+                let (mut spool, mut stream) = (&*output.file, lock(&stream));
                 spool.rewind()?;
                 io::copy(&mut io::BufReader::with_capacity(1 << 20, spool), &mut *stream)?;
                 Ok(stream.flush().map(|()| None)?)

@@ -85,9 +85,7 @@ impl Writer {
     fn open_for_reading(&mut self, output: &Output) -> Result<&Container> {
         match &mut self.tree.file {
             Some(own) => Ok(own),
-            none => {
-                Ok(none.insert(Container::unfinished(Medium::local(output.file.try_clone()?)?, output.base).into()))
-            }
+            none => Ok(none.insert(Container::unfinished(Medium::local(output.file.clone())?, output.base).into())),
         }
     }
 
