@@ -24,8 +24,8 @@ import java.util.concurrent.TimeUnit;
  * each index of the first axis, with the other axes laid along the row.
  *
  * <p>A call that fails adds nothing to the file and leaves the writer usable. The exceptions are
- * the rows of a {@link RowWriter} and the tiles of a {@link TileWriter}: if they fail while they
- * are being written, their dataset is incomplete, and the commit is refused.
+ * the rows of a {@link RowWriter} and the tiles of a {@link TileWriter}: if the disk fails while
+ * they are being written, their dataset is incomplete, and the commit is refused.
  */
 public final class H5Writer implements Closeable {
   /** As the first extent of a {@linkplain #stream stream}: as many rows as are appended. */
@@ -476,9 +476,9 @@ public final class H5Writer implements Closeable {
    * timeout}, this fails with {@link H5Exception.Kind#LOCKED LOCKED}, loses nothing, and can be
    * tried again. Any other failure closes the writer.
    *
-   * @throws H5Exception if a stream lacks declared rows, rows or a tile could not be converted or
-   *     written, or this write fails; the destination is then as the last checkpoint left it,
-   *     unless the message says that the change is made
+   * @throws H5Exception if a stream lacks declared rows, rows or a tile could not be written, or
+   *     this write fails; the destination is then as the last checkpoint left it, unless the
+   *     message says that the change is made
    */
   public void commit() throws H5Exception {
     Native.commit(handle, true);

@@ -147,6 +147,7 @@ class ChangesTest {
       out.extend("/matrix").append(counting(3, 3, 18));
       RowWriter cube = out.extend("/cube");
       Expect.failure(Kind.INVALID_ARGUMENT, () -> cube.append(counting(2, 3, 0)), "/cube", "2 x 6");
+      Expect.failure(Kind.CONVERSION, () -> cube.append(counting(1, 6, 32_765)), "/cube", "32768");
       cube.append(counting(4, 6, 30));
       Expect.failure(Kind.INVALID_ARGUMENT, () -> out.extend("/fixed"), "/fixed", "unlimited");
       Expect.failure(Kind.NOT_FOUND, () -> out.extend("/missing"), "out.h5", "/missing");
@@ -293,9 +294,10 @@ class ChangesTest {
     Libhdf5.script(path, "np.testing.assert_raises(BlockingIOError, h5py.File, path, 'r+')");
 
     // A checkpoint that fails for good ends the writer, and frees the file without a close.
-    RowWriter bytes = first.stream("/bytes", ElementType.UINT8, LOG_SHAPE, PLAIN);
-    Expect.failure(Kind.CONVERSION, () -> bytes.append(counting(1, 2, 255)), "/bytes");
-    Expect.failure(Kind.IO, first::checkpoint, "nothing was committed");
+    appendRows(log(first), 5);
+    Path elsewhere = Files.move(path, folder.resolve("elsewhere.h5"));
+    Expect.failure(Kind.FILE_NOT_FOUND, first::checkpoint, "out.h5");
+    Files.move(elsewhere, path);
     Expect.failure(Kind.CLOSED, () -> first.contains("/log"), "the writer is closed");
     try (H5Writer second = H5Writer.open(path)) {
       appendRows(log(second), 1);
