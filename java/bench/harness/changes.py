@@ -32,7 +32,7 @@ SPARSE_STRIDE = 16
 GROWTH_LIMIT, MOST_KILOBYTES = 1.5, 100
 
 
-def change(inputs: Inputs, operation: str, shape: tuple[int, int], start: str | None = None, **fields: object) -> Work:
+def change(inputs: Inputs, operation: str, shape: tuple[int, int], start: str | None, **fields: object) -> Work:
     request = {"operation": operation, "source": inputs.file("noise.f64"), "shape": listed(shape)}
     request |= {name: str(value) for name, value in ({"count": 1, "untimed": 0, "stride": 1} | fields).items()}
     return Work(request, request, HEAP_MEBIBYTES, start and inputs.file(f"{start}.h5"))
@@ -49,6 +49,10 @@ def compare(session: Session, row: str, entries: list[Entry]) -> Outcome:
     return replace(session, contest=contest).compare(row, entries)
 
 
+def megabytes(entry: Entry | None) -> float | None:
+    return ratio(entry.file_bytes, 1e6) if entry else None
+
+
 def growth(answer: Fields) -> float:
     """The first tenth would flatter a JVM."""
     steps = [int(step) for step in answer["steps"].split(",")]
@@ -58,7 +62,7 @@ def growth(answer: Fields) -> float:
 
 def run_log(session: Session, row: str, **storage: object) -> None:
     count, figure = scaled(session, CHECKPOINTS), session.report.figure
-    work = change(session.inputs, "log", LOGGED, count=count, chunks=listed(LOG_CHUNKS), **storage)
+    work = change(session.inputs, "log", LOGGED, None, count=count, chunks=listed(LOG_CHUNKS), **storage)
     by_default = replace(work, request={name: value for name, value in work.request.items() if name != "chunks"})
     entries = [*(Entry(peer, work) for peer in PEERS), *(Entry(peer, by_default, DEFAULT_CHUNKS) for peer in OURS)]
     outcome = compare(session, row, entries)
@@ -67,7 +71,7 @@ def run_log(session: Session, row: str, **storage: object) -> None:
         title = ", ".join(filter(None, [row, label]))
         for peer in session.chosen(OURS):
             entry, time = outcome.find(peer, label), outcome.time(peer, label)
-            figure(title, peer, "file MB", ratio(entry and entry.file_bytes, 1e6), "<=", most_megabytes)
+            figure(title, peer, "file MB", megabytes(entry), "<=", most_megabytes)
             grown = statistics.median(map(growth, entry.answers)) if entry else None
             figure(title, peer, "time in the last tenth / in the second", grown, "<=", GROWTH_LIMIT)
             figure(title, peer, "time / h5py's", ratio(time, outcome.time(H5PY)), "<=", 1)
@@ -76,7 +80,7 @@ def run_log(session: Session, row: str, **storage: object) -> None:
 
 def run_synced_log(session: Session) -> None:
     row, count = "log, sync", scaled(session, SYNCED_CHECKPOINTS)
-    work = change(session.inputs, "log", LOGGED, count=count, chunks=listed(LOG_CHUNKS)).but(sync="")
+    work = change(session.inputs, "log", LOGGED, None, count=count, chunks=listed(LOG_CHUNKS)).but(sync="")
     outcome = compare(session, row, [Entry(peer, work) for peer in OURS])
     for peer in session.chosen(OURS):
         session.report.figure(row, peer, "ms for each checkpoint", ratio(outcome.time(peer), count))
@@ -88,7 +92,7 @@ def run_commits(session: Session, row: str, start: str) -> None:
     outcome = compare(session, row, [Entry(peer, work) for peer in PEERS])
     for peer in session.chosen(OURS):
         entry = outcome.find(peer)
-        session.report.figure(row, peer, "file MB", ratio(entry and entry.file_bytes, 1e6), "<=", 30 * count / COMMITS)
+        session.report.figure(row, peer, "file MB", megabytes(entry), "<=", 30 * count / COMMITS)
         session.report.figure(row, peer, "time / h5py's", ratio(outcome.time(peer), outcome.time(H5PY)))
 
 
