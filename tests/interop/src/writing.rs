@@ -183,7 +183,7 @@ fn without_a_commit_nothing_changes_and_only_a_drop_warns() {
     assert_eq!(out.commit().unwrap_err().reason(), "only 2 of the 3 rows were given");
     let (out, mut rows) = started();
     assert_eq!(rows.append(&Array1::from_elem(3, 0.5)).unwrap_err().kind(), ErrorKind::Conversion);
-    assert!(out.commit().unwrap_err().reason().contains("a write had failed: /x: the value 0.5 does not fit uint8"));
+    assert_eq!(out.commit().unwrap_err().reason(), "only 0 of the 3 rows were given");
     drop(Writer::create(&path).unwrap());
     assert_eq!(warnings(), 0);
     drop(started());
