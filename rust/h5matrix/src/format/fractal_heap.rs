@@ -157,7 +157,7 @@ impl<'a> FractalHeap<'a> {
         }
     }
 
-    /// The address and the bytes of the direct block for `offset`, and the offset within it, unless it is not allocated.
+    /// The address and the bytes of the direct block for `offset`, if there is one, and the offset within it.
     pub(super) fn direct_block(&self, mut offset: u64, id: &Cursor<'_>) -> Result<Option<(u64, Bytes, u64)>> {
         let (sizes, table) = (self.file.sizes(), &self.table);
         let prefix = (5 + sizes.address + self.offset_width) as u64;
