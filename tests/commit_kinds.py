@@ -77,7 +77,7 @@ def dataset(name: str, count: int = 3, cols: int = 4, **storage: Any) -> Step:
 
 
 def log(name: str, count: int, height: int, **storage: Any) -> Step:
-    return dataset(name, count, **{"chunks": (height, 4), "maxshape": (None, 4), "fillvalue": -1} | storage)
+    return dataset(name, count, 4, **{"chunks": (height, 4), "maxshape": (None, 4), "fillvalue": -1} | storage)
 
 
 def group(name: str, members: int = 2, **settings: Any) -> Step:

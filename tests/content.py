@@ -31,6 +31,7 @@ def by_libhdf5(path: Path) -> Content:
     with h5py.File(path) as file:
         for name in pending:
             item = file[name]
+            body: list[Any]
             if isinstance(item, h5py.Dataset):
                 body = [list(item.shape), elements(item)]
             else:
