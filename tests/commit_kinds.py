@@ -144,14 +144,14 @@ def split_the_root_of_a_group(out: Driver) -> Commits:
     yield "checkpoint"
 
 
-def dense_group(file: Any) -> None:
+def dense_group_with_attributes(file: Any) -> None:
     """The leaf that indexes the order of the links is full."""
     made = file.create_group("g", track_order=True)
     made.update({f"m{number:02}": file["x"] for number in range(33)})
     made.attrs.update({f"a{number}": number for number in range(9)})
 
 
-@kind(dataset("x"), dense_group)
+@kind(dataset("x"), dense_group_with_attributes)
 def edit_dense_links_and_attributes(out: Driver) -> Commits:
     """The heaps first gain a block and a huge object, and then objects in that block."""
     add(out, "/g/m05")
