@@ -1,7 +1,5 @@
 //! Changes an object header that is in the file. It never moves, since links and references hold its address.
 
-use std::collections::BTreeMap;
-
 use crate::error::{Result, ensure};
 use crate::format::link_info::CreationOrder;
 use crate::format::object_header::{Message, ObjectHeader, SECTOR, flag, kind};
@@ -47,18 +45,15 @@ impl ObjectHeader {
 
     /// Turns edits of messages into edits of the whole blocks that hold them.
     fn with_checksums(&self, edits: Vec<Edit>, file: &Container) -> Result<Vec<Edit>> {
-        let mut changed = BTreeMap::new();
+        let mut changed = Vec::new();
         for &(address, length) in [(self.address, self.first_length)].iter().chain(&self.continuations) {
-            for edit in edits.iter().filter(|edit| (address..address + length).contains(&edit.address)) {
-                if !changed.contains_key(&address) {
-                    changed.insert(address, file.read(address, length - 4, "object header")?.to_vec());
-                }
-                changed.entry(address).and_modify(|block| edit.apply_to(address, block));
+            if edits.iter().any(|edit| (address..address + length).contains(&edit.address)) {
+                let mut bytes = file.read(address, length - 4, "object header")?.to_vec();
+                edits.iter().for_each(|edit| edit.apply_to(address, &mut bytes));
+                changed.push(Edit { address, bytes: Encoder { bytes, sizes: file.sizes() }.checksum().finish() });
             }
         }
-        let sizes = file.sizes();
-        let seal = |(address, bytes)| Edit { address, bytes: Encoder { bytes, sizes }.checksum().finish() };
-        Ok(changed.into_iter().map(seal).collect())
+        Ok(changed)
     }
 
     /// Writes all messages to a continuation block of version 2. That version needs no count of the messages, and keeps
