@@ -82,7 +82,10 @@ impl Merger<'_> {
         let (mut placed, mut moved) = (Vec::new(), BTreeMap::new());
         in_order(threads, WINDOW_BYTES, tasks, |(number, base, merged)| {
             let (bytes, skipped, used) = match merged {
-                Merged::InPlace(edits) => return Ok(progress.revision.unused.extend(edits)),
+                Merged::InPlace(edits) => {
+                    progress.revision.unused.extend(edits);
+                    return Ok(());
+                }
                 Merged::Elsewhere { bytes, skipped, used } => (bytes, skipped, used),
             };
             let (length, moves) = (bytes.len() as u64, base.filter(|base| base.only_gains_rows));
