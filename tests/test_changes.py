@@ -1,6 +1,9 @@
 """What a program can rely on when it changes a file: refusals, readers that use libhdf5, and cost."""
 
+import re
+import struct
 import threading
+from pathlib import Path
 
 import h5py
 import hdf5plugin
@@ -136,6 +139,61 @@ def test_libhdf5_can_add_to_a_header_of_short_messages(out, path):
     with h5py.File(path, "r+") as file:
         file["x"], file.attrs["b"] = ROWS, ROWS
     assert np.array_equal(read(path, "x"), ROWS)
+
+
+def test_a_matrix_can_be_extended_by_the_writer_that_wrote_it(out, path, tmp_path):
+    out.open(tmp_path / "new.h5")
+    out.write_matrix("/fixed", [path, "/log"])
+    out.write_matrix("/log", [path, "/log"], max_shape=[None, 16])
+    with pytest.raises(WriterError, match="cannot grow"):
+        out.extend("/fixed")
+    out.extend("/log")
+    out.append_rows("/log", ROWS + 1)
+    out.commit()
+    assert np.array_equal(read(tmp_path / "new.h5"), np.concatenate([ROWS, ROWS + 1]))
+
+
+def test_a_damaged_chunk_shape_is_refused(out, path):
+    path.write_bytes(path.read_bytes().replace(struct.pack("<3I", 64, 16, 8), struct.pack("<3I", 64, 1 << 22, 8)))
+    out.open(path)
+    with pytest.raises(WriterError, match="Corrupt: .*/log: its chunks exceed"):
+        out.extend("/log")
+
+
+def test_an_index_key_that_crosses_a_page_needs_no_copy_of_the_file(out, path):
+    values = np.arange(20_000) % 100
+    with create(path, *FORMATS["old ranks"]) as file:
+        file["odd"] = np.ones(4099, "u1")
+        file.create_dataset("x", data=values, dtype="u1", chunks=(1,))
+    content, inode = path.read_bytes(), path.stat().st_ino
+    # A leaf has a header of 24 bytes, and 32 for each chunk. Its last key starts with a size and a mask.
+    bounds = [leaf.start() + 24 + 32 * leaf[1][0] + 8 for leaf in re.finditer(b"TREE\1\0(.)", content)]
+    rows = [struct.unpack_from("<Q", content, at)[0] for at in bounds if at % 4096 > 4088]
+    assert len(rows) > 1
+    out.open(path)
+    out.update("/x")
+    for row in rows:
+        for at in [0, row]:
+            values[at] += 1
+            out.write_tile("/x", [at], values[at : at + 1])
+        out.checkpoint_without_sync()
+        assert path.stat().st_ino == inode
+    out.commit()
+    assert np.array_equal(read(path, "x"), values)
+
+
+def test_a_few_cells_of_long_contiguous_rows_cost_little(out, path):
+    with h5py.File(path, "r+") as file:
+        file.create_dataset("wide", (100, 1_000_003), float)[-1, -1] = 1
+    out.open(path)
+    out.update("/wide")
+    for corner in [[3, 5], [70, 1_000_002]]:
+        out.write_tile("/wide", corner, ROWS[1:2, :1])
+    out.commit()
+    with h5py.File(path) as file:
+        assert file["wide"][3, 4:7].tolist() == [0, 16, 0] and file["wide"][70, -2:].tolist() == [0, 16]
+    if (counters := Path(f"/proc/{out.process.pid}/io")).exists():
+        assert int(counters.read_text().split()[3]) < 1 << 20
 
 
 def test_references_and_writers_follow_a_move(out, path):

@@ -1,11 +1,11 @@
-//! Turns the Rust examples of the README and of docs/rust.md into code that `manual.rs` runs.
+//! Turns the Rust examples of the README and of the pages for Rust into code that `manual.rs` runs.
 
 use std::path::Path;
 use std::{env, fs};
 
 fn main() -> std::io::Result<()> {
     let mut examples = String::new();
-    for page in ["../../README.md", "../../docs/rust.md"] {
+    for page in ["../../README.md", "../../docs/rust.md", "../../docs/changing.md"] {
         println!("cargo::rerun-if-changed={page}");
         for rest in fs::read_to_string(page)?.split("```rust\n").skip(1) {
             let code = rest.split("```").next().unwrap_or_default();

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytes::Bytes;
 
 use super::btree1::Tree;
-use super::change::Revision;
+use super::change::{Revision, is_in_one_page};
 use super::{Container, Edit, Space, partition_point};
 use crate::error::{Result, ensure};
 
@@ -280,31 +280,57 @@ impl<'a, C: Contents> Editor<'a, C> {
     }
 
     fn finish(mut self, revision: &mut Revision) -> Result<StandIn> {
-        let (mut by_level, mut copied) = (Vec::from_iter(&self.nodes), BTreeSet::new());
-        by_level.sort_by_key(|(_, node)| node.level);
-        let mut stand_in = StandIn { tree: self.tree, rank: self.rank, nodes: Vec::new() };
-        for (&address, node) in by_level {
+        let mut copied = BTreeSet::new();
+        for (&address, node) in &self.nodes {
             let bytes = node.encode(self.tree, self.space);
-            let is_changed = node.stored.as_ref() != Some(&bytes);
-            if is_changed || node.level > 0 && node.entries.iter().any(|entry| copied.contains(&entry.child)) {
-                let bound = self.contents.open_bound(&node.bound);
-                stand_in.nodes.push((address, Node { bound, siblings: [None; 2], stored: None, ..node.clone() }));
-                copied.insert(address);
-            }
-            match node.stored {
+            match &node.stored {
+                Some(stored) if *stored == bytes => continue,
+                Some(_) => revision.edits.push(Edit { address, bytes }),
                 None => self.space.fill(address, &bytes)?,
-                Some(_) => revision.edits.extend(is_changed.then_some(Edit { address, bytes })),
+            }
+            copied.insert(address);
+        }
+        let base = self.file.superblock.base;
+        loop {
+            let nodes = self.copy_with_ancestors(&mut copied);
+            let (detached, count) = (self.detach_neighbours(&copied)?, copied.len());
+            // A neighbour whose bound crosses a page cannot be changed safely, so it is copied too.
+            copied
+                .extend(detached.iter().filter(|(_, edit)| !is_in_one_page(base, edit.range())).map(|(node, _)| node));
+            if copied.len() == count {
+                revision.detached.extend(detached.into_iter().map(|(_, edit)| edit));
+                return Ok(StandIn { tree: self.tree, rank: self.rank, nodes });
             }
         }
-        let bound_side = usize::from(self.tree.keys_lead());
-        for (pair, _) in self.neighbours(&copied)? {
+    }
+
+    fn copy_with_ancestors(&self, copied: &mut BTreeSet<u64>) -> Vec<(u64, Node)> {
+        let (mut by_level, mut copies) = (Vec::from_iter(&self.nodes), Vec::new());
+        by_level.sort_by_key(|(_, node)| node.level);
+        for (&address, node) in by_level {
+            let is_ancestor = node.level > 0 && node.entries.iter().any(|entry| copied.contains(&entry.child));
+            if is_ancestor || copied.contains(&address) {
+                let bound = self.contents.open_bound(&node.bound);
+                copies.push((address, Node { bound, siblings: [None; 2], stored: None, ..node.clone() }));
+                copied.insert(address);
+            }
+        }
+        copies
+    }
+
+    /// The nodes whose bound faces a copied node, each with the edit that opens that bound.
+    fn detach_neighbours(&mut self, copied: &BTreeSet<u64>) -> Result<Vec<(u64, Edit)>> {
+        let (bound_side, mut edits) = (usize::from(self.tree.keys_lead()), Vec::new());
+        for (pair, _) in self.neighbours(copied)? {
             let (address, faced) = (pair[1 - bound_side], pair[bound_side]);
             if copied.contains(&faced) && !copied.contains(&address) {
                 let node = &self.nodes[&address];
                 let open = Node { bound: self.contents.open_bound(&node.bound), ..node.clone() };
-                revision.detached.push(Edit { address, bytes: open.encode(self.tree, self.space) });
+                let edit = Edit { address, bytes: open.encode(self.tree, self.space) };
+                let changed = edit.differences(&node.encode(self.tree, self.space), usize::MAX).pop();
+                edits.extend(changed.map(|edit| (address, edit)));
             }
         }
-        Ok(stand_in)
+        Ok(edits)
     }
 }

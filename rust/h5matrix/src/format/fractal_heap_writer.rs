@@ -14,7 +14,7 @@ use bytes::Bytes;
 
 use super::btree2::{self, record};
 use super::btree2_editor::Editor;
-use super::change::{PAGE, Revision};
+use super::change::{PAGE, Revision, is_in_one_page};
 use super::checksum::{WORD, restore_lookup3};
 use super::fractal_heap::{DoublingTable, FractalHeap, HEADER, INDIRECT};
 use super::object_header::SECTOR;
@@ -166,7 +166,7 @@ impl<'a> HeapWriter<'a> {
             && stored.header.starts_with(&heap.encode_settings().bytes)
             && stored.address_bits == heap.address_bits()
             && stored.root_rows <= heap.most_rows()
-            && (file.superblock.base + address) % PAGE + header_length(sizes) <= PAGE;
+            && is_in_one_page(file.superblock.base, address..address + header_length(sizes));
         if !is_usual {
             return Ok(None);
         }

@@ -16,6 +16,7 @@ mod snapshot;
 mod undo_record;
 mod unfinished;
 
+use std::ops::Range;
 use std::time::Duration;
 
 pub(crate) use journal::{Journal, Overwrite, Step, Transfer};
@@ -30,6 +31,10 @@ use crate::error::Result;
 
 /// A write that stays within one such page happens whole or not at all, even if the process is killed.
 pub(crate) const PAGE: u64 = 4096;
+
+pub(crate) fn is_in_one_page(base: u64, addresses: Range<u64>) -> bool {
+    (base + addresses.start) % PAGE + (addresses.end - addresses.start) <= PAGE
+}
 
 /// A commit makes the file longer at least this long before it overwrites anything. So a reader that has seen the
 /// length unchanged need not look again for as long.

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::free_space::FreeSpace;
 use super::headers::Revised;
 use crate::error::Result;
-use crate::format::change::{Journal, Overwrite, PAGE, Scaffold, Step, UndoRecord};
+use crate::format::change::{Journal, Overwrite, PAGE, Scaffold, Step, UndoRecord, is_in_one_page};
 use crate::format::{Container, Edit, Space};
 use crate::pipeline::Output;
 
@@ -55,7 +55,7 @@ pub(super) fn schedule(
     let edits = || objects.iter().flat_map(Revised::edits);
     let (start, end) = (edits().map(|edit| edit.address).min(), edits().map(|edit| edit.range().end).max());
     let is_direct = objects.iter().all(|object| object.revision.transferred.is_empty())
-        && start.zip(end).is_some_and(|(start, end)| planner.is_in_one_page(start, end));
+        && start.zip(end).is_some_and(|(start, end)| is_in_one_page(output.base, start..end));
 
     let leads_to_new_space = objects.iter().any(|object| object.revision.leads_to_new_space);
     for object in &mut objects {
@@ -80,10 +80,6 @@ pub(super) fn schedule(
 }
 
 impl Planner<'_> {
-    fn is_in_one_page(&self, start: u64, end: u64) -> bool {
-        (self.output.base + start) % PAGE + (end - start) <= PAGE
-    }
-
     fn stored(&self, edit: &Edit) -> Result<Vec<u8>> {
         self.file.medium.read_vec(self.output.base + edit.address, edit.bytes.len() as u64)
     }
@@ -105,7 +101,7 @@ impl Planner<'_> {
     /// As [`Planner::add`], for an edit that is made before the switch while readers can reach it.
     fn add_whole(&mut self, edit: &Edit) -> Result<Option<&mut Overwrite>> {
         let Some(edit) = edit.differences(&self.stored(edit)?, usize::MAX).pop() else { return Ok(None) };
-        self.may_tear |= !self.is_in_one_page(edit.address, edit.range().end);
+        self.may_tear |= !is_in_one_page(self.output.base, edit.range());
         self.add(&edit, Step::Prepare).map(Some)
     }
 
@@ -126,7 +122,7 @@ impl Planner<'_> {
         }
         let route = object.old.redirect(self.output.sizes, (0, 0))?;
         let routed = route.range();
-        if !self.is_in_one_page(routed.start, routed.end) {
+        if !is_in_one_page(self.output.base, routed.clone()) {
             // The file is copied for this, which the relay spares all later commits.
             self.may_tear = true;
             object.header_edits = vec![object.old.edit_with_relay(&object.new, &mut self.output)?];
@@ -185,7 +181,7 @@ impl Planner<'_> {
         let (base, length) = (self.output.base, old.len() as u64);
         let room = space.reserve(2 * length)?;
         let mut address =
-            if self.is_in_one_page(room, room + length) { room } else { (base + room).next_multiple_of(PAGE) - base };
+            if is_in_one_page(base, room..room + length) { room } else { (base + room).next_multiple_of(PAGE) - base };
         space.fill(address, &old)?;
         self.overwrites.push(Overwrite { address, old, versions: vec![(Step::Switch, new)] });
         for (object, [pointer, _]) in objects.iter().zip(pointers) {

@@ -13,8 +13,8 @@ use crate::format::superblock::NodeRanks;
 use crate::format::{Description, Edit, row_strides};
 use crate::pipeline::Output;
 
-/// Up to this much is overwritten like metadata, so that open files can go on showing the old values.
-const EDITED_BYTES: u64 = 4096;
+/// Up to this much is overwritten like metadata, often in one write. The old values then stay in the undo record.
+const EDITED_BYTES: u64 = 512;
 const SMALLEST_PIECE_BYTES: u64 = 16 << 10;
 const LARGEST_PIECE_BYTES: u64 = 4 << 20;
 /// About what the index takes for each chunk.
@@ -31,11 +31,11 @@ pub(super) fn piece_shape(description: &Description) -> Vec<u64> {
     let mut room = bytes.clamp(SMALLEST_PIECE_BYTES, LARGEST_PIECE_BYTES) / description.datatype.size() as u64;
     for (axis, extent) in shape.iter_mut().enumerate().rev() {
         let (whole, most) = (*extent, room.max(1));
-        // A piece that sticks out of the dataset must be copied, which is cheap only along the first axis.
+        // A piece that sticks out of the dataset must be copied. So along a later axis, few elements are left for it.
         *extent = match axis {
             _ if whole <= most || axis > 0 && room > 0 && whole / 4 <= room => whole,
             0 => most,
-            _ => (most.div_ceil(8)..=most).rfind(|&part| whole.is_multiple_of(part)).unwrap_or(most),
+            _ => whole / whole.div_ceil(most),
         };
         room = if *extent == whole { room / whole } else { 0 };
     }

@@ -58,9 +58,13 @@ impl Writer {
     pub(in crate::writer) fn reopen_for_rows(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
         self.alter(path, |writer, output| {
             let dataset = writer.reopen(path, output, check_can_grow)?;
-            if let stream @ None = &mut *lock(&dataset.stream) {
-                check_can_grow(&dataset.description)?;
-                *stream = Some(RowStream::after(dataset.description.space.shape[0]));
+            match &mut *lock(&dataset.stream) {
+                Some(stream) if !stream.has_declared_rows(&dataset.description) => {}
+                Some(stream) => check_can_grow(&dataset.description).map(|()| stream.open_end())?,
+                none => {
+                    check_can_grow(&dataset.description)?;
+                    *none = Some(RowStream::after(dataset.description.space.shape[0]));
+                }
             }
             Ok(dataset)
         })
@@ -147,6 +151,10 @@ fn check_storage(file: &Container, description: &Description) -> Result<bool> {
         DataLayout::Chunked(ref layout) => {
             ensure!(!layout.shape.is_empty(), Unsupported, "it is a scalar in a chunk");
             ensure!(layout.chunk_bytes() <= u32::MAX.into(), Unsupported, "chunks of 4 GiB and more cannot be written");
+            // libhdf5 makes no such chunks, and a few damaged bytes must not have gigabytes written.
+            let mut limits = layout.shape.iter().zip(&description.space.max_shape);
+            let is_oversized = limits.any(|(&extent, most)| most.is_some_and(|most| extent > most));
+            ensure!(!is_oversized || layout.chunk_bytes() <= 1 << 24, Corrupt, "its chunks exceed its largest shape");
             ensure!(description.filters.len() <= 32, Corrupt, "it has more than 32 filters");
             filter::check_known(&description.filters)?;
         }

@@ -36,6 +36,15 @@ impl RowStream {
         Self { written_rows: rows, ..Self::new(true, false) }
     }
 
+    /// Whether a number of rows was declared, and all of them are given.
+    pub(super) fn has_declared_rows(&self, description: &Description) -> bool {
+        !self.is_open_ended && self.rows() == description.space.shape[0]
+    }
+
+    pub(super) fn open_end(&mut self) {
+        self.is_open_ended = true;
+    }
+
     pub(super) fn rows(&self) -> u64 {
         self.written_rows + self.buffered_rows
     }
