@@ -10,6 +10,9 @@ use crate::format::global_heap::{HeapId, HeapReader};
 use crate::format::{Container, Meter, text};
 use crate::storage::memory::{copied, reserve};
 
+/// Shuffled strings are gathered in loops that do nothing else, so that their cache misses overlap.
+const GATHERED_STRINGS: usize = 256;
+
 pub(super) fn check_strings(datatype: &Datatype) -> Result<()> {
     match datatype.type_class() {
         TypeClass::FixedString(_) | TypeClass::VariableString(_) => Ok(()),
@@ -46,7 +49,14 @@ pub(super) fn strings(file: &File, datatype: &Datatype, elements: &[u8]) -> Resu
                 })?;
             } else {
                 let (bytes, places) = in_heap_order(file, meter, format, elements)?;
-                places.into_iter().try_for_each(|place| push(&bytes[place]))?;
+                let mut batch = Vec::new();
+                for places in places.chunks(GATHERED_STRINGS) {
+                    batch.clear();
+                    reserve(&mut batch, places.iter().map(|place| place.len() as u64).sum())?;
+                    places.iter().for_each(|place| batch.extend_from_slice(&bytes[place.clone()]));
+                    let mut rest = &batch[..];
+                    places.iter().try_for_each(|place| push(rest.split_off(..place.len()).unwrap_or_default()))?;
+                }
             }
         }
         _ => return Err(not_strings(datatype)),
@@ -72,12 +82,17 @@ fn in_heap_order<'a>(
     }
     wanted.sort_unstable_by_key(|&(collection, ..)| collection);
     let mut heap = HeapReader::new(file, meter);
-    for (collection, index, length, position) in wanted {
-        let string = unpadded(heap.value(HeapId { collection, index }, length.into())?, format);
+    for &mut (collection, index, ref mut length, _) in &mut wanted {
+        let string = unpadded(heap.value(HeapId { collection, index }, (*length).into())?, format);
         meter.allocate(string.len())?;
         reserve(&mut bytes, string.len() as u64)?;
-        places[position] = bytes.len()..bytes.len() + string.len();
         bytes.extend_from_slice(string);
+        *length = string.len() as u32;
+    }
+    let mut start = 0;
+    for (_, _, length, position) in wanted {
+        places[position] = start..start + length as usize;
+        start += length as usize;
     }
     Ok((bytes, places))
 }
