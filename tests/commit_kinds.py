@@ -275,7 +275,7 @@ def update_compressed_chunks(out: Driver) -> Commits:
 
 @kind(dataset("x", 300, 3))
 def update_a_little_contiguous_storage(out: Driver) -> Commits:
-    yield from update(out, "/x", (1, 1), (10, 165))
+    yield from update(out, "/x", (1, 1), (75, 20))
 
 
 @kind(dataset("x", 1600))

@@ -163,8 +163,12 @@ def test_a_damaged_chunk_shape_is_refused(out, path):
 def test_an_index_key_that_crosses_a_page_needs_no_copy_of_the_file(out, path):
     values = np.arange(20_000) % 100
     with create(path, *FORMATS["old ranks"]) as file:
-        file["odd"] = np.ones(4099, "u1")
-        file.create_dataset("x", data=values, dtype="u1", chunks=(1,))
+        dataset = file.create_dataset("x", values.shape, "u1", chunks=(1,))
+        for start in range(0, len(values), 1000):
+            # This leaves the nodes that follow at odd addresses.
+            file[f"odd {start}"] = np.ones(4099, "u1")
+            dataset[start : start + 1000] = values[start : start + 1000]
+            file.flush()
     content, inode = path.read_bytes(), path.stat().st_ino
     # A leaf has a header of 24 bytes, and 32 for each chunk. Its last key starts with a size and a mask.
     bounds = [leaf.start() + 24 + 32 * leaf[1][0] + 8 for leaf in re.finditer(b"TREE\1\0(.)", content)]

@@ -14,7 +14,7 @@ from .work import SEED, Inputs, Work, listed
 # There are many rows, so each gets less time than one of the main table.
 MOST_ROUNDS, BUDGET_MILLISECONDS = 7, 700
 # Work whose first turn takes longer than this gets no other. A cold start is then a small part of its time.
-SLOW_MILLISECONDS = 5000
+SLOW_MILLISECONDS = 15_000
 # The most that the time for each unit of work may grow at ten times the size.
 GROWTH_LIMIT = 1.5
 

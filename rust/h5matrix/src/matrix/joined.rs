@@ -12,6 +12,8 @@ use crate::pipeline::{Order, Picks, Run};
 
 /// Parts with fewer columns than this, on average, are too narrow to be put into the rows of a target one by one.
 const WIDE_PART: u64 = 32;
+/// Each band has work to do for each column, whatever its height. So it has this many rows if memory allows.
+const LOWEST_BAND: u64 = 64;
 
 /// Numbered columns, in stretches that each have one source.
 pub(super) struct Stretches<T> {
@@ -99,6 +101,7 @@ impl JoinedStore {
     fn band_height(&self, rows: &Picks, cols: u64, target: &DenseTarget<'_>) -> Option<u64> {
         let [usual, most] = [band::usual_bytes(target.options.threads), band::largest_bytes()]
             .map(|bytes| band::rows_in(bytes, cols, target.kind));
+        let usual = usual.max(LOWEST_BAND.min(most));
         let (grain, bytes) = (self.grain(0), (rows.len() * cols).saturating_mul(target.kind.size() as u64));
         self.object.container().meter("the read").charge(Cost::Visited, bytes).ok()?;
         if rows.len() <= usual {
