@@ -11,6 +11,7 @@ use crate::filter;
 use crate::format::chunk_index::Wanted;
 use crate::format::datatype::Datatype;
 use crate::format::{Container, Description};
+use crate::matrix::conventions::anndata::layout::{Encoding, SPARSE_ARRAYS, shape_attribute};
 use crate::matrix::conventions::{Attributes, anndata, matlab, netcdf, r};
 use crate::matrix::sparse::check_line_length;
 use crate::matrix::{Scalar, ValueEncoding};
@@ -61,7 +62,7 @@ impl Writer {
             writer.read_back(node, output)?;
             let (tree, object) = (&writer.tree, &AttributesOf(&writer.tree, node));
             if tree.nodes[node].is_group() {
-                if anndata::encoding_of(object)?.0 == "csr_matrix" {
+                if Encoding::of(object)? == Some(Encoding::Csr) {
                     return Ok(Found::Csr(node));
                 }
                 let has_pointers = tree.member(node, b"indptr")?.or(tree.member(node, b"jc")?).is_some();
@@ -134,7 +135,7 @@ impl Writer {
 
     /// All handles of one group share its state.
     fn reopen_csr(&mut self, node: usize, path: &str) -> Result<Arc<OpenGroup>> {
-        let paths = anndata::SPARSE_ARRAYS.map(|name| join(path, name));
+        let paths = SPARSE_ARRAYS.map(|name| join(path, name));
         let [indices, values, pointers] = paths.each_ref().map(|path| self.reopen_array(path));
         let arrays = [indices?, values?, pointers?];
         let is_same = |open: &OpenGroup| open.arrays.iter().zip(&arrays).all(|(a, b)| Arc::ptr_eq(a, b));
@@ -176,7 +177,7 @@ impl Writer {
 }
 
 fn stated_shape(group: &dyn Attributes) -> Result<[u64; 2]> {
-    let name = anndata::encoding_of(group)?.1;
+    let name = shape_attribute(group)?;
     let extent = |value: Scalar| match value.exactly(ElementType::Int64)? {
         Scalar::Integer(extent) => u64::try_from(extent).ok(),
         Scalar::Float(_) => None,

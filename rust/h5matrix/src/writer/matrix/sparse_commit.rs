@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::sparse_rows::OpenGroup;
 use crate::error::{Result, error};
-use crate::matrix::conventions::anndata::SHAPES;
+use crate::matrix::conventions::anndata::layout::SHAPES;
 use crate::pipeline::Output;
 use crate::writer::Writer;
 use crate::writer::attribute::encode_attribute;

@@ -7,7 +7,7 @@ use super::{Parts, packed, with_vector};
 use crate::element::{Element, ElementType};
 use crate::error::{Result, bail, ensure};
 use crate::format::attribute::AttributeMessage;
-use crate::matrix::conventions::anndata::SPARSE_ARRAYS as ARRAYS;
+use crate::matrix::conventions::anndata::layout::SPARSE_ARRAYS as ARRAYS;
 use crate::matrix::sparse::{Lines, check_line_length};
 use crate::object::join;
 use crate::pipeline::Order;

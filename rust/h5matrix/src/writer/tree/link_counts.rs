@@ -1,6 +1,6 @@
 //! What counts as a link to an object, and what becomes of the counts when names are given, replaced and deleted.
 
-use super::{Body, Member, Node, ROOT, Tree, unless_damaged};
+use super::{Body, Earlier, Member, Node, ROOT, Tree, unless_damaged};
 use crate::error::Result;
 use crate::format::attribute::{self, AttributeMessage};
 use crate::format::object_header::{Message, kind};
@@ -75,6 +75,7 @@ impl Tree {
 
     /// The member for one more hard link to `node`.
     pub(super) fn link_to(&mut self, node: usize) -> Member {
+        self.remember(Earlier::GainedLinks { node, count: self.nodes[node].gained_links });
         self.nodes[node].gained_links = self.nodes[node].gained_links.saturating_add(1);
         Member::Node(node)
     }

@@ -4,6 +4,7 @@ mod attributes;
 mod link_counts;
 mod paths;
 mod places;
+mod savepoint;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub(super) use self::attributes::AttributesOf;
 pub(super) use self::link_counts::committed_type;
 pub(super) use self::paths::{New, names};
 pub(super) use self::places::{Places, displaced};
+use self::savepoint::Earlier;
 use super::OpenDataset;
 use super::commit::Existing;
 use super::dataset::Progress;
@@ -41,6 +43,8 @@ pub(super) struct Tree {
     unlinked: Vec<Member>,
     /// By group and name: what the object there has replaced, oldest first.
     displaced: BTreeMap<(usize, Bytes), Vec<Member>>,
+    /// What has been changed since the first savepoint, while there is one.
+    history: Option<Vec<Earlier>>,
 }
 
 /// An object, and the links and attributes that it gains. They take the place of any with the same names.
@@ -132,6 +136,7 @@ impl Tree {
             given: 0,
             unlinked: Vec::new(),
             displaced: BTreeMap::new(),
+            history: None,
         }
     }
 
@@ -247,6 +252,7 @@ impl Tree {
     }
 
     fn change_link(&mut self, group: usize, name: Bytes, member: Option<Member>) -> Result<()> {
+        self.remember_displaced(group, &name);
         if let Some(old) = self.member(group, &name)? {
             self.unlinked.push(old.clone());
             self.displaced.entry((group, name.clone())).or_default().push(old);
@@ -255,7 +261,8 @@ impl Tree {
             self.displaced.remove(&(group, name.clone()));
         }
         self.given += 1;
-        self.nodes[group].links.insert(name, (self.given, member));
+        let entry = self.nodes[group].links.insert(name.clone(), (self.given, member));
+        self.remember(Earlier::Link { group, name, entry });
         Ok(())
     }
 
@@ -265,7 +272,8 @@ impl Tree {
 
     pub(super) fn change_attribute(&mut self, node: usize, name: Bytes, attribute: Option<AttributeMessage>) {
         self.given += 1;
-        self.nodes[node].attributes.insert(name, (self.given, attribute));
+        let entry = self.nodes[node].attributes.insert(name.clone(), (self.given, attribute));
+        self.remember(Earlier::Attribute { node, name, entry });
     }
 
     /// Gives a stored object another header.

@@ -28,7 +28,7 @@ pub(in crate::writer) fn names(path: &str) -> Vec<&str> {
 
 impl Tree {
     /// The object that `name` leads to, through any soft links, or `None` if the name is free.
-    fn follow(&mut self, node: usize, name: &str) -> Result<Option<usize>> {
+    pub(in crate::writer) fn follow(&mut self, node: usize, name: &str) -> Result<Option<usize>> {
         self.follow_noting(node, name, &mut Vec::new())
     }
 
@@ -177,9 +177,11 @@ impl Tree {
         }
         self.insert(new_path, replace, new).map_err(at_new_path)?;
         // An object that has replaced another stays its successor.
+        self.remember_displaced(group, &name);
         if let Some(replaced) = self.displaced.remove(&(group, name.clone()))
             && let Ok((new_group, new_name, _)) = self.link_at(new_path)
         {
+            self.remember_displaced(new_group, &new_name);
             self.displaced.entry((new_group, new_name)).or_default().extend(replaced);
         }
         self.change_link(group, name, None)

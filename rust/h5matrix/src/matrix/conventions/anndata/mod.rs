@@ -1,22 +1,20 @@
 //! AnnData, in its encodings from 0.5 on.
 
 mod frame;
+#[allow(dead_code)]
+pub(crate) mod layout;
 
 pub(super) use frame::{Frame, column_names, is_frame};
 
+use self::layout::{ENCODING_TYPE, Encoding, frames_for, shape_attribute};
 use super::annotation::Series;
 use super::lookup::{as_group, extents, has_member, member, split_path, text};
-use super::{Attributes, Convention, Side, compound};
+use super::{Convention, Side, compound};
 use crate::error::{Result, bail};
 use crate::format::datatype::TypeClass;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
 use crate::object::{Dataset, File, Group, Object, join};
-
-/// The members of a sparse group: its indices, its values and its pointers.
-pub(crate) const SPARSE_ARRAYS: [&str; 3] = ["indices", "data", "indptr"];
-/// The attributes that may hold the shape of a sparse group. h5sparse's is the one of AnnData before 0.7.
-pub(crate) const SHAPES: [&str; 2] = ["shape", "h5sparse_shape"];
 
 /// Files from before AnnData 0.8 have no attribute that marks them, so they are recognised by their members.
 fn is_anndata(group: &Group) -> Result<bool> {
@@ -25,7 +23,7 @@ fn is_anndata(group: &Group) -> Result<bool> {
 }
 
 pub(super) fn main_path(root: &Group) -> Result<Option<String>> {
-    let says_so = text(root, "encoding-type")?.as_deref() == Some("anndata");
+    let says_so = text(root, ENCODING_TYPE)?.as_deref() == Some(Encoding::AnnData.name());
     Ok((has_member(root, "X")? && (says_so || has_member(root, "obs")? && has_member(root, "var")?))
         .then(|| "/X".into()))
 }
@@ -37,22 +35,6 @@ struct Place {
     frames: [Option<&'static str>; 2],
     /// Whether the object is one of those frames, or a part of one.
     is_annotation: bool,
-}
-
-/// The frames for an object with this path within an AnnData.
-fn frames_for(path: &[&str]) -> Option<[Option<&'static str>; 2]> {
-    Some(match path {
-        ["X"] | ["layers", _] => [Some("obs"), Some("var")],
-        ["raw", "X"] => [Some("obs"), Some("raw/var")],
-        ["raw.X"] => [Some("obs"), Some("raw.var")],
-        ["obs" | "obsm", ..] => [Some("obs"), None],
-        ["var" | "varm", ..] => [Some("var"), None],
-        ["raw", "var" | "varm", ..] => [Some("raw/var"), None],
-        ["raw.var" | "raw.varm", ..] => [Some("raw.var"), None],
-        ["obsp", _] | ["uns", "neighbors", "distances" | "connectivities"] => [Some("obs"); 2],
-        ["varp", _] => [Some("var"); 2],
-        _ => return None,
-    })
 }
 
 /// An AnnData may lie anywhere in a file, as the modalities of MuData do. Gives each count of leading names that could
@@ -101,37 +83,24 @@ pub(super) fn frame_of(side: &Side<'_>) -> Result<Option<Frame>> {
     frame.map(Frame::new).transpose()
 }
 
-/// What a group stands for, such as `csr_matrix`, and the attribute that has its shape if it is sparse.
-pub(crate) fn encoding_of(group: &dyn Attributes) -> Result<(String, &'static str)> {
-    Ok(match group.text("h5sparse_format")? {
-        Some(format) if group.has(SHAPES[1])? => (format + "_matrix", SHAPES[1]),
-        format => {
-            // When anndata appends to a group of h5sparse, it renames only the shape.
-            let format = if format.is_some() && group.has(SHAPES[0])? { format } else { None };
-            let encoding = group.text("encoding-type")?.or(format.map(|format| format + "_matrix"));
-            (encoding.unwrap_or_default(), SHAPES[0])
-        }
-    })
-}
-
 pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
-    let (encoding, shape) = encoding_of(&**group)?;
-    let major_axis = match &*encoding {
-        "csr_matrix" => 0,
-        "csc_matrix" => 1,
-        "dataframe" => return Frame::Group(group.clone()).matrix().map(Some),
-        "categorical" | "nullable-integer" | "nullable-boolean" => {
+    let major_axis = match Encoding::of(&**group)? {
+        Some(Encoding::Csr) => 0,
+        Some(Encoding::Csc) => 1,
+        Some(Encoding::Frame) => return Frame::Group(group.clone()).matrix().map(Some),
+        Some(Encoding::Categorical | Encoding::NullableInteger | Encoding::NullableBoolean) => {
             return frame::series_matrix(group, &frame::series(group)?).map(Some);
         }
-        "nullable-string-array" => bail!(WrongType, "the elements are not numbers, but strings"),
-        "awkward-array" => bail!(WrongType, "an awkward array is not a matrix"),
+        Some(Encoding::NullableString) => bail!(WrongType, "the elements are not numbers, but strings"),
+        Some(Encoding::Awkward) => bail!(WrongType, "an awkward array is not a matrix"),
         _ => return Ok(None),
     };
     let (pointers, entries) = (group.dataset("indptr")?, (group.dataset("indices")?, group.dataset("data")?));
     if compound::is_complex(entries.1.datatype()) {
         return Err(compound::complex_refused());
     }
-    let store = SparseStore::new((**group).clone(), extents(group, shape)?, major_axis, pointers, Some(entries))?;
+    let shape = extents(group, shape_attribute(&**group)?)?;
+    let store = SparseStore::new((**group).clone(), shape, major_axis, pointers, Some(entries))?;
     Ok(Some(Convention::AnnData.matrix(store)))
 }
 
