@@ -20,7 +20,7 @@ pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
 pub use crate::storage::{Replacement, path_from_bytes};
 pub use crate::writer::SequentialTarget;
-use crate::writer::{AttributeValue, Writer};
+use crate::writer::{AttributeValue, WriteOptions, Writer};
 
 // For the JNI layer.
 
@@ -129,6 +129,26 @@ pub fn local_path(file: &File) -> Option<&Path> {
 /// The files that external links, virtual datasets and external storage have led to so far.
 pub fn files_followed(file: &File) -> Vec<PathBuf> {
     file.files_followed()
+}
+
+/// The type that [`WriteOptions::keep_type`] writes. Finding it may take a pass over the values.
+pub fn type_to_keep(matrix: &Matrix) -> Result<ElementType> {
+    matrix.type_to_keep()
+}
+
+/// The shape with all the axes of the dataset, if the matrix is whole rows of one.
+pub fn array_shape(matrix: &Matrix) -> Vec<u64> {
+    matrix.array_shape()
+}
+
+/// Options under which a dense matrix is written in its [`array_shape`].
+pub fn keep_rank(options: WriteOptions) -> WriteOptions {
+    options.keep_rank()
+}
+
+/// The length of the user block, which comes before the superblock.
+pub fn user_block_length(file: &File) -> u64 {
+    file.container().superblock.base
 }
 
 /// The same matrix, whose reads as doubles tell the watch if they round an integer.

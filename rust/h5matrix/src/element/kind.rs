@@ -59,6 +59,26 @@ impl ElementType {
         with_element!(self, T => size_of::<T>())
     }
 
+    /// The type of NumPy's sum or product of the two. It holds all their values, unless it is `Float64` and one of them
+    /// is an integer of 64 bits.
+    pub(crate) fn promoted(self, other: Self) -> Self {
+        use ElementType::{Bool, Float32, Float64, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64};
+        use NumberEncoding::{Float, Signed, Unsigned};
+        let holds = |wide: Self, narrow: Self| match (wide.number().encoding, narrow.number().encoding) {
+            _ if wide == Bool || narrow == Bool => narrow == Bool,
+            (Float(_), Float(_)) | (Signed, Signed) | (Unsigned, Unsigned) => wide.size() >= narrow.size(),
+            (Float(_), _) | (Signed, Unsigned) => wide.size() > narrow.size(),
+            _ => false,
+        };
+        let mut kinds = [Bool, UInt8, Int8, UInt16, Int16, UInt32, Int32, UInt64, Int64, Float32].into_iter();
+        kinds.find(|&kind| holds(kind, self) && holds(kind, other)).unwrap_or(Float64)
+    }
+
+    /// The narrowest type that has NaN too.
+    pub(crate) fn with_nan(self) -> Self {
+        self.promoted(Self::Float32)
+    }
+
     /// How this machine holds the type, in the terms of a file.
     pub(crate) fn number(self) -> NumberLayout {
         let encoding = match self {

@@ -92,6 +92,22 @@ impl NumberLayout {
         ElementType::NUMBERS.into_iter().find(|kind| self.order != ByteOrder::Vax && kind.number() == native)
     }
 
+    /// The Rust type that is nearest in size and holds every value, or `Float64` if none does.
+    pub(crate) fn holding_type(&self) -> ElementType {
+        let NumberEncoding::Float(float) = self.encoding else {
+            let size = self.size.next_power_of_two().min(8);
+            let is_alike = |kind: &ElementType| kind.size() == size && kind.number().encoding == self.encoding;
+            let integer = ElementType::NUMBERS.into_iter().find(is_alike);
+            return integer.filter(|_| self.precision <= 64).unwrap_or(ElementType::Float64);
+        };
+        let (digits, bias) = (i64::from(float.mantissa_bits), i64::from(float.exponent_bias));
+        let fits_single = float.exponent_bits <= 8
+            && digits < i64::from(f32::MANTISSA_DIGITS)
+            && (1 << float.exponent_bits) - 1 - bias <= i64::from(f32::MAX_EXP)
+            && 1 - bias >= i64::from(f32::MIN_EXP) - 1;
+        if fits_single { ElementType::Float32 } else { ElementType::Float64 }
+    }
+
     pub(crate) fn is_float(&self) -> bool {
         matches!(self.encoding, NumberEncoding::Float(_))
     }

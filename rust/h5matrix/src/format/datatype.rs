@@ -161,6 +161,17 @@ impl Datatype {
         }
     }
 
+    /// The Rust type that holds its values, if it is a number. The enum that h5py writes for `bool` is `Bool`.
+    pub(crate) fn element_type(&self) -> Option<ElementType> {
+        let is_truth = |(name, value): &(String, i128)| matches!((&**name, value), ("FALSE", 0) | ("TRUE", 1));
+        match self.type_class() {
+            TypeClass::Enum { members, .. } if members.len() == 2 && members.iter().all(is_truth) => {
+                Some(ElementType::Bool)
+            }
+            _ => self.number().map(|number| number.holding_type()),
+        }
+    }
+
     /// The [address](crate::Object::address) of the committed type that this one was read from, if any.
     pub fn committed_at(&self) -> Option<u64> {
         self.committed_at

@@ -81,6 +81,8 @@ pub(super) struct Step {
 pub(super) struct Decoding {
     pub number: NumberLayout,
     pub missing: Vec<Scalar>,
+    /// False if the missing values are only a default, which most datasets never use.
+    pub expects_missing: bool,
     pub least: Option<Scalar>,
     pub greatest: Option<Scalar>,
     pub steps: Vec<Step>,
@@ -89,12 +91,19 @@ pub(super) struct Decoding {
 impl Decoding {
     /// Every number stands for itself.
     pub(super) fn plain(number: NumberLayout) -> Self {
-        Self { number, missing: Vec::new(), least: None, greatest: None, steps: Vec::new() }
+        Self { number, missing: Vec::new(), expects_missing: true, least: None, greatest: None, steps: Vec::new() }
     }
 
     pub(super) fn is_plain(&self) -> bool {
         let masks_nothing = self.missing.iter().all(|value| value.to_f64().is_nan());
         masks_nothing && self.least.is_none() && self.greatest.is_none() && self.steps.is_empty()
+    }
+
+    /// The type of the results, where the stored numbers have the type `stored`.
+    pub(super) fn element_type(&self, stored: ElementType) -> ElementType {
+        let kind = self.steps.last().map_or(stored, |step| step.result);
+        let masks = (self.expects_missing && !self.missing.is_empty()) || self.least.or(self.greatest).is_some();
+        if masks { kind.with_nan() } else { kind }
     }
 
     /// Calls `read` with the transform that gives values of `kind`.

@@ -12,12 +12,15 @@ pub(super) struct DenseStore {
     pub decoding: Decoding,
     /// How many of the dataset's axes make the rows. The others make the columns.
     pub row_axes: usize,
+    pub is_boolean: bool,
 }
 
 impl DenseStore {
     /// The first axis makes the rows, and every number stands for itself.
     pub(super) fn new(dataset: Dataset) -> Result<Self> {
-        Ok(Self { decoding: Decoding::plain(dataset.number()?), row_axes: dataset.shape().len().min(1), dataset })
+        let is_boolean = dataset.datatype().element_type() == Some(ElementType::Bool);
+        let (decoding, row_axes) = (Decoding::plain(dataset.number()?), dataset.shape().len().min(1));
+        Ok(Self { dataset, decoding, row_axes, is_boolean })
     }
 
     pub(super) fn split<'a>(&self, per_axis: &'a [u64]) -> [&'a [u64]; 2] {
@@ -69,6 +72,18 @@ impl Store for DenseStore {
         self.decoding.number.element_type().filter(|_| self.decoding.is_plain())
     }
 
+    fn element_type(&self, _: &Picks) -> ElementType {
+        self.decoding.element_type(if self.is_boolean {
+            ElementType::Bool
+        } else {
+            self.decoding.number.holding_type()
+        })
+    }
+
+    fn array_shape(&self) -> Option<&[u64]> {
+        Some(self.dataset.shape()).filter(|shape| self.row_axes == shape.len().min(1))
+    }
+
     fn offsets_of(&self, cells: &[[u64; 2]]) -> Result<Vec<Option<u64>>> {
         let cols = self.shape()[1];
         self.dataset.offsets_of(&Vec::from_iter(cells.iter().map(|[row, col]| row * cols + col)))
@@ -96,6 +111,10 @@ impl Store for EmptyStore {
 
     fn grain(&self, _: usize) -> u64 {
         1
+    }
+
+    fn element_type(&self, _: &Picks) -> ElementType {
+        ElementType::Float64
     }
 
     fn read_dense(&self, _: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {

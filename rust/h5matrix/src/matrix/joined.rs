@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::band::{self, Band};
 use super::relay::{Grid, Relay, Span};
 use super::store::{DenseTarget, Store};
+use crate::element::ElementType;
 use crate::error::{Result, ensure, error};
 use crate::format::Cost;
 use crate::object::Object;
@@ -165,6 +166,11 @@ impl Store for JoinedStore {
 
     fn grain(&self, axis: usize) -> u64 {
         self.parts.iter().map(|part| part.grain(axis)).max().unwrap_or(1)
+    }
+
+    fn element_type(&self, cols: &Picks) -> ElementType {
+        let kinds = self.select(cols).into_iter().map(|part| part.store.element_type(&part.cols));
+        kinds.reduce(ElementType::promoted).unwrap_or(ElementType::Float64)
     }
 
     /// Parts that are narrow or interleaved go through bands if they can, so that whole rows reach the target.

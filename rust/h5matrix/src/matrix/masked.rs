@@ -42,6 +42,10 @@ impl Store for MaskedStore {
         self.values.grain(axis).max(self.mask.grain(axis))
     }
 
+    fn element_type(&self, cols: &Picks) -> ElementType {
+        self.values.element_type(cols).with_nan()
+    }
+
     /// The two datasets have chunks of their own, so the mask is read first, at one byte a cell.
     fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
         let (total, spans) = (picks[0].len() * picks[1].len(), [Span { first: 0, count: picks[1].len(), at: 0 }]);

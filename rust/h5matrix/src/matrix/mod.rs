@@ -9,6 +9,7 @@ mod batches;
 pub(crate) mod conventions;
 mod decoding;
 mod dense;
+mod element_type;
 mod encoding;
 mod joined;
 mod masked;

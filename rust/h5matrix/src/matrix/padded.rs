@@ -96,6 +96,14 @@ impl Store for PaddedStore {
         grain(self.stored.split(chunk_shape)[axis], self.stored.split(&self.shape)[axis])
     }
 
+    fn element_type(&self, cols: &Picks) -> ElementType {
+        self.stored.element_type(cols).with_nan()
+    }
+
+    fn array_shape(&self) -> Option<&[u64]> {
+        self.stored.array_shape().map(|_| &self.shape[..])
+    }
+
     fn read_dense(&self, [rows, cols]: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
         if rows.len() == 0 || cols.len() == 0 {
             return Ok(0);

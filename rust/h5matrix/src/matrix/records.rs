@@ -4,7 +4,7 @@ use super::dense::grain;
 use super::joined::Stretches;
 use super::relay::{Grid, Relay, Span};
 use super::store::{DenseTarget, Store};
-use crate::element::{Conversion, NumberLayout, Transform};
+use crate::element::{Conversion, ElementType, NumberLayout, Transform};
 use crate::error::Result;
 use crate::object::{Dataset, Object};
 use crate::pipeline::{Axis, Picks, Request};
@@ -19,6 +19,7 @@ const WIDE_FIELD: usize = 128;
 pub(super) struct Field {
     pub offset: usize,
     pub number: NumberLayout,
+    pub is_boolean: bool,
 }
 
 pub(super) struct RecordStore {
@@ -43,6 +44,12 @@ impl Store for RecordStore {
             Some(chunk_shape) => grain(chunk_shape, self.dataset.shape()),
             None => 1,
         }
+    }
+
+    fn element_type(&self, cols: &Picks) -> ElementType {
+        let kind = |field: &Field| if field.is_boolean { ElementType::Bool } else { field.number.holding_type() };
+        let kinds = self.columns.split(cols).map(|(field, _)| kind(field));
+        kinds.reduce(ElementType::promoted).unwrap_or(ElementType::Float64)
     }
 
     fn offsets_of(&self, cells: &[[u64; 2]]) -> Result<Vec<Option<u64>>> {
@@ -103,7 +110,7 @@ struct Piece {
 impl Rows {
     fn new(store: &RecordStore, cols: &Picks, target: &DenseTarget<'_>) -> Result<Self> {
         let (mut pieces, size) = (Vec::<Piece>::new(), target.kind.size());
-        for (&Field { offset, number }, run) in store.columns.split(cols) {
+        for (&field @ Field { offset, number, .. }, run) in store.columns.split(cols) {
             let offset = offset + run.start as usize * number.size;
             let (stored_length, length) = (run.count as usize * number.size, run.count as usize * size);
             match pieces.last_mut() {
@@ -115,7 +122,7 @@ impl Rows {
                         run.at as usize * size,
                         Conversion::with_rounding(number, target.kind, &target.options.rounding)?,
                     );
-                    pieces.push(Piece { field: Field { offset, number }, stored_length, at, length, conversion });
+                    pieces.push(Piece { field: Field { offset, ..field }, stored_length, at, length, conversion });
                 }
             }
         }

@@ -28,6 +28,23 @@ pub struct RowCursor {
     faulty: Range<u64>,
 }
 
+impl Matrix {
+    /// A number of whole columns to take at a time, which is a multiple of `step`, if going through dense storage by
+    /// rows would take several passes over the file and going by columns takes one.
+    pub(crate) fn strip_width(&self, step: u64, kind: ElementType) -> Option<u64> {
+        let grain = |axis: usize| match self.store.grain(axis) {
+            1 if axis == 1 => LONG_ROW.min(self.store.shape()[1]),
+            grain => grain,
+        };
+        let [tall, wide] = self.in_store_order([grain(0), grain(1)]);
+        let [most_rows, most_cols] =
+            [self.cols(), self.rows()].map(|length| band::rows_in(band::largest_bytes(), length, kind));
+        let width = (most_cols / 2).max(wide).checked_next_multiple_of(step)?;
+        let suits = !self.is_sparse() && self.picks[1].is_ascending() && width <= most_cols;
+        (suits && tall.min(self.rows()) > most_rows).then_some(width)
+    }
+}
+
 impl RowCursor {
     /// A cursor that holds nothing yet.
     pub fn new(matrix: Matrix) -> Self {

@@ -41,6 +41,14 @@ pub(super) trait Store: Send + Sync {
         None
     }
 
+    /// The type that holds the values of these columns, with NaN if any may be missing.
+    fn element_type(&self, cols: &Picks) -> ElementType;
+
+    /// The shape of the array whose first axis makes the rows and whose others make the columns, if there is one.
+    fn array_shape(&self) -> Option<&[u64]> {
+        None
+    }
+
     fn as_sparse(&self) -> Option<&SparseStore> {
         None
     }

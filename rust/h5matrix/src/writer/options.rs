@@ -3,7 +3,7 @@
 use crate::element::ElementType;
 use crate::error::{Result, bail, ensure};
 use crate::filter::Filter;
-use crate::pipeline::Encoding;
+use crate::pipeline::{Encoding, Order};
 
 /// The level of deflate that packing uses unless another is given.
 const PACKING_LEVEL: u32 = 6;
@@ -25,7 +25,10 @@ pub struct WriteOptions {
     pub(super) max_shape: Option<Vec<Option<u64>>>,
     pub(super) stored_as: Option<ElementType>,
     pub(super) threads: usize,
+    pub(super) keeps_type: bool,
+    pub(super) keeps_rank: bool,
     pub(super) sparse: bool,
+    pub(super) sparse_order: Option<Order>,
     pub(super) pack: bool,
     pub(super) replace: bool,
 }
@@ -77,6 +80,24 @@ impl WriteOptions {
     /// Stores the elements as this type, under the [rules of conversion](crate::Element).
     pub fn stored_as(self, kind: ElementType) -> Self {
         Self { stored_as: Some(kind), ..self }
+    }
+
+    /// Has [`write_matrix`](crate::Writer::write_matrix) store the matrix's own
+    /// [element type](crate::Matrix::element_type) in place of doubles, and keeps [packing](WriteOptions::pack) from
+    /// choosing a narrower one. A type that is [named](WriteOptions::stored_as) comes first.
+    pub fn keep_type(self) -> Self {
+        Self { keeps_type: true, ..self }
+    }
+
+    /// Has `write_matrix` give a dense dataset the matrix's [`array_shape`](crate::Matrix::array_shape).
+    pub(crate) fn keep_rank(self) -> Self {
+        Self { keeps_rank: true, ..self }
+    }
+
+    /// Has `write_matrix` store CSR or CSC, whichever way its source is stored.
+    #[allow(dead_code)]
+    pub(crate) fn sparse_in(self, order: Order) -> Self {
+        Self { sparse_order: Some(order), ..self.sparse() }
     }
 
     /// Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and the type apply

@@ -2,7 +2,7 @@
 
 use super::Convention;
 use super::lookup::{collected, split_path, text};
-use crate::element::NumberLayout;
+use crate::element::{ElementType, NumberLayout};
 use crate::error::{Error, Result, error};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::matrix::Matrix;
@@ -39,6 +39,14 @@ pub(super) fn numbers_in(datatype: &Datatype) -> Option<(NumberLayout, u64)> {
     (count.checked_mul(number.size as u64) == Some(datatype.size() as u64)).then_some((number, count))
 }
 
+/// Whether a type is h5py's `bool`, or an array of it.
+pub(super) fn holds_booleans(datatype: &Datatype) -> bool {
+    match datatype.type_class() {
+        TypeClass::Array { base, .. } => holds_booleans(base),
+        _ => datatype.element_type() == Some(ElementType::Bool),
+    }
+}
+
 /// Calls `each` with the name, the place and the count of every number or array of numbers in a record. The
 /// recursion is as deep as the type, which is limited.
 fn visit(
@@ -54,7 +62,8 @@ fn visit(
             visit(&member.datatype, &name, offset + member.offset, each)
         }),
         (class, Some((number, count))) => {
-            each(name, Field { offset, number }, matches!(class, TypeClass::Array { .. }).then_some(count))
+            let field = Field { offset, number, is_boolean: holds_booleans(datatype) };
+            each(name, field, matches!(class, TypeClass::Array { .. }).then_some(count))
         }
         _ if name.is_empty() => Err(error!(WrongType, "the elements are not numbers; their type is {datatype}")),
         _ => Err(error!(WrongType, "the member {name:?} is not a number; its type is {datatype}")),

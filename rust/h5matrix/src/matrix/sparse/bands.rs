@@ -26,7 +26,7 @@ pub(super) const BAND_ENTRIES: u64 = 2 << 20;
 pub(super) const SMALL_BAND_ENTRIES: u64 = 128 << 10;
 const SMALLEST_BAND_ENTRIES: u64 = 16 << 10;
 /// Threads that each held several larger chunks would take too much memory.
-const LARGEST_CHUNK_ENTRIES: u64 = 256 << 10;
+pub(super) const LARGEST_CHUNK_ENTRIES: u64 = 256 << 10;
 /// If at most one entry in this many is picked, it is faster to read only their values.
 const RARELY_PICKED: usize = 2048;
 /// The allocator reuses memory of up to 32 MiB, and would clear it on one thread. More comes cleared from the system.

@@ -110,6 +110,10 @@ impl Store for SparseStore {
         values.offsets_of(&cells.iter().map(first_entry).collect::<Result<Vec<_>>>()?)
     }
 
+    fn element_type(&self, _: &Picks) -> ElementType {
+        self.entries.as_ref().and_then(|(_, values)| values.datatype().element_type()).unwrap_or(ElementType::Float64)
+    }
+
     fn as_sparse(&self) -> Option<&SparseStore> {
         Some(self)
     }

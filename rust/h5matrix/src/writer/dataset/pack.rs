@@ -159,7 +159,7 @@ impl Statistics {
             .into_iter()
             .filter(|kind| kind.size() < self.kind.size());
         let narrowest = narrower.find(|&kind| (kind != Float32 || self.kind == Float64) && spread.holds_in(kind));
-        let stored = options.stored_as.or(narrowest).unwrap_or(self.kind);
+        let stored = options.stored_as.or(narrowest.filter(|_| !options.keeps_type)).unwrap_or(self.kind);
 
         let (mut workspace, mut sizes) = (filter::Workspace::default(), [0, 0]);
         for sample in samples.values().filter(|_| stored.size() > 1) {

@@ -6,6 +6,7 @@ mod sequential;
 mod sparse_commit;
 mod sparse_group;
 mod sparse_rows;
+mod unread;
 
 use std::sync::Arc;
 
@@ -16,10 +17,10 @@ pub use self::sequential::{Sequential, SequentialTarget};
 pub(super) use self::sparse_commit::TrackedGroup;
 use super::dataset::{Filling, Statistics};
 use super::{OpenDataset, WriteOptions, Writer};
-use crate::element::{Element, ElementType, Rounding, with_element};
-use crate::error::{ErrorKind, Result, bail, ensure};
+use crate::element::{Element, ElementType, with_element};
+use crate::error::{Result, bail, ensure};
 use crate::matrix::sparse::{Collector, Lines, check_line_length};
-use crate::matrix::{CscArray, CsrArray, Matrix};
+use crate::matrix::{CscArray, CsrArray};
 use crate::pipeline::{Borrowed, InputArray, Order, for_elements};
 
 /// How many cells of a dense array are searched for non-zeros at once.
@@ -66,51 +67,6 @@ impl Writer {
         self.write_whole_lines(path, matrix.shape, Order::Columns, &matrix.lines, options)
     }
 
-    /// Streams a matrix of another file into this one, in bounded memory, dense unless it is written
-    /// [sparse](WriteOptions::sparse). If this fails, the matrix is left out and the writer can still be used.
-    ///
-    /// The values are doubles, unless they are [stored as](WriteOptions::stored_as) another type or
-    /// [packed](WriteOptions::pack), which reads them at least twice. If an integer is rounded to a double that was not
-    /// asked for, that logs a warning.
-    pub fn write_matrix(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
-        if let Some(stored) = options.stored_as {
-            return with_element!(matrix.type_to_read_for(stored), T => self.write_matrix_as::<T>(path, matrix, options));
-        }
-        if options.pack {
-            // Only the values tell which type holds them all: columns may differ in type, and a missing value is NaN.
-            let exact = matrix.with_rounding(Rounding::Refused);
-            for write in [Self::write_matrix_as::<f64>, Self::write_matrix_as::<i64>, Self::write_matrix_as::<u64>] {
-                match write(self, path, &exact, options) {
-                    Err(error) if error.kind() == ErrorKind::Conversion => {}
-                    outcome => return outcome,
-                }
-            }
-        }
-        let doubles = options.clone().stored_as(ElementType::Float64);
-        matrix.with_rounding_warning(|matrix| self.write_matrix_as::<f64>(path, matrix, &doubles))
-    }
-
-    fn write_matrix_as<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
-        let shape = [matrix.rows(), matrix.cols()];
-        // Packing need not look at the zeros of a sparse matrix, even if it writes a dense one.
-        let by_entries = options.sparse || (options.pack && matrix.is_sparse());
-        if !by_entries {
-            return self.write_rows::<T>(path, shape, Order::Rows, options, &mut |take| {
-                let mut take = |block: &InputArray<'_>| take(Rows::Dense(block));
-                matrix.row_blocks::<T>().try_for_each(|block| Borrowed::with_view(block?.values.view(), &mut take))
-            });
-        }
-        if !options.sparse {
-            // The writer still goes through every chunk, however empty.
-            matrix.check_pass_over(matrix.cols())?;
-        }
-        let order = if options.sparse && matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
-        let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
-        self.write_rows(path, shape, order, options, &mut |take| {
-            lines.csr_blocks::<T>().try_for_each(|block| take(Rows::Sparse(&block?.values)))
-        })
-    }
-
     fn write_whole_lines<T: Element>(
         &mut self,
         path: &str,
@@ -139,7 +95,7 @@ impl Writer {
         let [count, length] = if order == Order::Rows { shape } else { [shape[1], shape[0]] };
         if order == Order::Rows && !options.sparse {
             let checked: &mut RowSource<'_, T> = &mut |take| source(&mut |rows| take(rows.of_width(length)?));
-            return self.write_dense_rows(path, shape, options, checked);
+            return self.write_dense_rows(path, &shape, options, checked);
         }
         let bands: &mut Parts<'_, Lines<T>> =
             &mut |take| source(&mut |rows| rows.of_width(length)?.give_lines(options.threads, take));
@@ -204,18 +160,19 @@ impl Writer {
         })
     }
 
+    /// The source has a column for each element of a row of `shape`.
     fn write_dense_rows<T: Element>(
         &mut self,
         path: &str,
-        shape: [u64; 2],
+        shape: &[u64],
         options: &WriteOptions,
         source: &mut RowSource<'_, T>,
     ) -> Result<()> {
         let kind = T::TYPE;
         if shape.contains(&0) {
-            return self.start_tiles(path, kind, &shape, options).map(drop);
+            return self.start_tiles(path, kind, shape, options).map(drop);
         }
-        self.check_request(path, &shape, options)?;
+        self.check_request(path, shape, options)?;
         let mut write = || {
             let options = packed(kind, options, |statistics| {
                 source(&mut |rows| {
@@ -230,9 +187,9 @@ impl Writer {
             source(&mut |rows| {
                 let draft = match &mut draft {
                     Some(draft) => draft,
-                    None => draft.insert(self.draft(path, kind, &shape, Filling::DeclaredRows, &options, None)?),
+                    None => draft.insert(self.draft(path, kind, shape, Filling::DeclaredRows, &options, None)?),
                 };
-                rows.with_cells(|cells| draft.append_to_draft(cells))
+                rows.with_cells(|cells| draft.append_to_draft(&cells.with_row_shape(&shape[1..])))
             })?;
             let given = draft.as_ref().map_or(0, |draft| draft.rows());
             match draft {

@@ -100,7 +100,8 @@ impl Frame {
                 let mut columns = Stretches::default();
                 for (name, series) in &numeric {
                     let offset = members(records).iter().find(|member| member.name == *name).map_or(0, |m| m.offset);
-                    columns.push(Field { offset, number: series.entries().number()? }, 1)?;
+                    let is_boolean = compound::holds_booleans(series.entries().datatype());
+                    columns.push(Field { offset, number: series.entries().number()?, is_boolean }, 1)?;
                 }
                 let (object, dataset) = ((**records).clone(), records.clone());
                 return Ok(Convention::AnnData.matrix(RecordStore { object, dataset, columns }));

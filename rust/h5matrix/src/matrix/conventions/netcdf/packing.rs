@@ -36,20 +36,6 @@ fn kind_of(number: NumberLayout) -> ElementType {
     })
 }
 
-/// The type of NumPy's sum or product of two types.
-fn promoted(a: ElementType, b: ElementType) -> ElementType {
-    use ElementType::{Float32, Float64, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64};
-    let holds = |wide: NumberLayout, narrow: NumberLayout| match (wide.encoding, narrow.encoding) {
-        (NumberEncoding::Float(_), NumberEncoding::Float(_))
-        | (NumberEncoding::Signed, NumberEncoding::Signed)
-        | (NumberEncoding::Unsigned, NumberEncoding::Unsigned) => wide.size >= narrow.size,
-        (NumberEncoding::Float(_), _) | (NumberEncoding::Signed, NumberEncoding::Unsigned) => wide.size > narrow.size,
-        _ => false,
-    };
-    let holds_both = |kind: &ElementType| holds(kind.number(), a.number()) && holds(kind.number(), b.number());
-    [UInt8, Int8, UInt16, Int16, UInt32, Int32, UInt64, Int64, Float32].into_iter().find(holds_both).unwrap_or(Float64)
-}
-
 pub(super) fn decoding(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -> Result<Decoding> {
     rules(variable, datatype, stored).map(|(decoding, _)| decoding)
 }
@@ -79,6 +65,7 @@ fn rules(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -
     let default = stored.element_type().and_then(default_fill).map(as_read);
     // Not every reader masks the default fill value, so a float keeps its NaN unless an attribute names a number.
     let blank = missing.first().or(others.first()).copied().or(default.filter(|_| !stored.is_float()));
+    let expects_missing = !missing.is_empty() || !others.is_empty();
     if missing.is_empty() {
         missing.extend(default);
     }
@@ -89,7 +76,7 @@ fn rules(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -
     };
     let is_enum = matches!(datatype.type_class(), TypeClass::Enum { .. });
     let steps = if is_enum { Vec::new() } else { scaling(variable, kind_of(number))? };
-    Ok((Decoding { number, missing, least, greatest, steps }, blank))
+    Ok((Decoding { number, missing, expects_missing, least, greatest, steps }, blank))
 }
 
 fn scaling(variable: &dyn Attributes, mut kind: ElementType) -> Result<Vec<Step>> {
@@ -111,7 +98,7 @@ fn scaling(variable: &dyn Attributes, mut kind: ElementType) -> Result<Vec<Step>
     let steps =
         [(Operation::Multiply, scale), (Operation::Add, offset)].into_iter().filter_map(|(operation, operand)| {
             let (operand, own) = operand?;
-            kind = promoted(kind, own);
+            kind = kind.promoted(own);
             Some(Step { operation, operand, result: kind })
         });
     Ok(steps.collect())

@@ -137,7 +137,7 @@ impl Fixed {
             return Ok(Box::new(EmptyStore { object: (*dataset).clone(), shape: [rows, block.width] }));
         }
         let is_by_rows = flag(&dataset, "transposed")? || text(&dataset, "transposed")?.as_deref() == Some("I01\n.");
-        let store = DenseStore::new(dataset)?;
+        let store = DenseStore { is_boolean: super::holds_booleans(dataset.datatype()), ..DenseStore::new(dataset)? };
         if !(is_by_rows || self.is_series) || store.shape()[1] != block.width {
             bail!(Unsupported, "{} is not stored with a row for each row of the frame", block.name);
         }

@@ -12,7 +12,7 @@ use label::Label;
 use super::lookup::{mapped, picked, text};
 use super::{Convention, Side, compound};
 use crate::error::{Result, bail, ensure, error};
-use crate::format::datatype::Datatype;
+use crate::format::datatype::{Datatype, TypeClass};
 use crate::matrix::Matrix;
 use crate::object::Group;
 use crate::pipeline::Picks;
@@ -42,6 +42,11 @@ impl Content {
             dtype.is_none_or(|dtype| ["int", "uint", "float", "bool"].iter().any(|n| dtype.starts_with(n)));
         Ok(if is_numeric && compound::numbers_in(datatype).is_some() { Self::Numbers } else { Self::Other })
     }
+}
+
+/// PyTables stores a boolean as a bit field of one byte.
+fn holds_booleans(datatype: &Datatype) -> bool {
+    datatype.contains(&|class| matches!(class, TypeClass::BitField(number) if number.size == 1))
 }
 
 /// Neighbouring columns of a block.

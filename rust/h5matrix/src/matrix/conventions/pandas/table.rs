@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::label::{Label, Spelling, check_levels, items, labels, listed, pickled, unpickle};
-use super::{Content, Format, FrameBlock, Stretch};
+use super::{Content, Format, FrameBlock, Stretch, holds_booleans};
 use crate::error::{Error, Result, bail, error};
 use crate::format::datatype::{Member, TypeClass};
 use crate::matrix::Matrix;
@@ -48,7 +48,8 @@ impl Table {
                 false => Content::of(&member.datatype, text(&records, &format!("{name}_dtype"))?.as_deref())?,
             };
             let numbers = numbers_in(&member.datatype);
-            fields.push(numbers.map(|(number, _)| Field { offset: member.offset, number }));
+            let is_boolean = holds_booleans(&member.datatype);
+            fields.push(numbers.map(|(number, _)| Field { offset: member.offset, number, is_boolean }));
             blocks.push(FrameBlock { name, content, width: numbers.map_or(0, |(_, count)| count) });
         }
         Ok(Self { group: group.clone(), records: records.clone(), is_utf8, levels, blocks, fields })
@@ -108,8 +109,8 @@ impl Format for Table {
     fn matrix(&self, stretches: &[Stretch]) -> Result<Matrix> {
         let mut columns = Stretches::default();
         for &Stretch { block, first, count } in stretches {
-            if let Some(Field { offset, number }) = self.fields[block] {
-                columns.push(Field { offset: offset + first as usize * number.size, number }, count)?;
+            if let Some(field) = self.fields[block] {
+                columns.push(Field { offset: field.offset + first as usize * field.number.size, ..field }, count)?;
             }
         }
         Ok(Matrix::new(RecordStore { object: (*self.group).clone(), dataset: self.records.clone(), columns }))

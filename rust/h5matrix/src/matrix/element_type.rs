@@ -1,0 +1,65 @@
+//! The type and the rank that a matrix has in its own ecosystem.
+
+use super::conventions::Attributes;
+use super::{Convention, Matrix};
+use crate::element::{ElementType, with_element};
+use crate::error::{ErrorKind, Result};
+
+impl Matrix {
+    /// The type in which the file's ecosystem would load the values, widened so that it holds each of them. It reads
+    /// none. [`WriteOptions::keep_type`](crate::WriteOptions::keep_type) writes a matrix in this type.
+    ///
+    /// Integers that are declared to have missing values are floats, since those read as NaN. Columns of several types
+    /// have the type that NumPy would give them together. What no type holds, such as a long double, is `Float64`.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("in.h5");
+    /// # let mut out = h5matrix::Writer::create(&path)?;
+    /// # out.write("/counts", &h5matrix::ndarray::array![[1u16, 0], [4, 5]], &Default::default())?;
+    /// # out.commit()?;
+    /// let counts = h5matrix::File::open(&path)?.matrix("/counts")?;
+    /// assert_eq!(counts.element_type(), h5matrix::ElementType::UInt16);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn element_type(&self) -> ElementType {
+        self.matlab_class().unwrap_or_else(|| self.store.element_type(self.store_picks()[1]))
+    }
+
+    /// MATLAB's logicals are stored as bytes, and its empty arrays store no values at all.
+    fn matlab_class(&self) -> Option<ElementType> {
+        let object = Some(self.object()).filter(|_| self.convention == Some(Convention::Matlab))?;
+        match &*object.text("MATLAB_class").ok()?? {
+            "logical" => Some(ElementType::Bool),
+            "single" => Some(ElementType::Float32),
+            "double" => Some(ElementType::Float64),
+            class => ElementType::NUMBERS.into_iter().find(|kind| kind.to_string() == class),
+        }
+    }
+
+    /// The [element type](Matrix::element_type), unless that lacks NaN and a value is missing. Only netCDF's default
+    /// fill value is missing without being declared, and finding one takes a pass over the values.
+    pub(crate) fn type_to_keep(&self) -> Result<ElementType> {
+        let kind = self.element_type();
+        if self.convention != Some(Convention::NetCdf) || kind == kind.with_nan() || self.store.stored_type().is_some()
+        {
+            return Ok(kind);
+        }
+        let mut stored = if self.is_transposed { self.transposed() } else { self.clone() };
+        stored.options = self.options.for_step(0, 0, self.rows().saturating_mul(self.cols()));
+        match with_element!(kind, T => stored.row_blocks::<T>().try_for_each(|block| block.map(drop))) {
+            Err(error) if error.kind() == ErrorKind::Conversion => Ok(kind.with_nan()),
+            outcome => outcome.map(|()| kind),
+        }
+    }
+
+    /// The shape with all the axes of the dataset, if the matrix is whole rows of one. Otherwise it has two.
+    pub(crate) fn array_shape(&self) -> Vec<u64> {
+        let has_whole_rows = !self.is_transposed && self.picks[1].as_range() == Some(0..self.store.shape()[1]);
+        match self.store.array_shape().filter(|_| has_whole_rows) {
+            Some([]) if (self.rows(), self.cols()) == (1, 1) => Vec::new(),
+            Some([_, row_shape @ ..]) => [&[self.rows()], row_shape].concat(),
+            _ => vec![self.rows(), self.cols()],
+        }
+    }
+}

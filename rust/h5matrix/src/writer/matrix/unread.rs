@@ -1,0 +1,149 @@
+//! Writes a matrix that is still in a file, a part at a time.
+
+use super::Rows;
+use crate::element::{Element, ElementType, Rounding, with_element};
+use crate::error::{ErrorKind, Result};
+use crate::format::Description;
+use crate::format::datatype::Datatype;
+use crate::matrix::Matrix;
+use crate::pipeline::{Borrowed, InputArray, Order};
+use crate::writer::dataset::{Filling, describe};
+use crate::writer::{WriteOptions, Writer};
+
+impl Writer {
+    /// Streams a matrix of another file into this one, in bounded memory, dense unless it is written
+    /// [sparse](WriteOptions::sparse). If this fails, the matrix is left out and the writer can still be used.
+    ///
+    /// The values are doubles, unless they [keep their type](WriteOptions::keep_type), are
+    /// [stored as](WriteOptions::stored_as) another, or are [packed](WriteOptions::pack), which reads them at least
+    /// twice. If an integer is rounded to a double that was not asked for, that logs a warning.
+    pub fn write_matrix(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
+        if let Some(stored) = options.stored_as {
+            return with_element!(matrix.type_to_read_for(stored), T => self.write_matrix_as::<T>(path, matrix, options));
+        }
+        if options.pack && !options.keeps_type {
+            // Only the values tell which type holds them all: columns may differ in type, and a missing value is NaN.
+            let exact = matrix.with_rounding(Rounding::Refused);
+            for write in [Self::write_matrix_as::<f64>, Self::write_matrix_as::<i64>, Self::write_matrix_as::<u64>] {
+                match write(self, path, &exact, options) {
+                    Err(error) if error.kind() == ErrorKind::Conversion => {}
+                    outcome => return outcome,
+                }
+            }
+        }
+        self.check_path(path, options)?;
+        let kind = if options.keeps_type { matrix.type_to_keep()? } else { ElementType::Float64 };
+        let options = &options.clone().stored_as(kind);
+        matrix
+            .with_rounding_warning(|matrix| with_element!(kind, T => self.write_matrix_as::<T>(path, matrix, options)))
+    }
+
+    fn write_matrix_as<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
+        // Packing need not look at the zeros of a sparse matrix, even if it writes a dense one.
+        if !(options.sparse || (options.pack && matrix.is_sparse())) {
+            return self.write_cells::<T>(path, matrix, options);
+        }
+        if !options.sparse {
+            // The writer still goes through every chunk, however empty.
+            matrix.check_pass_over(matrix.cols())?;
+        }
+        let stored = if options.sparse && matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
+        let order = options.sparse_order.filter(|_| options.sparse).unwrap_or(stored);
+        let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
+        self.write_rows(path, [matrix.rows(), matrix.cols()], order, options, &mut |take| {
+            lines.csr_blocks_to_copy::<T>().try_for_each(|block| take(Rows::Sparse(&block?.values)))
+        })
+    }
+
+    fn write_cells<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
+        let shape = if options.keeps_rank { matrix.array_shape() } else { vec![matrix.rows(), matrix.cols()] };
+        if shape.is_empty() {
+            return self.write(path, &ndarray::arr0(matrix.read::<T>()?[[0, 0]]), options);
+        }
+        if shape.len() == 2 && !shape.contains(&0) && !options.pack {
+            let planned = self.plan(path, T::TYPE, &shape, options)?;
+            if let Some(width) = matrix.strip_width(planned.chunk_shape().map_or(1, |chunks| chunks[1]), T::TYPE) {
+                return self.write_strips::<T>(path, matrix, width, options);
+            }
+        }
+        self.write_dense_rows::<T>(path, &shape, options, &mut |take| {
+            let mut take = |block: &InputArray<'_>| take(Rows::Dense(block));
+            matrix.row_blocks::<T>().try_for_each(|block| Borrowed::with_view(block?.values.view(), &mut take))
+        })
+    }
+
+    /// The description that a dataset would get.
+    fn plan(&mut self, path: &str, kind: ElementType, shape: &[u64], options: &WriteOptions) -> Result<Description> {
+        self.check_path(path, options)?;
+        describe(Datatype::of(kind), shape, false, options).map_err(|error| self.blame(path, error))
+    }
+
+    /// Writes `width` whole columns at a time.
+    fn write_strips<T: Element>(
+        &mut self,
+        path: &str,
+        matrix: &Matrix,
+        width: u64,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        matrix.check_pass_over(matrix.cols())?;
+        let draft = self.draft(path, T::TYPE, &[matrix.rows(), matrix.cols()], Filling::Tiles, options, None)?;
+        for strip in matrix.transposed().row_blocks::<T>().height(width) {
+            let strip = strip?;
+            Borrowed::with_view(strip.values.t(), |tile| draft.write_tile_to_draft(&[0, strip.first_row], tile))?;
+        }
+        self.link_draft(path, &draft, options)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array2, Axis};
+
+    use super::*;
+    use crate::File;
+
+    fn file_of(folder: &tempfile::TempDir, name: &str, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<File> {
+        let mut out = Writer::create(folder.path().join(name))?;
+        write(&mut out)?;
+        out.commit_without_sync().and_then(|()| File::open(folder.path().join(name)))
+    }
+
+    #[test]
+    fn only_what_would_take_several_passes_goes_in_strips() -> Result<()> {
+        let (folder, plain) = (tempfile::tempdir()?, WriteOptions::default());
+        let file = file_of(&folder, "in.h5", |out| {
+            out.tiles::<f64>("rows", &[1 << 20, 100], &plain.clone().gzip(1))?;
+            out.tiles::<f64>("squares", &[1 << 14, 1 << 14], &plain.clone().chunks(&[128, 128])).map(drop)
+        })?;
+        let (rows, squares) = (file.matrix("rows")?, file.matrix("squares")?);
+        assert!(rows.transposed().strip_width(1000, f64::TYPE).is_some_and(|width| width % 1000 == 0));
+        assert_eq!(rows.transposed().strip_width(1 << 20, f64::TYPE), None);
+        for matrix in [rows.slice(..1000, ..)?.transposed(), rows, squares.transposed()] {
+            assert_eq!(matrix.strip_width(1, f64::TYPE), None);
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn strips_and_either_sparse_order_give_the_same_cells() -> Result<()> {
+        let values = Array2::from_shape_fn((50, 7), |(row, col)| (i64::MAX - row as i64) * ((row + col) % 2) as i64);
+        let (folder, plain) = (tempfile::tempdir()?, WriteOptions::default().keep_type());
+        let input = file_of(&folder, "in.h5", |out| {
+            out.write("dense", &values, &plain).and_then(|()| out.write("csr", &values, &plain.clone().sparse()))
+        })?;
+        let (dense, picked) = (input.matrix("dense")?, input.matrix("csr")?.select_rows(&[9, 2, 9])?);
+        let file = file_of(&folder, "out.h5", |out| {
+            out.write_strips::<i64>("contiguous", &dense.transposed(), 16, &plain)?;
+            out.write_strips::<i64>("chunked", &dense.transposed(), 16, &plain.clone().chunks(&[3, 8]).gzip(1))?;
+            out.write_matrix("csc", &picked.select_cols(&[6, 1])?, &plain.clone().sparse_in(Order::Columns))
+        })?;
+        for path in ["contiguous", "chunked"] {
+            assert_eq!(file.matrix(path)?.read::<i64>()?, values.t());
+        }
+        let csc = file.matrix("csc")?;
+        assert_eq!((csc.stored_order(), csc.element_type()), (Order::Columns, ElementType::Int64));
+        assert_eq!(csc.read::<i64>()?, values.select(Axis(0), &[9, 2, 9]).select(Axis(1), &[6, 1]));
+        Ok(())
+    }
+}
