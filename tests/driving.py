@@ -20,7 +20,8 @@ class DriverDied(Exception):
 @functools.cache
 def program(name: str) -> str:
     """Builds as `cargo test --workspace` does, so that the two share their work."""
-    build = "cargo build --workspace --bin h5matrix-driver --example probe --message-format json".split()
+    build = "cargo build --workspace --bin h5matrix-driver --example probe --example rewrite".split()
+    build += ["--message-format", "json"]
     output = subprocess.run(build, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE, text=True).stdout
     built = filter(None, (json.loads(line).get("executable") for line in output.splitlines()))
     return str(next(path for path in built if Path(path).stem == name))

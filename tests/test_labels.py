@@ -112,7 +112,7 @@ def test_bad_calls_are_refused_and_leave_the_writer_usable(out, path):
         (("soft_link", "/l", ""), "InvalidArgument: .*target"),
         (("attribute", "/y", "a", np.int8(1)), "NotFound: .*/y: no such object"),
         (("attribute", "/x", "", np.int8(1)), "InvalidArgument: .*name"),
-        (("write", "/s", np.array(["a", "b\0c"])), "InvalidArgument: .*string 1 holds a zero byte"),
+        (("write", "/s", np.array(["a", "b\0c"])), "InvalidArgument: .*element 1: the text holds a zero byte"),
     ]:
         with pytest.raises(WriterError, match=message):
             out.call(*call)

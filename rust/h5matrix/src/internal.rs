@@ -9,18 +9,22 @@ pub use crate::element::RoundingWatch;
 use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, SparseSink};
 use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
+use crate::format::Sizes;
+use crate::format::datatype::Datatype;
+use crate::format::reference::{Maker, Reference};
+use crate::format::selection::Spacing;
 use crate::h5::H5RootObject;
 pub use crate::matrix::BatchCursor;
 use crate::matrix::Matrix;
 pub use crate::matrix::sparse::Errand;
 pub use crate::object::detach_values;
-use crate::object::{Dataset, File, Object, OpenOptions};
+use crate::object::{Dataset, File, Object, OpenOptions, Value};
 pub use crate::pipeline::parallel::share_out;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
 pub use crate::storage::{Replacement, path_from_bytes};
-pub use crate::writer::SequentialTarget;
 use crate::writer::{AttributeValue, WriteOptions, Writer};
+pub use crate::writer::{ElementDraft, SequentialTarget};
 
 // For the JNI layer.
 
@@ -79,6 +83,36 @@ pub fn attribute_of_bytes(kind: ElementType, shape: &[u64], bytes: Vec<u8>) -> A
 /// An attribute of strings, given in row order.
 pub fn attribute_of_strings(shape: &[u64], strings: Vec<String>) -> AttributeValue {
     AttributeValue::from_strings(shape, strings)
+}
+
+/// A type as bytes, from which [`decode_datatype`] makes it again.
+pub fn encode_datatype(datatype: &Datatype) -> Vec<u8> {
+    datatype.encode(Sizes::USUAL)
+}
+
+/// The inverse of [`encode_datatype`].
+pub fn decode_datatype(bytes: &[u8]) -> Result<Datatype> {
+    Datatype::decode(bytes)
+}
+
+/// The number of the writer that made a reference, or 0 for one that was read.
+pub fn maker_of(reference: &Reference) -> u64 {
+    reference.maker.0
+}
+
+/// A reference to a whole object, from its address and [`maker_of`].
+pub fn reference_to(address: u64, maker: u64) -> Reference {
+    Reference::new(address, Maker(maker))
+}
+
+/// The value of an enum, as it was read.
+pub fn enum_value(value: i128, name: Option<String>) -> Value {
+    Value::Enum { value, name }
+}
+
+/// The spacing of a regular region.
+pub fn spacing(start: u64, stride: u64, count: u64, length: u64) -> Spacing {
+    Spacing { start, stride, count, length }
 }
 
 /// As [`H5Screate`](crate::h5::H5Screate), for any target.

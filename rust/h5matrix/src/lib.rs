@@ -65,4 +65,4 @@ pub use object::{
 };
 pub use pipeline::ReadOptions;
 pub use storage::{Source, SourceProfile, set_chunk_cache_bytes};
-pub use writer::{AttributeValue, RowWriter, TileWriter, WriteOptions, Writer};
+pub use writer::{AttributeValue, RowWriter, TileWriter, ValueWriter, WriteOptions, Writer};

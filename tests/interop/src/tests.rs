@@ -3,6 +3,7 @@
 //! They run the scripts in `tests/` with the Python that `H5MATRIX_PYTHON` names, by default the one that
 //! `./gradlew check` sets up.
 
+mod any_type;
 mod batches;
 mod coming_back;
 mod damaged;

@@ -1,8 +1,9 @@
-//! Decodes a number of any layout without loss, and rounds it once.
+//! Decodes a number of any layout without loss, and rounds it once to any other.
 //!
 //! This slow path handles the layouts that have no kernel, and the tests compare the kernels with it.
 
 use std::fmt;
+use std::mem::discriminant;
 
 use super::{ByteOrder, ElementType, FloatLayout, NumberEncoding, NumberLayout};
 use crate::error::{Result, ensure};
@@ -35,6 +36,17 @@ impl Exact {
 
     pub(crate) fn of_integer(value: i128) -> Self {
         Self::Finite { negative: value < 0, mantissa: value.unsigned_abs(), exponent: 0 }
+    }
+
+    pub(crate) fn of_f64(value: f64) -> Self {
+        let (negative, bits) = (value.is_sign_negative(), value.abs().to_bits());
+        let (biased, fraction) = ((bits >> 52) as i64, u128::from(bits & ((1 << 52) - 1)));
+        match biased {
+            0x7FF if fraction == 0 => Self::Infinite { negative },
+            0x7FF => Self::NotANumber,
+            0 => Self::Finite { negative, mantissa: fraction, exponent: -1074 },
+            _ => Self::Finite { negative, mantissa: fraction | 1 << 52, exponent: biased - 1075 },
+        }
     }
 
     /// `number` must have passed [`Exact::check_decodable`].
@@ -105,19 +117,50 @@ impl Exact {
         if top > bias {
             return None;
         }
-        let dropped = top - fraction_bits - exponent;
-        let rounded = match dropped {
-            ..=0 => mantissa << -dropped,
-            1..=128 => {
-                let (kept, half) = (mantissa >> (dropped - 1) >> 1, 1u128 << (dropped - 1));
-                let rest = mantissa & (half | (half - 1));
-                kept + u128::from(rest > half || (rest == half && kept & 1 == 1))
-            }
-            _ => 0,
-        };
+        let rounded = without_low_bits(mantissa, top - fraction_bits - exponent);
         // The leading one, and a carry out of the rounding, add themselves to the exponent field.
         let bits = (((top + bias - 1) as u64) << fraction_bits) + rounded as u64;
         (bits < infinity).then_some(sign(negative) | bits)
+    }
+
+    /// The inverse of [`Exact::decode`]. A float is rounded to nearest; `None` is a value that does not fit.
+    pub(crate) fn encode(self, number: &NumberLayout, element: &mut [u8]) -> Option<()> {
+        element[..number.size].fill(0);
+        if let NumberEncoding::Float(float) = number.encoding {
+            return self.encode_float(number, float, element);
+        }
+        let (value, precision) = (self.to_integer()?, number.precision);
+        let fits = match number.encoding {
+            NumberEncoding::Signed => matches!(value >> (precision - 1), -1 | 0),
+            _ => value >= 0 && value >> precision.min(127) == 0,
+        };
+        fits.then(|| number.set_bits(element, number.offset.into(), precision.into(), value as u128))
+    }
+
+    fn encode_float(self, number: &NumberLayout, float: FloatLayout, element: &mut [u8]) -> Option<()> {
+        let fraction_bits = float.mantissa_bits - u8::from(!float.implied_one);
+        let (one, highest, bias) = (1u128 << fraction_bits, (1 << float.exponent_bits) - 1, float.exponent_bias.into());
+        let (negative, biased, mantissa): (_, i64, _) = match self {
+            Self::NotANumber if float == FloatLayout::ieee(4, 3) => (false, highest, one - 1),
+            Self::NotANumber => (false, highest, one | one >> 1),
+            Self::Infinite { negative } => (negative, highest, one),
+            Self::Finite { negative, mantissa: 0, .. } => (negative, 0, 0),
+            Self::Finite { negative, mantissa, exponent } => {
+                let biased = (exponent + i64::from(mantissa.ilog2())).saturating_add(bias).max(1);
+                let rounded = without_low_bits(mantissa, biased - bias - i64::from(fraction_bits) - exponent);
+                match rounded >> fraction_bits {
+                    0 => (negative, 0, rounded),
+                    1 => (negative, biased, rounded),
+                    _ => (negative, biased + 1, rounded >> 1),
+                }
+            }
+        };
+        number.set_bits(element, float.sign_at.into(), 1, negative.into());
+        number.set_bits(element, float.exponent_at.into(), float.exponent_bits.into(), biased as u128);
+        number.set_bits(element, float.mantissa_at.into(), float.mantissa_bits.into(), mantissa);
+        // Only the decoder knows what the highest exponent means in this layout.
+        let is_same_kind = || discriminant(&Self::decode_float(number, float, element)) == discriminant(&self);
+        (biased < highest || biased == highest && is_same_kind()).then_some(())
     }
 
     /// Writes the value as `kind`, or gives `None` if it does not fit.
@@ -144,6 +187,19 @@ impl Exact {
     }
 }
 
+/// `mantissa / 2^dropped`, rounded to nearest with ties to even.
+fn without_low_bits(mantissa: u128, dropped: i64) -> u128 {
+    match dropped {
+        ..=0 => mantissa << -dropped,
+        1..=128 => {
+            let (kept, half) = (mantissa >> (dropped - 1) >> 1, 1u128 << (dropped - 1));
+            let rest = mantissa & (half | (half - 1));
+            kept + u128::from(rest > half || (rest == half && kept & 1 == 1))
+        }
+        _ => 0,
+    }
+}
+
 impl fmt::Display for Exact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.to_integer(), self.to_f64(), *self) {
@@ -154,5 +210,32 @@ impl fmt::Display for Exact {
             }
             _ => Ok(()),
         }
+    }
+}
+
+#[test]
+fn encoding_is_the_inverse_of_decoding() {
+    let explicit_one = FloatLayout { implied_one: false, ..FloatLayout::HALF };
+    let floats =
+        [FloatLayout::HALF, FloatLayout::BFLOAT16, FloatLayout::ieee(4, 3), FloatLayout::ieee(2, 1), explicit_one];
+    let encodings =
+        floats.map(NumberEncoding::Float).into_iter().chain([NumberEncoding::Signed, NumberEncoding::Unsigned]);
+    for (encoding, order) in encodings.zip([ByteOrder::Little, ByteOrder::Big, ByteOrder::Vax].into_iter().cycle()) {
+        let number = NumberLayout { size: 2, order, offset: 3, precision: 11, encoding };
+        for bits in (0..=u16::MAX).step_by(3) {
+            let (value, mut element) = (Exact::decode(&number, &bits.to_le_bytes()), [0xFF; 2]);
+            value.encode(&number, &mut element).unwrap();
+            assert_eq!(Exact::decode(&number, &element).round(FloatLayout::DOUBLE), value.round(FloatLayout::DOUBLE));
+        }
+        assert!(Exact::of_f64(1e39).encode(&number, &mut [0; 2]).is_none());
+    }
+}
+
+#[test]
+fn encoding_rounds_as_the_processor_does() {
+    for step in 0..40_000u64 {
+        let (value, mut element) = (f64::from_bits(0x3680_0000_0000_0000 + step * 0x75F3_1000_0000), [0; 4]);
+        let encoded = Exact::of_f64(value).encode(&ElementType::Float32.number(), &mut element);
+        assert_eq!(encoded.map(|()| f32::from_ne_bytes(element)), Some(value as f32).filter(|near| near.is_finite()));
     }
 }

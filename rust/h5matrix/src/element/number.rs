@@ -132,13 +132,27 @@ impl NumberLayout {
             }
     }
 
+    /// Where the byte lies that is `index` places above the least significant one.
+    fn place_of(&self, index: usize) -> usize {
+        match self.order {
+            ByteOrder::Little => index,
+            ByteOrder::Big => self.size - 1 - index,
+            ByteOrder::Vax => (self.size - 1 - index) ^ 1,
+        }
+    }
+
+    /// Puts the lowest `count` bits of `bits` where [`NumberLayout::bits`] finds them. The element has zeros there.
+    pub(super) fn set_bits(&self, element: &mut [u8], at: usize, count: usize, bits: u128) {
+        let (first, bits) = (at / 8, bits & (u128::MAX >> (128 - count)));
+        element[self.place_of(first)] |= (bits << (at % 8)) as u8;
+        for index in first + 1..(at + count).div_ceil(8) {
+            element[self.place_of(index)] |= (bits >> (8 * index - at)) as u8;
+        }
+    }
+
     /// Reads `count` bits, at most 128, from position `at` of a consistent element.
     pub(super) fn bits(&self, element: &[u8], at: usize, count: usize) -> u128 {
-        let byte = |index: usize| match self.order {
-            ByteOrder::Little => element[index],
-            ByteOrder::Big => element[self.size - 1 - index],
-            ByteOrder::Vax => element[(self.size - 1 - index) ^ 1],
-        };
+        let byte = |index: usize| element[self.place_of(index)];
         let first = at / 8;
         let mut bits = u128::from(byte(first) >> (at % 8));
         for index in first + 1..(at + count).div_ceil(8) {

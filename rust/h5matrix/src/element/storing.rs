@@ -9,42 +9,59 @@ use crate::error::{Result, error};
 /// A type that numbers can be stored as.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StoredNumber {
-    /// The type in memory that has the same values, or for a 16-bit float `f64`.
+    /// The type in memory that has the same values, or else the widest of their kind.
     pub kind: ElementType,
-    narrow_float: Option<FloatLayout>,
+    form: Form,
     is_swapped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    /// The bits of `kind`.
+    Primitive,
+    NarrowFloat(FloatLayout),
+    Other(NumberLayout),
 }
 
 impl From<ElementType> for StoredNumber {
     fn from(kind: ElementType) -> Self {
-        Self { kind, narrow_float: None, is_swapped: false }
+        Self { kind, form: Form::Primitive, is_swapped: false }
     }
 }
 
 impl StoredNumber {
     pub(crate) fn of(number: NumberLayout) -> Option<Self> {
-        let (kind, narrow_float) = match number.encoding {
-            NumberEncoding::Float(float @ (FloatLayout::HALF | FloatLayout::BFLOAT16))
+        Exact::check_decodable(&number).ok()?;
+        let (kind, form) = match (number.element_type(), number.encoding) {
+            (Some(kind), _) => (kind, Form::Primitive),
+            (_, NumberEncoding::Float(float @ (FloatLayout::HALF | FloatLayout::BFLOAT16)))
                 if number.size == 2 && number.order != ByteOrder::Vax =>
             {
-                (ElementType::Float64, Some(float))
+                (ElementType::Float64, Form::NarrowFloat(float))
             }
-            _ => (number.element_type()?, None),
+            (_, NumberEncoding::Float(_)) => (ElementType::Float64, Form::Other(number)),
+            (_, NumberEncoding::Signed) => (ElementType::Int64, Form::Other(number)),
+            (_, NumberEncoding::Unsigned) => (ElementType::UInt64, Form::Other(number)),
         };
-        Some(Self { kind, narrow_float, is_swapped: number.is_swapped() })
+        Some(Self { kind, form, is_swapped: number.is_swapped() && !matches!(form, Form::Other(_)) })
     }
 
     pub(crate) fn size(self) -> usize {
-        if self.narrow_float.is_some() { 2 } else { self.kind.size() }
+        match self.form {
+            Form::Primitive => self.kind.size(),
+            Form::NarrowFloat(_) => 2,
+            Form::Other(number) => number.size,
+        }
     }
 
     pub(crate) fn transform_from(self, given: ElementType) -> Result<Storing> {
-        Ok(Storing { conversion: Conversion::new(given.number(), self.kind)?, stored: self })
+        Ok(Storing { conversion: Conversion::new(given.number(), self.kind)?, given: given.number(), stored: self })
     }
 }
 
 pub(crate) struct Storing {
     conversion: Conversion,
+    given: NumberLayout,
     stored: StoredNumber,
 }
 
@@ -55,19 +72,27 @@ impl Storing {
         for (given, out) in given.chunks(BATCH * self.input_size()).zip(out.chunks_mut(BATCH * 2)) {
             let doubles = &mut doubles[..out.len() * 4];
             self.conversion.apply(given, doubles)?;
-            for (double, out) in doubles.chunks_exact(8).zip(out.chunks_exact_mut(2)) {
-                let value = Exact::decode(&ElementType::Float64.number(), double);
+            for (double, out) in doubles.as_chunks().0.iter().zip(out.chunks_exact_mut(2)) {
+                let value = Exact::of_f64(f64::from_ne_bytes(*double));
                 let misfit = || error!(Conversion, "the value {value} does not fit a 16-bit float");
                 out.copy_from_slice(&(value.round(layout).ok_or_else(misfit)? as u16).to_ne_bytes());
             }
         }
         Ok(())
     }
+
+    fn exactly(&self, number: &NumberLayout, given: &[u8], out: &mut [u8]) -> Result<()> {
+        given.chunks_exact(self.given.size).zip(out.chunks_exact_mut(number.size)).try_for_each(|(given, out)| {
+            let value = Exact::decode(&self.given, given);
+            let misfit = || error!(Conversion, "the value {value} does not fit the type's {} bits", number.precision);
+            value.encode(number, out).ok_or_else(misfit)
+        })
+    }
 }
 
 impl Transform for Storing {
     fn input_size(&self) -> usize {
-        self.conversion.input_size()
+        self.given.size
     }
 
     fn output_size(&self) -> usize {
@@ -75,13 +100,14 @@ impl Transform for Storing {
     }
 
     fn is_identity(&self) -> bool {
-        self.conversion.is_identity() && self.stored.narrow_float.is_none() && !self.stored.is_swapped
+        self.conversion.is_identity() && self.stored.form == Form::Primitive && !self.stored.is_swapped
     }
 
     fn apply(&self, given: &[u8], out: &mut [u8]) -> Result<()> {
-        match self.stored.narrow_float {
-            Some(layout) => self.narrow(layout, given, out)?,
-            None => self.conversion.apply(given, out)?,
+        match &self.stored.form {
+            Form::Primitive => self.conversion.apply(given, out)?,
+            Form::NarrowFloat(layout) => self.narrow(*layout, given, out)?,
+            Form::Other(number) => self.exactly(number, given, out)?,
         }
         if self.stored.is_swapped {
             swap_bytes(self.stored.size(), out);

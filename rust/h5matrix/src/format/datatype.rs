@@ -2,14 +2,23 @@
 
 use std::sync::Arc;
 
-use super::object_header::Message;
-use super::{Container, Encoder, Sizes, datatype_decoding, shared_message};
+use super::object_header::{MAX_MESSAGE, Message};
+use super::{Container, Cursor, Encoder, Limits, Sizes, datatype_decoding, shared_message};
 use crate::element::{ByteOrder, ElementType, NumberEncoding, NumberLayout};
 use crate::error::Result;
 
 /// The type of the elements of a dataset or attribute.
 ///
-/// It prints as `h5ls` would spell it on any machine: `32-bit little-endian integer`.
+/// It prints as `h5ls` would spell it on any machine: `32-bit little-endian integer`. One that was read from a file can
+/// be written to any other, and so can those that the constructors make:
+///
+/// ```
+/// use h5matrix::{Datatype, ElementType};
+/// let position = Datatype::array(&Datatype::of(ElementType::Float32), &[3])?;
+/// let particle = Datatype::compound([("name", Datatype::fixed_string(8)?), ("position", position)])?;
+/// assert_eq!(particle.size(), 20);
+/// # Ok::<(), h5matrix::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Datatype {
     size: usize,
@@ -121,7 +130,7 @@ impl Datatype {
     }
 
     /// The type that `kind` is written as: in this machine's byte order, and `bool` as h5py's enum.
-    pub(crate) fn of(kind: ElementType) -> Self {
+    pub fn of(kind: ElementType) -> Self {
         let class = match kind {
             ElementType::Bool => TypeClass::Enum {
                 base: Self::of(ElementType::Int8),
@@ -221,10 +230,22 @@ impl Datatype {
         Ok(datatype_decoding::decode(&mut cursor, &file.limits, 0)?.committed(resolved.owner))
     }
 
+    /// Decodes what [`Datatype::encode`] gave for a file with any size of addresses.
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+        let limits = Limits { type_depth: Limits::DEEPEST_TYPE, rank: u8::MAX.into(), ..Limits::DEFAULT };
+        let narrowest = Sizes { address: 2, length: 2 };
+        datatype_decoding::decode(&mut Cursor::new(bytes, narrowest, "datatype message", 0), &limits, 0)
+    }
+
     /// Encodes the type in the oldest version that holds it.
     pub(crate) fn encode(&self, sizes: Sizes) -> Vec<u8> {
-        let mut out = Encoder::new(sizes);
-        self.encode_into(&mut out, self.oldest_version());
+        let (mut out, version) = (Encoder::new(sizes), self.oldest_version());
+        self.encode_into(&mut out, version);
+        // Version 3 has no padding, so more members fit into a message.
+        if out.bytes.len() > MAX_MESSAGE && version < 3 {
+            out.bytes.clear();
+            self.encode_into(&mut out, 3);
+        }
         out.finish()
     }
 

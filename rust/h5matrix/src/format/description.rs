@@ -76,6 +76,12 @@ impl Description {
         self.layout.encode(sizes, self.plain_size())
     }
 
+    /// What the rest of a chunk gets when a part of it is written. libhdf5 frees a variable-length value when it
+    /// overwrites the element, so no element may share the fill value's.
+    pub(crate) fn padding(&self) -> Option<&[u8]> {
+        self.fill.as_deref().filter(|_| !self.datatype.points_into_file())
+    }
+
     /// The bytes that all elements take without filters.
     pub(crate) fn plain_size(&self) -> u64 {
         self.space.count().saturating_mul(self.datatype.size() as u64)

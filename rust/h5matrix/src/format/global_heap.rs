@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Container, Cost, Cursor, Encoder, MAX_METADATA, Meter, Space};
+use super::{Container, Cost, Cursor, Encoder, MAX_METADATA, Meter, Sizes, Space};
 use crate::error::{Result, ensure, error};
 
 const WHAT: &str = "global heap collection";
@@ -30,6 +30,14 @@ impl HeapId {
 
     pub(crate) fn encode(self, out: &mut Encoder) -> &mut Encoder {
         out.address(self.collection).u32(self.index)
+    }
+
+    /// Makes `element`, which holds zeros, point to this object and its `count` entries.
+    pub(crate) fn put_element(self, count: u32, sizes: Sizes, element: &mut [u8]) {
+        let width = sizes.address.min(8);
+        element[..4].copy_from_slice(&count.to_le_bytes());
+        element[4..][..width].copy_from_slice(&self.collection.to_le_bytes()[..width]);
+        element[4 + sizes.address..][..4].copy_from_slice(&self.index.to_le_bytes());
     }
 
     /// The object that a variable-length element points to, and the number of its entries, unless it is empty.

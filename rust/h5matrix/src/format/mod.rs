@@ -21,6 +21,7 @@ mod cursor;
 pub(crate) mod data_layout;
 pub(crate) mod dataspace;
 pub(crate) mod datatype;
+mod datatype_building;
 mod datatype_decoding;
 mod datatype_text;
 mod dense_storage;

@@ -267,9 +267,14 @@ impl ObjectHeader {
         }
     }
 
-    /// A header that tracks the order in which attributes are created.
-    pub(crate) fn tracking_order() -> Self {
-        Self { version: 2, flags: TRACKS_CREATION_ORDER | INDEXES_CREATION_ORDER, ..Self::new(Vec::new()) }
+    /// As [`ObjectHeader::new`], but with `is_ordered` the header tracks the order in which attributes are created.
+    pub(crate) fn ordered_if(is_ordered: bool, messages: Vec<Message>) -> Self {
+        let plain = Self::new(messages);
+        if is_ordered {
+            Self { version: 2, flags: TRACKS_CREATION_ORDER | INDEXES_CREATION_ORDER, ..plain }
+        } else {
+            plain
+        }
     }
 
     /// A header without messages, of the oldest version that has this one's settings for attributes.

@@ -5,15 +5,16 @@ use bytes::Bytes;
 use super::datatype::ReferenceFormat;
 use super::global_heap::{HeapId, NewGlobalHeap};
 use super::selection::Region;
-use super::{Container, Meter, Space, text};
-use crate::error::Result;
+use super::{Container, Encoder, Meter, Sizes, Space, text};
+use crate::error::{Result, bail, ensure};
 
 const WHAT: &str = "reference";
 const OBJECT: u8 = 2;
 const REGION: u8 = 3;
 const ATTRIBUTE: u8 = 4;
 
-/// A pointer to an object, or to a region or an attribute of one. [`Object::follow`](crate::Object::follow) opens it.
+/// A pointer to an object, or to a region or an attribute of one. [`Object::follow`](crate::Object::follow) opens it,
+/// and [`Writer::reference`](crate::Writer::reference) makes one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reference {
@@ -25,9 +26,73 @@ pub struct Reference {
     pub region: Option<Region>,
     /// The name of the attribute that is meant.
     pub attribute: Option<String>,
+    pub(crate) maker: Maker,
+}
+
+/// The number of the writer that made a reference, and in whose file its address is true. The default is none.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub(crate) struct Maker(pub u64);
+
+/// A reference that was written equals the one that is read back.
+impl PartialEq for Maker {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Reference {
+    pub(crate) fn new(address: u64, maker: Maker) -> Self {
+        Self { address, file: None, region: None, attribute: None, maker }
+    }
+
+    /// The same reference, to a part of its dataset.
+    pub fn with_region(self, region: Region) -> Self {
+        Self { region: Some(region), ..self }
+    }
+
+    /// The same reference, to an attribute of its object. Only [`ReferenceFormat::Revised`] can hold it.
+    pub fn with_attribute(self, name: &str) -> Self {
+        Self { attribute: Some(name.into()), ..self }
+    }
+
+    /// The inverse of [`Reference::decode`].
+    pub(crate) fn stored(&self, format: ReferenceFormat, sizes: Sizes) -> Result<StoredReference> {
+        let (is_revised, mut details) = (format == ReferenceFormat::Revised, Encoder::new(sizes));
+        let class = match (&self.region, &self.attribute, format) {
+            (Some(_), Some(_), _) => bail!(Conversion, "a reference cannot lead to both a region and an attribute"),
+            (None, None, ReferenceFormat::Object | ReferenceFormat::Revised) => OBJECT,
+            (Some(_), None, ReferenceFormat::Region | ReferenceFormat::Revised) => REGION,
+            (None, Some(_), ReferenceFormat::Revised) => ATTRIBUTE,
+            (None, None, _) => bail!(Conversion, "a region reference needs a region"),
+            _ => bail!(Conversion, "this format of references cannot hold a region or an attribute"),
+        };
+        let counted = |details: &mut Encoder, name: &str| {
+            let is_valid = (1..=0xFFFF).contains(&name.len()) && !name.contains('\0');
+            ensure!(
+                is_valid,
+                InvalidArgument,
+                "a name in a reference must have 1 to 65535 bytes, and none that is zero"
+            );
+            details.u16(name.len() as u16).put(name.as_bytes());
+            Ok(())
+        };
+        if let Some(file) = &self.file {
+            ensure!(is_revised, Conversion, "this format of references cannot lead into another file");
+            counted(&mut details, file)?;
+        }
+        if let Some(region) = &self.region {
+            let (rank, mut selection) = (region.checked_rank()?, Encoder::new(sizes));
+            region.encode(&mut selection);
+            if is_revised {
+                details.u32(selection.bytes.len() as u32).u32(rank as u32);
+            }
+            details.put(&selection.bytes);
+        }
+        self.attribute.iter().try_for_each(|name| counted(&mut details, name))?;
+        let (address, is_external, details) = (self.address, self.file.is_some(), details.finish().into());
+        Ok(StoredReference { address, is_external, details, class, width: Sizes::USUAL.address, collection: 0 })
+    }
+
     /// `None` is a reference that points nowhere.
     pub(crate) fn decode(
         file: &Container,
@@ -38,7 +103,7 @@ impl Reference {
         let Some(stored) = StoredReference::decode(file, format, element)? else { return Ok(None) };
         meter.allocate(Region::WEIGHT_PER_BYTE * stored.details.len())?;
         let mut cursor = file.cursor(&stored.details, WHAT, stored.collection);
-        let mut reference = Self { address: stored.address, file: None, region: None, attribute: None };
+        let mut reference = Self::new(stored.address, Maker::default());
         if stored.is_external {
             reference.file = Some(text(cursor.counted(2)?));
         }

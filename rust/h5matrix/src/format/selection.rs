@@ -1,7 +1,7 @@
 //! The encoding of a part of a dataspace, used by region references and virtual datasets.
 
-use super::{Cursor, Encoder};
-use crate::error::Result;
+use super::{Cursor, Encoder, MAX_RANK};
+use crate::error::{Result, ensure};
 
 /// A part of a dataset, as a region reference describes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +80,31 @@ impl Region {
             Ok(first.into_iter().zip(last).map(|(first, last)| first..last.saturating_add(1)).collect())
         };
         items.map(block).collect::<Result<_>>().map(Self::Blocks)
+    }
+
+    /// Refuses a region that cannot be encoded. One without coordinates counts as having one axis.
+    pub(super) fn checked_rank(&self) -> Result<usize> {
+        let (ranks, has_no_empty_range) = match self {
+            Self::None | Self::All => (Vec::new(), true),
+            Self::Points(points) => (points.iter().map(Vec::len).collect(), true),
+            Self::Blocks(blocks) => {
+                (blocks.iter().map(Vec::len).collect(), blocks.iter().flatten().all(|range| !range.is_empty()))
+            }
+            Self::Regular(axes) => {
+                let is_valid = |axis: &Spacing| axis.stride > 0 && (axis.count <= 1 || axis.length <= axis.stride);
+                ensure!(axes.iter().all(is_valid), InvalidArgument, "the evenly spaced blocks of a region overlap");
+                (vec![axes.len()], true)
+            }
+        };
+        let rank = ranks.first().copied().unwrap_or(1);
+        let is_uniform = (1..=MAX_RANK).contains(&rank) && ranks.iter().all(|&other| other == rank);
+        ensure!(
+            is_uniform,
+            InvalidArgument,
+            "all parts of a region need the same number of axes, from 1 to {MAX_RANK}"
+        );
+        ensure!(has_no_empty_range, InvalidArgument, "a block of a region is empty");
+        Ok(rank)
     }
 
     /// Encodes the region in the oldest version that holds it.

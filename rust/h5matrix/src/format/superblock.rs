@@ -6,7 +6,7 @@ use super::{Cursor, Edit, Encoder, Sizes, checksum};
 use crate::error::{ErrorKind, Result, bail, ensure};
 use crate::storage::Medium;
 
-const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";
+pub(crate) const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";
 /// No superblock is shorter, and this much of one tells its length.
 const START: usize = 24;
 /// In version 3, a writer has opened the file and not closed it.

@@ -15,3 +15,4 @@ pub use file::{File, OpenOptions};
 pub use hierarchy::{Entry, Found, Group, Link, LinkTarget, Object, ObjectKind, Walk};
 pub(crate) use hierarchy::{join, list_names};
 pub use value::Value;
+pub(crate) use value::unpadded;

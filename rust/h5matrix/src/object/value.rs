@@ -12,6 +12,9 @@ use crate::format::{Meter, text, until_zero};
 use crate::storage::memory::{copied, reserve};
 
 /// One element of a dataset or attribute, of any type.
+///
+/// To be [written](crate::Writer::write_values), it is made [`From`] a number, a `bool`, a string, a [`Reference`] or a
+/// `Vec` of values. An enum takes the number or the name of a member.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
@@ -41,7 +44,38 @@ pub enum Value {
     Reference(Option<Reference>),
 }
 
+macro_rules! values_from {
+    ($variant:ident: $($type:ty),*) => {$(
+        impl From<$type> for Value {
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+values_from!(Integer: bool, i8, i16, i32, i64, i128, u8, u16, u32, u64);
+values_from!(Float: f32, f64);
+values_from!(String: &str, String, &String);
+values_from!(Reference: Reference);
+
+impl From<&Self> for Value {
+    fn from(value: &Self) -> Self {
+        value.clone()
+    }
+}
+
+impl<T: Into<Self>> From<Vec<T>> for Value {
+    fn from(entries: Vec<T>) -> Self {
+        Self::List(entries.into_iter().map(Into::into).collect())
+    }
+}
+
 impl Value {
+    /// A record with these members, in any order.
+    pub fn compound<N: Into<String>>(members: impl IntoIterator<Item = (N, Self)>) -> Self {
+        Self::Compound(members.into_iter().map(|(name, value)| (name.into(), value)).collect())
+    }
+
     /// The number, if this is an integer or an enum.
     pub fn as_integer(&self) -> Option<i128> {
         match self {
@@ -158,7 +192,7 @@ impl Decoder {
     }
 }
 
-pub(super) fn unpadded<'b>(bytes: &'b [u8], format: &StringFormat) -> &'b [u8] {
+pub(crate) fn unpadded<'b>(bytes: &'b [u8], format: &StringFormat) -> &'b [u8] {
     let without = |bytes: &'b [u8], padding: u8| {
         &bytes[..bytes.iter().rposition(|&byte| byte != padding).map_or(0, |last| last + 1)]
     };

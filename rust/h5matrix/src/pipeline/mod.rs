@@ -12,8 +12,8 @@ pub(crate) use copy::fill;
 pub(crate) use read::{Axis, Course, Memory, Picks, Placement, Request, Run, Runs, Stored, put_rectangle, read};
 pub use read::{Destination, Port, ReadOptions};
 pub(crate) use write::{
-    Borrowed, ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, Metadata, Output, PlainChunk, RowBatch, Strided,
-    Written, for_elements, gather, gather_all, try_elements, write,
+    Borrowed, ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, Metadata, Output, PlainChunk, RowBatch, Written,
+    for_elements, gather, gather_all, try_elements, write,
 };
 pub use write::{InputArray, Origin, OriginPort};
 

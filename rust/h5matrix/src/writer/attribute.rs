@@ -1,17 +1,20 @@
 //! Writes and deletes attributes.
 
 use super::attribute_value::Elements;
-use super::dataset::store_strings;
 use super::tree::AttributesOf;
-use super::{AttributeValue, Writer, scales};
+use super::value_encoder::storable;
+use super::{AttributeValue, ValueEncoder, Writer, scales};
 use crate::error::{Result, ensure};
 use crate::format::attribute::AttributeMessage;
 use crate::format::dataspace::Dataspace;
 use crate::format::datatype::Datatype;
 use crate::format::global_heap::NewGlobalHeap;
 use crate::format::object_header::{Message, kind};
+use crate::format::reference::Maker;
 use crate::matrix::conventions::Attributes;
+use crate::object::Value;
 use crate::pipeline::Output;
+use crate::storage::memory::zeroed;
 
 impl Writer {
     /// Sets an attribute of the object at `path`, which may be one that the file had, in place of any of that name.
@@ -35,7 +38,9 @@ impl Writer {
         let value = value.into();
         self.change(path, |writer, output| {
             let node = writer.tree.find(path)?;
-            let message = encode_attribute(&mut writer.heap, output, name, value)
+            let message = writer
+                .encoder(output)
+                .attribute(name, value)
                 .map_err(|error| error.within(format_args!("attribute {name:?}")))?;
             writer.tree.set_attribute(node, message);
             Ok(())
@@ -55,19 +60,43 @@ impl Writer {
     }
 }
 
+/// For a value that holds no reference.
 pub(super) fn encode_attribute(
     heap: &mut NewGlobalHeap,
     output: &Output,
     name: &str,
     value: AttributeValue,
 ) -> Result<AttributeMessage> {
-    ensure!(!name.is_empty() && !name.contains('\0'), InvalidArgument, "a name cannot be empty or hold a zero byte");
-    value.check()?;
-    let (datatype, data) = match value.elements {
-        Elements::Numbers(kind, bytes) => (Datatype::of(kind), bytes),
-        Elements::Strings(strings) => (Datatype::of_strings(output.sizes), store_strings(heap, output, strings)?),
-    };
-    let datatype = Message::new(kind::DATATYPE, 0, datatype.encode(output.sizes));
-    let dataspace = Dataspace::fixed(&value.shape).encode(output.sizes)?;
-    AttributeMessage::new(name.to_owned().into(), false, datatype, dataspace, &data)
+    ValueEncoder { heap, output, maker: Maker::default() }.attribute(name, value)
+}
+
+impl ValueEncoder<'_> {
+    fn attribute(&mut self, name: &str, value: AttributeValue) -> Result<AttributeMessage> {
+        ensure!(
+            !name.is_empty() && !name.contains('\0'),
+            InvalidArgument,
+            "a name cannot be empty or hold a zero byte"
+        );
+        value.check()?;
+        let (sizes, mut space) = (self.output.sizes, Dataspace::fixed(&value.shape));
+        let (datatype, data) = match value.elements {
+            Elements::Numbers(kind, bytes) => (Datatype::of(kind), bytes),
+            Elements::Values(datatype, values) => {
+                let datatype = storable(&datatype, sizes)?;
+                let data = self.elements(&datatype, &value.shape, &values)?;
+                (datatype, data)
+            }
+            Elements::Null(datatype) => {
+                space.is_null = true;
+                (storable(&datatype, sizes)?, Vec::new())
+            }
+        };
+        let datatype = Message::new(kind::DATATYPE, 0, datatype.encode(sizes));
+        AttributeMessage::new(name.to_owned().into(), false, datatype, space.encode(sizes)?, &data)
+    }
+
+    fn elements(&mut self, datatype: &Datatype, shape: &[u64], values: &[Value]) -> Result<Vec<u8>> {
+        let mut data = zeroed((values.len() as u64).saturating_mul(datatype.size() as u64))?;
+        self.values(datatype, (shape, 0), values, &mut data).map(|()| data)
+    }
 }

@@ -4,12 +4,15 @@ use ndarray::{ArrayBase, Data, Dimension};
 
 use crate::element::{Element, ElementType};
 use crate::error::{Result, ensure};
+use crate::format::datatype::Datatype;
 use crate::format::{MAX_RANK, element_count};
+use crate::object::Value;
 
 /// The value of an attribute: a number, a `bool` or a string, or an array of one of these.
 ///
 /// It is made [`From`] an [`Element`], a `&str` or a `String`, which give a scalar; from a slice, array or `Vec` of
 /// them; or from an [`ndarray`] array of them, of any rank. Strings are stored as variable-length UTF-8.
+/// [`AttributeValue::of`] takes any other type.
 #[derive(Clone, Debug)]
 pub struct AttributeValue {
     pub(super) shape: Vec<u64>,
@@ -21,7 +24,8 @@ pub struct AttributeValue {
 pub enum Elements {
     /// In this machine's byte order.
     Numbers(ElementType, Vec<u8>),
-    Strings(Vec<String>),
+    Values(Datatype, Vec<Value>),
+    Null(Datatype),
 }
 
 /// What an attribute's elements can be. No other crate can name it, so it is sealed.
@@ -44,7 +48,7 @@ macro_rules! strings {
             where
                 Self: 'a,
             {
-                Elements::Strings(values.map(ToString::to_string).collect())
+                Elements::Values(Datatype::string(), values.map(|text| text.to_string().into()).collect())
             }
         }
     )*};
@@ -52,6 +56,17 @@ macro_rules! strings {
 strings!(&str, String, &String);
 
 impl AttributeValue {
+    /// Elements of any type, flat and in row order. An empty `shape` is a scalar.
+    pub fn of(datatype: &Datatype, shape: &[u64], values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        let values = values.into_iter().map(Into::into).collect();
+        Self { shape: shape.to_vec(), elements: Elements::Values(datatype.clone(), values) }
+    }
+
+    /// A type with no shape and no element, which is h5py's `Empty`.
+    pub fn null(datatype: &Datatype) -> Self {
+        Self { shape: Vec::new(), elements: Elements::Null(datatype.clone()) }
+    }
+
     /// Numbers of `kind` in row order and this machine's byte order. An empty `shape` is a scalar.
     pub(crate) fn from_bytes(kind: ElementType, shape: &[u64], bytes: Vec<u8>) -> Self {
         Self { shape: shape.to_vec(), elements: Elements::Numbers(kind, bytes) }
@@ -59,7 +74,7 @@ impl AttributeValue {
 
     /// Strings in row order. An empty `shape` is a scalar.
     pub(crate) fn from_strings(shape: &[u64], strings: Vec<String>) -> Self {
-        Self { shape: shape.to_vec(), elements: Elements::Strings(strings) }
+        Self::of(&Datatype::string(), shape, strings)
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -67,7 +82,8 @@ impl AttributeValue {
         ensure!(shape.len() <= MAX_RANK, InvalidArgument, "{} axes are more than HDF5's {MAX_RANK}", shape.len());
         let (length, unit) = match &self.elements {
             Elements::Numbers(kind, bytes) => (bytes.len(), kind.size()),
-            Elements::Strings(strings) => (strings.len(), 1),
+            Elements::Values(_, values) => (values.len(), 1),
+            Elements::Null(_) => return Ok(()),
         };
         let fits = element_count(shape).and_then(|count| count.checked_mul(unit as u64)) == Some(length as u64);
         ensure!(fits, InvalidArgument, "{} elements do not have the shape {shape:?}", length / unit);

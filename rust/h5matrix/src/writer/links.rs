@@ -1,9 +1,10 @@
-//! Makes groups and links, and moves and deletes names.
+//! Makes groups, links and references, and moves and deletes names.
 
 use super::tree::New;
 use super::{WriteOptions, Writer, scales};
 use crate::error::{Result, ensure};
 use crate::format::link::Target;
+use crate::format::reference::Reference;
 
 /// The most that a new-style group can hold.
 const LONGEST_LINK_TARGET: usize = 0xFFFF;
@@ -28,6 +29,42 @@ impl Writer {
             let is_valid = (1..=LONGEST_LINK_TARGET).contains(&target.len()) && !target.contains('\0');
             ensure!(is_valid, InvalidArgument, "a link's target must have 1 to 65535 bytes, and none that is zero");
             writer.tree.insert(path, writer.replaces, New::Link(Target::Soft(target.to_owned().into())))
+        })
+    }
+
+    /// Makes `path` a link to the object `target` of another file. Neither needs to exist. Readers look for a relative
+    /// `file` beside this one. The group takes the format of HDF5 1.8, which such a link needs.
+    pub fn external_link(&mut self, path: &str, file: &str, target: &str) -> Result<()> {
+        self.change(path, |writer, _| {
+            let is_valid = [file, target].iter().all(|text| !text.is_empty() && !text.contains('\0'));
+            ensure!(is_valid, InvalidArgument, "a link's file and target cannot be empty or hold a zero byte");
+            // A byte of flags and two terminators are stored with them.
+            let fits = file.len() + target.len() + 3 <= LONGEST_LINK_TARGET;
+            ensure!(fits, InvalidArgument, "a link's file and target together exceed 64 KiB");
+            let link = Target::External { file: file.to_owned().into(), path: target.to_owned().into() };
+            writer.tree.insert(path, writer.replaces, New::Link(link))
+        })
+    }
+
+    /// Makes a reference to the object at `path`, for the values that this writer is given.
+    ///
+    /// If there is no such object yet, it must be written before the next checkpoint or commit, and cannot be a copy.
+    /// The reference follows its object through moves, and keeps leading to it if it is replaced or deleted.
+    ///
+    /// ```
+    /// use h5matrix::{AttributeValue, Datatype, ReferenceFormat, WriteOptions, Writer};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("out.h5");
+    /// let mut out = Writer::create(&path)?;
+    /// let best = out.reference("/runs/7")?;
+    /// out.attribute("/", "best", AttributeValue::of(&Datatype::reference(ReferenceFormat::Object), &[], [best]))?;
+    /// out.write("/runs/7", &[0.9, 0.4], &WriteOptions::default())?;
+    /// out.commit()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reference(&mut self, path: &str) -> Result<Reference> {
+        self.change(path, |writer, mut output| {
+            Ok(Reference::new(writer.tree.address_at(path, &mut output)?, writer.shared.maker))
         })
     }
 

@@ -8,6 +8,7 @@ mod attribute_value;
 mod commit;
 mod copy;
 mod dataset;
+mod file_settings;
 mod links;
 mod matrix;
 #[cfg(test)]
@@ -16,6 +17,7 @@ mod options;
 mod scales;
 mod shared;
 mod tree;
+mod value_encoder;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -26,10 +28,11 @@ use std::{fmt, fs};
 
 pub use attribute_value::AttributeValue;
 pub(crate) use dataset::OpenDataset;
-pub use dataset::{RowWriter, TileWriter};
+pub use dataset::{ElementDraft, RowWriter, TileWriter, ValueWriter};
 pub(crate) use matrix::{OpenMatrix, Sequential};
 pub use matrix::{RowSource, Rows, SequentialTarget};
 pub use options::WriteOptions;
+pub(crate) use value_encoder::ValueEncoder;
 
 use self::commit::{Existing, Method};
 use self::copy::Ledger;
@@ -228,6 +231,10 @@ impl Writer {
     /// As [`Writer::change`], for a call that does more than add or replace.
     fn alter<T>(&mut self, path: &str, work: impl FnOnce(&mut Self, &Output) -> Result<T>) -> Result<T> {
         self.change(path, work).inspect(|_| self.only_adds = false)
+    }
+
+    fn encoder<'a>(&'a mut self, output: &'a Output) -> ValueEncoder<'a> {
+        ValueEncoder { heap: &mut self.heap, output, maker: self.shared.maker }
     }
 
     /// Names this file and `path` in an error, unless it is about a file that is being read.

@@ -1,8 +1,11 @@
 //! How a dataset is stored.
 
+use super::dataset::stored_number;
 use crate::element::ElementType;
 use crate::error::{Result, bail, ensure};
 use crate::filter::Filter;
+use crate::format::datatype::Datatype;
+use crate::object::Value;
 use crate::pipeline::{Encoding, Order};
 
 /// The level of deflate that packing uses unless another is given.
@@ -24,6 +27,9 @@ pub struct WriteOptions {
     pub(super) chunks: Option<Vec<u64>>,
     pub(super) max_shape: Option<Vec<Option<u64>>>,
     pub(super) stored_as: Option<ElementType>,
+    /// Where this is given, `stored_as` is the type in memory that comes nearest to it.
+    pub(super) datatype: Option<Datatype>,
+    pub(super) fill_value: Option<Value>,
     pub(super) threads: usize,
     pub(super) keeps_type: bool,
     pub(super) keeps_rank: bool,
@@ -79,7 +85,21 @@ impl WriteOptions {
 
     /// Stores the elements as this type, under the [rules of conversion](crate::Element).
     pub fn stored_as(self, kind: ElementType) -> Self {
-        Self { stored_as: Some(kind), ..self }
+        Self { stored_as: Some(kind), datatype: None, ..self }
+    }
+
+    /// As [`WriteOptions::stored_as`], for a numeric type that memory does not hold, such as
+    /// [`Datatype::float16`], a big-endian number or an enum.
+    pub fn datatype(self, datatype: &Datatype) -> Self {
+        let nearest = stored_number(datatype).map_or(ElementType::Float64, |number| number.kind);
+        Self { stored_as: Some(nearest), datatype: Some(datatype.clone()), ..self }
+    }
+
+    /// Sets what elements read as that are never written: the tiles that are left out, and the rows by which another
+    /// program enlarges the dataset. The default is zero. It does not apply to a sparse group, and packing then keeps
+    /// the type and the chunks of zeros.
+    pub fn fill_value(self, value: impl Into<Value>) -> Self {
+        Self { fill_value: Some(value.into()), ..self }
     }
 
     /// Has [`write_matrix`](crate::Writer::write_matrix) store the matrix's own
@@ -128,11 +148,11 @@ impl WriteOptions {
 
     /// The options for the arrays of a sparse group.
     pub(super) fn for_parts(&self) -> Self {
-        Self { sparse: false, chunks: None, max_shape: None, ..self.clone() }
+        Self { sparse: false, chunks: None, max_shape: None, fill_value: None, ..self.clone() }
     }
 
     pub(super) fn encoding(&self) -> Encoding {
-        Encoding { threads: self.threads, skips_zeros: self.pack }
+        Encoding { threads: self.threads, skips_zeros: self.pack && self.fill_value.is_none() }
     }
 
     pub(super) fn filters(&self, element_size: usize) -> Result<Vec<Filter>> {

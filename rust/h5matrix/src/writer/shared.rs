@@ -1,16 +1,20 @@
 //! What a writer shares with its row and tile writers, which other threads use and which may outlive it.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{OnceLock, PoisonError, RwLock, RwLockWriteGuard};
 
 use super::FIRST_DATA_ADDRESS;
 use crate::error::{Error, Result, bail, error};
+use crate::format::reference::Maker;
 use crate::pipeline::Output;
 
 pub(super) struct Shared {
     pub name: String,
     /// Where temporary files go.
     pub folder: PathBuf,
+    /// What marks the references that this writer makes.
+    pub maker: Maker,
     /// `None` once the writer has ended. Writes share the lock, so a commit waits for them.
     output: RwLock<Option<Output>>,
     /// The first failure that left a dataset incomplete.
@@ -19,7 +23,9 @@ pub(super) struct Shared {
 
 impl Shared {
     pub(super) fn new(name: String, folder: PathBuf, output: Output) -> Self {
-        Self { name, folder, output: Some(output).into(), failure: OnceLock::new() }
+        static WRITERS: AtomicU64 = AtomicU64::new(1);
+        let maker = Maker(WRITERS.fetch_add(1, Relaxed));
+        Self { name, folder, maker, output: Some(output).into(), failure: OnceLock::new() }
     }
 
     pub(super) fn with_output<T>(&self, work: impl FnOnce(&Output) -> Result<T>) -> Result<T> {

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::format::change::Revision;
 use crate::format::link::{Link, Target};
 use crate::format::link_info::CreationOrder;
-use crate::format::object_header::ObjectHeader;
+use crate::format::object_header::{Message, ObjectHeader, flag, kind};
 use crate::format::superblock::NodeRanks;
 use crate::format::symbol_table::SymbolTable;
 use crate::format::{Container, Description, Edit, HeaderAddress, Space, attribute, group};
@@ -69,6 +69,7 @@ struct Headers<'a> {
 
 impl Headers<'_> {
     fn write_new(&mut self, number: usize, node: &Node) -> Result<()> {
+        let sizes = self.space.sizes();
         let mut header = match &node.body {
             Body::Discarded | Body::Open(_) | Body::Stored(_) => return Ok(()),
             Body::Complete { description, unindexed } => {
@@ -76,11 +77,14 @@ impl Headers<'_> {
                 if !unindexed.is_empty() {
                     description.write_index(self.space, self.ranks, unindexed)?;
                 }
-                ObjectHeader::new(description.encode(self.space.sizes())?)
+                ObjectHeader::ordered_if(node.orders_attributes, description.encode(sizes)?)
             }
+            Body::Datatype(datatype) => ObjectHeader::ordered_if(
+                node.orders_attributes,
+                vec![Message::new(kind::DATATYPE, flag::CONSTANT, datatype.encode(sizes))],
+            ),
             &Body::Group { is_ordered } => {
-                let mut header =
-                    if is_ordered { ObjectHeader::tracking_order() } else { ObjectHeader::new(Vec::new()) };
+                let mut header = ObjectHeader::ordered_if(is_ordered, Vec::new());
                 let mut order = CreationOrder { next: is_ordered.then_some(0), is_indexed: is_ordered };
                 let links = self.links(node, &mut order)?.into_iter().filter_map(|(_, link)| link).collect();
                 let table = group::store(self.space, self.ranks, &mut header, order, links)?;

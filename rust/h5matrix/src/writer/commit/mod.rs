@@ -107,6 +107,9 @@ impl Writer {
             Unsupported,
             "a stream gets the whole file at once, so it has no checkpoints"
         );
+        if slot.is_some() {
+            self.tree.keep_promises()?;
+        }
         let ended = || error!(Closed, "the writer has ended");
         let (output, mut method) = slot.take().zip(self.method.take()).ok_or_else(ended)?;
         self.shared.check_unspoiled()?;
@@ -139,7 +142,9 @@ impl Writer {
         self.go_on_with_sparse_groups();
         self.go_on_with_datasets(unfinished);
         self.ledger.start_over();
+        let tracks_order = self.tree.tracks_order;
         (self.tree, self.heap, self.only_adds) = (Tree::of(&existing)?, Default::default(), false);
+        self.set_track_order(tracks_order);
         (*slot, self.method) = (Some(existing.output()?), Some(Method::Change(existing)));
         Ok(())
     }
@@ -148,6 +153,7 @@ impl Writer {
     fn settle_references(&mut self, mut output: &Output) -> Result<()> {
         self.read_copies_back(output)?;
         scales::keep_true(&self.shared.name, &mut self.tree, &self.ledger, &mut self.heap, output)?;
+        self.settle_attachments(output)?;
         replace_placeholders(&mut self.tree, &self.ledger, &mut self.heap, output)?;
         self.heap.flush(&mut output)
     }

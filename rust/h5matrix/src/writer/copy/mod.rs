@@ -12,6 +12,7 @@ mod translation;
 pub(super) use self::ledger::{Ledger, Original, Provenance};
 use self::objects::Copier;
 pub(super) use self::placeholders::replace_placeholders;
+pub(super) use self::translation::fitted;
 use super::Writer;
 use super::tree::{New, names};
 use crate::error::{Result, ensure};
@@ -54,6 +55,7 @@ impl Writer {
         }
         self.change(path, |writer, output| {
             writer.tree.vacancy(path, writer.replaces)?;
+            writer.tree.check_unpromised(path)?;
             let address = writer.copier(output, source, path)?.run()?;
             writer.tree.insert(path, writer.replaces, New::Link(Target::Hard(address)))
         })
@@ -74,7 +76,7 @@ impl Writer {
         if self.ledger.is_empty() { Ok(()) } else { self.show_heap(output) }
     }
 
-    fn show_heap(&mut self, mut output: &Output) -> Result<()> {
+    pub(super) fn show_heap(&mut self, mut output: &Output) -> Result<()> {
         self.heap.flush(&mut output)?;
         // A collection is cached once it is read, so it gets no more.
         self.heap = Default::default();

@@ -8,9 +8,9 @@ use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, group, text};
 use crate::object::Object;
 use crate::pipeline::Output;
+use crate::writer::Writer;
 use crate::writer::scales::{CLASSIC_MARK, is_classic};
 use crate::writer::tree::{Member, ROOT, Tree};
-use crate::writer::{FIRST_DATA_ADDRESS, Writer};
 
 const PIECE_BYTES: u64 = 1 << 20;
 /// The group in which a MAT file keeps the contents of all its cells and structs.
@@ -22,7 +22,8 @@ impl Writer {
         let user_block = if header.address == file.superblock.root { file.superblock.base } else { 0 };
         let is_blank = self.change("/", |writer, output| {
             ensure!(group::is_group(header), WrongKind, "only a group can be copied to the root; give the copy a name");
-            Ok(writer.tree.is_empty() && writer.tree.file.is_none() && output.end() == FIRST_DATA_ADDRESS)
+            writer.tree.check_unpromised("/")?;
+            Ok(writer.tree.is_empty() && writer.has_written_nothing(output))
         })?;
         if !is_blank {
             return self.change("/", |writer, output| {
@@ -52,7 +53,9 @@ impl Writer {
 
     /// Empties a new file that has no object yet, and leaves room for a user block at its start.
     fn start_over(&mut self, user_block: u64) -> Result<()> {
+        let tracks_order = self.tree.tracks_order;
         (self.tree, self.heap, self.ledger) = (Tree::new(), Default::default(), Default::default());
+        self.set_track_order(tracks_order);
         self.shared.empty_output(user_block)
     }
 

@@ -22,6 +22,12 @@ pub(super) enum Step {
     Compound(Vec<(usize, usize, Translation)>),
 }
 
+/// The type as a file with these sizes has it, whichever file it was made for.
+pub(in crate::writer) fn fitted(datatype: &Datatype, sizes: Sizes) -> Result<Datatype> {
+    let unknown = Sizes { address: 0, length: 0 };
+    Ok(Translation::new(datatype, unknown, sizes)?.1.committed(None))
+}
+
 impl Translation {
     fn plain(size: usize) -> Self {
         Self { from: size, to: size, step: Step::Plain }

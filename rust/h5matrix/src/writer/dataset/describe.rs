@@ -22,7 +22,7 @@ pub(in crate::writer) fn describe(
 ) -> Result<Description> {
     ensure!(!options.sparse, InvalidArgument, "only a whole matrix of numbers can be stored as sparse");
     ensure!(shape.len() <= MAX_RANK, InvalidArgument, "{} axes are more than HDF5's {MAX_RANK}", shape.len());
-    let is_countable = element_count(&[shape, &[8]].concat()).is_some();
+    let is_countable = element_count(&[shape, &[datatype.size().max(8) as u64]].concat()).is_some();
     ensure!(is_countable, TooLarge, "the shape {shape:?} has too many elements");
     let mut space = Dataspace::fixed(shape);
     if let Some(most) = &options.max_shape {

@@ -3,14 +3,21 @@
 
 use std::sync::Arc;
 
+use super::open::row_count;
 use super::tiles::Given;
-use super::{Filling, OpenDataset, describe};
+use super::{Filling, OpenDataset, describe, stored_number};
 use crate::element::ElementType;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::format::datatype::Datatype;
-use crate::pipeline::InputArray;
+use crate::format::object_header::MAX_MESSAGE;
+use crate::object::Value;
+use crate::pipeline::{InputArray, Output};
 use crate::writer::tree::{Body, New};
+use crate::writer::value_encoder::storable;
 use crate::writer::{WriteOptions, Writer, scales};
+
+/// The message has eight bytes before the value.
+const LARGEST_FILL_VALUE: usize = MAX_MESSAGE - 8;
 
 impl Writer {
     /// Refuses a path or options that no values could make right, so that none are read in vain.
@@ -35,15 +42,44 @@ impl Writer {
         options: &WriteOptions,
         whole: Option<&InputArray<'_>>,
     ) -> Result<Arc<OpenDataset>> {
-        let options = &self.options_at(path, shape, filling == Filling::OpenEndedRows, options);
-        self.change(path, |writer, output| {
-            let dataset = Arc::new(OpenDataset::new(&writer.shared, output, path, kind, shape, filling, options)?);
-            if let Some(array) = whole {
+        let datatype = options.datatype.clone().unwrap_or_else(|| Datatype::of(options.stored_as.unwrap_or(kind)));
+        stored_number(&datatype).map_err(|error| self.blame(path, error))?;
+        let dataset = self.draft_of(path, &datatype, shape, whole.map_or(filling, |_| Filling::Whole), options)?;
+        if let Some(array) = whole {
+            self.change(path, |_, output| {
                 let whole = Given(array.clone(), &dataset.transform_for(array)?);
-                dataset.write(&dataset.description, output, &vec![0; shape.len()], &whole)?;
+                dataset.put(&dataset.description, output, &vec![0; shape.len()], &whole, Some(row_count(shape)))
+            })?;
+        }
+        Ok(dataset)
+    }
+
+    /// Starts a dataset of any type that errors call `path`.
+    pub(super) fn draft_of(
+        &mut self,
+        path: &str,
+        datatype: &Datatype,
+        shape: &[u64],
+        filling: Filling,
+        options: &WriteOptions,
+    ) -> Result<Arc<OpenDataset>> {
+        let is_open_ended = filling == Filling::OpenEndedRows;
+        let options = &self.options_at(path, shape, is_open_ended, options);
+        self.change(path, |writer, output| {
+            let mut description = describe(storable(datatype, output.sizes)?, shape, is_open_ended, options)?;
+            if let Some(value) = &options.fill_value {
+                let fill = writer.encode_fill_value(output, &description.datatype, value);
+                description.fill = fill.map_err(|error| error.within("the fill value"))?;
             }
-            Ok(dataset)
+            OpenDataset::new(&writer.shared, output, path, description, filling, options).map(Arc::new)
         })
+    }
+
+    fn encode_fill_value(&mut self, output: &Output, datatype: &Datatype, value: &Value) -> Result<Option<Vec<u8>>> {
+        ensure!(datatype.size() <= LARGEST_FILL_VALUE, TooLarge, "it exceeds the 64 KiB that a header can hold");
+        let mut element = vec![0; datatype.size()];
+        self.encoder(output).value(datatype, value, &mut element)?;
+        Ok(element.iter().any(|&byte| byte != 0).then_some(element))
     }
 
     /// The options with the unlimited axes of a netCDF variable or dimension that is replaced, unless they say otherwise.

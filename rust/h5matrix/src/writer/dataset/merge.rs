@@ -125,7 +125,7 @@ impl Merger<'_> {
         base: Option<Base>,
         (decoding, encoding): &mut (filter::Workspace, EncodingSpace),
     ) -> Result<Merged> {
-        let Description { filters, fill, space, .. } = self.description;
+        let (Description { filters, space, .. }, fill) = (self.description, self.description.padding());
         let (patches, length, mask) =
             (self.patches_of(number), self.layout.chunk_bytes(), self.description.filter_mask());
         // libhdf5 keeps a chunk's mask if it stores the chunk again at the same length. So filters are not skipped where
@@ -154,7 +154,7 @@ impl Merger<'_> {
                 stored = self.output.read_at(chunk.address, chunk.length)?;
                 filter::decode(filters, chunk.skipped, &stored, &mut plain, decoding)?;
             }
-            None if fill.is_some() => pipeline::fill(&mut plain, fill.as_deref()),
+            None if fill.is_some() => pipeline::fill(&mut plain, fill),
             None => used = patches.span().start as usize..patches.span().end as usize,
         }
         patches.apply(0, &mut plain)?;

@@ -3,6 +3,7 @@
 mod chunk_shape;
 mod describe;
 mod draft;
+mod element_draft;
 mod handles;
 mod merge;
 mod open;
@@ -13,8 +14,9 @@ mod reopen;
 mod rows;
 mod settle;
 mod splice;
-mod strings;
 mod tiles;
+mod value_writer;
+mod values;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -22,12 +24,14 @@ use std::sync::Arc;
 use ndarray::{AsArray, Dimension};
 
 pub(super) use self::describe::describe;
+pub use self::element_draft::ElementDraft;
 pub use self::handles::{RowWriter, TileWriter};
 pub(super) use self::open::Filling;
 pub use self::open::OpenDataset;
 pub(super) use self::pack::Statistics;
+pub(super) use self::reopen::stored_number;
 pub(super) use self::settle::Progress;
-pub(super) use self::strings::store_strings;
+pub use self::value_writer::ValueWriter;
 use super::{WriteOptions, Writer};
 use crate::element::{Element, ElementType};
 use crate::error::Result;

@@ -3,15 +3,16 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use super::describe::{allocate, describe};
+use super::describe::allocate;
 use super::patches::Patches;
+use super::reopen::{allocate_filled, not_numbers, stored_number};
 use super::rows::RowStream;
 use super::tiles::Given;
-use crate::element::{ElementType, StoredNumber, Transform};
+use crate::element::{StoredNumber, Transform};
 use crate::error::{Error, Result, ensure};
 use crate::format::Description;
 use crate::format::chunk_index::Chunk;
-use crate::format::datatype::Datatype;
+use crate::format::global_heap::NewGlobalHeap;
 use crate::pipeline::parallel::lock;
 use crate::pipeline::{self, Encoding, InputArray, Output, Written};
 use crate::storage::memory::reserve;
@@ -24,8 +25,10 @@ pub struct OpenDataset {
     pub(super) path: String,
     /// As it was when the dataset was started or opened. Rows that are appended do not count in its shape.
     pub(in crate::writer) description: Description,
-    /// The type of the description's elements.
-    pub(super) stored: StoredNumber,
+    /// The type of the description's elements, if they are numbers.
+    number: Option<StoredNumber>,
+    /// For the variable-length values in its rows, which are given without the writer and so without its heap.
+    pub(super) heap: Mutex<NewGlobalHeap>,
     encoding: Encoding,
     /// The whole chunks that were written since the last commit.
     pub(super) written: Arc<Mutex<Written>>,
@@ -44,6 +47,8 @@ pub struct OpenDataset {
 /// How a dataset gets its elements.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::writer) enum Filling {
+    /// All at once, or in bands, before it is linked.
+    Whole,
     Tiles,
     DeclaredRows,
     OpenEndedRows,
@@ -54,38 +59,33 @@ pub(super) fn row_count(shape: &[u64]) -> u64 {
 }
 
 impl OpenDataset {
-    /// For elements that are given as `kind`.
     pub(super) fn new(
         shared: &Arc<Shared>,
         output: &Output,
         path: &str,
-        kind: ElementType,
-        shape: &[u64],
+        mut description: Description,
         filling: Filling,
         options: &WriteOptions,
     ) -> Result<Self> {
-        let (stored, is_open_ended) = (options.stored_as.unwrap_or(kind), filling == Filling::OpenEndedRows);
-        let mut description = describe(Datatype::of(stored), shape, is_open_ended, options)?;
         // A shape that this file's lengths cannot hold would otherwise fail the commit.
         description.space.encode(output.sizes)?;
-        allocate(&mut description, output)?;
-        let stream = (filling != Filling::Tiles).then(|| RowStream::new(is_open_ended, options.chunks.is_none()));
-        let dataset = Self::of(shared, path, description, stored.into(), 0);
+        match filling {
+            Filling::Tiles => allocate_filled(&mut description, output, &shared.folder)?,
+            _ => allocate(&mut description, output)?,
+        }
+        let stream = matches!(filling, Filling::DeclaredRows | Filling::OpenEndedRows)
+            .then(|| RowStream::new(filling == Filling::OpenEndedRows, options.chunks.is_none()));
+        let dataset = Self::of(shared, path, description, 0);
         Ok(Self { encoding: options.encoding(), stream: stream.into(), ..dataset })
     }
 
-    pub(super) fn of(
-        shared: &Arc<Shared>,
-        path: &str,
-        description: Description,
-        stored: StoredNumber,
-        committed_rows: u64,
-    ) -> Self {
+    pub(super) fn of(shared: &Arc<Shared>, path: &str, description: Description, committed_rows: u64) -> Self {
         Self {
             shared: Arc::clone(shared),
             path: path.into(),
+            number: stored_number(&description.datatype).ok(),
             description,
-            stored,
+            heap: Mutex::default(),
             encoding: WriteOptions::default().encoding(),
             written: Arc::default(),
             patches: Mutex::default(),
@@ -108,6 +108,10 @@ impl OpenDataset {
             shape[0] = stream.rows();
         }
         shape
+    }
+
+    pub(super) fn element_size(&self) -> usize {
+        self.description.datatype.size()
     }
 
     pub(super) fn committed_rows(&self) -> u64 {
@@ -169,7 +173,7 @@ impl OpenDataset {
 
     /// What turns the elements of `array` into the dataset's.
     pub(in crate::writer) fn transform_for(&self, array: &InputArray<'_>) -> Result<impl Transform + use<>> {
-        self.stored.transform_from(array.kind)
+        self.number.ok_or_else(|| not_numbers(&self.description.datatype))?.transform_from(array.kind)
     }
 
     /// Refuses values that the dataset's type cannot hold. Finding one halfway through a write would leave the dataset

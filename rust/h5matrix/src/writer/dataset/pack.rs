@@ -159,7 +159,8 @@ impl Statistics {
             .into_iter()
             .filter(|kind| kind.size() < self.kind.size());
         let narrowest = narrower.find(|&kind| (kind != Float32 || self.kind == Float64) && spread.holds_in(kind));
-        let stored = options.stored_as.or(narrowest.filter(|_| !options.keeps_type)).unwrap_or(self.kind);
+        let may_narrow = !options.keeps_type && options.fill_value.is_none();
+        let stored = options.stored_as.or(narrowest.filter(|_| may_narrow)).unwrap_or(self.kind);
 
         let (mut workspace, mut sizes) = (filter::Workspace::default(), [0, 0]);
         for sample in samples.values().filter(|_| stored.size() > 1) {
@@ -173,7 +174,8 @@ impl Statistics {
                 *size += filter::encode(&filters[skipped..], &plain, &mut workspace)?.len();
             }
         }
-        let options = options.clone().stored_as(stored);
+        let mut options = options.clone();
+        options.stored_as = Some(stored);
         Ok(if sizes[0] < sizes[1] { options.shuffle() } else { options })
     }
 }

@@ -24,6 +24,8 @@ use crate::writer::tree::Body;
 
 const FILLING_BYTES: u64 = 1 << 20;
 
+type CheckType = fn(&Datatype) -> Result<()>;
+
 impl Writer {
     /// Opens the dataset at `path` to add rows to it, whoever wrote it. Its first axis must be able to grow. It keeps
     /// its type, filters, fill value and attributes, and values are converted to its type under the
@@ -56,8 +58,17 @@ impl Writer {
     }
 
     pub(in crate::writer) fn reopen_for_rows(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
+        self.reopen_for_rows_of(path, check_numbers)
+    }
+
+    /// `check_type` refuses the types for which the caller has no elements.
+    pub(in crate::writer) fn reopen_for_rows_of(
+        &mut self,
+        path: &str,
+        check_type: CheckType,
+    ) -> Result<Arc<OpenDataset>> {
         self.alter(path, |writer, output| {
-            let dataset = writer.reopen(path, output, check_can_grow)?;
+            let dataset = writer.reopen(path, output, check_type, check_can_grow)?;
             match &mut *lock(&dataset.stream) {
                 Some(stream) if !stream.has_declared_rows(&dataset.description) => {}
                 Some(stream) => check_can_grow(&dataset.description).map(|()| stream.open_end())?,
@@ -71,7 +82,7 @@ impl Writer {
     }
 
     pub(in crate::writer) fn reopen_for_tiles(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
-        self.alter(path, |writer, output| writer.reopen(path, output, |_| Ok(())))
+        self.alter(path, |writer, output| writer.reopen(path, output, check_numbers, |_| Ok(())))
     }
 
     /// All handles of one dataset share its state. `check` can refuse a dataset that is not open yet.
@@ -79,29 +90,31 @@ impl Writer {
         &mut self,
         path: &str,
         output: &Output,
+        check_type: CheckType,
         check: fn(&Description) -> Result<()>,
     ) -> Result<Arc<OpenDataset>> {
         let node = self.tree.find(path)?;
+        let checked = |open: &Arc<OpenDataset>| check_type(&open.description.datatype).map(|()| Arc::clone(open));
         let header = match &self.tree.nodes[node].body {
-            Body::Open(dataset) => return Ok(Arc::clone(dataset)),
+            Body::Open(dataset) => return checked(dataset),
             Body::Stored(header) if header.find(kind::DATA_LAYOUT).is_some() => header,
-            Body::Complete { description, .. } => return Err(not_numbers(&description.datatype)),
+            Body::Complete { .. } => bail!(InvalidArgument, "it has no elements"),
             _ => bail!(WrongKind, "this is not a dataset"),
         };
         if let Some(dataset) = self.open.get(&header.address) {
-            return Ok(Arc::clone(dataset));
+            return checked(dataset);
         }
         let file = self.tree.file()?;
         let mut description = Description::decode(file, &header.to_change()?)?;
         check(&description)?;
-        let stored = stored_number(&description.datatype)?;
+        check_type(&description.datatype)?;
         let is_unallocated = check_storage(file, &description)?;
         let is_hidden = matches!(description.layout, DataLayout::Contiguous { .. }) && !self.tree.is_committed(header);
         let committed_rows = if is_unallocated || is_hidden { 0 } else { row_count(&description.space.shape) };
         if is_unallocated {
             allocate_filled(&mut description, output, &self.shared.folder)?;
         }
-        let dataset = Arc::new(OpenDataset::of(&self.shared, path, description, stored, committed_rows));
+        let dataset = Arc::new(OpenDataset::of(&self.shared, path, description, committed_rows));
         if is_unallocated {
             dataset.mark_changed();
         }
@@ -124,11 +137,15 @@ fn check_can_grow(description: &Description) -> Result<()> {
     Ok(())
 }
 
-fn not_numbers(datatype: &Datatype) -> crate::Error {
+fn check_numbers(datatype: &Datatype) -> Result<()> {
+    stored_number(datatype).map(drop)
+}
+
+pub(super) fn not_numbers(datatype: &Datatype) -> crate::Error {
     error!(WrongType, "numbers cannot be written to it; its type is {datatype}")
 }
 
-fn stored_number(datatype: &Datatype) -> Result<StoredNumber> {
+pub(in crate::writer) fn stored_number(datatype: &Datatype) -> Result<StoredNumber> {
     if matches!(datatype.type_class(), TypeClass::Enum { .. }) && *datatype == Datatype::of(ElementType::Bool) {
         return Ok(ElementType::Bool.into());
     }
@@ -162,16 +179,16 @@ fn check_storage(file: &Container, description: &Description) -> Result<bool> {
     Ok(false)
 }
 
-fn allocate_filled(description: &mut Description, output: &Output, folder: &Path) -> Result<()> {
+pub(super) fn allocate_filled(description: &mut Description, output: &Output, folder: &Path) -> Result<()> {
     let (length, size) = (description.plain_size(), description.datatype.size() as u64);
-    if description.fill.is_some() {
+    if description.fill.is_some() && description.chunk_layout().is_none() {
         check_disk(&folder.join("file"), length)?;
     }
     allocate(description, output)?;
     if let (Some(fill), DataLayout::Contiguous { address: Some(address), .. }) =
         (&description.fill, &description.layout)
     {
-        let mut filled = zeroed((FILLING_BYTES / size * size).min(length))?;
+        let mut filled = zeroed(((FILLING_BYTES / size).max(1) * size).min(length))?;
         pipeline::fill(&mut filled, Some(fill));
         for done in (0..length).step_by(filled.len()) {
             output.write_at(address + done, &filled[..filled.len().min((length - done) as usize)])?;

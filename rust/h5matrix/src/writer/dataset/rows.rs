@@ -2,12 +2,12 @@
 
 use super::tiles::{Given, pads_with_zeros};
 use super::{OpenDataset, chunk_shape};
-use crate::element::{Identity, Transform};
+use crate::element::Transform;
 use crate::error::{Error, Result, ensure, error};
 use crate::format::data_layout::DataLayout;
 use crate::format::{Description, element_count};
 use crate::pipeline::parallel::{lock, thread_count};
-use crate::pipeline::{Borrowed, InputArray, Order, Output, RowBatch, gather};
+use crate::pipeline::{InputArray, Output, RowBatch, gather};
 use crate::storage::memory::reserve;
 
 /// What each thread gets of the rows that a stream collects before it compresses them.
@@ -90,7 +90,8 @@ impl OpenDataset {
         let (space, total) = (&self.description.space, stream.rows().saturating_add(count));
         let most = if stream.is_open_ended { space.max_shape[0].unwrap_or(u64::MAX) } else { space.shape[0] };
         ensure!(total <= most, OutOfRange, "{total} rows are more than the {most} that were declared");
-        let is_countable = element_count(&[&[total, 8], &space.shape[1..]].concat()).is_some();
+        let is_countable =
+            element_count(&[&[total, self.element_size().max(8) as u64], &space.shape[1..]].concat()).is_some();
         ensure!(is_countable, TooLarge, "{total} rows are too many");
         Ok(())
     }
@@ -110,28 +111,35 @@ impl OpenDataset {
     }
 
     /// `fail` gets an error that leaves the dataset incomplete.
-    fn append_or(&self, given @ Given(rows, _): &Given<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
-        self.change(|output| {
-            let mut stream = lock(&self.stream);
-            let stream = stream.as_mut().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?;
-            let space = &self.description.space;
-            let fit = rows.shape().get(1..) == Some(&space.shape[1..]);
-            ensure!(
-                fit,
-                InvalidArgument,
-                "a block of the shape {:?} does not hold rows of the shape {:?}",
-                rows.shape(),
-                &space.shape[1..]
-            );
-            self.check_room_in(stream, rows.shape()[0])?;
-            self.take_rows(stream, output, given).and_then(|()| self.check_written()).map_err(fail)
-        })
+    fn append_or(&self, given: &Given<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
+        self.change(|output| self.append_to(output, given, fail))
+    }
+
+    pub(super) fn append_to(
+        &self,
+        output: &Output,
+        given @ Given(rows, _): &Given<'_>,
+        fail: impl FnOnce(Error) -> Error,
+    ) -> Result<()> {
+        let mut stream = lock(&self.stream);
+        let stream = stream.as_mut().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?;
+        let space = &self.description.space;
+        let fit = rows.shape().get(1..) == Some(&space.shape[1..]);
+        ensure!(
+            fit,
+            InvalidArgument,
+            "a block of the shape {:?} does not hold rows of the shape {:?}",
+            rows.shape(),
+            &space.shape[1..]
+        );
+        self.check_room_in(stream, rows.shape()[0])?;
+        self.take_rows(stream, output, given).and_then(|()| self.check_written()).map_err(fail)
     }
 
     fn take_rows(&self, stream: &mut RowStream, output: &Output, given: &Given<'_>) -> Result<()> {
         let (description, encoding, (rows, transform)) = (&self.description, self.encoding(), (&given.0, given.1));
         let shape = &description.space.shape;
-        let row_bytes = shape[1..].iter().product::<u64>() * self.stored.size() as u64;
+        let row_bytes = shape[1..].iter().product::<u64>() * self.element_size() as u64;
         let (grain, bytes) = match self.chunk_shape() {
             Some(chunks) => (
                 chunks[0],
@@ -200,11 +208,10 @@ impl OpenDataset {
         stream: &mut RowStream,
         last_row: Option<u64>,
     ) -> Result<()> {
-        let (origin, unchanged) =
-            (Borrowed::of_bytes(&stream.buffer, self.stored.size()), Identity(self.stored.size()));
         let shape = [&[stream.buffered_rows], &description.space.shape[1..]].concat();
-        let rows = Given(InputArray::new(&origin, self.stored.kind, &shape, Order::Rows), &unchanged);
-        self.write_rows(description, output, &mut stream.written_rows, &rows, last_row)?;
+        Given::with_elements(&stream.buffer, self.element_size(), &shape, |rows| {
+            self.write_rows(description, output, &mut stream.written_rows, rows, last_row)
+        })?;
         stream.buffer.clear();
         stream.buffered_rows = 0;
         Ok(())
@@ -230,7 +237,7 @@ impl OpenDataset {
             // A short stream, such as a vector of labels, would otherwise be padded to a chunk of the full size.
             DataLayout::Chunked(layout) => {
                 if is_complete && stream.has_default_chunks && stream.written_rows == 0 && rows > 0 {
-                    layout.shape = chunk_shape::default_for(&description.space.shape, self.stored.size());
+                    layout.shape = chunk_shape::default_for(&description.space.shape, self.element_size());
                 }
             }
             DataLayout::Contiguous { address, .. } => {

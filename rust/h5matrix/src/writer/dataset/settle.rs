@@ -35,6 +35,7 @@ impl OpenDataset {
         is_last: bool,
     ) -> Result<Progress> {
         let (mut description, is_complete) = (self.description.clone(), is_last && stored.is_none());
+        std::mem::take(&mut *lock(&self.heap)).flush(&mut { output })?;
         let mut has_stream = false;
         if let Some(stream) = &mut *lock(&self.stream) {
             self.finish_stream(&mut description, output, stream, (is_last, is_complete))?;
@@ -57,7 +58,7 @@ impl OpenDataset {
             }
             (_, Some(DataLayout::Compact(old))) => {
                 let mut elements = old.to_vec();
-                patches.of(0, &piece_shape(&description), self.stored.size()).apply(0, &mut elements)?;
+                patches.of(0, &piece_shape(&description), self.element_size()).apply(0, &mut elements)?;
                 progress.description.layout = DataLayout::Compact(elements.into());
             }
             (&DataLayout::Contiguous { address: Some(address), .. }, _) if !patches.is_empty() => {

@@ -6,13 +6,13 @@ use super::OpenDataset;
 use super::open::row_count;
 use super::overwrite::piece_shape;
 use super::patches::HELD_BYTES;
-use crate::element::Transform;
+use crate::element::{ElementType, Identity, Transform};
 use crate::error::{Result, ensure};
 use crate::format::Description;
 use crate::format::chunk_index::grid;
 use crate::format::row_strides;
 use crate::pipeline::parallel::lock;
-use crate::pipeline::{InputArray, Output, gather};
+use crate::pipeline::{Borrowed, InputArray, Order, Output, gather};
 use crate::storage::memory::zeroed;
 
 impl OpenDataset {
@@ -95,7 +95,7 @@ impl OpenDataset {
         all: &[Range<u64>],
         last_row: Option<u64>,
     ) -> Option<Vec<Range<u64>>> {
-        let bytes = all.iter().map(|range| range.end - range.start).product::<u64>() * self.stored.size() as u64;
+        let bytes = all.iter().map(|range| range.end - range.start).product::<u64>() * self.element_size() as u64;
         if all.first()?.start < self.committed_rows() && lock(&self.patches).bytes() + bytes <= HELD_BYTES {
             return None;
         }
@@ -137,7 +137,7 @@ impl OpenDataset {
                 continue;
             }
             let part = array.part(corner, &part);
-            let mut elements = zeroed(part.0.count() * self.stored.size() as u64)?;
+            let mut elements = zeroed(part.0.count() * self.element_size() as u64)?;
             gather(&part.0, part.1, &mut elements)?;
             lock(&self.patches).add(&self.shared.folder, number, within, part.0.shape().to_vec(), &elements)?;
         }
@@ -147,13 +147,20 @@ impl OpenDataset {
 
 /// Whether the part of a chunk beyond `extent` may be zero. It must hold the fill value if the axis can grow into it.
 pub(super) fn pads_with_zeros(description: &Description, axis: usize, extent: u64) -> bool {
-    description.fill.is_none() || description.space.max_shape[axis] == Some(extent)
+    description.padding().is_none() || description.space.max_shape[axis] == Some(extent)
 }
 
 /// An array, and the transform that turns its elements into the dataset's.
 pub(super) struct Given<'a>(pub InputArray<'a>, pub &'a dyn Transform);
 
 impl Given<'_> {
+    /// Calls `work` with elements of `size` bytes that are in the dataset's type already.
+    pub(super) fn with_elements<T>(bytes: &[u8], size: usize, shape: &[u64], work: impl FnOnce(&Given<'_>) -> T) -> T {
+        let origin = Borrowed::of_bytes(bytes, size);
+        // Behind the choice of a transform, nothing looks at the kind.
+        work(&Given(InputArray::new(&origin, ElementType::UInt8, shape, Order::Rows), &Identity(size)))
+    }
+
     /// The part that covers these ranges of the dataset, where the array starts at `corner`.
     fn part(&self, corner: &[u64], ranges: &[Range<u64>]) -> Self {
         let within = Vec::from_iter(ranges.iter().zip(corner).map(|(range, corner)| range.start - corner));

@@ -49,6 +49,14 @@ impl Writer {
         Ok(matrix)
     }
 
+    /// As [`Writer::open_to_extend`], for elements that are given as they are stored.
+    pub(in crate::writer) fn open_to_extend_values(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
+        let Found::Dataset(_, stored) = self.find_matrix(path)? else {
+            return Err(self.blame(path, error!(WrongKind, "this is a sparse matrix, which takes rows of numbers")));
+        };
+        self.reopen_for_rows_of(&stored, |_| Ok(())).inspect(|_| self.warn_of_anndata(path))
+    }
+
     pub(crate) fn open_to_update(&mut self, path: &str) -> Result<OpenMatrix> {
         match self.find_matrix(path)? {
             Found::Dataset(node, path) => self.reopen_for_tiles(&path).and_then(|open| self.encoded(node, &path, open)),

@@ -4,6 +4,7 @@
 //! time, by numbering the dimensions of a file. A copy or a replacement changes one side, so the commit takes the
 //! datasets' lists as the truth, mends those, and derives the rest from them. Only attributes that differ are written.
 
+mod attaching;
 mod attachments;
 mod attributes;
 mod deletion;
@@ -14,6 +15,7 @@ mod succession;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+pub(super) use self::attaching::Attachment;
 use self::attributes::Dimensions;
 pub(super) use self::attributes::is_about_dimensions;
 pub(super) use self::netcdf_rules::{CLASSIC_MARK, is_classic};

@@ -16,7 +16,7 @@ use crate::storage::memory::zeroed;
 pub(in crate::writer) struct AttributesOf<'a>(pub &'a Tree, pub usize);
 
 impl AttributesOf<'_> {
-    fn find(&self, name: &str) -> Result<Option<AttributeMessage>> {
+    pub(in crate::writer) fn find(&self, name: &str) -> Result<Option<AttributeMessage>> {
         let node = &self.0.nodes[self.1];
         match (node.attributes.get(name.as_bytes()), node.header()) {
             (Some((_, given)), _) => Ok(given.clone()),

@@ -43,7 +43,9 @@ impl Tree {
         }
         while let Some(number) = pending.pop() {
             let count = self.nodes[number].counted_links();
-            if count == 0 || count == 1 && number == ROOT {
+            // A new object has an address only if a reference leads to it, so it must be written even without a name.
+            let is_referred_to = self.nodes[number].header().is_none() && self.nodes[number].address.get().is_some();
+            if count == 0 || count == 1 && (number == ROOT || is_referred_to) {
                 continue;
             }
             self.nodes[number].link_count = Some(count - 1);

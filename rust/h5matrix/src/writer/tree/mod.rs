@@ -4,6 +4,7 @@ mod attributes;
 mod link_counts;
 mod paths;
 mod places;
+mod promises;
 mod savepoint;
 
 use std::collections::{BTreeMap, HashMap};
@@ -19,10 +20,12 @@ use self::savepoint::Earlier;
 use super::OpenDataset;
 use super::commit::Existing;
 use super::dataset::Progress;
+use super::scales::Attachment;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::chunk_index::Chunk;
 use crate::format::dataspace::Dataspace;
+use crate::format::datatype::Datatype;
 use crate::format::link::Target;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::format::{Container, Description, HeaderAddress, group};
@@ -45,6 +48,12 @@ pub(super) struct Tree {
     displaced: BTreeMap<(usize, Bytes), Vec<Member>>,
     /// What has been changed since the first savepoint, while there is one.
     history: Option<Vec<Earlier>>,
+    /// By path, without its first slash: the addresses of objects that references wait for.
+    promises: BTreeMap<String, HeaderAddress>,
+    /// The dimension scales that the commit attaches.
+    pub attachments: Vec<Attachment>,
+    /// Whether new objects track the order in which their links and attributes are created.
+    pub tracks_order: bool,
 }
 
 /// An object, and the links and attributes that it gains. They take the place of any with the same names.
@@ -64,6 +73,8 @@ pub(super) struct Node {
     pub family: Option<u64>,
     /// Whether a stored object's header differs from the one in the file.
     pub is_altered: bool,
+    /// Whether a new dataset or committed type tracks the order in which its attributes are created.
+    pub orders_attributes: bool,
     /// The path by which it was last changed, for errors.
     pub path: Option<String>,
 }
@@ -75,6 +86,8 @@ pub(super) enum Body {
     Open(Arc<OpenDataset>),
     /// A dataset whose elements are written, with the chunks that still need an index.
     Complete { description: Box<Description>, unindexed: Vec<Chunk> },
+    /// A committed type.
+    Datatype(Datatype),
     /// A new object that has lost its name.
     Discarded,
     /// An object that has its header in the file.
@@ -103,6 +116,7 @@ impl Node {
             progress,
             family,
             is_altered: false,
+            orders_attributes: false,
             path,
         }
     }
@@ -137,6 +151,9 @@ impl Tree {
             unlinked: Vec::new(),
             displaced: BTreeMap::new(),
             history: None,
+            promises: BTreeMap::new(),
+            attachments: Vec::new(),
+            tracks_order: false,
         }
     }
 
@@ -149,7 +166,7 @@ impl Tree {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.given == 0
+        self.given == 0 && self.attachments.is_empty()
     }
 
     pub(super) fn file(&self) -> Result<&Container> {
@@ -298,7 +315,7 @@ impl Tree {
                     })
                     .ok()?
             }
-            Body::Group { .. } | Body::Open(_) | Body::Discarded => None,
+            Body::Group { .. } | Body::Open(_) | Body::Datatype(_) | Body::Discarded => None,
         }
     }
 }

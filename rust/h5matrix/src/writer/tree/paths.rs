@@ -123,11 +123,11 @@ impl Tree {
         let is_ordered = match &self.nodes[parent].body {
             Body::Stored(header) => CreationOrder::of_links(header, self.file()?.sizes())?.next.is_some(),
             body => matches!(body, Body::Group { is_ordered: true }),
-        };
+        } || self.tracks_order;
         let names = names(path);
         self.nodes[parent].path = Some(format!("/{}", names[..names.len() - missing.len()].join("/")));
         let groups = std::iter::repeat_with(|| New::Group).take(missing.len() - 1);
-        for (name, new) in missing.into_iter().zip(groups.chain([new])) {
+        for (depth, new) in (names.len() - missing.len()..).zip(groups.chain([new])) {
             let (number, mut member) = (self.nodes.len(), Member::Node(self.nodes.len()));
             match new {
                 New::Group => self.nodes.push(Node::new(Body::Group { is_ordered })),
@@ -135,7 +135,11 @@ impl Tree {
                 New::Link(target) => member = Member::Link(target),
                 New::HardLink(node) => member = self.link_to(node),
             }
-            self.link(parent, name.to_owned().into(), member)?;
+            if number < self.nodes.len() {
+                self.nodes[number].address = self.take_promise(&names[..=depth]);
+                self.nodes[number].orders_attributes = self.tracks_order;
+            }
+            self.link(parent, names[depth].to_owned().into(), member)?;
             parent = number;
         }
         Ok(())

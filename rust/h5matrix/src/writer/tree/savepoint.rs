@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::{Body, Member, Node, Tree};
 use crate::error::Result;
+use crate::format::HeaderAddress;
 use crate::format::attribute::AttributeMessage;
 use crate::format::link::Target;
 use crate::writer::Writer;
@@ -14,6 +15,7 @@ pub(super) enum Earlier {
     Attribute { node: usize, name: Bytes, entry: Option<(u64, Option<AttributeMessage>)> },
     Displaced { place: (usize, Bytes), members: Option<Vec<Member>> },
     GainedLinks { node: usize, count: u32 },
+    Promise { key: String, address: HeaderAddress },
 }
 
 /// The lengths of what only grows.
@@ -21,6 +23,7 @@ struct Savepoint {
     history: usize,
     nodes: usize,
     unlinked: usize,
+    attachments: usize,
     given: u64,
 }
 
@@ -30,8 +33,13 @@ impl Writer {
     pub(crate) fn atomically<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let tree = &mut self.tree;
         let (is_outermost, history) = (tree.history.is_none(), tree.history.get_or_insert_default().len());
-        let savepoint =
-            Savepoint { history, nodes: tree.nodes.len(), unlinked: tree.unlinked.len(), given: tree.given };
+        let savepoint = Savepoint {
+            history,
+            nodes: tree.nodes.len(),
+            unlinked: tree.unlinked.len(),
+            attachments: tree.attachments.len(),
+            given: tree.given,
+        };
         let outcome = work(self);
         if outcome.is_err() {
             self.tree.return_to(&savepoint);
@@ -59,6 +67,7 @@ impl Tree {
 
     fn return_to(&mut self, savepoint: &Savepoint) {
         let changes = self.history.get_or_insert_default().split_off(savepoint.history);
+        self.attachments.truncate(savepoint.attachments);
         self.unlinked.truncate(savepoint.unlinked);
         self.given = savepoint.given;
         for earlier in changes.into_iter().rev() {
@@ -75,6 +84,7 @@ impl Tree {
                     drop(restore(&mut self.nodes[node].attributes, name, entry))
                 }
                 Earlier::Displaced { place, members } => drop(restore(&mut self.displaced, place, members)),
+                Earlier::Promise { key, address } => _ = self.promises.insert(key, address),
                 Earlier::GainedLinks { node, count } => self.nodes[node].gained_links = count,
             }
         }
