@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::element::ElementType;
 pub use crate::element::RoundingWatch;
+use crate::element::{Element, ElementType};
 use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, SparseSink};
 use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
@@ -49,23 +49,23 @@ pub fn has_ended(writer: &Writer) -> bool {
 }
 
 /// As [`read_sparse`](crate::engine::read_sparse), with an errand for the threads of the read.
-pub fn read_sparse(
+pub fn read_sparse<T: Element>(
     matrix: &Matrix,
     order: Order,
     most_entries: u64,
-    errand: &Errand<'_, f64>,
-    sink: &mut dyn SparseSink<f64>,
+    errand: &Errand<'_, T>,
+    sink: &mut dyn SparseSink<T>,
 ) -> Result<bool> {
     matrix.read_to_sink(order, most_entries, errand, sink)
 }
 
 /// As [`read_sparse`], for some rows of a pass.
-pub fn read_sparse_rows(
+pub fn read_sparse_rows<T: Element>(
     cursor: &mut RowCursor,
     rows: Range<u64>,
     most_entries: u64,
-    errand: &Errand<'_, f64>,
-    sink: &mut dyn SparseSink<f64>,
+    errand: &Errand<'_, T>,
+    sink: &mut dyn SparseSink<T>,
 ) -> Result<bool> {
     cursor.read_to_sink(rows, most_entries, errand, sink)
 }

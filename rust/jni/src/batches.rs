@@ -8,9 +8,9 @@ use jni::Env;
 
 use crate::failure::Result;
 use crate::handles::{Handle, exclusive};
+use crate::lines::{JavaLines, with_value_type};
 use crate::options::batch_options;
 use crate::progress::Listener;
-use crate::sparse::JavaLines;
 use crate::view::JavaView;
 use crate::wire::BatchSetting;
 
@@ -59,10 +59,13 @@ pub(crate) fn read_batch(
 pub(crate) fn read_batch_lines<'l>(
     env: &mut Env<'l>,
     handle: Handle,
+    as_floats: bool,
     limit: u32,
     threads: u32,
     listener: Listener,
 ) -> Result<JavaLines<'l>> {
-    let batch = with_cursor(env, &handle, threads, &listener, BatchCursor::read_csr)?;
-    if batch.non_zeros() > limit.into() { Ok(JavaLines::default()) } else { JavaLines::copy_of(env, &batch) }
+    with_value_type!(as_floats, T => {
+        let batch = with_cursor(env, &handle, threads, &listener, BatchCursor::read_csr::<T>)?;
+        if batch.non_zeros() > limit.into() { Ok(JavaLines::default()) } else { JavaLines::copy_of(env, &batch) }
+    })
 }

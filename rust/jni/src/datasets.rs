@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::sync::Mutex;
 
 use h5matrix::internal::detach_values;
-use h5matrix::{Dataset, ElementType, ReadOptions, Slab, SlabAxis, Value, Values, engine};
+use h5matrix::{Dataset, ReadOptions, Slab, SlabAxis, Value, Values, engine};
 use jni::Env;
 
 use crate::codec::Reply;
@@ -51,23 +51,20 @@ pub(crate) fn slab_shape(env: &mut Env, handle: Handle, axes: Vec<wire::SlabAxis
     Ok(dataset(env, &handle)?.shape_of(slab(axes))?)
 }
 
-/// Java has checked that the view has the slab's shape, and that it holds longs if they are to be unsigned.
-#[allow(clippy::too_many_arguments, reason = "they are those of the Java method")]
+/// Java has checked that the view has the slab's shape.
 pub(crate) fn read_slab(
     env: &mut Env,
     handle: Handle,
     axes: Vec<wire::SlabAxis>,
     target: JavaView,
     is_zeroed: bool,
-    is_unsigned: bool,
     threads: u32,
     listener: Listener,
 ) -> Result<()> {
     let (dataset, slab, mut view) = (dataset(env, &handle)?, slab(axes), target.get(env)?);
     view.is_zeroed = is_zeroed;
-    let kind = if is_unsigned && view.kind == ElementType::Int64 { ElementType::UInt64 } else { view.kind };
     listener.watch(env, threads, |options| {
-        engine::read_slab(&dataset.with_options(options), &slab, kind, view.order, &view)
+        engine::read_slab(&dataset.with_options(options), &slab, view.kind, view.order, &view)
     })
 }
 

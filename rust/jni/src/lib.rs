@@ -18,6 +18,7 @@ mod h5;
 mod handles;
 mod java;
 mod labels;
+mod lines;
 mod logger;
 mod objects;
 mod options;

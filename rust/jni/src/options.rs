@@ -41,6 +41,7 @@ pub(crate) fn write_options(settings: Vec<WriteSetting>) -> WriteOptions {
         WriteSetting::Chunks { shape } => options.chunks(&shape),
         WriteSetting::MaxShape { shape } => options.max_shape(&shape),
         WriteSetting::StoredAs { element_type } => options.stored_as(element_type),
+        WriteSetting::KeepType => options.keep_type(),
         WriteSetting::Sparse => options.sparse(),
         WriteSetting::Pack => options.pack(),
         WriteSetting::Threads { count } => options.threads(count as usize),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use h5matrix::engine::{self, RowCursor};
-use h5matrix::{Error, ErrorKind, File, Matrix, ReadOptions, internal};
+use h5matrix::{ElementType, Error, ErrorKind, File, Matrix, ReadOptions, internal};
 use jni::Env;
 use jni::objects::JLongArray;
 
@@ -70,6 +70,10 @@ pub(crate) fn open_matrix(env: &mut Env, handle: Handle, path: String, raw: bool
 
 pub(crate) fn matrix_path(env: &mut Env, handle: Handle) -> Result<String> {
     Ok(handle.get::<Matrix>(env)?.object().path().to_owned())
+}
+
+pub(crate) fn element_type(env: &mut Env, handle: Handle) -> Result<ElementType> {
+    Ok(handle.get::<Matrix>(env)?.element_type())
 }
 
 fn index(matrix: &Matrix, index: i64) -> h5matrix::Result<u64> {

@@ -5,71 +5,34 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use h5matrix::engine::{self, AutoTarget, Order, RowCursor, SparseSink};
 use h5matrix::internal::{self, Errand, share_out};
 use h5matrix::{CsrArray, Error, ErrorKind, Matrix, ReadOptions};
-use jni::objects::{JDoubleArray, JIntArray, JObject};
+use jni::objects::{JIntArray, JObject};
 use jni::refs::Global;
 use jni::{Env, jni_sig, jni_str};
 
 use crate::failure::{Failure, Result, take_exception};
 use crate::handles::{Handle, exclusive};
 use crate::java::{attached, unreachable_array};
+use crate::lines::{JavaLines, SparseValue, with_value_type};
 use crate::progress::Listener;
 use crate::read::with_options;
-
-/// An `io.h5matrix.Lines`, or null.
-#[derive(Default)]
-#[repr(transparent)]
-pub(crate) struct JavaLines<'l>(pub(crate) JObject<'l>);
-
-/// The three arrays of a [`JavaLines`].
-pub(crate) struct Arrays<'l> {
-    pub(crate) pointers: JIntArray<'l>,
-    pub(crate) indices: JIntArray<'l>,
-    pub(crate) values: JDoubleArray<'l>,
-}
-
-impl JavaLines<'_> {
-    pub(crate) fn arrays<'l>(&self, env: &mut Env<'l>) -> Result<Arrays<'l>> {
-        let pointers = env.get_field(&self.0, jni_str!("pointers"), jni_sig!("[I"))?.l()?;
-        let indices = env.get_field(&self.0, jni_str!("indices"), jni_sig!("[I"))?.l()?;
-        let values = env.get_field(&self.0, jni_str!("values"), jni_sig!("[D"))?.l()?;
-        Ok(Arrays {
-            pointers: env.cast_local::<JIntArray>(pointers)?,
-            indices: env.cast_local::<JIntArray>(indices)?,
-            values: env.cast_local::<JDoubleArray>(values)?,
-        })
-    }
-}
-
-impl<'l> JavaLines<'l> {
-    /// Copies a small array on this thread. Its shape and its entries are within Java's limits.
-    pub(crate) fn copy_of(env: &mut Env<'l>, csr: &CsrArray<f64>) -> Result<Self> {
-        let arguments = [(csr.rows() as i32).into(), (csr.non_zeros() as i32).into()];
-        let lines = Self(env.new_object(jni_str!("io/h5matrix/Lines"), jni_sig!("(II)V"), &arguments)?);
-        let arrays = lines.arrays(env)?;
-        arrays.pointers.set_region(env, 0, &Vec::from_iter(csr.pointers().iter().map(|&pointer| pointer as i32)))?;
-        arrays.indices.set_region(env, 0, bytemuck::cast_slice(csr.indices()))?;
-        arrays.values.set_region(env, 0, csr.values())?;
-        Ok(lines)
-    }
-}
 
 /// How many entries and lines a thread copies at once. Fewer would not pay for attaching it.
 const PART: usize = 256 << 10;
 
 /// A [`JavaLines`] that any thread may fill.
-struct Filling {
+struct Filling<T> {
     object: Global<JObject<'static>>,
     pointers: Global<JIntArray<'static>>,
     indices: Global<JIntArray<'static>>,
-    values: Global<JDoubleArray<'static>>,
-    waiting: Mutex<Vec<Part>>,
+    values: Global<JObject<'static>>,
+    waiting: Mutex<Vec<Part<T>>>,
     /// Blocks that have been copied.
-    spent: Mutex<Vec<CsrArray<f64>>>,
+    spent: Mutex<Vec<CsrArray<T>>>,
 }
 
 /// The [`PART`] entries and lines of a block from `start` on, as far as it has them.
-struct Part {
-    block: Arc<CsrArray<f64>>,
+struct Part<T> {
+    block: Arc<CsrArray<T>>,
     start: usize,
     /// The counts of the lines and the entries in the blocks before it.
     before: (usize, usize),
@@ -79,11 +42,9 @@ fn lock<T>(list: &Mutex<T>) -> MutexGuard<'_, T> {
     list.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Filling {
-    /// Has Java allocate the arrays. Both numbers are within its limit.
+impl<T: SparseValue> Filling<T> {
     fn new(env: &mut Env, lines: u64, entries: u64) -> Result<Self> {
-        let arguments = [(lines as i32).into(), (entries as i32).into()];
-        let target = JavaLines(env.new_object(jni_str!("io/h5matrix/Lines"), jni_sig!("(II)V"), &arguments)?);
+        let target = JavaLines::new::<T>(env, lines, entries)?;
         let arrays = target.arrays(env)?;
         Ok(Self {
             object: env.new_global_ref(target.0)?,
@@ -96,14 +57,14 @@ impl Filling {
     }
 
     /// The JVM checks the bounds.
-    fn copy(&self, env: &Env, Part { block, start, before }: Part) -> jni::errors::Result<()> {
+    fn copy(&self, env: &Env, Part { block, start, before }: Part<T>) -> jni::errors::Result<()> {
         let within = |count: usize| count.min(start)..count.min(start + PART);
         let (lines, entries) = (within(block.rows() as usize), within(block.values().len()));
         let ends = Vec::from_iter(block.pointers()[1..][lines.clone()].iter().map(|end| (before.1 + end) as i32));
         self.pointers.set_region(env, (before.0 + lines.start + 1) as i32, &ends)?;
         let at = (before.1 + entries.start) as i32;
         self.indices.set_region(env, at, bytemuck::cast_slice(&block.indices()[entries.clone()]))?;
-        self.values.set_region(env, at, &block.values()[entries])?;
+        T::set(env, &self.values, at, &block.values()[entries])?;
         lock(&self.spent).extend(Arc::into_inner(block));
         Ok(())
     }
@@ -126,10 +87,10 @@ impl Filling {
 }
 
 /// Only notes where each block goes. The threads of the read copy it, so that the calling one does not hold them up.
-struct JavaSink<'f> {
+struct JavaSink<'f, T> {
     lines: u64,
     threads: usize,
-    filling: &'f OnceLock<Filling>,
+    filling: &'f OnceLock<Filling<T>>,
     /// Java's own failure to allocate, which the caller should get as it is.
     failure: Option<Failure>,
     /// The counts of the lines and the entries so far.
@@ -140,7 +101,7 @@ fn not_allocated() -> Error {
     Error::new(ErrorKind::TooLarge, "the Java arrays could not be allocated")
 }
 
-impl SparseSink<f64> for JavaSink<'_> {
+impl<T: SparseValue> SparseSink<T> for JavaSink<'_, T> {
     fn allocate(&mut self, entries: u64) -> h5matrix::Result<()> {
         attached(|env| match env.with_local_frame(8, |env| Filling::new(env, self.lines, entries)) {
             Ok(filling) => _ = self.filling.set(filling),
@@ -149,7 +110,7 @@ impl SparseSink<f64> for JavaSink<'_> {
         self.filling.get().map(drop).ok_or_else(not_allocated)
     }
 
-    fn append(&mut self, block: CsrArray<f64>) -> h5matrix::Result<()> {
+    fn append(&mut self, block: CsrArray<T>) -> h5matrix::Result<()> {
         let (filling, block, before) = (self.filling.get().ok_or_else(not_allocated)?, Arc::new(block), self.given);
         let (lines, entries) = (block.rows() as usize, block.values().len());
         self.given = (before.0 + lines, before.1 + entries);
@@ -161,16 +122,17 @@ impl SparseSink<f64> for JavaSink<'_> {
 }
 
 /// Gives a `Lines` whose arrays may be too long, or null if `read` finds too many non-zeros to call the sink.
-fn fill<'l>(
+fn fill<'l, T: SparseValue>(
     env: &mut Env<'l>,
     lines: u64,
     threads: u32,
     listener: Listener,
-    read: impl FnOnce(ReadOptions, &Errand<'_, f64>, &mut JavaSink<'_>) -> h5matrix::Result<bool>,
+    read: impl FnOnce(ReadOptions, &Errand<'_, T>, &mut JavaSink<'_, T>) -> h5matrix::Result<bool>,
 ) -> Result<JavaLines<'l>> {
     let filling = OnceLock::new();
     let mut sink = JavaSink { lines, threads: threads as usize, filling: &filling, failure: None, given: (0, 0) };
-    let errand = || filling.get().map_or(Ok(None), |own: &Filling| own.copy_waiting().map(|()| lock(&own.spent).pop()));
+    let errand =
+        || filling.get().map_or(Ok(None), |own: &Filling<T>| own.copy_waiting().map(|()| lock(&own.spent).pop()));
     let read = listener.watch(env, threads, |options| read(options, &errand, &mut sink));
     sink.failure.map_or(read, Err)?;
     let Some(filling) = filling.get() else { return Ok(JavaLines::default()) };
@@ -200,34 +162,37 @@ pub(crate) fn read_lines<'l>(
     env: &mut Env<'l>,
     handle: Handle,
     by_columns: bool,
+    as_floats: bool,
     limit: u32,
     threads: u32,
     listener: Listener,
 ) -> Result<JavaLines<'l>> {
     let matrix = handle.get::<Matrix>(env)?;
     let (order, lines) = if by_columns { (Order::Columns, matrix.cols()) } else { (Order::Rows, matrix.rows()) };
-    fill(env, lines, threads, listener, |options, errand, sink| {
+    with_value_type!(as_floats, T => fill::<T>(env, lines, threads, listener, |options, errand, sink| {
         internal::read_sparse(&matrix.with_options(options), order, limit.into(), errand, sink)
-    })
+    }))
 }
 
 /// As [`read_lines`], for the `rows` rows from `first` on of a cursor's matrix.
+#[allow(clippy::too_many_arguments, reason = "they are those of the Java method")]
 pub(crate) fn read_block_lines<'l>(
     env: &mut Env<'l>,
     handle: Handle,
     first: u64,
     rows: u64,
+    as_floats: bool,
     limit: u32,
     threads: u32,
     listener: Listener,
 ) -> Result<JavaLines<'l>> {
     let cursor = handle.get::<Mutex<RowCursor>>(env)?;
     let mut cursor = exclusive(&cursor)?;
-    fill(env, rows, threads, listener, |options, errand, sink| {
+    with_value_type!(as_floats, T => fill::<T>(env, rows, threads, listener, |options, errand, sink| {
         with_options(&mut cursor, options, |cursor| {
             internal::read_sparse_rows(cursor, first..first + rows, limit.into(), errand, sink)
         })
-    })
+    }))
 }
 
 /// An `io.h5matrix.SparseReader`.

@@ -9,9 +9,9 @@ use jni::{Env, jni_sig, jni_str};
 use crate::failure::{Failure, Result, take_exception};
 use crate::handles::Handle;
 use crate::java::unreachable_array;
+use crate::lines::{Arrays, JavaLines, SparseValue, with_value_type};
 use crate::options::write_options;
 use crate::progress::Listener;
-use crate::sparse::{Arrays, JavaLines};
 use crate::view::JavaView;
 use crate::wire::WriteSetting;
 use crate::write::{OpenDataset, with_writer};
@@ -20,15 +20,15 @@ use crate::write::{OpenDataset, with_writer};
 const BAND: usize = 1 << 20;
 
 /// Java has checked the arrays, but they are the caller's to change, so each band is checked again.
-fn give_bands(
+fn give_bands<T: SparseValue>(
     env: &Env,
     arrays: &Arrays,
     [count, length]: [u64; 2],
-    take: &mut dyn FnMut(Rows<'_, f64>) -> h5matrix::Result<()>,
+    take: &mut dyn FnMut(Rows<'_, T>) -> h5matrix::Result<()>,
 ) -> h5matrix::Result<()> {
     let mut all = zeroed::<i32>(count + 1)?;
     arrays.pointers.get_region(env, 0, &mut all).map_err(unreachable_array)?;
-    let room = arrays.indices.len(env).and_then(|indices| Ok(indices.min(arrays.values.len(env)?)));
+    let room = arrays.indices.len(env).and_then(|indices| Ok(indices.min(T::count(env, &arrays.values)?)));
     if all[0] != 0 || !all.is_sorted() || all[count as usize] as usize > room.map_err(unreachable_array)? {
         return Err(Error::new(ErrorKind::InvalidArgument, "the pointers were changed, and no longer fit the entries"));
     }
@@ -38,7 +38,7 @@ fn give_bands(
         let pointers: Vec<_> = rest[..=lines].iter().map(|pointer| (pointer - first) as usize).collect();
         let (mut indices, mut values) = (zeroed::<u32>(pointers[lines] as u64)?, zeroed(pointers[lines] as u64)?);
         arrays.indices.get_region(env, first, bytemuck::cast_slice_mut(&mut indices)).map_err(unreachable_array)?;
-        arrays.values.get_region(env, first, &mut values).map_err(unreachable_array)?;
+        T::get(env, &arrays.values, first, &mut values).map_err(unreachable_array)?;
         take(Rows::Sparse(&CsrArray::from_parts(lines as u64, length, pointers, indices, values)?))?;
         rest = &rest[lines..];
     }
@@ -59,13 +59,17 @@ pub(crate) fn write_lines(
     let (arrays, options, shape) = (lines.arrays(env)?, write_options(settings), [rows, cols]);
     let (order, by_lines) = if by_columns { (Order::Columns, [shape[1], shape[0]]) } else { (Order::Rows, shape) };
     with_writer(env, &handle, |env, writer| {
-        engine::write_rows(writer, &path, shape, order, &options, &mut |take| give_bands(env, &arrays, by_lines, take))
+        with_value_type!(arrays.has_floats, T => engine::write_rows::<T>(writer, &path, shape, order, &options, &mut |take| {
+            give_bands(env, &arrays, by_lines, take)
+        }))
     })
 }
 
 pub(crate) fn append_lines(env: &mut Env, handle: Handle, rows: u64, cols: u64, lines: JavaLines) -> Result<()> {
     let (dataset, arrays) = (handle.get::<OpenDataset>(env)?, lines.arrays(env)?);
-    Ok(dataset.writer.append_blocks(&mut |take| give_bands(env, &arrays, [rows, cols], take))?)
+    with_value_type!(arrays.has_floats, T => {
+        Ok(dataset.writer.append_blocks::<T>(&mut |take| give_bands(env, &arrays, [rows, cols], take))?)
+    })
 }
 
 /// An `io.h5matrix.BandSupply`.

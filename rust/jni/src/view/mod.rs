@@ -29,20 +29,24 @@ enum Primitive {
     Float,
     Int,
     Long,
+    Short,
+    Byte,
 }
 
 impl Primitive {
-    const ALL: [Self; 4] = [Self::Double, Self::Float, Self::Int, Self::Long];
+    const ALL: [Self; 6] = [Self::Double, Self::Float, Self::Int, Self::Long, Self::Short, Self::Byte];
 
-    /// The primitive has the size of the element type.
+    /// The primitive has the size of the element type. Java has no unsigned ones, so a signed one holds their bits.
     fn holding(kind: ElementType) -> Option<Self> {
         use ElementType::*;
         match kind {
             Float64 => Some(Self::Double),
             Float32 => Some(Self::Float),
-            Int32 => Some(Self::Int),
-            Int64 => Some(Self::Long),
-            Int8 | Int16 | UInt8 | UInt16 | UInt32 | UInt64 | Bool => None,
+            Int32 | UInt32 => Some(Self::Int),
+            Int64 | UInt64 => Some(Self::Long),
+            Int16 | UInt16 => Some(Self::Short),
+            Int8 | UInt8 => Some(Self::Byte),
+            Bool => None,
             #[allow(unreachable_patterns)]
             _ => unlisted(),
         }
@@ -55,6 +59,8 @@ impl Primitive {
             Self::Float => ('F', "Float"),
             Self::Int => ('I', "Int"),
             Self::Long => ('J', "Long"),
+            Self::Short => ('S', "Short"),
+            Self::Byte => ('B', "Byte"),
         };
         match storage {
             Storage::Array => format!("[{descriptor}"),
@@ -209,6 +215,8 @@ impl View {
             Primitive::Float => InArrays::<f32>::run(self, env, work),
             Primitive::Int => InArrays::<i32>::run(self, env, work),
             Primitive::Long => InArrays::<i64>::run(self, env, work),
+            Primitive::Short => InArrays::<i16>::run(self, env, work),
+            Primitive::Byte => InArrays::<i8>::run(self, env, work),
         });
         outcome.unwrap_or(Ok(()))
     }

@@ -44,7 +44,7 @@ final class BandSupply {
     require(block.cols() == cols, "a block has %d columns instead of %d", block.cols(), cols);
     require(givenRows <= rows, "the blocks have at least %d rows instead of %d", givenRows, rows);
     if (block instanceof CsrArray csr) {
-      lines = csr.lines;
+      lines = csr.lines.widened();
     } else {
       view = ((DenseArray) block).view();
     }

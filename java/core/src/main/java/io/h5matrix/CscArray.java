@@ -1,9 +1,9 @@
 package io.h5matrix;
 
 /**
- * A matrix of doubles on the Java heap, as compressed sparse columns. The arrays are exposed, never
- * copied. In one that was read, the indices rise within each column, no value is zero, and the
- * arrays have no spare room.
+ * A matrix of doubles or floats on the Java heap, as compressed sparse columns. The arrays are
+ * exposed, never copied. In one that was read, the indices rise within each column, no value is
+ * zero, and the arrays have no spare room.
  */
 public final class CscArray {
   final Lines lines;
@@ -29,6 +29,22 @@ public final class CscArray {
    */
   public static CscArray wrap(
       long rows, long cols, int[] pointers, int[] indices, double[] values) {
+    DenseView.cells(rows, cols);
+    return new CscArray(Lines.wrap(cols, rows, pointers, indices, values), rows);
+  }
+
+  /**
+   * As {@link #wrap(long, long, int[], int[], double[])}, with floats. They are written as float32.
+   *
+   * @param rows the number of rows
+   * @param cols the number of columns
+   * @param pointers where the entries of each column start, from 0, and then their count
+   * @param indices the row of each entry
+   * @param values the value of each entry
+   * @return the matrix
+   * @throws IllegalArgumentException if the arrays contradict each other or the shape
+   */
+  public static CscArray wrap(long rows, long cols, int[] pointers, int[] indices, float[] values) {
     DenseView.cells(rows, cols);
     return new CscArray(Lines.wrap(cols, rows, pointers, indices, values), rows);
   }
@@ -71,8 +87,28 @@ public final class CscArray {
     return lines.indices;
   }
 
-  /** {@return the value of each entry} */
+  /** {@return the type of the values: {@code FLOAT64}, unless floats were given or asked for} */
+  public ElementType type() {
+    return lines.type();
+  }
+
+  /**
+   * Gives the value of each entry.
+   *
+   * @return the doubles
+   * @throws IllegalStateException if the {@linkplain #type values are floats}
+   */
   public double[] values() {
-    return lines.values;
+    return lines.doubles();
+  }
+
+  /**
+   * Gives the value of each entry.
+   *
+   * @return the floats
+   * @throws IllegalStateException if the {@linkplain #type values are doubles}
+   */
+  public float[] floatValues() {
+    return lines.floats();
   }
 }

@@ -2,11 +2,13 @@ package io.h5matrix;
 
 import io.h5matrix.Wire.Storage;
 import java.nio.Buffer;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.DoubleBuffer;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
+import java.nio.ShortBuffer;
 import java.util.Arrays;
 
 /**
@@ -22,14 +24,19 @@ import java.util.Arrays;
  * touched. A view is immutable, and checked when it is made: one that does not fit its storage is
  * an {@link IllegalArgumentException}.
  *
- * <p>A buffer must be direct and in {@linkplain ByteOrder#nativeOrder() native byte order}. The
- * view covers what lies between its position and its limit at the time, and changes neither.
+ * <p>A buffer must be direct and, unless it holds bytes, in {@linkplain ByteOrder#nativeOrder()
+ * native byte order}. The view covers what lies between its position and its limit at the time, and
+ * changes neither.
  */
 public final class DenseView {
   private final ElementType type;
   private final Storage form;
   private final long rows;
   private final long cols;
+  private final boolean columnOrder;
+  private final long offset;
+  private final long run;
+  private final long stride;
 
   /** The number of cells in one array or buffer. */
   private final int capacity;
@@ -56,6 +63,10 @@ public final class DenseView {
     this.capacity = capacity;
     this.rows = rows;
     this.cols = cols;
+    this.columnOrder = columnOrder;
+    this.offset = offset;
+    this.run = run;
+    this.stride = stride;
     var encoder = new Encoder();
     Wire.writeViewLayout(
         encoder, new Wire.ViewLayout(type, form, rows, cols, columnOrder, offset, run, stride));
@@ -111,12 +122,37 @@ public final class DenseView {
   }
 
   /**
+   * Views the start of an array, in row order.
+   *
+   * @param rows the number of rows
+   * @param cols the number of columns
+   * @param values at least {@code rows * cols} cells, signed unless you call {@link #unsigned}
+   * @return the view
+   */
+  public static DenseView of(long rows, long cols, short[] values) {
+    return compact(ElementType.INT16, Storage.ARRAY, values, values.length, rows, cols);
+  }
+
+  /**
+   * Views the start of an array, in row order.
+   *
+   * @param rows the number of rows
+   * @param cols the number of columns
+   * @param values at least {@code rows * cols} cells, signed unless you call {@link #unsigned}
+   * @return the view
+   */
+  public static DenseView of(long rows, long cols, byte[] values) {
+    return compact(ElementType.INT8, Storage.ARRAY, values, values.length, rows, cols);
+  }
+
+  /**
    * Views a direct buffer from its position, in row order.
    *
    * @param rows the number of rows
    * @param cols the number of columns
-   * @param values a {@link DoubleBuffer}, {@link FloatBuffer}, {@link IntBuffer} or {@link
-   *     LongBuffer} with at least {@code rows * cols} cells remaining
+   * @param values a {@link DoubleBuffer}, {@link FloatBuffer}, {@link IntBuffer}, {@link
+   *     LongBuffer}, {@link ShortBuffer} or {@link ByteBuffer} with at least {@code rows * cols}
+   *     cells remaining. The cells of a {@code ByteBuffer} are single bytes
    * @return the view
    */
   public static DenseView of(long rows, long cols, Buffer values) {
@@ -134,10 +170,15 @@ public final class DenseView {
     } else if (values instanceof LongBuffer longs) {
       type = ElementType.INT64;
       order = longs.order();
+    } else if (values instanceof ShortBuffer shorts) {
+      type = ElementType.INT16;
+      order = shorts.order();
+    } else if (values instanceof ByteBuffer) {
+      type = ElementType.INT8;
+      order = ByteOrder.nativeOrder();
     } else {
       throw new IllegalArgumentException(
-          "the buffer must hold doubles, floats, ints or longs, as ByteBuffer.asDoubleBuffer()"
-              + " does, but is a "
+          "the buffer must hold doubles, floats, longs, ints, shorts or bytes, but is a "
               + values.getClass().getSimpleName());
     }
     if (!values.isDirect()) {
@@ -223,6 +264,27 @@ public final class DenseView {
    */
   public DenseView columnOrder() {
     return strided(true, 0, rows);
+  }
+
+  /**
+   * Takes the bits of each cell as an unsigned integer, so that the {@code byte} -1 is 255. {@link
+   * Byte#toUnsignedInt} and its like give such a value in Java.
+   *
+   * @return a view of the same cells, whose type is unsigned
+   * @throws IllegalArgumentException if the cells are not integers
+   */
+  public DenseView unsigned() {
+    ElementType unsigned =
+        switch (type) {
+          case INT8, UINT8 -> ElementType.UINT8;
+          case INT16, UINT16 -> ElementType.UINT16;
+          case INT32, UINT32 -> ElementType.UINT32;
+          case INT64, UINT64 -> ElementType.UINT64;
+          case FLOAT32, FLOAT64, BOOL ->
+              throw new IllegalArgumentException("a view of " + type + " cannot be unsigned");
+        };
+    return new DenseView(
+        unsigned, form, storage, capacity, rows, cols, columnOrder, offset, run, stride);
   }
 
   /** {@return the number of rows} */

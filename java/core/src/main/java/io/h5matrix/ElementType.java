@@ -1,8 +1,8 @@
 package io.h5matrix;
 
 /**
- * The type of a matrix's cells, in memory or in a file. A {@link DenseView} has one of the first
- * four types, and the others occur only in files. Later versions may add types.
+ * The type of a matrix's cells, in memory or in a file. A {@link DenseView} can have any but {@link
+ * #BOOL}. Later versions may add types.
  */
 public enum ElementType {
   /** Java's {@code double}. */
@@ -13,9 +13,9 @@ public enum ElementType {
   INT32,
   /** Java's {@code long}. */
   INT64,
-  /** A signed integer of 8 bits. */
+  /** Java's {@code byte}. */
   INT8,
-  /** A signed integer of 16 bits. */
+  /** Java's {@code short}. */
   INT16,
   /** An unsigned integer of 8 bits. */
   UINT8,

@@ -173,7 +173,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #shapeOf} and {@link #readDoubles()} do
    */
   public double[] readDoubles(Slab slab) throws H5Exception {
-    return readArray(slab, double[]::new, Double.BYTES, DenseView::of, false);
+    return readArray(slab, double[]::new, Double.BYTES, DenseView::of);
   }
 
   /**
@@ -194,7 +194,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #shapeOf} and {@link #readFloats()} do
    */
   public float[] readFloats(Slab slab) throws H5Exception {
-    return readArray(slab, float[]::new, Float.BYTES, DenseView::of, false);
+    return readArray(slab, float[]::new, Float.BYTES, DenseView::of);
   }
 
   /**
@@ -215,7 +215,7 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #shapeOf} and {@link #readInts()} do
    */
   public int[] readInts(Slab slab) throws H5Exception {
-    return readArray(slab, int[]::new, Integer.BYTES, DenseView::of, false);
+    return readArray(slab, int[]::new, Integer.BYTES, DenseView::of);
   }
 
   /**
@@ -236,7 +236,51 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #shapeOf} and {@link #readLongs()} do
    */
   public long[] readLongs(Slab slab) throws H5Exception {
-    return readArray(slab, long[]::new, Long.BYTES, DenseView::of, false);
+    return readArray(slab, long[]::new, Long.BYTES, DenseView::of);
+  }
+
+  /**
+   * Reads all numbers as signed shorts. For unsigned ones, {@linkplain #readInto read into} an
+   * {@linkplain DenseView#unsigned unsigned view}.
+   *
+   * @return the values, in row order
+   * @throws H5Exception if they cannot be read, or one does not fit
+   */
+  public short[] readShorts() throws H5Exception {
+    return readShorts(Slab.all());
+  }
+
+  /**
+   * Reads a part as signed shorts.
+   *
+   * @param slab the part
+   * @return the values, in row order
+   * @throws H5Exception if they cannot be read, or one does not fit
+   */
+  public short[] readShorts(Slab slab) throws H5Exception {
+    return readArray(slab, short[]::new, Short.BYTES, DenseView::of);
+  }
+
+  /**
+   * Reads all numbers as signed bytes. For unsigned ones, {@linkplain #readInto read into} an
+   * {@linkplain DenseView#unsigned unsigned view}.
+   *
+   * @return the values, in row order
+   * @throws H5Exception if they cannot be read, or one does not fit
+   */
+  public byte[] readBytes() throws H5Exception {
+    return readBytes(Slab.all());
+  }
+
+  /**
+   * Reads a part as signed bytes.
+   *
+   * @param slab the part
+   * @return the values, in row order
+   * @throws H5Exception if they cannot be read, or one does not fit
+   */
+  public byte[] readBytes(Slab slab) throws H5Exception {
+    return readArray(slab, byte[]::new, Byte.BYTES, DenseView::of);
   }
 
   /**
@@ -248,7 +292,11 @@ public final class H5Dataset extends H5Object {
    * @throws H5Exception as {@link #readLongs(Slab)} does; a negative number cannot be converted
    */
   public long[] readUnsignedLongs(Slab slab) throws H5Exception {
-    return readArray(slab, long[]::new, Long.BYTES, DenseView::of, true);
+    return readArray(
+        slab,
+        long[]::new,
+        Long.BYTES,
+        (rows, cols, longs) -> DenseView.of(rows, cols, longs).unsigned());
   }
 
   /**
@@ -263,7 +311,7 @@ public final class H5Dataset extends H5Object {
   public void readInto(Slab slab, DenseView target) throws H5Exception {
     long[] matrix = rowsAndCols(shapeOf(slab));
     Reading.checkTarget(this::failure, target, matrix[0], matrix[1]);
-    readSlab(slab, target, false, false);
+    readSlab(slab, target, false);
   }
 
   /**
@@ -340,8 +388,7 @@ public final class H5Dataset extends H5Object {
         });
   }
 
-  private <A> A readArray(
-      Slab slab, IntFunction<A> allocator, int cellBytes, Viewer<A> viewer, boolean unsigned)
+  private <A> A readArray(Slab slab, IntFunction<A> allocator, int cellBytes, Viewer<A> viewer)
       throws H5Exception {
     long[] shape = shapeOf(slab);
     long[] matrix = rowsAndCols(shape);
@@ -355,7 +402,7 @@ public final class H5Dataset extends H5Object {
       throw Heap.isFull(this::failure, "read smaller slabs");
     }
     A array = Heap.within(this::failure, "read smaller slabs", () -> allocator.apply(cells));
-    readSlab(slab, viewer.of(matrix[0], matrix[1], array), true, unsigned);
+    readSlab(slab, viewer.of(matrix[0], matrix[1], array), true);
     return array;
   }
 
@@ -368,13 +415,11 @@ public final class H5Dataset extends H5Object {
     }
   }
 
-  private void readSlab(Slab slab, DenseView target, boolean zeroed, boolean unsigned)
-      throws H5Exception {
+  private void readSlab(Slab slab, DenseView target, boolean zeroed) throws H5Exception {
     Reading.interruptibly(
         this::failure,
         () -> {
-          Native.readSlab(
-              handle, slab.axes, target, zeroed, unsigned, reading.threads(), reading.listener());
+          Native.readSlab(handle, slab.axes, target, zeroed, reading.threads(), reading.listener());
           return null;
         });
   }

@@ -47,6 +47,21 @@ public final class H5Matrix {
   }
 
   /**
+   * Tells the type in which the file's ecosystem would load the values, widened so that it holds
+   * each of them. It reads none. {@link WriteOptions#keepType} writes the matrix in this type.
+   *
+   * <p>Integers that are declared to have missing values are floats, since those read as NaN.
+   * Columns of several types have the type that NumPy would give them together. What no type holds,
+   * such as a long double, is {@code FLOAT64}.
+   *
+   * @return the type
+   * @throws H5Exception if the file is closed
+   */
+  public ElementType elementType() throws H5Exception {
+    return Native.elementType(handle);
+  }
+
+  /**
    * Tells by which ecosystem's rules the stored data is read.
    *
    * @return the convention
@@ -238,17 +253,41 @@ public final class H5Matrix {
    * @throws H5Exception if they cannot be read, or do not fit the heap or a Java array
    */
   public CsrArray readCsr() throws H5Exception {
-    return new SparseReader(this, DenseArray.LONGEST_ARRAY).readCsr();
+    return readCsr(ElementType.FLOAT64);
   }
 
   /**
-   * Reads compressed sparse columns, as {@link #readCsr} does rows.
+   * As {@link #readCsr()}, with values of this type.
+   *
+   * @param type {@code FLOAT64}, or {@code FLOAT32} for {@link CsrArray#floatValues}
+   * @return the non-zeros
+   * @throws H5Exception as {@link #readCsr()} does
+   * @throws IllegalArgumentException for any other type
+   */
+  public CsrArray readCsr(ElementType type) throws H5Exception {
+    return new SparseReader(this, type).readCsr();
+  }
+
+  /**
+   * Reads compressed sparse columns, as {@link #readCsr()} does rows.
    *
    * @return the non-zeros
-   * @throws H5Exception as {@link #readCsr} does
+   * @throws H5Exception as {@link #readCsr()} does
    */
   public CscArray readCsc() throws H5Exception {
-    return new SparseReader(this, DenseArray.LONGEST_ARRAY).readCsc();
+    return readCsc(ElementType.FLOAT64);
+  }
+
+  /**
+   * As {@link #readCsc()}, with values of this type.
+   *
+   * @param type {@code FLOAT64}, or {@code FLOAT32} for {@link CscArray#floatValues}
+   * @return the non-zeros
+   * @throws H5Exception as {@link #readCsr()} does
+   * @throws IllegalArgumentException for any other type
+   */
+  public CscArray readCsc(ElementType type) throws H5Exception {
+    return new SparseReader(this, type).readCsc();
   }
 
   /**
@@ -256,7 +295,7 @@ public final class H5Matrix {
    * An estimate} decides how to read. If it turns out wrong, the matrix is converted or read again.
    *
    * @return the values
-   * @throws H5Exception as {@link #readDense} and {@link #readCsr} do
+   * @throws H5Exception as {@link #readDense} and {@link #readCsr()} do
    */
   public DenseOrCsr readAuto() throws H5Exception {
     return new SparseReader(this, DenseArray.LONGEST_ARRAY).readAuto();
@@ -330,7 +369,7 @@ public final class H5Matrix {
   }
 
   /**
-   * Starts a pass over the rows in blocks that suit {@link RowBlocks#readCsr}: they take a few
+   * Starts a pass over the rows in blocks that suit {@link RowBlocks#readCsr()}: they take a few
    * megabytes each.
    *
    * @return a cursor before the first block
@@ -391,18 +430,21 @@ public final class H5Matrix {
     Native.readAuto(handle, mostEntries, reading.threads(), reader);
   }
 
-  Lines readLines(boolean byColumns, int limit) throws H5Exception {
+  Lines readLines(boolean byColumns, boolean asFloats, int limit) throws H5Exception {
     return Reading.interruptibly(
         this::failure,
-        () -> Native.readLines(handle, byColumns, limit, reading.threads(), reading.listener()));
+        () ->
+            Native.readLines(
+                handle, byColumns, asFloats, limit, reading.threads(), reading.listener()));
   }
 
-  Lines readLines(Handle cursor, long first, long rows, int limit) throws H5Exception {
+  Lines readLines(Handle cursor, long first, long rows, boolean asFloats, int limit)
+      throws H5Exception {
     return Reading.interruptibly(
         this::failure,
         () ->
             Native.readBlockLines(
-                cursor, first, rows, limit, reading.threads(), reading.listener()));
+                cursor, first, rows, asFloats, limit, reading.threads(), reading.listener()));
   }
 
   void writeTo(Handle writer, String path, WriteOptions options) throws H5Exception {

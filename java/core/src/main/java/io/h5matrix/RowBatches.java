@@ -76,14 +76,27 @@ public final class RowBatches implements AutoCloseable {
    * Reads this batch as compressed sparse rows.
    *
    * @return the non-zeros
-   * @throws H5Exception as {@link H5Matrix#readCsr} does
+   * @throws H5Exception as {@link H5Matrix#readCsr()} does
    */
   public CsrArray readCsr() throws H5Exception {
+    return readCsr(ElementType.FLOAT64);
+  }
+
+  /**
+   * As {@link #readCsr()}, with values of this type.
+   *
+   * @param type {@code FLOAT64}, or {@code FLOAT32} for {@link CsrArray#floatValues}
+   * @return the non-zeros
+   * @throws H5Exception as {@link H5Matrix#readCsr()} does
+   * @throws IllegalArgumentException for any other type
+   */
+  public CsrArray readCsr(ElementType type) throws H5Exception {
+    boolean asFloats = Lines.isFloat(type);
     requireBatch();
     Reading.Call<Lines> read =
         () ->
             Native.readBatchLines(
-                cursor, DenseArray.LONGEST_ARRAY, reading.threads(), reading.listener());
+                cursor, asFloats, DenseArray.LONGEST_ARRAY, reading.threads(), reading.listener());
     Lines lines = matrix.cols() > Integer.MAX_VALUE ? null : call(read);
     if (lines == null) {
       throw matrix.failure(

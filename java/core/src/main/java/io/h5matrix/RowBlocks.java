@@ -75,12 +75,24 @@ public final class RowBlocks implements AutoCloseable {
    * are read up to 512 MiB at a time, and kept off the heap for the next blocks.
    *
    * @return the non-zeros
-   * @throws H5Exception as {@link H5Matrix#readCsr} does
+   * @throws H5Exception as {@link H5Matrix#readCsr()} does
    */
   public CsrArray readCsr() throws H5Exception {
+    return readCsr(ElementType.FLOAT64);
+  }
+
+  /**
+   * As {@link #readCsr()}, with values of this type.
+   *
+   * @param type {@code FLOAT64}, or {@code FLOAT32} for {@link CsrArray#floatValues}
+   * @return the non-zeros
+   * @throws H5Exception as {@link H5Matrix#readCsr()} does
+   * @throws IllegalArgumentException for any other type
+   */
+  public CsrArray readCsr(ElementType type) throws H5Exception {
     cursor.requireOpen();
     requireBlock();
-    return SparseReader.readCsr(matrix, cursor, firstRow, rows);
+    return SparseReader.readCsr(matrix, cursor, firstRow, rows, type);
   }
 
   private void requireBlock() {

@@ -5,15 +5,14 @@ import java.util.Optional;
 
 /** Reads a matrix as CSR or CSC, within what int arrays and the heap can hold. */
 final class SparseReader {
-  private static final int ENTRY_BYTES = Integer.BYTES + Double.BYTES;
-
   /** Gives null if there are more non-zeros than the limit. */
   private interface NativeRead {
-    Lines run(boolean byColumns, int limit) throws H5Exception;
+    Lines run(boolean byColumns, boolean asFloats, int limit) throws H5Exception;
   }
 
   private final H5Matrix matrix;
   private final long rows;
+  private final boolean asFloats;
   private final NativeRead nativeRead;
 
   /** The most entries in an array, which tests lower. */
@@ -23,21 +22,28 @@ final class SparseReader {
   private DenseOrCsr kept;
 
   SparseReader(H5Matrix matrix, int longestArray) {
-    this(matrix, matrix.rows(), matrix::readLines, longestArray);
+    this(matrix, matrix.rows(), ElementType.FLOAT64, matrix::readLines, longestArray);
   }
 
-  private SparseReader(H5Matrix matrix, long rows, NativeRead nativeRead, int longestArray) {
+  SparseReader(H5Matrix matrix, ElementType type) {
+    this(matrix, matrix.rows(), type, matrix::readLines, DenseArray.LONGEST_ARRAY);
+  }
+
+  private SparseReader(
+      H5Matrix matrix, long rows, ElementType type, NativeRead nativeRead, int longestArray) {
     this.matrix = matrix;
     this.rows = rows;
+    asFloats = Lines.isFloat(type);
     this.nativeRead = nativeRead;
     this.longestArray = longestArray;
   }
 
   /** Reads one block of a pass. */
-  static CsrArray readCsr(H5Matrix matrix, Handle cursor, long first, long rows)
+  static CsrArray readCsr(H5Matrix matrix, Handle cursor, long first, long rows, ElementType type)
       throws H5Exception {
-    NativeRead block = (byColumns, limit) -> matrix.readLines(cursor, first, rows, limit);
-    return new SparseReader(matrix, rows, block, DenseArray.LONGEST_ARRAY).readCsr();
+    NativeRead block =
+        (byColumns, asFloats, limit) -> matrix.readLines(cursor, first, rows, asFloats, limit);
+    return new SparseReader(matrix, rows, type, block, DenseArray.LONGEST_ARRAY).readCsr();
   }
 
   CsrArray readCsr() throws H5Exception {
@@ -98,7 +104,8 @@ final class SparseReader {
   }
 
   private int limit() {
-    return (int) Math.min(longestArray, Heap.BYTES / ENTRY_BYTES);
+    int entryBytes = Integer.BYTES + (asFloats ? Float.BYTES : Double.BYTES);
+    return (int) Math.min(longestArray, Heap.BYTES / entryBytes);
   }
 
   /** Null if there are more non-zeros than the limit. */
@@ -112,7 +119,7 @@ final class SparseReader {
         matrix::failure,
         "read by row blocks",
         () -> {
-          Lines lines = nativeRead.run(byColumns, limit);
+          Lines lines = nativeRead.run(byColumns, asFloats, limit);
           return lines == null ? null : lines.trimmed();
         });
   }

@@ -131,6 +131,17 @@ public final class WriteOptions {
   }
 
   /**
+   * Stores an {@link H5Matrix} in {@linkplain H5Matrix#elementType its own type} in place of
+   * doubles, and keeps {@link #pack} from choosing a narrower one. A type that is named by {@link
+   * #storedAs} comes first.
+   *
+   * @return the new options
+   */
+  public WriteOptions keepType() {
+    return with(new WriteSetting.KeepType());
+  }
+
+  /**
    * Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and
    * the type apply to those arrays, and the shape of chunks does not. A CSR group can always be
    * extended; a maximum shape gives it the chunks and the pointers that suit that many rows.

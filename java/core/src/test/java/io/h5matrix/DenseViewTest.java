@@ -42,13 +42,16 @@ class DenseViewTest {
   @Test
   void aBufferMustBeDirectTypedAndInNativeOrder() {
     ByteBuffer bytes = ByteBuffer.allocateDirect(32).order(ByteOrder.nativeOrder());
-    Expect.illegal(() -> DenseView.of(2, 2, bytes), "asDoubleBuffer");
+    Expect.illegal(() -> DenseView.of(2, 2, bytes.asCharBuffer()), "shorts or bytes");
     Expect.illegal(() -> DenseView.of(2, 2, DoubleBuffer.allocate(4)), "not direct");
     Expect.illegal(() -> DenseView.of(2, 2, bytes.asDoubleBuffer().position(1)), "has 3");
     Expect.illegal(() -> DenseView.of(2, 2, bytes.asDoubleBuffer().limit(2)), "has 2");
     boolean big = ByteOrder.nativeOrder() == ByteOrder.BIG_ENDIAN;
     bytes.order(big ? ByteOrder.LITTLE_ENDIAN : ByteOrder.BIG_ENDIAN);
     Expect.illegal(() -> DenseView.of(2, 2, bytes.asIntBuffer()), "byte order", "nativeOrder()");
+    Expect.illegal(() -> DenseView.of(2, 2, bytes.asShortBuffer()), "byte order");
+    assertEquals(ElementType.UINT8, DenseView.of(4, 8, bytes).unsigned().type());
+    Expect.illegal(() -> DenseView.of(1, 1, new float[1]).unsigned(), "FLOAT32");
   }
 
   @Test
