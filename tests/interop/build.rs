@@ -5,7 +5,13 @@ use std::{env, fs};
 
 fn main() -> std::io::Result<()> {
     let mut examples = String::new();
-    for page in ["../../README.md", "../../docs/rust.md", "../../docs/changing.md", "../../docs/types.md"] {
+    for page in [
+        "../../README.md",
+        "../../docs/rust.md",
+        "../../docs/changing.md",
+        "../../docs/types.md",
+        "../../docs/tables.md",
+    ] {
         println!("cargo::rerun-if-changed={page}");
         for rest in fs::read_to_string(page)?.split("```rust\n").skip(1) {
             let code = rest.split("```").next().unwrap_or_default();

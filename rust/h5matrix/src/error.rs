@@ -126,6 +126,12 @@ impl Error {
         !matches!(self.kind(), ErrorKind::Io | ErrorKind::Cancelled)
     }
 
+    /// Puts a part of the object that is named so far in front of the cause.
+    pub(crate) fn about(mut self, part: impl fmt::Display) -> Self {
+        self.0.cause = format!("{part}: {}", self.0.cause);
+        self
+    }
+
     /// Puts the part of the object in front of the cause. A file and object named so far become part of
     /// the cause, so that a fault in a linked file is also reported against the one that the caller opened.
     pub(crate) fn within(mut self, part: impl fmt::Display) -> Self {

@@ -15,10 +15,11 @@ use crate::format::reference::{Maker, Reference};
 use crate::format::selection::Spacing;
 use crate::h5::H5RootObject;
 pub use crate::matrix::BatchCursor;
-use crate::matrix::Matrix;
 pub use crate::matrix::sparse::Errand;
+use crate::matrix::{ColumnValues, Matrix, TableBlocks};
 pub use crate::object::detach_values;
 use crate::object::{Dataset, File, Object, OpenOptions, Value};
+use crate::pipeline::ReadOptions;
 pub use crate::pipeline::parallel::share_out;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
@@ -27,6 +28,21 @@ use crate::writer::{AttributeValue, WriteOptions, Writer};
 pub use crate::writer::{ElementDraft, SequentialTarget};
 
 // For the JNI layer.
+
+/// The values of a column, from numbers or booleans of `kind` in this machine's byte order.
+pub fn column_of_bytes(kind: ElementType, bytes: &[u8]) -> Result<ColumnValues> {
+    ColumnValues::from_bytes(kind, bytes)
+}
+
+/// The type and the bytes of a column's values, if they are plain numbers or booleans.
+pub fn bytes_of_column(values: &ColumnValues) -> Option<(ElementType, &[u8])> {
+    values.numbers()
+}
+
+/// Runs the later reads of a pass with these options.
+pub fn set_block_options(blocks: &mut TableBlocks, options: ReadOptions) {
+    blocks.set_options(options);
+}
 
 /// As [`File::from_reader_with`], with the temporary file in `folder`.
 pub fn open_spooled(name: &str, reader: impl Read, folder: &Path, options: &OpenOptions) -> Result<File> {

@@ -55,8 +55,9 @@ pub use format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFor
 pub use format::reference::Reference;
 pub use format::selection::{Region, Spacing};
 pub use matrix::{
-    Annotation, BatchOptions, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock, CsrBlocks, DenseOrCsr,
-    Matrix, PackOptions, PackedArray, RowBatch, RowBatches, RowBlock, RowBlocks,
+    Annotation, BatchOptions, Column, ColumnValues, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock,
+    CsrBlocks, DenseOrCsr, Matrix, PackOptions, PackedArray, RowBatch, RowBatches, RowBlock, RowBlocks, Table,
+    TableBlock, TableBlocks, TimeUnit,
 };
 pub use ndarray;
 pub use object::{
@@ -65,4 +66,4 @@ pub use object::{
 };
 pub use pipeline::ReadOptions;
 pub use storage::{Source, SourceProfile, set_chunk_cache_bytes};
-pub use writer::{AttributeValue, RowWriter, TileWriter, ValueWriter, WriteOptions, Writer};
+pub use writer::{AttributeValue, RowWriter, TableFormat, TableWriter, TileWriter, ValueWriter, WriteOptions, Writer};

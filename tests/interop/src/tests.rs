@@ -22,4 +22,5 @@ mod released;
 mod short_cuts;
 mod sources;
 mod sparse;
+mod tables;
 mod writing;

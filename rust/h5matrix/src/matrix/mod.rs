@@ -25,6 +25,7 @@ mod row_blocks;
 mod row_cursor;
 pub(crate) mod sparse;
 mod store;
+pub(crate) mod table;
 mod view;
 
 pub use batches::{BatchCursor, BatchOptions, CsrBatch, CsrBatches, RowBatch, RowBatches};
@@ -32,7 +33,9 @@ pub use conventions::{Annotation, Convention};
 pub(crate) use decoding::{Scalar, widest};
 pub(crate) use encoding::ValueEncoding;
 pub use packed::{PackOptions, PackedArray};
+pub(crate) use records::copy_strided;
 pub use row_blocks::{RowBlock, RowBlocks};
 pub use row_cursor::RowCursor;
 pub use sparse::{CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr};
+pub use table::{Column, ColumnValues, Table, TableBlock, TableBlocks, TimeUnit};
 pub use view::Matrix;

@@ -1,7 +1,7 @@
 //! What a file says about the rows and columns of a matrix.
 
 use super::conventions::{self, Side};
-use super::{Annotation, Convention, Matrix};
+use super::{Annotation, Convention, Matrix, Table};
 use crate::error::{Result, error};
 use crate::object::list_names;
 
@@ -51,6 +51,22 @@ impl Matrix {
     /// A value for each column, like [`Matrix::row_annotation`]: for AnnData's `X`, a column of `var`.
     pub fn col_annotation(&self, name: &str) -> Result<Annotation> {
         self.annotation(1, name)
+    }
+
+    /// The annotations of the rows as a table, whose columns keep their own types and whose index is the rows' names.
+    /// It follows slices, selections and transposition, and is `None` if the rows have neither names nor annotations.
+    pub fn row_table(&self) -> Result<Option<Table>> {
+        self.table(0)
+    }
+
+    /// The annotations and the names of the columns, like [`Matrix::row_table`]. The table has a row for each column.
+    pub fn col_table(&self) -> Result<Option<Table>> {
+        self.table(1)
+    }
+
+    fn table(&self, axis: usize) -> Result<Option<Table>> {
+        let table = self.ask(axis, |side| side.table(self.picks[axis].clone()))?;
+        Ok(table.map(|table| table.with_options(self.options.clone())))
     }
 
     /// Asks about the store's axis behind one of this matrix. A raw matrix has no answers.

@@ -182,7 +182,7 @@ impl Transform for Rows {
 
 /// Copies `length` bytes from every element of one buffer to that of another. Each comes with the size of its elements,
 /// and the offset in them.
-fn copy_strided(
+pub(crate) fn copy_strided(
     length: usize,
     from: &[u8],
     [from_size, from_at]: [usize; 2],

@@ -110,7 +110,7 @@ impl Attribute {
     /// Reads strings, flat and in row order.
     pub fn read_strings(&self) -> Result<Vec<String>> {
         self.blamed(|| {
-            check_strings(&self.datatype).and_then(|()| strings(self.owner.file(), &self.datatype, &self.data))
+            check_strings(&self.datatype).and_then(|()| strings(self.owner.container(), &self.datatype, &self.data))
         })
     }
 

@@ -14,5 +14,6 @@ pub use dataset::{Dataset, Layout, Slab, SlabAxis, Values, detach_values};
 pub use file::{File, OpenOptions};
 pub use hierarchy::{Entry, Found, Group, Link, LinkTarget, Object, ObjectKind, Walk};
 pub(crate) use hierarchy::{join, list_names};
+pub(crate) use strings::strings;
 pub use value::Value;
 pub(crate) use value::unpadded;

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::File;
 use super::value::unpadded;
 use crate::error::{Error, Result, error};
 use crate::format::datatype::{Datatype, StringFormat, TypeClass};
@@ -24,9 +23,9 @@ fn not_strings(datatype: &Datatype) -> Error {
     error!(WrongType, "the elements are not strings; their type is {datatype}")
 }
 
-pub(super) fn strings(file: &File, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
+pub(crate) fn strings(file: &Container, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
     // The caller wants them all at once, so only the machine's memory bounds them.
-    let (file, mut strings) = (file.container(), Vec::new());
+    let mut strings = Vec::new();
     let (meter, mut elements) =
         (&file.meter("the strings").with_memory(u64::MAX), elements.chunks_exact(datatype.size()));
     meter.count_elements(elements.len() as u64);

@@ -16,6 +16,7 @@ mod open_file_tests;
 mod options;
 mod scales;
 mod shared;
+mod table;
 mod tree;
 mod value_encoder;
 
@@ -32,6 +33,7 @@ pub use dataset::{ElementDraft, RowWriter, TileWriter, ValueWriter};
 pub(crate) use matrix::{OpenMatrix, Sequential};
 pub use matrix::{RowSource, Rows, SequentialTarget};
 pub use options::WriteOptions;
+pub use table::{TableFormat, TableWriter};
 pub(crate) use value_encoder::ValueEncoder;
 
 use self::commit::{Existing, Method};

@@ -151,6 +151,11 @@ impl WriteOptions {
         Self { sparse: false, chunks: None, max_shape: None, fill_value: None, ..self.clone() }
     }
 
+    /// The options for a table, whose columns have their own types.
+    pub(super) fn for_table(&self) -> Self {
+        Self { sparse: false, stored_as: None, datatype: None, fill_value: None, ..self.clone() }
+    }
+
     pub(super) fn encoding(&self) -> Encoding {
         Encoding { threads: self.threads, skips_zeros: self.pack && self.fill_value.is_none() }
     }

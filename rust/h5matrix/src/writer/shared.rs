@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{OnceLock, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock, RwLockWriteGuard};
 
 use super::FIRST_DATA_ADDRESS;
 use crate::error::{Error, Result, bail, error};
@@ -15,6 +15,8 @@ pub(super) struct Shared {
     pub folder: PathBuf,
     /// What marks the references that this writer makes.
     pub maker: Maker,
+    /// Held while the columns of a data frame are given rows, so that no commit or other rows come between them.
+    pub frame_rows: Mutex<()>,
     /// `None` once the writer has ended. Writes share the lock, so a commit waits for them.
     output: RwLock<Option<Output>>,
     /// The first failure that left a dataset incomplete.
@@ -25,7 +27,14 @@ impl Shared {
     pub(super) fn new(name: String, folder: PathBuf, output: Output) -> Self {
         static WRITERS: AtomicU64 = AtomicU64::new(1);
         let maker = Maker(WRITERS.fetch_add(1, Relaxed));
-        Self { name, folder, maker, output: Some(output).into(), failure: OnceLock::new() }
+        Self {
+            name,
+            folder,
+            maker,
+            frame_rows: Mutex::default(),
+            output: Some(output).into(),
+            failure: OnceLock::new(),
+        }
     }
 
     pub(super) fn with_output<T>(&self, work: impl FnOnce(&Output) -> Result<T>) -> Result<T> {

@@ -1,14 +1,17 @@
 //! Vectors that describe the rows or the columns of a matrix.
 
-use super::lookup::{all_of, check_length, collected, decoded, mapped, numbers_at};
-use super::r;
-use crate::element::{NumberEncoding, NumberLayout};
-use crate::error::{Result, error};
-use crate::format::datatype::{Datatype, TypeClass};
-use crate::object::Dataset;
-use crate::pipeline::Picks;
+use std::sync::Arc;
 
-/// One value for each row or each column of a [`Matrix`](crate::Matrix), such as a column of AnnData's `obs`.
+use super::lookup::{Item, collected, mapped};
+use super::r;
+use crate::error::{Result, bail, error};
+use crate::matrix::table::{Meaning, StoredColumn, with_numbers};
+use crate::matrix::{Column, ColumnValues};
+use crate::object::Dataset;
+use crate::pipeline::{Picks, ReadOptions};
+
+/// One value for each row or each column of a [`Matrix`](crate::Matrix), such as a column of AnnData's `obs`, in the
+/// widest type of its kind. [`Matrix::row_table`](crate::Matrix::row_table) gives the same values in their own types.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Annotation {
@@ -33,18 +36,82 @@ pub enum Annotation {
 }
 
 impl Annotation {
-    /// The values as text, which is empty where one is missing.
-    fn into_names(self) -> Result<Vec<String>> {
-        match self {
-            Self::Floats(values) => mapped(values, float_text),
-            Self::Integers(values) => mapped(values, |value| value.map_or(String::new(), |value| value.to_string())),
-            Self::Booleans(values) => mapped(values, |value| value.map_or("", boolean_text).into()),
-            Self::Strings(values) => mapped(values, Option::unwrap_or_default),
-            Self::Categories { codes, labels, .. } => {
-                mapped(codes, |code| usize::try_from(code).map_or(String::new(), |code| labels[code].clone()))
-            }
-        }
+    /// Reads the picked values of a column that must have `length` of them.
+    pub(super) fn read(column: StoredColumn, length: u64, picks: &Picks) -> Result<Self> {
+        read_as(column, length, picks, Self::of)
     }
+
+    fn of(column: Column) -> Result<Self> {
+        let (values, mask) = column.into_parts();
+        let mask = mask.as_deref().unwrap_or_default();
+        Ok(match values {
+            ColumnValues::Bool(values) => Self::Booleans(unless_missing(values, mask, Ok)?),
+            ColumnValues::Int8(values) => Self::Integers(unless_missing(values, mask, widened)?),
+            ColumnValues::Int16(values) => Self::Integers(unless_missing(values, mask, widened)?),
+            ColumnValues::Int32(values) => Self::Integers(unless_missing(values, mask, widened)?),
+            ColumnValues::Int64(values) => Self::Integers(unless_missing(values, mask, Ok)?),
+            ColumnValues::UInt8(values) => Self::Integers(unless_missing(values, mask, widened)?),
+            ColumnValues::UInt16(values) => Self::Integers(unless_missing(values, mask, widened)?),
+            ColumnValues::UInt32(values) => Self::Integers(unless_missing(values, mask, widened)?),
+            ColumnValues::UInt64(values) => Self::Integers(unless_missing(values, mask, widened)?),
+            ColumnValues::Float32(values) => Self::Floats(mapped(values, f64::from)?),
+            ColumnValues::Float64(values) => Self::Floats(values),
+            ColumnValues::Strings(values) => Self::Strings(unless_missing(values, mask, Ok)?),
+            ColumnValues::Categories { codes, labels, is_ordered } => {
+                Self::Categories { codes, labels: spelled(Arc::unwrap_or_clone(labels))?, is_ordered }
+            }
+            other => bail!(WrongType, "{} are not an annotation", other.type_name()),
+        })
+    }
+}
+
+fn widened<T: Copy + TryInto<i64> + std::fmt::Display>(value: T) -> Result<i64> {
+    value.try_into().map_err(|_| error!(Conversion, "the value {value} does not fit int64"))
+}
+
+/// `mask` is empty, or has an entry for each value.
+fn unless_missing<S, T: Item>(values: Vec<S>, mask: &[bool], convert: fn(S) -> Result<T>) -> Result<Vec<Option<T>>> {
+    let mut marks = mask.iter();
+    let present = |value| (marks.next() != Some(&true)).then(|| convert(value)).transpose();
+    collected(values.len() as u64, values.into_iter().map(present))
+}
+
+/// The values as text, which is empty where one is missing, or `nan` in floats.
+fn spelled(column: Column) -> Result<Vec<String>> {
+    let (values, mask) = column.into_parts();
+    let mut marks = mask.iter().flatten();
+    let mut present = |text: String| if marks.next() == Some(&true) { String::new() } else { text };
+    match values {
+        ColumnValues::Bool(values) => mapped(values, |value| present(boolean_text(value).into())),
+        ColumnValues::Float32(values) => mapped(values, |value| float_text(value.into())),
+        ColumnValues::Float64(values) => mapped(values, float_text),
+        ColumnValues::Strings(values) => Ok(values),
+        ColumnValues::Categories { codes, labels, .. } => {
+            let labels = spelled(Arc::unwrap_or_clone(labels))?;
+            mapped(codes, |code| usize::try_from(code).map_or(String::new(), |code| labels[code].clone()))
+        }
+        other => with_numbers!(other, values => mapped(values, |value| present(value.to_string())),
+            other => Err(error!(WrongType, "{} are not names", other.type_name()))),
+    }
+}
+
+/// The picked values of a column that must have `length` of them, as text. That holds every unsigned integer.
+pub(super) fn read_names(column: StoredColumn, length: u64, picks: &Picks) -> Result<Vec<String>> {
+    read_as(column, length, picks, spelled)
+}
+
+fn read_as<T>(column: StoredColumn, length: u64, picks: &Picks, convert: fn(Column) -> Result<T>) -> Result<T> {
+    let column = column.of_length(length)?;
+    let (read, dataset) = (column.read(picks, &ReadOptions::default())?, column.values.clone());
+    // The labels can then be moved out of what was read.
+    drop(column);
+    convert(read).map_err(|error| dataset.blame(error))
+}
+
+/// A vector as a column. R's NA is a missing value.
+pub(super) fn plain(values: Dataset) -> Result<StoredColumn> {
+    let meaning = r::not_available(&values)?.map_or(Meaning::Plain, Meaning::IntegersExcept);
+    Ok(StoredColumn::new(values, meaning))
 }
 
 pub(super) fn float_text(value: f64) -> String {
@@ -53,106 +120,4 @@ pub(super) fn float_text(value: f64) -> String {
 
 pub(super) fn boolean_text(value: bool) -> &'static str {
     if value { "True" } else { "False" }
-}
-
-/// The enum that h5py writes for `bool`, or PyTables' one-byte bit field.
-fn is_boolean(datatype: &Datatype) -> bool {
-    match datatype.type_class() {
-        TypeClass::Enum { members, .. } => {
-            members.iter().all(|(name, value)| matches!((&**name, value), ("FALSE", 0) | ("TRUE", 1)))
-        }
-        TypeClass::BitField(number) => number.size == 1,
-        _ => false,
-    }
-}
-
-/// The datasets behind an [`Annotation`].
-pub(super) enum Series {
-    Plain(Dataset),
-    Masked { values: Dataset, mask: Dataset },
-    Coded { codes: Dataset, categories: Box<Series>, is_ordered: bool },
-}
-
-impl Series {
-    /// The dataset with an entry for each value.
-    pub(super) fn entries(&self) -> &Dataset {
-        let (Self::Plain(entries) | Self::Masked { values: entries, .. } | Self::Coded { codes: entries, .. }) = self;
-        entries
-    }
-
-    /// The series must have `length` values.
-    pub(super) fn read(&self, length: u64, picks: &Picks) -> Result<Annotation> {
-        let read = || match self {
-            Self::Plain(values) | Self::Masked { values, .. } => read_values(values, picks, &self.mask(length, picks)?),
-            Self::Coded { codes, categories, is_ordered } => {
-                let all = all_of(categories.entries());
-                let labels = categories.names(all.len(), &all)?;
-                let narrow = |code: i64| match decoded(code, &labels)? {
-                    Some(_) => code.try_into().map_err(|_| error!(TooLarge, "there are more than 2^31 categories")),
-                    None => Ok(-1),
-                };
-                let codes = collected(picks.len(), numbers_at(codes, picks)?.into_iter().map(narrow))?;
-                Ok(Annotation::Categories { codes, labels, is_ordered: *is_ordered })
-            }
-        };
-        check_length(self.entries(), length)?;
-        read().map_err(|error| self.entries().blame(error))
-    }
-
-    /// The values as text. Unlike an annotation, text holds every unsigned integer.
-    pub(super) fn names(&self, length: u64, picks: &Picks) -> Result<Vec<String>> {
-        let values = self.entries();
-        if matches!(self, Self::Coded { .. }) || !may_exceed_i64(values) {
-            return self.read(length, picks)?.into_names();
-        }
-        check_length(values, length)?;
-        let mut marks = self.mask(length, picks)?.into_iter();
-        let name = |value: u64| if marks.next().unwrap_or(0) == 0 { value.to_string() } else { String::new() };
-        mapped(numbers_at(values, picks)?, name)
-    }
-
-    /// Empty, unless the series has a mask.
-    fn mask(&self, length: u64, picks: &Picks) -> Result<Vec<u8>> {
-        let Self::Masked { mask, .. } = self else { return Ok(Vec::new()) };
-        check_length(mask, length).and_then(|()| numbers_at(mask, picks))
-    }
-}
-
-fn may_exceed_i64(dataset: &Dataset) -> bool {
-    let is_wide = |number: NumberLayout| number.encoding == NumberEncoding::Unsigned && number.precision >= 64;
-    dataset.datatype().number().is_some_and(is_wide) && !is_boolean(dataset.datatype())
-}
-
-/// `mask` is empty, or has an entry for each pick.
-fn read_values(dataset: &Dataset, picks: &Picks, mask: &[u8]) -> Result<Annotation> {
-    let mut marks = mask.iter();
-    let mut is_present = || marks.next().is_none_or(|&mark| mark == 0);
-    Ok(match dataset.datatype().number() {
-        None => Annotation::Strings(mapped(dataset.strings_at(picks)?, |text| is_present().then_some(text))?),
-        Some(number) if number.is_float() => {
-            Annotation::Floats(mapped(
-                numbers_at(dataset, picks)?,
-                |value| if is_present() { value } else { f64::NAN },
-            )?)
-        }
-        Some(_) if is_boolean(dataset.datatype()) => {
-            Annotation::Booleans(mapped(numbers_at::<i16>(dataset, picks)?, |value| {
-                is_present().then_some(value != 0)
-            })?)
-        }
-        // What lies under the mask need not fit.
-        Some(_) if may_exceed_i64(dataset) => {
-            let signed = |value: u64| {
-                i64::try_from(value).map_err(|_| error!(Conversion, "the value {value} does not fit int64"))
-            };
-            let values = numbers_at(dataset, picks)?.into_iter();
-            let present = values.map(|value| is_present().then(|| signed(value)).transpose());
-            Annotation::Integers(collected(picks.len(), present)?)
-        }
-        Some(_) => {
-            let missing = r::not_available(dataset)?;
-            let present = |value| (is_present() && Some(value) != missing).then_some(value);
-            Annotation::Integers(mapped(numbers_at(dataset, picks)?, present)?)
-        }
-    })
 }

@@ -1,11 +1,12 @@
 //! BIOM 2, which stores one table twice: by observations, and by samples.
 
-use super::annotation::Series;
+use super::annotation::plain;
 use super::lookup::{as_group, extents, has, has_member, member, split_path};
 use super::{Convention, Side};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
+use crate::matrix::table::StoredColumn;
 use crate::object::{Group, Object};
 
 const AXES: [&str; 2] = ["observation", "sample"];
@@ -36,8 +37,8 @@ pub(super) fn main_path(root: &Group) -> Result<Option<String>> {
     Ok(is_table(root)?.then(|| "/observation/matrix".into()))
 }
 
-pub(super) fn names(side: &Side<'_>) -> Result<Option<Series>> {
+pub(super) fn names(side: &Side<'_>) -> Result<Option<StoredColumn>> {
     let Some((table, _)) = place(side.object) else { return Ok(None) };
     let Some(axis) = as_group(&table.object(AXES[side.axis])?) else { return Ok(None) };
-    member(&axis, "ids")?.map(|ids| ids.into_dataset().map(Series::Plain)).transpose()
+    member(&axis, "ids")?.map(|ids| ids.into_dataset().and_then(plain)).transpose()
 }

@@ -3,11 +3,13 @@
 use super::Convention;
 use super::lookup::{collected, split_path, text};
 use crate::element::{ElementType, NumberLayout};
-use crate::error::{Error, Result, error};
-use crate::format::datatype::{Datatype, TypeClass};
-use crate::matrix::Matrix;
+use crate::error::{Error, Result, ensure, error};
+use crate::format::Meter;
+use crate::format::datatype::{Datatype, Member, TypeClass};
 use crate::matrix::joined::Stretches;
 use crate::matrix::records::{Field, RecordStore};
+use crate::matrix::table::{Meaning, StoredColumn, TableStore};
+use crate::matrix::{Matrix, Table};
 use crate::object::{Dataset, Object};
 use crate::pipeline::Picks;
 
@@ -83,6 +85,60 @@ pub(super) fn records(dataset: &Dataset) -> Result<Option<Matrix>> {
         dataset: dataset.clone(),
         columns,
     })))
+}
+
+struct Members {
+    records: Dataset,
+    columns: Vec<Member>,
+}
+
+impl TableStore for Members {
+    fn column(&self, number: usize, _: &str) -> Result<StoredColumn> {
+        let Member { offset, datatype, .. } = &self.columns[number];
+        Ok(StoredColumn::new(self.records.part(*offset, datatype.clone()), Meaning::of_member(datatype)))
+    }
+}
+
+/// A row for each record, in row order.
+pub(super) fn table(records: &Dataset) -> Result<Table> {
+    let columns = columns_of(records.datatype(), &records.container().meter("the columns"))?;
+    let (names, rows) = (columns.iter().map(|column| column.name.clone()).collect(), 0..records.element_count());
+    let store = Members { records: records.clone(), columns };
+    Ok(Table::new((records, Convention::Compound), Picks::range(rows).into(), names, store))
+}
+
+/// The columns that records have as a table: their members, with those of nested records and the entries of arrays under
+/// the names that a matrix gives them.
+pub(crate) fn columns_of(datatype: &Datatype, meter: &Meter) -> Result<Vec<Member>> {
+    let has_members = matches!(datatype.type_class(), TypeClass::Compound(_));
+    ensure!(has_members, WrongType, "the elements are not records; their type is {datatype}");
+    let mut columns = Vec::new();
+    add_columns(String::new(), 0, datatype, meter, &mut columns).map(|()| columns)
+}
+
+/// The recursion is as deep as the type, which is limited.
+fn add_columns(
+    name: String,
+    offset: usize,
+    datatype: &Datatype,
+    meter: &Meter,
+    columns: &mut Vec<Member>,
+) -> Result<()> {
+    // A table keeps the name twice, and room for the column once it is opened.
+    meter.allocate(512 + 2 * name.len())?;
+    match datatype.type_class() {
+        TypeClass::Compound(members) => members.iter().try_for_each(|member| {
+            let name = if name.is_empty() { member.name.clone() } else { format!("{name}.{}", member.name) };
+            add_columns(name, offset + member.offset, &member.datatype, meter, columns)
+        }),
+        TypeClass::Array { base, shape } => (0..shape.iter().product::<u64>() as usize).try_for_each(|index| {
+            add_columns(format!("{name}[{index}]"), offset + index * base.size(), base, meter, columns)
+        }),
+        _ => {
+            columns.push(Member { name, offset, datatype: datatype.clone() });
+            Ok(())
+        }
+    }
 }
 
 /// The hidden group in which PyTables indexes a table's columns.

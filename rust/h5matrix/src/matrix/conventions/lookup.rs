@@ -60,7 +60,7 @@ pub(super) fn extents<const N: usize>(object: &Object, attribute: &str) -> Resul
 }
 
 /// Refuses a dataset that is not a vector of this length.
-pub(super) fn check_length(dataset: &Dataset, length: u64) -> Result<()> {
+pub(in crate::matrix) fn check_length(dataset: &Dataset, length: u64) -> Result<()> {
     let is_vector = dataset.shape().iter().skip(1).all(|&extent| extent == 1);
     if dataset.element_count() == length && is_vector {
         return Ok(());

@@ -7,25 +7,28 @@ pub(crate) mod anndata;
 mod annotation;
 mod attributes;
 mod biom;
-mod compound;
+pub(crate) mod compound;
 mod lookup;
 pub(crate) mod matlab;
 pub(crate) mod netcdf;
 mod pandas;
 mod pickle;
 pub(crate) mod r;
+mod tables;
 mod ten_x;
 
 use std::fmt;
 
 pub use annotation::Annotation;
-use annotation::Series;
 pub(crate) use attributes::Attributes;
 use lookup::as_group;
+pub(super) use lookup::check_length;
+pub(super) use tables::table;
 
 use super::Matrix;
 use super::dense::DenseStore;
 use super::store::Store;
+use super::table::StoredColumn;
 use crate::error::{ErrorKind, Result};
 use crate::object::{Dataset, File, Group, Object, ObjectKind};
 use crate::pipeline::Picks;
@@ -182,9 +185,9 @@ impl Side<'_> {
             }
             Convention::TenX => ten_x::names(self)?,
             Convention::Biom => biom::names(self)?,
-            _ => anndata::frame_of(self)?.map(|frame| frame.index()).transpose()?,
+            _ => anndata::frame_of(self)?.map(|frame| frame.index()).transpose()?.map(|(_, index)| index),
         };
-        series.map(|series| series.names(self.extent, picks)).transpose()
+        series.map(|series| annotation::read_names(series, self.extent, picks)).transpose()
     }
 
     pub(super) fn annotation_names(&self) -> Result<Vec<String>> {
@@ -196,12 +199,16 @@ impl Side<'_> {
 
     /// `name` is one of [`Side::annotation_names`].
     pub(super) fn annotation(&self, name: &str, picks: &Picks) -> Result<Option<Annotation>> {
-        let series = match self.convention {
+        self.column(name)?.map(|column| Annotation::read(column, self.extent, picks)).transpose()
+    }
+
+    fn column(&self, name: &str) -> Result<Option<StoredColumn>> {
+        match self.convention {
             Convention::TenX => {
-                ten_x::annotations(self)?.into_iter().find(|found| found.0 == name).map(|found| Series::Plain(found.1))
+                let found = ten_x::annotations(self)?.into_iter().find(|found| found.0 == name);
+                found.map(|found| annotation::plain(found.1)).transpose()
             }
-            _ => anndata::frame_of(self)?.map(|frame| frame.column(name)).transpose()?,
-        };
-        series.map(|series| series.read(self.extent, picks)).transpose()
+            _ => anndata::frame_of(self)?.map(|frame| frame.column(name)).transpose(),
+        }
     }
 }

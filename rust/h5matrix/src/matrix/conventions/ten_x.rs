@@ -1,11 +1,12 @@
 //! The count matrices of 10x Genomics: one group for each genome up to Cell Ranger 2, and `/matrix` since.
 
-use super::annotation::Series;
+use super::annotation::plain;
 use super::lookup::{all_of, as_group, check_length, has_member, member, numbers_at};
 use super::{Convention, Side};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
+use crate::matrix::table::StoredColumn;
 use crate::object::{Dataset, Group};
 
 const ARRAYS: [&str; 5] = ["barcodes", "data", "indices", "indptr", "shape"];
@@ -34,14 +35,14 @@ pub(super) fn main_path(root: &Group) -> Result<Option<String>> {
 }
 
 /// The features go by their names, as in Scanpy and Seurat. Their unique identifiers are an annotation.
-pub(super) fn names(side: &Side<'_>) -> Result<Option<Series>> {
+pub(super) fn names(side: &Side<'_>) -> Result<Option<StoredColumn>> {
     let group = side.object.clone().into_group()?;
     let names = match (side.axis, member(&group, "features")?.as_ref().and_then(as_group)) {
         (1, _) => member(&group, "barcodes")?,
         (_, Some(features)) => member(&features, "name")?,
         (_, None) => member(&group, "gene_names")?,
     };
-    names.map(|names| names.into_dataset().map(Series::Plain)).transpose()
+    names.map(|names| names.into_dataset().and_then(plain)).transpose()
 }
 
 pub(super) fn annotations(side: &Side<'_>) -> Result<Vec<(String, Dataset)>> {

@@ -203,11 +203,21 @@ impl Dataset {
             let names = list_names(members.iter().map(|member| &member.name));
             return Err(self.blame(error!(NotFound, "no member {name:?}; the members are {names}")));
         };
-        Ok(Self {
-            datatype: member.datatype.clone(),
-            member_offset: self.member_offset + member.offset,
-            ..self.clone()
-        })
+        Ok(self.part(member.offset, member.datatype.clone()))
+    }
+
+    /// What lies at `offset` in each element, such as a member or an entry of an array. It must end within the element.
+    pub(crate) fn part(&self, offset: usize, datatype: Datatype) -> Self {
+        Self { datatype, member_offset: self.member_offset + offset, ..self.clone() }
+    }
+
+    /// The dataset that this is a part of.
+    pub(crate) fn whole(&self) -> Self {
+        Self { datatype: self.stored.datatype.clone(), member_offset: 0, ..self.clone() }
+    }
+
+    pub(crate) fn member_offset(&self) -> usize {
+        self.member_offset
     }
 
     pub(crate) fn number(&self) -> Result<NumberLayout> {

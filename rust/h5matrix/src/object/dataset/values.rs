@@ -51,9 +51,14 @@ impl Dataset {
     pub(crate) fn strings_at(&self, positions: &Picks) -> Result<Vec<String>> {
         let read = || {
             check_strings(self.datatype())?;
-            strings(self.file(), self.datatype(), &self.bytes_at(positions)?)
+            self.strings_of(&self.bytes_at(positions)?)
         };
         read().map_err(|error| self.blame(error))
+    }
+
+    /// The strings that these stored elements are.
+    pub(crate) fn strings_of(&self, elements: &[u8]) -> Result<Vec<String>> {
+        strings(self.container(), self.datatype(), elements)
     }
 
     fn check_positions(&self, positions: &Range<u64>) -> Result<()> {

@@ -58,6 +58,14 @@ impl<'a> Memory<'a> {
         Self { is_zeroed, ..self }
     }
 
+    /// A port for a destination that fills several pieces of memory at once.
+    ///
+    /// # Safety
+    /// As for [`Destination::attach`].
+    pub(crate) unsafe fn port(&self) -> impl Port {
+        MemoryPort(self)
+    }
+
     /// Notes that these cells are being set, and tells whether that is the first time for all of them.
     fn mark(&self, cells: Range<u64>) -> bool {
         let mut bits = lock(&self.is_set);
@@ -80,7 +88,7 @@ impl Destination for Memory<'_> {
     }
 }
 
-/// Only [`Destination::attach`] makes one, so its contract holds.
+/// Only [`Destination::attach`] and [`Memory::port`] make one, so their contract holds.
 struct MemoryPort<'a>(&'a Memory<'a>);
 
 impl MemoryPort<'_> {

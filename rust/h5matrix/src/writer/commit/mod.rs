@@ -94,6 +94,7 @@ impl Writer {
     fn save(&mut self, sync: bool, is_last: bool) -> Result<()> {
         let shared = Arc::clone(&self.shared);
         let manner = Manner { sync, is_last, only_adds: is_last && self.only_adds };
+        let _between_blocks = lock(&shared.frame_rows);
         let groups = self.open_sparse_groups();
         let _between_appends = Vec::from_iter(groups.iter().map(|group| group.hold()));
         self.save_to(&mut shared.hold_output(), manner).map_err(|error| error.in_file(&shared.name))

@@ -18,6 +18,7 @@ use crate::pipeline::{self, Encoding, InputArray, Output, Written};
 use crate::storage::memory::reserve;
 use crate::writer::WriteOptions;
 use crate::writer::shared::Shared;
+use crate::writer::table::FrameState;
 
 /// A dataset that is being written.
 pub struct OpenDataset {
@@ -36,6 +37,9 @@ pub struct OpenDataset {
     pub(super) patches: Mutex<Patches>,
     /// For a dataset that is written by rows.
     pub(super) stream: Mutex<Option<RowStream>>,
+    /// How many datasets are given their rows together with this one, and so share the memory of one stream.
+    pub(super) siblings: AtomicU64,
+    pub(in crate::writer) frame: FrameState,
     /// How many rows readers can see. A scalar counts as one row.
     committed_rows: AtomicU64,
     /// Whether it was given anything since the last commit.
@@ -90,6 +94,8 @@ impl OpenDataset {
             written: Arc::default(),
             patches: Mutex::default(),
             stream: Mutex::default(),
+            siblings: 1.into(),
+            frame: FrameState::default(),
             committed_rows: committed_rows.into(),
             is_changed: false.into(),
             is_closed: false.into(),

@@ -1,5 +1,7 @@
 //! Collects the rows of a stream into batches of whole chunks.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::tiles::{Given, pads_with_zeros};
 use super::{OpenDataset, chunk_shape};
 use crate::element::Transform;
@@ -62,6 +64,11 @@ impl OpenDataset {
     /// The rows so far of a dataset that is given in rows.
     pub fn rows(&self) -> u64 {
         lock(&self.stream).as_ref().map_or(0, RowStream::rows)
+    }
+
+    /// Makes this one of `count` datasets that together collect as many rows as one stream does, or a chunk each.
+    pub(in crate::writer) fn share_buffer(&self, count: u64) {
+        self.siblings.store(count.max(1), Relaxed);
     }
 
     /// Whether some of the rows that were declared have not been given.
@@ -147,7 +154,7 @@ impl OpenDataset {
             ),
             None => (1, CONTIGUOUS_BATCH_BYTES),
         };
-        let batch = (bytes / row_bytes.max(1) / grain).max(1) * grain;
+        let batch = (bytes / self.siblings.load(Relaxed) / row_bytes.max(1) / grain).max(1) * grain;
         // Only compression is worth another thread and a second buffer, and not if tall chunks make that huge.
         let writes_behind = !description.filters.is_empty()
             && batch.saturating_mul(row_bytes) <= LARGEST_BATCH_BYTES

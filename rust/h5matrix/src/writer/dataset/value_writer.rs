@@ -100,6 +100,10 @@ impl ValueWriter {
         &self.dataset.description.datatype
     }
 
+    pub(in crate::writer) fn dataset(&self) -> &Arc<OpenDataset> {
+        &self.dataset
+    }
+
     pub(crate) fn shape(&self) -> Vec<u64> {
         self.dataset.shape()
     }

@@ -2,7 +2,7 @@
 
 use super::Tree;
 use crate::element::{Conversion, NumberLayout, Transform};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::dataspace::Dataspace;
 use crate::format::datatype::{Datatype, TypeClass};
@@ -10,6 +10,7 @@ use crate::format::global_heap::HeapId;
 use crate::format::{text, until_zero};
 use crate::matrix::conventions::Attributes;
 use crate::matrix::{Scalar, widest};
+use crate::object::strings;
 use crate::storage::memory::zeroed;
 
 /// The strings that a writer was given can be read only after `Writer::read_back`.
@@ -28,6 +29,14 @@ impl AttributesOf<'_> {
     fn content(&self, name: &str) -> Result<Option<(Datatype, Dataspace, bytes::Bytes)>> {
         let content = self.find(name)?.map(|attribute| attribute.content(self.0.file()?)).transpose();
         content.map_err(|error| error.within(format_args!("attribute {name:?}")))
+    }
+
+    /// The strings of an attribute that must exist. An empty list may be of any type.
+    pub(in crate::writer) fn texts(&self, name: &str) -> Result<Vec<String>> {
+        match self.content(name)?.ok_or_else(|| error!(NotFound, "no attribute {name:?}"))? {
+            (_, space, _) if space.count() == 0 => Ok(Vec::new()),
+            (datatype, _, data) => strings(self.0.file()?, &datatype, &data),
+        }
     }
 }
 

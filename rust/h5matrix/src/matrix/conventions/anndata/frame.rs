@@ -1,17 +1,19 @@
 //! AnnData's dataframes and their columns.
 
+use super::layout::{CATEGORIES, CODES, COLUMN_ORDER, ENCODING_TYPE, Encoding, INDEX, MASK, ORDERED, VALUES};
 use crate::error::{Result, ensure, error};
 use crate::format::datatype::{Member, TypeClass};
-use crate::matrix::Matrix;
-use crate::matrix::conventions::annotation::Series;
-use crate::matrix::conventions::lookup::{all_of, as_group, flag, has, numbers_at, picked, split_path, text};
-use crate::matrix::conventions::{Convention, compound, r};
+use crate::matrix::conventions::annotation::{plain, read_names};
+use crate::matrix::conventions::lookup::{all_of, as_group, flag, has, numbers_at, picked, split_path};
+use crate::matrix::conventions::{Attributes, Convention, compound, r};
 use crate::matrix::decoding::Scalar;
 use crate::matrix::dense::DenseStore;
 use crate::matrix::joined::{JoinedStore, Stretches};
 use crate::matrix::masked::MaskedStore;
 use crate::matrix::records::{Field, RecordStore};
 use crate::matrix::store::Store;
+use crate::matrix::table::{Index, Labels, Meaning, StoredColumn, TableStore};
+use crate::matrix::{Matrix, Table};
 use crate::object::{Dataset, Group, Object, ObjectKind, Value};
 use crate::pipeline::Picks;
 
@@ -27,7 +29,7 @@ pub(in crate::matrix::conventions) fn is_frame(object: &Object) -> Result<bool> 
         ObjectKind::Dataset => {
             Ok(matches!(object.clone().into_dataset()?.datatype().type_class(), TypeClass::Compound(_)))
         }
-        _ => has(object, "_index"),
+        _ => has(object, INDEX),
     }
 }
 
@@ -44,23 +46,34 @@ fn members(records: &Dataset) -> &[Member] {
 }
 
 impl Frame {
-    pub(super) fn new(object: Object) -> Result<Self> {
+    pub(in crate::matrix::conventions) fn new(object: Object) -> Result<Self> {
         as_group(&object).map_or_else(|| object.into_dataset().map(Self::Records), |group| Ok(Self::Group(group)))
     }
 
-    pub(in crate::matrix::conventions) fn index(&self) -> Result<Series> {
+    /// The index and its name.
+    pub(in crate::matrix::conventions) fn index(&self) -> Result<(String, StoredColumn)> {
         match self {
-            Self::Group(group) => self.column(&group.attribute("_index")?.read_strings()?.concat()),
+            Self::Group(group) => {
+                let name = group.attribute(INDEX)?.read_strings()?.concat();
+                self.column(&name).map(|index| (name, index))
+            }
             Self::Records(records) => {
-                records.member(members(records).first().map_or("index", |first| &first.name)).map(Series::Plain)
+                let name = members(records).first().map_or("index", |first| &first.name);
+                Ok((if name == "index" { INDEX } else { name }.into(), plain(records.member(name)?)?))
             }
         }
+    }
+
+    pub(in crate::matrix::conventions) fn table(self, object: &Object) -> Result<Table> {
+        let (names, rows) = (self.names()?, self.index()?.1.values.element_count());
+        let all = Picks::range(0..rows).into();
+        Ok(Table::new((object, Convention::AnnData), all, names, FrameStore { frame: self, rows }))
     }
 
     pub(in crate::matrix::conventions) fn names(&self) -> Result<Vec<String>> {
         match self {
             // An empty list is stored as floats.
-            Self::Group(group) => match group.attribute("column-order")? {
+            Self::Group(group) => match group.attribute(COLUMN_ORDER)? {
                 order if order.space.count() == 0 => Ok(Vec::new()),
                 order => order.read_strings(),
             },
@@ -68,23 +81,23 @@ impl Frame {
         }
     }
 
-    pub(in crate::matrix::conventions) fn column(&self, name: &str) -> Result<Series> {
+    pub(in crate::matrix::conventions) fn column(&self, name: &str) -> Result<StoredColumn> {
         match self {
             Self::Group(group) => series(&group.object(&format!("./{name}"))?),
             Self::Records(records) => old_column(records, name),
         }
     }
 
-    fn numeric(&self) -> Result<Vec<(String, Series)>> {
+    fn numeric(&self) -> Result<Vec<(String, StoredColumn)>> {
         let mut numeric = Vec::new();
         let mut seen = std::collections::HashSet::new();
         for name in self.names()? {
             crate::error::ensure!(seen.insert(name.clone()), Corrupt, "the column {name:?} is listed twice");
             let series = self.column(&name)?;
-            if compound::is_complex(series.entries().datatype()) {
+            if compound::is_complex(series.values.datatype()) {
                 return Err(compound::complex_refused().within(format_args!("column {name:?}")));
             }
-            if !matches!(series, Series::Coded { .. }) && series.entries().datatype().number().is_some() {
+            if !series.is_coded() && series.values.datatype().number().is_some() {
                 numeric.push((name, series));
             }
         }
@@ -100,23 +113,25 @@ impl Frame {
                 let mut columns = Stretches::default();
                 for (name, series) in &numeric {
                     let offset = members(records).iter().find(|member| member.name == *name).map_or(0, |m| m.offset);
-                    let is_boolean = compound::holds_booleans(series.entries().datatype());
-                    columns.push(Field { offset, number: series.entries().number()?, is_boolean }, 1)?;
+                    let is_boolean = compound::holds_booleans(series.values.datatype());
+                    columns.push(Field { offset, number: series.values.number()?, is_boolean }, 1)?;
                 }
                 let (object, dataset) = ((**records).clone(), records.clone());
                 return Ok(Convention::AnnData.matrix(RecordStore { object, dataset, columns }));
             }
         };
         let rows = match numeric.first() {
-            Some((_, series)) => series.entries().element_count(),
-            None => self.index()?.entries().element_count(),
+            Some((_, series)) => series.values.element_count(),
+            None => self.index()?.1.values.element_count(),
         };
         let (mut parts, mut columns) = (Vec::<Box<dyn Store>>::new(), Stretches::default());
         for (name, series) in numeric {
             columns.push((parts.len(), 0), 1)?;
             let part: Box<dyn Store> = match series {
-                Series::Masked { values, mask } => Box::new(MaskedStore::new((*values).clone(), values, mask)?),
-                other => Box::new(r::store(other.entries())?),
+                StoredColumn { values, mask: Some(mask), .. } => {
+                    Box::new(MaskedStore::new((*values).clone(), values, mask)?)
+                }
+                other => Box::new(r::store(&other.values)?),
             };
             ensure!(part.shape()[1] == 1, Corrupt, "the column {name:?} has the shape {:?}", part.shape());
             parts.push(part);
@@ -125,63 +140,84 @@ impl Frame {
     }
 }
 
+struct FrameStore {
+    frame: Frame,
+    rows: u64,
+}
+
+impl TableStore for FrameStore {
+    fn column(&self, _: usize, name: &str) -> Result<StoredColumn> {
+        self.frame.column(name)?.of_length(self.rows)
+    }
+
+    fn index(&self) -> Result<Option<Index>> {
+        let (name, index) = self.frame.index()?;
+        Ok(Some(Index { name, column: Some(index.of_length(self.rows)?) }))
+    }
+
+    fn row_names(&self, rows: &Picks) -> Result<Option<Vec<String>>> {
+        read_names(self.frame.index()?.1, self.rows, rows).map(Some)
+    }
+}
+
+fn coded(codes: Dataset, labels: StoredColumn, is_ordered: bool) -> StoredColumn {
+    StoredColumn::new(codes, Meaning::Codes { labels: Labels::new(Some(labels)), is_ordered })
+}
+
 pub(super) fn refers_to_categories(dataset: &Dataset) -> Result<bool> {
     let attribute = dataset.find_attribute("categories")?;
     Ok(attribute.is_some_and(|attribute| matches!(attribute.datatype().type_class(), TypeClass::Reference(_))))
 }
 
 /// A column in any encoding since 0.7.
-pub(super) fn series(object: &Object) -> Result<Series> {
-    let coded = |codes, categories: Object, ordered_by: &Object| {
-        Ok(Series::Coded { codes, categories: uncoded(&categories)?.into(), is_ordered: flag(ordered_by, "ordered")? })
-    };
+pub(super) fn series(object: &Object) -> Result<StoredColumn> {
     if let Some(group) = as_group(object) {
-        return match text(&group, "encoding-type")?.as_deref() {
-            Some("categorical") => coded(group.dataset("codes")?, group.object("categories")?, &group),
-            _ => uncoded(object),
-        };
+        if Encoding::of(object)? != Some(Encoding::Categorical) {
+            return uncoded(object);
+        }
+        return Ok(coded(group.dataset(CODES)?, uncoded(&group.object(CATEGORIES)?)?, flag(&group, ORDERED)?));
     }
     let dataset = object.clone().into_dataset()?;
     if !refers_to_categories(&dataset)? {
-        return Ok(Series::Plain(dataset));
+        return plain(dataset);
     }
     let [Value::Reference(Some(reference))] = &dataset.attribute("categories")?.read_values()?[..] else {
         return Err(dataset.blame(error!(Corrupt, "attribute \"categories\": it points nowhere")));
     };
     let categories = dataset.follow(reference)?;
-    coded(dataset, categories.clone(), &categories)
+    Ok(coded(dataset, uncoded(&categories)?, flag(&categories, ORDERED)?))
 }
 
-fn uncoded(object: &Object) -> Result<Series> {
-    let Some(group) = as_group(object) else { return object.clone().into_dataset().map(Series::Plain) };
-    let encoding = text(&group, "encoding-type")?.unwrap_or_default();
+fn uncoded(object: &Object) -> Result<StoredColumn> {
+    let Some(group) = as_group(object) else { return object.clone().into_dataset().and_then(plain) };
+    let encoding = object.text(ENCODING_TYPE)?.unwrap_or_default();
     if !encoding.starts_with("nullable-") {
         return Err(group.blame(error!(Unsupported, "a column with the encoding {encoding:?} is not supported")));
     }
-    Ok(Series::Masked { values: group.dataset("values")?, mask: group.dataset("mask")? })
+    let values = plain(group.dataset(VALUES)?)?;
+    Ok(StoredColumn { mask: Some(group.dataset(MASK)?), ..values })
 }
 
 /// `uns` does not say which frame its categories belong to, so they count where the codes fit them.
-fn old_column(records: &Dataset, name: &str) -> Result<Series> {
+fn old_column(records: &Dataset, name: &str) -> Result<StoredColumn> {
     let (column, (root, frame)) = (records.member(name)?, split_path(records.path()));
     let holder = if frame == "raw.var" { "raw.cat" } else { "uns" };
     let categories = records.file().dataset(&format!("{root}/{holder}/{name}_categories")).ok();
     let is_integer = matches!(column.datatype().type_class(), TypeClass::Integer(_));
-    let Some(categories) = categories.filter(|_| is_integer) else { return Ok(Series::Plain(column)) };
+    let Some(categories) = categories.filter(|_| is_integer) else { return plain(column) };
     let count = categories.element_count() as f64;
     if numbers_at::<f64>(&column, &all_of(&column))?.iter().any(|&code| code >= count) {
-        return Ok(Series::Plain(column));
+        return plain(column);
     }
-    Ok(Series::Coded { codes: column, categories: Series::Plain(categories).into(), is_ordered: false })
+    Ok(coded(column, plain(categories)?, false))
 }
 
-pub(super) fn series_matrix(object: &Object, series: &Series) -> Result<Matrix> {
-    match series {
-        Series::Coded { codes, .. } => codes_matrix(object, codes),
-        Series::Masked { values, mask } => {
-            Ok(Convention::AnnData.matrix(MaskedStore::new(object.clone(), values.clone(), mask.clone())?))
-        }
-        Series::Plain(values) => Ok(Convention::AnnData.matrix(DenseStore::new(values.clone())?)),
+pub(super) fn series_matrix(object: &Object, series: &StoredColumn) -> Result<Matrix> {
+    let values = series.values.clone();
+    match &series.mask {
+        _ if series.is_coded() => codes_matrix(object, &values),
+        Some(mask) => Ok(Convention::AnnData.matrix(MaskedStore::new(object.clone(), values, mask.clone())?)),
+        None => Ok(Convention::AnnData.matrix(DenseStore::new(values)?)),
     }
 }
 

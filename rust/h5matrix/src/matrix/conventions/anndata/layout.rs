@@ -12,6 +12,17 @@ pub(crate) const SPARSE_ARRAYS: [&str; 3] = ["indices", "data", "indptr"];
 pub(crate) const SHAPES: [&str; 2] = ["shape", "h5sparse_shape"];
 const H5SPARSE_FORMAT: &str = "h5sparse_format";
 
+/// The attributes of a frame that name its index and list its columns.
+pub(crate) const INDEX: &str = "_index";
+pub(crate) const COLUMN_ORDER: &str = "column-order";
+/// The members of a categorical column, and its attribute.
+pub(crate) const CODES: &str = "codes";
+pub(crate) const CATEGORIES: &str = "categories";
+pub(crate) const ORDERED: &str = "ordered";
+/// The members of a nullable column.
+pub(crate) const VALUES: &str = "values";
+pub(crate) const MASK: &str = "mask";
+
 /// The frames that describe the rows and the columns of `X`.
 pub(crate) const FRAMES: [&str; 2] = ["obs", "var"];
 /// The groups whose members are aligned with those frames.
@@ -95,8 +106,8 @@ impl Encoding {
         match self {
             Self::Raw => &["X", "var"],
             Self::Csr | Self::Csc => &SPARSE_ARRAYS,
-            Self::Categorical => &["codes", "categories"],
-            Self::NullableInteger | Self::NullableBoolean | Self::NullableString => &["values", "mask"],
+            Self::Categorical => &[CODES, CATEGORIES],
+            Self::NullableInteger | Self::NullableBoolean | Self::NullableString => &[VALUES, MASK],
             _ => &[],
         }
     }
@@ -105,8 +116,8 @@ impl Encoding {
     pub(crate) fn needs_attribute(encoding: Option<Self>, name: &str) -> bool {
         let own: &[&str] = match encoding {
             Some(Self::Csr | Self::Csc) => &[SHAPES[0], SHAPES[1], H5SPARSE_FORMAT],
-            Some(Self::Frame) => &["_index", "column-order"],
-            Some(Self::Categorical) => &["ordered"],
+            Some(Self::Frame) => &[INDEX, COLUMN_ORDER],
+            Some(Self::Categorical) => &[ORDERED],
             Some(Self::Awkward) => &["length", "form"],
             // This leads from the codes of 0.7 to their categories.
             None => &["categories"],

@@ -7,7 +7,7 @@ pub(crate) mod layout;
 pub(super) use frame::{Frame, column_names, is_frame};
 
 use self::layout::{ENCODING_TYPE, Encoding, frames_for, shape_attribute};
-use super::annotation::Series;
+use super::annotation::plain;
 use super::lookup::{as_group, extents, has_member, member, split_path, text};
 use super::{Convention, Side, compound};
 use crate::error::{Result, bail};
@@ -123,9 +123,9 @@ fn as_records(object: &Object) -> Option<(Dataset, Place)> {
 fn of_member(records: &Dataset, place: &Place, name: &str) -> Result<Matrix> {
     let series = match place.is_annotation {
         true => Frame::Records(records.clone()).column(name)?,
-        false => Series::Plain(records.member(name)?),
+        false => plain(records.member(name)?)?,
     };
-    let matrix = match compound::records(series.entries())? {
+    let matrix = match compound::records(&series.values)? {
         Some(matrix) => matrix,
         None => frame::series_matrix(records, &series)?,
     };

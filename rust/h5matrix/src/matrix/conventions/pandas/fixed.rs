@@ -2,10 +2,11 @@
 
 use bytes::Bytes;
 
-use super::label::{Label, Spelling, check_levels, items, labels, pickled, unpickle};
+use super::label::{Label, PICKLED_NONE, Spelling, check_levels, items, labels, pickled, unpickle};
 use super::{Content, Format, FrameBlock, Stretch};
+use crate::element::ElementType;
 use crate::error::{Result, bail, ensure, error};
-use crate::format::datatype::TypeClass;
+use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::global_heap::HeapId;
 use crate::matrix::Matrix;
 use crate::matrix::conventions::annotation::float_text;
@@ -16,6 +17,7 @@ use crate::matrix::conventions::pickle::{Node, Pickle};
 use crate::matrix::dense::{DenseStore, EmptyStore};
 use crate::matrix::joined::{JoinedStore, Stretches};
 use crate::matrix::store::Store;
+use crate::matrix::table::{Index, StoredColumn, UNNAMED_INDEX};
 use crate::object::{Dataset, Group, Value};
 use crate::pipeline::Picks;
 
@@ -136,7 +138,7 @@ impl Fixed {
             let rows = if block.width == 0 { self.label_count(self.row_key())? } else { 0 };
             return Ok(Box::new(EmptyStore { object: (*dataset).clone(), shape: [rows, block.width] }));
         }
-        let is_by_rows = flag(&dataset, "transposed")? || text(&dataset, "transposed")?.as_deref() == Some("I01\n.");
+        let is_by_rows = is_by_rows(&dataset)?;
         let store = DenseStore { is_boolean: super::holds_booleans(dataset.datatype()), ..DenseStore::new(dataset)? };
         if !(is_by_rows || self.is_series) || store.shape()[1] != block.width {
             bail!(Unsupported, "{} is not stored with a row for each row of the frame", block.name);
@@ -145,21 +147,30 @@ impl Fixed {
     }
 }
 
+fn is_by_rows(block: &Dataset) -> Result<bool> {
+    Ok(flag(block, "transposed")? || text(block, "transposed")?.as_deref() == Some("I01\n."))
+}
+
+/// A dataset that is to give no rows. If it stands in for an empty array, it gets the type that pandas names.
+fn without_rows(dataset: &Dataset) -> Result<Dataset> {
+    let dtype = text(dataset, "value_type")?.unwrap_or_default();
+    let mut kinds = ElementType::NUMBERS.into_iter().chain([ElementType::Bool]);
+    let kind = kinds.find(|kind| kind.to_string() == dtype && kind.size() <= dataset.datatype().size());
+    Ok(kind.map_or_else(|| dataset.clone(), |kind| dataset.part(0, Datatype::of(kind))))
+}
+
 fn block(group: &Group, name: String) -> Result<FrameBlock> {
     let dataset = group.dataset(&name)?;
     if is_pickled(&dataset) {
-        return Ok(FrameBlock { name, content: Content::Pickled, width: 0 });
+        return Ok(FrameBlock { name, content: Content::Pickled, width: 0, dataset: None });
     }
     let dtype = text(&dataset, "value_type")?;
-    if dtype.as_deref().is_some_and(|dtype| dtype.starts_with("complex")) {
-        return Err(super::compound::complex_refused());
-    }
-    let content = Content::of(dataset.datatype(), dtype.as_deref())?;
+    let content = Content::of(dataset.datatype(), dtype.as_deref());
     let width = match empty_shape(&dataset)? {
         Some(shape) => shape[0],
         None => dataset.shape().get(1).copied().unwrap_or(1),
     };
-    Ok(FrameBlock { name, content, width })
+    Ok(FrameBlock { name, content, width, dataset: Some(dataset) })
 }
 
 impl Format for Fixed {
@@ -210,5 +221,38 @@ impl Format for Fixed {
             None => self.label_count(self.row_key())?,
         };
         Ok(Matrix::new(JoinedStore::new((*self.group).clone(), rows, parts, columns)?))
+    }
+
+    fn rows(&self) -> Result<u64> {
+        self.label_count(self.row_key())
+    }
+
+    fn column(&self, block: usize, place: u64, rows: u64) -> Result<StoredColumn> {
+        let FrameBlock { name, dataset, .. } = &self.blocks[block];
+        let dataset = dataset.as_ref().ok_or_else(|| error!(WrongType, "{name} is a pickle"))?;
+        let kind = &text(dataset, "value_type")?.unwrap_or_default();
+        let spelling = Spelling { kind, has_zone: has(dataset, "tz")?, is_utf8: self.is_utf8 };
+        let place = match *dataset.shape() {
+            _ if rows == 0 => return spelling.column(&self.group, without_rows(dataset)?, None),
+            [length] if length == rows && place == 0 => None,
+            [length, width] if length == rows && place < width && is_by_rows(dataset)? => Some(place),
+            _ => bail!(Unsupported, "{name} is not stored with a row for each row of the frame"),
+        };
+        Ok(StoredColumn { place, ..spelling.column(&self.group, dataset.clone(), None)? })
+    }
+
+    fn stored_index(&self, rows: u64) -> Result<Index> {
+        let key = self.row_key();
+        if text(&self.group, &format!("{key}_variety"))?.as_deref() == Some("multi") {
+            return Ok(Index { name: UNNAMED_INDEX.into(), column: None });
+        }
+        let dataset = self.group.dataset(key)?;
+        let name = text(&dataset, "name")?.filter(|name| name != PICKLED_NONE).unwrap_or(UNNAMED_INDEX.into());
+        let kind = &text(&dataset, "kind")?.unwrap_or_default();
+        let spelling = Spelling { kind, has_zone: has(&dataset, "tz")?, is_utf8: self.is_utf8 };
+        if is_pickled(&dataset) || spelling.is_days() || empty_shape(&dataset)?.is_some() {
+            return Ok(Index { name, column: None });
+        }
+        Ok(Index { name, column: Some(spelling.column(&self.group, dataset, None)?.of_length(rows)?) })
     }
 }

@@ -7,6 +7,7 @@ use crate::element::NumberEncoding;
 use crate::error::{Result, ensure, error};
 use crate::format::Meter;
 use crate::format::datatype::TypeClass;
+use crate::matrix::TimeUnit;
 use crate::matrix::conventions::annotation::{boolean_text, float_text};
 use crate::matrix::conventions::lookup::{Item, collected, mapped, numbers_at};
 use crate::matrix::conventions::pickle::{Id, Node, Pickle, signed};
@@ -17,6 +18,9 @@ use crate::pipeline::Picks;
 const MAX_DEPTH: usize = 16;
 /// How much text each byte of a pickle may give. A repeated label takes two bytes there.
 const TEXT_PER_BYTE: usize = 256;
+
+/// What an attribute holds that PyTables was given `None` for.
+pub(super) const PICKLED_NONE: &str = "N.";
 
 /// The string `'1'` and the number 1 are different labels with the same text.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,8 +66,12 @@ impl Label {
 
     /// `kind` is NumPy's name for the type, such as `datetime64[us]`. A time with a zone is shown in UTC.
     fn of_time(ticks: i64, kind: &str, has_zone: bool) -> Self {
-        let units = [("[s]", 1), ("[ms]", 1_000), ("[us]", 1_000_000)];
-        let per_second = units.iter().find(|unit| kind.ends_with(unit.0)).map_or(1_000_000_000, |unit| unit.1);
+        let per_second = match unit_of(kind) {
+            TimeUnit::Seconds => 1,
+            TimeUnit::Milliseconds => 1_000,
+            TimeUnit::Microseconds => 1_000_000,
+            TimeUnit::Nanoseconds => 1_000_000_000,
+        };
         let (seconds, nanos) =
             (ticks.div_euclid(per_second), ticks.rem_euclid(per_second) * (1_000_000_000 / per_second));
         let text = match kind {
@@ -75,6 +83,12 @@ impl Label {
         };
         Self::other(text.unwrap_or_else(|| ticks.to_string()))
     }
+}
+
+/// The unit in NumPy's name for a type of times. Like pandas, this takes nanoseconds if there is none.
+pub(super) fn unit_of(kind: &str) -> TimeUnit {
+    let units = [("[s]", TimeUnit::Seconds), ("[ms]", TimeUnit::Milliseconds), ("[us]", TimeUnit::Microseconds)];
+    units.iter().find(|unit| kind.ends_with(unit.0)).map_or(TimeUnit::Nanoseconds, |unit| unit.1)
 }
 
 /// Every level of a MultiIndex is held whole.

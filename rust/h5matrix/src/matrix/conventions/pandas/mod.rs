@@ -2,10 +2,12 @@
 //!
 //! Both keep the columns of one type together in a block, so the frame's order must be restored from the labels.
 
+mod columns;
 mod fixed;
 mod label;
 mod table;
 
+pub(super) use columns::table;
 use foldhash::{HashMap, HashMapExt};
 use label::Label;
 
@@ -14,7 +16,8 @@ use super::{Convention, Side, compound};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::matrix::Matrix;
-use crate::object::Group;
+use crate::matrix::table::{Index, StoredColumn};
+use crate::object::{Dataset, Group};
 use crate::pipeline::Picks;
 
 /// Columns of one type, which pandas stores together and calls a block.
@@ -23,24 +26,29 @@ struct FrameBlock {
     name: String,
     content: Content,
     width: u64,
+    /// Its own dataset, or its member of the table. A pickle has none.
+    dataset: Option<Dataset>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
     Numbers,
     Pickled,
+    Complex,
+    /// A level of a MultiIndex, which the table format stores as a column.
+    Level,
     Other,
 }
 
 impl Content {
     /// `dtype` is what pandas says of the type, if anything.
-    fn of(datatype: &Datatype, dtype: Option<&str>) -> Result<Self> {
-        if compound::is_complex(datatype) {
-            return Err(compound::complex_refused());
+    fn of(datatype: &Datatype, dtype: Option<&str>) -> Self {
+        if compound::is_complex(datatype) || dtype.is_some_and(|dtype| dtype.starts_with("complex")) {
+            return Self::Complex;
         }
         let is_numeric =
             dtype.is_none_or(|dtype| ["int", "uint", "float", "bool"].iter().any(|n| dtype.starts_with(n)));
-        Ok(if is_numeric && compound::numbers_in(datatype).is_some() { Self::Numbers } else { Self::Other })
+        if is_numeric && compound::numbers_in(datatype).is_some() { Self::Numbers } else { Self::Other }
     }
 }
 
@@ -58,7 +66,7 @@ struct Stretch {
 }
 
 /// What the two formats have in common.
-trait Format {
+trait Format: Send + Sync {
     fn blocks(&self) -> &[FrameBlock];
 
     /// The labels of a block's columns.
@@ -71,6 +79,14 @@ trait Format {
     fn index(&self, rows: u64, picks: &Picks) -> Result<Vec<Label>>;
 
     fn matrix(&self, stretches: &[Stretch]) -> Result<Matrix>;
+
+    fn rows(&self) -> Result<u64>;
+
+    /// The column at `place` in a block, which must have `rows` rows.
+    fn column(&self, block: usize, place: u64, rows: u64) -> Result<StoredColumn>;
+
+    /// The index, which must have `rows` rows.
+    fn stored_index(&self, rows: u64) -> Result<Index>;
 }
 
 fn format_of(group: &Group) -> Result<Option<Box<dyn Format>>> {
@@ -93,6 +109,11 @@ fn encoding(group: &Group) -> Result<Option<String>> {
 
 /// The numeric columns in the frame's order: their labels, blocks, and places in those.
 fn numeric_columns(format: &dyn Format) -> Result<Vec<(Label, usize, u64)>> {
+    columns_of(format, |content| content == Content::Numbers)
+}
+
+/// The same for the columns of any blocks.
+fn columns_of(format: &dyn Format, is_wanted: fn(Content) -> bool) -> Result<Vec<(Label, usize, u64)>> {
     let (order, mut stored) = (format.columns()?, Vec::new());
     let mut places = HashMap::with_capacity(order.len());
     for (place, label) in order.iter().enumerate() {
@@ -100,7 +121,7 @@ fn numeric_columns(format: &dyn Format) -> Result<Vec<(Label, usize, u64)>> {
     }
     let is_unique = places.len() == order.len();
     for (number, block) in format.blocks().iter().enumerate() {
-        if block.content == Content::Numbers || !is_unique {
+        if is_wanted(block.content) || !is_unique {
             let items = format.items(block)?;
             let is_whole = block.content != Content::Numbers || items.len() as u64 == block.width;
             ensure!(is_whole, Corrupt, "{} has {} columns, but {} labels", block.name, block.width, items.len());
@@ -114,12 +135,15 @@ fn numeric_columns(format: &dyn Format) -> Result<Vec<(Label, usize, u64)>> {
     if !stored.iter().map(|(label, ..)| label).eq(&order) {
         stored.sort_by_cached_key(|(label, ..)| places[label]);
     }
-    stored.retain(|&(_, block, _)| format.blocks()[block].content == Content::Numbers);
+    stored.retain(|&(_, block, _)| is_wanted(format.blocks()[block].content));
     Ok(stored)
 }
 
 fn stretches(format: &dyn Format) -> Result<Vec<Stretch>> {
     let blocks = format.blocks();
+    if blocks.iter().any(|block| block.content == Content::Complex) {
+        return Err(compound::complex_refused());
+    }
     let numeric = Vec::from_iter((0..blocks.len()).filter(|&block| blocks[block].content == Content::Numbers));
     let whole = |block: usize| vec![Stretch { block, first: 0, count: blocks[block].width }];
     let columns = match numeric[..] {
@@ -162,12 +186,20 @@ pub(super) fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>
         (_, [only]) => picked(&format.items(only)?, picks)?,
         _ => picked(&mapped(numeric_columns(&*format)?, |(label, ..)| label)?, picks)?,
     };
-    let known = |encoding: &String| matches!(&**encoding, "utf8" | "ascii" | "latin1" | "latin" | "iso88591");
-    if let Some(encoding) = encoding(&group)?.filter(|encoding| !known(encoding)) {
+    spelled(&group, labels).map(Some)
+}
+
+/// The encoding of the strings, unless it is one that is read.
+fn unknown_encoding(group: &Group) -> Result<Option<String>> {
+    Ok(encoding(group)?.filter(|name| !matches!(&**name, "utf8" | "ascii" | "latin1" | "latin" | "iso88591")))
+}
+
+fn spelled(group: &Group, labels: Vec<Label>) -> Result<Vec<String>> {
+    if let Some(encoding) = unknown_encoding(group)? {
         let is_ascii = labels.iter().all(|label| label.text.is_ascii());
         if !is_ascii || encoding.starts_with("utf") {
             return Err(error!(Unsupported, "names in the encoding {encoding:?} are not supported"));
         }
     }
-    mapped(labels, |label| label.text).map(Some)
+    mapped(labels, |label| label.text)
 }

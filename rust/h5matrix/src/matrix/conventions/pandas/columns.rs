@@ -1,0 +1,70 @@
+//! A frame or series as a table, with all its columns.
+
+use super::label::{Spelling, unit_of};
+use super::{Content, Format, columns_of, format_of, spelled, unknown_encoding};
+use crate::error::{Result, bail};
+use crate::matrix::table::{Index, Meaning, StoredColumn, TableStore};
+use crate::matrix::{Convention, Table};
+use crate::object::{Dataset, Group};
+use crate::pipeline::Picks;
+
+struct Columns {
+    group: Group,
+    format: Box<dyn Format>,
+    rows: u64,
+    /// The block of each column, and its place in that.
+    places: Vec<(usize, u64)>,
+}
+
+pub(in crate::matrix::conventions) fn table(group: &Group) -> Result<Option<Table>> {
+    let Some(format) = format_of(group)? else { return Ok(None) };
+    let columns = columns_of(&*format, |content| content != Content::Level)?;
+    let (labels, places) = columns.into_iter().map(|(label, block, place)| (label, (block, place))).unzip();
+    let (names, rows) = (spelled(group, labels)?, format.rows()?);
+    let store = Columns { group: group.clone(), format, rows, places };
+    Ok(Some(Table::new((group, Convention::Pandas), Picks::range(0..rows).into(), names, store)))
+}
+
+impl TableStore for Columns {
+    fn column(&self, number: usize, _: &str) -> Result<StoredColumn> {
+        let (block, place) = self.places[number];
+        match self.format.blocks()[block].content {
+            Content::Pickled => {
+                bail!(WrongType, "it holds Python objects in a pickle; save the frame with format=\"table\"")
+            }
+            Content::Complex => bail!(WrongType, "it holds complex numbers; read them as a dataset"),
+            _ => self.format.column(block, place, self.rows),
+        }
+    }
+
+    fn index(&self) -> Result<Option<Index>> {
+        self.format.stored_index(self.rows).map(Some)
+    }
+
+    fn row_names(&self, rows: &Picks) -> Result<Option<Vec<String>>> {
+        spelled(&self.group, self.format.index(self.rows, rows)?).map(Some)
+    }
+}
+
+impl Spelling<'_> {
+    /// Whether the elements are whole days, which are given as text.
+    pub(super) fn is_days(&self) -> bool {
+        self.kind == "date"
+    }
+
+    /// The elements as a column of the frame in `group`. The string `missing` stands for a missing one.
+    pub(super) fn column(&self, group: &Group, values: Dataset, missing: Option<String>) -> Result<StoredColumn> {
+        let meaning = match values.datatype().number() {
+            None => match unknown_encoding(group)? {
+                Some(encoding) => bail!(Unsupported, "strings in the encoding {encoding:?} are not supported"),
+                None => Meaning::Text { is_latin1: !self.is_utf8, missing },
+            },
+            Some(_) if self.kind.starts_with("datetime64") => {
+                Meaning::Dates { unit: unit_of(self.kind), is_utc: self.has_zone }
+            }
+            Some(_) if self.kind.starts_with("timedelta64") => Meaning::Durations(unit_of(self.kind)),
+            Some(_) => Meaning::Plain,
+        };
+        Ok(StoredColumn::new(values, meaning))
+    }
+}

@@ -1,0 +1,290 @@
+//! Where a column lies in a file, and what its elements mean.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use super::column::mark;
+use super::split::{Cells, Wanted, split};
+use super::{Column, ColumnValues, TimeUnit};
+use crate::element::{ElementType, NumberEncoding};
+use crate::error::{Error, Result, bail, error};
+use crate::format::datatype::{Datatype, TypeClass};
+use crate::matrix::conventions::check_length;
+use crate::object::Dataset;
+use crate::pipeline::parallel::each;
+use crate::pipeline::{Picks, ReadOptions};
+use crate::storage::memory::reserve;
+
+/// Shorter columns are finished on the calling thread, since waking another would take longer.
+const SHARED_ROWS: u64 = 4096;
+
+/// A column that has not been read.
+#[derive(Clone)]
+pub(crate) struct StoredColumn {
+    /// A dataset, or a member of one, with an element for each row.
+    pub values: Dataset,
+    /// If the dataset has several elements for each row instead, the one that is this column's.
+    pub place: Option<u64>,
+    /// Is not zero where a value is missing.
+    pub mask: Option<Dataset>,
+    pub meaning: Meaning,
+}
+
+/// What the elements of a column stand for.
+#[derive(Clone)]
+pub(crate) enum Meaning {
+    /// Themselves: numbers, booleans or strings.
+    Plain,
+    /// Integers, of which this one stands for a missing value.
+    IntegersExcept(i64),
+    /// Strings, of which one may stand for a missing value.
+    Text {
+        is_latin1: bool,
+        missing: Option<String>,
+    },
+    Dates {
+        unit: TimeUnit,
+        is_utc: bool,
+    },
+    Durations(TimeUnit),
+    /// Positions in the labels.
+    Codes {
+        labels: Arc<Labels>,
+        is_ordered: bool,
+    },
+    /// The values of an enum, which become positions in its names.
+    Enum {
+        names: Arc<Column>,
+        values: Vec<i128>,
+    },
+}
+
+/// The labels of categories. They are read once, and shared by all that is read of their column.
+pub(crate) struct Labels {
+    /// `None` if there are none, and the file has nothing in their place.
+    stored: Option<StoredColumn>,
+    read: OnceLock<Arc<Column>>,
+}
+
+impl Labels {
+    pub(crate) fn new(stored: Option<StoredColumn>) -> Arc<Self> {
+        Arc::new(Self { stored, read: OnceLock::new() })
+    }
+
+    fn get(&self, options: &ReadOptions) -> Result<Arc<Column>> {
+        if let Some(labels) = self.read.get() {
+            return Ok(Arc::clone(labels));
+        }
+        let labels = match &self.stored {
+            Some(stored) => {
+                let count = stored.values.element_count();
+                stored.clone().of_length(count)?.read(&Picks::range(0..count), options)?
+            }
+            None => Vec::<f64>::new().into(),
+        };
+        Ok(Arc::clone(self.read.get_or_init(|| labels.into())))
+    }
+}
+
+impl Meaning {
+    /// For a member of a compound, whose enums are categories.
+    pub(crate) fn of_member(datatype: &Datatype) -> Self {
+        match datatype.type_class() {
+            TypeClass::Enum { members, .. } if !is_boolean(datatype) => {
+                let mut members = members.clone();
+                members.sort_by_key(|member| member.1);
+                let (names, values): (Vec<String>, _) = members.into_iter().unzip();
+                Self::Enum { names: Arc::new(names.into()), values }
+            }
+            _ => Self::Plain,
+        }
+    }
+}
+
+/// The enum that h5py writes for `bool`, or PyTables' one-byte bit field.
+pub(crate) fn is_boolean(datatype: &Datatype) -> bool {
+    match datatype.type_class() {
+        TypeClass::Enum { members, .. } => {
+            members.iter().all(|(name, value)| matches!((&**name, value), ("FALSE", 0) | ("TRUE", 1)))
+        }
+        TypeClass::BitField(number) => number.size == 1,
+        _ => false,
+    }
+}
+
+/// The type of the column that these elements give, if they are numbers or booleans.
+pub(crate) fn kind_of(datatype: &Datatype) -> Option<ElementType> {
+    let number = datatype.number()?;
+    Some(match (number.holding_type(), number.encoding) {
+        _ if is_boolean(datatype) => ElementType::Bool,
+        // Integers of more than 64 bits are read exactly or not at all.
+        (ElementType::Float64, NumberEncoding::Signed) => ElementType::Int64,
+        (ElementType::Float64, NumberEncoding::Unsigned) => ElementType::UInt64,
+        (kind, _) => kind,
+    })
+}
+
+impl StoredColumn {
+    pub(crate) fn new(values: Dataset, meaning: Meaning) -> Self {
+        Self { values, place: None, mask: None, meaning }
+    }
+
+    /// Refuses datasets that are not vectors of this length.
+    pub(crate) fn of_length(self, length: u64) -> Result<Self> {
+        [&self.values].into_iter().chain(&self.mask).try_for_each(|vector| check_length(vector, length))?;
+        Ok(self)
+    }
+
+    pub(crate) fn is_coded(&self) -> bool {
+        matches!(self.meaning, Meaning::Codes { .. })
+    }
+
+    /// About how much memory a row takes while it is read.
+    pub(super) fn row_bytes(&self) -> u64 {
+        let datatype = self.values.datatype();
+        if datatype.number().is_some() { 16 } else { 96 + 2 * datatype.size() as u64 }
+    }
+
+    /// The rows must exist.
+    pub(crate) fn read(&self, rows: &Picks, options: &ReadOptions) -> Result<Column> {
+        read_columns(&[self], rows, options, &|_, error| error).map(|mut only| only.remove(0))
+    }
+
+    /// The type that the elements are read as. Strings are read as they are stored.
+    fn read_as(&self) -> Result<Option<ElementType>> {
+        let datatype = self.values.datatype();
+        Ok(match (&self.meaning, datatype.type_class()) {
+            (Meaning::Plain | Meaning::Text { .. }, TypeClass::FixedString(_) | TypeClass::VariableString(_)) => None,
+            (Meaning::Plain | Meaning::Text { .. } | Meaning::IntegersExcept(_), _) => match kind_of(datatype) {
+                // Any value but zero is true.
+                Some(ElementType::Bool) => Some(ElementType::Int16),
+                None => bail!(WrongType, "the elements are not strings or numbers; their type is {datatype}"),
+                kind => kind,
+            },
+            _ => Some(ElementType::Int64),
+        })
+    }
+
+    fn labels(&self, options: &ReadOptions) -> Result<Option<Arc<Column>>> {
+        match &self.meaning {
+            Meaning::Codes { labels, .. } => labels.get(options).map(Some),
+            Meaning::Enum { names, .. } => Ok(Some(Arc::clone(names))),
+            _ => Ok(None),
+        }
+    }
+
+    fn finish(&self, cells: Cells, mut mask: Option<Vec<bool>>, labels: Option<Arc<Column>>) -> Result<Column> {
+        use ColumnValues::{Bool, Categories, Dates, Durations, Int8, Int16, Int32, Int64, Strings};
+        let values = match (cells, &self.meaning, labels) {
+            (Cells::Stored(bytes), Meaning::Text { is_latin1, missing }, _) => {
+                let is_fixed = matches!(self.values.datatype().type_class(), TypeClass::FixedString(_));
+                let strings =
+                    if *is_latin1 && is_fixed { self.latin1(&bytes)? } else { self.values.strings_of(&bytes)? };
+                if let Some(missing) = missing {
+                    mark(&mut mask, &strings, |string| string == missing)?;
+                }
+                Strings(strings)
+            }
+            (Cells::Stored(bytes), ..) => Strings(self.values.strings_of(&bytes)?),
+            (Cells::Numbers(Int64(ticks)), &Meaning::Dates { unit, is_utc }, _) => Dates { ticks, unit, is_utc },
+            (Cells::Numbers(Int64(ticks)), &Meaning::Durations(unit), _) => Durations { ticks, unit },
+            (Cells::Numbers(Int64(codes)), &Meaning::Codes { is_ordered, .. }, Some(labels)) => {
+                Categories { codes: narrowed(&codes, |code| position(code, labels.len()))?, labels, is_ordered }
+            }
+            (Cells::Numbers(Int64(numbers)), Meaning::Enum { values, .. }, Some(labels)) => {
+                let code = |number: i64| match values.binary_search(&number.into()) {
+                    Ok(code) => Ok(code as i32),
+                    Err(_) => Err(error!(Conversion, "the enum has no name for the value {number}")),
+                };
+                Categories { codes: narrowed(&numbers, code)?, labels, is_ordered: false }
+            }
+            (Cells::Numbers(Int16(numbers)), ..) if is_boolean(self.values.datatype()) => {
+                Bool(narrowed(&numbers, |number| Ok(number != 0))?)
+            }
+            (Cells::Numbers(numbers), &Meaning::IntegersExcept(missing), _) => {
+                match &numbers {
+                    Int8(numbers) => mark(&mut mask, numbers, |&number| i64::from(number) == missing)?,
+                    Int32(numbers) => mark(&mut mask, numbers, |&number| i64::from(number) == missing)?,
+                    Int64(numbers) => mark(&mut mask, numbers, |&number| number == missing)?,
+                    _ => {}
+                }
+                numbers
+            }
+            (Cells::Numbers(numbers), ..) => numbers,
+        };
+        Column::new(values, mask)
+    }
+
+    fn latin1(&self, bytes: &[u8]) -> Result<Vec<String>> {
+        let (size, mut strings) = (self.values.datatype().size(), Vec::new());
+        let meter = self.values.container().meter("the strings").with_memory(u64::MAX);
+        reserve(&mut strings, (bytes.len() / size) as u64)?;
+        for element in bytes.chunks_exact(size) {
+            meter.allocate(2 * size + 16)?;
+            strings.push(element.iter().take_while(|&&byte| byte != 0).map(|&byte| char::from(byte)).collect());
+        }
+        Ok(strings)
+    }
+}
+
+fn position(code: i64, labels: usize) -> Result<i32> {
+    match u64::try_from(code) {
+        Err(_) => Ok(-1),
+        Ok(code) if code >= labels as u64 => bail!(Corrupt, "the code {code} is outside the {labels} categories"),
+        Ok(code) => code.try_into().map_err(|_| error!(TooLarge, "there are more than 2^31 categories")),
+    }
+}
+
+fn narrowed<S: Copy, T>(wide: &[S], narrow: impl Fn(S) -> Result<T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    reserve(&mut all, wide.len() as u64)?;
+    for &number in wide {
+        all.push(narrow(number)?);
+    }
+    Ok(all)
+}
+
+/// Reads these rows, which must exist, with one pass over each dataset. `name` adds to an error which column it is
+/// about.
+pub(super) fn read_columns(
+    columns: &[&StoredColumn],
+    rows: &Picks,
+    options: &ReadOptions,
+    name: &(dyn Fn(usize, Error) -> Error + Sync),
+) -> Result<Vec<Column>> {
+    let blame = |number: usize, error| name(number, columns[number].values.blame(error));
+    let (mut passes, mut pass_of) = (Vec::<Vec<Wanted<'_>>>::new(), HashMap::new());
+    for (number, column) in columns.iter().enumerate() {
+        let kind = column.read_as().map_err(|error| blame(number, error))?;
+        let pass = *pass_of.entry((Arc::as_ptr(&column.values.stored), column.place.is_some())).or_insert(passes.len());
+        if pass == passes.len() {
+            passes.push(Vec::new());
+        }
+        passes[pass].push(Wanted { number, part: &column.values, place: column.place, kind });
+    }
+
+    let (total, mut done) = (rows.len().saturating_mul(columns.len() as u64), 0);
+    let mut unfinished = Vec::with_capacity(columns.len());
+    for pass in &passes {
+        let (share, rest) = (rows.len().saturating_mul(pass.len() as u64), options.for_step(done, 0, total));
+        for (wanted, cells) in pass.iter().zip(split(pass, rows, &options.for_step(done, share, total), &blame)?) {
+            let (number, column) = (wanted.number, columns[wanted.number]);
+            let mask = column.mask.as_ref().map(|mask| {
+                narrowed(&mask.numbers_at::<u8>(rows, &rest)?, |mark| Ok(mark != 0)).map_err(|error| mask.blame(error))
+            });
+            let mask = mask.transpose().map_err(|error| name(number, error))?;
+            let labels = column.labels(&rest).map_err(|error| name(number, error))?;
+            unfinished.push((number, cells, mask, labels));
+        }
+        done = done.saturating_add(share);
+    }
+
+    unfinished.sort_by_key(|&(number, ..)| number);
+    let is_shared = rows.len() >= SHARED_ROWS
+        && columns.iter().all(|column| column.values.container().medium.profile.allows_any_thread);
+    // Errors are passed on as results, so that the one reported does not depend on the threads.
+    let finish = |(number, cells, mask, labels): (usize, _, _, _)| {
+        Ok(columns[number].finish(cells, mask, labels).map_err(|error| blame(number, error)))
+    };
+    each(unfinished, if is_shared { options.threads } else { 1 }, finish)?.into_iter().collect()
+}
