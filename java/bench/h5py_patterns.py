@@ -84,6 +84,14 @@ def read_table(request: Request) -> None:
     request.digest([request.read(doubles)])
 
 
+def read_columns(request: Request) -> None:
+    def columns(dataset: h5py.Dataset) -> list[Array]:
+        records = dataset[...]
+        return [np.ascontiguousarray(records[name]) for name in records.dtype.names]
+
+    request.digest(request.read(columns))
+
+
 def read_frame(request: Request) -> None:
     import pandas
     import tables  # noqa: F401  (pandas would import it while it is timed)
@@ -131,5 +139,5 @@ def probe_rows(request: Request) -> None:
 
 OPERATIONS = (
     *(slice_rows, slice_cols, select_batches, select_cols, read_shuffled, read_names, read_table, read_frame),
-    *(read_transposed, read_csc, read_attributes, read_packed, probe_rows),
+    *(read_transposed, read_csc, read_attributes, read_packed, probe_rows, read_columns),
 )

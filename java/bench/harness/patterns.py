@@ -86,6 +86,7 @@ ROWS = {
     "transposed-cube": Row(Job("cube", "read-transposed", 46), 0.5),
     "column-to-csc": Row(Job("one-column", "read-csc", 108), 0.5),
     "records": Row(Job("records", "read-table", 92), 0.5),
+    "record-columns": Row(Job("records", "read-columns", 52), 1),
     "wide-frame": Row(Job("wide-frame", "read-frame", 31), 0.67, "pandas"),
     "attributes": Row(Job("attributes", "read-attributes", 1, {"count": 5000}, judged_by="inspect"), 0.2),
     "training-dense": training("dense"),

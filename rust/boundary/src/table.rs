@@ -96,6 +96,7 @@ pub(crate) const BUILT_INS: &[BuiltIn] = &[
     built_in("String", "String", "String", "String"),
     built_in("Path", "std::path::PathBuf", "java.nio.file.Path", "Path"),
     built_in("[bool]", "Vec<bool>", "boolean[]", "Booleans"),
+    built_in("[u8]", "crate::codec::ByteArray", "byte[]", "Bytes"),
     built_in("[i32]", "Vec<i32>", "int[]", "Ints"),
     built_in("[i64]", "Vec<i64>", "long[]", "Longs"),
     built_in("[u64]", "Vec<u64>", "long[]", "Longs"),

@@ -162,6 +162,21 @@ impl Decode for PathBuf {
     }
 }
 
+/// A `byte[]`, which is copied as a whole.
+pub(crate) struct ByteArray(pub Vec<u8>);
+
+impl Encode for ByteArray {
+    fn encode(&self, encoder: &mut Encoder) {
+        encoder.byte_array(&self.0);
+    }
+}
+
+impl Decode for ByteArray {
+    fn decode(decoder: &mut Decoder) -> Result<Self> {
+        decoder.byte_array().map(Self)
+    }
+}
+
 /// The bytes of a `java.util.BitSet`.
 pub(crate) struct Bits(Vec<u8>);
 
@@ -170,6 +185,15 @@ impl Bits {
     pub(crate) fn of_missing<T>(values: &[Option<T>]) -> Self {
         let byte = |eight: &[Option<T>]| eight.iter().rfold(0, |byte, value| byte << 1 | u8::from(value.is_none()));
         Self(values.chunks(8).map(byte).collect())
+    }
+
+    pub(crate) fn of_mask(mask: &[bool]) -> Self {
+        Self(mask.chunks(8).map(|eight| eight.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit))).collect())
+    }
+
+    /// The first `length` bits.
+    pub(crate) fn to_mask(&self, length: usize) -> Vec<bool> {
+        (0..length).map(|bit| self.0.get(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 1)).collect()
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) fn rows_per_chunk(env: &mut Env, matrix: Handle) -> Result<i64> {
 
 pub(crate) fn row_offsets<'l>(env: &mut Env<'l>, matrix: Handle, rows: JLongArray) -> Result<JLongArray<'l>> {
     let matrix = matrix.get::<Matrix>(env)?;
-    let offsets = internal::row_offsets(&matrix, &indices(env, &matrix, &rows)?)?;
+    let offsets = internal::row_offsets(&matrix, &indices(env, matrix.object(), &rows)?)?;
     let offsets = Vec::from_iter(offsets.into_iter().map(|offset| offset.map_or(-1, u64::cast_signed)));
     let array = JLongArray::new(env, offsets.len())?;
     array.set_region(env, 0, &offsets)?;

@@ -28,6 +28,7 @@ mod read;
 mod source;
 mod sparse;
 mod streams;
+mod tables;
 mod testing;
 mod values;
 mod view;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use h5matrix::engine::{self, RowCursor};
-use h5matrix::{ElementType, Error, ErrorKind, File, Matrix, ReadOptions, internal};
+use h5matrix::{ElementType, Error, ErrorKind, File, Matrix, Object, ReadOptions, internal};
 use jni::Env;
 use jni::objects::JLongArray;
 
@@ -76,22 +76,22 @@ pub(crate) fn element_type(env: &mut Env, handle: Handle) -> Result<ElementType>
     Ok(handle.get::<Matrix>(env)?.element_type())
 }
 
-fn index(matrix: &Matrix, index: i64) -> h5matrix::Result<u64> {
+fn index(object: &Object, index: i64) -> h5matrix::Result<u64> {
     let negative = |_| Error::new(ErrorKind::OutOfRange, format!("the index {index} is negative"));
-    u64::try_from(index).map_err(|error| matrix.object().blame(negative(error)))
+    u64::try_from(index).map_err(|error| object.blame(negative(error)))
 }
 
 /// Copies row or column indices, and refuses a negative one.
-pub(crate) fn indices(env: &Env, matrix: &Matrix, array: &JLongArray) -> Result<Vec<u64>> {
-    let mut indices = internal::zeroed(array.len(env)? as u64).map_err(|error| matrix.object().blame(error))?;
+pub(crate) fn indices(env: &Env, object: &Object, array: &JLongArray) -> Result<Vec<u64>> {
+    let mut indices = internal::zeroed(array.len(env)? as u64).map_err(|error| object.blame(error))?;
     array.get_region(env, 0, &mut indices)?;
-    indices.iter().find(|&&at| at < 0).map(|&negative| index(matrix, negative)).transpose()?;
+    indices.iter().find(|&&at| at < 0).map(|&negative| index(object, negative)).transpose()?;
     Ok(bytemuck::cast_vec(indices))
 }
 
 pub(crate) fn select(env: &mut Env, handle: Handle, chosen: JLongArray, of_columns: bool) -> Result<OpenedMatrix> {
     let matrix = handle.get::<Matrix>(env)?;
-    let chosen = indices(env, &matrix, &chosen)?;
+    let chosen = indices(env, matrix.object(), &chosen)?;
     let selected = if of_columns { matrix.select_cols(&chosen) } else { matrix.select_rows(&chosen) }?;
     hand_over(env, &handle, selected)
 }
@@ -132,7 +132,7 @@ pub(crate) fn read_rows(
 ) -> Result<u64> {
     let (cursor, view) = (handle.get::<Mutex<RowCursor>>(env)?, target.get(env)?);
     let mut cursor = exclusive(&cursor)?;
-    let first = index(cursor.matrix(), first)?;
+    let first = index(cursor.matrix().object(), first)?;
     listener.watch(env, threads, |options| {
         with_options(&mut cursor, options, |cursor| {
             cursor.read_to(first..first + view.shape[0], view.kind, view.order, &view)

@@ -40,7 +40,23 @@ fn count<T>(outcome: Result<T>) -> usize {
     usize::from(outcome.inspect_err(|error| assert!(error.file().is_some(), "no file is named in: {error}")).is_err())
 }
 
+/// Most objects are not tables, and a sound table may have columns that cannot be read, so no failure counts.
+fn read_table(object: &Object) -> Result<()> {
+    let whole = object.file().table(object.path())?;
+    let (table, names) = (whole.slice(whole.rows().saturating_sub(5)..)?, whole.column_names());
+    let names = &names[..names.len().min(10)];
+    let together = table.select_columns(names)?.read();
+    for name in names {
+        match table.column(name) {
+            Ok(column) => assert_eq!(column.len() as u64, table.rows()),
+            Err(error) => assert!(together.is_err() && error.file().is_some(), "only alone it fails: {error}"),
+        }
+    }
+    table.row_names().map(drop)
+}
+
 fn read_object(object: &Object) -> Result<()> {
+    count(read_table(object));
     let attributes = object.attributes().and_then(|attributes| {
         attributes.into_iter().map(|(_, attribute)| attribute?.read_values().map(drop)).fold(Ok(()), Result::and)
     });

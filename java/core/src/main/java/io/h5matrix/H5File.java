@@ -290,6 +290,17 @@ public final class H5File implements Closeable {
   }
 
   /**
+   * Opens a table, reading no values.
+   *
+   * @param path the path of a compound dataset, an AnnData data frame, or a pandas frame or series
+   * @return the table
+   * @throws H5Exception if there is no such object, or it is not a table
+   */
+  public H5Table table(String path) throws H5Exception {
+    return new H5Table(Native.openTable(handle, path), Reading.DEFAULTS);
+  }
+
+  /**
    * Closes the file and frees its objects and matrices. Reads that are running finish, later ones
    * fail, and a second close does nothing.
    *

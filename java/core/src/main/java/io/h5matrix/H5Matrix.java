@@ -139,6 +139,27 @@ public final class H5Matrix {
   }
 
   /**
+   * Opens the annotations of the rows as a table, whose columns keep their own types and whose
+   * index is the rows' names. It follows slices, selections and transposition.
+   *
+   * @return the table, unless the rows have neither names nor annotations
+   * @throws H5Exception if they cannot be listed
+   */
+  public Optional<H5Table> rowTable() throws H5Exception {
+    return Native.annotationTable(handle, false).map(table -> new H5Table(table, reading));
+  }
+
+  /**
+   * Opens the annotations and the names of the columns, like {@link #rowTable}.
+   *
+   * @return a table with a row for each column, unless they have neither names nor annotations
+   * @throws H5Exception if they cannot be listed
+   */
+  public Optional<H5Table> colTable() throws H5Exception {
+    return Native.annotationTable(handle, true).map(table -> new H5Table(table, reading));
+  }
+
+  /**
    * Selects a rectangle. A read of it touches only the chunks that it overlaps.
    *
    * @param rowStart the first row

@@ -334,6 +334,76 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Writes a table. With a {@linkplain WriteOptions#maxShape maximum shape} it can be extended.
+   *
+   * @param path the table's path in the file
+   * @param block the columns, which may take 1 GiB
+   * @param format how the table is laid out
+   * @param options the filters and chunks of its datasets
+   * @throws H5Exception if the path is taken, the format cannot hold a column, or the write fails
+   */
+  public void writeTable(String path, TableBlock block, TableFormat format, WriteOptions options)
+      throws H5Exception {
+    Native.writeTable(handle, path, Tables.toWire(block), format, options.settings);
+  }
+
+  /**
+   * Starts a table that is given in blocks.
+   *
+   * @param path the table's path in the file
+   * @param first any number of rows, which set the columns' names and types, and which have a mask
+   * @param format how the table is laid out
+   * @param options the filters and chunks of its datasets
+   * @return the writer for the other rows
+   * @throws H5Exception as {@link #writeTable} does
+   */
+  public TableWriter streamTable(
+      String path, TableBlock first, TableFormat format, WriteOptions options) throws H5Exception {
+    long id = Native.streamTable(handle, path, Tables.toWire(first), format, options.settings);
+    return new TableWriter(handle.derive(id, "table writer"));
+  }
+
+  /**
+   * Opens a table to add rows to it, whoever wrote it.
+   *
+   * @param path the path of a compound dataset or an AnnData data frame
+   * @return the writer for the rows
+   * @throws H5Exception if there is no such table, or its datasets cannot grow
+   */
+  public TableWriter extendTable(String path) throws H5Exception {
+    return new TableWriter(handle.derive(Native.extendTable(handle, path), "table writer"));
+  }
+
+  /**
+   * Streams a table of an open file into this one, in bounded memory.
+   *
+   * @param path the table's path in this file
+   * @param source the table, or a part of one
+   * @param format how the table is laid out
+   * @param options the filters and chunks of its datasets
+   * @throws H5Exception if a column cannot be read, or as {@link #writeTable} does
+   */
+  public void copyTable(String path, H5Table source, TableFormat format, WriteOptions options)
+      throws H5Exception {
+    source.writeTo(handle, path, format, options);
+  }
+
+  /**
+   * Adds a column to an AnnData data frame, which may be one that the file had.
+   *
+   * @param frame the frame's path, such as {@code /obs}
+   * @param name the column's name, which may be taken if the options say {@code replace}
+   * @param column a value for each row
+   * @param options the filters and chunks of its datasets
+   * @throws H5Exception if there is no such frame, the column does not suit it, or the write fails
+   */
+  public void addColumn(String frame, String name, Column column, WriteOptions options)
+      throws H5Exception {
+    var named = new Wire.NamedColumn(name, Tables.toWire(column));
+    Native.addColumn(handle, frame, named, options.settings);
+  }
+
+  /**
    * Sets an attribute, and replaces any of that name.
    *
    * @param path the path of the object that gets it

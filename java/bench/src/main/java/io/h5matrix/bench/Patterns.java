@@ -1,6 +1,7 @@
 package io.h5matrix.bench;
 
 import io.h5matrix.BatchOptions;
+import io.h5matrix.Column;
 import io.h5matrix.CscArray;
 import io.h5matrix.CsrArray;
 import io.h5matrix.DenseView;
@@ -55,6 +56,7 @@ final class Patterns {
       case "select-cols" -> selectCols();
       case "read-shuffled" -> dense(x -> x.selectRows(order));
       case "read-table", "read-frame" -> dense(x -> x);
+      case "read-columns" -> readColumns();
       case "read-transposed" -> dense(H5Matrix::transposed);
       case "shuffled-blocks" ->
           new Digest()
@@ -111,6 +113,25 @@ final class Patterns {
   private Digest selectCols() throws Exception {
     long[] cols = request.longs("cols");
     return H5matrixPeer.digest(peer.read(x -> x.selectCols(cols).readCsr()));
+  }
+
+  private Digest readColumns() throws Exception {
+    var digest = new Digest();
+    for (var named : peer.inFile(file -> file.table("/data").read()).columns()) {
+      Column column = named.getValue();
+      if (column instanceof Column.OfBytes it) {
+        digest.cells(it.length(), Byte.BYTES, row -> it.values()[row]);
+      } else if (column instanceof Column.OfShorts it) {
+        digest.cells(it.length(), Short.BYTES, row -> it.values()[row]);
+      } else if (column instanceof Column.OfLongs it) {
+        digest.cells(it.length(), Long.BYTES, row -> it.values()[row]);
+      } else if (column instanceof Column.OfFloats it) {
+        digest.cells(it.values());
+      } else {
+        digest.cells(((Column.OfDoubles) column).values());
+      }
+    }
+    return digest;
   }
 
   private Digest readCsc() throws Exception {

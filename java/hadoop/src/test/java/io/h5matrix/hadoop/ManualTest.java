@@ -53,7 +53,8 @@ class ManualTest {
     Path docs = Path.of(System.getProperty("test.docs"));
     String pages =
         Files.readString(docs.resolveSibling("README.md"))
-            + Files.readString(docs.resolve("java.md"));
+            + Files.readString(docs.resolve("java.md"))
+            + Files.readString(docs.resolve("tables.md"));
     List<String> examples =
         Pattern.compile("```java\n(.*?)```", Pattern.DOTALL)
             .matcher(pages)
