@@ -101,7 +101,7 @@ mod tests {
     use ndarray::{Array2, Axis};
 
     use super::*;
-    use crate::File;
+    use crate::object::File;
 
     fn file_of(folder: &tempfile::TempDir, name: &str, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<File> {
         let mut out = Writer::create(folder.path().join(name))?;
