@@ -9,6 +9,8 @@ fn main() -> std::io::Result<()> {
         "../../README.md",
         "../../docs/rust.md",
         "../../docs/changing.md",
+        "../../docs/matlab.md",
+        "../../docs/netcdf.md",
         "../../docs/types.md",
         "../../docs/tables.md",
     ] {

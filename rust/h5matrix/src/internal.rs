@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 pub use crate::element::RoundingWatch;
 use crate::element::{Element, ElementType};
-use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, SparseSink};
+use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, RowSource, SparseSink};
 use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
 use crate::format::Sizes;
@@ -24,7 +24,7 @@ pub use crate::pipeline::parallel::share_out;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
 pub use crate::storage::{Replacement, path_from_bytes};
-use crate::writer::{AttributeValue, WriteOptions, Writer};
+use crate::writer::{AttributeValue, MatlabWriter, NetCdfWriter, WriteOptions, Writer};
 pub use crate::writer::{ElementDraft, SequentialTarget};
 
 // For the JNI layer.
@@ -129,6 +129,65 @@ pub fn enum_value(value: i128, name: Option<String>) -> Value {
 /// The spacing of a regular region.
 pub fn spacing(start: u64, stride: u64, count: u64, length: u64) -> Spacing {
     Spacing { start, stride, count, length }
+}
+
+/// As [`MatlabWriter::write`], from any origin.
+pub fn write_matlab_array(
+    file: &mut MatlabWriter<'_>,
+    name: &str,
+    array: &InputArray<'_>,
+    options: &WriteOptions,
+) -> Result<()> {
+    file.write_array(name, array, options)
+}
+
+/// As [`write_rows`](crate::engine::write_rows), for a sparse matrix of MATLAB's.
+pub fn write_matlab_rows<T: Element>(
+    file: &mut MatlabWriter<'_>,
+    name: &str,
+    shape: [u64; 2],
+    order: Order,
+    options: &WriteOptions,
+    source: &mut RowSource<'_, T>,
+) -> Result<()> {
+    file.write_rows(name, shape, order, options, source)
+}
+
+/// The shape of a netCDF variable whose first dimension is the rows of a matrix, and whose others lie along those.
+pub fn variable_shape(
+    file: &mut NetCdfWriter<'_>,
+    path: &str,
+    dimensions: &[&str],
+    matrix: [u64; 2],
+) -> Result<Vec<u64>> {
+    file.shape_of_matrix(path, dimensions, matrix)
+}
+
+/// As [`NetCdfWriter::write`], from any origin.
+pub fn write_variable(
+    file: &mut NetCdfWriter<'_>,
+    path: &str,
+    dimensions: &[&str],
+    array: &InputArray<'_>,
+    options: &WriteOptions,
+) -> Result<()> {
+    file.write_array(path, dimensions, array, options)
+}
+
+/// As [`NetCdfWriter::tiles`] if there is a shape, and otherwise as [`NetCdfWriter::stream`].
+pub fn start_variable(
+    file: &mut NetCdfWriter<'_>,
+    path: &str,
+    dimensions: &[&str],
+    kind: ElementType,
+    shape: Option<&[u64]>,
+    options: &WriteOptions,
+) -> Result<DatasetWriter> {
+    let started = match shape {
+        Some(shape) => file.start_tiles(path, dimensions, kind, shape, options),
+        None => file.start_rows(path, dimensions, kind, options),
+    };
+    started.map(DatasetWriter)
 }
 
 /// As [`H5Screate`](crate::h5::H5Screate), for any target.

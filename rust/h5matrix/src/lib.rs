@@ -56,8 +56,8 @@ pub use format::reference::Reference;
 pub use format::selection::{Region, Spacing};
 pub use matrix::{
     Annotation, BatchOptions, Column, ColumnValues, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock,
-    CsrBlocks, DenseOrCsr, Matrix, PackOptions, PackedArray, RowBatch, RowBatches, RowBlock, RowBlocks, Table,
-    TableBlock, TableBlocks, TimeUnit,
+    CsrBlocks, DenseOrCsr, Matrix, NetCdfDimension, NetCdfVariable, PackOptions, PackedArray, RowBatch, RowBatches,
+    RowBlock, RowBlocks, Table, TableBlock, TableBlocks, TimeUnit,
 };
 pub use ndarray;
 pub use object::{
@@ -66,4 +66,7 @@ pub use object::{
 };
 pub use pipeline::ReadOptions;
 pub use storage::{Source, SourceProfile, set_chunk_cache_bytes};
-pub use writer::{AttributeValue, RowWriter, TableFormat, TableWriter, TileWriter, ValueWriter, WriteOptions, Writer};
+pub use writer::{
+    AttributeValue, MatlabWriter, NetCdfWriter, RowWriter, TableFormat, TableWriter, TileWriter, ValueWriter,
+    WriteOptions, Writer,
+};

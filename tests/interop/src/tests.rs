@@ -11,6 +11,8 @@ mod engine;
 mod errors;
 mod h5_calls;
 mod libhdf5;
+mod matlab;
+mod netcdf;
 mod objects;
 mod other_writers;
 mod promises;

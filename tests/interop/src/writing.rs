@@ -1,6 +1,7 @@
 //! We write seeded shapes, types and storage in every way there is; libhdf5, old and new, judges the files.
 
 use std::fs;
+use std::path::Path;
 use std::sync::Mutex;
 
 use h5matrix::ndarray::{Array1, Array2, ArrayD, Axis, Slice, array};
@@ -160,9 +161,16 @@ impl log::Log for Recorder {
     fn flush(&self) {}
 }
 
+/// Starts to record warnings, and gives what counts those that name the file.
+pub(crate) fn count_warnings(path: &Path) -> impl Fn() -> usize {
+    // Another test may have set the same logger.
+    let _ = log::set_logger(&Recorder);
+    log::set_max_level(log::LevelFilter::Warn);
+    move || WARNINGS.lock().unwrap().iter().filter(|warning| warning.contains(path.to_str().unwrap())).count()
+}
+
 #[test]
 fn without_a_commit_nothing_changes_and_only_a_drop_warns() {
-    log::set_logger(&Recorder).map(|()| log::set_max_level(log::LevelFilter::Warn)).unwrap();
     let libhdf5 = Libhdf5::new();
     let path = libhdf5.path("kept.h5");
     fs::write(&path, "old").unwrap();
@@ -172,8 +180,7 @@ fn without_a_commit_nothing_changes_and_only_a_drop_warns() {
             out.stream::<f64>("/x", Some(3), &[], &WriteOptions::default().stored_as(ElementType::UInt8)).unwrap();
         (out, rows)
     };
-    let warnings =
-        || WARNINGS.lock().unwrap().iter().filter(|warning| warning.contains(path.to_str().unwrap())).count();
+    let warnings = count_warnings(&path);
 
     let (out, mut rows) = started();
     out.abort();

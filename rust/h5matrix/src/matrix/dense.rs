@@ -31,6 +31,11 @@ impl DenseStore {
     pub(super) fn read_runs(&self, [rows, cols]: [Runs<'_>; 2], target: &DenseTarget<'_>) -> Result<u64> {
         let col_axes = self.dataset.shape().len() - self.row_axes;
         let axes = &[Axis::new(self.row_axes, rows, target.strides[0]), Axis::new(col_axes, cols, target.strides[1])];
+        self.read_axes(axes, target)
+    }
+
+    /// The strides are those of the axes, and not the target's.
+    pub(super) fn read_axes(&self, axes: &[Axis<'_>], target: &DenseTarget<'_>) -> Result<u64> {
         self.decoding.with_transform(target.kind, &target.options.rounding, |transform| {
             self.dataset.run(&Request {
                 axes,

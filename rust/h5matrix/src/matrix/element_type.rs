@@ -1,6 +1,7 @@
 //! The type and the rank that a matrix has in its own ecosystem.
 
 use super::conventions::Attributes;
+use super::conventions::matlab::layout;
 use super::{Convention, Matrix};
 use crate::element::{ElementType, with_element};
 use crate::error::{ErrorKind, Result};
@@ -29,12 +30,7 @@ impl Matrix {
     /// MATLAB's logicals are stored as bytes, and its empty arrays store no values at all.
     fn matlab_class(&self) -> Option<ElementType> {
         let object = Some(self.object()).filter(|_| self.convention == Some(Convention::Matlab))?;
-        match &*object.text("MATLAB_class").ok()?? {
-            "logical" => Some(ElementType::Bool),
-            "single" => Some(ElementType::Float32),
-            "double" => Some(ElementType::Float64),
-            class => ElementType::NUMBERS.into_iter().find(|kind| kind.to_string() == class),
-        }
+        layout::type_of(&object.text(layout::CLASS).ok()??)
     }
 
     /// The [element type](Matrix::element_type), unless that lacks NaN and a value is missing. Only netCDF's default

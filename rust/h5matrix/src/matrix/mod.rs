@@ -4,6 +4,7 @@
 //! way of keeping a matrix in a file, such as one dataset, CSR arrays or the columns of a data frame. The
 //! [`conventions`] recognise an ecosystem's layout, and build the store for it.
 
+mod arranged;
 mod band;
 mod batches;
 pub(crate) mod conventions;
@@ -16,7 +17,6 @@ mod masked;
 mod names;
 mod open;
 mod packed;
-mod padded;
 mod placement;
 mod records;
 mod relay;
@@ -29,6 +29,7 @@ pub(crate) mod table;
 mod view;
 
 pub use batches::{BatchCursor, BatchOptions, CsrBatch, CsrBatches, RowBatch, RowBatches};
+pub use conventions::netcdf::{NetCdfDimension, NetCdfVariable};
 pub use conventions::{Annotation, Convention};
 pub(crate) use decoding::{Scalar, widest};
 pub(crate) use encoding::ValueEncoding;

@@ -11,8 +11,8 @@ impl Matrix {
         self.convention.map_or(Convention::Plain, |convention| conventions::refine(convention, self.object()))
     }
 
-    /// A name for each row, where the file has them: in AnnData, 10x, BIOM and pandas. They follow slices,
-    /// selections and transposition. Each call reads them, so a fault in them never blocks the values.
+    /// A name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF. They follow
+    /// slices, selections and transposition. Each call reads them, so a fault in them never blocks the values.
     pub fn row_names(&self) -> Result<Option<Vec<String>>> {
         self.names(0)
     }
@@ -78,7 +78,11 @@ impl Matrix {
     }
 
     fn names(&self, axis: usize) -> Result<Option<Vec<String>>> {
-        self.ask(axis, |side| side.names(&self.picks[axis]))
+        match self.convention {
+            // Its names depend on which dimensions make the rows, which the object alone does not tell.
+            Some(Convention::NetCdf) => conventions::netcdf::names(self, axis).map_err(|error| self.blame(error)),
+            _ => self.ask(axis, |side| side.names(&self.picks[axis])),
+        }
     }
 
     fn annotation_names(&self, axis: usize) -> Result<Vec<String>> {

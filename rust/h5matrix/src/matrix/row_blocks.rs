@@ -81,6 +81,7 @@ impl Matrix {
 impl Dataset {
     /// Reads blocks along the first axis, so that memory stays bounded. They have the dataset's rank, or 1 for a scalar.
     pub fn row_blocks<T: Element>(&self) -> Result<RowBlocks<T, IxDyn>> {
+        self.warn_if_unscaled();
         Ok(RowBlocks::new(self.as_matrix()?, self.shape().get(1..).unwrap_or_default()))
     }
 }

@@ -1,5 +1,6 @@
 //! What every kind of stored matrix can do.
 
+use super::arranged::Arrangement;
 use super::sparse::SparseStore;
 use crate::element::ElementType;
 use crate::error::Result;
@@ -46,6 +47,11 @@ pub(super) trait Store: Send + Sync {
 
     /// The shape of the array whose first axis makes the rows and whose others make the columns, if there is one.
     fn array_shape(&self) -> Option<&[u64]> {
+        None
+    }
+
+    /// What is taken of the dataset, and which of its axes make the rows and the columns, where that was chosen.
+    fn arrangement(&self) -> Option<&Arrangement> {
         None
     }
 

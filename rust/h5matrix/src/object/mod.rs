@@ -9,8 +9,8 @@ mod value;
 mod virtual_dataset;
 
 pub use attribute::Attribute;
-pub(crate) use dataset::zeroed_array;
 pub use dataset::{Dataset, Layout, Slab, SlabAxis, Values, detach_values};
+pub(crate) use dataset::{SCALING_ATTRIBUTES, zeroed_array};
 pub use file::{File, OpenOptions};
 pub use hierarchy::{Entry, Found, Group, Link, LinkTarget, Object, ObjectKind, Walk};
 pub(crate) use hierarchy::{join, list_names};

@@ -35,6 +35,8 @@ pub struct WriteOptions {
     pub(super) keeps_rank: bool,
     pub(super) sparse: bool,
     pub(super) sparse_order: Option<Order>,
+    /// The type of the indices and pointers of a sparse group, where its convention has only one.
+    pub(super) index_type: Option<ElementType>,
     pub(super) pack: bool,
     pub(super) replace: bool,
 }
@@ -154,6 +156,18 @@ impl WriteOptions {
     /// The options for a table, whose columns have their own types.
     pub(super) fn for_table(&self) -> Self {
         Self { sparse: false, stored_as: None, datatype: None, fill_value: None, ..self.clone() }
+    }
+
+    pub(super) fn indexed_by(self, kind: ElementType) -> Self {
+        Self { index_type: Some(kind), ..self }
+    }
+
+    pub(super) fn unfiltered(&self) -> Self {
+        Self { shuffle: false, compression: None, fletcher32: false, ..self.clone() }
+    }
+
+    pub(super) fn needs_plug_in(&self) -> bool {
+        matches!(self.compression, Some(Compression::Lz4 | Compression::Zstd(_)))
     }
 
     pub(super) fn encoding(&self) -> Encoding {

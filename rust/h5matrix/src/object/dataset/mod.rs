@@ -5,14 +5,17 @@ mod flat;
 mod numbers;
 mod offsets;
 mod slab;
+mod unscaled;
 mod values;
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub(crate) use self::arrays::zeroed_array;
 pub(super) use self::numbers::numbers_in;
 pub use self::slab::{Slab, SlabAxis};
+pub(crate) use self::unscaled::SCALING_ATTRIBUTES;
 pub use self::values::{Values, detach_values};
 use super::virtual_dataset::{self, Nesting, VirtualSource};
 use super::{Object, list_names};
@@ -59,6 +62,8 @@ pub(crate) struct StoredDataset {
     pub(super) sources: Vec<VirtualSource>,
     pub(super) nesting: Nesting,
     course: Course,
+    /// Whether a caller has read any of its stored numbers.
+    was_read: AtomicBool,
 }
 
 /// How a dataset's elements are stored.
@@ -85,7 +90,7 @@ impl StoredDataset {
             DataLayout::Virtual(Some(id)) => virtual_dataset::resolve(&object, id, &mut description.space, &nesting)?,
             _ => Vec::new(),
         };
-        Ok(Self { object, description, sources, nesting, course: Course::default() })
+        Ok(Self { object, description, sources, nesting, course: Course::default(), was_read: false.into() })
     }
 
     /// How many elements of a virtual dataset have a source.

@@ -49,6 +49,7 @@ impl Dataset {
     ) -> Result<()> {
         let (number, inner_axes) = numbers_in(self.datatype())?;
         let (conversion, repeat) = (Conversion::new(number, kind)?, inner_axes.iter().product::<u64>() as usize);
+        self.warn_if_unscaled();
         let mut axes = Vec::with_capacity(taken.len());
         for Taken { picks, result_axis, is_reversed } in taken {
             let stride = result_axis.map_or(0, |axis| strides[axis]);

@@ -82,6 +82,12 @@ impl SlabAxis {
         Self(Choice::Range { start: range.start.into(), end: Some(range.end.into()), step: step.into() })
     }
 
+    /// What it takes from an axis of this extent, and whether that is one index.
+    pub(crate) fn positions(self, extent: u64) -> Result<(Picks, bool)> {
+        let (mut taken, shape) = Slab(vec![self]).resolve(&[extent])?;
+        Ok((taken.swap_remove(0).picks, shape.is_empty()))
+    }
+
     fn range(start: i128, end: Option<i128>) -> Self {
         Self(Choice::Range { start, end, step: 1 })
     }

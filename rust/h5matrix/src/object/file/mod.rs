@@ -4,7 +4,7 @@ mod open_options;
 mod outside;
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::io::{self, Read};
 use std::path::Path;
@@ -19,6 +19,7 @@ use crate::error::Result;
 use crate::format::object_header::ObjectHeader;
 use crate::format::superblock::Mark;
 use crate::format::{Container, Limits, text};
+use crate::pipeline::parallel::lock;
 use crate::storage::{Medium, Source};
 
 /// An HDF5 file, open for reading.
@@ -51,6 +52,8 @@ struct Shared {
     last_group: Mutex<Option<LastGroup>>,
     /// The first path to each object, found when a reference first needs one.
     paths: OnceLock<HashMap<u64, String>>,
+    /// The addresses of the objects that have had their warning.
+    warned: Mutex<HashSet<u64>>,
     memo: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -131,6 +134,7 @@ impl File {
             root,
             last_group: Mutex::default(),
             paths: OnceLock::new(),
+            warned: Mutex::default(),
             memo: OnceLock::new(),
         }));
         file.warn_of_mark();
@@ -192,6 +196,10 @@ impl File {
             "{}: the file is marked as open for writing{consequence}; its writer is running, or ended without closing it",
             self.name()
         );
+    }
+
+    pub(super) fn is_first_warning_about(&self, address: u64) -> bool {
+        lock(&self.0.warned).insert(address)
     }
 
     pub(super) fn last_group(&self) -> &Mutex<Option<LastGroup>> {

@@ -86,6 +86,19 @@ impl<'a> InputArray<'a> {
         Self { kind: self.kind, strided: Strided { shape, strides, ..self.strided } }
     }
 
+    /// The same elements, with axes of length 1 added or dropped at the end.
+    pub(crate) fn with_rank(&self, rank: usize) -> Self {
+        let mut array = self.clone();
+        array.strided.shape.resize(rank, 1);
+        array.strided.strides.resize(rank, 1);
+        array
+    }
+
+    /// The same elements, with the axes in reverse order.
+    pub(crate) fn reversed(&self) -> Self {
+        Self { kind: self.kind, strided: self.strided.permuted(&Vec::from_iter((0..self.shape().len()).rev())) }
+    }
+
     pub(crate) fn conversion_to(&self, kind: ElementType) -> Result<Conversion> {
         Conversion::new(self.kind.number(), kind)
     }

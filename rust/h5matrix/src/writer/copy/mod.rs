@@ -84,7 +84,7 @@ impl Writer {
     }
 
     /// The file being written, from which copies are read back.
-    fn open_for_reading(&mut self, output: &Output) -> Result<&Container> {
+    pub(super) fn open_for_reading(&mut self, output: &Output) -> Result<&Container> {
         match &mut self.tree.file {
             Some(own) => Ok(own),
             none => Ok(none.insert(Container::unfinished(Medium::local(output.file.clone())?, output.base).into())),

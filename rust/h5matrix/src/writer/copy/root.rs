@@ -6,6 +6,7 @@ use crate::error::{Result, bail, ensure};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, group, text};
+use crate::matrix::conventions::matlab::layout::CONTENTS as MATLAB_CONTENTS;
 use crate::object::Object;
 use crate::pipeline::Output;
 use crate::writer::Writer;
@@ -13,8 +14,6 @@ use crate::writer::scales::{CLASSIC_MARK, is_classic};
 use crate::writer::tree::{Member, ROOT, Tree};
 
 const PIECE_BYTES: u64 = 1 << 20;
-/// The group in which a MAT file keeps the contents of all its cells and structs.
-const MATLAB_CONTENTS: &str = "#refs#";
 
 impl Writer {
     pub(super) fn copy_to_root(&mut self, source: &Object) -> Result<()> {

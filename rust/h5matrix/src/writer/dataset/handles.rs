@@ -28,7 +28,7 @@ use crate::writer::{OpenMatrix, Rows};
 /// assert_eq!(h5matrix::File::open(&path)?.dataset("/X")?.shape(), [192, 20]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct RowWriter<T>(pub(super) OpenMatrix, pub(super) PhantomData<fn(T)>);
+pub struct RowWriter<T>(pub(in crate::writer) OpenMatrix, pub(in crate::writer) PhantomData<fn(T)>);
 
 impl<T: Element> RowWriter<T> {
     /// Appends a block of any number of rows, which has the dataset's rank.
@@ -83,7 +83,7 @@ impl<T: Element> RowWriter<T> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct TileWriter<T>(pub(super) OpenMatrix, pub(super) PhantomData<fn(T)>);
+pub struct TileWriter<T>(pub(in crate::writer) OpenMatrix, pub(in crate::writer) PhantomData<fn(T)>);
 
 impl<T: Element> TileWriter<T> {
     /// Writes a tile whose first element lies at `corner`. Where tiles overlap, the later one counts. Whole chunks

@@ -27,7 +27,7 @@ use crate::pipeline::{Borrowed, InputArray, Order, for_elements};
 const BAND_CELLS: u64 = 4 << 20;
 
 /// Gives all parts of something, in order, to its argument. Packing calls it twice.
-type Parts<'a, P> = dyn FnMut(&mut dyn FnMut(&P) -> Result<()>) -> Result<()> + 'a;
+pub(super) type Parts<'a, P> = dyn FnMut(&mut dyn FnMut(&P) -> Result<()>) -> Result<()> + 'a;
 
 /// A block of whole rows, in whichever form the caller has it.
 #[derive(Clone, Copy)]
@@ -213,7 +213,7 @@ impl<T: Element> Rows<'_, T> {
         }
     }
 
-    fn give_lines(self, threads: usize, take: &mut dyn FnMut(&Lines<T>) -> Result<()>) -> Result<()> {
+    pub(super) fn give_lines(self, threads: usize, take: &mut dyn FnMut(&Lines<T>) -> Result<()>) -> Result<()> {
         match self {
             Self::Dense(block) => give_non_zeros(block, threads, take),
             Self::Sparse(block) => take(&block.lines),

@@ -48,6 +48,10 @@ impl Writer {
 }
 
 impl OpenMatrix {
+    pub(in crate::writer) fn encoded(dataset: Arc<OpenDataset>, encoding: Option<Arc<ValueEncoding>>) -> Self {
+        Self(Form::Dense(dataset, encoding))
+    }
+
     /// The shape with the rows so far.
     pub(crate) fn shape(&self) -> Vec<u64> {
         match &self.0 {

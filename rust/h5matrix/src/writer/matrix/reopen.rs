@@ -73,7 +73,10 @@ impl Writer {
                 if Encoding::of(object)? == Some(Encoding::Csr) {
                     return Ok(Found::Csr(node));
                 }
-                let has_pointers = tree.member(node, b"indptr")?.or(tree.member(node, b"jc")?).is_some();
+                let has_pointers = tree
+                    .member(node, b"indptr")?
+                    .or(tree.member(node, matlab::layout::SPARSE_ARRAYS[2].as_bytes())?)
+                    .is_some();
                 ensure!(has_pointers, WrongKind, "this is not a dataset, nor a group of CSR arrays");
                 return Ok(Found::OtherSparse);
             }

@@ -28,7 +28,7 @@ fn index_kind(largest: u64) -> ElementType {
 
 /// The options for indices or pointers up to `largest`.
 fn for_counts(options: &WriteOptions, largest: u64) -> WriteOptions {
-    let options = options.for_parts().stored_as(index_kind(largest));
+    let options = options.for_parts().stored_as(options.index_type.unwrap_or(index_kind(largest)));
     // They rise slowly, which shuffling always turns into long runs.
     if options.pack { options.shuffle() } else { options }
 }
@@ -158,7 +158,7 @@ impl Writer {
     }
 
     /// Gives the drafts of the [`ARRAYS`].
-    fn draft_sparse_arrays<T: Element>(
+    pub(in crate::writer) fn draft_sparse_arrays<T: Element>(
         &mut self,
         path: &str,
         shape: [u64; 2],

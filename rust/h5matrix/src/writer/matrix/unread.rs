@@ -38,7 +38,12 @@ impl Writer {
             .with_rounding_warning(|matrix| with_element!(kind, T => self.write_matrix_as::<T>(path, matrix, options)))
     }
 
-    fn write_matrix_as<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
+    pub(in crate::writer) fn write_matrix_as<T: Element>(
+        &mut self,
+        path: &str,
+        matrix: &Matrix,
+        options: &WriteOptions,
+    ) -> Result<()> {
         // Packing need not look at the zeros of a sparse matrix, even if it writes a dense one.
         if !(options.sparse || (options.pack && matrix.is_sparse())) {
             return self.write_cells::<T>(path, matrix, options);

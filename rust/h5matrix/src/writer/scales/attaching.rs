@@ -13,9 +13,9 @@ use crate::writer::tree::{AttributesOf, Body, Tree};
 
 /// A scale for one axis of a dataset, by their nodes.
 pub(in crate::writer) struct Attachment {
-    user: usize,
+    pub user: usize,
     axis: usize,
-    scale: usize,
+    pub scale: usize,
 }
 
 impl Writer {
@@ -120,6 +120,6 @@ fn dataset_at(tree: &mut Tree, path: &str) -> Result<(usize, usize)> {
     }
 }
 
-fn is_scale(tree: &Tree, node: usize) -> Result<bool> {
+pub(super) fn is_scale(tree: &Tree, node: usize) -> Result<bool> {
     Ok(AttributesOf(tree, node).find(CLASS)?.as_ref().is_some_and(is_about_dimensions))
 }

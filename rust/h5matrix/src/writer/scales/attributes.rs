@@ -20,8 +20,8 @@ const SCALE_CLASS: &[u8] = b"DIMENSION_SCALE";
 pub(super) const NAME: &str = "NAME";
 pub(super) const SCALES: &str = "DIMENSION_LIST";
 pub(super) const USERS: &str = "REFERENCE_LIST";
-pub(super) const ID: &str = "_Netcdf4Dimid";
-pub(super) const AXIS_IDS: &str = "_Netcdf4Coordinates";
+pub(super) const ID: &str = netcdf::layout::DIMENSION_ID;
+pub(super) const AXIS_IDS: &str = netcdf::layout::AXIS_IDS;
 pub(super) const NAMES: [&str; 6] = [CLASS, NAME, SCALES, USERS, ID, AXIS_IDS];
 /// What a null reference is decoded as. No object lies where the superblock does.
 pub(super) const NOWHERE: u64 = 0;

@@ -5,10 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::Census;
 use crate::error::{Result, error};
 use crate::format::attribute::AttributeMessage;
+pub(in crate::writer) use crate::matrix::conventions::netcdf::layout::CLASSIC_MARK;
 use crate::writer::tree::{ROOT, Tree};
-
-/// The root attribute that limits a file to netCDF's classic model, which has no groups.
-pub(in crate::writer) const CLASSIC_MARK: &str = "_nc3_strict";
 
 pub(in crate::writer) fn is_classic(root_attributes: &[AttributeMessage]) -> bool {
     root_attributes.iter().any(|attribute| attribute.name == CLASSIC_MARK)

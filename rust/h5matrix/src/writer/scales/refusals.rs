@@ -7,17 +7,21 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
-use super::attributes::{AXIS_IDS, Dimensions, NAME, NAMES, SCALES};
+use super::attaching::is_scale;
+use super::attributes::{AXIS_IDS, Dimensions, ID, NAME, NAMES, SCALES};
 use super::deletion::stored_at;
-use super::{has_dimensions, is_classic};
+use super::{Attachment, has_dimensions, is_classic};
 use crate::error::{Result, ensure};
 use crate::format::link_info::CreationOrder;
 use crate::format::text;
-use crate::matrix::conventions::netcdf;
+use crate::matrix::conventions::{Attributes, netcdf};
 use crate::object::list_names;
-use crate::writer::tree::{AttributesOf, ROOT, Tree};
+use crate::writer::tree::{AttributesOf, Places, ROOT, Tree};
 
 pub(in crate::writer) fn check_deletion(tree: &mut Tree, path: &str) -> Result<()> {
+    if let Some(node) = node_at(tree, path)? {
+        check_pending(tree, node, None)?;
+    }
     let Some(node) = part_at(tree, path)?.filter(|&node| is_dimension(tree, &Dimensions::of(tree, node))) else {
         return Ok(());
     };
@@ -43,6 +47,9 @@ pub(in crate::writer) fn check_move(tree: &mut Tree, path: &str, new_path: &str)
         return Ok(());
     };
     let (group, _, _) = tree.link_at(path)?;
+    if let Some(node) = node_at(tree, path)? {
+        check_pending(tree, node, Some((&above, is_complete)))?;
+    }
     let new_group = above.last().copied().filter(|_| is_complete);
     if new_group != Some(group) && is_dimension(tree, &Dimensions::of(tree, node)) {
         let leaves_model = new_group != Some(ROOT) && is_classic(&tree.attributes(ROOT)?);
@@ -64,14 +71,50 @@ pub(in crate::writer) fn check_move(tree: &mut Tree, path: &str, new_path: &str)
 
 pub(in crate::writer) fn check_link(tree: &mut Tree, node: usize, path: &str) -> Result<()> {
     ensure!(
-        !is_dimension(tree, &Dimensions::of(tree, node)),
+        !is_dimension(tree, &Dimensions::of(tree, node)) && !is_numbered(tree, node),
         InvalidArgument,
         "a netCDF dimension cannot have a second name, which netCDF would take in place of the first"
     );
     let above = tree.groups_above(path)?.0;
     let is_cycle = above.contains(&node) && netcdf::says_so(&AttributesOf(tree, ROOT));
     ensure!(!is_cycle, InvalidArgument, "netCDF cannot open a file in which a group lies in itself");
+    check_pending(tree, node, Some((&above, false)))?;
     check_reach(tree, node, &above, path)
+}
+
+fn node_at(tree: &mut Tree, path: &str) -> Result<Option<usize>> {
+    let (_, _, member) = tree.link_at(path)?;
+    tree.node_of(&member)
+}
+
+/// Whether an object is a netCDF dimension, also if it has no header yet.
+fn is_numbered(tree: &Tree, node: usize) -> bool {
+    is_scale(tree, node).unwrap_or(false) && AttributesOf(tree, node).has(ID).unwrap_or(false)
+}
+
+/// Refuses to part a variable from a dimension that the commit has yet to attach to it. `node` is deleted, or put below
+/// these groups; the flag says whether it becomes a member of the last.
+fn check_pending(tree: &mut Tree, node: usize, place: Option<(&[usize], bool)>) -> Result<()> {
+    let is_affected = |&&Attachment { user, scale, .. }: &&Attachment| {
+        (node == scale || place.is_some() && (node == user || tree.nodes[node].is_group())) && is_numbered(tree, scale)
+    };
+    let pairs = Vec::from_iter(tree.attachments.iter().filter(is_affected).map(|it| (it.user, it.scale)));
+    if pairs.is_empty() {
+        return Ok(());
+    }
+    let places = Places::of(tree)?;
+    let is_moved = |other: usize| other == node || places.ancestors(other).any(|group| group == node);
+    for (user, scale) in
+        pairs.into_iter().filter(|&(user, scale)| places.has(user) && is_moved(user) != is_moved(scale))
+    {
+        let is_found = place.is_some_and(|(above, is_complete)| match is_moved(user) {
+            true => places.ancestors(scale).next().is_some_and(|group| above.contains(&group)),
+            false => is_complete && places.ancestors(user).any(|group| above.last() == Some(&group)),
+        });
+        let (user, scale) = (places.path(user), places.path(scale));
+        ensure!(is_found, InvalidArgument, "netCDF would no longer find the dimension {scale} of {user}");
+    }
+    Ok(())
 }
 
 /// Refuses to take from a scale what makes it one. A dataset that loses its list of scales loses their numbers too.
@@ -106,7 +149,7 @@ fn is_dimension(tree: &Tree, dataset: &Dimensions) -> bool {
 }
 
 /// Spares other files a walk through a group that moves. netCDF has always tracked the order of creation.
-fn may_be_netcdf(tree: &Tree) -> Result<bool> {
+pub(in crate::writer) fn may_be_netcdf(tree: &Tree) -> Result<bool> {
     let Some(root) = tree.nodes[ROOT].header() else { return Ok(false) };
     Ok(netcdf::says_so(&AttributesOf(tree, ROOT))
         || CreationOrder::of_links(root, tree.file()?.sizes())?.next.is_some())

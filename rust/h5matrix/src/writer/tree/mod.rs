@@ -293,6 +293,16 @@ impl Tree {
         self.remember(Earlier::Attribute { node, name, entry });
     }
 
+    /// Has the commit attach the scale `new` wherever it was to attach `old`.
+    pub(super) fn pass_on_attachments(&mut self, old: usize, new: usize) {
+        for attachment in 0..self.attachments.len() {
+            if self.attachments[attachment].scale == old {
+                self.remember(Earlier::AttachedScale { attachment, scale: old });
+                self.attachments[attachment].scale = new;
+            }
+        }
+    }
+
     /// Gives a stored object another header.
     pub(super) fn alter(&mut self, node: usize, new: ObjectHeader) {
         if let Node { body: Body::Stored(header), is_altered, .. } = &mut self.nodes[node] {

@@ -15,6 +15,7 @@ pub(super) enum Earlier {
     Attribute { node: usize, name: Bytes, entry: Option<(u64, Option<AttributeMessage>)> },
     Displaced { place: (usize, Bytes), members: Option<Vec<Member>> },
     GainedLinks { node: usize, count: u32 },
+    AttachedScale { attachment: usize, scale: usize },
     Promise { key: String, address: HeaderAddress },
 }
 
@@ -86,6 +87,9 @@ impl Tree {
                 Earlier::Displaced { place, members } => drop(restore(&mut self.displaced, place, members)),
                 Earlier::Promise { key, address } => _ = self.promises.insert(key, address),
                 Earlier::GainedLinks { node, count } => self.nodes[node].gained_links = count,
+                Earlier::AttachedScale { attachment, scale } => {
+                    self.attachments.get_mut(attachment).into_iter().for_each(|attachment| attachment.scale = scale);
+                }
             }
         }
         for node in self.nodes[savepoint.nodes..].iter_mut().filter(|node| node.header().is_none()) {

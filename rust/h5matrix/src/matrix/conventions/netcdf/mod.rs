@@ -1,25 +1,29 @@
 //! netCDF-4 variables, with the values that netCDF4-python gives them.
 
+mod coordinates;
 mod dimensions;
+pub(crate) mod layout;
 mod packing;
+mod variable;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding};
+pub(in crate::matrix) use self::coordinates::names;
+pub(crate) use self::coordinates::{Coordinates, Extract, as_stored};
+pub(crate) use self::dimensions::is_scale;
+use self::layout::{AXIS_IDS, CLASSIC_MARK, DIMENSION_ID, PROPERTIES};
+pub(crate) use self::layout::{DISPLACED, PLACEHOLDER};
+pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding, fill_value};
+pub use self::variable::{NetCdfDimension, NetCdfVariable};
 use super::lookup::{has_attributes, member, split_path};
 use super::{Attributes, Convention};
 use crate::error::{Result, bail};
 use crate::format::Description;
-use crate::matrix::Matrix;
+use crate::matrix::arranged::{ArrangedStore, Arrangement};
 use crate::matrix::dense::DenseStore;
-use crate::matrix::padded::PaddedStore;
+use crate::matrix::{Matrix, Scalar};
 use crate::object::{Dataset, File, Found, Object, ObjectKind, join};
-
-/// How the `NAME` of a dimension without a variable starts.
-pub(crate) const PLACEHOLDER: &str = "This is a netCDF dimension but not a netCDF variable.";
-/// What precedes the name of a variable that is not the coordinates of the dimension with its name.
-pub(crate) const DISPLACED: &str = "_nc4_non_coord_";
 
 /// What is found out about a file once.
 #[derive(Default)]
@@ -28,6 +32,8 @@ struct Facts {
     has_dimensions: OnceLock<bool>,
     /// By address: the shapes of the variables that are shorter than an unlimited dimension.
     padded_shapes: OnceLock<HashMap<u64, Vec<u64>>>,
+    /// By their numbers: the addresses of the dimensions.
+    numbered: OnceLock<HashMap<i128, u64>>,
 }
 
 fn datasets(file: &File) -> impl Iterator<Item = Object> {
@@ -42,12 +48,12 @@ pub(crate) fn is_placeholder(dataset: &dyn Attributes) -> bool {
 }
 
 pub(crate) fn is_dimension(dataset: &dyn Attributes) -> bool {
-    dataset.has("_Netcdf4Dimid").unwrap_or(false) || is_placeholder(dataset)
+    dataset.has(DIMENSION_ID).unwrap_or(false) || is_placeholder(dataset)
 }
 
 /// Whether the root says that the file is netCDF's.
 pub(crate) fn says_so(root: &dyn Attributes) -> bool {
-    root.has_any(&["_NCProperties", "_nc3_strict"]).unwrap_or(false)
+    root.has_any(&[PROPERTIES, CLASSIC_MARK]).unwrap_or(false)
 }
 
 /// Whether a dataset is a variable in a file that does not say so. Older files show only on their dimensions what they
@@ -61,10 +67,7 @@ pub(crate) fn is_older_variable(
     let may_be_one = match description.space.shape[..] {
         [] => description.fill.is_some() || dataset.has_any(&packing::ATTRIBUTES)?,
         _ if dataset.has("DIMENSION_LIST")? && dataset.has("scale_factor")? => return Ok(true),
-        _ => {
-            dataset.has_any(&["DIMENSION_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates"])?
-                || dimensions::is_scale(dataset)?
-        }
+        _ => dataset.has_any(&["DIMENSION_LIST", DIMENSION_ID, AXIS_IDS])? || is_scale(dataset)?,
     };
     Ok(may_be_one && has_dimensions()?)
 }
@@ -83,28 +86,42 @@ pub(super) fn variable(dataset: &Dataset) -> Result<Option<Matrix>> {
     if dataset.datatype().number().is_none() || !is_variable(dataset)? {
         return Ok(None);
     }
+    if is_placeholder(&**dataset) {
+        return super::of_dataset(stored_variable(dataset)?).map(Some);
+    }
+    matrix_of(dataset.clone(), Arrangement::of(&padded_shape(dataset))).map(Some)
+}
+
+/// The dataset of the variable that has this one's name, which is another if this is only a dimension.
+fn stored_variable(dataset: &Dataset) -> Result<Dataset> {
     if !is_placeholder(&**dataset) {
-        return decoded(dataset.clone()).map(Some);
+        return Ok(dataset.clone());
     }
     let (parent, name) = split_path(dataset.path());
     match member(&dataset.file().group(parent)?, &[DISPLACED, name].concat())? {
-        Some(displaced) if !is_placeholder(&displaced) => super::of_dataset(displaced.into_dataset()?).map(Some),
+        Some(displaced) if !is_placeholder(&displaced) => displaced.into_dataset(),
         _ => bail!(WrongType, "this is a netCDF dimension without a variable, so it has no values"),
     }
 }
 
-fn decoded(dataset: Dataset) -> Result<Matrix> {
+/// The lengths of a variable's dimensions.
+fn padded_shape(dataset: &Dataset) -> Vec<u64> {
     let (file, is_unlimited) = (dataset.file(), dataset.max_shape().contains(&None));
-    let padded_shape = is_unlimited
+    is_unlimited
         .then(|| file.memo::<Facts>().padded_shapes.get_or_init(|| dimensions::padded_shapes(file)))
         .and_then(|shapes| shapes.get(&dataset.address()).cloned())
         // The file may have grown since the shapes were found.
-        .filter(|shape| shape.len() == dataset.shape().len() && shape.iter().zip(dataset.shape()).all(|(a, b)| a >= b));
+        .filter(|shape| shape.len() == dataset.shape().len() && shape.iter().zip(dataset.shape()).all(|(a, b)| a >= b))
+        .unwrap_or_else(|| dataset.shape().to_vec())
+}
+
+fn matrix_of(dataset: Dataset, arrangement: Arrangement) -> Result<Matrix> {
+    let is_as_stored = arrangement == Arrangement::of(dataset.shape());
     let decoding = packing::decoding(&*dataset, dataset.datatype(), dataset.number()?)?;
     let store = DenseStore { decoding, ..DenseStore::new(dataset)? };
-    Ok(match padded_shape {
-        Some(shape) => Convention::NetCdf.matrix(PaddedStore::new(store, shape)?),
-        None => Convention::NetCdf.matrix(store),
+    Ok(match is_as_stored {
+        true => Convention::NetCdf.matrix(store),
+        false => Convention::NetCdf.matrix(ArrangedStore::new(store, arrangement, Scalar::Float(f64::NAN))?),
     })
 }
 

@@ -1,31 +1,16 @@
 //! The attributes that mask and scale a variable.
 
+use super::layout::{FILL_VALUE, default_fill};
 use crate::element::{ElementType, NumberEncoding, NumberLayout};
 use crate::error::Result;
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::matrix::ValueEncoding;
 use crate::matrix::conventions::Attributes;
 use crate::matrix::decoding::{Decoding, Operation, Scalar, Step, widest};
+use crate::object::SCALING_ATTRIBUTES;
 
 pub(crate) const ATTRIBUTES: [&str; 8] =
-    ["_FillValue", "missing_value", "valid_range", "valid_min", "valid_max", "scale_factor", "add_offset", "_Unsigned"];
-
-/// `NC_FILL_FLOAT` and `NC_FILL_DOUBLE` are the same number.
-const FLOAT_FILL: f64 = 9.969_209_968_386_869e36;
-
-/// Bytes have no default fill value, since all their 256 values may be needed.
-fn default_fill(kind: ElementType) -> Option<Scalar> {
-    Some(Scalar::Integer(match kind {
-        ElementType::Float32 | ElementType::Float64 => return Some(Scalar::Float(FLOAT_FILL)),
-        ElementType::Bool | ElementType::Int8 | ElementType::UInt8 => return None,
-        ElementType::Int16 => (i16::MIN + 1).into(),
-        ElementType::Int32 => (i32::MIN + 1).into(),
-        ElementType::Int64 => (i64::MIN + 2).into(),
-        ElementType::UInt16 => u16::MAX.into(),
-        ElementType::UInt32 => u32::MAX.into(),
-        ElementType::UInt64 => (u64::MAX - 1).into(),
-    }))
-}
+    [FILL_VALUE, "missing_value", "valid_range", "valid_min", "valid_max", "scale_factor", "add_offset", "_Unsigned"];
 
 /// The nearest of netCDF's types, for the numbers that only other writers add to such a file.
 fn kind_of(number: NumberLayout) -> ElementType {
@@ -46,6 +31,23 @@ pub(crate) fn encoding(variable: &dyn Attributes, datatype: &Datatype) -> Result
     rules(variable, datatype, stored).map(|(decoding, blank)| ValueEncoding::new(decoding, blank))
 }
 
+/// The variable's `_FillValue`, if its type `kind` holds that.
+pub(crate) fn fill_value(variable: &dyn Attributes, kind: ElementType) -> Result<Option<Scalar>> {
+    Ok(variable.numbers(FILL_VALUE)?.and_then(|(values, _)| values.first()?.exactly(kind)))
+}
+
+/// The stored number that netCDF gives beyond the end of a variable of `kind`.
+pub(super) fn blank(variable: &dyn Attributes, kind: ElementType) -> Result<Scalar> {
+    let of_bytes = if kind == ElementType::UInt8 { u8::MAX.into() } else { (i8::MIN + 1).into() };
+    Ok(fill_value(variable, kind)?.or(default_fill(kind)).unwrap_or(Scalar::Integer(of_bytes)))
+}
+
+/// Whether the variable's values are floats before any is masked.
+pub(super) fn gives_floats(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -> Result<bool> {
+    let steps = decoding(variable, datatype, stored)?.steps;
+    Ok(steps.last().map_or(stored, |step| step.result.number()).is_float())
+}
+
 /// How the variable is read, and the number that is written for NaN.
 fn rules(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -> Result<(Decoding, Option<Scalar>)> {
     let is_unsigned = stored.encoding == NumberEncoding::Signed
@@ -61,7 +63,7 @@ fn rules(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -
         let exact = values.into_iter().map(|value| value.exactly(kind_of(stored)).map(as_read));
         Ok(exact.collect::<Option<_>>().unwrap_or_default())
     };
-    let (mut missing, others) = (fitting("_FillValue")?, fitting("missing_value")?);
+    let (mut missing, others) = (fitting(FILL_VALUE)?, fitting("missing_value")?);
     let default = stored.element_type().and_then(default_fill).map(as_read);
     // Not every reader masks the default fill value, so a float keeps its NaN unless an attribute names a number.
     let blank = missing.first().or(others.first()).copied().or(default.filter(|_| !stored.is_float()));
@@ -81,7 +83,7 @@ fn rules(variable: &dyn Attributes, datatype: &Datatype, stored: NumberLayout) -
 
 fn scaling(variable: &dyn Attributes, mut kind: ElementType) -> Result<Vec<Step>> {
     let mut operands = [None; 2];
-    for (operand, name) in operands.iter_mut().zip(["scale_factor", "add_offset"]) {
+    for (operand, name) in operands.iter_mut().zip(SCALING_ATTRIBUTES.map(|(name, _)| name)) {
         let single = variable.numbers(name)?.filter(|(values, _)| values.len() == 1);
         *operand = single.map(|(values, number)| (values[0], kind_of(number)));
         // If the scale or the offset is not a single number, both are ignored.

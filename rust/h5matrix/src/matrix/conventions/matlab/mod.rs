@@ -1,5 +1,8 @@
 //! MATLAB 7.3, which stores arrays column by column and so with their dimensions reversed.
 
+pub(crate) mod layout;
+
+use self::layout::{CLASS, CONTENTS, EMPTY, OBJECT_DECODE, SHARED_EMPTY_CLASS, SPARSE, SPARSE_ARRAYS, SUBSYSTEM};
 use super::compound::{complex_refused, is_complex};
 use super::lookup::{all_of, extents, flag, has, has_member, numbers_at, text};
 use super::{Attributes, Convention};
@@ -10,27 +13,12 @@ use crate::matrix::sparse::SparseStore;
 use crate::matrix::{Matrix, Scalar};
 use crate::object::{Dataset, Group, Object};
 
-const NUMERIC_CLASSES: [&str; 12] = [
-    "double",
-    "single",
-    "logical",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    // The `[]` that empty cells share.
-    "canonical empty",
-];
-
 /// Whether the object is from MATLAB. One that is not an array of numbers is refused.
 fn is_numeric(object: &Object) -> Result<bool> {
-    let Some(class) = text(object, "MATLAB_class")? else { return Ok(false) };
-    ensure!(!has(object, "MATLAB_object_decode")?, WrongType, "a MATLAB object of the class {class:?} is not a matrix");
-    ensure!(NUMERIC_CLASSES.contains(&&*class), WrongType, "the MATLAB class {class:?} is not a matrix of numbers");
+    let Some(class) = text(object, CLASS)? else { return Ok(false) };
+    ensure!(!has(object, OBJECT_DECODE)?, WrongType, "a MATLAB object of the class {class:?} is not a matrix");
+    let holds_numbers = layout::type_of(&class).is_some() || class == SHARED_EMPTY_CLASS;
+    ensure!(holds_numbers, WrongType, "the MATLAB class {class:?} is not a matrix of numbers");
     Ok(true)
 }
 
@@ -38,7 +26,7 @@ pub(super) fn dense(dataset: &Dataset) -> Result<Option<Matrix>> {
     if !is_numeric(dataset)? {
         return Ok(None);
     }
-    if flag(dataset, "MATLAB_empty")? {
+    if flag(dataset, EMPTY)? {
         return Ok(Some(
             Convention::Matlab.matrix(EmptyStore { object: (**dataset).clone(), shape: empty_shape(dataset)? }),
         ));
@@ -53,9 +41,9 @@ pub(super) fn dense(dataset: &Dataset) -> Result<Option<Matrix>> {
 /// Whether a dataset that is to be changed is from MATLAB, and so is transposed.
 pub(crate) fn is_transposed(dataset: &dyn Attributes) -> Result<bool> {
     let is_set = |(values, _): (Vec<Scalar>, _)| values.first().is_some_and(|flag| flag.to_f64() != 0.0);
-    let is_empty = dataset.numbers("MATLAB_empty")?.is_some_and(is_set);
+    let is_empty = dataset.numbers(EMPTY)?.is_some_and(is_set);
     ensure!(!is_empty, InvalidArgument, "an empty MATLAB array stores its dimensions in place of values");
-    dataset.has("MATLAB_class")
+    dataset.has(CLASS)
 }
 
 /// The values of an empty array are its dimensions, in MATLAB's order.
@@ -74,12 +62,13 @@ pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
     if is_struct(group) {
         bail!(WrongType, "the MATLAB class \"struct\" is not a matrix of numbers; {}", group.describe_members());
     }
-    if !(is_numeric(group)? | has(group, "MATLAB_sparse")?) {
+    if !(is_numeric(group)? | has(group, SPARSE)?) {
         return Ok(None);
     }
-    let ([rows], pointers) = (extents(group, "MATLAB_sparse")?, group.dataset("jc")?);
-    let has_entries = has_member(group, "ir")? || has_member(group, "data")?;
-    let entries = if has_entries { Some((group.dataset("ir")?, group.dataset("data")?)) } else { None };
+    let [indices, values, pointers] = SPARSE_ARRAYS;
+    let ([rows], pointers) = (extents(group, SPARSE)?, group.dataset(pointers)?);
+    let has_entries = has_member(group, indices)? || has_member(group, values)?;
+    let entries = if has_entries { Some((group.dataset(indices)?, group.dataset(values)?)) } else { None };
     if entries.as_ref().is_some_and(|(_, values)| is_complex(values.datatype())) {
         return Err(complex_refused());
     }
@@ -89,10 +78,10 @@ pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
 
 /// A struct is no matrix, but its fields may be.
 pub(super) fn is_struct(object: &Object) -> bool {
-    text(object, "MATLAB_class").is_ok_and(|class| class.as_deref() == Some("struct"))
+    text(object, CLASS).is_ok_and(|class| class.as_deref() == Some("struct"))
 }
 
 /// The groups that hold the content of cells and objects.
 pub(super) fn is_internal(object: &Object) -> bool {
-    matches!(object.path(), "/#refs#" | "/#subsystem#")
+    matches!(object.path().strip_prefix('/'), Some(CONTENTS | SUBSYSTEM))
 }

@@ -1,0 +1,95 @@
+//! What MATLAB 7.3 puts into an HDF5 file, and which names it takes. Reading, writing and copying all go by this.
+//!
+//! A variable is a member of the root. A dense one is a dataset with its dimensions reversed, and a sparse one a group of
+//! CSC arrays.
+
+use crate::element::ElementType;
+use crate::error::{Result, ensure};
+
+/// The attribute that names a variable's class.
+pub(crate) const CLASS: &str = "MATLAB_class";
+/// The attribute of an empty array, whose dataset holds its dimensions in place of values.
+pub(crate) const EMPTY: &str = "MATLAB_empty";
+/// The attribute with the number of rows of a sparse matrix.
+pub(crate) const SPARSE: &str = "MATLAB_sparse";
+/// The attribute with the size of the integers that stand for logicals or characters.
+pub(crate) const INT_DECODE: &str = "MATLAB_int_decode";
+pub(super) const OBJECT_DECODE: &str = "MATLAB_object_decode";
+
+/// The indices, the values and the pointers of a sparse matrix. One without entries has only the pointers.
+pub(crate) const SPARSE_ARRAYS: [&str; 3] = ["ir", "data", "jc"];
+/// The group in which a file keeps the contents of all its cells and structs.
+pub(crate) const CONTENTS: &str = "#refs#";
+/// The same for its objects.
+pub(super) const SUBSYSTEM: &str = "#subsystem#";
+
+/// The class of text, whose elements are the units of UTF-16.
+pub(crate) const TEXT_CLASS: &str = "char";
+/// The class of the `[]` that empty cells share.
+pub(super) const SHARED_EMPTY_CLASS: &str = "canonical empty";
+
+/// How the user block starts.
+pub(crate) const SIGNATURE: &str = "MATLAB 7.3 MAT-file";
+
+const LONGEST_NAME: usize = 63;
+const KEYWORDS: [&str; 20] = [
+    "break",
+    "case",
+    "catch",
+    "classdef",
+    "continue",
+    "else",
+    "elseif",
+    "end",
+    "for",
+    "function",
+    "global",
+    "if",
+    "otherwise",
+    "parfor",
+    "persistent",
+    "return",
+    "spmd",
+    "switch",
+    "try",
+    "while",
+];
+
+/// The start of the user block: a text, no offset of a subsystem, the version 2.0 and the mark of little-endian order.
+/// MATLAB's own text has the date, which would make equal files differ.
+pub(crate) fn header() -> Vec<u8> {
+    let text = format!("{SIGNATURE}, Platform: h5matrix, Created on: Thu Jan  1 00:00:00 1970 HDF5 schema 1.00 .");
+    [format!("{text:116}").as_bytes(), &[0; 8], &[0, 2], b"IM"].concat()
+}
+
+pub(crate) fn class_of(kind: ElementType) -> String {
+    match kind {
+        ElementType::Float64 => "double".into(),
+        ElementType::Float32 => "single".into(),
+        ElementType::Bool => "logical".into(),
+        integer => integer.to_string(),
+    }
+}
+
+/// The type of a class's elements, if they are numbers.
+pub(crate) fn type_of(class: &str) -> Option<ElementType> {
+    ElementType::NUMBERS.into_iter().chain([ElementType::Bool]).find(|&kind| class_of(kind) == class)
+}
+
+/// Logicals are stored as bytes.
+pub(crate) fn stored_type(kind: ElementType) -> ElementType {
+    if kind == ElementType::Bool { ElementType::UInt8 } else { kind }
+}
+
+/// Refuses what MATLAB's `isvarname` does.
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    ensure!(
+        is_word && name.len() <= LONGEST_NAME,
+        InvalidArgument,
+        "{name:?} is no MATLAB name, which is a letter and then letters, digits or underscores, {LONGEST_NAME} at most"
+    );
+    ensure!(!KEYWORDS.contains(&name), InvalidArgument, "{name:?} is a keyword of MATLAB, and cannot name a variable");
+    Ok(())
+}
