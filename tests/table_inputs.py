@@ -60,6 +60,7 @@ def write_records(folder: Path) -> None:
     ]
     with h5py.File(folder / "records.h5", "w") as file:
         file.create_dataset("mixed", data=np.array(rows, members), chunks=(300,), compression="gzip", maxshape=(None,))
+        file["unnamed"] = np.array([(7,), (0,)], [("color", color)])
         file["opaque"] = np.zeros((2, 3), [("n", "u2"), ("blob", "V3")])
         file.create_dataset("unwritten", (1000,), [("n", "i4"), ("x", ">f4")], chunks=(10,))
 
@@ -78,6 +79,9 @@ def write_pandas(folder: Path) -> None:
         dated.to_hdf(path, key=f"{form}/dated", format=form)
         plain["f4"].to_hdf(path, key=f"{form}/series", format=form)
         plain.set_index(["i1", "flag"]).to_hdf(path, key=f"{form}/multi", format=form)
+    store: Any = pd.HDFStore(path)
+    with store:
+        store.append("table/by_columns", plain[["f8"]], axes=[1])
     plain[:0].to_hdf(path, key="fixed/empty")
     texts[["text", "i4"]].to_hdf(path, key="fixed/texts")
     texts.to_hdf(path, key="table/texts", format="table")

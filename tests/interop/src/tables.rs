@@ -67,6 +67,8 @@ fn members_are_read_in_their_own_types_for_any_rows() -> Result<()> {
     let part = mixed.slice(10..4000)?.select_columns(&["name", "color", "id"])?;
     let blocks = part.blocks(1500)?.collect::<Result<Vec<_>>>()?;
     assert_eq!(blocks, [part.slice(..1500)?.read()?, part.slice(1500..3000)?.read()?, part.slice(3000..)?.read()?]);
+    let colors = Column::categories(vec![1, -1], vec!["green", "red"], false)?;
+    assert_eq!(table("records.h5", "/unnamed").column("color")?, colors);
     assert_eq!(table("records.h5", "/unwritten").column("x")?, vec![0f32; 1000].into());
 
     refused(
@@ -77,6 +79,7 @@ fn members_are_read_in_their_own_types_for_any_rows() -> Result<()> {
     refused(part.select_rows(&[3990]), ErrorKind::OutOfRange, "row 3990");
     refused(part.slice(..3991), ErrorKind::OutOfRange, "3990 rows");
     refused(part.blocks(0), ErrorKind::InvalidArgument, "at least one row");
+    refused(input("pandas.h5").table("/table/by_columns"), ErrorKind::Unsupported, "stored by columns");
     refused(input("cells.h5ad").table("/X"), ErrorKind::WrongType, "not records");
     refused(input("cells.h5ad").table("/"), ErrorKind::WrongKind, "not a data frame");
     Ok(())

@@ -192,11 +192,16 @@ impl StoredColumn {
                 Categories { codes: narrowed(&codes, |code| position(code, labels.len()))?, labels, is_ordered }
             }
             (Cells::Numbers(Int64(numbers)), Meaning::Enum { values, .. }, Some(labels)) => {
-                let code = |number: i64| match values.binary_search(&number.into()) {
-                    Ok(code) => Ok(code as i32),
-                    Err(_) => Err(error!(Conversion, "the enum has no name for the value {number}")),
-                };
-                Categories { codes: narrowed(&numbers, code)?, labels, is_ordered: false }
+                let code = |number: i64| Ok(values.binary_search(&number.into()).map_or(-1, |code| code as i32));
+                let codes = narrowed(&numbers, code)?;
+                if let Some(row) = codes.iter().position(|&code| code < 0) {
+                    let (file, path) = (self.values.file().name(), self.values.path());
+                    log::warn!(
+                        "{file}: {path}: an enum has no name for the value {}, so it is read as missing",
+                        numbers[row]
+                    );
+                }
+                Categories { codes, labels, is_ordered: false }
             }
             (Cells::Numbers(Int16(numbers)), ..) if is_boolean(self.values.datatype()) => {
                 Bool(narrowed(&numbers, |number| Ok(number != 0))?)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::label::{Label, PICKLED_NONE, Spelling, check_levels, items, labels, listed, pickled, unpickle};
 use super::{Content, Format, FrameBlock, Stretch, holds_booleans};
-use crate::error::{Error, Result, bail, error};
+use crate::error::{Error, Result, bail, ensure, error};
 use crate::format::datatype::{Member, TypeClass};
 use crate::matrix::Matrix;
 use crate::matrix::conventions::compound::numbers_in;
@@ -149,6 +149,11 @@ impl Format for Table {
     }
 
     fn rows(&self) -> Result<u64> {
+        ensure!(
+            self.records.member("index").is_ok(),
+            Unsupported,
+            "a frame that is stored by columns (axes=[1]) is not read"
+        );
         Ok(self.records.element_count())
     }
 
