@@ -189,9 +189,13 @@ fn writer(table: &Table, definition: &Definition) -> String {
             format!("    {branches} else {{\n      throw Decoder.unlisted(\"{name}\");\n    }}\n")
         }
     };
-    // Only text and paths can be refused.
+    // Only text, paths and values can be refused.
     let held = table.names_in(definition.field_types());
-    let throws = if held.contains("String") || held.contains("Path") { " throws H5Exception" } else { "" };
+    let throws = if ["String", "Path", "GivenValue"].iter().any(|name| held.contains(name)) {
+        " throws H5Exception"
+    } else {
+        ""
+    };
     format!("\n  static void write{name}(Encoder encoder, {} value){throws} {{\n{body}  }}\n", class_of(definition))
 }
 

@@ -104,6 +104,8 @@ pub(crate) const BUILT_INS: &[BuiltIn] = &[
     built_in("Bits", "crate::codec::Bits", "java.util.BitSet", "Bits"),
     built_in("Derived", "i64", "Handle", "Derived"),
     built_in("Values", "Vec<h5matrix::Value>", "Decoder", "Values"),
+    built_in("GivenType", "crate::datatype::GivenType", "io.h5matrix.Datatype", "Datatype"),
+    built_in("GivenValue", "crate::values::GivenValue", "io.h5matrix.Value", "Value"),
 ];
 
 /// A primitive type of Java.

@@ -72,7 +72,7 @@ impl Decoder {
         Ok(self.take(1)?[0])
     }
 
-    fn byte_array(&mut self) -> Result<Vec<u8>> {
+    pub(crate) fn byte_array(&mut self) -> Result<Vec<u8>> {
         let length = self.next::<u32>()?;
         Ok(self.take(length as usize)?.to_vec())
     }

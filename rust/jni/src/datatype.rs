@@ -1,9 +1,46 @@
-//! Describes a datatype to Java.
+//! Describes a datatype to Java, and takes one from it.
 
-use h5matrix::{Datatype, FloatLayout, Member, NumberEncoding, NumberLayout, TypeClass};
+use h5matrix::{Datatype, FloatLayout, Member, NumberEncoding, NumberLayout, TypeClass, internal};
+use jni::Env;
 
-use crate::codec::unlisted;
-use crate::wire;
+use crate::codec::{ByteArray, Decode, Decoder, unlisted};
+use crate::failure::Result;
+use crate::wire::{self, NewType};
+
+pub(crate) struct GivenType(pub Datatype);
+
+impl Decode for GivenType {
+    fn decode(decoder: &mut Decoder) -> Result<Self> {
+        Ok(Self(internal::decode_datatype(&decoder.byte_array()?)?))
+    }
+}
+
+pub(crate) fn new_datatype(_: &mut Env, recipe: NewType) -> Result<wire::Datatype> {
+    let size = |bytes: u64| bytes.try_into().unwrap_or(usize::MAX);
+    let datatype = match recipe {
+        NewType::Of { element_type } => Datatype::of(element_type),
+        NewType::Float16 => Datatype::float16(),
+        NewType::Bfloat16 => Datatype::bfloat16(),
+        NewType::BitField { bytes } => Datatype::bit_field(bytes as usize)?,
+        NewType::VariableString => Datatype::string(),
+        NewType::FixedString { bytes } => Datatype::fixed_string(size(bytes))?,
+        NewType::Opaque { bytes, tag } => Datatype::opaque(size(bytes), &tag)?,
+        NewType::Reference { format } => Datatype::reference(format),
+        NewType::Enumeration { base, names, values } => {
+            Datatype::enumeration(&base.0, names.into_iter().zip(values.into_iter().map(i128::from)))?
+        }
+        NewType::Compound { names, types } => {
+            Datatype::compound(names.into_iter().zip(types.into_iter().map(|given| given.0)))?
+        }
+        NewType::Array { base, shape } => Datatype::array(&base.0, &shape)?,
+        NewType::Sequence { base } => Datatype::sequence(&base.0)?,
+        NewType::Complex { part } => Datatype::complex(&part.0)?,
+        NewType::WithByteOrder { base, order } => base.0.with_byte_order(order)?,
+        NewType::WithPadding { base, padding } => base.0.with_padding(padding)?,
+        NewType::Ascii { base } => base.0.ascii()?,
+    };
+    Ok((&datatype).into())
+}
 
 /// The recursion is as deep as the type, which the library limits.
 impl From<&Datatype> for wire::Datatype {
@@ -13,6 +50,7 @@ impl From<&Datatype> for wire::Datatype {
             committed_at: datatype.committed_at(),
             text: datatype.to_string(),
             type_class: datatype.type_class().into(),
+            message: ByteArray(internal::encode_datatype(datatype)),
         }
     }
 }

@@ -56,6 +56,30 @@ pub(crate) fn soft_link(env: &mut Env, handle: Handle, path: String, target: Str
     with_writer(env, &handle, |_, writer| writer.soft_link(&path, &target))
 }
 
+pub(crate) fn external_link(env: &mut Env, handle: Handle, path: String, file: String, target: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.external_link(&path, &file, &target))
+}
+
+pub(crate) fn make_scale(env: &mut Env, handle: Handle, path: String, name: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.make_scale(&path, &name))
+}
+
+pub(crate) fn attach_scale(env: &mut Env, handle: Handle, path: String, axis: u32, scale: String) -> Result<()> {
+    with_writer(env, &handle, |_, writer| writer.attach_scale(&path, axis as usize, &scale))
+}
+
+pub(crate) fn set_user_block(env: &mut Env, handle: Handle, content: JByteArray) -> Result<()> {
+    let content = env.convert_byte_array(&content)?;
+    with_writer(env, &handle, |_, writer| writer.set_user_block(&content))
+}
+
+pub(crate) fn set_track_order(env: &mut Env, handle: Handle, track: bool) -> Result<()> {
+    with_writer(env, &handle, |_, writer| {
+        writer.set_track_order(track);
+        Result::Ok(())
+    })
+}
+
 pub(crate) fn copy(env: &mut Env, handle: Handle, source: Handle, path: String) -> Result<()> {
     let source = source.get::<Node>(env)?;
     with_writer(env, &handle, |_, writer| writer.copy(source.object(), &path))

@@ -34,6 +34,7 @@ mod values;
 mod view;
 mod write;
 mod write_bands;
+mod write_values;
 
 /// The types of the table, and their encoding.
 #[allow(clippy::enum_variant_names, clippy::large_enum_variant, reason = "they mirror Java's records")]

@@ -42,6 +42,8 @@ pub(crate) fn write_options(settings: Vec<WriteSetting>) -> WriteOptions {
         WriteSetting::MaxShape { shape } => options.max_shape(&shape),
         WriteSetting::StoredAs { element_type } => options.stored_as(element_type),
         WriteSetting::KeepType => options.keep_type(),
+        WriteSetting::StoredAsType { datatype } => options.datatype(&datatype.0),
+        WriteSetting::FillValue { value } => options.fill_value(value),
         WriteSetting::Sparse => options.sparse(),
         WriteSetting::Pack => options.pack(),
         WriteSetting::Threads { count } => options.threads(count as usize),

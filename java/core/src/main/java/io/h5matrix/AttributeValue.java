@@ -3,31 +3,53 @@ package io.h5matrix;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
- * What an {@linkplain H5Writer#attribute attribute} is set to: a number, a boolean or a string, or
- * an array of numbers or strings. It is an immutable copy of what it was made from. Strings are
- * stored as variable-length UTF-8, and booleans as h5py stores them.
+ * What an {@linkplain H5Writer#attribute attribute} is set to: a number, a boolean or a string, an
+ * array of numbers or strings, or {@link Value}s of any type. It is an immutable copy of what it
+ * was made from. Strings are stored as variable-length UTF-8, and booleans as h5py stores them.
  */
 public final class AttributeValue {
   private static final long[] SCALAR = {};
 
   private final long[] shape;
 
-  /** Null for strings. */
-  private final ElementType type;
+  /** Sends the elements to the native library. */
+  private interface Elements {
+    void write(Handle writer, String path, String name, long[] shape) throws H5Exception;
+  }
 
-  /** In the machine's byte order. */
-  private final byte[] numbers;
+  private final Elements elements;
 
-  private final List<String> strings;
-
-  private AttributeValue(long[] shape, ElementType type, byte[] numbers, List<String> strings) {
+  private AttributeValue(long[] shape, Elements elements) {
     this.shape = shape;
-    this.type = type;
-    this.numbers = numbers;
-    this.strings = strings;
+    this.elements = elements;
+  }
+
+  /**
+   * Makes an attribute of any type.
+   *
+   * @param datatype the type of the elements
+   * @param shape the extent of each axis; none for a scalar
+   * @param values the elements, flat and in row order
+   * @return the attribute's value
+   * @throws IllegalArgumentException if an extent is negative
+   */
+  public static AttributeValue of(Datatype datatype, long[] shape, List<? extends Value> values) {
+    return typed(datatype, Optional.of(List.copyOf(values))).reshape(shape);
+  }
+
+  /**
+   * Makes an attribute that has a type but no shape and no element, which is h5py's {@code Empty}.
+   *
+   * @param datatype the type
+   * @return the attribute's value
+   */
+  public static AttributeValue ofNull(Datatype datatype) {
+    return typed(datatype, Optional.empty());
   }
 
   /**
@@ -37,7 +59,7 @@ public final class AttributeValue {
    * @return the attribute's value
    */
   public static AttributeValue of(boolean value) {
-    return new AttributeValue(SCALAR, ElementType.BOOL, new byte[] {(byte) (value ? 1 : 0)}, null);
+    return vector(ElementType.BOOL, 1, Byte.BYTES, to -> to.put((byte) (value ? 1 : 0))).reshape();
   }
 
   /**
@@ -141,7 +163,11 @@ public final class AttributeValue {
    * @return the attribute's value
    */
   public static AttributeValue of(List<String> values) {
-    return new AttributeValue(new long[] {values.size()}, null, null, List.copyOf(values));
+    List<String> strings = List.copyOf(values);
+    return new AttributeValue(
+        new long[] {strings.size()},
+        (writer, path, name, shape) ->
+            Native.stringAttribute(writer, path, name, shape, Encoder.utf8(strings)));
   }
 
   /**
@@ -159,21 +185,28 @@ public final class AttributeValue {
         throw new IllegalArgumentException("an attribute cannot have the extent " + extent);
       }
     }
-    return new AttributeValue(copy, type, numbers, strings);
+    return new AttributeValue(copy, elements);
   }
 
   void write(Handle writer, String path, String name) throws H5Exception {
-    if (type == null) {
-      Native.stringAttribute(writer, path, name, shape, Encoder.utf8(strings));
-    } else {
-      Native.numberAttribute(writer, path, name, shape, type, numbers);
-    }
+    elements.write(writer, path, name, shape);
+  }
+
+  private static AttributeValue typed(Datatype datatype, Optional<List<Value>> values) {
+    Objects.requireNonNull(datatype);
+    return new AttributeValue(
+        SCALAR,
+        (writer, path, name, shape) ->
+            Native.valueAttribute(writer, path, name, datatype, shape, values));
   }
 
   private static AttributeValue vector(
       ElementType type, int count, int size, Consumer<ByteBuffer> filler) {
     byte[] bytes = new byte[Math.multiplyExact(count, size)];
     filler.accept(ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder()));
-    return new AttributeValue(new long[] {count}, type, bytes, null);
+    return new AttributeValue(
+        new long[] {count},
+        (writer, path, name, shape) ->
+            Native.numberAttribute(writer, path, name, shape, type, bytes));
   }
 }

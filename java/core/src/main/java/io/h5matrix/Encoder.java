@@ -28,6 +28,10 @@ final class Encoder {
     return Arrays.copyOf(buffer.array(), buffer.position());
   }
 
+  int size() {
+    return buffer.position();
+  }
+
   void writeTag(int tag) {
     withRoomFor(Byte.BYTES).put((byte) tag);
   }
@@ -67,6 +71,14 @@ final class Encoder {
     writeBytes(NativePaths.bytes(path));
   }
 
+  void writeDatatype(Datatype datatype) {
+    writeBytes(datatype.message);
+  }
+
+  void writeValue(Value value) throws H5Exception {
+    ValueEncoder.write(this, value, 0);
+  }
+
   void writeBits(BitSet bits) {
     writeBytes(bits.toByteArray());
   }
@@ -100,8 +112,10 @@ final class Encoder {
   }
 
   <T, E extends Exception> void writeList(List<T> items, Item<T, E> writer) throws E {
-    writeInt(items.size());
-    for (T item : items) {
+    // The length must be that of what follows, even if another thread changes the list.
+    List<T> fixed = new ArrayList<>(items);
+    writeInt(fixed.size());
+    for (T item : fixed) {
       writer.write(item);
     }
   }

@@ -1,9 +1,9 @@
 package io.h5matrix;
 
 /**
- * A failure of one of the {@link H5} calls or of a {@link PackedArray}: an {@link H5Exception} in
- * unchecked form. If your own reader or stream failed, its exception is the {@linkplain #getCause()
- * cause}.
+ * A failure of one of the {@link H5} calls, of a {@link PackedArray} or of making a {@link
+ * Datatype}: an {@link H5Exception} in unchecked form. If your own reader or stream failed, its
+ * exception is the {@linkplain #getCause() cause}.
  */
 public final class H5RuntimeException extends RuntimeException {
   private static final long serialVersionUID = 1;

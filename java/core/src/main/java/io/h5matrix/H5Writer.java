@@ -273,7 +273,8 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Starts a dataset whose cells come as tiles, in any order. Those never given read as zero.
+   * Starts a dataset whose cells come as tiles, in any order. Those never given read as the
+   * {@linkplain WriteOptions#fillValue fill value}.
    *
    * @param path the dataset's path in the file
    * @param type the type of its cells, to which tiles of another are converted
@@ -404,6 +405,115 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Writes a dataset of any type from its elements. They are taken as they come, so memory stays
+   * bounded.
+   *
+   * @param path the dataset's path in the file
+   * @param datatype the type of the elements
+   * @param shape the extent of each axis; none for a scalar
+   * @param values the elements, flat and in row order; an exception from it reaches you as it is
+   * @param options how to store them
+   * @throws H5Exception if the path is taken, a value does not fit, their number or the options do
+   *     not suit the shape, or the write fails; nothing is then added
+   */
+  public void writeValues(
+      String path,
+      Datatype datatype,
+      long[] shape,
+      Iterable<? extends Value> values,
+      WriteOptions options)
+      throws H5Exception {
+    ValueWriter.writeAll(handle, path, datatype, shape, values, options);
+  }
+
+  /**
+   * As {@link #stream}, for a dataset of any type.
+   *
+   * @param path the dataset's path in the file
+   * @param datatype the type of the elements
+   * @param shape its extents; the first may be {@link #UNKNOWN_ROWS}
+   * @param options how to store it
+   * @return the writer for the rows
+   * @throws H5Exception if the path is taken or the options do not suit the shape
+   */
+  public ValueWriter streamValues(
+      String path, Datatype datatype, long[] shape, WriteOptions options) throws H5Exception {
+    return ValueWriter.start(handle, path, datatype, shape, options);
+  }
+
+  /**
+   * As {@link #extend}, for a dataset of any type. Values are stored as they are given, whatever
+   * the conventions of netCDF or R make of them.
+   *
+   * @param path the path of a dataset whose first axis can grow
+   * @return the writer for the rows
+   * @throws H5Exception if there is no such dataset, or it cannot grow
+   */
+  public ValueWriter extendValues(String path) throws H5Exception {
+    return new ValueWriter(Native.extendValues(handle, path));
+  }
+
+  /**
+   * Writes a dataset that has a type but no shape and no element, which is h5py's {@code Empty}.
+   *
+   * @param path the dataset's path in the file
+   * @param datatype the type
+   * @throws H5Exception if the path is taken
+   */
+  public void writeNull(String path, Datatype datatype) throws H5Exception {
+    Native.writeNull(handle, path, datatype);
+  }
+
+  /**
+   * Gives a type a name in the file, which makes it a committed type. Datasets and attributes that
+   * are written with it have an equal type of their own.
+   *
+   * @param path the type's path in the file
+   * @param datatype the type
+   * @throws H5Exception if the path is taken
+   */
+  public void writeDatatype(String path, Datatype datatype) throws H5Exception {
+    Native.writeDatatype(handle, path, datatype);
+  }
+
+  /**
+   * Makes a reference, for the values that this writer is given. It follows its object through
+   * moves, and keeps leading to it if it is replaced or deleted.
+   *
+   * @param path the path of the object; if there is none yet, it must be written before the next
+   *     checkpoint or commit, and cannot be a copy
+   * @return the reference
+   * @throws H5Exception if no object can have the path
+   */
+  public Reference reference(String path) throws H5Exception {
+    return new Reference(handle, Native.reference(handle, path));
+  }
+
+  /**
+   * Makes a dataset a dimension scale, such as the coordinates along an axis.
+   *
+   * @param path the dataset's path in the file
+   * @param name the scale's own name, which may be empty
+   * @throws H5Exception if there is no such dataset, or it has scales itself
+   */
+  public void makeScale(String path, String name) throws H5Exception {
+    Native.makeScale(handle, path, name);
+  }
+
+  /**
+   * Attaches a dimension scale to an axis of a dataset. An axis can have several, of any length.
+   *
+   * @param path the dataset's path in the file
+   * @param axis the number of the axis, from 0
+   * @param scale the path of a {@linkplain #makeScale scale}
+   * @throws H5Exception if there is no such dataset, axis or scale, or the dataset is a scale
+   *     itself
+   */
+  public void attachScale(String path, int axis, String scale) throws H5Exception {
+    Native.attachScale(handle, path, axis, scale);
+  }
+
+  /**
    * Sets an attribute, and replaces any of that name.
    *
    * @param path the path of the object that gets it
@@ -446,6 +556,18 @@ public final class H5Writer implements Closeable {
    */
   public void softLink(String path, String target) throws H5Exception {
     Native.softLink(handle, path, target);
+  }
+
+  /**
+   * Makes a link to an object of another file. Neither needs to exist.
+   *
+   * @param path the link's path in the file
+   * @param file the other file; readers look for a relative one beside this one
+   * @param target the object's path there
+   * @throws H5Exception if the path is taken, or the file or target is invalid
+   */
+  public void externalLink(String path, String file, String target) throws H5Exception {
+    Native.externalLink(handle, path, file, target);
   }
 
   /**
@@ -504,6 +626,29 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Starts a new file with bytes that HDF5 leaves to other programs, such as the header of a MAT
+   * file.
+   *
+   * @param content the bytes, which are padded with zeros to a power of two, at least 512
+   * @throws H5Exception if the file is not new, or something was written already
+   */
+  public void setUserBlock(byte[] content) throws H5Exception {
+    Native.setUserBlock(handle, Objects.requireNonNull(content));
+  }
+
+  /**
+   * Says whether the objects that are made from now on track the order in which their members and
+   * attributes are created, as h5py's {@code track_order} does. Until a new file's first commit,
+   * that holds for its root too. The groups within such a group always track it.
+   *
+   * @param track whether they do
+   * @throws H5Exception if the writer is closed
+   */
+  public void setTrackOrder(boolean track) throws H5Exception {
+    Native.setTrackOrder(handle, track);
+  }
+
+  /**
    * Sets how long a checkpoint or commit waits for programs that have the file open through
    * libhdf5. The default is ten seconds. Meanwhile, the other calls of this writer and of its row
    * and tile writers wait too. An interrupt does not end the wait.
@@ -544,7 +689,8 @@ public final class H5Writer implements Closeable {
    *
    * <p>If a program that uses libhdf5 keeps the file open beyond the {@linkplain #setLockTimeout
    * timeout}, this fails with {@link H5Exception.Kind#LOCKED LOCKED}, loses nothing, and can be
-   * tried again. Any other failure closes the writer.
+   * tried again. So it can if the object of a {@linkplain #reference reference} is missing. Any
+   * other failure closes the writer.
    *
    * @throws H5Exception if a stream lacks declared rows, rows or a tile could not be written, or
    *     this write fails; the destination is then as the last checkpoint left it, unless the

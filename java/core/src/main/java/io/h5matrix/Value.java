@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.Optional;
 
 /**
@@ -98,6 +99,66 @@ public sealed interface Value {
    * @param reference the reference, unless it points nowhere
    */
   record OfReference(Optional<Reference> reference) implements Value {}
+
+  /**
+   * Makes an integer, which an enum takes too.
+   *
+   * @param value the number
+   * @return the value
+   */
+  static Value of(long value) {
+    return new OfInteger(BigInteger.valueOf(value));
+  }
+
+  /**
+   * Makes a float.
+   *
+   * @param value the number
+   * @return the value
+   */
+  static Value of(double value) {
+    return new OfFloat(value);
+  }
+
+  /**
+   * Makes the integer that stands for a boolean.
+   *
+   * @param value 1 if true, and otherwise 0
+   * @return the value
+   */
+  static Value of(boolean value) {
+    return of(value ? 1 : 0);
+  }
+
+  /**
+   * Makes a string, which an enum takes as the name of a member.
+   *
+   * @param value the text
+   * @return the value
+   */
+  static Value of(String value) {
+    return new OfString(Objects.requireNonNull(value));
+  }
+
+  /**
+   * Makes a reference.
+   *
+   * @param reference one from {@link H5Writer#reference}
+   * @return the value
+   */
+  static Value of(Reference reference) {
+    return new OfReference(Optional.of(reference));
+  }
+
+  /**
+   * Makes an array or a sequence.
+   *
+   * @param entries the entries, flat and in row order
+   * @return the value
+   */
+  static Value of(List<Value> entries) {
+    return new OfList(List.copyOf(entries));
+  }
 
   /**
    * Gives the number of an integer or an enum.

@@ -142,6 +142,29 @@ public final class WriteOptions {
   }
 
   /**
+   * As {@link #storedAs}, for a numeric type that memory does not hold, such as {@link
+   * Datatype#float16}, a big-endian number or an enum. Of the two, the last counts.
+   *
+   * @param datatype the type in the file
+   * @return the new options
+   */
+  public WriteOptions datatype(Datatype datatype) {
+    return with(new WriteSetting.StoredAsType(Objects.requireNonNull(datatype)));
+  }
+
+  /**
+   * Sets what elements read as that are never written: the tiles that are left out, and the rows by
+   * which another program enlarges the dataset. The default is zero. It does not apply to a sparse
+   * group, and packing then keeps the type and the chunks of zeros.
+   *
+   * @param value one element of the dataset's type
+   * @return the new options
+   */
+  public WriteOptions fillValue(Value value) {
+    return with(new WriteSetting.FillValue(Objects.requireNonNull(value)));
+  }
+
+  /**
    * Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and
    * the type apply to those arrays, and the shape of chunks does not. A CSR group can always be
    * extended; a maximum shape gives it the chunks and the pointers that suit that many rows.

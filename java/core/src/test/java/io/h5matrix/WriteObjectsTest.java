@@ -61,7 +61,7 @@ class WriteObjectsTest {
       Expect.failure(
           Kind.INVALID_ARGUMENT,
           () -> out.writeStrings("/s", List.of("a", "\0"), PLAIN),
-          "string 1");
+          "element 1");
       Expect.failure(
           Kind.INVALID_ARGUMENT,
           () -> out.writeStrings("/s", List.of("\uD83D"), PLAIN),

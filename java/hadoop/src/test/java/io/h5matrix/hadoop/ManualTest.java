@@ -22,6 +22,7 @@ class ManualTest {
       import io.h5matrix.hadoop.HadoopFiles;
       import java.nio.file.Path;
       import java.time.Duration;
+      import java.util.List;
       import org.ejml.data.*;
       import org.ejml.dense.row.CommonOps_DDRM;
 
@@ -54,7 +55,8 @@ class ManualTest {
     String pages =
         Files.readString(docs.resolveSibling("README.md"))
             + Files.readString(docs.resolve("java.md"))
-            + Files.readString(docs.resolve("tables.md"));
+            + Files.readString(docs.resolve("tables.md"))
+            + Files.readString(docs.resolve("types.md"));
     List<String> examples =
         Pattern.compile("```java\n(.*?)```", Pattern.DOTALL)
             .matcher(pages)
