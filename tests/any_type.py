@@ -26,7 +26,7 @@ def listed(value: Any) -> Any:
 
 def constructors(path: Path) -> None:
     check_with_old(path)
-    expected = {
+    expected: dict[str, tuple[Any, Any]] = {
         "half": ("<f2", [np.float16(0.1), 3]),
         "big": (">f8", [0.1, -2]),
         "flag": ("?", [True, False]),
@@ -90,6 +90,21 @@ def grown(path: Path) -> None:
         names[4:6] = "b"
         rows = [["x", "y"], ["a", "0"], ["a", "100"], ["a", "200"], ["b", "b"], ["b", "b"], ["-", "-"]]
         assert names.asstr()[()].tolist() == rows
+
+
+def three_bits(path: Path) -> None:
+    with h5py.File(path, "w", libver=("v108", "v108")) as file:
+        narrow = h5t.STD_I32LE.copy()
+        narrow.set_precision(3)
+        h5py.h5d.create(file.id, b"x", narrow, h5py.h5s.create_simple((2,)))
+        file["x"][:] = [3, -4]
+
+
+def three_bits_again(path: Path) -> None:
+    check_with_old(path)
+    with h5py.File(path) as file:
+        for found in file["copied"][()], file["numbers"][()], file.attrs["new"], file["stored"].attrs["later"]:
+            assert found.tolist() == [3, -4]
 
 
 def fill_values(path: Path) -> None:

@@ -10,8 +10,8 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ import h5py
 import hdf5plugin  # noqa: F401  (registers the filters)
 import numpy as np
 from driving import program
-from h5py import h5r
+from h5py import h5r, h5t
 from libhdf5 import address, selected
 from old_libhdf5 import old_h5dump, run_h5dump
 
@@ -49,6 +49,7 @@ def plain(value: Any, file: h5py.File, paths: dict[int, str]) -> Any:
         return value.decode(errors="replace")
     if not isinstance(value, np.ndarray | np.generic):
         return value
+    value = np.asarray(value)
     if value.dtype.names:
         return [plain(value[name], file, paths) for name in value.dtype.names]
     if value.dtype.kind in "OS":
@@ -58,60 +59,51 @@ def plain(value: Any, file: h5py.File, paths: dict[int, str]) -> Any:
     return value.tobytes()
 
 
-class View:
-    """A file as libhdf5 sees it."""
-
-    def __init__(self, path: Path, places: list[Place]) -> None:
-        self.file = h5py.File(path)
-        self.paths = {address(self.file[at]): at for at, name in places if name is None and at in self.file}
-
-    def handle(self, path: str, name: str | None) -> Any:
-        return self.file[path].id if name is None else self.file[path].attrs.get_id(name)
-
-    def datatype(self, place: Place) -> Any:
-        handle = self.handle(*place)
-        return handle if isinstance(handle, h5py.h5t.TypeID) else handle.get_type()
-
-    def values(self, place: Place) -> Any:
-        path, name = place
-        value = self.file[path][()] if name is None else self.file[path].attrs[name]
-        return self.handle(*place).shape, plain(value, self.file, self.paths)
+def describe(datatype: Any) -> Any:
+    """Types compare as libhdf5 compares them, except that no reader cares which bytes a string is made of."""
+    if isinstance(datatype, h5t.TypeStringID) and datatype.is_variable_str():
+        return datatype.get_cset(), datatype.get_strpad()
+    return datatype.encode()
 
 
-def compare_views(paths: list[Path], objects: list[Place], places: list[Place], results: Connection) -> None:
-    old, new = (View(path, objects) for path in paths)
-    for place in places:
-        for aspect in View.datatype, View.values:
-            try:
-                expected = aspect(old, place)
-            except Exception:
-                break
-            try:
-                results.send((place, aspect.__name__, None if aspect(new, place) == expected else "another"))
-            except Exception as error:
-                results.send((place, aspect.__name__, repr(error)))
+def are_equal(old: Any, new: Any) -> bool:
+    return bool(h5t.decode(old) == h5t.decode(new) if isinstance(old, bytes) and isinstance(new, bytes) else old == new)
 
 
-def views(paths: list[Path], objects: list[Place], places: list[Place]) -> Iterator[tuple[Place, str, str | None]]:
+def look(path: Path, objects: list[str], places: list[tuple[Place, str]], results: Connection) -> None:
+    """Sends each of these types and values that libhdf5 can read."""
+    with suppress(OSError), h5py.File(path) as file, np.errstate(all="ignore"):
+        paths = {}
+        for at in objects:
+            with suppress(Exception):
+                paths[address(file[at])] = at
+        for (at, name), aspect in places:
+            with suppress(Exception):
+                handle = file[at].id if name is None else file[at].attrs.get_id(name)
+                if aspect == "types":
+                    found = describe(handle if isinstance(handle, h5t.TypeID) else handle.get_type())
+                else:
+                    found = handle.shape, plain(file[at][()] if name is None else file[at].attrs[name], file, paths)
+                results.send((((at, name), aspect), found))
+
+
+def view(path: Path, objects: list[str], places: list[tuple[Place, str]]) -> dict[tuple[Place, str], Any]:
     """libhdf5 gets a process of its own, since some public files make it crash."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["rewriting"])
     results, sender = context.Pipe(duplex=False)
-    process = context.Process(target=compare_views, args=(paths, objects, places, sender))
-    process.start()
+    context.Process(target=look, args=(path, objects, places, sender)).start()
     sender.close()
-    try:
+    found = {}
+    with results, suppress(EOFError):
         while True:
-            yield results.recv()
-    except EOFError:
-        process.join()
-    if process.exitcode:
-        yield ("/", None), "process", f"status {process.exitcode}"
+            key, found[key] = results.recv()
+    return found
 
 
-def old_dumps(path: Path) -> bool:
+def old_dumps(path: Path, options: list[str]) -> bool:
     try:
-        run_h5dump(old_h5dump() or "true", path)
+        run_h5dump(old_h5dump() or "true", *options, path)
     except RuntimeError:
         return False
     return True
@@ -122,6 +114,7 @@ def check(command: str, source: Path, target: Path) -> tuple[Counter[str], list[
     before = dump(command, source)
     if not before:
         return Counter(["files that cannot be opened"]), []
+    target.parent.mkdir()
     done = subprocess.run([program("rewrite"), source, target, str(MOST_ELEMENTS)], capture_output=True, text=True)
     if done.returncode:
         return Counter(), [done.stderr]
@@ -139,11 +132,16 @@ def check(command: str, source: Path, target: Path) -> tuple[Counter[str], list[
             counts["attributes" if place[1] is not None else old["kind"] + "s"] += 1
         if new != old:
             faults.append(f"{place}: dumps {str(new)[:200]}, not {str(old)[:200]}")
-    objects = [place for place, old in before.items() if old.get("kind") in ("group", "dataset", "datatype")]
-    for place, aspect, fault in views([source, target], objects, whole):
-        counts[f"libhdf5 compared {aspect}"] += 1
-        faults += [f"{place}: libhdf5 gives {fault} {aspect}"] if fault else []
-    if not old_dumps(target) and old_dumps(source):
+    objects = [path for (path, _), old in before.items() if old.get("kind") in ("group", "dataset", "datatype")]
+    expected = view(source, objects, [(place, aspect) for place in whole for aspect in ("types", "values")])
+    found = view(target, objects, list(expected))
+    for key, seen in expected.items():
+        counts[f"{key[1]} that libhdf5 compared"] += 1
+        faults += [] if are_equal(seen, found.get(key)) else [f"{key[0]}: libhdf5 gives other {key[1]}"]
+    # h5dump takes minutes to print a few megabytes of compounds.
+    options = ["--header"] if target.stat().st_size > 1 << 18 else []
+    is_for_old = not any("standard reference" in old.get("type", "") for old in before.values())
+    if is_for_old and not old_dumps(target, options) and old_dumps(source, options):
         faults.append("libhdf5 1.x cannot dump it")
     return counts, faults
 
@@ -152,7 +150,7 @@ def check_folders(command: str, folders: list[Path]) -> tuple[Counter[str], list
     sources = sorted(path for folder in folders for path in folder.rglob("*") if path.is_file() and h5py.is_hdf5(path))
     program("rewrite")
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(multiprocessing.cpu_count()) as pool:
-        targets = [Path(scratch, f"{number}.h5") for number in range(len(sources))]
+        targets = [Path(scratch, str(number), source.name) for number, source in enumerate(sources)]
         results = list(pool.map(check, [command] * len(sources), sources, targets))
     faults = [f"{source}: {fault}" for source, (_, own) in zip(sources, results, strict=True) for fault in own]
     return sum((counts for counts, _ in results), Counter()), faults

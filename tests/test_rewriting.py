@@ -9,5 +9,5 @@ def test_every_type_of_the_fixtures_can_be_written_again(command, fixtures, tmp_
             shutil.copy(path, tmp_path)
     counts, faults = check_folders(command, [tmp_path])
     assert faults == []
-    assert counts["datasets"] > 350 and counts["attributes"] > 90 and counts["libhdf5 compared values"] > 450
+    assert counts["datasets"] > 350 and counts["attributes"] > 90 and counts["values that libhdf5 compared"] > 450
     assert counts["unreadable"] == 0

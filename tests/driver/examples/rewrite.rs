@@ -2,7 +2,8 @@
 //!
 //! Each line of its output is a path, an attribute's name or null, and what kept that from being written as it was.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 use h5matrix::{
     AttributeValue, Dataset, Entry, ErrorKind, File, Found, LinkTarget, Object, ObjectKind, Result, Value,
@@ -15,6 +16,8 @@ struct Rewriter {
     /// By address: the first path of each object.
     paths: HashMap<u64, String>,
     most_elements: u64,
+    /// The other files that references name.
+    other_files: BTreeSet<String>,
 }
 
 fn main() -> Result<()> {
@@ -25,8 +28,14 @@ fn main() -> Result<()> {
         _ => None,
     };
     let (paths, most_elements) = (entries.iter().filter_map(first_path).collect(), most.parse().expect("a number"));
-    let mut rewriter = Rewriter { out: Writer::create(out)?, paths, most_elements };
+    let mut rewriter = Rewriter { out: Writer::create(out)?, paths, most_elements, other_files: BTreeSet::new() };
     entries.into_iter().try_for_each(|entry| rewriter.entry(entry))?;
+    for name in rewriter.other_files.iter().filter_map(|name| Path::new(name).file_name()) {
+        let [from, to] = [file, out].map(|path| Path::new(path).with_file_name(name));
+        if from.exists() {
+            std::fs::copy(from, to)?;
+        }
+    }
     rewriter.out.commit_without_sync()
 }
 
@@ -120,6 +129,7 @@ impl Rewriter {
                     (new.region, new.attribute) = (old.region.take(), old.attribute.take());
                     *old = new;
                 }
+                Value::Reference(Some(old)) => self.other_files.extend(old.file.clone()),
                 _ => {}
             }
         }

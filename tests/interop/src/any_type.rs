@@ -168,6 +168,24 @@ fn rows_of_any_type_are_streamed_and_added() -> Result<()> {
 }
 
 #[test]
+fn a_number_that_is_mostly_padding_gets_a_header_with_a_checksum() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (source, path) = (folder.path().join("three_bits.h5"), folder.path().join("three_bits_again.h5"));
+    with_libhdf5(&source);
+    let (old, mut out) = (File::open(source)?.dataset("x")?, Writer::create(&path)?);
+    out.copy(&old, "copied")?;
+    out.write("numbers", &[3, -4], &plain().datatype(old.datatype()))?;
+    refused(out.write("x", &[4], &plain().datatype(old.datatype())), ErrorKind::Conversion, "3 bits");
+    out.attribute("/", "new", AttributeValue::of(old.datatype(), &[2], [3, -4]))?;
+    out.write("stored", &[0], &plain())?;
+    out.checkpoint_without_sync()?;
+    out.attribute("stored", "later", AttributeValue::of(old.datatype(), &[2], [3, -4]))?;
+    out.commit_without_sync()?;
+    with_libhdf5(&path);
+    Ok(())
+}
+
+#[test]
 fn fill_values_show_where_nothing_was_written() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("fill_values.h5");

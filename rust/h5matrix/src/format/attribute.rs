@@ -189,6 +189,9 @@ fn store_up_to(
         header.version = 2;
         dense = Some(DenseStorage::write(space, order, attributes)?);
     }
+    if attributes.iter().any(|attribute| Datatype::needs_checksum(&attribute.datatype)) {
+        header.version = 2;
+    }
     if header.version == 2 && (!attributes.is_empty() || order.next.is_some_and(|next| next > 0)) {
         header.messages.push(Message::new(kind::ATTRIBUTE_INFO, flag::UNSHARABLE, order.encode(space, 2, dense)));
     }

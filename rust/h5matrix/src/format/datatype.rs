@@ -230,6 +230,20 @@ impl Datatype {
         Ok(datatype_decoding::decode(&mut cursor, &file.limits, 0)?.committed(resolved.owner))
     }
 
+    /// Whether a datatype message has a number of which most bits are unused. Since 1.14.4, libhdf5 takes that for damage
+    /// unless the header has a checksum.
+    pub(super) fn needs_checksum(message: &Message) -> bool {
+        let is_mostly_unused = |class: &TypeClass| {
+            let number = match class {
+                TypeClass::Integer(number) | TypeClass::Float(number) | TypeClass::BitField(number) => Some(*number),
+                TypeClass::Enum { base, .. } | TypeClass::Complex(base) => base.number(),
+                _ => None,
+            };
+            number.is_some_and(|it| it.size > 1 && 4 * it.size as u64 > u64::from(it.offset) + u64::from(it.precision))
+        };
+        !message.is_shared() && Self::decode(&message.data).is_ok_and(|datatype| datatype.contains(&is_mostly_unused))
+    }
+
     /// Decodes what [`Datatype::encode`] gave for a file with any size of addresses.
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
         let limits = Limits { type_depth: Limits::DEEPEST_TYPE, rank: u8::MAX.into(), ..Limits::DEFAULT };

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
+use super::datatype::Datatype;
 use super::link_info::{CreationOrder, USUAL_MOST_COMPACT};
 use super::{Container, Cost, Cursor, Encoder, MAX_METADATA, Sizes, Space, checksum, shared_message, width_for};
 use crate::error::{Result, bail, ensure};
@@ -267,9 +268,11 @@ impl ObjectHeader {
         }
     }
 
-    /// As [`ObjectHeader::new`], but with `is_ordered` the header tracks the order in which attributes are created.
+    /// A new header of the oldest version that suits its messages. With `is_ordered`, it tracks the order in which
+    /// attributes are created.
     pub(crate) fn ordered_if(is_ordered: bool, messages: Vec<Message>) -> Self {
-        let plain = Self::new(messages);
+        let mut plain = Self::new(messages);
+        plain.version = plain.oldest_version_for_type();
         if is_ordered {
             Self { version: 2, flags: TRACKS_CREATION_ORDER | INDEXES_CREATION_ORDER, ..plain }
         } else {
@@ -277,10 +280,14 @@ impl ObjectHeader {
         }
     }
 
-    /// A header without messages, of the oldest version that has this one's settings for attributes.
+    fn oldest_version_for_type(&self) -> u8 {
+        1 + u8::from(self.find(kind::DATATYPE).is_some_and(Datatype::needs_checksum))
+    }
+
+    /// A header without messages, of the oldest version that has this one's settings for attributes and suits its type.
     pub(crate) fn emptied(&self) -> Self {
         match self.flags & (TRACKS_CREATION_ORDER | HAS_PHASE_CHANGE) {
-            0 => Self::new(Vec::new()),
+            0 => Self { version: self.oldest_version_for_type(), ..Self::new(Vec::new()) },
             _ => Self { version: 2, flags: self.flags, settings: self.settings.clone(), ..Self::new(Vec::new()) },
         }
     }
