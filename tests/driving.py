@@ -4,7 +4,7 @@ import functools
 import json
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -37,11 +37,12 @@ def encode(value: Any) -> Any:
 class Driver:
     """One process. Its methods are the calls that tests/driver knows; values are numpy's."""
 
-    def __init__(self, environment: dict[str, str] | None = None) -> None:
+    def __init__(self, environment: dict[str, str] | None = None, log: IO[bytes] | None = None) -> None:
         self.process = subprocess.Popen(
             [program("h5matrix-driver")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=log,
             encoding="utf-8",
             env=environment,
         )

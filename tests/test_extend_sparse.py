@@ -246,7 +246,7 @@ def test_rows_without_columns_are_counted(out, target, options):
     assert at(target, "X")["shape"] == [5, 0]
 
 
-def test_extending_a_part_of_an_anndata_warns(capfd, target, request):
+def test_only_uns_of_an_anndata_grows_on_its_own(capfd, target, request):
     out = request.getfixturevalue("out")
     anndata.AnnData(scipy.sparse.csr_matrix(X), uns={"own": scipy.sparse.csr_matrix(X)}).write_h5ad(target)
     out.open(target)
@@ -254,9 +254,9 @@ def test_extending_a_part_of_an_anndata_warns(capfd, target, request):
     out.append_rows("/uns/own", MORE)
     out.commit()
     assert anndata.read_h5ad(target).uns["own"].shape == (5, 4) and not capfd.readouterr().err
-    extend(out, target, MORE)
-    assert "/X: anndata will not load the whole file until obs" in capfd.readouterr().err
-    check(target, X, MORE)
+    with pytest.raises(WriterError, match="/X: nothing was committed"):
+        extend(out, target, MORE)
+    check(target, X)
 
 
 def test_the_cost_of_a_checkpoint_follows_its_rows(out, target):

@@ -24,7 +24,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from harness import changes, chart, large, packing, patterns, systemds, table, threads, tiles
+from harness import changes, chart, large, packing, patterns, subsets, systemds, table, threads, tiles
 from harness.contest import Contest
 from harness.judge import Judge
 from harness.peers import H5PY, TITLES, Programs
@@ -42,6 +42,7 @@ SUITES: dict[str, Callable[[Session], None]] = {
     "packed": packing.run,
     "systemds": systemds.run,
     "changes": changes.run,
+    "subsets": subsets.run,
     **{name: partial(patterns.run, name=name) for name in patterns.ROWS},
 }
 # These make and read inputs of ten times the rows.

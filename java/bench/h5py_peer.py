@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import anndata_subsets
 import h5py
 import h5py_changes
 import h5py_patterns
@@ -150,6 +151,7 @@ OPERATIONS: dict[str, Callable[[Request], None]] = {
     for operation in (read, read_floats, read_into, read_many, read_csr, read_rows, read_tiles, write, inspect, touch)
     + h5py_patterns.OPERATIONS
     + h5py_changes.OPERATIONS
+    + anndata_subsets.OPERATIONS
 }
 
 if __name__ == "__main__":

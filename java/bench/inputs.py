@@ -5,7 +5,8 @@ the same. Two other kinds of file are made from it: NAME.f64 has its cells as ba
 NAME.extents says where its chunks lie, for the floors. A file that exists is kept.
 
 pattern_inputs.py has matrices of other shapes. For those, NAME.order is a permutation of the rows, as 64-bit integers.
-change_inputs.py has the files that are changed.
+change_inputs.py has the files that are changed. anndata_subsets.py has atlas.h5, half of whose rows are listed in
+atlas.sorted and atlas.shuffled.
 """
 
 import math
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import anndata_subsets
 import change_inputs
 import h5py
 import hdf5plugin
@@ -137,11 +139,15 @@ def make(path: Path, scale: float) -> Path:
     if path.suffix == ".h5":
         print(f"Writing {path}", flush=True)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if author := (pattern_inputs.AUTHORS | change_inputs.AUTHORS).get(path.stem):
+        if author := (pattern_inputs.AUTHORS | change_inputs.AUTHORS | {"atlas": anndata_subsets.write_atlas}).get(
+            path.stem
+        ):
             author(unfinished, scale)
         else:
             with h5py.File(unfinished, "w", libver="earliest") as file:
                 AUTHORS[path.stem](file, Values(int(ROWS * scale)))
+    elif path.suffix in (".sorted", ".shuffled"):
+        anndata_subsets.write_half(make(path.with_suffix(".h5"), scale), unfinished, path.suffix == ".sorted")
     else:
         with h5py.File(make(path.with_suffix(".h5"), scale)) as file:
             MADE_FROM_A_MATRIX[path.suffix](file["data"], unfinished)

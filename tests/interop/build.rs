@@ -13,6 +13,7 @@ fn main() -> std::io::Result<()> {
         "../../docs/netcdf.md",
         "../../docs/types.md",
         "../../docs/tables.md",
+        "../../docs/anndata.md",
     ] {
         println!("cargo::rerun-if-changed={page}");
         for rest in fs::read_to_string(page)?.split("```rust\n").skip(1) {

@@ -28,6 +28,8 @@ class Judge:
     def fault_of_file(self, work: Work, path: Path) -> str | None:
         if "stride" in work.reference:
             return self.fault_of_change(work, path)
+        if work.reference["operation"] == "subset":
+            return self.fault_of_subset(work, path)
         found = self.h5py.ask({"operation": "inspect", "file": str(path)})
         if "failure" in found:
             return f"libhdf5 cannot read the file: {found['failure']}"
@@ -47,6 +49,13 @@ class Judge:
         if "failure" in found:
             return f"libhdf5 cannot read the file: {found['failure']}"
         return None if found["checksum"] == self.answers[key]["checksum"] else "the file differs from libhdf5's"
+
+    def fault_of_subset(self, work: Work, path: Path) -> str | None:
+        found = self.h5py.ask({"operation": "inspect-subset", "file": str(path)})
+        if "failure" in found:
+            return f"anndata cannot read the file: {found['failure']}"
+        right = self.expected(work.reference | {"operation": "inspect-subset"})
+        return None if found["checksum"] == right["checksum"] else "the file differs from anndata's subset"
 
     def holds_the_same(self, path: str, original: str) -> bool:
         found = self.h5py.ask({"operation": "inspect", "file": path})

@@ -54,6 +54,17 @@ pub fn create_spooled(name: &str, stream: Box<dyn Write + Send>, folder: &Path) 
     Writer::spooled(name, stream, folder)
 }
 
+/// Checks the shape of a part of the AnnData at `root`, and has `write` store its numbers at the path that it is given.
+pub fn add_to_anndata(
+    writer: &mut Writer,
+    root: &str,
+    name: &str,
+    shape: &[u64],
+    write: impl FnOnce(&mut Writer, &str) -> Result<()>,
+) -> Result<()> {
+    writer.anndata(root)?.add_numbers(name, shape, write)
+}
+
 /// As [`Writer::commit`], except that the writer goes on if readers keep the file open.
 pub fn commit(writer: &mut Writer, sync: bool) -> Result<()> {
     writer.finish(sync)

@@ -67,6 +67,6 @@ pub use object::{
 pub use pipeline::ReadOptions;
 pub use storage::{Source, SourceProfile, set_chunk_cache_bytes};
 pub use writer::{
-    AttributeValue, MatlabWriter, NetCdfWriter, RowWriter, TableFormat, TableWriter, TileWriter, ValueWriter,
-    WriteOptions, Writer,
+    AnnDataWriter, AttributeValue, MatlabWriter, NetCdfWriter, RowWriter, TableFormat, TableWriter, TileWriter,
+    ValueWriter, WriteOptions, Writer,
 };

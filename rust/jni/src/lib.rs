@@ -6,6 +6,7 @@
 // The library's enums are non-exhaustive, so a match needs a last arm. These lints keep a real variant out of it.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
+mod anndata;
 mod attributes;
 mod batches;
 mod codec;

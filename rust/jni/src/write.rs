@@ -62,13 +62,13 @@ pub(crate) fn with_writer<T, E: Into<Failure>>(
 }
 
 /// The file and the path of a dataset, for the errors that arise before the library is called.
-struct Place {
+pub(crate) struct Place {
     file: String,
     path: String,
 }
 
 impl Place {
-    fn new(env: &mut Env, writer: &Handle, path: String) -> Result<Self> {
+    pub(crate) fn new(env: &mut Env, writer: &Handle, path: String) -> Result<Self> {
         Ok(Self { file: writer.get::<OpenWriter>(env)?.file.clone(), path })
     }
 
@@ -81,12 +81,12 @@ impl Place {
         converted.map_err(|_| self.refuse(kind, format!("the {name} {values:?} has a negative number")))
     }
 
-    fn shape(&self, extents: &[i64]) -> h5matrix::Result<Vec<u64>> {
+    pub(crate) fn shape(&self, extents: &[i64]) -> h5matrix::Result<Vec<u64>> {
         self.unsigned(extents, ErrorKind::InvalidArgument, "shape")
     }
 
     /// The view as an array of `shape`, whose axes after the first lie along the view's rows.
-    fn array<'v>(&self, view: &'v View, shape: &[u64]) -> h5matrix::Result<InputArray<'v>> {
+    pub(crate) fn array<'v>(&self, view: &'v View, shape: &[u64]) -> h5matrix::Result<InputArray<'v>> {
         let rows = shape.first().copied().unwrap_or(1);
         let cols = shape.iter().skip(1).fold(1, |cols: u64, &extent| cols.saturating_mul(extent));
         if view.shape != [rows, cols] {

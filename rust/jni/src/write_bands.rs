@@ -2,7 +2,7 @@
 
 use h5matrix::engine::{self, InputArray, Order, Rows};
 use h5matrix::internal::zeroed;
-use h5matrix::{CsrArray, Error, ErrorKind, Matrix};
+use h5matrix::{CsrArray, Error, ErrorKind, Matrix, WriteOptions, Writer};
 use jni::objects::JObject;
 use jni::{Env, jni_sig, jni_str};
 
@@ -56,12 +56,24 @@ pub(crate) fn write_lines(
     lines: JavaLines,
     settings: Vec<WriteSetting>,
 ) -> Result<()> {
-    let (arrays, options, shape) = (lines.arrays(env)?, write_options(settings), [rows, cols]);
-    let (order, by_lines) = if by_columns { (Order::Columns, [shape[1], shape[0]]) } else { (Order::Rows, shape) };
+    let (arrays, options) = (lines.arrays(env)?, write_options(settings));
     with_writer(env, &handle, |env, writer| {
-        with_value_type!(arrays.has_floats, T => engine::write_rows::<T>(writer, &path, shape, order, &options, &mut |take| {
-            give_bands(env, &arrays, by_lines, take)
-        }))
+        write_arrays(env, writer, &path, [rows, cols], by_columns, &arrays, &options)
+    })
+}
+
+pub(crate) fn write_arrays(
+    env: &Env,
+    writer: &mut Writer,
+    path: &str,
+    shape: [u64; 2],
+    by_columns: bool,
+    arrays: &Arrays,
+    options: &WriteOptions,
+) -> h5matrix::Result<()> {
+    let (order, by_lines) = if by_columns { (Order::Columns, [shape[1], shape[0]]) } else { (Order::Rows, shape) };
+    with_value_type!(arrays.has_floats, T => {
+        engine::write_rows::<T>(writer, path, shape, order, options, &mut |take| give_bands(env, arrays, by_lines, take))
     })
 }
 

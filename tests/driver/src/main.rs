@@ -62,6 +62,9 @@ macro_rules! with_numbers {
     };
 }
 
+// It comes after the macro, which it uses.
+mod anndata;
+
 fn shaped<T>(value: &Value, elements: Vec<T>) -> ArrayD<T> {
     ArrayD::from_shape_vec(from_value::<Vec<usize>>(value["shape"].clone()).unwrap(), elements).unwrap()
 }
@@ -147,6 +150,7 @@ fn change(writer: &mut Writer, handles: &mut Handles, request: &[Value]) -> Resu
             writer.attribute(text(1), text(2), shaped(&request[3], strings(&request[3])))
         }
         "attribute" => writer.attribute(text(1), text(2), with_numbers!(&request[3], a => AttributeValue::from(a))),
+        name if name.starts_with("anndata_") => anndata::call(writer, request),
         other => panic!("no such call: {other}"),
     }
 }

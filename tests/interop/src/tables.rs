@@ -119,7 +119,7 @@ fn annotations_keep_their_types_and_follow_the_matrix() -> Result<()> {
 
     let kinds = Column::categories(vec![1, 0], vec!["x", "y"], false)?;
     let old =
-        TableBlock::new([("kind", kinds), ("size", vec![0.5f32, 2.0].into())])?.with_index("_index", vec!["a", "b"])?;
+        TableBlock::new([("kind", kinds), ("size", vec![0.5f32, 2.0].into())])?.with_index("index", vec!["a", "b"])?;
     assert_eq!(table("old.h5ad", "/obs").read()?, old);
     Ok(())
 }

@@ -48,11 +48,13 @@ impl Writer {
     }
 
     /// Removes an attribute from the object at `path`. Without its `DIMENSION_LIST`, a dataset is detached from its
-    /// dimension scales. The attributes that make a scale one are refused while it is in use.
+    /// dimension scales. The attributes that make a scale one are refused while it is in use, and so are those that
+    /// anndata needs.
     pub fn delete_attribute(&mut self, path: &str, name: &str) -> Result<()> {
-        self.alter(path, |writer, _| {
+        self.alter(path, |writer, output| {
             let node = writer.tree.find(path)?;
             ensure!(AttributesOf(&writer.tree, node).has(name)?, NotFound, "no attribute {name:?}");
+            writer.check_anndata_attribute(output, path, node, name)?;
             scales::prepare_attribute_deletion(&mut writer.tree, node, name)?;
             writer.tree.change_attribute(node, name.to_owned().into(), None);
             Ok(())

@@ -83,24 +83,29 @@ impl Writer {
     /// Removes a name. If that is a link, its target stays. An object goes with its last name, and a group takes its
     /// members along. The file does not get smaller.
     ///
-    /// A dimension scale is detached from its datasets, but a netCDF dimension that is in use is refused.
+    /// A dimension scale is detached from its datasets, but a netCDF dimension that is in use is refused. A column
+    /// of an AnnData leaves its frame's `column-order`, and what anndata cannot do without is refused.
     pub fn delete(&mut self, path: &str) -> Result<()> {
-        self.alter(path, |writer, output| {
-            writer.read_copies_back(output)?;
-            scales::check_deletion(&mut writer.tree, path)?;
-            writer.tree.delete(path)
+        self.keeping_anndata(path, None, |writer| {
+            writer.alter(path, |writer, output| {
+                writer.read_copies_back(output)?;
+                scales::check_deletion(&mut writer.tree, path)?;
+                writer.tree.delete(path)
+            })
         })
     }
 
     /// Moves an object or a link to `new_path`, making the groups above that. References to the object stay true, and
     /// so do its row and tile writers. Soft links are text, and are not changed. A move is refused if netCDF would no
-    /// longer find the dimensions of a variable.
+    /// longer find the dimensions of a variable, or anndata no longer load the file.
     #[doc(alias = "move")]
     pub fn rename(&mut self, path: &str, new_path: &str) -> Result<()> {
-        self.alter(path, |writer, output| {
-            writer.read_copies_back(output)?;
-            scales::check_move(&mut writer.tree, path, new_path)?;
-            writer.tree.rename(path, new_path, writer.replaces)
+        self.keeping_anndata(path, Some(new_path), |writer| {
+            writer.alter(path, |writer, output| {
+                writer.read_copies_back(output)?;
+                scales::check_move(&mut writer.tree, path, new_path)?;
+                writer.tree.rename(path, new_path, writer.replaces)
+            })
         })
     }
 }

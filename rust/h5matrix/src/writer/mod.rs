@@ -3,6 +3,7 @@
 //! A [`Writer`] writes elements to the file at once, where nothing leads to them yet, and records names and attributes
 //! in its [`Tree`]. The commit turns the tree into headers, and then makes all of it visible in one step.
 
+mod anndata;
 mod attribute;
 mod attribute_value;
 mod commit;
@@ -22,13 +23,14 @@ mod table;
 mod tree;
 mod value_encoder;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, fs};
 
+pub use anndata::AnnDataWriter;
 pub use attribute_value::AttributeValue;
 pub(crate) use dataset::OpenDataset;
 pub use dataset::{ElementDraft, RowWriter, TileWriter, ValueWriter};
@@ -81,6 +83,8 @@ pub struct Writer {
     open: BTreeMap<u64, Arc<OpenDataset>>,
     /// The CSR groups that take rows.
     sparse_groups: Vec<TrackedGroup>,
+    /// The paths that were opened to add rows. A commit checks that any AnnData among them has grown as a whole.
+    extended: BTreeSet<String>,
     replaces: bool,
     /// Whether objects and attributes have only been added and replaced so far, and nothing is committed.
     only_adds: bool,
@@ -202,6 +206,7 @@ impl Writer {
             ledger: Ledger::default(),
             open: BTreeMap::new(),
             sparse_groups: Vec::new(),
+            extended: BTreeSet::new(),
             replaces: false,
             only_adds: true,
             lock_timeout: LOCK_TIMEOUT,

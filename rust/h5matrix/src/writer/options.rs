@@ -148,6 +148,13 @@ impl WriteOptions {
         Self { replace: true, ..self }
     }
 
+    /// The options for other datasets that go with this one, and keep their own types.
+    pub(super) fn filters_only(&self) -> Self {
+        let Self { shuffle, fletcher32, threads, .. } = *self;
+        let compression = self.compression.or(self.pack.then_some(Compression::Gzip(PACKING_LEVEL)));
+        Self { shuffle, compression, fletcher32, threads, ..Self::default() }
+    }
+
     /// The options for the arrays of a sparse group.
     pub(super) fn for_parts(&self) -> Self {
         Self { sparse: false, chunks: None, max_shape: None, fill_value: None, ..self.clone() }

@@ -23,6 +23,7 @@ fn main() -> Result<()> {
         "read-streamed" => read_streamed(request),
         "write" => write(request),
         "write-streamed" => write_streamed(request),
+        "subset" => subset(request),
         "log" => changes::log(request),
         "add" => changes::add(request),
         "extend" => changes::extend(request),
@@ -172,4 +173,19 @@ fn write_streamed(request: &Request) -> Result<Digest> {
         }
         Ok(())
     })
+}
+
+/// harness/subsets.py describes the request.
+fn subset(request: &Request) -> Result<Digest> {
+    let (rows, options) = (load::<u64>(request.text("order")?)?, WriteOptions::default().gzip(request.number("gzip")?));
+    request.timed(|| {
+        let mut cells = File::open(request.text("source")?)?.matrix("/X")?.select_rows(&rows)?;
+        if request.has("step") {
+            cells = cells.select_cols(&Vec::from_iter((0..cells.cols()).step_by(request.number("step")?)))?;
+        }
+        let mut out = Writer::create(request.text("target")?)?;
+        out.write_anndata("/", &cells, &options)?;
+        Ok(out.commit_without_sync()?)
+    })?;
+    Ok(Digest::default())
 }

@@ -107,7 +107,6 @@ impl Table {
     }
 
     /// A table of so many rows, with no columns and no index.
-    #[allow(dead_code, reason = "for writing AnnData")]
     pub(crate) fn numbered(object: &Object, rows: u64) -> Self {
         struct Empty;
 
@@ -163,7 +162,6 @@ impl Table {
     }
 
     /// As [`Table::select_rows`].
-    #[allow(dead_code, reason = "for writing AnnData")]
     pub(crate) fn pick(&self, rows: &Picks) -> Result<Self> {
         if let Some(range) = rows.as_range() {
             return self.slice(range);
@@ -252,7 +250,6 @@ impl Table {
 
     /// Leaves out the categories that none of these rows has, as anndata does in a subset. Also tells, for each column
     /// of categories, which of its labels are kept. This reads the codes.
-    #[allow(dead_code, reason = "for writing AnnData")]
     pub(crate) fn without_unused_categories(&self) -> Result<(Self, Vec<KeptLabels>)> {
         let plain = Self { has_index: false, recodings: Arc::default(), ..self.clone() };
         let (mut recodings, mut kept) = (HashMap::new(), Vec::new());

@@ -1,11 +1,12 @@
 //! Reads chosen elements of a dataset as a flat vector, by their positions in row order, which must exist.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Dataset;
 use crate::element::{Conversion, Element, Identity, Transform};
 use crate::error::Result;
-use crate::format::row_strides;
+use crate::format::{Cost, row_strides};
 use crate::object::Value;
 use crate::pipeline::{Axis, Memory, Picks, ReadOptions, Request};
 use crate::storage::memory::{resize, zeroed};
@@ -77,6 +78,28 @@ impl Dataset {
         let mut bytes = zeroed(positions.len().saturating_mul(size as u64)).map_err(|error| self.blame(error))?;
         self.read_flat(positions, &Identity(size), Memory::of_bytes(&mut bytes, size).zeroed(true), &self.options)?;
         Ok(bytes)
+    }
+
+    /// The stored bytes of the picks from each axis, in row order. With `swaps`, the first two axes change places.
+    pub(crate) fn bytes_of_picks(&self, picks: &[Arc<Picks>], swaps: bool) -> Result<Vec<u8>> {
+        let (size, mut order) = (self.datatype().size(), Vec::from_iter(0..picks.len()));
+        if swaps {
+            order.swap(0, 1);
+        }
+        let shape = Vec::from_iter(order.iter().map(|&axis| picks[axis].len()));
+        let length = shape.iter().fold(size as u64, |length, &extent| length.saturating_mul(extent));
+        let (mut bytes, strides) = (zeroed(length).map_err(|error| self.blame(error))?, row_strides(&shape));
+        let axes =
+            Vec::from_iter(picks.iter().zip(order).map(|(picks, at)| Axis::new(1, &**picks, strides[at] as i64)));
+        let (transform, destination) = (&Identity(size), &Memory::of_bytes(&mut bytes, size).zeroed(true));
+        self.run(&Request { axes: &axes, transform, destination, origin: 0, counts: None, options: &self.options })?;
+        Ok(bytes)
+    }
+
+    /// Refuses a pass over more bytes than the file can account for.
+    pub(crate) fn check_pass(&self, bytes: u64) -> Result<()> {
+        let meter = self.container().meter("the pass").with_outside_data(self.size_elsewhere());
+        meter.charge(Cost::Streamed, bytes).map_err(|error| self.blame(error))
     }
 
     /// Reads the stored bytes of as many leading `positions` as form a box, that is, a range on each axis.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::Dataset;
 use crate::error::{Result, ensure};
+use crate::format::datatype::Datatype;
 use crate::object::strings::{check_strings, strings};
 use crate::object::value::{Decoder, Value};
 use crate::pipeline::Picks;
@@ -59,6 +60,13 @@ impl Dataset {
     /// The strings that these stored elements are.
     pub(crate) fn strings_of(&self, elements: &[u8]) -> Result<Vec<String>> {
         strings(self.container(), self.datatype(), elements)
+    }
+
+    /// The values of stored elements of `datatype`, which is the dataset's or a part of it.
+    pub(crate) fn decode(&self, datatype: &Datatype, elements: &[u8]) -> Result<Vec<Value>> {
+        let decoder = Decoder::new(self.file());
+        let values = elements.chunks_exact(datatype.size()).map(|element| decoder.element(datatype, element));
+        values.collect::<Result<_>>().map_err(|error| self.blame(error))
     }
 
     fn check_positions(&self, positions: &Range<u64>) -> Result<()> {

@@ -66,7 +66,8 @@ impl Writer {
     ///
     /// Between checkpoints, programs that use libhdf5 can open the file to read it. A checkpoint
     /// [waits for them](Writer::set_lock_timeout) to close it. If they do not, it fails with
-    /// [`Locked`](crate::ErrorKind::Locked), loses nothing, and can be tried again. Any other failure ends the writer.
+    /// [`Locked`](crate::ErrorKind::Locked), loses nothing, and can be tried again. Nothing is lost either if it is refused
+    /// because only some parts of an AnnData were extended. Any other failure ends the writer.
     pub fn checkpoint(&mut self) -> Result<()> {
         self.save(true, false)
     }
@@ -110,6 +111,12 @@ impl Writer {
         );
         if slot.is_some() {
             self.tree.keep_promises()?;
+        }
+        if let Some(output) =
+            slot.as_ref().filter(|_| self.has_changes(manner.is_last) && self.shared.check_unspoiled().is_ok())
+        {
+            // The writer goes on after this refusal, so that the missing rows can still be given.
+            self.check_anndata(output)?;
         }
         let ended = || error!(Closed, "the writer has ended");
         let (output, mut method) = slot.take().zip(self.method.take()).ok_or_else(ended)?;

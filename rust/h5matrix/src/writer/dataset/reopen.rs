@@ -77,6 +77,7 @@ impl Writer {
                     *none = Some(RowStream::after(dataset.description.space.shape[0]));
                 }
             }
+            writer.extended.insert(path.into());
             Ok(dataset)
         })
     }

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use ndarray::ArrayView1;
 
 pub(crate) use self::open::OpenMatrix;
+pub(super) use self::reopen::{extent_of, stated_shape};
 pub use self::sequential::{Sequential, SequentialTarget};
 pub(super) use self::sparse_commit::TrackedGroup;
 use super::dataset::{Filling, Statistics};

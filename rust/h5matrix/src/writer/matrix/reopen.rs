@@ -12,7 +12,7 @@ use crate::format::chunk_index::Wanted;
 use crate::format::datatype::Datatype;
 use crate::format::{Container, Description};
 use crate::matrix::conventions::anndata::layout::{Encoding, SPARSE_ARRAYS, shape_attribute};
-use crate::matrix::conventions::{Attributes, anndata, matlab, netcdf, r};
+use crate::matrix::conventions::{Attributes, matlab, netcdf, r};
 use crate::matrix::sparse::check_line_length;
 use crate::matrix::{Scalar, ValueEncoding};
 use crate::object::join;
@@ -33,7 +33,7 @@ enum Found {
 
 impl Writer {
     pub(crate) fn open_to_extend(&mut self, path: &str) -> Result<OpenMatrix> {
-        let matrix = match self.find_matrix(path)? {
+        Ok(match self.find_matrix(path)? {
             Found::Dataset(node, path) => {
                 self.reopen_for_rows(&path).and_then(|open| self.encoded(node, &path, open))?
             }
@@ -44,9 +44,7 @@ impl Writer {
                 let refusal = error!(Unsupported, "of sparse matrices, only AnnData's CSR groups take rows; {REMEDY}");
                 return Err(self.blame(path, refusal));
             }
-        };
-        self.warn_of_anndata(path);
-        Ok(matrix)
+        })
     }
 
     /// As [`Writer::open_to_extend`], for elements that are given as they are stored.
@@ -54,7 +52,7 @@ impl Writer {
         let Found::Dataset(_, stored) = self.find_matrix(path)? else {
             return Err(self.blame(path, error!(WrongKind, "this is a sparse matrix, which takes rows of numbers")));
         };
-        self.reopen_for_rows_of(&stored, |_| Ok(())).inspect(|_| self.warn_of_anndata(path))
+        self.reopen_for_rows_of(&stored, |_| Ok(()))
     }
 
     pub(crate) fn open_to_update(&mut self, path: &str) -> Result<OpenMatrix> {
@@ -129,21 +127,6 @@ impl Writer {
         Ok((0..tree.nodes.len()).any(|node| places.has(node) && netcdf::is_dimension(&AttributesOf(tree, node))))
     }
 
-    fn warn_of_anndata(&mut self, path: &str) {
-        let (names, tree) = (names(path), &mut self.tree);
-        let described = anndata::possible_places(&names).find(|(depth, _)| {
-            let mut has = |frame| tree.lookup(&[&names[..*depth], &[frame]].concat().join("/"));
-            ["obs", "var"].into_iter().all(|frame| has(frame).is_ok_and(|node| node.is_some()))
-        });
-        if let Some((_, [Some(frame), _])) = described {
-            log::warn!(
-                "{}: {path}: anndata will not load the whole file until {frame} and all that it describes have the same \
-                 number of rows again",
-                self.shared.name
-            );
-        }
-    }
-
     /// All handles of one group share its state.
     fn reopen_csr(&mut self, node: usize, path: &str) -> Result<Arc<OpenGroup>> {
         let paths = SPARSE_ARRAYS.map(|name| join(path, name));
@@ -187,14 +170,17 @@ impl Writer {
     }
 }
 
-fn stated_shape(group: &dyn Attributes) -> Result<[u64; 2]> {
-    let name = shape_attribute(group)?;
-    let extent = |value: Scalar| match value.exactly(ElementType::Int64)? {
+pub(in crate::writer) fn extent_of(value: Scalar) -> Option<u64> {
+    match value.exactly(ElementType::Int64)? {
         Scalar::Integer(extent) => u64::try_from(extent).ok(),
         Scalar::Float(_) => None,
-    };
+    }
+}
+
+pub(in crate::writer) fn stated_shape(group: &dyn Attributes) -> Result<[u64; 2]> {
+    let name = shape_attribute(group)?;
     let extents =
-        group.numbers(name)?.and_then(|(values, _)| values.into_iter().map(extent).collect::<Option<Vec<_>>>());
+        group.numbers(name)?.and_then(|(values, _)| values.into_iter().map(extent_of).collect::<Option<Vec<_>>>());
     let shape = extents.and_then(|extents| extents.try_into().ok());
     shape.ok_or_else(|| error!(Corrupt, "attribute {name:?}: it must hold the counts of rows and columns"))
 }

@@ -37,6 +37,15 @@ impl Writer {
         self.sparse_groups.iter().map(|group| Arc::clone(&group.open)).collect()
     }
 
+    /// The rows that the commit will state for the group `node`, if it takes rows.
+    pub(in crate::writer) fn rows_of_open_group(&self, node: usize) -> Option<u64> {
+        let is_it = |group: &&TrackedGroup| match group.anchor {
+            Anchor::Node(own) => own == node,
+            Anchor::Address(address) => self.tree.nodes[node].address.get() == Some(address),
+        };
+        self.sparse_groups.iter().rfind(is_it).map(|group| group.open.rows())
+    }
+
     pub(in crate::writer) fn settle_sparse_groups(&mut self, output: &Output, is_last: bool) -> Result<()> {
         let mut families = HashMap::new();
         for mut group in std::mem::take(&mut self.sparse_groups) {

@@ -7,7 +7,9 @@ use super::{Parts, packed, with_vector};
 use crate::element::{Element, ElementType};
 use crate::error::{Result, bail, ensure};
 use crate::format::attribute::AttributeMessage;
-use crate::matrix::conventions::anndata::layout::SPARSE_ARRAYS as ARRAYS;
+use crate::matrix::conventions::anndata::layout::{
+    ENCODING_TYPE, ENCODING_VERSION, Encoding, SHAPES, SPARSE_ARRAYS as ARRAYS,
+};
 use crate::matrix::sparse::{Lines, check_line_length};
 use crate::object::join;
 use crate::pipeline::Order;
@@ -132,10 +134,11 @@ impl Writer {
     }
 
     fn encode_sparse_attributes(&mut self, path: &str, shape: [u64; 2], order: Order) -> Result<Vec<AttributeMessage>> {
+        let encoding = if order == Order::Rows { Encoding::Csr } else { Encoding::Csc };
         let attributes: [(&str, AttributeValue); 3] = [
-            ("encoding-type", if order == Order::Rows { "csr_matrix" } else { "csc_matrix" }.into()),
-            ("encoding-version", "0.1.0".into()),
-            ("shape", shape.map(|extent| extent as i64).into()),
+            (ENCODING_TYPE, encoding.name().into()),
+            (ENCODING_VERSION, encoding.version().into()),
+            (SHAPES[0], shape.map(|extent| extent as i64).into()),
         ];
         self.change(path, |writer, output| {
             let encode = |(name, value)| encode_attribute(&mut writer.heap, output, name, value);

@@ -5,9 +5,7 @@ use super::dictionary::{Dictionary, Translation, code_type};
 use crate::element::ElementType;
 use crate::error::{Result, bail, ensure};
 use crate::format::datatype::Datatype;
-use crate::matrix::conventions::anndata::layout::{
-    CATEGORIES, CODES, ENCODING_TYPE, ENCODING_VERSION, Encoding, MASK, ORDERED, VALUES,
-};
+use crate::matrix::conventions::anndata::layout::{CATEGORIES, CODES, Encoding, MASK, ORDERED, VALUES};
 use crate::matrix::table::kind_of;
 use crate::matrix::{Column, ColumnValues};
 use crate::object::join;
@@ -192,16 +190,12 @@ fn recoded(codes: &[i32], stored_codes: &[i32], datatype: &Datatype) -> Result<C
 
 fn link_array(writer: &mut Writer, path: &str, array: &mut ValueWriter, options: &WriteOptions) -> Result<()> {
     writer.link_values(path, array, options)?;
-    mark(writer, path, if array.datatype().number().is_some() { Encoding::Array } else { Encoding::StringArray })
+    writer
+        .mark_encoding(path, if array.datatype().number().is_some() { Encoding::Array } else { Encoding::StringArray })
 }
 
 /// Makes a group for a frame or for one of its columns.
 pub(super) fn link_group(writer: &mut Writer, path: &str, encoding: Encoding, options: &WriteOptions) -> Result<()> {
     writer.new_group(path, options)?;
-    mark(writer, path, encoding)
-}
-
-fn mark(writer: &mut Writer, path: &str, encoding: Encoding) -> Result<()> {
-    writer.attribute(path, ENCODING_TYPE, encoding.name())?;
-    writer.attribute(path, ENCODING_VERSION, encoding.version())
+    writer.mark_encoding(path, encoding)
 }

@@ -38,13 +38,6 @@ enum Shape {
 }
 
 impl Writer {
-    /// The rows that the AnnData frame at `frame` has so far.
-    #[allow(dead_code, reason = "for writing AnnData")]
-    pub(in crate::writer) fn frame_rows(&mut self, frame: &str) -> Result<u64> {
-        let (index, _) = self.frame_names(frame)?;
-        Ok(self.column_extent(&join(frame, &index))?.rows)
-    }
-
     /// The name of a frame's index, and those of its columns.
     pub(in crate::writer) fn frame_names(&mut self, frame: &str) -> Result<(String, Vec<String>)> {
         self.change(frame, |writer, output| {

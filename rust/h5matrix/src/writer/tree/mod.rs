@@ -25,7 +25,7 @@ use crate::error::{ErrorKind, Result, ensure, error};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::chunk_index::Chunk;
 use crate::format::dataspace::Dataspace;
-use crate::format::datatype::Datatype;
+use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::link::Target;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::format::{Container, Description, HeaderAddress, group};
@@ -308,6 +308,13 @@ impl Tree {
         if let Node { body: Body::Stored(header), is_altered, .. } = &mut self.nodes[node] {
             (*header, *is_altered) = (new, true);
         }
+    }
+
+    /// Whether a stored object is a dataset of records.
+    pub(super) fn holds_records(&self, node: usize) -> bool {
+        let description =
+            self.nodes[node].header().and_then(|header| Description::decode(self.file.as_ref()?, header).ok());
+        description.is_some_and(|description| matches!(description.datatype.type_class(), TypeClass::Compound(_)))
     }
 
     /// The shape of a dataset that is complete. Any other object has none, and neither has one that is damaged.

@@ -30,7 +30,6 @@ struct Savepoint {
 
 impl Writer {
     /// Runs `work`, and if that fails, puts back every link and attribute that it has given or taken.
-    #[allow(dead_code)]
     pub(crate) fn atomically<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let tree = &mut self.tree;
         let (is_outermost, history) = (tree.history.is_none(), tree.history.get_or_insert_default().len());

@@ -59,7 +59,7 @@ impl Frame {
             }
             Self::Records(records) => {
                 let name = members(records).first().map_or("index", |first| &first.name);
-                Ok((if name == "index" { INDEX } else { name }.into(), plain(records.member(name)?)?))
+                Ok((name.into(), plain(records.member(name)?)?))
             }
         }
     }

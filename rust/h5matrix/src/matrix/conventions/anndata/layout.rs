@@ -120,7 +120,7 @@ impl Encoding {
             Some(Self::Categorical) => &[ORDERED],
             Some(Self::Awkward) => &["length", "form"],
             // This leads from the codes of 0.7 to their categories.
-            None => &["categories"],
+            None => &[CATEGORIES],
             Some(_) => &[],
         };
         [ENCODING_TYPE, ENCODING_VERSION].contains(&name) || own.contains(&name)

@@ -1,8 +1,8 @@
 //! AnnData, in its encodings from 0.5 on.
 
 mod frame;
-#[allow(dead_code)]
 pub(crate) mod layout;
+pub(crate) mod selection;
 
 pub(super) use frame::{Frame, column_names, is_frame};
 
@@ -39,7 +39,7 @@ struct Place {
 
 /// An AnnData may lie anywhere in a file, as the modalities of MuData do. Gives each count of leading names that could
 /// lead to its root, with the frames that the object then has.
-pub(crate) fn possible_places(names: &[&str]) -> impl Iterator<Item = (usize, [Option<&'static str>; 2])> {
+fn possible_places(names: &[&str]) -> impl Iterator<Item = (usize, [Option<&'static str>; 2])> {
     let depths = (names.len().saturating_sub(4)..names.len()).rev();
     depths.filter_map(|depth| Some((depth, frames_for(&names[depth..])?)))
 }

@@ -468,12 +468,16 @@ public final class H5Matrix {
                 cursor, first, rows, asFloats, limit, reading.threads(), reading.listener()));
   }
 
-  void writeTo(Handle writer, String path, WriteOptions options) throws H5Exception {
+  /** A native call that reads a matrix, to write it. */
+  interface Writing {
+    void run(Handle matrix, int threads, ProgressListener listener) throws H5Exception;
+  }
+
+  void readBy(Writing writing) throws H5Exception {
     Reading.interruptibly(
         this::failure,
         () -> {
-          Native.writeMatrix(
-              writer, path, handle, options.settings, reading.threads(), reading.listener());
+          writing.run(handle, reading.threads(), reading.listener());
           return null;
         });
   }

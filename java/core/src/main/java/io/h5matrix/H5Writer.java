@@ -226,7 +226,68 @@ public final class H5Writer implements Closeable {
    *     fails
    */
   public void write(String path, H5Matrix source, WriteOptions options) throws H5Exception {
-    source.writeTo(handle, path, options);
+    source.readBy(
+        (matrix, threads, listener) ->
+            Native.writeMatrix(handle, path, matrix, options.settings, threads, listener));
+  }
+
+  /**
+   * Writes an AnnData in bounded memory. Its {@code X} is the matrix, in its own type and sparse if
+   * that is, and {@code obs} and {@code var} have its names and annotations. If the matrix is
+   * {@code X}, a layer or {@code raw/X} of an AnnData, all other parts come along with the same
+   * rows and columns, as in Python's {@code adata[rows, cols].copy()}. What cannot be subset is
+   * left out with a warning.
+   *
+   * @param path where it goes, which is {@code /} for an {@code .h5ad} file
+   * @param source the matrix
+   * @param options how to store {@code X}; the filters apply to all parts
+   * @throws H5Exception if the path is taken, a part is malformed, or the read or the write fails
+   */
+  public void writeAnnData(String path, H5Matrix source, WriteOptions options) throws H5Exception {
+    source.readBy(
+        (matrix, threads, listener) ->
+            Native.writeAnnData(handle, path, matrix, options.settings, threads, listener));
+  }
+
+  /**
+   * Starts an AnnData. The index of each table has the names; without one, they are the numbers
+   * from 0.
+   *
+   * @param path where it goes, which is {@code /} for an {@code .h5ad} file
+   * @param rows the number of cells
+   * @param cols the number of genes
+   * @param obs a row for each cell, or null
+   * @param var a row for each gene, or null
+   * @param options how to store the tables
+   * @return the writer for {@code X} and the other parts
+   * @throws H5Exception if the path is taken, a table has the wrong length, or the write fails
+   */
+  public AnnDataWriter createAnnData(
+      String path, long rows, long cols, TableBlock obs, TableBlock var, WriteOptions options)
+      throws H5Exception {
+    DenseView.cells(rows, cols);
+    Native.createAnnData(
+        handle,
+        path,
+        rows,
+        cols,
+        AnnDataWriter.frame(obs),
+        AnnDataWriter.frame(var),
+        options.settings);
+    return new AnnDataWriter(handle, path);
+  }
+
+  /**
+   * Opens an AnnData to add layers, embeddings and other parts to it. {@link #addColumn} adds to
+   * its {@code obs} and {@code var}.
+   *
+   * @param path where it is, which is {@code /} in an {@code .h5ad} file
+   * @return the writer for the parts
+   * @throws H5Exception if there is no AnnData at the path
+   */
+  public AnnDataWriter annData(String path) throws H5Exception {
+    Native.checkAnnData(handle, path);
+    return new AnnDataWriter(handle, path);
   }
 
   /**
@@ -587,7 +648,8 @@ public final class H5Writer implements Closeable {
    *
    * @param path where it is
    * @param newPath where it goes
-   * @throws H5Exception if nothing has the path, or the new one is taken or lies below the object
+   * @throws H5Exception if nothing has the path, the new one is taken or lies below the object, or
+   *     netCDF or anndata could no longer load the file
    */
   public void move(String path, String newPath) throws H5Exception {
     Native.rename(handle, path, newPath);
@@ -595,10 +657,11 @@ public final class H5Writer implements Closeable {
 
   /**
    * Removes a name. If that is a link, its target stays. An object goes with its last name, and a
-   * group takes its members along. The file does not get smaller.
+   * group takes its members along. The file does not get smaller. A column of an AnnData leaves its
+   * frame's {@code column-order}.
    *
    * @param path the name
-   * @throws H5Exception if nothing has the path
+   * @throws H5Exception if nothing has the path, or netCDF or anndata cannot do without it
    */
   public void delete(String path) throws H5Exception {
     Native.delete(handle, path);
@@ -689,8 +752,8 @@ public final class H5Writer implements Closeable {
    *
    * <p>If a program that uses libhdf5 keeps the file open beyond the {@linkplain #setLockTimeout
    * timeout}, this fails with {@link H5Exception.Kind#LOCKED LOCKED}, loses nothing, and can be
-   * tried again. So it can if the object of a {@linkplain #reference reference} is missing. Any
-   * other failure closes the writer.
+   * tried again. So it can if the object of a {@linkplain #reference reference} is missing, or if
+   * only some parts of an AnnData were extended. Any other failure closes the writer.
    *
    * @throws H5Exception if a stream lacks declared rows, rows or a tile could not be written, or
    *     this write fails; the destination is then as the last checkpoint left it, unless the

@@ -64,6 +64,7 @@ final class H5matrixPeer {
       case "write" -> writeWhole();
       case "write-streamed" -> write(this::writeStreamed);
       case "log", "add", "extend", "update" -> new Changes(request).answer();
+      case "subset" -> Subsets.answer(request);
       default -> new Patterns(request, this).answer();
     };
   }

@@ -55,6 +55,7 @@ class ManualTest {
     String pages =
         Files.readString(docs.resolveSibling("README.md"))
             + Files.readString(docs.resolve("java.md"))
+            + Files.readString(docs.resolve("anndata.md"))
             + Files.readString(docs.resolve("tables.md"))
             + Files.readString(docs.resolve("types.md"));
     List<String> examples =

@@ -1,0 +1,259 @@
+//! Keeps an AnnData loadable when objects in it are deleted, moved or extended, and warns if other calls break it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::shapes::{Inspector, MALFORMED, MISALIGNED};
+use crate::error::{Error, Result, bail, ensure, error};
+use crate::format::text;
+use crate::matrix::conventions::anndata::layout::{COLUMN_ORDER, Encoding, is_slot};
+use crate::object::join;
+use crate::pipeline::Output;
+use crate::writer::Writer;
+use crate::writer::attribute::encode_attribute;
+use crate::writer::tree::{Node, ROOT, names};
+
+/// The group in which a frame of 0.7 keeps the categories of its columns.
+const OLD_CATEGORIES: &str = "__categories";
+
+/// Where a name lies in an AnnData.
+struct Place<'p> {
+    root_path: String,
+    /// The path from the root.
+    part: Vec<&'p str>,
+    /// The root, and then the groups on that path as far as they exist.
+    groups: Vec<usize>,
+}
+
+/// The `column-order` that frames get, by their nodes.
+type Orders = BTreeMap<usize, Vec<String>>;
+
+impl Inspector<'_> {
+    /// The nearest AnnData above the last name of `path`. A path that cannot be followed is left to the call to refuse.
+    fn place_of<'p>(&mut self, path: &'p str) -> Option<Place<'p>> {
+        let (mut names, mut groups) = (names(path), vec![ROOT]);
+        for name in names.split_last()?.1 {
+            let Ok(Some(next)) = self.writer.tree.follow(groups[groups.len() - 1], name) else { break };
+            groups.push(next);
+        }
+        let depth = groups.iter().rposition(|&group| self.is_anndata(group).unwrap_or(false))?;
+        let part = names.split_off(depth);
+        Some(Place { root_path: format!("/{}", names.join("/")), part, groups: groups.split_off(depth) })
+    }
+
+    /// Refuses to take a name that the AnnData needs. If it is a column, notes the new order, and gives its position.
+    fn leave(&mut self, place: &Place<'_>, orders: &mut Orders) -> Result<Option<(usize, usize)>> {
+        let is_frame = matches!(place.part[..], ["obs" | "var"]);
+        ensure!(
+            !is_frame,
+            InvalidArgument,
+            "anndata cannot load the file without it; replace it, or delete its columns"
+        );
+        for (depth, &group) in place.groups.iter().enumerate().skip(1) {
+            let (name, rest) = (place.part[depth - 1], place.part[depth..].join("/"));
+            match self.encoding(group)? {
+                Some(Encoding::Frame) => {
+                    let Ok((index, columns)) = self.names_in(group) else { continue };
+                    // anndata stores a column whose name has a slash in a group.
+                    let goes = |column: &str| {
+                        column.strip_prefix(&rest).is_some_and(|end| end.is_empty() || end.starts_with('/'))
+                    };
+                    ensure!(
+                        !goes(&index),
+                        InvalidArgument,
+                        "it is the index of {name:?}; to change the names, replace it"
+                    );
+                    for column in
+                        columns.iter().map(|column| format!("{OLD_CATEGORIES}/{column}")).filter(|path| goes(path))
+                    {
+                        let is_used = self.find(group, &column)?.is_some();
+                        ensure!(
+                            !is_used,
+                            InvalidArgument,
+                            "a column of {name:?} has its categories there; delete that first"
+                        );
+                    }
+                    if let Some(position) = columns.iter().position(|column| goes(column)) {
+                        orders.insert(group, columns.iter().filter(|column| !goes(column)).cloned().collect());
+                        return Ok(Some((group, position)));
+                    }
+                }
+                Some(encoding) if encoding == Encoding::Awkward || encoding.members().contains(&&*rest) => {
+                    bail!(
+                        InvalidArgument,
+                        "it is a part of the {} {name:?}; delete, move or replace all of that",
+                        encoding.name()
+                    )
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Refuses an object that does not fit its new place, and notes the new order if it becomes a column. `column` is
+    /// the frame and the position that it has had.
+    fn arrive(
+        &mut self,
+        place: &Place<'_>,
+        node: usize,
+        column: Option<(usize, usize)>,
+        orders: &mut Orders,
+    ) -> Result<()> {
+        for (depth, &group) in place.groups.iter().enumerate().skip(1) {
+            match (self.encoding(group)?, &place.part[depth..]) {
+                (Some(Encoding::Frame), &[name]) => {
+                    let (rows, (index, columns)) = (self.frame_rows(group)?, self.names_in(group)?);
+                    self.check_column(node, rows)?;
+                    let order = orders.entry(group).or_insert(columns);
+                    if name != index && !order.iter().any(|listed| listed == name) {
+                        let position = column.filter(|column| column.0 == group).map_or(order.len(), |column| column.1);
+                        order.insert(position, name.into());
+                    }
+                    return Ok(());
+                }
+                (None | Some(Encoding::Dict | Encoding::Raw), _) => {}
+                (Some(encoding), _) => {
+                    bail!(WrongKind, "that is within the {} {:?}", encoding.name(), place.part[depth - 1])
+                }
+            }
+        }
+        self.check_moved(place.groups[0], &place.part, node)
+    }
+
+    /// The AnnData that a change to the object at `path`, or to its members, can have broken.
+    fn affected_by(&mut self, path: &str, node: Option<usize>) -> Option<(usize, String)> {
+        let gains_members = |&node: &usize| !self.writer.tree.nodes[node].links.is_empty();
+        if let Some(node) = node.filter(gains_members).filter(|&node| self.is_anndata(node).unwrap_or(false)) {
+            return Some((node, path.into()));
+        }
+        // Most files have no such name, and are spared the search.
+        let is_aligned = |name: &str| is_slot(name) && name != "uns";
+        path.split('/').any(is_aligned).then_some(())?;
+        self.place_of(path).filter(|place| is_aligned(place.part[0])).map(|place| (place.groups[0], place.root_path))
+    }
+
+    /// The first fault of each part, as an error that names it.
+    fn faults(&mut self, root: usize, path: &str) -> Vec<Error> {
+        let parts = self.writer.tree.members(root).unwrap_or_default();
+        let fault = |(name, node): (bytes::Bytes, usize)| {
+            let error = self.check_part(root, &[&text(&name)], node).err()?;
+            [MALFORMED, MISALIGNED].contains(&error.kind()).then(|| error.in_object(join(path, &text(&name))))
+        };
+        parts.into_iter().filter_map(fault).collect()
+    }
+
+    /// The members that a frame of the AnnData has gained, and does not list.
+    fn hidden_columns(&mut self, root: usize, frame: &str) -> Option<Vec<String>> {
+        let frame = self.find(root, frame).ok()??;
+        let (index, columns) = self.names_in(frame).ok()?;
+        let known = BTreeSet::from_iter(columns.iter().chain([&index]).flat_map(|name| name.split('/').next()));
+        let gained = self.writer.tree.nodes[frame].links.iter().filter(|(_, (_, member))| member.is_some());
+        Some(
+            gained
+                .map(|(name, _)| text(name))
+                .filter(|name| !known.contains(&**name) && name != OLD_CATEGORIES)
+                .collect(),
+        )
+    }
+}
+
+impl Writer {
+    /// Has `change` delete the name `path`, or move it to `new_path`, unless that would break an AnnData.
+    pub(in crate::writer) fn keeping_anndata(
+        &mut self,
+        path: &str,
+        new_path: Option<&str>,
+        change: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let (to, orders) = self.change(path, |writer, output| {
+            let (member, mut orders) = (writer.tree.link_at(path)?.2, Orders::new());
+            let mut inspector = writer.inspect(output);
+            let from = inspector.place_of(path).filter(|_| new_path.is_none_or(|new| names(new) != names(path)));
+            let column = from.as_ref().map(|from| inspector.leave(from, &mut orders)).transpose()?.flatten();
+            let to = new_path.filter(|new| names(new) != names(path)).and_then(|new| inspector.place_of(new));
+            let is_renamed_in_mapping = |to: &Place<'_>| {
+                let in_mapping =
+                    |place: &Place<'_>| place.groups.len() == 2 && matches!(place.part[..], ["obsm" | "varm", _]);
+                from.as_ref().is_some_and(|from| from.groups == to.groups && in_mapping(from) && in_mapping(to))
+            };
+            if let (Some(to), Some(new_path)) = (to.as_ref().filter(|to| !is_renamed_in_mapping(to)), new_path) {
+                let node = match inspector.writer.tree.node_of(&member)? {
+                    Some(node) => Ok(node),
+                    None => Err(error!(WrongKind, "a link that is moved may lead elsewhere")),
+                };
+                let arrived = node.and_then(|node| inspector.arrive(to, node, column, &mut orders));
+                arrived.map_err(|error| error.within(format_args!("anndata could not load it as {new_path}")))?;
+            }
+            let encode = |(frame, order): (usize, Vec<String>)| {
+                encode_attribute(&mut writer.heap, output, COLUMN_ORDER, order.into()).map(|order| (frame, order))
+            };
+            Ok((to, orders.into_iter().map(encode).collect::<Result<Vec<_>>>()?))
+        })?;
+        self.atomically(|writer| {
+            to.map_or(Ok(()), |to| writer.make_dicts_above(&to.root_path, &to.part))?;
+            change(writer)
+                .map(|()| orders.into_iter().for_each(|(frame, order)| writer.tree.set_attribute(frame, order)))
+        })?;
+        if let Some(new_path) = new_path {
+            let moved = |extended: &String| {
+                Some([&names(new_path), names(extended).strip_prefix(&names(path)[..])?].concat().join("/"))
+            };
+            self.extended.extend(Vec::from_iter(self.extended.iter().filter_map(moved)));
+        }
+        Ok(())
+    }
+
+    /// Refuses to delete an attribute that anndata needs.
+    pub(in crate::writer) fn check_anndata_attribute(
+        &mut self,
+        output: &Output,
+        path: &str,
+        node: usize,
+        name: &str,
+    ) -> Result<()> {
+        let mut inspector = self.inspect(output);
+        if inspector.is_anndata(node).unwrap_or(false) || inspector.place_of(path).is_some() {
+            let is_needed = Encoding::needs_attribute(inspector.encoding(node)?, name);
+            ensure!(
+                !is_needed,
+                InvalidArgument,
+                "anndata needs the attribute {name:?}; delete or replace the whole object"
+            );
+        }
+        Ok(())
+    }
+
+    /// Before a commit, refuses an AnnData in which only some parts have been extended. It warns of other faults.
+    pub(in crate::writer) fn check_anndata(&mut self, output: &Output) -> Result<()> {
+        let (file, extended) = (self.shared.name.clone(), self.extended.clone());
+        let is_changed = |node: &Node| !node.links.is_empty() || !node.attributes.is_empty();
+        let nodes = self.tree.nodes.iter().enumerate().filter(|(_, node)| is_changed(node));
+        let changed = Vec::from_iter(nodes.filter_map(|(number, node)| Some((number, node.path.clone()?))));
+        let (mut inspector, mut roots) = (self.inspect(output), BTreeMap::new());
+        for (node, path) in changed {
+            roots.extend(inspector.affected_by(&path, Some(node)).map(|(root, path)| (root, (path, false))));
+        }
+        for path in extended {
+            roots.extend(inspector.affected_by(&path, None).map(|(root, path)| (root, (path, true))));
+        }
+        for (root, (path, is_extended)) in roots {
+            let mut faults = inspector.faults(root, &path);
+            if let Some(position) = faults.iter().position(|fault| is_extended && fault.kind() == MISALIGNED) {
+                let remedy = "nothing was committed, since all parts of an AnnData must gain the same rows";
+                return Err(faults.swap_remove(position).about(remedy));
+            }
+            for fault in faults {
+                log::warn!("{}, so anndata will not load the file", fault.in_file(&file));
+            }
+            for frame in ["obs", "var", "raw/var"] {
+                for name in inspector.hidden_columns(root, frame).unwrap_or_default() {
+                    let path = join(&path, frame);
+                    log::warn!(
+                        "{file}: {path}: anndata will not show {name:?}, which is not in column-order; use add_column"
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+}
