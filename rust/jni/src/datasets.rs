@@ -38,13 +38,16 @@ pub(crate) fn as_matrix(env: &mut Env, handle: Handle) -> Result<OpenedMatrix> {
     hand_over(env, &handle, matrix)
 }
 
-fn slab(axes: Vec<wire::SlabAxis>) -> Slab {
-    let axis = |axis| match axis {
+pub(crate) fn slab_axis(axis: wire::SlabAxis) -> SlabAxis {
+    match axis {
         wire::SlabAxis::Whole => SlabAxis::from(..),
         wire::SlabAxis::Index { index } => SlabAxis::from(index),
         wire::SlabAxis::Strided { start, end, step } => SlabAxis::strided(start..end, step),
-    };
-    Vec::from_iter(axes.into_iter().map(axis)).into()
+    }
+}
+
+fn slab(axes: Vec<wire::SlabAxis>) -> Slab {
+    Vec::from_iter(axes.into_iter().map(slab_axis)).into()
 }
 
 pub(crate) fn slab_shape(env: &mut Env, handle: Handle, axes: Vec<wire::SlabAxis>) -> Result<Vec<u64>> {

@@ -1,6 +1,6 @@
 //! Changes all that is not an array of numbers: attributes, strings, groups, names and copies.
 
-use h5matrix::{ElementType, internal};
+use h5matrix::{AttributeValue, ElementType, internal};
 use jni::Env;
 use jni::objects::JByteArray;
 
@@ -9,32 +9,37 @@ use crate::handles::Handle;
 use crate::java::Texts;
 use crate::objects::Node;
 use crate::options::write_options;
-use crate::wire::WriteSetting;
+use crate::wire::{AttributeKey, WriteSetting};
 use crate::write::with_writer;
+
+pub(crate) fn set_attribute(env: &mut Env, handle: &Handle, key: &AttributeKey, value: AttributeValue) -> Result<()> {
+    with_writer(env, handle, |_, writer| match key.is_netcdf {
+        true => writer.netcdf()?.attribute(&key.path, &key.name, value),
+        false => writer.attribute(&key.path, &key.name, value),
+    })
+}
 
 pub(crate) fn number_attribute(
     env: &mut Env,
     handle: Handle,
-    path: String,
-    name: String,
+    key: AttributeKey,
     shape: Vec<u64>,
     kind: ElementType,
     numbers: JByteArray,
 ) -> Result<()> {
     let value = internal::attribute_of_bytes(kind, &shape, env.convert_byte_array(&numbers)?);
-    with_writer(env, &handle, |_, writer| writer.attribute(&path, &name, value))
+    set_attribute(env, &handle, &key, value)
 }
 
 pub(crate) fn string_attribute(
     env: &mut Env,
     handle: Handle,
-    path: String,
-    name: String,
+    key: AttributeKey,
     shape: Vec<u64>,
     strings: Texts,
 ) -> Result<()> {
     let value = internal::attribute_of_strings(&shape, strings.get(env)?);
-    with_writer(env, &handle, |_, writer| writer.attribute(&path, &name, value))
+    set_attribute(env, &handle, &key, value)
 }
 
 pub(crate) fn write_strings(

@@ -21,6 +21,8 @@ mod java;
 mod labels;
 mod lines;
 mod logger;
+mod matlab;
+mod netcdf;
 mod objects;
 mod options;
 mod packed;

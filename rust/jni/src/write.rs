@@ -178,7 +178,7 @@ pub(crate) fn update(env: &mut Env, handle: Handle, path: String) -> Result<i64>
 }
 
 /// Has `open` start or open a dataset, and gives it a handle that ends with the writer, or once Java cannot reach it.
-fn start(
+pub(crate) fn start(
     env: &mut Env,
     handle: &Handle,
     path: String,

@@ -20,7 +20,7 @@ use crate::write::{OpenDataset, with_writer};
 const BAND: usize = 1 << 20;
 
 /// Java has checked the arrays, but they are the caller's to change, so each band is checked again.
-fn give_bands<T: SparseValue>(
+pub(crate) fn give_bands<T: SparseValue>(
     env: &Env,
     arrays: &Arrays,
     [count, length]: [u64; 2],

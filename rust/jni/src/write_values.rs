@@ -11,9 +11,10 @@ use crate::codec::Decoder;
 use crate::datatype::GivenType;
 use crate::failure::Result;
 use crate::handles::Handle;
+use crate::labels::set_attribute;
 use crate::options::write_options;
 use crate::values::GivenValue;
-use crate::wire::{MadeReference, OpenedValueRows, WriteSetting};
+use crate::wire::{AttributeKey, MadeReference, OpenedValueRows, WriteSetting};
 use crate::write::{lock, with_writer};
 
 pub(crate) fn start_draft(
@@ -52,15 +53,14 @@ pub(crate) fn write_datatype(env: &mut Env, handle: Handle, path: String, dataty
 pub(crate) fn value_attribute(
     env: &mut Env,
     handle: Handle,
-    path: String,
-    name: String,
+    key: AttributeKey,
     GivenType(datatype): GivenType,
     shape: Vec<u64>,
     values: Option<Vec<GivenValue>>,
 ) -> Result<()> {
     let value =
         values.map_or_else(|| AttributeValue::null(&datatype), |all| AttributeValue::of(&datatype, &shape, all));
-    with_writer(env, &handle, |_, writer| writer.attribute(&path, &name, value))
+    set_attribute(env, &handle, &key, value)
 }
 
 pub(crate) fn stream_values(

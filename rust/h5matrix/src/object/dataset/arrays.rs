@@ -32,6 +32,9 @@ impl Dataset {
     }
 
     /// Reads a [`Slab`]. Only the chunks that it touches are read.
+    ///
+    /// The numbers of a netCDF variable are neither masked nor scaled. [`File::variable`](crate::File::variable) gives its
+    /// values.
     pub fn read_slice<T: Element, D: Dimension>(&self, slab: impl Into<Slab>) -> Result<Array<T, D>> {
         let read = || {
             let (taken, shape) = self.resolve(&slab.into())?;

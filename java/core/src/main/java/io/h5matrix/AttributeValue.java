@@ -19,7 +19,7 @@ public final class AttributeValue {
 
   /** Sends the elements to the native library. */
   private interface Elements {
-    void write(Handle writer, String path, String name, long[] shape) throws H5Exception;
+    void write(Handle writer, Wire.AttributeKey key, long[] shape) throws H5Exception;
   }
 
   private final Elements elements;
@@ -166,8 +166,7 @@ public final class AttributeValue {
     List<String> strings = List.copyOf(values);
     return new AttributeValue(
         new long[] {strings.size()},
-        (writer, path, name, shape) ->
-            Native.stringAttribute(writer, path, name, shape, Encoder.utf8(strings)));
+        (writer, key, shape) -> Native.stringAttribute(writer, key, shape, Encoder.utf8(strings)));
   }
 
   /**
@@ -188,16 +187,15 @@ public final class AttributeValue {
     return new AttributeValue(copy, elements);
   }
 
-  void write(Handle writer, String path, String name) throws H5Exception {
-    elements.write(writer, path, name, shape);
+  void write(Handle writer, Wire.AttributeKey key) throws H5Exception {
+    elements.write(writer, key, shape);
   }
 
   private static AttributeValue typed(Datatype datatype, Optional<List<Value>> values) {
     Objects.requireNonNull(datatype);
     return new AttributeValue(
         SCALAR,
-        (writer, path, name, shape) ->
-            Native.valueAttribute(writer, path, name, datatype, shape, values));
+        (writer, key, shape) -> Native.valueAttribute(writer, key, datatype, shape, values));
   }
 
   private static AttributeValue vector(
@@ -206,7 +204,6 @@ public final class AttributeValue {
     filler.accept(ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder()));
     return new AttributeValue(
         new long[] {count},
-        (writer, path, name, shape) ->
-            Native.numberAttribute(writer, path, name, shape, type, bytes));
+        (writer, key, shape) -> Native.numberAttribute(writer, key, shape, type, bytes));
   }
 }

@@ -20,6 +20,9 @@ import java.util.function.IntFunction;
  *
  * <p>Numbers are converted, and reads interrupted, as those of an {@link H5Matrix} are. Elements
  * that are arrays of numbers add their axes to a result, and complex numbers one of length 2.
+ *
+ * <p>The numbers of a netCDF variable are neither masked nor scaled here. {@link H5File#variable}
+ * gives its values.
  */
 public final class H5Dataset extends H5Object {
   /** The maximum extent of an axis that may grow without limit. */

@@ -301,6 +301,17 @@ public final class H5File implements Closeable {
   }
 
   /**
+   * Opens a dataset as a netCDF variable, whatever wrote the file. It reads no values.
+   *
+   * @param path its path in the file
+   * @return the variable
+   * @throws H5Exception if there is no such dataset, or it is a dimension without a variable
+   */
+  public NetCdfVariable variable(String path) throws H5Exception {
+    return new NetCdfVariable(Native.openVariable(handle, path));
+  }
+
+  /**
    * Closes the file and frees its objects and matrices. Reads that are running finish, later ones
    * fail, and a second close does nothing.
    *

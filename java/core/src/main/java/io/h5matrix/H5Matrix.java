@@ -72,9 +72,9 @@ public final class H5Matrix {
   }
 
   /**
-   * Reads a name for each row, where the file has them: in AnnData, 10x, BIOM and pandas. They
-   * follow slices, selections and transposition. They are read only by this call, so damaged names
-   * do not prevent reading the values.
+   * Reads a name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF.
+   * They follow slices, selections and transposition. They are read only by this call, so damaged
+   * names do not prevent reading the values.
    *
    * @return the names, if there are any
    * @throws H5Exception if they cannot be read

@@ -575,6 +575,30 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Gives the calls that write MATLAB's variables. A new file gets MATLAB's header, so this must
+   * come before anything else is written to it.
+   *
+   * @return a view of this writer
+   * @throws H5Exception if the file has content, but not that header
+   */
+  public MatlabWriter matlab() throws H5Exception {
+    Native.startMatlab(handle);
+    return new MatlabWriter(handle);
+  }
+
+  /**
+   * Gives the calls that write netCDF's dimensions, variables and attributes. A new file becomes
+   * netCDF's, so this must come before anything else is written to it.
+   *
+   * @return a view of this writer
+   * @throws H5Exception if the file has content, and is not netCDF's
+   */
+  public NetCdfWriter netcdf() throws H5Exception {
+    Native.startNetcdf(handle);
+    return new NetCdfWriter(handle);
+  }
+
+  /**
    * Sets an attribute, and replaces any of that name.
    *
    * @param path the path of the object that gets it
@@ -584,7 +608,7 @@ public final class H5Writer implements Closeable {
    *     fails
    */
   public void attribute(String path, String name, AttributeValue value) throws H5Exception {
-    value.write(handle, path, name);
+    value.write(handle, new Wire.AttributeKey(path, name, false));
   }
 
   /**

@@ -57,6 +57,8 @@ class ManualTest {
             + Files.readString(docs.resolve("java.md"))
             + Files.readString(docs.resolve("anndata.md"))
             + Files.readString(docs.resolve("tables.md"))
+            + Files.readString(docs.resolve("matlab.md"))
+            + Files.readString(docs.resolve("netcdf.md"))
             + Files.readString(docs.resolve("types.md"));
     List<String> examples =
         Pattern.compile("```java\n(.*?)```", Pattern.DOTALL)

@@ -1,5 +1,6 @@
 package io.h5matrix.hadoop.internal;
 
+import io.h5matrix.Convention;
 import io.h5matrix.H5Matrix;
 import java.io.IOException;
 import java.util.List;
@@ -34,12 +35,20 @@ public final class RowStack {
     return matrix.rows() == 0 && matrix.cols() == 0;
   }
 
+  /**
+   * The names in which stacked matrices must agree. netCDF's coordinates are not among them, since
+   * those of one grid differ by rounding, and some are meant to differ from file to file.
+   */
+  public static Optional<List<String>> columnNames(H5Matrix matrix) throws IOException {
+    return matrix.convention() == Convention.NETCDF ? Optional.empty() : matrix.colNames();
+  }
+
   public void add(String file, H5Matrix matrix) throws IOException {
     if (isBlank(matrix)) {
       return;
     }
     var columns =
-        new Columns(file, matrix.cols(), comparesNames ? matrix.colNames() : Optional.empty());
+        new Columns(file, matrix.cols(), comparesNames ? columnNames(matrix) : Optional.empty());
     if (first == null) {
       first = columns;
     } else if (columns.count != first.count || !columns.names.equals(first.names)) {

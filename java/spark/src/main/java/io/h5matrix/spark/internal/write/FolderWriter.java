@@ -132,7 +132,7 @@ record FolderWriter(
         throw output.invalid(
             "the frame has %d columns, but %s has %d", cols, last.getName(), matrix.cols());
       }
-      if (matrix.colNames().isPresent()) {
+      if (RowStack.columnNames(matrix).isPresent()) {
         throw output.invalid("%s has column names, which the new parts would lack", last.getName());
       }
     }
