@@ -69,7 +69,7 @@ def example(x: Any) -> Any:
         odd_colors=random((2, 3)),
         single_colors="black",
         fit={"seed": 7, "name": "pca", "nothing": None, "more": {"graph": sparse(3, 3), "table": frame("t", 4)}},
-        ranks=np.rec.fromarrays([[1.5, 2.5], np.array(["x", "y"], object)], names="score,name"),
+        ranks=np.array([(1.5, "x"), (2.5, "y")], [("score", "f8"), ("name", object)]),
     )
     return data
 

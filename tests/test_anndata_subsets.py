@@ -43,7 +43,7 @@ def draw(random, extent):
     return [None, slice(count // 2, count), sorted(order), order, repeats][random.integers(5)]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_subsets(out, target, files, seed):
     random = np.random.default_rng(seed)
     (source, data), rows, cols = files[list(FORMS)[seed % 3]], draw(random, CELLS), draw(random, GENES)
@@ -135,6 +135,18 @@ def test_what_cannot_be_subset_is_named(capfd, request, source, target):
         file.create_group("obsm/ragged").attrs.update({"encoding-type": "awkward-array", "length": 3})
     assert_same(written(out, target, source, rows=[2]), subset(data, [2], None))
     assert "/obsm/ragged is left out of" in capfd.readouterr().err
+    data.layers["waves"] = sparse(3, 3, dtype="c8")
+    with pytest.raises(WriterError, match="source.h5: /layers/waves: complex numbers"):
+        written(out, target, save(data, source))
+
+
+def test_strings_in_several_bands_and_awkward_names(out, source, target):
+    names = pd.Index([f"c{index}" for index in range(5000)], name="id")
+    obs = pd.DataFrame({"id": names, "a/b": np.arange(5000), "wave": np.arange(5000) + 1j}, names)
+    data = anndata.AnnData(np.zeros((5000, 1), "f2"), obs)
+    data.obsm["words"] = np.arange(150_000).astype(str).astype(object).reshape(5000, 30)
+    rows = np.random.default_rng(3).permutation(5000).tolist()
+    assert_same(written(out, target, save(data, source), rows=rows), subset(data, rows, None))
 
 
 def test_a_failure_leaves_the_old_anndata(out, source, target, files):

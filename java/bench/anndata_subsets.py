@@ -39,8 +39,9 @@ def write_half(file: Path, path: Path, is_sorted: bool) -> None:
 def selected(request: Request) -> Any:
     import anndata
 
-    rows, step = np.fromfile(request.fields["order"], "<i8"), int(request.fields.get("step", 1))
-    return anndata.read_h5ad(request.fields["source"])[rows, ::step].copy()
+    rows = np.fromfile(request.fields["order"], "<i8")
+    cols = np.arange(0, GENES, int(request.fields["step"])) if "step" in request.fields else slice(None)
+    return anndata.read_h5ad(request.fields["source"])[rows, cols].copy()
 
 
 def subset(request: Request) -> None:

@@ -165,12 +165,16 @@ impl Writer {
         new_path: Option<&str>,
         change: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
+        if new_path.is_some_and(|new_path| names(new_path) == names(path)) {
+            return change(self);
+        }
         let (to, orders) = self.change(path, |writer, output| {
             let (member, mut orders) = (writer.tree.link_at(path)?.2, Orders::new());
             let mut inspector = writer.inspect(output);
-            let from = inspector.place_of(path).filter(|_| new_path.is_none_or(|new| names(new) != names(path)));
+            let from = inspector.place_of(path);
             let column = from.as_ref().map(|from| inspector.leave(from, &mut orders)).transpose()?.flatten();
-            let to = new_path.filter(|new| names(new) != names(path)).and_then(|new| inspector.place_of(new));
+            let to = new_path.and_then(|new_path| inspector.place_of(new_path));
+            // A data frame cannot enter obsm or varm, but may change its name there.
             let is_renamed_in_mapping = |to: &Place<'_>| {
                 let in_mapping =
                     |place: &Place<'_>| place.groups.len() == 2 && matches!(place.part[..], ["obsm" | "varm", _]);

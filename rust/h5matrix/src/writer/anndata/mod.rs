@@ -92,7 +92,7 @@ impl Writer {
             }
             writer.mark_encoding(path, Encoding::AnnData)?;
             MAPPINGS.iter().chain(&["uns"]).try_for_each(|name| writer.new_dict(&join(path, name)))?;
-            fill(writer)
+            fill(writer).map_err(|error| writer.blame(path, error))
         })
     }
 

@@ -36,7 +36,8 @@ impl Selection {
 
 /// A sparse group or a dataset of numbers as it is stored.
 pub(crate) fn stored_matrix(object: &Object) -> Result<Matrix> {
-    match super::as_group(object).map(|group| super::group(&group)).transpose()?.flatten() {
+    let sparse = super::as_group(object).map(|group| super::group(&group)).transpose();
+    match sparse.map_err(|error| object.blame(error))?.flatten() {
         Some(matrix) => Ok(matrix),
         None => object.clone().into_dataset()?.as_matrix(),
     }
