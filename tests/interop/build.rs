@@ -12,6 +12,7 @@ fn main() -> std::io::Result<()> {
         "../../docs/matlab.md",
         "../../docs/netcdf.md",
         "../../docs/types.md",
+        "../../docs/element-types.md",
         "../../docs/tables.md",
         "../../docs/anndata.md",
     ] {

@@ -30,7 +30,7 @@ enum Command {
     Dump(dump::Arguments),
     /// Copies a dataset or a group to a new or existing file, as h5copy does
     Copy(copy::Arguments),
-    /// Writes a matrix as float64 to a .npy, .csv, .mtx or .h5 file
+    /// Writes a matrix, or a part of it, to a .npy, .csv, .mtx, .h5, .h5ad, .mat or .nc file
     Export(export::Arguments),
 }
 

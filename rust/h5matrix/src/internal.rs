@@ -15,6 +15,7 @@ use crate::format::reference::{Maker, Reference};
 use crate::format::selection::Spacing;
 use crate::h5::H5RootObject;
 pub use crate::matrix::BatchCursor;
+use crate::matrix::conventions::anndata::layout::{self, Encoding};
 pub use crate::matrix::sparse::Errand;
 use crate::matrix::{ColumnValues, Matrix, TableBlocks};
 pub use crate::object::detach_values;
@@ -264,6 +265,14 @@ pub fn array_shape(matrix: &Matrix) -> Vec<u64> {
 /// Options under which a dense matrix is written in its [`array_shape`].
 pub fn keep_rank(options: WriteOptions) -> WriteOptions {
     options.keep_rank()
+}
+
+/// The members of a sparse group.
+pub const SPARSE_ARRAYS: [&str; 3] = layout::SPARSE_ARRAYS;
+
+/// Whether an attribute of a dataset, or of a sparse group, only says how its matrix is stored.
+pub fn tells_storage(attribute: &str, is_sparse: bool) -> bool {
+    Encoding::needs_attribute(Some(if is_sparse { Encoding::Csr } else { Encoding::Array }), attribute)
 }
 
 /// The length of the user block, which comes before the superblock.

@@ -1,25 +1,23 @@
 //! Keeps an export from destroying what it reads.
 
-use std::io::Read;
 use std::path::Path;
 
 use h5matrix::internal::{self, RoundingWatch};
-use h5matrix::{Entry, Error, ErrorKind, File, Found, Matrix, Object, ObjectKind, Result, TypeClass};
+use h5matrix::{ElementType, Entry, Error, ErrorKind, File, Found, Matrix, Object, ObjectKind, Result, TypeClass};
 
-const SIGNATURE: [u8; 8] = *b"\x89HDF\r\n\x1a\n";
-/// The attributes and members that only say how a matrix is stored.
-const DENSE_ATTRIBUTES: &[&str] = &["encoding-type", "encoding-version"];
-const SPARSE_ATTRIBUTES: &[&str] = &["encoding-type", "encoding-version", "shape", "h5sparse_format", "h5sparse_shape"];
-const SPARSE_MEMBERS: [&str; 3] = ["data", "indices", "indptr"];
+use super::format::{Container, Format, Type};
 
 pub(super) struct Guard<'a> {
     pub input: &'a File,
     /// The matrix's path, as the user gave it.
     pub path: &'a str,
+    pub whole: &'a Matrix,
+    /// The part of it that is exported.
     pub matrix: &'a Matrix,
+    pub element_type: Option<Type>,
     pub rounding: &'a RoundingWatch,
     pub out: &'a Path,
-    pub writes_hdf5: bool,
+    pub format: Format,
 }
 
 impl Guard<'_> {
@@ -40,7 +38,7 @@ impl Guard<'_> {
         let is_out = |file: &File| internal::local_path(file).is_some_and(|path| self.is_out(path));
         let (file, path) = if is_out(self.input) {
             (self.input, self.path)
-        } else if is_out(source.file()) && source.path() == "/data" && self.writes_hdf5 {
+        } else if is_out(source.file()) && source.path() == "/data" && self.format == Format::Hdf5(Container::Plain) {
             // The external link that leads here will lead to the exported matrix.
             (source.file(), source.path())
         } else {
@@ -50,24 +48,32 @@ impl Guard<'_> {
             );
         };
         let held = is_out(source.file()).then_some(source);
-        let loss = match self.rounding.example().filter(|_| held.is_some()) {
-            Some(example) => Some(format!("the last digits of integers such as {example}")),
-            None if has_user_block(self.out)? => Some("its user block".into()),
+        let loss = match held.and_then(|_| self.loss_of_values()) {
+            None if internal::user_block_length(file) > 0 => Some("its user block".into()),
             None => Contents::new(file, path, held, self.matrix.is_sparse()).first_loss()?,
+            loss => loss,
         };
         Ok(loss.map(|loss| format!("the matrix is read from this file, and replacing it would lose {loss}")))
+    }
+
+    fn loss_of_values(&self) -> Option<String> {
+        let cells = |matrix: &Matrix| u128::from(matrix.rows()) * u128::from(matrix.cols());
+        if cells(self.matrix) < cells(self.whole) {
+            return Some("the rows or columns that are left out".into());
+        }
+        // Any other type refuses a value that it cannot hold, and doubles are watched.
+        let own = self.matrix.element_type();
+        if self.element_type == Some(Type::Named(ElementType::Float32)) && own.size() > 2 && own != ElementType::Float32
+        {
+            return Some(format!("the digits of {own} that float32 does not hold"));
+        }
+        self.rounding.example().map(|example| format!("the last digits of integers such as {example}"))
     }
 
     fn is_out(&self, path: &Path) -> bool {
         // The comparison opens both files, which for a named pipe would wait.
         self.out.is_file() && path.is_file() && same_file::is_same_file(path, self.out).unwrap_or(false)
     }
-}
-
-fn has_user_block(path: &Path) -> Result<bool> {
-    let mut start = [0; 8];
-    let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    read.map(|()| start != SIGNATURE).map_err(|error| Error::from(error).in_file(path.display()))
 }
 
 fn names(path: &str) -> Vec<&str> {
@@ -102,7 +108,7 @@ impl<'a> Contents<'a> {
         let is_on_the_way =
             names(self.given_path).starts_with(&own) || stored.as_ref().is_some_and(|stored| stored.starts_with(&own));
         let is_part = own.split_last().is_some_and(|(name, group)| {
-            self.is_sparse && stored.as_deref() == Some(group) && SPARSE_MEMBERS.contains(name)
+            self.is_sparse && stored.as_deref() == Some(group) && internal::SPARSE_ARRAYS.contains(name)
         });
         let object = match found {
             _ if !is_on_the_way && !is_part => return Ok(Some(path)),
@@ -110,20 +116,18 @@ impl<'a> Contents<'a> {
             Found::Again { .. } | Found::Link(_) => return Ok(None),
             _ => return Ok(Some(path)),
         };
-        let expected = match stored == Some(own) {
-            true if self.is_sparse => SPARSE_ATTRIBUTES,
-            true => DENSE_ATTRIBUTES,
-            false => &[],
-        };
-        if let Some((name, _)) = object.attributes()?.iter().find(|(name, _)| !expected.contains(&name.as_str())) {
+        let is_matrix = stored == Some(own);
+        let is_expected = |name: &str| is_matrix && internal::tells_storage(name, self.is_sparse);
+        if let Some((name, _)) = object.attributes()?.iter().find(|(name, _)| !is_expected(name)) {
             return Ok(Some(format!("the attribute {name:?} of {path}")));
         }
         if object.kind() != ObjectKind::Dataset {
             return Ok(None);
         }
-        Ok(match object.into_dataset()?.datatype().type_class() {
+        let dataset = object.into_dataset()?;
+        Ok(match dataset.datatype().type_class() {
             TypeClass::Compound(_) => Some(format!("the names of the members of {path}")),
-            TypeClass::Enum { members, .. } if members.iter().any(|(name, _)| name != "FALSE" && name != "TRUE") => {
+            TypeClass::Enum { .. } if dataset.as_matrix()?.element_type() != ElementType::Bool => {
                 Some(format!("the names of the values of {path}"))
             }
             _ => None,

@@ -9,7 +9,7 @@ use crate::error::{Result, ensure};
 use crate::format::datatype::{Datatype, Padding};
 use crate::matrix::conventions::matlab::layout::{self, CLASS, EMPTY, INT_DECODE, SIGNATURE, SPARSE, SPARSE_ARRAYS};
 use crate::matrix::sparse::{Lines, check_line_length};
-use crate::matrix::{CscArray, CsrArray, Matrix};
+use crate::matrix::{CscArray, CsrArray, Matrix, RowCursor};
 use crate::object::join;
 use crate::pipeline::{Borrowed, InputArray, Order, try_elements};
 
@@ -89,6 +89,11 @@ impl Writer {
     }
 }
 
+/// MATLAB has at least two dimensions, and none of length 1 at the end beyond those.
+fn rank_in_matlab(shape: &[u64]) -> usize {
+    shape.iter().rposition(|&extent| extent != 1).map_or(0, |last| last + 1).max(2)
+}
+
 impl MatlabWriter<'_> {
     /// Writes an array of any rank and memory order. A scalar is 1 x 1, a vector a column, and `bool` is logical. With
     /// [`WriteOptions::sparse`], a matrix becomes a sparse one.
@@ -115,8 +120,12 @@ impl MatlabWriter<'_> {
     /// Streams a matrix of another file into this one, in bounded memory and in its own
     /// [element type](Matrix::element_type). Sparse storage stays sparse, and is then logical or double.
     pub fn write_matrix(&mut self, name: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
-        let (path, shape) = (self.check(name, options)?, [matrix.rows(), matrix.cols()]);
-        let columns = &matrix.transposed();
+        let (path, mut shape) = (self.check(name, options)?, options.shape_for(matrix));
+        shape.resize(rank_in_matlab(&shape), 1);
+        let (columns, mut options) = (&matrix.transposed(), options.clone());
+        // The columns are written as rows, which have no axes of their own to keep.
+        options.keeps_rank = false;
+        let options = &options;
         if options.sparse || matrix.is_sparse() {
             let given = matrix.element_type();
             return match options.stored_as.unwrap_or(given) {
@@ -129,6 +138,10 @@ impl MatlabWriter<'_> {
         let (kind, is_asked_for) =
             (options.stored_as.map_or_else(|| matrix.type_to_keep(), Ok)?, options.stored_as.is_some());
         self.write_dense(&path, &shape, Class::Numbers(kind), options, |writer, options| match kind {
+            _ if shape.len() > 2 => matrix.with_rounding_warning(|matrix| {
+                let height = RowCursor::new(matrix.clone()).block_height(kind);
+                with_element!(kind, T => writer.write_reversed::<T>(&path, matrix, &shape[1..], height, options))
+            }),
             // Reading them as `bool` refuses what is neither true nor false.
             ElementType::Bool => writer.write_matrix_as::<bool>(&path, columns, options),
             _ if is_asked_for => writer.write_matrix(&path, columns, options),
@@ -149,8 +162,7 @@ impl MatlabWriter<'_> {
 
     pub(crate) fn write_array(&mut self, name: &str, array: &InputArray<'_>, options: &WriteOptions) -> Result<()> {
         let path = self.check(name, options)?;
-        // MATLAB has at least two dimensions, and none of length 1 at the end beyond those.
-        let rank = array.shape().iter().rposition(|&extent| extent != 1).map_or(0, |last| last + 1).max(2);
+        let rank = rank_in_matlab(array.shape());
         let (array, kind) = (array.with_rank(rank), options.stored_as.unwrap_or(array.kind));
         let (shape, reversed) = (array.shape(), array.reversed());
         if options.sparse {

@@ -5,8 +5,9 @@ use crate::element::ElementType;
 use crate::error::{Result, bail, ensure};
 use crate::filter::Filter;
 use crate::format::datatype::Datatype;
+use crate::matrix::Matrix;
 use crate::object::Value;
-use crate::pipeline::{Encoding, Order};
+use crate::pipeline::Encoding;
 
 /// The level of deflate that packing uses unless another is given.
 const PACKING_LEVEL: u32 = 6;
@@ -34,7 +35,6 @@ pub struct WriteOptions {
     pub(super) keeps_type: bool,
     pub(super) keeps_rank: bool,
     pub(super) sparse: bool,
-    pub(super) sparse_order: Option<Order>,
     /// The type of the indices and pointers of a sparse group, where its convention has only one.
     pub(super) index_type: Option<ElementType>,
     pub(super) pack: bool,
@@ -105,21 +105,20 @@ impl WriteOptions {
     }
 
     /// Has [`write_matrix`](crate::Writer::write_matrix) store the matrix's own
-    /// [element type](crate::Matrix::element_type) in place of doubles, and keeps [packing](WriteOptions::pack) from
+    /// [element type](Matrix::element_type) in place of doubles, and keeps [packing](WriteOptions::pack) from
     /// choosing a narrower one. A type that is [named](WriteOptions::stored_as) comes first.
     pub fn keep_type(self) -> Self {
         Self { keeps_type: true, ..self }
     }
 
-    /// Has `write_matrix` give a dense dataset the matrix's [`array_shape`](crate::Matrix::array_shape).
+    /// Has `write_matrix` give a dense dataset the matrix's [`array_shape`](Matrix::array_shape).
     pub(crate) fn keep_rank(self) -> Self {
         Self { keeps_rank: true, ..self }
     }
 
-    /// Has `write_matrix` store CSR or CSC, whichever way its source is stored.
-    #[allow(dead_code)]
-    pub(crate) fn sparse_in(self, order: Order) -> Self {
-        Self { sparse_order: Some(order), ..self.sparse() }
+    /// The shape in which a matrix is written dense.
+    pub(super) fn shape_for(&self, matrix: &Matrix) -> Vec<u64> {
+        if self.keeps_rank { matrix.array_shape() } else { vec![matrix.rows(), matrix.cols()] }
     }
 
     /// Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and the type apply

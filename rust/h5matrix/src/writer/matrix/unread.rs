@@ -52,8 +52,7 @@ impl Writer {
             // The writer still goes through every chunk, however empty.
             matrix.check_pass_over(matrix.cols())?;
         }
-        let stored = if options.sparse && matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
-        let order = options.sparse_order.filter(|_| options.sparse).unwrap_or(stored);
+        let order = if options.sparse && matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
         let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
         self.write_rows(path, [matrix.rows(), matrix.cols()], order, options, &mut |take| {
             lines.csr_blocks_to_copy::<T>().try_for_each(|block| take(Rows::Sparse(&block?.values)))
@@ -61,14 +60,14 @@ impl Writer {
     }
 
     fn write_cells<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
-        let shape = if options.keeps_rank { matrix.array_shape() } else { vec![matrix.rows(), matrix.cols()] };
+        let shape = options.shape_for(matrix);
         if shape.is_empty() {
             return self.write(path, &ndarray::arr0(matrix.read::<T>()?[[0, 0]]), options);
         }
         if shape.len() == 2 && !shape.contains(&0) && !options.pack {
             let planned = self.plan(path, T::TYPE, &shape, options)?;
             if let Some(width) = matrix.strip_width(planned.chunk_shape().map_or(1, |chunks| chunks[1]), T::TYPE) {
-                return self.write_strips::<T>(path, matrix, width, options);
+                return self.write_reversed::<T>(path, &matrix.transposed(), &shape[..1], width, options);
             }
         }
         self.write_dense_rows::<T>(path, &shape, options, &mut |take| {
@@ -83,19 +82,24 @@ impl Writer {
         describe(Datatype::of(kind), shape, false, options).map_err(|error| self.blame(path, error))
     }
 
-    /// Writes `width` whole columns at a time.
-    fn write_strips<T: Element>(
+    /// Writes a matrix whose rows have `row_shape` with all its axes reversed, `height` rows at a time.
+    pub(in crate::writer) fn write_reversed<T: Element>(
         &mut self,
         path: &str,
         matrix: &Matrix,
-        width: u64,
+        row_shape: &[u64],
+        height: u64,
         options: &WriteOptions,
     ) -> Result<()> {
         matrix.check_pass_over(matrix.cols())?;
-        let draft = self.draft(path, T::TYPE, &[matrix.rows(), matrix.cols()], Filling::Tiles, options, None)?;
-        for strip in matrix.transposed().row_blocks::<T>().height(width) {
-            let strip = strip?;
-            Borrowed::with_view(strip.values.t(), |tile| draft.write_tile_to_draft(&[0, strip.first_row], tile))?;
+        let shape = Vec::from_iter(row_shape.iter().rev().copied().chain([matrix.rows()]));
+        let draft = self.draft(path, T::TYPE, &shape, Filling::Tiles, options, None)?;
+        for block in matrix.row_blocks::<T>().height(height) {
+            let block = block?;
+            let corner = Vec::from_iter(row_shape.iter().map(|_| 0).chain([block.first_row]));
+            Borrowed::with_view(block.values.view(), |rows| {
+                draft.write_tile_to_draft(&corner, &rows.with_row_shape(row_shape).reversed())
+            })?;
         }
         self.link_draft(path, &draft, options)
     }
@@ -131,7 +135,7 @@ mod tests {
     }
 
     #[test]
-    fn strips_and_either_sparse_order_give_the_same_cells() -> Result<()> {
+    fn strips_and_sparse_selections_keep_large_integers() -> Result<()> {
         let values = Array2::from_shape_fn((50, 7), |(row, col)| (i64::MAX - row as i64) * ((row + col) % 2) as i64);
         let (folder, plain) = (tempfile::tempdir()?, WriteOptions::default().keep_type());
         let input = file_of(&folder, "in.h5", |out| {
@@ -139,16 +143,16 @@ mod tests {
         })?;
         let (dense, picked) = (input.matrix("dense")?, input.matrix("csr")?.select_rows(&[9, 2, 9])?);
         let file = file_of(&folder, "out.h5", |out| {
-            out.write_strips::<i64>("contiguous", &dense.transposed(), 16, &plain)?;
-            out.write_strips::<i64>("chunked", &dense.transposed(), 16, &plain.clone().chunks(&[3, 8]).gzip(1))?;
-            out.write_matrix("csc", &picked.select_cols(&[6, 1])?, &plain.clone().sparse_in(Order::Columns))
+            out.write_reversed::<i64>("contiguous", &dense, &[7], 16, &plain)?;
+            out.write_reversed::<i64>("chunked", &dense, &[7], 16, &plain.clone().chunks(&[3, 8]).gzip(1))?;
+            out.write_matrix("csc", &picked.select_cols(&[6, 1])?.transposed(), &plain.clone().sparse())
         })?;
         for path in ["contiguous", "chunked"] {
             assert_eq!(file.matrix(path)?.read::<i64>()?, values.t());
         }
         let csc = file.matrix("csc")?;
         assert_eq!((csc.stored_order(), csc.element_type()), (Order::Columns, ElementType::Int64));
-        assert_eq!(csc.read::<i64>()?, values.select(Axis(0), &[9, 2, 9]).select(Axis(1), &[6, 1]));
+        assert_eq!(csc.read::<i64>()?, values.select(Axis(0), &[9, 2, 9]).select(Axis(1), &[6, 1]).t());
         Ok(())
     }
 }

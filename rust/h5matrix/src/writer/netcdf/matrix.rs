@@ -31,7 +31,8 @@ impl NetCdfWriter<'_> {
         let name = names(path).pop().unwrap_or_default();
         let (spare, plain) = ([format!("{name}_row"), format!("{name}_col")], &WriteOptions::default());
         let is_variable = matrix.convention() == Convention::NetCdf;
-        let extract = if is_variable { Extract::of(matrix, &spare)? } else { Extract::plain(matrix, &spare) };
+        let extract =
+            if is_variable { Extract::of(matrix, &spare)? } else { Extract::plain(&options.shape_for(matrix), &spare) };
         let (dimensions, mut new) = (extract.dimensions.concat(), Vec::new());
         for NetCdfDimension { name, length, is_unlimited } in &dimensions {
             if self.find_dimension(path, name)?.is_none() {

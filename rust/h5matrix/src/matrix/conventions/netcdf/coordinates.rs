@@ -91,12 +91,17 @@ pub(crate) struct Coordinates {
 }
 
 impl Extract {
-    /// For a matrix that has no dimensions of its own.
-    pub(crate) fn plain(matrix: &Matrix, names: &[String; 2]) -> Self {
-        let dimension = |side: usize| {
-            vec![NetCdfDimension { name: names[side].clone(), length: matrix.picks[side].len(), is_unlimited: false }]
-        };
-        Self { dimensions: [0, 1].map(dimension), coordinates: Vec::new() }
+    /// For an array that has no dimensions of its own. Where several axes make the columns, their names are numbered.
+    pub(crate) fn plain(shape: &[u64], [of_rows, of_cols]: &[String; 2]) -> Self {
+        let mut dimensions = shape.iter().enumerate().map(|(axis, &length)| {
+            let name = match axis {
+                0 => of_rows.clone(),
+                _ if shape.len() == 2 => of_cols.clone(),
+                _ => format!("{of_cols}{axis}"),
+            };
+            NetCdfDimension { name, length, is_unlimited: false }
+        });
+        Self { dimensions: [Vec::from_iter(dimensions.next()), dimensions.collect()], coordinates: Vec::new() }
     }
 
     /// Rows or columns that are no rectangle of their dimensions get one of the `spare` names instead.

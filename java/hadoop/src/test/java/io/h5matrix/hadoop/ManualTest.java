@@ -59,6 +59,7 @@ class ManualTest {
             + Files.readString(docs.resolve("tables.md"))
             + Files.readString(docs.resolve("matlab.md"))
             + Files.readString(docs.resolve("netcdf.md"))
+            + Files.readString(docs.resolve("element-types.md"))
             + Files.readString(docs.resolve("types.md"));
     List<String> examples =
         Pattern.compile("```java\n(.*?)```", Pattern.DOTALL)
