@@ -90,7 +90,7 @@ def look(path: Path, objects: list[str], places: list[tuple[Place, str]], result
 def view(path: Path, objects: list[str], places: list[tuple[Place, str]]) -> dict[tuple[Place, str], Any]:
     """libhdf5 gets a process of its own, since some public files make it crash."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["rewriting"])
+    context.set_forkserver_preload(["h5py", "hdf5plugin", "concurrent.futures.thread", "json", "ctypes"])
     results, sender = context.Pipe(duplex=False)
     context.Process(target=look, args=(path, objects, places, sender)).start()
     sender.close()
