@@ -4,7 +4,7 @@ import functools
 import json
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -20,7 +20,8 @@ class DriverDied(Exception):
 @functools.cache
 def program(name: str) -> str:
     """Builds as `cargo test --workspace` does, so that the two share their work."""
-    build = "cargo build --workspace --bin h5matrix-driver --example probe --message-format json".split()
+    build = "cargo build --workspace --bin h5matrix-driver --example probe --example rewrite".split()
+    build += ["--message-format", "json"]
     output = subprocess.run(build, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE, text=True).stdout
     built = filter(None, (json.loads(line).get("executable") for line in output.splitlines()))
     return str(next(path for path in built if Path(path).stem == name))
@@ -36,11 +37,12 @@ def encode(value: Any) -> Any:
 class Driver:
     """One process. Its methods are the calls that tests/driver knows; values are numpy's."""
 
-    def __init__(self, environment: dict[str, str] | None = None) -> None:
+    def __init__(self, environment: dict[str, str] | None = None, log: IO[bytes] | None = None) -> None:
         self.process = subprocess.Popen(
             [program("h5matrix-driver")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=log,
             encoding="utf-8",
             env=environment,
         )

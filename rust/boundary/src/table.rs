@@ -96,6 +96,7 @@ pub(crate) const BUILT_INS: &[BuiltIn] = &[
     built_in("String", "String", "String", "String"),
     built_in("Path", "std::path::PathBuf", "java.nio.file.Path", "Path"),
     built_in("[bool]", "Vec<bool>", "boolean[]", "Booleans"),
+    built_in("[u8]", "crate::codec::ByteArray", "byte[]", "Bytes"),
     built_in("[i32]", "Vec<i32>", "int[]", "Ints"),
     built_in("[i64]", "Vec<i64>", "long[]", "Longs"),
     built_in("[u64]", "Vec<u64>", "long[]", "Longs"),
@@ -103,6 +104,8 @@ pub(crate) const BUILT_INS: &[BuiltIn] = &[
     built_in("Bits", "crate::codec::Bits", "java.util.BitSet", "Bits"),
     built_in("Derived", "i64", "Handle", "Derived"),
     built_in("Values", "Vec<h5matrix::Value>", "Decoder", "Values"),
+    built_in("GivenType", "crate::datatype::GivenType", "io.h5matrix.Datatype", "Datatype"),
+    built_in("GivenValue", "crate::values::GivenValue", "io.h5matrix.Value", "Value"),
 ];
 
 /// A primitive type of Java.

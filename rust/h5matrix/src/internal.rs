@@ -4,25 +4,46 @@ use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::element::ElementType;
 pub use crate::element::RoundingWatch;
-use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, SparseSink};
+use crate::element::{Element, ElementType};
+use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, RowSource, SparseSink};
 use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
+use crate::format::Sizes;
+use crate::format::datatype::Datatype;
+use crate::format::reference::{Maker, Reference};
+use crate::format::selection::Spacing;
 use crate::h5::H5RootObject;
 pub use crate::matrix::BatchCursor;
-use crate::matrix::Matrix;
+use crate::matrix::conventions::anndata::layout::{self, Encoding};
 pub use crate::matrix::sparse::Errand;
+use crate::matrix::{ColumnValues, Matrix, TableBlocks};
 pub use crate::object::detach_values;
-use crate::object::{Dataset, File, Object, OpenOptions};
+use crate::object::{Dataset, File, Object, OpenOptions, Value};
+use crate::pipeline::ReadOptions;
 pub use crate::pipeline::parallel::share_out;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
 pub use crate::storage::{Replacement, path_from_bytes};
-pub use crate::writer::SequentialTarget;
-use crate::writer::{AttributeValue, Writer};
+use crate::writer::{AttributeValue, MatlabWriter, NetCdfWriter, WriteOptions, Writer};
+pub use crate::writer::{ElementDraft, SequentialTarget};
 
 // For the JNI layer.
+
+/// The values of a column, from numbers or booleans of `kind` in this machine's byte order.
+pub fn column_of_bytes(kind: ElementType, bytes: &[u8]) -> Result<ColumnValues> {
+    ColumnValues::from_bytes(kind, bytes)
+}
+
+/// The type and the bytes of a column's values, if they are plain numbers or booleans.
+pub fn bytes_of_column(values: &ColumnValues) -> Option<(ElementType, &[u8])> {
+    values.numbers()
+}
+
+/// Runs the later reads of a pass with these options.
+pub fn set_block_options(blocks: &mut TableBlocks, options: ReadOptions) {
+    blocks.set_options(options);
+}
 
 /// As [`File::from_reader_with`], with the temporary file in `folder`.
 pub fn open_spooled(name: &str, reader: impl Read, folder: &Path, options: &OpenOptions) -> Result<File> {
@@ -32,6 +53,17 @@ pub fn open_spooled(name: &str, reader: impl Read, folder: &Path, options: &Open
 /// As [`Writer::to_stream`], with the temporary file in `folder`.
 pub fn create_spooled(name: &str, stream: Box<dyn Write + Send>, folder: &Path) -> Result<Writer> {
     Writer::spooled(name, stream, folder)
+}
+
+/// Checks the shape of a part of the AnnData at `root`, and has `write` store its numbers at the path that it is given.
+pub fn add_to_anndata(
+    writer: &mut Writer,
+    root: &str,
+    name: &str,
+    shape: &[u64],
+    write: impl FnOnce(&mut Writer, &str) -> Result<()>,
+) -> Result<()> {
+    writer.anndata(root)?.add_numbers(name, shape, write)
 }
 
 /// As [`Writer::commit`], except that the writer goes on if readers keep the file open.
@@ -45,23 +77,23 @@ pub fn has_ended(writer: &Writer) -> bool {
 }
 
 /// As [`read_sparse`](crate::engine::read_sparse), with an errand for the threads of the read.
-pub fn read_sparse(
+pub fn read_sparse<T: Element>(
     matrix: &Matrix,
     order: Order,
     most_entries: u64,
-    errand: &Errand<'_, f64>,
-    sink: &mut dyn SparseSink<f64>,
+    errand: &Errand<'_, T>,
+    sink: &mut dyn SparseSink<T>,
 ) -> Result<bool> {
     matrix.read_to_sink(order, most_entries, errand, sink)
 }
 
 /// As [`read_sparse`], for some rows of a pass.
-pub fn read_sparse_rows(
+pub fn read_sparse_rows<T: Element>(
     cursor: &mut RowCursor,
     rows: Range<u64>,
     most_entries: u64,
-    errand: &Errand<'_, f64>,
-    sink: &mut dyn SparseSink<f64>,
+    errand: &Errand<'_, T>,
+    sink: &mut dyn SparseSink<T>,
 ) -> Result<bool> {
     cursor.read_to_sink(rows, most_entries, errand, sink)
 }
@@ -79,6 +111,95 @@ pub fn attribute_of_bytes(kind: ElementType, shape: &[u64], bytes: Vec<u8>) -> A
 /// An attribute of strings, given in row order.
 pub fn attribute_of_strings(shape: &[u64], strings: Vec<String>) -> AttributeValue {
     AttributeValue::from_strings(shape, strings)
+}
+
+/// A type as bytes, from which [`decode_datatype`] makes it again.
+pub fn encode_datatype(datatype: &Datatype) -> Vec<u8> {
+    datatype.encode(Sizes::USUAL)
+}
+
+/// The inverse of [`encode_datatype`].
+pub fn decode_datatype(bytes: &[u8]) -> Result<Datatype> {
+    Datatype::decode(bytes)
+}
+
+/// The number of the writer that made a reference, or 0 for one that was read.
+pub fn maker_of(reference: &Reference) -> u64 {
+    reference.maker.0
+}
+
+/// A reference to a whole object, from its address and [`maker_of`].
+pub fn reference_to(address: u64, maker: u64) -> Reference {
+    Reference::new(address, Maker(maker))
+}
+
+/// The value of an enum, as it was read.
+pub fn enum_value(value: i128, name: Option<String>) -> Value {
+    Value::Enum { value, name }
+}
+
+/// The spacing of a regular region.
+pub fn spacing(start: u64, stride: u64, count: u64, length: u64) -> Spacing {
+    Spacing { start, stride, count, length }
+}
+
+/// As [`MatlabWriter::write`], from any origin.
+pub fn write_matlab_array(
+    file: &mut MatlabWriter<'_>,
+    name: &str,
+    array: &InputArray<'_>,
+    options: &WriteOptions,
+) -> Result<()> {
+    file.write_array(name, array, options)
+}
+
+/// As [`write_rows`](crate::engine::write_rows), for a sparse matrix of MATLAB's.
+pub fn write_matlab_rows<T: Element>(
+    file: &mut MatlabWriter<'_>,
+    name: &str,
+    shape: [u64; 2],
+    order: Order,
+    options: &WriteOptions,
+    source: &mut RowSource<'_, T>,
+) -> Result<()> {
+    file.write_rows(name, shape, order, options, source)
+}
+
+/// The shape of a netCDF variable whose first dimension is the rows of a matrix, and whose others lie along those.
+pub fn variable_shape(
+    file: &mut NetCdfWriter<'_>,
+    path: &str,
+    dimensions: &[&str],
+    matrix: [u64; 2],
+) -> Result<Vec<u64>> {
+    file.shape_of_matrix(path, dimensions, matrix)
+}
+
+/// As [`NetCdfWriter::write`], from any origin.
+pub fn write_variable(
+    file: &mut NetCdfWriter<'_>,
+    path: &str,
+    dimensions: &[&str],
+    array: &InputArray<'_>,
+    options: &WriteOptions,
+) -> Result<()> {
+    file.write_array(path, dimensions, array, options)
+}
+
+/// As [`NetCdfWriter::tiles`] if there is a shape, and otherwise as [`NetCdfWriter::stream`].
+pub fn start_variable(
+    file: &mut NetCdfWriter<'_>,
+    path: &str,
+    dimensions: &[&str],
+    kind: ElementType,
+    shape: Option<&[u64]>,
+    options: &WriteOptions,
+) -> Result<DatasetWriter> {
+    let started = match shape {
+        Some(shape) => file.start_tiles(path, dimensions, kind, shape, options),
+        None => file.start_rows(path, dimensions, kind, options),
+    };
+    started.map(DatasetWriter)
 }
 
 /// As [`H5Screate`](crate::h5::H5Screate), for any target.
@@ -129,6 +250,34 @@ pub fn local_path(file: &File) -> Option<&Path> {
 /// The files that external links, virtual datasets and external storage have led to so far.
 pub fn files_followed(file: &File) -> Vec<PathBuf> {
     file.files_followed()
+}
+
+/// The type that [`WriteOptions::keep_type`] writes. Finding it may take a pass over the values.
+pub fn type_to_keep(matrix: &Matrix) -> Result<ElementType> {
+    matrix.type_to_keep()
+}
+
+/// The shape with all the axes of the dataset, if the matrix is whole rows of one.
+pub fn array_shape(matrix: &Matrix) -> Vec<u64> {
+    matrix.array_shape()
+}
+
+/// Options under which a dense matrix is written in its [`array_shape`].
+pub fn keep_rank(options: WriteOptions) -> WriteOptions {
+    options.keep_rank()
+}
+
+/// The members of a sparse group.
+pub const SPARSE_ARRAYS: [&str; 3] = layout::SPARSE_ARRAYS;
+
+/// Whether an attribute of a dataset, or of a sparse group, only says how its matrix is stored.
+pub fn tells_storage(attribute: &str, is_sparse: bool) -> bool {
+    Encoding::needs_attribute(Some(if is_sparse { Encoding::Csr } else { Encoding::Array }), attribute)
+}
+
+/// The length of the user block, which comes before the superblock.
+pub fn user_block_length(file: &File) -> u64 {
+    file.container().superblock.base
 }
 
 /// The same matrix, whose reads as doubles tell the watch if they round an integer.

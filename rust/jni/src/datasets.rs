@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::sync::Mutex;
 
 use h5matrix::internal::detach_values;
-use h5matrix::{Dataset, ElementType, ReadOptions, Slab, SlabAxis, Value, Values, engine};
+use h5matrix::{Dataset, ReadOptions, Slab, SlabAxis, Value, Values, engine};
 use jni::Env;
 
 use crate::codec::Reply;
@@ -38,36 +38,36 @@ pub(crate) fn as_matrix(env: &mut Env, handle: Handle) -> Result<OpenedMatrix> {
     hand_over(env, &handle, matrix)
 }
 
-fn slab(axes: Vec<wire::SlabAxis>) -> Slab {
-    let axis = |axis| match axis {
+pub(crate) fn slab_axis(axis: wire::SlabAxis) -> SlabAxis {
+    match axis {
         wire::SlabAxis::Whole => SlabAxis::from(..),
         wire::SlabAxis::Index { index } => SlabAxis::from(index),
         wire::SlabAxis::Strided { start, end, step } => SlabAxis::strided(start..end, step),
-    };
-    Vec::from_iter(axes.into_iter().map(axis)).into()
+    }
+}
+
+fn slab(axes: Vec<wire::SlabAxis>) -> Slab {
+    Vec::from_iter(axes.into_iter().map(slab_axis)).into()
 }
 
 pub(crate) fn slab_shape(env: &mut Env, handle: Handle, axes: Vec<wire::SlabAxis>) -> Result<Vec<u64>> {
     Ok(dataset(env, &handle)?.shape_of(slab(axes))?)
 }
 
-/// Java has checked that the view has the slab's shape, and that it holds longs if they are to be unsigned.
-#[allow(clippy::too_many_arguments, reason = "they are those of the Java method")]
+/// Java has checked that the view has the slab's shape.
 pub(crate) fn read_slab(
     env: &mut Env,
     handle: Handle,
     axes: Vec<wire::SlabAxis>,
     target: JavaView,
     is_zeroed: bool,
-    is_unsigned: bool,
     threads: u32,
     listener: Listener,
 ) -> Result<()> {
     let (dataset, slab, mut view) = (dataset(env, &handle)?, slab(axes), target.get(env)?);
     view.is_zeroed = is_zeroed;
-    let kind = if is_unsigned && view.kind == ElementType::Int64 { ElementType::UInt64 } else { view.kind };
     listener.watch(env, threads, |options| {
-        engine::read_slab(&dataset.with_options(options), &slab, kind, view.order, &view)
+        engine::read_slab(&dataset.with_options(options), &slab, view.kind, view.order, &view)
     })
 }
 

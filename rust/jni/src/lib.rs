@@ -6,6 +6,7 @@
 // The library's enums are non-exhaustive, so a match needs a last arm. These lints keep a real variant out of it.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
+mod anndata;
 mod attributes;
 mod batches;
 mod codec;
@@ -18,7 +19,10 @@ mod h5;
 mod handles;
 mod java;
 mod labels;
+mod lines;
 mod logger;
+mod matlab;
+mod netcdf;
 mod objects;
 mod options;
 mod packed;
@@ -27,11 +31,13 @@ mod read;
 mod source;
 mod sparse;
 mod streams;
+mod tables;
 mod testing;
 mod values;
 mod view;
 mod write;
 mod write_bands;
+mod write_values;
 
 /// The types of the table, and their encoding.
 #[allow(clippy::enum_variant_names, clippy::large_enum_variant, reason = "they mirror Java's records")]

@@ -3,6 +3,7 @@
 //! They run the scripts in `tests/` with the Python that `H5MATRIX_PYTHON` names, by default the one that
 //! `./gradlew check` sets up.
 
+mod any_type;
 mod batches;
 mod coming_back;
 mod damaged;
@@ -10,6 +11,8 @@ mod engine;
 mod errors;
 mod h5_calls;
 mod libhdf5;
+mod matlab;
+mod netcdf;
 mod objects;
 mod other_writers;
 mod promises;
@@ -21,4 +24,5 @@ mod released;
 mod short_cuts;
 mod sources;
 mod sparse;
+mod tables;
 mod writing;

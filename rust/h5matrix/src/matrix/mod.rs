@@ -4,18 +4,19 @@
 //! way of keeping a matrix in a file, such as one dataset, CSR arrays or the columns of a data frame. The
 //! [`conventions`] recognise an ecosystem's layout, and build the store for it.
 
+mod arranged;
 mod band;
 mod batches;
 pub(crate) mod conventions;
 mod decoding;
 mod dense;
+mod element_type;
 mod encoding;
 mod joined;
 mod masked;
 mod names;
 mod open;
 mod packed;
-mod padded;
 mod placement;
 mod records;
 mod relay;
@@ -24,14 +25,18 @@ mod row_blocks;
 mod row_cursor;
 pub(crate) mod sparse;
 mod store;
+pub(crate) mod table;
 mod view;
 
 pub use batches::{BatchCursor, BatchOptions, CsrBatch, CsrBatches, RowBatch, RowBatches};
+pub use conventions::netcdf::{NetCdfDimension, NetCdfVariable};
 pub use conventions::{Annotation, Convention};
 pub(crate) use decoding::{Scalar, widest};
 pub(crate) use encoding::ValueEncoding;
 pub use packed::{PackOptions, PackedArray};
+pub(crate) use records::copy_strided;
 pub use row_blocks::{RowBlock, RowBlocks};
 pub use row_cursor::RowCursor;
 pub use sparse::{CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr};
+pub use table::{Column, ColumnValues, Table, TableBlock, TableBlocks, TimeUnit};
 pub use view::Matrix;

@@ -1,7 +1,7 @@
 //! What a file says about the rows and columns of a matrix.
 
 use super::conventions::{self, Side};
-use super::{Annotation, Convention, Matrix};
+use super::{Annotation, Convention, Matrix, Table};
 use crate::error::{Result, error};
 use crate::object::list_names;
 
@@ -11,8 +11,8 @@ impl Matrix {
         self.convention.map_or(Convention::Plain, |convention| conventions::refine(convention, self.object()))
     }
 
-    /// A name for each row, where the file has them: in AnnData, 10x, BIOM and pandas. They follow slices,
-    /// selections and transposition. Each call reads them, so a fault in them never blocks the values.
+    /// A name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF. They follow
+    /// slices, selections and transposition. Each call reads them, so a fault in them never blocks the values.
     pub fn row_names(&self) -> Result<Option<Vec<String>>> {
         self.names(0)
     }
@@ -53,6 +53,22 @@ impl Matrix {
         self.annotation(1, name)
     }
 
+    /// The annotations of the rows as a table, whose columns keep their own types and whose index is the rows' names.
+    /// It follows slices, selections and transposition, and is `None` if the rows have neither names nor annotations.
+    pub fn row_table(&self) -> Result<Option<Table>> {
+        self.table(0)
+    }
+
+    /// The annotations and the names of the columns, like [`Matrix::row_table`]. The table has a row for each column.
+    pub fn col_table(&self) -> Result<Option<Table>> {
+        self.table(1)
+    }
+
+    fn table(&self, axis: usize) -> Result<Option<Table>> {
+        let table = self.ask(axis, |side| side.table(self.picks[axis].clone()))?;
+        Ok(table.map(|table| table.with_options(self.options.clone())))
+    }
+
     /// Asks about the store's axis behind one of this matrix. A raw matrix has no answers.
     fn ask<T: Default>(&self, axis: usize, question: impl FnOnce(&Side<'_>) -> Result<T>) -> Result<T> {
         let Some(convention) = self.convention else { return Ok(T::default()) };
@@ -62,7 +78,11 @@ impl Matrix {
     }
 
     fn names(&self, axis: usize) -> Result<Option<Vec<String>>> {
-        self.ask(axis, |side| side.names(&self.picks[axis]))
+        match self.convention {
+            // Its names depend on which dimensions make the rows, which the object alone does not tell.
+            Some(Convention::NetCdf) => conventions::netcdf::names(self, axis).map_err(|error| self.blame(error)),
+            _ => self.ask(axis, |side| side.names(&self.picks[axis])),
+        }
     }
 
     fn annotation_names(&self, axis: usize) -> Result<Vec<String>> {

@@ -1,5 +1,6 @@
 //! What every kind of stored matrix can do.
 
+use super::arranged::Arrangement;
 use super::sparse::SparseStore;
 use crate::element::ElementType;
 use crate::error::Result;
@@ -38,6 +39,19 @@ pub(super) trait Store: Send + Sync {
     /// The type in which all values are stored, if they stand for themselves. Reading them as this type and
     /// converting them later then gives what any other read would.
     fn stored_type(&self) -> Option<ElementType> {
+        None
+    }
+
+    /// The type that holds the values of these columns, with NaN if any may be missing.
+    fn element_type(&self, cols: &Picks) -> ElementType;
+
+    /// The shape of the array whose first axis makes the rows and whose others make the columns, if there is one.
+    fn array_shape(&self) -> Option<&[u64]> {
+        None
+    }
+
+    /// What is taken of the dataset, and which of its axes make the rows and the columns, where that was chosen.
+    fn arrangement(&self) -> Option<&Arrangement> {
         None
     }
 

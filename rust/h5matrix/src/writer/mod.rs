@@ -3,33 +3,44 @@
 //! A [`Writer`] writes elements to the file at once, where nothing leads to them yet, and records names and attributes
 //! in its [`Tree`]. The commit turns the tree into headers, and then makes all of it visible in one step.
 
+mod anndata;
 mod attribute;
 mod attribute_value;
 mod commit;
 mod copy;
 mod dataset;
+mod file_settings;
 mod links;
+mod matlab;
 mod matrix;
+mod netcdf;
 #[cfg(test)]
 mod open_file_tests;
 mod options;
 mod scales;
 mod shared;
+mod table;
 mod tree;
+mod value_encoder;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, fs};
 
+pub use anndata::AnnDataWriter;
 pub use attribute_value::AttributeValue;
 pub(crate) use dataset::OpenDataset;
-pub use dataset::{RowWriter, TileWriter};
+pub use dataset::{ElementDraft, RowWriter, TileWriter, ValueWriter};
+pub use matlab::MatlabWriter;
 pub(crate) use matrix::{OpenMatrix, Sequential};
 pub use matrix::{RowSource, Rows, SequentialTarget};
+pub use netcdf::NetCdfWriter;
 pub use options::WriteOptions;
+pub use table::{TableFormat, TableWriter};
+pub(crate) use value_encoder::ValueEncoder;
 
 use self::commit::{Existing, Method};
 use self::copy::Ledger;
@@ -72,6 +83,8 @@ pub struct Writer {
     open: BTreeMap<u64, Arc<OpenDataset>>,
     /// The CSR groups that take rows.
     sparse_groups: Vec<TrackedGroup>,
+    /// The paths that were opened to add rows. A commit checks that any AnnData among them has grown as a whole.
+    extended: BTreeSet<String>,
     replaces: bool,
     /// Whether objects and attributes have only been added and replaced so far, and nothing is committed.
     only_adds: bool,
@@ -193,6 +206,7 @@ impl Writer {
             ledger: Ledger::default(),
             open: BTreeMap::new(),
             sparse_groups: Vec::new(),
+            extended: BTreeSet::new(),
             replaces: false,
             only_adds: true,
             lock_timeout: LOCK_TIMEOUT,
@@ -228,6 +242,10 @@ impl Writer {
     /// As [`Writer::change`], for a call that does more than add or replace.
     fn alter<T>(&mut self, path: &str, work: impl FnOnce(&mut Self, &Output) -> Result<T>) -> Result<T> {
         self.change(path, work).inspect(|_| self.only_adds = false)
+    }
+
+    fn encoder<'a>(&'a mut self, output: &'a Output) -> ValueEncoder<'a> {
+        ValueEncoder { heap: &mut self.heap, output, maker: self.shared.maker }
     }
 
     /// Names this file and `path` in an error, unless it is about a file that is being read.

@@ -1,8 +1,12 @@
 //! How a dataset is stored.
 
+use super::dataset::stored_number;
 use crate::element::ElementType;
 use crate::error::{Result, bail, ensure};
 use crate::filter::Filter;
+use crate::format::datatype::Datatype;
+use crate::matrix::Matrix;
+use crate::object::Value;
 use crate::pipeline::Encoding;
 
 /// The level of deflate that packing uses unless another is given.
@@ -24,8 +28,15 @@ pub struct WriteOptions {
     pub(super) chunks: Option<Vec<u64>>,
     pub(super) max_shape: Option<Vec<Option<u64>>>,
     pub(super) stored_as: Option<ElementType>,
+    /// Where this is given, `stored_as` is the type in memory that comes nearest to it.
+    pub(super) datatype: Option<Datatype>,
+    pub(super) fill_value: Option<Value>,
     pub(super) threads: usize,
+    pub(super) keeps_type: bool,
+    pub(super) keeps_rank: bool,
     pub(super) sparse: bool,
+    /// The type of the indices and pointers of a sparse group, where its convention has only one.
+    pub(super) index_type: Option<ElementType>,
     pub(super) pack: bool,
     pub(super) replace: bool,
 }
@@ -76,7 +87,38 @@ impl WriteOptions {
 
     /// Stores the elements as this type, under the [rules of conversion](crate::Element).
     pub fn stored_as(self, kind: ElementType) -> Self {
-        Self { stored_as: Some(kind), ..self }
+        Self { stored_as: Some(kind), datatype: None, ..self }
+    }
+
+    /// As [`WriteOptions::stored_as`], for a numeric type that memory does not hold, such as
+    /// [`Datatype::float16`], a big-endian number or an enum.
+    pub fn datatype(self, datatype: &Datatype) -> Self {
+        let nearest = stored_number(datatype).map_or(ElementType::Float64, |number| number.kind);
+        Self { stored_as: Some(nearest), datatype: Some(datatype.clone()), ..self }
+    }
+
+    /// Sets what elements read as that are never written: the tiles that are left out, and the rows by which another
+    /// program enlarges the dataset. The default is zero. It does not apply to a sparse group, and packing then keeps
+    /// the type and the chunks of zeros.
+    pub fn fill_value(self, value: impl Into<Value>) -> Self {
+        Self { fill_value: Some(value.into()), ..self }
+    }
+
+    /// Has [`write_matrix`](crate::Writer::write_matrix) store the matrix's own
+    /// [element type](Matrix::element_type) in place of doubles, and keeps [packing](WriteOptions::pack) from
+    /// choosing a narrower one. A type that is [named](WriteOptions::stored_as) comes first.
+    pub fn keep_type(self) -> Self {
+        Self { keeps_type: true, ..self }
+    }
+
+    /// Has `write_matrix` give a dense dataset the matrix's [`array_shape`](Matrix::array_shape).
+    pub(crate) fn keep_rank(self) -> Self {
+        Self { keeps_rank: true, ..self }
+    }
+
+    /// The shape in which a matrix is written dense.
+    pub(super) fn shape_for(&self, matrix: &Matrix) -> Vec<u64> {
+        if self.keeps_rank { matrix.array_shape() } else { vec![matrix.rows(), matrix.cols()] }
     }
 
     /// Stores a matrix as a group of CSR or CSC arrays, as AnnData does. The options for filters and the type apply
@@ -105,13 +147,37 @@ impl WriteOptions {
         Self { replace: true, ..self }
     }
 
+    /// The options for other datasets that go with this one, and keep their own types.
+    pub(super) fn filters_only(&self) -> Self {
+        let Self { shuffle, fletcher32, threads, .. } = *self;
+        let compression = self.compression.or(self.pack.then_some(Compression::Gzip(PACKING_LEVEL)));
+        Self { shuffle, compression, fletcher32, threads, ..Self::default() }
+    }
+
     /// The options for the arrays of a sparse group.
     pub(super) fn for_parts(&self) -> Self {
-        Self { sparse: false, chunks: None, max_shape: None, ..self.clone() }
+        Self { sparse: false, chunks: None, max_shape: None, fill_value: None, ..self.clone() }
+    }
+
+    /// The options for a table, whose columns have their own types.
+    pub(super) fn for_table(&self) -> Self {
+        Self { sparse: false, stored_as: None, datatype: None, fill_value: None, ..self.clone() }
+    }
+
+    pub(super) fn indexed_by(self, kind: ElementType) -> Self {
+        Self { index_type: Some(kind), ..self }
+    }
+
+    pub(super) fn unfiltered(&self) -> Self {
+        Self { shuffle: false, compression: None, fletcher32: false, ..self.clone() }
+    }
+
+    pub(super) fn needs_plug_in(&self) -> bool {
+        matches!(self.compression, Some(Compression::Lz4 | Compression::Zstd(_)))
     }
 
     pub(super) fn encoding(&self) -> Encoding {
-        Encoding { threads: self.threads, skips_zeros: self.pack }
+        Encoding { threads: self.threads, skips_zeros: self.pack && self.fill_value.is_none() }
     }
 
     pub(super) fn filters(&self, element_size: usize) -> Result<Vec<Filter>> {

@@ -5,14 +5,17 @@ mod flat;
 mod numbers;
 mod offsets;
 mod slab;
+mod unscaled;
 mod values;
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub(crate) use self::arrays::zeroed_array;
 pub(super) use self::numbers::numbers_in;
 pub use self::slab::{Slab, SlabAxis};
+pub(crate) use self::unscaled::SCALING_ATTRIBUTES;
 pub use self::values::{Values, detach_values};
 use super::virtual_dataset::{self, Nesting, VirtualSource};
 use super::{Object, list_names};
@@ -59,6 +62,8 @@ pub(crate) struct StoredDataset {
     pub(super) sources: Vec<VirtualSource>,
     pub(super) nesting: Nesting,
     course: Course,
+    /// Whether a caller has read any of its stored numbers.
+    was_read: AtomicBool,
 }
 
 /// How a dataset's elements are stored.
@@ -85,7 +90,7 @@ impl StoredDataset {
             DataLayout::Virtual(Some(id)) => virtual_dataset::resolve(&object, id, &mut description.space, &nesting)?,
             _ => Vec::new(),
         };
-        Ok(Self { object, description, sources, nesting, course: Course::default() })
+        Ok(Self { object, description, sources, nesting, course: Course::default(), was_read: false.into() })
     }
 
     /// How many elements of a virtual dataset have a source.
@@ -203,11 +208,21 @@ impl Dataset {
             let names = list_names(members.iter().map(|member| &member.name));
             return Err(self.blame(error!(NotFound, "no member {name:?}; the members are {names}")));
         };
-        Ok(Self {
-            datatype: member.datatype.clone(),
-            member_offset: self.member_offset + member.offset,
-            ..self.clone()
-        })
+        Ok(self.part(member.offset, member.datatype.clone()))
+    }
+
+    /// What lies at `offset` in each element, such as a member or an entry of an array. It must end within the element.
+    pub(crate) fn part(&self, offset: usize, datatype: Datatype) -> Self {
+        Self { datatype, member_offset: self.member_offset + offset, ..self.clone() }
+    }
+
+    /// The dataset that this is a part of.
+    pub(crate) fn whole(&self) -> Self {
+        Self { datatype: self.stored.datatype.clone(), member_offset: 0, ..self.clone() }
+    }
+
+    pub(crate) fn member_offset(&self) -> usize {
+        self.member_offset
     }
 
     pub(crate) fn number(&self) -> Result<NumberLayout> {

@@ -66,7 +66,8 @@ impl Writer {
     ///
     /// Between checkpoints, programs that use libhdf5 can open the file to read it. A checkpoint
     /// [waits for them](Writer::set_lock_timeout) to close it. If they do not, it fails with
-    /// [`Locked`](crate::ErrorKind::Locked), loses nothing, and can be tried again. Any other failure ends the writer.
+    /// [`Locked`](crate::ErrorKind::Locked), loses nothing, and can be tried again. Nothing is lost either if it is refused
+    /// because only some parts of an AnnData were extended. Any other failure ends the writer.
     pub fn checkpoint(&mut self) -> Result<()> {
         self.save(true, false)
     }
@@ -94,6 +95,7 @@ impl Writer {
     fn save(&mut self, sync: bool, is_last: bool) -> Result<()> {
         let shared = Arc::clone(&self.shared);
         let manner = Manner { sync, is_last, only_adds: is_last && self.only_adds };
+        let _between_blocks = lock(&shared.frame_rows);
         let groups = self.open_sparse_groups();
         let _between_appends = Vec::from_iter(groups.iter().map(|group| group.hold()));
         self.save_to(&mut shared.hold_output(), manner).map_err(|error| error.in_file(&shared.name))
@@ -107,6 +109,15 @@ impl Writer {
             Unsupported,
             "a stream gets the whole file at once, so it has no checkpoints"
         );
+        if slot.is_some() {
+            self.tree.keep_promises()?;
+        }
+        if let Some(output) =
+            slot.as_ref().filter(|_| self.has_changes(manner.is_last) && self.shared.check_unspoiled().is_ok())
+        {
+            // The writer goes on after this refusal, so that the missing rows can still be given.
+            self.check_anndata(output)?;
+        }
         let ended = || error!(Closed, "the writer has ended");
         let (output, mut method) = slot.take().zip(self.method.take()).ok_or_else(ended)?;
         self.shared.check_unspoiled()?;
@@ -139,7 +150,9 @@ impl Writer {
         self.go_on_with_sparse_groups();
         self.go_on_with_datasets(unfinished);
         self.ledger.start_over();
+        let tracks_order = self.tree.tracks_order;
         (self.tree, self.heap, self.only_adds) = (Tree::of(&existing)?, Default::default(), false);
+        self.set_track_order(tracks_order);
         (*slot, self.method) = (Some(existing.output()?), Some(Method::Change(existing)));
         Ok(())
     }
@@ -148,6 +161,7 @@ impl Writer {
     fn settle_references(&mut self, mut output: &Output) -> Result<()> {
         self.read_copies_back(output)?;
         scales::keep_true(&self.shared.name, &mut self.tree, &self.ledger, &mut self.heap, output)?;
+        self.settle_attachments(output)?;
         replace_placeholders(&mut self.tree, &self.ledger, &mut self.heap, output)?;
         self.heap.flush(&mut output)
     }

@@ -1,13 +1,15 @@
 //! Collects the rows of a stream into batches of whole chunks.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::tiles::{Given, pads_with_zeros};
 use super::{OpenDataset, chunk_shape};
-use crate::element::{Identity, Transform};
+use crate::element::Transform;
 use crate::error::{Error, Result, ensure, error};
 use crate::format::data_layout::DataLayout;
 use crate::format::{Description, element_count};
 use crate::pipeline::parallel::{lock, thread_count};
-use crate::pipeline::{Borrowed, InputArray, Order, Output, RowBatch, gather};
+use crate::pipeline::{InputArray, Output, RowBatch, gather};
 use crate::storage::memory::reserve;
 
 /// What each thread gets of the rows that a stream collects before it compresses them.
@@ -64,6 +66,11 @@ impl OpenDataset {
         lock(&self.stream).as_ref().map_or(0, RowStream::rows)
     }
 
+    /// Makes this one of `count` datasets that together collect as many rows as one stream does, or a chunk each.
+    pub(in crate::writer) fn share_buffer(&self, count: u64) {
+        self.siblings.store(count.max(1), Relaxed);
+    }
+
     /// Whether some of the rows that were declared have not been given.
     pub(super) fn lacks_rows(&self) -> bool {
         let is_short = |stream: &RowStream| !stream.is_open_ended && stream.rows() < self.description.space.shape[0];
@@ -90,7 +97,8 @@ impl OpenDataset {
         let (space, total) = (&self.description.space, stream.rows().saturating_add(count));
         let most = if stream.is_open_ended { space.max_shape[0].unwrap_or(u64::MAX) } else { space.shape[0] };
         ensure!(total <= most, OutOfRange, "{total} rows are more than the {most} that were declared");
-        let is_countable = element_count(&[&[total, 8], &space.shape[1..]].concat()).is_some();
+        let is_countable =
+            element_count(&[&[total, self.element_size().max(8) as u64], &space.shape[1..]].concat()).is_some();
         ensure!(is_countable, TooLarge, "{total} rows are too many");
         Ok(())
     }
@@ -98,6 +106,15 @@ impl OpenDataset {
     /// As [`OpenDataset::append`], for a dataset that is not linked yet, and is given up after a failure.
     pub(in crate::writer) fn append_to_draft(&self, rows: &InputArray<'_>) -> Result<()> {
         self.append_or(&Given(rows.clone(), &self.transform_for(rows)?), |error| error)
+    }
+
+    /// As [`OpenDataset::append_to_draft`], through any transform. A scalar takes its one element.
+    pub(in crate::writer) fn add_to_draft(&self, block: &InputArray<'_>, transform: &dyn Transform) -> Result<()> {
+        let given = &Given(block.clone(), transform);
+        match self.description.space.shape[..] {
+            [] => self.change(|output| self.put(&self.description, output, &[], given, Some(1))),
+            _ => self.append_or(given, |error| error),
+        }
     }
 
     /// Waits for the rows of a draft that are being written in the background, so that it is not linked if they fail.
@@ -110,28 +127,35 @@ impl OpenDataset {
     }
 
     /// `fail` gets an error that leaves the dataset incomplete.
-    fn append_or(&self, given @ Given(rows, _): &Given<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
-        self.change(|output| {
-            let mut stream = lock(&self.stream);
-            let stream = stream.as_mut().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?;
-            let space = &self.description.space;
-            let fit = rows.shape().get(1..) == Some(&space.shape[1..]);
-            ensure!(
-                fit,
-                InvalidArgument,
-                "a block of the shape {:?} does not hold rows of the shape {:?}",
-                rows.shape(),
-                &space.shape[1..]
-            );
-            self.check_room_in(stream, rows.shape()[0])?;
-            self.take_rows(stream, output, given).and_then(|()| self.check_written()).map_err(fail)
-        })
+    fn append_or(&self, given: &Given<'_>, fail: impl FnOnce(Error) -> Error) -> Result<()> {
+        self.change(|output| self.append_to(output, given, fail))
+    }
+
+    pub(super) fn append_to(
+        &self,
+        output: &Output,
+        given @ Given(rows, _): &Given<'_>,
+        fail: impl FnOnce(Error) -> Error,
+    ) -> Result<()> {
+        let mut stream = lock(&self.stream);
+        let stream = stream.as_mut().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?;
+        let space = &self.description.space;
+        let fit = rows.shape().get(1..) == Some(&space.shape[1..]);
+        ensure!(
+            fit,
+            InvalidArgument,
+            "a block of the shape {:?} does not hold rows of the shape {:?}",
+            rows.shape(),
+            &space.shape[1..]
+        );
+        self.check_room_in(stream, rows.shape()[0])?;
+        self.take_rows(stream, output, given).and_then(|()| self.check_written()).map_err(fail)
     }
 
     fn take_rows(&self, stream: &mut RowStream, output: &Output, given: &Given<'_>) -> Result<()> {
         let (description, encoding, (rows, transform)) = (&self.description, self.encoding(), (&given.0, given.1));
         let shape = &description.space.shape;
-        let row_bytes = shape[1..].iter().product::<u64>() * self.stored.size() as u64;
+        let row_bytes = shape[1..].iter().product::<u64>() * self.element_size() as u64;
         let (grain, bytes) = match self.chunk_shape() {
             Some(chunks) => (
                 chunks[0],
@@ -139,7 +163,7 @@ impl OpenDataset {
             ),
             None => (1, CONTIGUOUS_BATCH_BYTES),
         };
-        let batch = (bytes / row_bytes.max(1) / grain).max(1) * grain;
+        let batch = (bytes / self.siblings.load(Relaxed) / row_bytes.max(1) / grain).max(1) * grain;
         // Only compression is worth another thread and a second buffer, and not if tall chunks make that huge.
         let writes_behind = !description.filters.is_empty()
             && batch.saturating_mul(row_bytes) <= LARGEST_BATCH_BYTES
@@ -200,11 +224,10 @@ impl OpenDataset {
         stream: &mut RowStream,
         last_row: Option<u64>,
     ) -> Result<()> {
-        let (origin, unchanged) =
-            (Borrowed::of_bytes(&stream.buffer, self.stored.size()), Identity(self.stored.size()));
         let shape = [&[stream.buffered_rows], &description.space.shape[1..]].concat();
-        let rows = Given(InputArray::new(&origin, self.stored.kind, &shape, Order::Rows), &unchanged);
-        self.write_rows(description, output, &mut stream.written_rows, &rows, last_row)?;
+        Given::with_elements(&stream.buffer, self.element_size(), &shape, |rows| {
+            self.write_rows(description, output, &mut stream.written_rows, rows, last_row)
+        })?;
         stream.buffer.clear();
         stream.buffered_rows = 0;
         Ok(())
@@ -230,7 +253,7 @@ impl OpenDataset {
             // A short stream, such as a vector of labels, would otherwise be padded to a chunk of the full size.
             DataLayout::Chunked(layout) => {
                 if is_complete && stream.has_default_chunks && stream.written_rows == 0 && rows > 0 {
-                    layout.shape = chunk_shape::default_for(&description.space.shape, self.stored.size());
+                    layout.shape = chunk_shape::default_for(&description.space.shape, self.element_size());
                 }
             }
             DataLayout::Contiguous { address, .. } => {

@@ -11,7 +11,8 @@ use crate::filter;
 use crate::format::chunk_index::Wanted;
 use crate::format::datatype::Datatype;
 use crate::format::{Container, Description};
-use crate::matrix::conventions::{Attributes, anndata, matlab, netcdf, r};
+use crate::matrix::conventions::anndata::layout::{Encoding, SPARSE_ARRAYS, shape_attribute};
+use crate::matrix::conventions::{Attributes, matlab, netcdf, r};
 use crate::matrix::sparse::check_line_length;
 use crate::matrix::{Scalar, ValueEncoding};
 use crate::object::join;
@@ -32,7 +33,7 @@ enum Found {
 
 impl Writer {
     pub(crate) fn open_to_extend(&mut self, path: &str) -> Result<OpenMatrix> {
-        let matrix = match self.find_matrix(path)? {
+        Ok(match self.find_matrix(path)? {
             Found::Dataset(node, path) => {
                 self.reopen_for_rows(&path).and_then(|open| self.encoded(node, &path, open))?
             }
@@ -43,9 +44,15 @@ impl Writer {
                 let refusal = error!(Unsupported, "of sparse matrices, only AnnData's CSR groups take rows; {REMEDY}");
                 return Err(self.blame(path, refusal));
             }
+        })
+    }
+
+    /// As [`Writer::open_to_extend`], for elements that are given as they are stored.
+    pub(in crate::writer) fn open_to_extend_values(&mut self, path: &str) -> Result<Arc<OpenDataset>> {
+        let Found::Dataset(_, stored) = self.find_matrix(path)? else {
+            return Err(self.blame(path, error!(WrongKind, "this is a sparse matrix, which takes rows of numbers")));
         };
-        self.warn_of_anndata(path);
-        Ok(matrix)
+        self.reopen_for_rows_of(&stored, |_| Ok(()))
     }
 
     pub(crate) fn open_to_update(&mut self, path: &str) -> Result<OpenMatrix> {
@@ -61,10 +68,13 @@ impl Writer {
             writer.read_back(node, output)?;
             let (tree, object) = (&writer.tree, &AttributesOf(&writer.tree, node));
             if tree.nodes[node].is_group() {
-                if anndata::encoding_of(object)?.0 == "csr_matrix" {
+                if Encoding::of(object)? == Some(Encoding::Csr) {
                     return Ok(Found::Csr(node));
                 }
-                let has_pointers = tree.member(node, b"indptr")?.or(tree.member(node, b"jc")?).is_some();
+                let has_pointers = tree
+                    .member(node, b"indptr")?
+                    .or(tree.member(node, matlab::layout::SPARSE_ARRAYS[2].as_bytes())?)
+                    .is_some();
                 ensure!(has_pointers, WrongKind, "this is not a dataset, nor a group of CSR arrays");
                 return Ok(Found::OtherSparse);
             }
@@ -117,24 +127,9 @@ impl Writer {
         Ok((0..tree.nodes.len()).any(|node| places.has(node) && netcdf::is_dimension(&AttributesOf(tree, node))))
     }
 
-    fn warn_of_anndata(&mut self, path: &str) {
-        let (names, tree) = (names(path), &mut self.tree);
-        let described = anndata::possible_places(&names).find(|(depth, _)| {
-            let mut has = |frame| tree.lookup(&[&names[..*depth], &[frame]].concat().join("/"));
-            ["obs", "var"].into_iter().all(|frame| has(frame).is_ok_and(|node| node.is_some()))
-        });
-        if let Some((_, [Some(frame), _])) = described {
-            log::warn!(
-                "{}: {path}: anndata will not load the whole file until {frame} and all that it describes have the same \
-                 number of rows again",
-                self.shared.name
-            );
-        }
-    }
-
     /// All handles of one group share its state.
     fn reopen_csr(&mut self, node: usize, path: &str) -> Result<Arc<OpenGroup>> {
-        let paths = anndata::SPARSE_ARRAYS.map(|name| join(path, name));
+        let paths = SPARSE_ARRAYS.map(|name| join(path, name));
         let [indices, values, pointers] = paths.each_ref().map(|path| self.reopen_array(path));
         let arrays = [indices?, values?, pointers?];
         let is_same = |open: &OpenGroup| open.arrays.iter().zip(&arrays).all(|(a, b)| Arc::ptr_eq(a, b));
@@ -175,14 +170,17 @@ impl Writer {
     }
 }
 
-fn stated_shape(group: &dyn Attributes) -> Result<[u64; 2]> {
-    let name = anndata::encoding_of(group)?.1;
-    let extent = |value: Scalar| match value.exactly(ElementType::Int64)? {
+pub(in crate::writer) fn extent_of(value: Scalar) -> Option<u64> {
+    match value.exactly(ElementType::Int64)? {
         Scalar::Integer(extent) => u64::try_from(extent).ok(),
         Scalar::Float(_) => None,
-    };
+    }
+}
+
+pub(in crate::writer) fn stated_shape(group: &dyn Attributes) -> Result<[u64; 2]> {
+    let name = shape_attribute(group)?;
     let extents =
-        group.numbers(name)?.and_then(|(values, _)| values.into_iter().map(extent).collect::<Option<Vec<_>>>());
+        group.numbers(name)?.and_then(|(values, _)| values.into_iter().map(extent_of).collect::<Option<Vec<_>>>());
     let shape = extents.and_then(|extents| extents.try_into().ok());
     shape.ok_or_else(|| error!(Corrupt, "attribute {name:?}: it must hold the counts of rows and columns"))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::sparse_rows::OpenGroup;
 use crate::error::{Result, error};
-use crate::matrix::conventions::anndata::SHAPES;
+use crate::matrix::conventions::anndata::layout::SHAPES;
 use crate::pipeline::Output;
 use crate::writer::Writer;
 use crate::writer::attribute::encode_attribute;
@@ -35,6 +35,15 @@ impl Writer {
 
     pub(in crate::writer) fn open_sparse_groups(&self) -> Vec<Arc<OpenGroup>> {
         self.sparse_groups.iter().map(|group| Arc::clone(&group.open)).collect()
+    }
+
+    /// The rows that the commit will state for the group `node`, if it takes rows.
+    pub(in crate::writer) fn rows_of_open_group(&self, node: usize) -> Option<u64> {
+        let is_it = |group: &&TrackedGroup| match group.anchor {
+            Anchor::Node(own) => own == node,
+            Anchor::Address(address) => self.tree.nodes[node].address.get() == Some(address),
+        };
+        self.sparse_groups.iter().rfind(is_it).map(|group| group.open.rows())
     }
 
     pub(in crate::writer) fn settle_sparse_groups(&mut self, output: &Output, is_last: bool) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What counts as a link to an object, and what becomes of the counts when names are given, replaced and deleted.
 
-use super::{Body, Member, Node, ROOT, Tree, unless_damaged};
+use super::{Body, Earlier, Member, Node, ROOT, Tree, unless_damaged};
 use crate::error::Result;
 use crate::format::attribute::{self, AttributeMessage};
 use crate::format::object_header::{Message, kind};
@@ -43,7 +43,9 @@ impl Tree {
         }
         while let Some(number) = pending.pop() {
             let count = self.nodes[number].counted_links();
-            if count == 0 || count == 1 && number == ROOT {
+            // A new object has an address only if a reference leads to it, so it must be written even without a name.
+            let is_referred_to = self.nodes[number].header().is_none() && self.nodes[number].address.get().is_some();
+            if count == 0 || count == 1 && (number == ROOT || is_referred_to) {
                 continue;
             }
             self.nodes[number].link_count = Some(count - 1);
@@ -75,6 +77,7 @@ impl Tree {
 
     /// The member for one more hard link to `node`.
     pub(super) fn link_to(&mut self, node: usize) -> Member {
+        self.remember(Earlier::GainedLinks { node, count: self.nodes[node].gained_links });
         self.nodes[node].gained_links = self.nodes[node].gained_links.saturating_add(1);
         Member::Node(node)
     }

@@ -4,6 +4,8 @@ mod attributes;
 mod link_counts;
 mod paths;
 mod places;
+mod promises;
+mod savepoint;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -14,13 +16,16 @@ pub(super) use self::attributes::AttributesOf;
 pub(super) use self::link_counts::committed_type;
 pub(super) use self::paths::{New, names};
 pub(super) use self::places::{Places, displaced};
+use self::savepoint::Earlier;
 use super::OpenDataset;
 use super::commit::Existing;
 use super::dataset::Progress;
+use super::scales::Attachment;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::chunk_index::Chunk;
 use crate::format::dataspace::Dataspace;
+use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::link::Target;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::format::{Container, Description, HeaderAddress, group};
@@ -41,6 +46,14 @@ pub(super) struct Tree {
     unlinked: Vec<Member>,
     /// By group and name: what the object there has replaced, oldest first.
     displaced: BTreeMap<(usize, Bytes), Vec<Member>>,
+    /// What has been changed since the first savepoint, while there is one.
+    history: Option<Vec<Earlier>>,
+    /// By path, without its first slash: the addresses of objects that references wait for.
+    promises: BTreeMap<String, HeaderAddress>,
+    /// The dimension scales that the commit attaches.
+    pub attachments: Vec<Attachment>,
+    /// Whether new objects track the order in which their links and attributes are created.
+    pub tracks_order: bool,
 }
 
 /// An object, and the links and attributes that it gains. They take the place of any with the same names.
@@ -60,6 +73,8 @@ pub(super) struct Node {
     pub family: Option<u64>,
     /// Whether a stored object's header differs from the one in the file.
     pub is_altered: bool,
+    /// Whether a new dataset or committed type tracks the order in which its attributes are created.
+    pub orders_attributes: bool,
     /// The path by which it was last changed, for errors.
     pub path: Option<String>,
 }
@@ -71,6 +86,8 @@ pub(super) enum Body {
     Open(Arc<OpenDataset>),
     /// A dataset whose elements are written, with the chunks that still need an index.
     Complete { description: Box<Description>, unindexed: Vec<Chunk> },
+    /// A committed type.
+    Datatype(Datatype),
     /// A new object that has lost its name.
     Discarded,
     /// An object that has its header in the file.
@@ -99,6 +116,7 @@ impl Node {
             progress,
             family,
             is_altered: false,
+            orders_attributes: false,
             path,
         }
     }
@@ -132,6 +150,10 @@ impl Tree {
             given: 0,
             unlinked: Vec::new(),
             displaced: BTreeMap::new(),
+            history: None,
+            promises: BTreeMap::new(),
+            attachments: Vec::new(),
+            tracks_order: false,
         }
     }
 
@@ -144,7 +166,7 @@ impl Tree {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.given == 0
+        self.given == 0 && self.attachments.is_empty()
     }
 
     pub(super) fn file(&self) -> Result<&Container> {
@@ -247,6 +269,7 @@ impl Tree {
     }
 
     fn change_link(&mut self, group: usize, name: Bytes, member: Option<Member>) -> Result<()> {
+        self.remember_displaced(group, &name);
         if let Some(old) = self.member(group, &name)? {
             self.unlinked.push(old.clone());
             self.displaced.entry((group, name.clone())).or_default().push(old);
@@ -255,7 +278,8 @@ impl Tree {
             self.displaced.remove(&(group, name.clone()));
         }
         self.given += 1;
-        self.nodes[group].links.insert(name, (self.given, member));
+        let entry = self.nodes[group].links.insert(name.clone(), (self.given, member));
+        self.remember(Earlier::Link { group, name, entry });
         Ok(())
     }
 
@@ -265,7 +289,18 @@ impl Tree {
 
     pub(super) fn change_attribute(&mut self, node: usize, name: Bytes, attribute: Option<AttributeMessage>) {
         self.given += 1;
-        self.nodes[node].attributes.insert(name, (self.given, attribute));
+        let entry = self.nodes[node].attributes.insert(name.clone(), (self.given, attribute));
+        self.remember(Earlier::Attribute { node, name, entry });
+    }
+
+    /// Has the commit attach the scale `new` wherever it was to attach `old`.
+    pub(super) fn pass_on_attachments(&mut self, old: usize, new: usize) {
+        for attachment in 0..self.attachments.len() {
+            if self.attachments[attachment].scale == old {
+                self.remember(Earlier::AttachedScale { attachment, scale: old });
+                self.attachments[attachment].scale = new;
+            }
+        }
     }
 
     /// Gives a stored object another header.
@@ -273,6 +308,13 @@ impl Tree {
         if let Node { body: Body::Stored(header), is_altered, .. } = &mut self.nodes[node] {
             (*header, *is_altered) = (new, true);
         }
+    }
+
+    /// Whether a stored object is a dataset of records.
+    pub(super) fn holds_records(&self, node: usize) -> bool {
+        let description =
+            self.nodes[node].header().and_then(|header| Description::decode(self.file.as_ref()?, header).ok());
+        description.is_some_and(|description| matches!(description.datatype.type_class(), TypeClass::Compound(_)))
     }
 
     /// The shape of a dataset that is complete. Any other object has none, and neither has one that is damaged.
@@ -290,7 +332,7 @@ impl Tree {
                     })
                     .ok()?
             }
-            Body::Group { .. } | Body::Open(_) | Body::Discarded => None,
+            Body::Group { .. } | Body::Open(_) | Body::Datatype(_) | Body::Discarded => None,
         }
     }
 }

@@ -290,6 +290,28 @@ public final class H5File implements Closeable {
   }
 
   /**
+   * Opens a table, reading no values.
+   *
+   * @param path the path of a compound dataset, an AnnData data frame, or a pandas frame or series
+   * @return the table
+   * @throws H5Exception if there is no such object, or it is not a table
+   */
+  public H5Table table(String path) throws H5Exception {
+    return new H5Table(Native.openTable(handle, path), Reading.DEFAULTS);
+  }
+
+  /**
+   * Opens a dataset as a netCDF variable, whatever wrote the file. It reads no values.
+   *
+   * @param path its path in the file
+   * @return the variable
+   * @throws H5Exception if there is no such dataset, or it is a dimension without a variable
+   */
+  public NetCdfVariable variable(String path) throws H5Exception {
+    return new NetCdfVariable(Native.openVariable(handle, path));
+  }
+
+  /**
    * Closes the file and frees its objects and matrices. Reads that are running finish, later ones
    * fail, and a second close does nothing.
    *

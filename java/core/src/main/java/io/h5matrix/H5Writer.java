@@ -226,7 +226,68 @@ public final class H5Writer implements Closeable {
    *     fails
    */
   public void write(String path, H5Matrix source, WriteOptions options) throws H5Exception {
-    source.writeTo(handle, path, options);
+    source.readBy(
+        (matrix, threads, listener) ->
+            Native.writeMatrix(handle, path, matrix, options.settings, threads, listener));
+  }
+
+  /**
+   * Writes an AnnData in bounded memory. Its {@code X} is the matrix, in its own type and sparse if
+   * that is, and {@code obs} and {@code var} have its names and annotations. If the matrix is
+   * {@code X}, a layer or {@code raw/X} of an AnnData, all other parts come along with the same
+   * rows and columns, as in Python's {@code adata[rows, cols].copy()}. What cannot be subset is
+   * left out with a warning.
+   *
+   * @param path where it goes, which is {@code /} for an {@code .h5ad} file
+   * @param source the matrix
+   * @param options how to store {@code X}; the filters apply to all parts
+   * @throws H5Exception if the path is taken, a part is malformed, or the read or the write fails
+   */
+  public void writeAnnData(String path, H5Matrix source, WriteOptions options) throws H5Exception {
+    source.readBy(
+        (matrix, threads, listener) ->
+            Native.writeAnnData(handle, path, matrix, options.settings, threads, listener));
+  }
+
+  /**
+   * Starts an AnnData. The index of each table has the names; without one, they are the numbers
+   * from 0.
+   *
+   * @param path where it goes, which is {@code /} for an {@code .h5ad} file
+   * @param rows the number of cells
+   * @param cols the number of genes
+   * @param obs a row for each cell, or null
+   * @param var a row for each gene, or null
+   * @param options how to store the tables
+   * @return the writer for {@code X} and the other parts
+   * @throws H5Exception if the path is taken, a table has the wrong length, or the write fails
+   */
+  public AnnDataWriter createAnnData(
+      String path, long rows, long cols, TableBlock obs, TableBlock var, WriteOptions options)
+      throws H5Exception {
+    DenseView.cells(rows, cols);
+    Native.createAnnData(
+        handle,
+        path,
+        rows,
+        cols,
+        AnnDataWriter.frame(obs),
+        AnnDataWriter.frame(var),
+        options.settings);
+    return new AnnDataWriter(handle, path);
+  }
+
+  /**
+   * Opens an AnnData to add layers, embeddings and other parts to it. {@link #addColumn} adds to
+   * its {@code obs} and {@code var}.
+   *
+   * @param path where it is, which is {@code /} in an {@code .h5ad} file
+   * @return the writer for the parts
+   * @throws H5Exception if there is no AnnData at the path
+   */
+  public AnnDataWriter annData(String path) throws H5Exception {
+    Native.checkAnnData(handle, path);
+    return new AnnDataWriter(handle, path);
   }
 
   /**
@@ -273,7 +334,8 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Starts a dataset whose cells come as tiles, in any order. Those never given read as zero.
+   * Starts a dataset whose cells come as tiles, in any order. Those never given read as the
+   * {@linkplain WriteOptions#fillValue fill value}.
    *
    * @param path the dataset's path in the file
    * @param type the type of its cells, to which tiles of another are converted
@@ -334,6 +396,209 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Writes a table. With a {@linkplain WriteOptions#maxShape maximum shape} it can be extended.
+   *
+   * @param path the table's path in the file
+   * @param block the columns, which may take 1 GiB
+   * @param format how the table is laid out
+   * @param options the filters and chunks of its datasets
+   * @throws H5Exception if the path is taken, the format cannot hold a column, or the write fails
+   */
+  public void writeTable(String path, TableBlock block, TableFormat format, WriteOptions options)
+      throws H5Exception {
+    Native.writeTable(handle, path, Tables.toWire(block), format, options.settings);
+  }
+
+  /**
+   * Starts a table that is given in blocks.
+   *
+   * @param path the table's path in the file
+   * @param first any number of rows, which set the columns' names and types, and which have a mask
+   * @param format how the table is laid out
+   * @param options the filters and chunks of its datasets
+   * @return the writer for the other rows
+   * @throws H5Exception as {@link #writeTable} does
+   */
+  public TableWriter streamTable(
+      String path, TableBlock first, TableFormat format, WriteOptions options) throws H5Exception {
+    long id = Native.streamTable(handle, path, Tables.toWire(first), format, options.settings);
+    return new TableWriter(handle.derive(id, "table writer"));
+  }
+
+  /**
+   * Opens a table to add rows to it, whoever wrote it.
+   *
+   * @param path the path of a compound dataset or an AnnData data frame
+   * @return the writer for the rows
+   * @throws H5Exception if there is no such table, or its datasets cannot grow
+   */
+  public TableWriter extendTable(String path) throws H5Exception {
+    return new TableWriter(handle.derive(Native.extendTable(handle, path), "table writer"));
+  }
+
+  /**
+   * Streams a table of an open file into this one, in bounded memory.
+   *
+   * @param path the table's path in this file
+   * @param source the table, or a part of one
+   * @param format how the table is laid out
+   * @param options the filters and chunks of its datasets
+   * @throws H5Exception if a column cannot be read, or as {@link #writeTable} does
+   */
+  public void copyTable(String path, H5Table source, TableFormat format, WriteOptions options)
+      throws H5Exception {
+    source.writeTo(handle, path, format, options);
+  }
+
+  /**
+   * Adds a column to an AnnData data frame, which may be one that the file had.
+   *
+   * @param frame the frame's path, such as {@code /obs}
+   * @param name the column's name, which may be taken if the options say {@code replace}
+   * @param column a value for each row
+   * @param options the filters and chunks of its datasets
+   * @throws H5Exception if there is no such frame, the column does not suit it, or the write fails
+   */
+  public void addColumn(String frame, String name, Column column, WriteOptions options)
+      throws H5Exception {
+    var named = new Wire.NamedColumn(name, Tables.toWire(column));
+    Native.addColumn(handle, frame, named, options.settings);
+  }
+
+  /**
+   * Writes a dataset of any type from its elements. They are taken as they come, so memory stays
+   * bounded.
+   *
+   * @param path the dataset's path in the file
+   * @param datatype the type of the elements
+   * @param shape the extent of each axis; none for a scalar
+   * @param values the elements, flat and in row order; an exception from it reaches you as it is
+   * @param options how to store them
+   * @throws H5Exception if the path is taken, a value does not fit, their number or the options do
+   *     not suit the shape, or the write fails; nothing is then added
+   */
+  public void writeValues(
+      String path,
+      Datatype datatype,
+      long[] shape,
+      Iterable<? extends Value> values,
+      WriteOptions options)
+      throws H5Exception {
+    ValueWriter.writeAll(handle, path, datatype, shape, values, options);
+  }
+
+  /**
+   * As {@link #stream}, for a dataset of any type.
+   *
+   * @param path the dataset's path in the file
+   * @param datatype the type of the elements
+   * @param shape its extents; the first may be {@link #UNKNOWN_ROWS}
+   * @param options how to store it
+   * @return the writer for the rows
+   * @throws H5Exception if the path is taken or the options do not suit the shape
+   */
+  public ValueWriter streamValues(
+      String path, Datatype datatype, long[] shape, WriteOptions options) throws H5Exception {
+    return ValueWriter.start(handle, path, datatype, shape, options);
+  }
+
+  /**
+   * As {@link #extend}, for a dataset of any type. Values are stored as they are given, whatever
+   * the conventions of netCDF or R make of them.
+   *
+   * @param path the path of a dataset whose first axis can grow
+   * @return the writer for the rows
+   * @throws H5Exception if there is no such dataset, or it cannot grow
+   */
+  public ValueWriter extendValues(String path) throws H5Exception {
+    return new ValueWriter(Native.extendValues(handle, path));
+  }
+
+  /**
+   * Writes a dataset that has a type but no shape and no element, which is h5py's {@code Empty}.
+   *
+   * @param path the dataset's path in the file
+   * @param datatype the type
+   * @throws H5Exception if the path is taken
+   */
+  public void writeNull(String path, Datatype datatype) throws H5Exception {
+    Native.writeNull(handle, path, datatype);
+  }
+
+  /**
+   * Gives a type a name in the file, which makes it a committed type. Datasets and attributes that
+   * are written with it have an equal type of their own.
+   *
+   * @param path the type's path in the file
+   * @param datatype the type
+   * @throws H5Exception if the path is taken
+   */
+  public void writeDatatype(String path, Datatype datatype) throws H5Exception {
+    Native.writeDatatype(handle, path, datatype);
+  }
+
+  /**
+   * Makes a reference, for the values that this writer is given. It follows its object through
+   * moves, and keeps leading to it if it is replaced or deleted.
+   *
+   * @param path the path of the object; if there is none yet, it must be written before the next
+   *     checkpoint or commit, and cannot be a copy
+   * @return the reference
+   * @throws H5Exception if no object can have the path
+   */
+  public Reference reference(String path) throws H5Exception {
+    return new Reference(handle, Native.reference(handle, path));
+  }
+
+  /**
+   * Makes a dataset a dimension scale, such as the coordinates along an axis.
+   *
+   * @param path the dataset's path in the file
+   * @param name the scale's own name, which may be empty
+   * @throws H5Exception if there is no such dataset, or it has scales itself
+   */
+  public void makeScale(String path, String name) throws H5Exception {
+    Native.makeScale(handle, path, name);
+  }
+
+  /**
+   * Attaches a dimension scale to an axis of a dataset. An axis can have several, of any length.
+   *
+   * @param path the dataset's path in the file
+   * @param axis the number of the axis, from 0
+   * @param scale the path of a {@linkplain #makeScale scale}
+   * @throws H5Exception if there is no such dataset, axis or scale, or the dataset is a scale
+   *     itself
+   */
+  public void attachScale(String path, int axis, String scale) throws H5Exception {
+    Native.attachScale(handle, path, axis, scale);
+  }
+
+  /**
+   * Gives the calls that write MATLAB's variables. A new file gets MATLAB's header, so this must
+   * come before anything else is written to it.
+   *
+   * @return a view of this writer
+   * @throws H5Exception if the file has content, but not that header
+   */
+  public MatlabWriter matlab() throws H5Exception {
+    Native.startMatlab(handle);
+    return new MatlabWriter(handle);
+  }
+
+  /**
+   * Gives the calls that write netCDF's dimensions, variables and attributes. A new file becomes
+   * netCDF's, so this must come before anything else is written to it.
+   *
+   * @return a view of this writer
+   * @throws H5Exception if the file has content, and is not netCDF's
+   */
+  public NetCdfWriter netcdf() throws H5Exception {
+    Native.startNetcdf(handle);
+    return new NetCdfWriter(handle);
+  }
+
+  /**
    * Sets an attribute, and replaces any of that name.
    *
    * @param path the path of the object that gets it
@@ -343,7 +608,7 @@ public final class H5Writer implements Closeable {
    *     fails
    */
   public void attribute(String path, String name, AttributeValue value) throws H5Exception {
-    value.write(handle, path, name);
+    value.write(handle, new Wire.AttributeKey(path, name, false));
   }
 
   /**
@@ -379,6 +644,18 @@ public final class H5Writer implements Closeable {
   }
 
   /**
+   * Makes a link to an object of another file. Neither needs to exist.
+   *
+   * @param path the link's path in the file
+   * @param file the other file; readers look for a relative one beside this one
+   * @param target the object's path there
+   * @throws H5Exception if the path is taken, or the file or target is invalid
+   */
+  public void externalLink(String path, String file, String target) throws H5Exception {
+    Native.externalLink(handle, path, file, target);
+  }
+
+  /**
    * Gives an object one more name.
    *
    * @param path the new name
@@ -395,7 +672,8 @@ public final class H5Writer implements Closeable {
    *
    * @param path where it is
    * @param newPath where it goes
-   * @throws H5Exception if nothing has the path, or the new one is taken or lies below the object
+   * @throws H5Exception if nothing has the path, the new one is taken or lies below the object, or
+   *     netCDF or anndata could no longer load the file
    */
   public void move(String path, String newPath) throws H5Exception {
     Native.rename(handle, path, newPath);
@@ -403,10 +681,11 @@ public final class H5Writer implements Closeable {
 
   /**
    * Removes a name. If that is a link, its target stays. An object goes with its last name, and a
-   * group takes its members along. The file does not get smaller.
+   * group takes its members along. The file does not get smaller. A column of an AnnData leaves its
+   * frame's {@code column-order}.
    *
    * @param path the name
-   * @throws H5Exception if nothing has the path
+   * @throws H5Exception if nothing has the path, or netCDF or anndata cannot do without it
    */
   public void delete(String path) throws H5Exception {
     Native.delete(handle, path);
@@ -431,6 +710,29 @@ public final class H5Writer implements Closeable {
    */
   public void setReplace(boolean replace) throws H5Exception {
     Native.setReplace(handle, replace);
+  }
+
+  /**
+   * Starts a new file with bytes that HDF5 leaves to other programs, such as the header of a MAT
+   * file.
+   *
+   * @param content the bytes, which are padded with zeros to a power of two, at least 512
+   * @throws H5Exception if the file is not new, or something was written already
+   */
+  public void setUserBlock(byte[] content) throws H5Exception {
+    Native.setUserBlock(handle, Objects.requireNonNull(content));
+  }
+
+  /**
+   * Says whether the objects that are made from now on track the order in which their members and
+   * attributes are created, as h5py's {@code track_order} does. Until a new file's first commit,
+   * that holds for its root too. The groups within such a group always track it.
+   *
+   * @param track whether they do
+   * @throws H5Exception if the writer is closed
+   */
+  public void setTrackOrder(boolean track) throws H5Exception {
+    Native.setTrackOrder(handle, track);
   }
 
   /**
@@ -474,7 +776,8 @@ public final class H5Writer implements Closeable {
    *
    * <p>If a program that uses libhdf5 keeps the file open beyond the {@linkplain #setLockTimeout
    * timeout}, this fails with {@link H5Exception.Kind#LOCKED LOCKED}, loses nothing, and can be
-   * tried again. Any other failure closes the writer.
+   * tried again. So it can if the object of a {@linkplain #reference reference} is missing, or if
+   * only some parts of an AnnData were extended. Any other failure closes the writer.
    *
    * @throws H5Exception if a stream lacks declared rows, rows or a tile could not be written, or
    *     this write fails; the destination is then as the last checkpoint left it, unless the

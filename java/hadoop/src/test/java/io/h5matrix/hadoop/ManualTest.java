@@ -22,6 +22,7 @@ class ManualTest {
       import io.h5matrix.hadoop.HadoopFiles;
       import java.nio.file.Path;
       import java.time.Duration;
+      import java.util.List;
       import org.ejml.data.*;
       import org.ejml.dense.row.CommonOps_DDRM;
 
@@ -53,7 +54,13 @@ class ManualTest {
     Path docs = Path.of(System.getProperty("test.docs"));
     String pages =
         Files.readString(docs.resolveSibling("README.md"))
-            + Files.readString(docs.resolve("java.md"));
+            + Files.readString(docs.resolve("java.md"))
+            + Files.readString(docs.resolve("anndata.md"))
+            + Files.readString(docs.resolve("tables.md"))
+            + Files.readString(docs.resolve("matlab.md"))
+            + Files.readString(docs.resolve("netcdf.md"))
+            + Files.readString(docs.resolve("element-types.md"))
+            + Files.readString(docs.resolve("types.md"));
     List<String> examples =
         Pattern.compile("```java\n(.*?)```", Pattern.DOTALL)
             .matcher(pages)
