@@ -2,6 +2,7 @@
 
 import anndata
 import h5py
+import h5py
 import judge_matlab
 import judge_netcdf
 import netCDF4
@@ -23,6 +24,24 @@ def test_names_and_sparseness_of_anndata(h5matrix, tmp_path):
         "data_col": ("data_col", "U", list("wxyz")),
     }
     judge_netcdf.assert_loads(tmp_path / "out.nc", expected)
+
+
+def test_coordinates_name_the_rows_of_an_anndata(h5matrix, tmp_path):
+    with netCDF4.Dataset(tmp_path / "in.nc", "w") as file:
+        for name, values in {"time": [0, 6, 12], "lat": [45, 50]}.items():
+            file.createDimension(name, len(values))
+            file.createVariable(name, "i4", name)[:] = values
+        file.createVariable("air", "f4", ("time", "lat"))[:] = 1
+    h5matrix("export", tmp_path / "in.nc", "air", tmp_path / "out.h5ad", "--transpose", "--cols", "1:3")
+    loaded = anndata.read_h5ad(tmp_path / "out.h5ad")
+    assert list(loaded.obs_names) == ["45", "50"] and list(loaded.var_names) == ["6", "12"]
+
+
+def test_an_integer_that_netcdf_would_mask_is_warned_of(h5matrix, source, tmp_path):
+    with h5py.File(source, "w") as file:
+        file["x"] = np.array([[1, 65535]], "u2")
+    assert "will read as missing" in h5matrix("export", source, "x", tmp_path / "out.nc").stderr
+    assert not h5matrix("export", source, "x", tmp_path / "out.nc", "--type", "int32").stderr
 
 
 def test_a_packed_variable(h5matrix, tmp_path):

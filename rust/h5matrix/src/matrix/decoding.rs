@@ -46,7 +46,7 @@ impl Scalar {
         range.contains(&integer).then_some(Self::Integer(integer))
     }
 
-    pub(super) fn to_f64(self) -> f64 {
+    pub(crate) fn to_f64(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
             Self::Float(value) => value,

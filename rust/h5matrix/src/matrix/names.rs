@@ -65,7 +65,10 @@ impl Matrix {
     }
 
     fn table(&self, axis: usize) -> Result<Option<Table>> {
-        let table = self.ask(axis, |side| side.table(self.picks[axis].clone()))?;
+        let table = match self.convention {
+            Some(Convention::NetCdf) => conventions::coordinate_table(self, axis).map_err(|error| self.blame(error))?,
+            _ => self.ask(axis, |side| side.table(self.picks[axis].clone()))?,
+        };
         Ok(table.map(|table| table.with_options(self.options.clone())))
     }
 

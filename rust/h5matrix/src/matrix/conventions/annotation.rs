@@ -1,10 +1,12 @@
 //! Vectors that describe the rows or the columns of a matrix.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::lookup::{Item, collected, mapped};
 use super::r;
 use crate::error::{Result, bail, error};
+use crate::matrix::TableBlock;
 use crate::matrix::table::{Meaning, StoredColumn, with_numbers};
 use crate::matrix::{Column, ColumnValues};
 use crate::object::Dataset;
@@ -77,6 +79,16 @@ fn unless_missing<S, T: Item>(values: Vec<S>, mask: &[bool], convert: fn(S) -> R
 }
 
 /// The values as text, which is empty where one is missing, or `nan` in floats.
+impl TableBlock {
+    /// The same rows with an index of text, which `obs` and `var` must have.
+    pub(crate) fn with_text_index(&self) -> Result<Cow<'_, Self>> {
+        match self.index().filter(|(_, index)| !matches!(index.values(), ColumnValues::Strings(_))) {
+            Some((name, index)) => self.clone().with_index(name, spelled(index.clone())?).map(Cow::Owned),
+            None => Ok(Cow::Borrowed(self)),
+        }
+    }
+}
+
 fn spelled(column: Column) -> Result<Vec<String>> {
     let (values, mask) = column.into_parts();
     let mut marks = mask.iter().flatten();

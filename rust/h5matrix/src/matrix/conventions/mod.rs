@@ -23,7 +23,7 @@ pub use annotation::Annotation;
 pub(crate) use attributes::Attributes;
 use lookup::as_group;
 pub(super) use lookup::check_length;
-pub(super) use tables::table;
+pub(super) use tables::{coordinate_table, table};
 
 use super::Matrix;
 use super::dense::DenseStore;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::lookup::as_group;
-use super::{Convention, Side, anndata, compound, pandas, refine};
+use super::{Convention, Side, anndata, compound, netcdf, pandas, refine};
 use crate::error::{Result, bail, error};
-use crate::matrix::Table;
 use crate::matrix::table::{Index, StoredColumn, TableStore, UNNAMED_INDEX};
+use crate::matrix::{Matrix, Table};
 use crate::object::Object;
 use crate::pipeline::Picks;
 
@@ -67,5 +67,33 @@ impl TableStore for Annotations {
 
     fn row_names(&self, rows: &Picks) -> Result<Option<Vec<String>>> {
         self.side().names(rows)
+    }
+}
+
+/// An axis of a netCDF variable's matrix. Its coordinates are names, and it has no annotations.
+struct Coordinates {
+    matrix: Matrix,
+    axis: usize,
+}
+
+pub(in crate::matrix) fn coordinate_table(matrix: &Matrix, axis: usize) -> Result<Option<Table>> {
+    let (store, picks) = (Coordinates { matrix: matrix.clone(), axis }, matrix.picks[axis].clone());
+    let has_names = store.row_names(&Picks::default())?.is_some();
+    Ok(has_names.then(|| Table::new((matrix.object(), Convention::NetCdf), picks, Vec::new(), store)))
+}
+
+impl TableStore for Coordinates {
+    fn column(&self, _: usize, _: &str) -> Result<StoredColumn> {
+        bail!(NotFound, "there is no such annotation")
+    }
+
+    fn index(&self) -> Result<Option<Index>> {
+        Ok(Some(Index { name: UNNAMED_INDEX.into(), column: None }))
+    }
+
+    fn row_names(&self, rows: &Picks) -> Result<Option<Vec<String>>> {
+        let mut matrix = self.matrix.clone();
+        matrix.picks[self.axis] = Arc::new(rows.clone());
+        netcdf::names(&matrix, self.axis)
     }
 }

@@ -140,7 +140,7 @@ impl Writer {
             "it has {} rows, but the shape needs {rows}",
             table.rows()
         );
-        self.write_table(path, table, TableFormat::AnnData, options)
+        self.write_table(path, &*table.with_text_index()?, TableFormat::AnnData, options)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Adds parts to an AnnData, each checked against its cells and genes.
 
+use std::borrow::Cow;
+
 use ndarray::{AsArray, Dimension};
 
 use super::arrays::encoding_for;
@@ -78,7 +80,11 @@ impl<'w> AnnDataWriter<'w> {
     /// Writes a data frame in `uns`, or in place of `obs` or `var`.
     pub fn write_table(&mut self, name: &str, table: &TableBlock, options: &WriteOptions) -> Result<()> {
         let shaped = Shaped { shape: vec![table.rows() as u64], encoding: Encoding::Frame };
-        self.add(name, &shaped, |writer, path| writer.write_table(path, table, TableFormat::AnnData, options))
+        self.add(name, &shaped, |writer, path| {
+            let is_axis = matches!(names(name)[..], ["obs" | "var"] | ["raw", "var"]);
+            let table = if is_axis { table.with_text_index()? } else { Cow::Borrowed(table) };
+            writer.write_table(path, &table, TableFormat::AnnData, options)
+        })
     }
 
     /// Writes a list of strings, such as the colours of a column's categories in `uns`.

@@ -1,6 +1,8 @@
 //! Checks a new variable against its dimensions, writes it, and ties it to them.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::NetCdfWriter;
 use super::dimensions::{Axis, beside, displaced, id_of, length_of, mark_dimension};
@@ -11,7 +13,7 @@ use crate::matrix::conventions::netcdf::layout::{self, FILL_VALUE};
 use crate::matrix::conventions::{Attributes, netcdf};
 use crate::matrix::{Scalar, ValueEncoding};
 use crate::object::Value;
-use crate::pipeline::InputArray;
+use crate::pipeline::{InputArray, for_elements};
 use crate::writer::dataset::Filling;
 use crate::writer::tree::{AttributesOf, names};
 use crate::writer::{AttributeValue, OpenMatrix, WriteOptions, Writer};
@@ -38,6 +40,20 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    /// Whether an integer variable without a fill value of its own is given the default one, such as 65535.
+    fn holds_default_fill(&self, block: &InputArray<'_>) -> Result<bool> {
+        let is_masked = |kind: &ElementType| self.fill_value.is_none() && !kind.number().is_float() && kind.size() > 1;
+        let Some(fill) = self.options.stored_as.filter(is_masked).and_then(layout::default_fill) else {
+            return Ok(false);
+        };
+        let (fill, is_found) = (fill.to_f64().to_ne_bytes(), AtomicBool::new(false));
+        for_elements(block, ElementType::Float64, self.options.threads, &|_, doubles| {
+            is_found.fetch_or(doubles.as_chunks().0.contains(&fill), Relaxed);
+            Ok(())
+        })?;
+        Ok(is_found.into_inner())
+    }
+
     pub(super) fn without_encoding(self) -> Self {
         Self { encoding: None, ..self }
     }
@@ -134,11 +150,22 @@ impl NetCdfWriter<'_> {
         let filling = if shape.is_empty() || is_empty { Filling::Whole } else { Filling::DeclaredRows };
         let draft = self.writer.draft(path, *given, shape, filling, options, None)?;
         if !is_empty {
-            let written = records(&mut |block| match &plan.encoding {
-                Some(encoding) => draft.add_to_draft(block, &*encoding.transform_from(block.kind, true)?),
-                None => draft.add_to_draft(block, &draft.transform_for(block)?),
+            let mut has_fill = false;
+            let written = records(&mut |block| {
+                has_fill = has_fill || plan.holds_default_fill(block)?;
+                match &plan.encoding {
+                    Some(encoding) => draft.add_to_draft(block, &*encoding.transform_from(block.kind, true)?),
+                    None => draft.add_to_draft(block, &draft.transform_for(block)?),
+                }
             });
             written.and_then(|()| draft.await_rows()).map_err(|error| self.writer.blame(path, error))?;
+            if has_fill {
+                log::warn!(
+                    "{}: {path}: some values equal netCDF's default fill value for their type, and will read as missing; \
+                     set another fill value or a wider type",
+                    self.writer.shared.name
+                );
+            }
         }
         self.add(plan, |writer| writer.link_draft(path, &draft, options))
     }

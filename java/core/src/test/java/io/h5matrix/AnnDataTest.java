@@ -69,8 +69,9 @@ class AnnDataTest {
 
       out.extend("/X").append(row);
       Expect.failure(Kind.INVALID_ARGUMENT, out::commit, "/X", "obs has 2 rows");
-      cells.writeTable(
-          "obs", TableBlock.empty().with("depth", Column.of(new int[] {4, 9, 1})), PLAIN.replace());
+      TableBlock longer = TableBlock.empty().with("depth", Column.of(new int[] {4, 9, 1}));
+      Column numbers = Column.of(new int[] {0, 1, 2});
+      cells.writeTable("obs", longer.withIndex("_index", numbers), PLAIN.replace());
       out.commitWithoutSync();
     }
     python(
