@@ -79,6 +79,9 @@ def go_on_with_h5matrix(out, path, content):
         row = np.full([1, *content[name][2][0][1:]], 6.0)
         out.update(name)
         out.write_tile(name, [0] * row.ndim, row)
+        if "/obs" in content:
+            # One part of an AnnData cannot grow alone.
+            continue
         try:
             out.extend(name)
         except WriterError as error:

@@ -2,7 +2,6 @@
 
 import anndata
 import h5py
-import h5py
 import judge_matlab
 import judge_netcdf
 import netCDF4
