@@ -6,12 +6,13 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use h5matrix::engine::{self, DatasetWriter, InputArray};
-use h5matrix::{ElementType, Error, ErrorKind, Writer, internal};
+use h5matrix::{ElementType, Error, ErrorKind, Matrix, Writer, internal};
 use jni::Env;
 
 use crate::failure::{Failure, Result};
 use crate::handles::{self, Handle};
 use crate::options::write_options;
+use crate::progress::Listener;
 use crate::streams::Channel;
 use crate::view::{JavaView, View};
 use crate::wire::{WriteSetting, WriterMode};
@@ -59,6 +60,21 @@ pub(crate) fn with_writer<T, E: Into<Failure>>(
 ) -> Result<T> {
     let outcome = handle.get::<OpenWriter>(env)?.hold(|writer| writer.as_mut().map(|writer| call(env, writer)))?;
     outcome.ok_or_else(|| handle.closed(env))?.map_err(Into::into)
+}
+
+/// As [`with_writer`], for a call that reads a matrix, which reports its progress to the listener.
+pub(crate) fn with_writer_and_matrix(
+    env: &mut Env,
+    handle: &Handle,
+    matrix: &Handle,
+    threads: u32,
+    listener: &Listener,
+    call: impl FnOnce(&mut Writer, &Matrix) -> h5matrix::Result<()>,
+) -> Result<()> {
+    let matrix = matrix.get::<Matrix>(env)?;
+    with_writer(env, handle, |env, writer| {
+        listener.watch(env, threads, |reading| call(writer, &matrix.with_options(reading)))
+    })
 }
 
 /// The file and the path of a dataset, for the errors that arise before the library is called.

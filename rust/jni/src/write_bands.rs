@@ -2,7 +2,7 @@
 
 use h5matrix::engine::{self, InputArray, Order, Rows};
 use h5matrix::internal::zeroed;
-use h5matrix::{CsrArray, Error, ErrorKind, Matrix, WriteOptions, Writer};
+use h5matrix::{CsrArray, Error, ErrorKind, WriteOptions, Writer};
 use jni::objects::JObject;
 use jni::{Env, jni_sig, jni_str};
 
@@ -14,7 +14,7 @@ use crate::options::write_options;
 use crate::progress::Listener;
 use crate::view::JavaView;
 use crate::wire::WriteSetting;
-use crate::write::{OpenDataset, with_writer};
+use crate::write::{OpenDataset, with_writer, with_writer_and_matrix};
 
 /// The most lines in a band, and the most entries unless one line has more.
 const BAND: usize = 1 << 20;
@@ -148,8 +148,7 @@ pub(crate) fn write_matrix(
     threads: u32,
     listener: Listener,
 ) -> Result<()> {
-    let (matrix, options) = (matrix.get::<Matrix>(env)?, write_options(settings));
-    with_writer(env, &handle, |env, writer| {
-        listener.watch(env, threads, |reading| writer.write_matrix(&path, &matrix.with_options(reading), &options))
+    with_writer_and_matrix(env, &handle, &matrix, threads, &listener, |writer, matrix| {
+        writer.write_matrix(&path, matrix, &write_options(settings))
     })
 }
