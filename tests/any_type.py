@@ -151,6 +151,25 @@ def revised_references(path: Path) -> None:
             call("H5Rdestroy", element)
 
 
+def exact(path: Path) -> None:
+    """Writes what a double or UTF-8 cannot hold, and compares its copy if that is there."""
+    third = np.longdouble(1) / 3
+    members: list[Any] = [("fixed", "S4"), ("text", h5py.string_dtype("ascii")), ("wide", np.longdouble)]
+    rows = np.array([(b"caf\xe9", b"\xff\xfe", third), ("é".encode(), b"plain", 0.5)], members)
+    with h5py.File(path, "a") as file:
+        if "again" not in file:
+            file["rows"] = file.attrs["rows"] = rows
+            return
+        for found in file["again"][()], file.attrs["again"]:
+            texts = [
+                text if isinstance(text, bytes) else text.encode(errors="surrogateescape") for text in found["text"]
+            ]
+            assert (found["fixed"].tolist(), texts) == (rows["fixed"].tolist(), rows["text"].tolist())
+            assert found.dtype == rows.dtype and (found["wide"] == rows["wide"]).all()
+        assert file["bfloat_kept"].id.get_type() == file["bfloat"].id.get_type()
+        assert file["bfloat_kept"].astype("f8")[()].tolist() == [[1.5, 2.0**127]]
+
+
 def structure(path: Path) -> None:
     check_with_old(path)
     assert path.read_bytes()[:1024] == b"u" * 600 + bytes(424)

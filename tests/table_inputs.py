@@ -62,6 +62,11 @@ def write_records(folder: Path) -> None:
         file.create_dataset("mixed", data=np.array(rows, members), chunks=(300,), compression="gzip", maxshape=(None,))
         file["unnamed"] = np.array([(7,), (0,)], [("color", color)])
         file["opaque"] = np.zeros((2, 3), [("n", "u2"), ("blob", "V3")])
+        codes = {"day": ">M8[D]", "at": "<M8[ms]", "span": "<m8[h]", "month": "<M8[M]"}
+        times = np.zeros(2, [(name, h5py.opaque_dtype(np.dtype(code))) for name, code in codes.items()])
+        times["day"], times["at"], times["span"] = ["1970-01-03", "NaT"], [5, -5], [1, -1]
+        file["times"] = times
+        file.create_dataset("days", data=np.zeros(0, [("day", times.dtype["day"])]), maxshape=(None,))
         file.create_dataset("unwritten", (1000,), [("n", "i4"), ("x", ">f4")], chunks=(10,))
 
 
@@ -82,6 +87,7 @@ def write_pandas(folder: Path) -> None:
     store: Any = pd.HDFStore(path)
     with store:
         store.append("table/by_columns", plain[["f8"]], axes=[1])
+    plain[["i1"]].reset_index()[::2].to_hdf(path, key="fixed/reset")
     plain[:0].to_hdf(path, key="fixed/empty")
     texts[["text", "i4"]].to_hdf(path, key="fixed/texts")
     texts.to_hdf(path, key="table/texts", format="table")

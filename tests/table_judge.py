@@ -46,6 +46,9 @@ def judge_records(folder: Path, out: h5py.File) -> None:
     plain: Any = pd.read_hdf(folder / "pandas.h5", "fixed/plain")
     same(pd.DataFrame.from_records(out["plain_records"][...], index="index").rename_axis(None), plain)
     assert out["plain_records"].dtype == plain.to_records().dtype
+    reset: Any = pd.read_hdf(folder / "pandas.h5", "fixed/reset")
+    same(pd.DataFrame(out["reset"][...]), reset.reset_index())
+    assert h5py.check_enum_dtype(out["answers"].dtype["kind"]) == {"FALSE": 1, "TRUE": 2}
 
     with h5py.File(folder / "records.h5") as file:
         mixed, flat = file["mixed"][...], out["flat"][...]
@@ -58,11 +61,26 @@ def judge_records(folder: Path, out: h5py.File) -> None:
     assert np.array_equal(flat["pair[1]"], mixed["pair"][:5000, 1])
 
 
+def judge_times(folder: Path, out: h5py.File) -> None:
+    dated: Any = pd.read_hdf(folder / "pandas.h5", "table/dated")
+    found = pd.DataFrame.from_records(out["dated"][...], index="when")
+    for name in out["dated"].attrs["utc-columns"]:
+        found[name] = found[name].dt.tz_localize("UTC")
+    same(found, pd.concat([dated.drop(columns="wave")] * 2))
+    assert out["no_times"][...].dtype == out["dated"].dtype and out["no_times"].shape == (0,)
+    assert out["times"].dtype == np.dtype([("day", "M8[s]"), ("at", "M8[ms]"), ("span", "m8[s]")])
+    with h5py.File(folder / "records.h5") as file:
+        for name in out["times"].dtype.names:
+            np.testing.assert_array_equal(out["times"][name], file["times"][name])
+        np.testing.assert_array_equal(file["days"]["day"], file["times"]["day"], strict=True)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("error")
     where = Path(sys.argv[1])
     with h5py.File(where / "out.h5") as written:
         judge_frames(where, written)
         judge_records(where, written)
+        judge_times(where, written)
     if h5dump := shutil.which("h5dump"):
         subprocess.run([h5dump, where / "out.h5"], check=True, stdout=subprocess.DEVNULL)

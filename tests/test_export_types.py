@@ -67,14 +67,30 @@ def test_the_limits_of_each_type_are_kept(export, stored, source, dtype):
     same(np.loadtxt(entries[3:], dtype, usecols=2), values.T[values.T != 0])
 
 
+def test_half_floats_stay_so_where_the_format_has_them(export, source):
+    halves = np.array([[65504, 6e-8], [np.nan, -0.0], [-np.inf, 0.1]], "f2")
+    pd.DataFrame(halves).to_hdf(source, key="frame")
+    with h5py.File(source, "a") as file:
+        file["big"] = halves.astype(">f2")
+        file["records"] = np.array([(*row, 1) for row in halves], "f2,f2,f4")
+    for path, *options in ["big"], ["big", "--pack"], ["frame"], ["records", "--cols", ":2"]:
+        with h5py.File(export(path, ".h5", "--type", "stored", *options)) as file:
+            same(file["data"][()], halves)
+    same(anndata.read_h5ad(export("big", ".h5ad")).X, halves)
+    same(np.load(export("big", ".npy", "--type", "stored")), halves.astype("f4"))
+    with h5py.File(export("big", ".h5", "--type", "stored", "--sparse")) as file:
+        same(read_elem(file["data"]).toarray(), halves.astype("f4"))
+    with h5py.File(export("records", ".h5", "--type", "stored")) as file:
+        same(file["data"][:, :2], halves.astype("f4"))
+
+
 def test_other_numbers_get_a_type_that_holds_them(stored, source):
     with h5py.File(source, "w") as file:
-        file["half"], file["long"] = np.array([65504, 6e-8], "f2"), np.array([0.5], np.longdouble)
+        file["long"] = np.array([0.5], np.longdouble)
         file.create_dataset("enum", data=[1, 0], dtype=h5py.enum_dtype({"A": 0, "B": 1}, "u2"))
         file["r"] = np.array([1, -(2**31)], "i4")
         file["r"].attrs["rhdf5-NA.OK"] = 1
         write_elem(file, "nullable", pd.array([7, None], "Int16"))
-    same(stored("half"), np.array([65504, 6e-8], "f2").astype("f4"))
     same(stored("long"), np.array([0.5]))
     same(stored("enum"), np.array([1, 0], "u2"))
     same(stored("r"), np.array([[1], [np.nan]]))

@@ -45,8 +45,13 @@ pub(crate) fn attribute_strings(env: &mut Env, handle: Handle, name: String) -> 
     read(env, &handle, &name, Attribute::read_strings)
 }
 
-pub(crate) fn attribute_values(env: &mut Env, handle: Handle, name: String) -> Result<Reply<Vec<Value>>> {
-    read(env, &handle, &name, Attribute::read_values)
+pub(crate) fn attribute_values(
+    env: &mut Env,
+    handle: Handle,
+    name: String,
+    is_exact: bool,
+) -> Result<Reply<Vec<Value>>> {
+    read(env, &handle, &name, if is_exact { Attribute::read_exact_values } else { Attribute::read_values })
 }
 
 fn read<T: Encode>(

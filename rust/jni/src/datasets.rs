@@ -78,8 +78,21 @@ struct ValueCursor {
 }
 
 pub(crate) fn open_values(env: &mut Env, handle: Handle, start: u64, end: u64, threads: u32) -> Result<i64> {
-    let dataset = dataset(env, &handle)?.with_options(ReadOptions::default().threads(threads as usize));
-    let values = Mutex::new(detach_values(dataset.values_in(start..end)?).peekable());
+    open_cursor(env, &handle, threads, |dataset| dataset.values_in(start..end))
+}
+
+pub(crate) fn open_exact_values(env: &mut Env, handle: Handle, threads: u32) -> Result<i64> {
+    open_cursor(env, &handle, threads, |dataset| Ok(dataset.exact_values()))
+}
+
+fn open_cursor(
+    env: &mut Env,
+    handle: &Handle,
+    threads: u32,
+    values: impl FnOnce(&Dataset) -> h5matrix::Result<Values<'_>>,
+) -> Result<i64> {
+    let dataset = dataset(env, handle)?.with_options(ReadOptions::default().threads(threads as usize));
+    let values = Mutex::new(detach_values(values(&dataset)?).peekable());
     handle.derive(env, ValueCursor { values, dataset })
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A block that was read stays here while Java copies its numbers out in pieces, so a column can be as long as an array.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use h5matrix::{
     Column, ColumnValues, Error, File, Matrix, Table, TableBlock, TableBlocks, TableFormat, TableWriter, internal,
@@ -17,7 +17,7 @@ use crate::options::write_options;
 use crate::progress::Listener;
 use crate::read::indices;
 use crate::wire::{self, ColumnContent, HeldBlock, OpenedTable, WriteSetting};
-use crate::write::with_writer;
+use crate::write::{lock, with_writer};
 
 fn hand_over(env: &mut Env, parent: &Handle, table: Table) -> Result<OpenedTable> {
     let (rows, path) = (table.rows(), table.object().path().to_owned());
@@ -279,9 +279,10 @@ pub(crate) fn add_column(
 
 pub(crate) fn append_block(env: &mut Env, handle: Handle, block: wire::TableBlock) -> Result<()> {
     let (rows, block) = (handle.get::<Mutex<TableWriter>>(env)?, block.try_into()?);
-    Ok(rows.lock().unwrap_or_else(PoisonError::into_inner).append(&block)?)
+    Ok(lock(&rows).append(&block)?)
 }
 
 pub(crate) fn table_rows_so_far(env: &mut Env, handle: Handle) -> Result<u64> {
-    Ok(handle.get::<Mutex<TableWriter>>(env)?.lock().unwrap_or_else(PoisonError::into_inner).rows())
+    let rows = handle.get::<Mutex<TableWriter>>(env)?;
+    Ok(lock(&rows).rows())
 }

@@ -1,4 +1,5 @@
 //! Elements of any type. They go to Java without tags, since `io.h5matrix.ValueReader` reads them by their datatype.
+//! Only the types that exact values may give as bytes have a flag for that.
 //! They come from `io.h5matrix.ValueEncoder` with tags, so that the library is the one to refuse what does not fit.
 
 use std::ops::Range;
@@ -48,6 +49,9 @@ fn decode_reference(decoder: &mut Decoder) -> Result<Reference> {
 
 impl Encode for Value {
     fn encode(&self, encoder: &mut Encoder) {
+        if matches!(self, Self::Float(_) | Self::Complex(..) | Self::String(_) | Self::Opaque(_)) {
+            matches!(self, Self::Opaque(_)).encode(encoder);
+        }
         match self {
             Self::Integer(value) => value.encode(encoder),
             Self::Float(value) => value.encode(encoder),

@@ -6,8 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use h5matrix::{
-    AttributeValue, Dataset, Entry, ErrorKind, File, Found, LinkTarget, Object, ObjectKind, Result, Value,
-    WriteOptions, Writer,
+    AttributeValue, Dataset, Entry, File, Found, LinkTarget, Object, ObjectKind, Result, Value, WriteOptions, Writer,
 };
 use serde_json::json;
 
@@ -75,7 +74,8 @@ impl Rewriter {
         }
         for (name, attribute) in object.attributes().inspect_err(|_| note(path, None, "unreadable")).unwrap_or_default()
         {
-            let Ok((attribute, mut values)) = attribute.and_then(|it| it.read_values().map(|values| (it, values)))
+            let Ok((attribute, mut values)) =
+                attribute.and_then(|it| it.read_exact_values().map(|values| (it, values)))
             else {
                 note(path, Some(&name), "unreadable");
                 continue;
@@ -85,7 +85,7 @@ impl Rewriter {
                 true => AttributeValue::null(attribute.datatype()),
                 false => AttributeValue::of(attribute.datatype(), attribute.shape(), &values),
             };
-            unless_text_grew(self.out.attribute(path, &name, value), &values, (path, Some(&name)))?;
+            self.out.attribute(path, &name, value)?;
         }
         Ok(())
     }
@@ -96,7 +96,9 @@ impl Rewriter {
             return self.out.write_null(path, dataset.datatype()).map(|()| true);
         }
         let count = dataset.element_count().min(self.most_elements);
-        let Ok(mut values) = dataset.values_in(0..count)?.collect::<Result<Vec<_>>>() else { return Ok(false) };
+        let Ok(mut values) = dataset.exact_values().take(count as usize).collect::<Result<Vec<_>>>() else {
+            return Ok(false);
+        };
         self.redirect(&mut values, (path, None))?;
         let (mut shape, mut options) = (dataset.shape().to_vec(), WriteOptions::default());
         if count < dataset.element_count() {
@@ -105,8 +107,7 @@ impl Rewriter {
         } else if let Some(chunks) = dataset.chunk_shape().filter(|chunks| !chunks.is_empty()) {
             options = options.chunks(chunks).shuffle().gzip(1);
         }
-        let written = self.out.write_values(path, dataset.datatype(), &shape, &values, &options);
-        unless_text_grew(written, &values, (path, None)).map(|()| true)
+        self.out.write_values(path, dataset.datatype(), &shape, &values, &options).map(|()| true)
     }
 
     /// Leads references to the objects that have their targets' paths in the new file.
@@ -134,16 +135,5 @@ impl Rewriter {
             }
         }
         Ok(())
-    }
-}
-
-/// A byte that is not UTF-8 is read as three, which a string of fixed length may not hold.
-fn unless_text_grew(outcome: Result<()>, values: &[Value], (path, attribute): (&str, Option<&str>)) -> Result<()> {
-    match outcome {
-        Err(error) if error.kind() == ErrorKind::Conversion && format!("{values:?}").contains('\u{FFFD}') => {
-            note(path, attribute, "text that is not UTF-8");
-            Ok(())
-        }
-        outcome => outcome,
     }
 }

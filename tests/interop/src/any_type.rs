@@ -298,3 +298,27 @@ fn a_file_has_a_user_block_an_order_links_and_scales() -> Result<()> {
     with_libhdf5(&path);
     Ok(())
 }
+
+#[test]
+fn exact_values_and_kept_types_change_no_bit() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("exact.h5");
+    with_libhdf5(&path);
+    let mut out = Writer::open(&path)?;
+    out.write("bfloat", &array![[1.5, 2f64.powi(127)]], &plain().datatype(&Datatype::bfloat16()))?;
+    out.checkpoint_without_sync()?;
+
+    let file = File::open(&path)?;
+    let (rows, attribute) = (file.dataset("rows")?, file.root().attribute("rows")?);
+    let values = rows.exact_values().collect::<Result<Vec<_>>>()?;
+    assert_eq!(values[1], Value::compound([("fixed", "é".into()), ("text", "plain".into()), ("wide", 0.5.into())]));
+    assert_eq!(rows.member("fixed")?.values().next().transpose()?, Some("caf\u{FFFD}".into()));
+    out.write_values("again", rows.datatype(), &[2], values, &plain())?;
+    out.attribute("/", "again", AttributeValue::of(attribute.datatype(), &[2], attribute.read_exact_values()?))?;
+    out.write_matrix("bfloat_kept", &file.matrix("bfloat")?, &plain().keep_type())?;
+    let two_bytes = [Value::Opaque(vec![1, 2])];
+    refused(out.write_values("x", &Datatype::of(Float32), &[], two_bytes, &plain()), ErrorKind::Conversion, "2 bytes");
+    out.commit_without_sync()?;
+    with_libhdf5(&path);
+    Ok(())
+}

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::sync::LazyLock;
+use std::net::IpAddr;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
 
 use h5matrix::TableFormat::{AnnData, Compound};
 use h5matrix::{
@@ -183,6 +186,13 @@ fn anndata_pandas_and_h5py_load_what_is_written() -> Result<()> {
         out.copy_table(key, &table("pandas.h5", key), AnnData, plain)?;
     }
     out.copy_table("/plain_records", &table("pandas.h5", "/table/plain"), Compound, plain)?;
+    out.copy_table("/reset", &table("pandas.h5", "/fixed/reset"), Compound, plain)?;
+    out.write_table("/answers", &kinds(&[1, 0], &["FALSE", "TRUE"])?, Compound, plain)?;
+    let dated = table("pandas.h5", "/table/dated").select_columns(&["naive", "zoned", "span", "n"])?;
+    let times = table("records.h5", "/times").select_columns(&["day", "at", "span"])?;
+    out.copy_table("/dated", &dated, Compound, &gzip.clone().max_shape(&[None]))?;
+    out.copy_table("/no_times", &dated.slice(..0)?, Compound, gzip)?;
+    out.copy_table("/times", &times, Compound, plain)?;
     let mut flat = out.stream_table("/flat", &mixed.slice(..4000)?.read()?, Compound, gzip)?;
     flat.append(&mixed.slice(4000..4500)?.read()?)?;
     out.commit_without_sync()?;
@@ -190,13 +200,16 @@ fn anndata_pandas_and_h5py_load_what_is_written() -> Result<()> {
     let mut out = Writer::open(at("out.h5"))?;
     out.extend_table("/streamed")?.append(&obs.read()?)?;
     out.extend_table("/flat")?.append(&mixed.slice(4500..)?.read()?)?;
+    out.extend_table("/dated")?.append(&dated.read()?)?;
     let last = [("a/b".into(), vec![5i64].into())].into_iter().chain(kinds(&[0], &["d", "b"])?.into_columns());
     out.extend_table("/grown")?.append(&TableBlock::new(last)?)?;
     out.commit_without_sync()?;
 
-    for (file, path, rows) in
-        [("frames.h5", "/growing", obs.read()?), ("records.h5", "/mixed", mixed.slice(..7)?.read()?)]
-    {
+    for (file, path, rows) in [
+        ("frames.h5", "/growing", obs.read()?),
+        ("records.h5", "/mixed", mixed.slice(..7)?.read()?),
+        ("records.h5", "/days", times.select_columns(&["day"])?.read()?),
+    ] {
         let mut out = Writer::open(at(file))?;
         out.extend_table(path)?.append(&rows)?;
         out.commit_without_sync()?;
@@ -229,7 +242,6 @@ fn what_a_format_cannot_hold_is_refused_by_name_and_adds_nothing() -> Result<()>
         (Compound, "n", vec![Some(1), None].into(), Conversion),
         (Compound, "n", vec![None::<&str>].into(), Conversion),
         (Compound, "n", Column::categories(vec![0], vec![7], false)?, WrongType),
-        (Compound, "n", dates.clone(), WrongType),
         (AnnData, "n", dates, WrongType),
         (AnnData, "n", vec!["a\0"].into(), InvalidArgument),
         (AnnData, "n", Column::categories(vec![0], vec!["a", "a"], false)?, InvalidArgument),
@@ -267,6 +279,105 @@ fn what_a_format_cannot_hold_is_refused_by_name_and_adds_nothing() -> Result<()>
     }
     refused(Column::categories(vec![2], vec!["a"], false), InvalidArgument, "the code 2");
     refused(first.with_index("i", vec![1, 2]), InvalidArgument, "2 rows");
+    Ok(())
+}
+
+#[test]
+fn times_come_back_from_a_compound_and_are_added_only_exactly() -> Result<()> {
+    use TimeUnit::{Milliseconds, Nanoseconds, Seconds};
+    let dates = |ticks: &[i64], unit, is_utc| {
+        Column::new(ColumnValues::Dates { ticks: ticks.into(), unit, is_utc }, None).map(|dates| one("t", dates))
+    };
+    let times = table("records.h5", "/times");
+    assert_eq!(one("t", times.column("day")?), dates(&[172_800, i64::MIN], Seconds, false)?);
+    refused(times.column("month"), ErrorKind::WrongType, "M8[M]");
+
+    let folder = tempfile::tempdir()?;
+    let (path, plain) = (folder.path().join("out.h5"), &WriteOptions::default());
+    let mut out = Writer::create(&path)?;
+    let dated = table("pandas.h5", "/fixed/dated").select_columns(&["naive", "zoned", "span"])?.without_index();
+    refused(out.copy_table("/dated", &dated, AnnData, plain), ErrorKind::WrongType, "or write a compound dataset");
+    out.copy_table("/dated", &dated, Compound, plain)?;
+    out.stream_table("/log", &dates(&[1], Milliseconds, true)?, Compound, plain)?;
+    let mut log = out.extend_table("/log")?;
+    log.append(&dates(&[2, i64::MIN], Seconds, true)?)?;
+    log.append(&dates(&[-3_000_000], Nanoseconds, true)?)?;
+    refused(
+        log.append(&dates(&[1], Nanoseconds, true)?),
+        ErrorKind::Conversion,
+        "1 ns cannot be counted in the unit ms",
+    );
+    refused(log.append(&dates(&[i64::MAX], Seconds, true)?), ErrorKind::Conversion, r#"column "t""#);
+    refused(log.append(&dates(&[1], Seconds, false)?), ErrorKind::WrongType, "the stored ones are in UTC");
+    refused(log.append(&one("t", dated.column("span")?)), ErrorKind::WrongType, "it holds durations");
+    refused(log.append(&one("t", vec![1i64])), ErrorKind::WrongType, "it holds int64");
+    out.commit_without_sync()?;
+    let file = File::open(&path)?;
+    assert_eq!(file.table("/dated")?.read()?, dated.read()?);
+    assert_eq!(file.table("/log")?.read()?, dates(&[1, 2000, i64::MIN, -3], Milliseconds, true)?);
+    Ok(())
+}
+
+#[test]
+fn a_writer_ends_when_its_frame_changes_and_the_file_stays_whole() -> Result<()> {
+    type Change = fn(&mut Writer) -> Result<()>;
+    let changes: [(Change, &str, &[&str]); 8] = [
+        (|out| out.delete("/a/obs/n"), "/a/obs", &["kind"]),
+        (|out| out.rename("/a/obs/kind", "/kind"), "/a/obs", &["n"]),
+        (|out| out.rename("/a/obs/n", "/a/obs/m"), "/a/obs", &["m", "kind"]),
+        (|out| out.rename("/spare", "/a/obs/m"), "/a/obs", &["n", "kind", "m"]),
+        (|out| out.write("/a/obs/n", &[7, 8], &WriteOptions::default().replace()), "/a/obs", &["n", "kind"]),
+        (|out| out.add_column("/a/obs", "m", &vec![7, 8].into(), &Default::default()), "/a/obs", &["n", "kind", "m"]),
+        (|out| out.rename("/a", "/b"), "/b/obs", &["n", "kind"]),
+        (|out| out.delete("/a"), "", &[]),
+    ];
+    let folder = tempfile::tempdir()?;
+    let (path, growing) = (folder.path().join("out.h5"), &WriteOptions::default().max_shape(&[None]));
+    let row = TableBlock::new([("n", vec![1].into()), ("kind", Column::categories(vec![0], vec!["x"], false)?)])?;
+    for ((change, frame, columns), is_stored) in changes.into_iter().flat_map(|case| [(case, false), (case, true)]) {
+        let mut out = Writer::create(&path)?;
+        out.create_anndata("/a", [1, 0], None, None, growing)?;
+        let mut rows = out.stream_table("/a/obs", &row, AnnData, &growing.clone().replace())?;
+        out.write("/spare", &[7, 8], growing)?;
+        out.write("/other", &[0], growing)?;
+        if is_stored {
+            out.checkpoint_without_sync()?;
+        }
+        // Neither a change elsewhere nor one that is refused ends the writer.
+        out.delete("/other")?;
+        assert!(out.rename("/a/obs/n", "/spare").is_err());
+        rows.append(&row)?;
+        change(&mut out)?;
+        refused(rows.append(&row), ErrorKind::Closed, "extend it again");
+        out.commit_without_sync()?;
+        if !frame.is_empty() {
+            let block = File::open(&path)?.table(frame)?.read()?;
+            assert_eq!(Vec::from_iter(block.columns().iter().map(|(name, _)| name)), columns);
+            assert_eq!(block.rows(), 2);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_pass_over_long_strings_reads_few_rows_at_a_time() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (path, texts) = (folder.path().join("long.h5"), one("text", vec!["x".repeat(100_000); 1000]));
+    let mut out = Writer::create(&path)?;
+    out.write_table("/t", &texts, Compound, &WriteOptions::default())?;
+    out.commit_without_sync()?;
+    let read = Arc::new(AtomicU64::new(0));
+    let reported = Arc::clone(&read);
+    let options = ReadOptions::default().progress(move |done, _| {
+        reported.store(done, SeqCst);
+        ControlFlow::Continue(())
+    });
+    let mut given = 0;
+    for block in File::open(&path)?.table("/t")?.with_options(options).blocks(10)? {
+        given += block?.rows() as u64;
+        assert!((given..given + 340).contains(&read.load(SeqCst)));
+    }
+    assert_eq!(given, 1000);
     Ok(())
 }
 
@@ -314,6 +425,14 @@ fn structs_are_rows() -> Result<()> {
     refused(one("n", vec![None::<u8>]).to_records::<Only<u8>>(), ErrorKind::Conversion, "must be an Option");
     refused(obs.read_records::<Only<u8>>(), ErrorKind::NotFound, r#"cells.h5ad: /obs: row 0: no column "n""#);
     refused(TableBlock::from_records(&[Only { n: vec![1] }]), ErrorKind::WrongType, r#"column "n""#);
+    let host = Only { n: Some(IpAddr::from([192, 0, 2, 1])) };
+    assert_eq!(TableBlock::from_records(&[host])?, one("n", vec![Some("192.0.2.1")]));
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Aliased {
+        #[serde(alias = "count")]
+        n: u8,
+    }
+    refused(TableBlock::from_records::<Aliased>(&[]), ErrorKind::WrongType, "aliases");
     refused(TableBlock::from_records(&[1]), ErrorKind::WrongType, "must be a struct");
     Ok(())
 }

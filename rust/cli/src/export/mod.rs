@@ -100,6 +100,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 fn fewest_bytes(matrix: &Matrix, format: Format, element_type: Option<Type>, storage: &hdf5::Storage) -> u64 {
     let size = match element_type {
         None => size_of::<f64>(),
+        // A float32 may be stored in 16 bits, and then stays so.
+        Some(Type::Stored) if matrix.element_type() == ElementType::Float32 => 2,
         Some(Type::Stored) => matrix.element_type().size(),
         Some(Type::Named(kind)) => kind.size(),
     };

@@ -108,6 +108,14 @@ impl NumberLayout {
         if fits_single { ElementType::Float32 } else { ElementType::Float64 }
     }
 
+    /// The layout of a float16 or a bfloat16.
+    pub(crate) fn narrow_float(&self) -> Option<FloatLayout> {
+        let NumberEncoding::Float(float @ (FloatLayout::HALF | FloatLayout::BFLOAT16)) = self.encoding else {
+            return None;
+        };
+        (self.size == 2 && self.order != ByteOrder::Vax).then_some(float)
+    }
+
     pub(crate) fn is_float(&self) -> bool {
         matches!(self.encoding, NumberEncoding::Float(_))
     }

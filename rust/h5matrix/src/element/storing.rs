@@ -1,9 +1,7 @@
 //! Converts numbers in memory to those of a dataset, which may have been made on another machine or by another program.
 
 use super::transform::STACK_BYTES;
-use super::{
-    ByteOrder, Conversion, ElementType, Exact, FloatLayout, NumberEncoding, NumberLayout, Transform, swap_bytes,
-};
+use super::{Conversion, ElementType, Exact, FloatLayout, NumberEncoding, NumberLayout, Transform, swap_bytes};
 use crate::error::{Result, error};
 
 /// A type that numbers can be stored as.
@@ -32,16 +30,12 @@ impl From<ElementType> for StoredNumber {
 impl StoredNumber {
     pub(crate) fn of(number: NumberLayout) -> Option<Self> {
         Exact::check_decodable(&number).ok()?;
-        let (kind, form) = match (number.element_type(), number.encoding) {
-            (Some(kind), _) => (kind, Form::Primitive),
-            (_, NumberEncoding::Float(float @ (FloatLayout::HALF | FloatLayout::BFLOAT16)))
-                if number.size == 2 && number.order != ByteOrder::Vax =>
-            {
-                (ElementType::Float64, Form::NarrowFloat(float))
-            }
-            (_, NumberEncoding::Float(_)) => (ElementType::Float64, Form::Other(number)),
-            (_, NumberEncoding::Signed) => (ElementType::Int64, Form::Other(number)),
-            (_, NumberEncoding::Unsigned) => (ElementType::UInt64, Form::Other(number)),
+        let (kind, form) = match (number.element_type(), number.narrow_float(), number.encoding) {
+            (Some(kind), ..) => (kind, Form::Primitive),
+            (_, Some(float), _) => (ElementType::Float64, Form::NarrowFloat(float)),
+            (.., NumberEncoding::Float(_)) => (ElementType::Float64, Form::Other(number)),
+            (.., NumberEncoding::Signed) => (ElementType::Int64, Form::Other(number)),
+            (.., NumberEncoding::Unsigned) => (ElementType::UInt64, Form::Other(number)),
         };
         Some(Self { kind, form, is_swapped: number.is_swapped() && !matches!(form, Form::Other(_)) })
     }

@@ -22,7 +22,7 @@ impl Datatype {
         Self::narrow_float(FloatLayout::BFLOAT16)
     }
 
-    fn narrow_float(layout: FloatLayout) -> Self {
+    pub(crate) fn narrow_float(layout: FloatLayout) -> Self {
         let number = NumberLayout { encoding: NumberEncoding::Float(layout), ..ElementType::UInt16.number() };
         Self::new(number.size, TypeClass::Float(number))
     }

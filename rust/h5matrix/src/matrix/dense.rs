@@ -2,7 +2,7 @@
 
 use super::decoding::Decoding;
 use super::store::{DenseTarget, Store};
-use crate::element::ElementType;
+use crate::element::{ElementType, FloatLayout};
 use crate::error::Result;
 use crate::object::{Dataset, Object};
 use crate::pipeline::{Axis, Picks, Request, Runs};
@@ -83,6 +83,10 @@ impl Store for DenseStore {
         } else {
             self.decoding.number.holding_type()
         })
+    }
+
+    fn narrow_float(&self, _: &Picks) -> Option<FloatLayout> {
+        self.decoding.number.narrow_float().filter(|_| self.decoding.is_plain())
     }
 
     fn array_shape(&self) -> Option<&[u64]> {

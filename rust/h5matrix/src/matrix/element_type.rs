@@ -5,6 +5,7 @@ use super::conventions::matlab::layout;
 use super::{Convention, Matrix};
 use crate::element::{ElementType, with_element};
 use crate::error::{ErrorKind, Result};
+use crate::format::datatype::Datatype;
 
 impl Matrix {
     /// The type in which the file's ecosystem would load the values, widened so that it holds each of them. It reads
@@ -47,6 +48,11 @@ impl Matrix {
             Err(error) if error.kind() == ErrorKind::Conversion => Ok(kind.with_nan()),
             outcome => outcome.map(|()| kind),
         }
+    }
+
+    /// Float16 or bfloat16, if all values are stored as that. No [`ElementType`] stands for them.
+    pub(crate) fn narrow_float(&self) -> Option<Datatype> {
+        self.store.narrow_float(self.store_picks()[1]).map(Datatype::narrow_float)
     }
 
     /// The shape with all the axes of the dataset, if the matrix is whole rows of one. Otherwise it has two.

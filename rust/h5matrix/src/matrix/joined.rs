@@ -4,8 +4,8 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::band::{self, Band};
 use super::relay::{Grid, Relay, Span};
-use super::store::{DenseTarget, Store};
-use crate::element::ElementType;
+use super::store::{DenseTarget, Store, common_layout};
+use crate::element::{ElementType, FloatLayout};
 use crate::error::{Result, ensure, error};
 use crate::format::Cost;
 use crate::object::Object;
@@ -174,6 +174,10 @@ impl Store for JoinedStore {
     fn element_type(&self, cols: &Picks) -> ElementType {
         let kinds = self.select(cols).into_iter().map(|part| part.store.element_type(&part.cols));
         kinds.reduce(ElementType::promoted).unwrap_or(ElementType::Float64)
+    }
+
+    fn narrow_float(&self, cols: &Picks) -> Option<FloatLayout> {
+        common_layout(self.select(cols).into_iter().map(|part| part.store.narrow_float(&part.cols)))
     }
 
     /// Parts that are narrow or interleaved go through bands if they can, so that whole rows reach the target.

@@ -3,8 +3,8 @@
 use super::dense::grain;
 use super::joined::Stretches;
 use super::relay::{Grid, Relay, Span};
-use super::store::{DenseTarget, Store};
-use crate::element::{Conversion, ElementType, NumberLayout, Transform};
+use super::store::{DenseTarget, Store, common_layout};
+use crate::element::{Conversion, ElementType, FloatLayout, NumberLayout, Transform};
 use crate::error::Result;
 use crate::object::{Dataset, Object};
 use crate::pipeline::{Axis, Picks, Request};
@@ -50,6 +50,10 @@ impl Store for RecordStore {
         let kind = |field: &Field| if field.is_boolean { ElementType::Bool } else { field.number.holding_type() };
         let kinds = self.columns.split(cols).map(|(field, _)| kind(field));
         kinds.reduce(ElementType::promoted).unwrap_or(ElementType::Float64)
+    }
+
+    fn narrow_float(&self, cols: &Picks) -> Option<FloatLayout> {
+        common_layout(self.columns.split(cols).map(|(field, _)| field.number.narrow_float()))
     }
 
     fn offsets_of(&self, cells: &[[u64; 2]]) -> Result<Vec<Option<u64>>> {

@@ -2,7 +2,7 @@
 
 use super::arranged::Arrangement;
 use super::sparse::SparseStore;
-use crate::element::ElementType;
+use crate::element::{ElementType, FloatLayout};
 use crate::error::Result;
 use crate::object::Object;
 use crate::pipeline::{Destination, Picks, ReadOptions};
@@ -18,6 +18,11 @@ pub(super) struct DenseTarget<'a> {
     pub strides: [i64; 2],
     pub counts_non_zeros: bool,
     pub options: &'a ReadOptions,
+}
+
+/// The layout that all of these have, if they agree.
+pub(super) fn common_layout(mut layouts: impl Iterator<Item = Option<FloatLayout>>) -> Option<FloatLayout> {
+    layouts.next()?.filter(|&first| layouts.all(|other| other == Some(first)))
 }
 
 /// A matrix in the orientation in which it is stored. Slices and transposition are [`Matrix`](super::Matrix)'s job.
@@ -44,6 +49,11 @@ pub(super) trait Store: Send + Sync {
 
     /// The type that holds the values of these columns, with NaN if any may be missing.
     fn element_type(&self, cols: &Picks) -> ElementType;
+
+    /// The layout of the 16-bit float in which all of these columns are stored, if they stand for themselves.
+    fn narrow_float(&self, _cols: &Picks) -> Option<FloatLayout> {
+        None
+    }
 
     /// The shape of the array whose first axis makes the rows and whose others make the columns, if there is one.
     fn array_shape(&self) -> Option<&[u64]> {

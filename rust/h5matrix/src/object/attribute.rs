@@ -116,8 +116,18 @@ impl Attribute {
 
     /// Reads elements of any type, flat and in row order.
     pub fn read_values(&self) -> Result<Vec<Value>> {
+        self.values(false)
+    }
+
+    /// As [`Attribute::read_values`], but with the bytes of what a value would change, like
+    /// [`Dataset::exact_values`](crate::Dataset::exact_values).
+    pub fn read_exact_values(&self) -> Result<Vec<Value>> {
+        self.values(true)
+    }
+
+    fn values(&self, is_exact: bool) -> Result<Vec<Value>> {
         self.blamed(|| {
-            let (decoder, mut values) = (Decoder::new(self.owner.file()), Vec::new());
+            let (decoder, mut values) = (Decoder::new(self.owner.file(), is_exact), Vec::new());
             reserve(&mut values, self.space.count())?;
             for element in self.data.chunks_exact(self.datatype.size()) {
                 values.push(decoder.element(&self.datatype, element)?);

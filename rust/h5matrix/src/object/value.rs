@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::File;
-use crate::element::{Exact, NumberLayout};
+use crate::element::{ElementType, Exact, NumberLayout};
 use crate::error::{Result, error};
 use crate::format::datatype::{Datatype, Member, Padding, StringFormat, TypeClass};
 use crate::format::global_heap::HeapId;
@@ -34,7 +34,8 @@ pub enum Value {
         /// Its name, if the type has one for it.
         name: Option<String>,
     },
-    /// Bytes that the file does not explain.
+    /// Bytes that the file does not explain. [Exact values](crate::Dataset::exact_values) have them for text and floats
+    /// too, and those types can be written from them.
     Opaque(Vec<u8>),
     /// The members of a compound, with their names, in order.
     Compound(Vec<(String, Value)>),
@@ -104,11 +105,13 @@ impl Value {
 pub(super) struct Decoder {
     file: File,
     pub meter: Meter,
+    /// Whether text and floats that a value would change are given as their bytes.
+    pub is_exact: bool,
 }
 
 impl Decoder {
-    pub(super) fn new(file: &File) -> Self {
-        Self { file: file.clone(), meter: file.container().meter("the values") }
+    pub(super) fn new(file: &File, is_exact: bool) -> Self {
+        Self { file: file.clone(), meter: file.container().meter("the values"), is_exact }
     }
 
     pub(super) fn element(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Value> {
@@ -117,8 +120,17 @@ impl Decoder {
         self.value(datatype, bytes)
     }
 
-    fn text(&self, bytes: &[u8]) -> Result<String> {
-        self.meter.allocate(3 * bytes.len()).map(|()| text(bytes))
+    fn text(&self, bytes: &[u8]) -> Result<Value> {
+        if self.is_exact && str::from_utf8(bytes).is_err() {
+            return self.opaque(bytes);
+        }
+        self.meter.allocate(3 * bytes.len()).map(|()| Value::String(text(bytes)))
+    }
+
+    fn opaque(&self, bytes: &[u8]) -> Result<Value> {
+        // Room for its text in hexadecimal too.
+        self.meter.allocate(3 * bytes.len())?;
+        copied(bytes).map(Value::Opaque)
     }
 
     fn name(&self, name: &str) -> Result<String> {
@@ -131,14 +143,13 @@ impl Decoder {
             TypeClass::Integer(number) | TypeClass::BitField(number) | TypeClass::Time(number) => {
                 Value::Integer(integer(number, bytes)?)
             }
-            TypeClass::Float(number) => Value::Float(float(number, bytes)?),
-            TypeClass::FixedString(format) => Value::String(self.text(unpadded(&bytes[..datatype.size()], format))?),
-            TypeClass::VariableString(format) => Value::String(self.text(unpadded(&self.on_heap(bytes, 1)?, format))?),
-            TypeClass::Opaque(_) => {
-                // Room for its text in hexadecimal too.
-                self.meter.allocate(3 * datatype.size())?;
-                Value::Opaque(copied(&bytes[..datatype.size()])?)
+            TypeClass::Float(number) if self.is_exact && !fits_double(number, bytes)? => {
+                self.opaque(&bytes[..datatype.size()])?
             }
+            TypeClass::Float(number) => Value::Float(float(number, bytes)?),
+            TypeClass::FixedString(format) => self.text(unpadded(&bytes[..datatype.size()], format))?,
+            TypeClass::VariableString(format) => self.text(unpadded(&self.on_heap(bytes, 1)?, format))?,
+            TypeClass::Opaque(_) => self.opaque(&bytes[..datatype.size()])?,
             TypeClass::Compound(members) => {
                 self.meter.allocate(2 * members.len() * size_of::<(String, Value)>())?;
                 let member = |m: &Member| Ok((self.name(&m.name)?, self.value(&m.datatype, &bytes[m.offset..])?));
@@ -166,10 +177,11 @@ impl Decoder {
                 self.list(base, &bytes[..shape.iter().product::<u64>() as usize * base.size()])?
             }
             TypeClass::Complex(base) => {
-                let part = |offset: usize| {
-                    Ok::<_, crate::Error>(self.value(base, &bytes[offset..])?.as_f64().unwrap_or_default())
-                };
-                Value::Complex(part(0)?, part(datatype.size() / 2)?)
+                let part = |offset: usize| self.value(base, &bytes[offset..]).map(|part| part.as_f64());
+                match part(0)?.zip(part(datatype.size() / 2)?) {
+                    Some((real, imaginary)) => Value::Complex(real, imaginary),
+                    None => self.opaque(&bytes[..datatype.size()])?,
+                }
             }
         })
     }
@@ -215,4 +227,18 @@ fn integer(number: &NumberLayout, bytes: &[u8]) -> Result<i128> {
 fn float(number: &NumberLayout, bytes: &[u8]) -> Result<f64> {
     let exact = exact(number, bytes)?;
     exact.to_f64().ok_or_else(|| error!(Conversion, "the value {exact} does not fit float64"))
+}
+
+/// Whether the nearest double would be stored as the same float.
+fn fits_double(number: &NumberLayout, bytes: &[u8]) -> Result<bool> {
+    if number.element_type().is_some() || number.holding_type() == ElementType::Float32 {
+        return Ok(true);
+    }
+    // Both are encoded, since the bits that a layout leaves unused may hold anything.
+    let encoded = |value: Exact| {
+        let mut element = vec![0; number.size];
+        value.encode(number, &mut element).map(|()| element)
+    };
+    let exact = exact(number, bytes)?;
+    Ok(exact.to_f64().is_some_and(|double| encoded(Exact::of_f64(double)) == encoded(exact)))
 }

@@ -106,6 +106,8 @@ impl Writer {
                 scales::check_move(&mut writer.tree, path, new_path)?;
                 writer.tree.rename(path, new_path, writer.replaces)
             })
-        })
+        })?;
+        self.end_frames_around(new_path);
+        Ok(())
     }
 }

@@ -46,6 +46,7 @@ use self::commit::{Existing, Method};
 use self::copy::Ledger;
 use self::matrix::TrackedGroup;
 use self::shared::Shared;
+use self::table::WatchedFrame;
 use self::tree::Tree;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::global_heap::NewGlobalHeap;
@@ -83,6 +84,8 @@ pub struct Writer {
     open: BTreeMap<u64, Arc<OpenDataset>>,
     /// The CSR groups that take rows.
     sparse_groups: Vec<TrackedGroup>,
+    /// The AnnData frames that take rows.
+    frames: Vec<WatchedFrame>,
     /// The paths that were opened to add rows. A commit checks that any AnnData among them has grown as a whole.
     extended: BTreeSet<String>,
     replaces: bool,
@@ -206,6 +209,7 @@ impl Writer {
             ledger: Ledger::default(),
             open: BTreeMap::new(),
             sparse_groups: Vec::new(),
+            frames: Vec::new(),
             extended: BTreeSet::new(),
             replaces: false,
             only_adds: true,
@@ -236,7 +240,9 @@ impl Writer {
     /// Runs `work` unless the writer has ended, and names `path` in its error.
     fn change<T>(&mut self, path: &str, work: impl FnOnce(&mut Self, &Output) -> Result<T>) -> Result<T> {
         let shared = Arc::clone(&self.shared);
-        shared.with_output(|output| work(self, output)).map_err(|error| error.in_object(path).in_file(&shared.name))
+        let outcome = shared.with_output(|output| work(self, output));
+        self.review_frames();
+        outcome.map_err(|error| error.in_object(path).in_file(&shared.name))
     }
 
     /// As [`Writer::change`], for a call that does more than add or replace.

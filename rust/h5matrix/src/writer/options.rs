@@ -106,7 +106,8 @@ impl WriteOptions {
 
     /// Has [`write_matrix`](crate::Writer::write_matrix) store the matrix's own
     /// [element type](Matrix::element_type) in place of doubles, and keeps [packing](WriteOptions::pack) from
-    /// choosing a narrower one. A type that is [named](WriteOptions::stored_as) comes first.
+    /// choosing a narrower one. Float16 and bfloat16 stay so, unless they are written sparse. A type that is
+    /// [named](WriteOptions::stored_as) comes first.
     pub fn keep_type(self) -> Self {
         Self { keeps_type: true, ..self }
     }
@@ -114,6 +115,11 @@ impl WriteOptions {
     /// Has `write_matrix` give a dense dataset the matrix's [`array_shape`](Matrix::array_shape).
     pub(crate) fn keep_rank(self) -> Self {
         Self { keeps_rank: true, ..self }
+    }
+
+    /// The type in which numbers of `kind` are stored.
+    pub(super) fn datatype_for(&self, kind: ElementType) -> Datatype {
+        self.datatype.clone().unwrap_or_else(|| Datatype::of(self.stored_as.unwrap_or(kind)))
     }
 
     /// The shape in which a matrix is written dense.

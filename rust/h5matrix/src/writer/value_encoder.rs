@@ -62,6 +62,15 @@ impl ValueEncoder<'_> {
     /// The recursion is as deep as the type, which is limited.
     pub(crate) fn value(&mut self, datatype: &Datatype, value: &Value, out: &mut [u8]) -> Result<()> {
         match (datatype.type_class(), value) {
+            (TypeClass::Opaque(_) | TypeClass::Float(_) | TypeClass::Complex(_), Value::Opaque(bytes)) => {
+                let (given, size) = (bytes.len(), datatype.size());
+                ensure!(given == size, Conversion, "{given} bytes were given for a type of {size}");
+                out[..size].copy_from_slice(bytes);
+                Ok(())
+            }
+            (TypeClass::FixedString(_) | TypeClass::VariableString(_), Value::Opaque(text)) => {
+                self.text(datatype, text, out)
+            }
             (
                 TypeClass::Integer(layout)
                 | TypeClass::Float(layout)
@@ -73,12 +82,6 @@ impl ValueEncoder<'_> {
                 self.value(base, &member_of(datatype, members, value)?.into(), out)
             }
             (_, Value::String(text)) => self.string(datatype, text, out),
-            (TypeClass::Opaque(_), Value::Opaque(bytes)) => {
-                let (given, size) = (bytes.len(), datatype.size());
-                ensure!(given == size, Conversion, "{given} bytes were given for an opaque type of {size}");
-                out[..size].copy_from_slice(bytes);
-                Ok(())
-            }
             (TypeClass::Compound(members), Value::Compound(given)) => self.members(members, given, out),
             (TypeClass::Compound(members), &Value::Complex(real, imaginary)) => match &members[..] {
                 [r, i] if r.name == "r" && i.name == "i" => {
@@ -108,9 +111,12 @@ impl ValueEncoder<'_> {
         }
     }
 
-    /// Refuses text that would not be read back as it is.
     pub(crate) fn string(&mut self, datatype: &Datatype, text: &str, out: &mut [u8]) -> Result<()> {
-        let text = text.as_bytes();
+        self.text(datatype, text.as_bytes(), out)
+    }
+
+    /// Refuses text that would not be read back as it is.
+    fn text(&mut self, datatype: &Datatype, text: &[u8], out: &mut [u8]) -> Result<()> {
         match datatype.type_class() {
             TypeClass::FixedString(format) => {
                 let (length, size) = (text.len(), datatype.size());

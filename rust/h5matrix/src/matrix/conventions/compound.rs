@@ -8,7 +8,7 @@ use crate::format::Meter;
 use crate::format::datatype::{Datatype, Member, TypeClass};
 use crate::matrix::joined::Stretches;
 use crate::matrix::records::{Field, RecordStore};
-use crate::matrix::table::{Meaning, StoredColumn, TableStore};
+use crate::matrix::table::{Meaning, StoredColumn, TableStore, TimeFormat, UTC_COLUMNS};
 use crate::matrix::{Matrix, Table};
 use crate::object::{Dataset, Object};
 use crate::pipeline::Picks;
@@ -93,9 +93,14 @@ struct Members {
 }
 
 impl TableStore for Members {
-    fn column(&self, number: usize, _: &str) -> Result<StoredColumn> {
+    fn column(&self, number: usize, name: &str) -> Result<StoredColumn> {
         let Member { offset, datatype, .. } = &self.columns[number];
-        Ok(StoredColumn::new(self.records.part(*offset, datatype.clone()), Meaning::of_member(datatype)))
+        let Some(format) = TimeFormat::of(datatype) else {
+            return Ok(StoredColumn::new(self.records.part(*offset, datatype.clone()), Meaning::of_member(datatype)));
+        };
+        let in_utc = self.records.find_attribute(UTC_COLUMNS)?.map(|names| names.read_strings()).transpose()?;
+        let is_utc = in_utc.is_some_and(|names| names.iter().any(|listed| listed == name));
+        Ok(StoredColumn::new(self.records.part(*offset, format.integer()?), Meaning::Times { format, is_utc }))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Table, TableBlock};
+use super::{ColumnValues, Table, TableBlock};
 use crate::error::{Result, error};
 use crate::format::Cost;
 use crate::pipeline::ReadOptions;
@@ -12,12 +12,18 @@ use crate::pipeline::ReadOptions;
 const BAND_BYTES: u64 = 32 << 20;
 /// What is reckoned for an index that is spelled as text.
 const NAME_BYTES: u64 = 128;
+/// The rows of the first band, if only reading them tells how long their strings are.
+const SAMPLE_ROWS: u64 = 256;
 
 /// The iterator of [`Table::blocks`]. It ends with the first error.
 #[derive(Debug)]
 pub struct TableBlocks {
     table: Table,
-    height: usize,
+    /// Without one, each band is a block.
+    height: Option<usize>,
+    /// About how much memory a row takes, without its text on the heap.
+    row_bytes: u64,
+    /// The rows that the next band should have.
     band_height: u64,
     /// The first row that has not been read.
     next: u64,
@@ -32,18 +38,18 @@ impl Table {
         if rows == 0 {
             return Err(self.blame(error!(InvalidArgument, "a block must have at least one row")));
         }
-        let bands = self.bands()?;
-        Ok(TableBlocks { height: rows, band_height: (bands.band_height / rows as u64).max(1) * rows as u64, ..bands })
+        Ok(TableBlocks { height: Some(rows), ..self.bands()? })
     }
 
-    /// Blocks of the height that suits the table.
+    /// Blocks of the heights that suit the table.
     pub(crate) fn bands(&self) -> Result<TableBlocks> {
-        let height = self.band_height().map_err(|error| self.blame(error))?;
-        Ok(TableBlocks { table: self.clone(), height: height as usize, band_height: height, next: 0, band: None })
+        let (row_bytes, uses_heap) = self.row_bytes().map_err(|error| self.blame(error))?;
+        let band_height = (BAND_BYTES / row_bytes).min(if uses_heap { SAMPLE_ROWS } else { u64::MAX });
+        Ok(TableBlocks { table: self.clone(), height: None, row_bytes, band_height, next: 0, band: None })
     }
 
-    /// Also refuses a pass over far more than the file holds.
-    fn band_height(&self) -> Result<u64> {
+    /// Also tells whether rows have more on the heap, and refuses a pass over far more than the file holds.
+    fn row_bytes(&self) -> Result<(u64, bool)> {
         let (columns, mut seen) = (self.stored()?, HashSet::new());
         for dataset in columns.iter().map(|column| &column.values).filter(|part| seen.insert(Arc::as_ptr(&part.stored)))
         {
@@ -51,8 +57,17 @@ impl Table {
             meter.charge(Cost::Streamed, self.rows().saturating_mul(dataset.whole().datatype().size() as u64))?;
         }
         let row_bytes = columns.iter().fold(NAME_BYTES, |bytes, column| bytes.saturating_add(column.row_bytes()));
-        Ok((BAND_BYTES / row_bytes).max(1))
+        Ok((row_bytes, columns.iter().any(|column| column.values.datatype().points_into_file())))
     }
+}
+
+/// The bytes of the strings in an average row.
+fn text_bytes(band: &TableBlock) -> u64 {
+    let strings = band.columns.iter().chain(&band.index).flat_map(|(_, column)| match column.values() {
+        ColumnValues::Strings(strings) => &strings[..],
+        _ => &[],
+    });
+    strings.map(|string| string.len() as u64).sum::<u64>() / band.rows.max(1) as u64
 }
 
 impl TableBlocks {
@@ -67,15 +82,16 @@ impl TableBlocks {
             None if self.next == self.table.rows() => return Ok(None),
             None => {
                 let (start, total) = (self.next, self.table.rows());
-                self.next = start.saturating_add(self.band_height).min(total);
+                let step = self.height.unwrap_or(1) as u64;
+                self.next = start.saturating_add((self.band_height / step).max(1) * step).min(total);
                 let options = self.table.options.for_step(start, self.next - start, total);
-                (self.table.slice(start..self.next)?.with_options(options).read()?, 0)
+                let band = self.table.slice(start..self.next)?.with_options(options).read()?;
+                self.band_height = BAND_BYTES / self.row_bytes.saturating_add(text_bytes(&band));
+                (band, 0)
             }
         };
-        if band.rows <= self.height {
-            return Ok(Some(band));
-        }
-        let end = band.rows.min(start + self.height);
+        let Some(height) = self.height.filter(|&height| height < band.rows) else { return Ok(Some(band)) };
+        let end = band.rows.min(start + height);
         let block = band.take(start..end).map_err(|error| self.table.blame(error))?;
         self.band = (end < band.rows).then_some((band, end));
         Ok(Some(block))

@@ -9,7 +9,7 @@ use crate::error::{Result, bail, ensure};
 use crate::storage::memory::{reserve, zeroed};
 
 /// NumPy's NaT.
-const NO_TIME: i64 = i64::MIN;
+pub(super) const NO_TIME: i64 = i64::MIN;
 
 /// What one tick of a date or a duration stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -10,6 +10,7 @@ mod column;
 mod records;
 mod split;
 mod stored;
+mod times;
 mod view;
 
 pub use block::TableBlock;
@@ -18,5 +19,6 @@ pub use blocks::TableBlocks;
 pub(crate) use column::with_numbers;
 pub use column::{Column, ColumnValues, TimeUnit};
 pub(crate) use stored::{Labels, Meaning, StoredColumn, is_boolean, kind_of};
+pub(crate) use times::{TimeFormat, UTC_COLUMNS};
 pub use view::Table;
 pub(crate) use view::{Index, TableStore};

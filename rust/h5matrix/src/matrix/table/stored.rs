@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::column::mark;
 use super::split::{Cells, Wanted, split};
-use super::{Column, ColumnValues, TimeUnit};
+use super::{Column, ColumnValues, TimeFormat};
 use crate::element::{ElementType, NumberEncoding};
 use crate::error::{Error, Result, bail, error};
 use crate::format::datatype::{Datatype, TypeClass};
@@ -38,25 +38,13 @@ pub(crate) enum Meaning {
     /// Integers, of which this one stands for a missing value.
     IntegersExcept(i64),
     /// Strings, of which one may stand for a missing value.
-    Text {
-        is_latin1: bool,
-        missing: Option<String>,
-    },
-    Dates {
-        unit: TimeUnit,
-        is_utc: bool,
-    },
-    Durations(TimeUnit),
+    Text { is_latin1: bool, missing: Option<String> },
+    /// Ticks of dates or durations.
+    Times { format: TimeFormat, is_utc: bool },
     /// Positions in the labels.
-    Codes {
-        labels: Arc<Labels>,
-        is_ordered: bool,
-    },
+    Codes { labels: Arc<Labels>, is_ordered: bool },
     /// The values of an enum, which become positions in its names.
-    Enum {
-        names: Arc<Column>,
-        values: Vec<i128>,
-    },
+    Enum { names: Arc<Column>, values: Vec<i128> },
 }
 
 /// The labels of categories. They are read once, and shared by all that is read of their column.
@@ -155,6 +143,9 @@ impl StoredColumn {
         let datatype = self.values.datatype();
         Ok(match (&self.meaning, datatype.type_class()) {
             (Meaning::Plain | Meaning::Text { .. }, TypeClass::FixedString(_) | TypeClass::VariableString(_)) => None,
+            (_, TypeClass::Opaque(tag)) if !tag.is_empty() => {
+                bail!(WrongType, "the elements are opaque, and no column holds those with the tag {tag:?}")
+            }
             (Meaning::Plain | Meaning::Text { .. } | Meaning::IntegersExcept(_), _) => match kind_of(datatype) {
                 // Any value but zero is true.
                 Some(ElementType::Bool) => Some(ElementType::Int16),
@@ -174,7 +165,7 @@ impl StoredColumn {
     }
 
     fn finish(&self, cells: Cells, mut mask: Option<Vec<bool>>, labels: Option<Arc<Column>>) -> Result<Column> {
-        use ColumnValues::{Bool, Categories, Dates, Durations, Int8, Int16, Int32, Int64, Strings};
+        use ColumnValues::{Bool, Categories, Int8, Int16, Int32, Int64, Strings};
         let values = match (cells, &self.meaning, labels) {
             (Cells::Stored(bytes), Meaning::Text { is_latin1, missing }, _) => {
                 let is_fixed = matches!(self.values.datatype().type_class(), TypeClass::FixedString(_));
@@ -186,8 +177,7 @@ impl StoredColumn {
                 Strings(strings)
             }
             (Cells::Stored(bytes), ..) => Strings(self.values.strings_of(&bytes)?),
-            (Cells::Numbers(Int64(ticks)), &Meaning::Dates { unit, is_utc }, _) => Dates { ticks, unit, is_utc },
-            (Cells::Numbers(Int64(ticks)), &Meaning::Durations(unit), _) => Durations { ticks, unit },
+            (Cells::Numbers(Int64(ticks)), &Meaning::Times { format, is_utc }, _) => format.decode(ticks, is_utc)?,
             (Cells::Numbers(Int64(codes)), &Meaning::Codes { is_ordered, .. }, Some(labels)) => {
                 Categories { codes: narrowed(&codes, |code| position(code, labels.len()))?, labels, is_ordered }
             }

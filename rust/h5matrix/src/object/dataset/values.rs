@@ -29,12 +29,19 @@ impl Dataset {
     pub fn values(&self) -> Values<'_> {
         Values {
             dataset: Cow::Borrowed(self),
-            decoder: Decoder::new(self.file()),
+            decoder: Decoder::new(self.file(), false),
             unread: 0..self.element_count(),
             block: Vec::new(),
             position: 0,
             next_block_bytes: FIRST_BLOCK_BYTES,
         }
+    }
+
+    /// As [`Dataset::values`], but text that is not UTF-8 and floats that no `f64` holds are [`Value::Opaque`], with
+    /// their bytes. Text comes without its padding. [Written](crate::Writer::write_values) with the same type, these
+    /// values are the same again.
+    pub fn exact_values(&self) -> Values<'_> {
+        Values { decoder: Decoder::new(self.file(), true), ..self.values() }
     }
 
     /// The elements at these positions in row order, like [`Dataset::values`].
@@ -64,7 +71,7 @@ impl Dataset {
 
     /// The values of stored elements of `datatype`, which is the dataset's or a part of it.
     pub(crate) fn decode(&self, datatype: &Datatype, elements: &[u8]) -> Result<Vec<Value>> {
-        let decoder = Decoder::new(self.file());
+        let decoder = Decoder::new(self.file(), false);
         let values = elements.chunks_exact(datatype.size()).map(|element| decoder.element(datatype, element));
         values.collect::<Result<_>>().map_err(|error| self.blame(error))
     }
@@ -120,7 +127,7 @@ impl Values<'_> {
         self.position += datatype.size();
         // Any number of elements may share the fill value's part of the heap, so each has an allowance of its own.
         if self.dataset.fill() == Some(element) {
-            return Decoder::new(self.dataset.file()).element(datatype, element);
+            return Decoder::new(self.dataset.file(), self.decoder.is_exact).element(datatype, element);
         }
         self.decoder.meter.release_memory();
         self.decoder.element(datatype, element)

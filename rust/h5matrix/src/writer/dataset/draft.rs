@@ -42,7 +42,7 @@ impl Writer {
         options: &WriteOptions,
         whole: Option<&InputArray<'_>>,
     ) -> Result<Arc<OpenDataset>> {
-        let datatype = options.datatype.clone().unwrap_or_else(|| Datatype::of(options.stored_as.unwrap_or(kind)));
+        let datatype = options.datatype_for(kind);
         stored_number(&datatype).map_err(|error| self.blame(path, error))?;
         let dataset = self.draft_of(path, &datatype, shape, whole.map_or(filling, |_| Filling::Whole), options)?;
         if let Some(array) = whole {

@@ -4,7 +4,6 @@ use super::Rows;
 use crate::element::{Element, ElementType, Rounding, with_element};
 use crate::error::{ErrorKind, Result};
 use crate::format::Description;
-use crate::format::datatype::Datatype;
 use crate::matrix::Matrix;
 use crate::pipeline::{Borrowed, InputArray, Order};
 use crate::writer::dataset::{Filling, describe};
@@ -33,7 +32,11 @@ impl Writer {
         }
         self.check_path(path, options)?;
         let kind = if options.keeps_type { matrix.type_to_keep()? } else { ElementType::Float64 };
-        let options = &options.clone().stored_as(kind);
+        // SciPy has no sparse matrices of 16-bit floats.
+        let options = &match matrix.narrow_float().filter(|_| options.keeps_type && !options.sparse) {
+            Some(narrow) => options.clone().datatype(&narrow),
+            None => options.clone().stored_as(kind),
+        };
         matrix
             .with_rounding_warning(|matrix| with_element!(kind, T => self.write_matrix_as::<T>(path, matrix, options)))
     }
@@ -79,7 +82,7 @@ impl Writer {
     /// The description that a dataset would get.
     fn plan(&mut self, path: &str, kind: ElementType, shape: &[u64], options: &WriteOptions) -> Result<Description> {
         self.check_path(path, options)?;
-        describe(Datatype::of(kind), shape, false, options).map_err(|error| self.blame(path, error))
+        describe(options.datatype_for(kind), shape, false, options).map_err(|error| self.blame(path, error))
     }
 
     /// Writes a matrix whose rows have `row_shape` with all its axes reversed, `height` rows at a time.

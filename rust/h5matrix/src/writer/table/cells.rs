@@ -93,12 +93,16 @@ pub(super) fn misfit(values: &ColumnValues, datatype: &Datatype) -> Error {
     error!(WrongType, "it holds {}, but is stored as {stored}", values.type_name())
 }
 
-/// The type that plain values are written as. `format` is what cannot hold the others.
-pub(super) fn datatype_for(values: &ColumnValues, format: &str) -> Result<Datatype> {
+/// The type that numbers, booleans and strings are written as. A compound has its own for the others.
+pub(super) fn datatype_for(values: &ColumnValues) -> Result<Datatype> {
     match (values, values.numbers()) {
         (ColumnValues::Strings(_), _) => Ok(Datatype::string()),
         (_, Some((kind, _))) => Ok(Datatype::of(kind)),
-        _ => bail!(WrongType, "{format} cannot hold {}; convert them to numbers or strings", values.type_name()),
+        _ => bail!(
+            WrongType,
+            "an AnnData frame cannot hold {}; convert them to numbers or strings, or write a compound dataset",
+            values.type_name()
+        ),
     }
 }
 

@@ -7,23 +7,28 @@ use crate::element::ElementType;
 use crate::error::{Result, bail, ensure, error};
 use crate::format::Meter;
 use crate::format::datatype::{Datatype, Member, TypeClass};
+use crate::matrix::conventions::Attributes;
 use crate::matrix::conventions::compound::columns_of;
-use crate::matrix::table::{UNNAMED_INDEX, in_column};
-use crate::matrix::{Column, ColumnValues, TableBlock};
+use crate::matrix::table::{TimeFormat, UNNAMED_INDEX, UTC_COLUMNS, in_column, is_boolean};
+use crate::matrix::{Column, ColumnValues, TableBlock, TimeUnit};
 use crate::storage::memory::reserve;
+use crate::writer::tree::AttributesOf;
 use crate::writer::{ValueWriter, WriteOptions, Writer};
 
 /// The memory that the columns of a stored type may take, since an array member can have any number of entries.
 const MOST_COLUMN_BYTES: u64 = 1 << 28;
 
 pub(super) struct OpenRecords {
-    pub values: ValueWriter,
+    values: ValueWriter,
     columns: Vec<Member>,
+    /// The names of the columns whose dates are in UTC.
+    in_utc: Vec<String>,
 }
 
 /// The index comes first, under the name that pandas gives it in records.
 fn members_of(block: &TableBlock) -> impl Iterator<Item = (&str, &Column)> + Clone {
-    let index = block.index().map(|(name, index)| (if name == UNNAMED_INDEX { "index" } else { name }, index));
+    let unnamed = if block.columns().iter().any(|(name, _)| name == "index") { "level_0" } else { "index" };
+    let index = block.index().map(|(name, index)| (if name == UNNAMED_INDEX { unnamed } else { name }, index));
     // An index may be a column as well.
     let index = index.filter(|(name, index)| block.column(name).ok() != Some(index));
     index.into_iter().chain(block.columns().iter().map(|(name, column)| (&**name, column)))
@@ -37,22 +42,44 @@ impl OpenRecords {
         rows: Option<u64>,
         options: &WriteOptions,
     ) -> Result<Self> {
-        let mut members = Vec::new();
+        let (mut members, mut in_utc) = (Vec::new(), Vec::new());
         for (name, column) in members_of(like) {
             if let ColumnValues::Categories { is_ordered: true, .. } = column.values() {
                 let file = &writer.shared.name;
                 log::warn!("{file}: {path}: column {name:?}: an enum does not say that its categories are ordered");
             }
+            if let ColumnValues::Dates { is_utc: true, .. } = column.values() {
+                in_utc.push(name.into());
+            }
             members.push((name, member_type(column.values()).map_err(|error| in_column(name, error))?));
         }
         ensure!(!members.is_empty(), InvalidArgument, "a compound dataset needs at least one column");
-        Self::of(writer.draft_values(path, &Datatype::compound(members)?, rows, &[], options)?)
+        Self::of(writer.draft_values(path, &Datatype::compound(members)?, rows, &[], options)?, in_utc)
     }
 
-    pub(super) fn of(values: ValueWriter) -> Result<Self> {
+    pub(super) fn link(&mut self, writer: &mut Writer, path: &str, options: &WriteOptions) -> Result<()> {
+        writer.atomically(|writer| {
+            writer.link_values(path, &mut self.values, options)?;
+            if self.in_utc.is_empty() { Ok(()) } else { writer.attribute(path, UTC_COLUMNS, &self.in_utc) }
+        })
+    }
+
+    pub(super) fn reopen(writer: &mut Writer, path: &str) -> Result<Self> {
+        let in_utc = writer.change(path, |writer, output| {
+            let node = writer.tree.find(path)?;
+            if !AttributesOf(&writer.tree, node).has(UTC_COLUMNS)? {
+                return Ok(Vec::new());
+            }
+            writer.read_back(node, output)?;
+            AttributesOf(&writer.tree, node).texts(UTC_COLUMNS)
+        })?;
+        Self::of(writer.extend_values(path)?, in_utc)
+    }
+
+    fn of(values: ValueWriter, in_utc: Vec<String>) -> Result<Self> {
         let (rank, meter) = (values.shape().len(), Meter::of_memory("the columns", MOST_COLUMN_BYTES));
         ensure!(rank == 1, Unsupported, "only a vector of records takes the rows of a table, and its rank is {rank}");
-        Ok(Self { columns: columns_of(values.datatype(), &meter)?, values })
+        Ok(Self { columns: columns_of(values.datatype(), &meter)?, values, in_utc })
     }
 
     pub(super) fn rows(&self) -> u64 {
@@ -65,23 +92,55 @@ impl OpenRecords {
         let given = given.map_err(|error| self.values.dataset().blame(error))?;
         self.values.append_encoded(block.rows() as u64, |encoder, records| {
             self.columns.iter().zip(given).try_for_each(|(Member { name, offset, datatype }, column)| {
-                let encoded =
-                    cells(column, datatype).and_then(|cells| cells.encode(datatype, encoder, records, [size, *offset]));
+                let cells = match *column.values() {
+                    ColumnValues::Dates { ref ticks, unit, is_utc } => times(column, (ticks, unit), datatype)
+                        .and_then(|cells| self.check_zone(name, is_utc).map(|()| cells)),
+                    ColumnValues::Durations { ref ticks, unit } => times(column, (ticks, unit), datatype),
+                    _ => cells(column, datatype),
+                };
+                let encoded = cells.and_then(|cells| cells.encode(datatype, encoder, records, [size, *offset]));
                 encoded.map_err(|error| in_column(name, error))
             })
         })
     }
+
+    fn check_zone(&self, name: &str, is_utc: bool) -> Result<()> {
+        let zone = |is_utc| if is_utc { "are in UTC" } else { "have no zone" };
+        let is_alike = self.in_utc.iter().any(|listed| listed == name) == is_utc;
+        ensure!(is_alike, WrongType, "its dates {}, but the stored ones {}", zone(is_utc), zone(!is_utc));
+        Ok(())
+    }
 }
 
 fn member_type(values: &ColumnValues) -> Result<Datatype> {
-    let ColumnValues::Categories { labels, .. } = values else { return datatype_for(values, "a compound") };
+    let labels = match values {
+        ColumnValues::Categories { labels, .. } => labels,
+        &ColumnValues::Dates { unit, .. } => return TimeFormat::new(false, unit).datatype(),
+        &ColumnValues::Durations { unit, .. } => return TimeFormat::new(true, unit).datatype(),
+        _ => return datatype_for(values),
+    };
     let (ColumnValues::Strings(names), false) = (labels.values(), labels.is_empty()) else {
         bail!(
             WrongType,
             "a compound holds categories as an enum, which needs at least one label, and strings as labels"
         )
     };
-    Datatype::enumeration(&Datatype::of(super::dictionary::code_type(names.len())), names.iter().cloned().zip(0..))
+    let base = Datatype::of(super::dictionary::code_type(names.len()));
+    let numbered_from = |first| Datatype::enumeration(&base, names.iter().cloned().zip(first..));
+    // The labels FALSE and TRUE with the values 0 and 1 would be read back as booleans.
+    numbered_from(0).and_then(|datatype| if is_boolean(&datatype) { numbered_from(1) } else { Ok(datatype) })
+}
+
+/// A missing time needs no mask, since it has ticks of its own.
+fn times(column: &Column, (ticks, unit): (&[i64], TimeUnit), datatype: &Datatype) -> Result<Cells<'static>> {
+    let is_duration = matches!(column.values(), ColumnValues::Durations { .. });
+    let format = TimeFormat::of(datatype).filter(|format| format.is_duration == is_duration);
+    let format = format.ok_or_else(|| misfit(column.values(), datatype))?;
+    integers(&format.encode(ticks, unit)?, &format.integer()?)
+}
+
+fn integers(numbers: &[i64], datatype: &Datatype) -> Result<Cells<'static>> {
+    Cells::of_numbers(ElementType::Int64, bytemuck::cast_slice(numbers).into(), datatype).map(Cells::into_owned)
 }
 
 fn cells<'a>(column: &'a Column, datatype: &Datatype) -> Result<Cells<'a>> {
@@ -101,5 +160,5 @@ fn cells<'a>(column: &'a Column, datatype: &Datatype) -> Result<Cells<'a>> {
         let unknown = || error!(Conversion, "its enum has no name {:?}, and cannot gain one", labels[code]);
         numbers.push(of_code[code].ok_or_else(unknown)?);
     }
-    Cells::of_numbers(ElementType::Int64, bytemuck::cast_slice(&numbers).into(), base).map(Cells::into_owned)
+    integers(&numbers, base)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::cells::in_order;
 use super::frame_column::{FrameColumn, link_group};
@@ -23,8 +23,8 @@ pub(super) struct OpenFrame {
     members: Vec<(String, FrameColumn)>,
     /// The names of the columns. The index may be one of them.
     order: Vec<String>,
-    /// The additions of columns that the index had counted when this was opened.
-    additions: u64,
+    /// Whether the frame has been moved, or has other arrays by now.
+    is_outdated: Arc<AtomicBool>,
     is_linked: bool,
 }
 
@@ -48,14 +48,21 @@ impl OpenFrame {
                 FrameColumn::draft(writer, path, column, rows, options).map_err(|error| in_column(name, error))?;
             members.push((name.into(), draft));
         }
-        Ok(Self { is_linked: false, ..Self::of(writer, path, members, order) })
+        Ok(Self::of(writer, path, members, order))
     }
 
     pub(super) fn of(writer: &Writer, path: &str, members: Vec<(String, FrameColumn)>, order: Vec<String>) -> Self {
         let arrays = Vec::from_iter(members.iter().flat_map(|(_, column)| column.arrays()));
         arrays.iter().for_each(|array| array.dataset().share_buffer(arrays.len() as u64));
-        let additions = members[0].1.entries.dataset().frame.additions.load(SeqCst);
-        Self { shared: Arc::clone(&writer.shared), path: path.into(), members, order, additions, is_linked: true }
+        let (shared, is_outdated) = (Arc::clone(&writer.shared), Arc::default());
+        Self { shared, path: path.into(), members, order, is_outdated, is_linked: false }
+    }
+
+    /// Notes that the arrays have their names in the file.
+    pub(super) fn mark_linked(&mut self, writer: &mut Writer) {
+        let arrays = self.members.iter().flat_map(|(name, column)| column.arrays_at(&join(&self.path, name)));
+        writer.watch_frame(&self.path, arrays, &self.is_outdated);
+        self.is_linked = true;
     }
 
     pub(super) fn rows(&self) -> u64 {
@@ -68,9 +75,12 @@ impl OpenFrame {
     }
 
     fn append_held(&self, block: &TableBlock) -> Result<()> {
-        let (index_name, stored_index) = &self.members[0];
-        let is_current = stored_index.entries.dataset().frame.additions.load(SeqCst) == self.additions;
-        ensure!(is_current, Closed, "the frame has gained or changed a column; extend it again to add more rows");
+        let (index_name, is_current) = (&self.members[0].0, !self.is_outdated.load(SeqCst));
+        ensure!(
+            is_current,
+            Closed,
+            "the frame was moved or deleted, or has other columns; extend it again to add rows"
+        );
         let given = in_order(
             block.columns().iter().map(|(name, column)| (&**name, column)),
             self.order.iter().map(|name| &**name),
@@ -108,7 +118,7 @@ impl OpenFrame {
                 .iter_mut()
                 .try_for_each(|(name, column)| column.link(writer, &join(path, name), &WriteOptions::default()))
         })?;
-        self.is_linked = true;
+        self.mark_linked(writer);
         Ok(())
     }
 }
@@ -173,9 +183,7 @@ impl Writer {
             draft.link(writer, path, options)?;
             writer.attribute(frame, COLUMN_ORDER, order)
         })?;
-        if let Some(index) = index.open {
-            index.frame.additions.fetch_add(1, SeqCst);
-        }
+        self.end_frames_around(path);
         Ok(())
     }
 }

@@ -13,8 +13,6 @@ use crate::pipeline::parallel::lock;
 use crate::storage::memory::{reserve, zeroed};
 use crate::writer::{ValueWriter, WriteOptions, Writer};
 
-const FORMAT: &str = "an AnnData frame";
-
 pub(super) struct FrameColumn {
     /// The array that has an entry for each row.
     pub entries: ValueWriter,
@@ -48,7 +46,7 @@ impl FrameColumn {
         let mut draft =
             |datatype: &Datatype, rows, options: &WriteOptions| writer.draft_values(path, datatype, rows, &[], options);
         let ColumnValues::Categories { labels, is_ordered, .. } = like.values() else {
-            let entries = draft(&datatype_for(like.values(), FORMAT)?, rows, options)?;
+            let entries = draft(&datatype_for(like.values())?, rows, options)?;
             let has_mask = like.mask().is_some() && !is_float(like.values());
             let mask = has_mask.then(|| draft(&Datatype::of(ElementType::Bool), rows, options)).transpose()?;
             return Ok(Self { entries, companion: mask.map_or(Companion::None, Companion::Mask) });
@@ -56,11 +54,8 @@ impl FrameColumn {
         // Where rows can be added, so can labels.
         let label_count = (rows.is_some() && options.max_shape.is_none()).then_some(labels.len());
         let codes = Datatype::of(label_count.map_or(ElementType::Int32, code_type));
-        let array = draft(
-            &datatype_for(labels.values(), FORMAT)?,
-            label_count.map(|count| count as u64),
-            &options.for_parts(),
-        )?;
+        let array =
+            draft(&datatype_for(labels.values())?, label_count.map(|count| count as u64), &options.for_parts())?;
         *lock(&array.dataset().frame.dictionary) = Some(Dictionary::default());
         Ok(Self {
             entries: draft(&codes, rows, options)?,
@@ -77,6 +72,16 @@ impl FrameColumn {
 
     pub(super) fn arrays(&self) -> impl Iterator<Item = &ValueWriter> {
         [&self.entries].into_iter().chain(self.companion_array())
+    }
+
+    /// The arrays with their paths, for the column at `path`.
+    pub(super) fn arrays_at(&self, path: &str) -> impl Iterator<Item = (String, &ValueWriter)> + use<'_> {
+        let paths = match self.companion {
+            Companion::None => vec![path.into()],
+            Companion::Mask(_) => vec![join(path, VALUES), join(path, MASK)],
+            Companion::Labels { .. } => vec![join(path, CODES), join(path, CATEGORIES)],
+        };
+        paths.into_iter().zip(self.arrays())
     }
 
     /// Refuses whatever would keep the column from taking these rows.

@@ -9,14 +9,15 @@ mod dictionary;
 mod frame;
 mod frame_column;
 mod reopen;
+mod watch;
 
 use std::fmt;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 
 use self::compound::OpenRecords;
 use self::dictionary::Dictionary;
 use self::frame::OpenFrame;
+pub(super) use self::watch::WatchedFrame;
 use super::{WriteOptions, Writer};
 use crate::error::Result;
 use crate::matrix::{Table, TableBlock};
@@ -26,7 +27,7 @@ use crate::matrix::{Table, TableBlock};
 #[non_exhaustive]
 pub enum TableFormat {
     /// One dataset of records, which h5py gives as a structured array. The index is the first member, and categories
-    /// of strings become an enum. Only floats can be missing, as NaN.
+    /// of strings become an enum. Only floats, dates and durations can be missing, as NaN and NaT.
     Compound,
     /// A group with a member for each column, as AnnData stores `obs`. It holds everything but dates and durations.
     AnnData,
@@ -37,11 +38,11 @@ pub enum TableFormat {
 pub(super) struct FrameState {
     /// For the labels of categories.
     dictionary: Mutex<Option<Dictionary>>,
-    /// For the index: how often a column has been added to its frame.
-    additions: AtomicU64,
 }
 
 /// Appends rows to a table. The next checkpoint or commit writes the last of them.
+///
+/// It ends if its AnnData frame is moved or deleted, or gains or loses a column. [`Writer::extend_table`] gives a new one.
 ///
 /// ```
 /// use h5matrix::{Column, TableBlock, TableFormat, WriteOptions, Writer};
@@ -133,7 +134,7 @@ impl Writer {
             self.change(path, |writer, _| writer.tree.find(path).map(|node| writer.tree.nodes[node].is_group()))?;
         let form = match is_group {
             true => self.reopen_frame(path).map(Form::Frame),
-            false => self.extend_values(path).and_then(OpenRecords::of).map(Form::Records),
+            false => OpenRecords::reopen(self, path).map(Form::Records),
         };
         form.map(TableWriter).map_err(|error| self.blame(path, error))
     }
@@ -157,7 +158,7 @@ impl Writer {
 
     fn link_table(&mut self, path: &str, table: &mut TableWriter, options: &WriteOptions) -> Result<()> {
         match &mut table.0 {
-            Form::Records(records) => self.link_values(path, &mut records.values, options),
+            Form::Records(records) => records.link(self, path, options),
             Form::Frame(frame) => frame.link(self, options),
         }
     }

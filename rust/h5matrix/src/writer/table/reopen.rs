@@ -27,8 +27,6 @@ const REMEDY: &str = "to add rows, copy the table with a maximum shape that is u
 pub(super) struct Extent {
     pub rows: u64,
     pub can_grow: bool,
-    /// The array with an entry for each row, if this writer has it open.
-    pub open: Option<Arc<OpenDataset>>,
 }
 
 enum Shape {
@@ -80,20 +78,24 @@ impl Writer {
         };
         self.change(path, |writer, _| {
             let node = writer.tree.find(path)?;
-            let open = match &writer.tree.nodes[node].body {
-                Body::Open(dataset) => Some(Arc::clone(dataset)),
-                Body::Stored(header) => writer.open.get(&header.address).cloned(),
-                _ => None,
-            };
-            let extents = match &open {
+            let extents = match writer.open_dataset(node) {
                 Some(open) => Some((open.shape(), open.description.space.max_shape.clone())),
                 None => writer.tree.dataspace(node).map(|space| (space.shape, space.max_shape)),
             };
             match extents.as_ref().map(|(shape, most)| (&shape[..], &most[..])) {
-                Some((&[rows], &[most])) => Ok(Extent { rows, can_grow: most.is_none(), open }),
+                Some((&[rows], &[most])) => Ok(Extent { rows, can_grow: most.is_none() }),
                 _ => bail!(Corrupt, "a column of a data frame must be a vector"),
             }
         })
+    }
+
+    /// The dataset of this node, if this writer has it open.
+    pub(super) fn open_dataset(&self, node: usize) -> Option<Arc<OpenDataset>> {
+        match &self.tree.nodes[node].body {
+            Body::Open(dataset) => Some(Arc::clone(dataset)),
+            Body::Stored(header) => self.open.get(&header.address).cloned(),
+            _ => None,
+        }
     }
 
     pub(super) fn reopen_frame(&mut self, path: &str) -> Result<OpenFrame> {
@@ -119,7 +121,9 @@ impl Writer {
             Unsupported,
             "two of its columns share an array; {REMEDY}"
         );
-        Ok(OpenFrame::of(self, path, members, order))
+        let mut frame = OpenFrame::of(self, path, members, order);
+        frame.mark_linked(self);
+        Ok(frame)
     }
 
     fn reopen_column(&mut self, path: &str) -> Result<FrameColumn> {

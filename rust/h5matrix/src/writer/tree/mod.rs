@@ -44,6 +44,8 @@ pub(super) struct Tree {
     given: u64,
     /// What the names led to that were deleted, moved or given anew.
     unlinked: Vec<Member>,
+    /// How many of those [`Tree::has_lost_names`] has told of.
+    told_unlinked: usize,
     /// By group and name: what the object there has replaced, oldest first.
     displaced: BTreeMap<(usize, Bytes), Vec<Member>>,
     /// What has been changed since the first savepoint, while there is one.
@@ -149,6 +151,7 @@ impl Tree {
             by_address: HashMap::new(),
             given: 0,
             unlinked: Vec::new(),
+            told_unlinked: 0,
             displaced: BTreeMap::new(),
             history: None,
             promises: BTreeMap::new(),
@@ -167,6 +170,12 @@ impl Tree {
 
     pub(super) fn is_empty(&self) -> bool {
         self.given == 0 && self.attachments.is_empty()
+    }
+
+    /// Whether a name was deleted, moved or given anew since this was last asked. What can still be taken back does not
+    /// count yet.
+    pub(super) fn has_lost_names(&mut self) -> bool {
+        self.history.is_none() && std::mem::replace(&mut self.told_unlinked, self.unlinked.len()) != self.unlinked.len()
     }
 
     pub(super) fn file(&self) -> Result<&Container> {

@@ -46,6 +46,7 @@ impl Writer {
         }
         if is_outermost {
             self.tree.history = None;
+            self.review_frames();
         }
         outcome
     }

@@ -3,7 +3,7 @@
 use super::label::{Spelling, unit_of};
 use super::{Content, Format, columns_of, format_of, spelled, unknown_encoding};
 use crate::error::{Result, bail};
-use crate::matrix::table::{Index, Meaning, StoredColumn, TableStore};
+use crate::matrix::table::{Index, Meaning, StoredColumn, TableStore, TimeFormat};
 use crate::matrix::{Convention, Table};
 use crate::object::{Dataset, Group};
 use crate::pipeline::Picks;
@@ -54,15 +54,15 @@ impl Spelling<'_> {
 
     /// The elements as a column of the frame in `group`. The string `missing` stands for a missing one.
     pub(super) fn column(&self, group: &Group, values: Dataset, missing: Option<String>) -> Result<StoredColumn> {
+        let is_duration = self.kind.starts_with("timedelta64");
         let meaning = match values.datatype().number() {
             None => match unknown_encoding(group)? {
                 Some(encoding) => bail!(Unsupported, "strings in the encoding {encoding:?} are not supported"),
                 None => Meaning::Text { is_latin1: !self.is_utf8, missing },
             },
-            Some(_) if self.kind.starts_with("datetime64") => {
-                Meaning::Dates { unit: unit_of(self.kind), is_utc: self.has_zone }
+            Some(_) if is_duration || self.kind.starts_with("datetime64") => {
+                Meaning::Times { format: TimeFormat::new(is_duration, unit_of(self.kind)), is_utc: self.has_zone }
             }
-            Some(_) if self.kind.starts_with("timedelta64") => Meaning::Durations(unit_of(self.kind)),
             Some(_) => Meaning::Plain,
         };
         Ok(StoredColumn::new(values, meaning))

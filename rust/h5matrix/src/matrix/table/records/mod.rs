@@ -16,9 +16,9 @@ use crate::storage::memory::reserve;
 impl TableBlock {
     /// A block with a row for each struct, and a column for each field.
     ///
-    /// A field is a number, a `bool`, a string, or an enum of plain variants, which gives categories. An `Option` of
-    /// one of these gives a column with a mask. The types are taken from `T`'s `Deserialize`, so they do not depend on
-    /// the values, and no records give an empty block with the right columns.
+    /// A field is a number, a `bool`, a string, or an enum of plain variants, which gives categories, or a type
+    /// that is serialized as one of these. An `Option` gives a column with a mask. The types are taken from `T`'s
+    /// `Deserialize`, so they do not depend on the values, and no records give an empty block with the right columns.
     ///
     /// ```
     /// use h5matrix::TableBlock;

@@ -1,10 +1,9 @@
 //! Learns the fields of a struct from what its `Deserialize` asks for.
 
-use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, Visitor};
 
 use super::Mismatch;
 use super::ser::Field;
-use crate::element::ElementType;
 use crate::error::error;
 use crate::matrix::ColumnValues;
 
@@ -16,23 +15,48 @@ fn not_a_struct() -> Mismatch {
 pub(super) fn names<T: DeserializeOwned>() -> Result<&'static [&'static str], Mismatch> {
     let mut names = None;
     // It fails in any case, since no fields are given.
-    _ = T::deserialize(Record { names: &mut names, fields: None });
+    _ = T::deserialize(Record { names: &mut names, only: None });
     names.ok_or_else(not_a_struct)
 }
 
-/// An empty column for each field of `T`.
+/// An empty column for each field of `T`. Each is asked for on its own and gets no value, since a type such as an
+/// address or a date would refuse any that was made up.
 pub(super) fn fields<T: DeserializeOwned>() -> Result<Vec<Field>, Mismatch> {
-    let (mut names, mut fields) = (None, Vec::new());
-    T::deserialize(Record { names: &mut names, fields: Some(&mut fields) })?;
-    match names {
-        Some(names) if names.len() == fields.len() => Ok(fields),
-        _ => Err(Mismatch(error!(WrongType, "a record that is written cannot have fields with aliases"))),
+    let field = |&name: &_| probe::<T>(Key::Name(name), name).map_err(|mismatch| mismatch.in_column(name));
+    let fields = names::<T>()?.iter().map(field).collect::<Result<Vec<_>, _>>()?;
+    // Aliases are among the names, which then are more than the fields.
+    let is_field = |place: usize| probe::<T>(Key::Place(place as u64), "").is_ok();
+    if is_field(0) && !is_field(fields.len().saturating_sub(1)) {
+        return Err(Mismatch(error!(WrongType, "a record that is written cannot have fields with aliases")));
     }
+    Ok(fields)
+}
+
+fn probe<T: DeserializeOwned>(key: Key, name: &'static str) -> Result<Field, Mismatch> {
+    let mut found = Found { field: Field { name, values: no_strings(), mask: None, variants: None }, has_type: false };
+    let outcome =
+        T::deserialize(Record { names: &mut None, only: Some(OneField { key: Some(key), found: &mut found }) });
+    if found.has_type { Ok(found.field) } else { Err(outcome.err().unwrap_or_else(not_a_struct)) }
+}
+
+fn no_strings() -> ColumnValues {
+    ColumnValues::Strings(Vec::new())
+}
+
+#[derive(Clone, Copy)]
+enum Key {
+    Name(&'static str),
+    Place(u64),
+}
+
+struct Found {
+    field: Field,
+    has_type: bool,
 }
 
 struct Record<'a> {
     names: &'a mut Option<&'static [&'static str]>,
-    fields: Option<&'a mut Vec<Field>>,
+    only: Option<OneField<'a>>,
 }
 
 impl<'de> Deserializer<'de> for Record<'_> {
@@ -49,7 +73,7 @@ impl<'de> Deserializer<'de> for Record<'_> {
         visitor: V,
     ) -> Result<V::Value, Mismatch> {
         *self.names = Some(names);
-        visitor.visit_seq(Fields { names, fields: self.fields.ok_or_else(not_a_struct)? })
+        visitor.visit_map(self.only.ok_or_else(not_a_struct)?)
     }
 
     serde::forward_to_deserialize_any! {
@@ -58,31 +82,43 @@ impl<'de> Deserializer<'de> for Record<'_> {
     }
 }
 
-struct Fields<'a> {
-    names: &'static [&'static str],
-    fields: &'a mut Vec<Field>,
+struct OneField<'a> {
+    /// `None` once it has been given.
+    key: Option<Key>,
+    found: &'a mut Found,
 }
 
-impl<'de> SeqAccess<'de> for Fields<'_> {
+impl<'de> MapAccess<'de> for OneField<'_> {
     type Error = Mismatch;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Mismatch> {
-        let Some(&name) = self.names.get(self.fields.len()) else { return Ok(None) };
-        let mut field = Field { name, values: ColumnValues::Strings(Vec::new()), mask: None, variants: None };
-        let sample = seed.deserialize(Probe(&mut field)).map_err(|mismatch| mismatch.in_column(name))?;
-        self.fields.push(field);
-        Ok(Some(sample))
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Mismatch> {
+        match self.key.take() {
+            Some(Key::Name(name)) => seed.deserialize(name.into_deserializer()).map(Some),
+            Some(Key::Place(place)) => seed.deserialize(place.into_deserializer()).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Mismatch> {
+        seed.deserialize(Probe(self.found))
     }
 }
 
-/// Notes the type that a field asks for, and answers with a 1, which even the types that exclude zero take.
-struct Probe<'a>(&'a mut Field);
+/// Notes the type that a field asks for.
+struct Probe<'a>(&'a mut Found);
 
-macro_rules! numbers {
-    ($($method:ident $kind:ident),*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-            self.0.values = ColumnValues::empty(ElementType::$kind);
-            visitor.visit_u8(1)
+impl Probe<'_> {
+    /// The error only stops the deserialization.
+    fn note<T>(self, values: ColumnValues) -> Result<T, Mismatch> {
+        (self.0.field.values, self.0.has_type) = (values, true);
+        Err(not_a_struct())
+    }
+}
+
+macro_rules! plain {
+    ($($method:ident $values:expr),*) => {$(
+        fn $method<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Mismatch> {
+            self.note($values)
         }
     )*};
 }
@@ -94,32 +130,26 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         Err(Mismatch::no_column(&(&visitor as &dyn serde::de::Expected).to_string()))
     }
 
-    numbers!(
-        deserialize_i8 Int8, deserialize_i16 Int16, deserialize_i32 Int32, deserialize_i64 Int64, deserialize_u8 UInt8,
-        deserialize_u16 UInt16, deserialize_u32 UInt32, deserialize_u64 UInt64, deserialize_f32 Float32,
-        deserialize_f64 Float64
+    plain!(
+        deserialize_bool ColumnValues::Bool(Vec::new()),
+        deserialize_i8 ColumnValues::Int8(Vec::new()),
+        deserialize_i16 ColumnValues::Int16(Vec::new()),
+        deserialize_i32 ColumnValues::Int32(Vec::new()),
+        deserialize_i64 ColumnValues::Int64(Vec::new()),
+        deserialize_u8 ColumnValues::UInt8(Vec::new()),
+        deserialize_u16 ColumnValues::UInt16(Vec::new()),
+        deserialize_u32 ColumnValues::UInt32(Vec::new()),
+        deserialize_u64 ColumnValues::UInt64(Vec::new()),
+        deserialize_f32 ColumnValues::Float32(Vec::new()),
+        deserialize_f64 ColumnValues::Float64(Vec::new()),
+        deserialize_str no_strings(),
+        deserialize_string no_strings(),
+        deserialize_char no_strings()
     );
-
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        self.0.values = ColumnValues::empty(ElementType::Bool);
-        visitor.visit_bool(true)
-    }
-
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        visitor.visit_str("1")
-    }
-
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        self.deserialize_str(visitor)
-    }
-
-    fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        self.deserialize_str(visitor)
-    }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
         // A type could hold an `Option` of itself, which would never end.
-        if self.0.mask.replace(Vec::new()).is_some() {
+        if self.0.field.mask.replace(Vec::new()).is_some() {
             return Err(Mismatch::no_column("an Option within an Option"));
         }
         visitor.visit_some(self)
@@ -133,10 +163,10 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         self,
         _: &'static str,
         variants: &'static [&'static str],
-        visitor: V,
+        _: V,
     ) -> Result<V::Value, Mismatch> {
-        (self.0.values, self.0.variants) = (ColumnValues::empty(ElementType::Int32), Some(variants));
-        visitor.visit_enum(0u32.into_deserializer())
+        self.0.field.variants = Some(variants);
+        self.note(ColumnValues::Int32(Vec::new()))
     }
 
     serde::forward_to_deserialize_any! {

@@ -74,10 +74,25 @@ public final class H5Attribute {
    * @throws H5Exception if they cannot be read
    */
   public List<Value> readValues() throws H5Exception {
+    return values(false);
+  }
+
+  /**
+   * As {@link #readValues}, but with the bytes of what a value would change, like {@link
+   * H5Dataset#exactValues}.
+   *
+   * @return the values
+   * @throws H5Exception if they cannot be read
+   */
+  public List<Value> readExactValues() throws H5Exception {
+    return values(true);
+  }
+
+  private List<Value> values(boolean isExact) throws H5Exception {
     ValueReader reader = ValueReader.of(datatype(), owner.handle);
     return read(
         () -> {
-          Decoder values = Native.attributeValues(owner.handle, name);
+          Decoder values = Native.attributeValues(owner.handle, name, isExact);
           return values.readList(() -> reader.read(values));
         });
   }

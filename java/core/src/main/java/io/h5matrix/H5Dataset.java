@@ -366,6 +366,19 @@ public final class H5Dataset extends H5Object {
     return new Values(this, handle.derive(id, "value reader"), end - start);
   }
 
+  /**
+   * As {@link #values()}, but text that is not UTF-8 and floats that no double holds are {@link
+   * Value.OfOpaque}, with their bytes. Text comes without its padding. {@linkplain
+   * H5Writer#writeValues Written} with the same type, these values are the same again.
+   *
+   * @return a cursor before the first element
+   * @throws H5Exception if the file is closed
+   */
+  public Values exactValues() throws H5Exception {
+    long id = Native.openExactValues(handle, reading.threads());
+    return new Values(this, handle.derive(id, "value reader"), elementCount());
+  }
+
   private H5Dataset with(Reading changed) {
     return new H5Dataset(header, handle, description, changed);
   }

@@ -190,7 +190,8 @@ public final class H5Writer implements Closeable {
   /**
    * Writes a matrix of doubles that comes in blocks of rows, each dense or CSR, with any options.
    * Each block is written before the next is asked for, so they may share their arrays. {@linkplain
-   * WriteOptions#pack Packing} iterates twice.
+   * WriteOptions#pack Packing} iterates twice. Blocks of floats stay exact floats if they are
+   * {@linkplain WriteOptions#storedAs stored as} {@code FLOAT32}.
    *
    * @param path the path in the file
    * @param rows the number of rows in all blocks together
@@ -324,13 +325,7 @@ public final class H5Writer implements Closeable {
    */
   public RowWriter stream(String path, ElementType type, long[] shape, WriteOptions options)
       throws H5Exception {
-    long[] extents = shape.clone();
-    boolean isOpenEnded = extents.length > 0 && extents[0] == UNKNOWN_ROWS;
-    if (isOpenEnded) {
-      extents[0] = 0;
-    }
-    long id = Native.startRows(handle, path, type, extents, isOpenEnded, options.settings);
-    return new RowWriter(handle.derive(id, "stream"));
+    return RowWriter.start(handle, path, type, shape, options);
   }
 
   /**

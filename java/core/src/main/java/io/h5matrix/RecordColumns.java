@@ -5,6 +5,11 @@ import java.lang.reflect.Array;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -14,6 +19,9 @@ import java.util.Optional;
 
 /** Turns records into columns. */
 final class RecordColumns {
+  private static final long NO_TIME = Long.MIN_VALUE;
+  private static final Duration LONGEST_TIME = Duration.ofNanos(Long.MAX_VALUE);
+
   private RecordColumns() {}
 
   static <R extends Record> TableBlock of(Class<R> type, List<R> records) {
@@ -65,6 +73,9 @@ final class RecordColumns {
           Arrays.stream(type.getEnumConstants()).map(it -> ((Enum<?>) it).name()).toList();
       return Column.categories(codes, Column.of(labels), false);
     }
+    if (type == Instant.class || type == LocalDateTime.class || type == Duration.class) {
+      return times(component, values);
+    }
     ElementType elementType = Tables.ELEMENT_TYPES.get(unboxed(type));
     if (elementType == null) {
       throw new IllegalArgumentException(
@@ -81,5 +92,33 @@ final class RecordColumns {
       }
     }
     return Tables.numbers(array, false, Optional.of(missing).filter(any -> !type.isPrimitive()));
+  }
+
+  /** Times count nanoseconds, the only unit that loses nothing of Java's. */
+  private static Column times(RecordComponent component, Object[] values) {
+    long[] ticks = new long[values.length];
+    BitSet missing = new BitSet();
+    for (int row = 0; row < values.length; row++) {
+      missing.set(row, values[row] == null);
+      ticks[row] = values[row] == null ? NO_TIME : nanoseconds(component, values[row]);
+    }
+    Class<?> type = component.getType();
+    return type == Duration.class
+        ? new Column.OfDurations(ticks, ChronoUnit.NANOS, Optional.of(missing))
+        : new Column.OfDates(ticks, ChronoUnit.NANOS, type == Instant.class, Optional.of(missing));
+  }
+
+  private static long nanoseconds(RecordComponent component, Object time) {
+    Object zoned = time instanceof LocalDateTime local ? local.toInstant(ZoneOffset.UTC) : time;
+    Duration span =
+        zoned instanceof Instant instant
+            ? Duration.ofSeconds(instant.getEpochSecond(), instant.getNano())
+            : (Duration) zoned;
+    if (span.compareTo(LONGEST_TIME) > 0 || span.compareTo(LONGEST_TIME.negated()) < 0) {
+      throw new IllegalArgumentException(
+          "component \"%s\": %s exceeds 64 bits of nanoseconds; make a Column with a longer unit"
+              .formatted(component.getName(), time));
+    }
+    return span.toNanos();
   }
 }

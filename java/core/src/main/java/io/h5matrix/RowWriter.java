@@ -13,6 +13,18 @@ public final class RowWriter {
     this.handle = handle;
   }
 
+  static RowWriter start(
+      Handle writer, String path, ElementType type, long[] shape, WriteOptions options)
+      throws H5Exception {
+    long[] extents = shape.clone();
+    boolean isOpenEnded = extents.length > 0 && extents[0] == H5Writer.UNKNOWN_ROWS;
+    if (isOpenEnded) {
+      extents[0] = 0;
+    }
+    long id = Native.startRows(writer, path, type, extents, isOpenEnded, options.settings);
+    return new RowWriter(writer.derive(id, "stream"));
+  }
+
   /**
    * Adds rows. You may reuse their array or buffer as soon as this returns.
    *

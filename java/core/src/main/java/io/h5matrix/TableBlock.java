@@ -40,13 +40,15 @@ public final class TableBlock {
   /**
    * Makes a block with a row for each record, and a column for each component. A component is a
    * primitive number or boolean, its boxed type, a {@code String} or an enum. Boxed types give a
-   * column with a mask, and enums give categories. Strings get a mask if one is {@code null}.
+   * column with a mask, and enums give categories. Strings get a mask if one is {@code null}. An
+   * {@code Instant}, a {@code LocalDateTime} or a {@code Duration} gives nanoseconds.
    *
    * @param <R> the type of the records
    * @param type their class
    * @param records the rows
    * @return the block
-   * @throws IllegalArgumentException if a component has another type
+   * @throws IllegalArgumentException if a component has another type, or a time lies more than 292
+   *     years from 1970
    */
   public static <R extends Record> TableBlock fromRecords(Class<R> type, List<R> records) {
     return RecordColumns.of(type, records);

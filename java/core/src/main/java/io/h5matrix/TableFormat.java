@@ -4,7 +4,8 @@ package io.h5matrix;
 public enum TableFormat {
   /**
    * One dataset of records, which h5py gives as a structured array. The index is the first member,
-   * and categories of strings become an enum. Only floats can be missing, as NaN.
+   * and categories of strings become an enum. Only floats, dates and durations can be missing, as
+   * NaN and NaT.
    */
   COMPOUND,
   /**

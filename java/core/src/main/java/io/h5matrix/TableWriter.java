@@ -3,7 +3,7 @@ package io.h5matrix;
 /**
  * Takes the rows of a table in order. It comes from {@link H5Writer#streamTable} or {@link
  * H5Writer#extendTable}, needs no close, and can be used from any thread until that writer is
- * closed.
+ * closed. It also ends if its AnnData frame is moved or deleted, or gains or loses a column.
  */
 public final class TableWriter {
   private final Handle handle;

@@ -57,7 +57,8 @@ public sealed interface Value {
   record OfEnum(BigInteger value, Optional<String> name) implements Value {}
 
   /**
-   * Opaque bytes, whose meaning the file does not describe.
+   * Opaque bytes, whose meaning the file does not describe. {@linkplain H5Dataset#exactValues Exact
+   * values} have them for text and floats too, and those types can be written from them.
    *
    * @param bytes the bytes
    */

@@ -15,15 +15,13 @@ interface ValueReader {
         || type instanceof TypeClass.OfTime) {
       return counted(in -> new Value.OfInteger(in.readBigInteger()));
     } else if (type instanceof TypeClass.OfFloat) {
-      return counted(in -> new Value.OfFloat(in.readDouble()));
+      return orBytes(counted(in -> new Value.OfFloat(in.readDouble())));
     } else if (type instanceof TypeClass.OfComplex) {
-      return Wire::readComplexValue;
-    } else if (isString(datatype)) {
-      return counted(in -> new Value.OfString(in.readString()));
+      return orBytes(Wire::readComplexValue);
+    } else if (isString(datatype) || type instanceof TypeClass.OfOpaque) {
+      return orBytes(counted(in -> new Value.OfString(in.readString())));
     } else if (type instanceof TypeClass.OfEnum) {
       return Wire::readEnumValue;
-    } else if (type instanceof TypeClass.OfOpaque) {
-      return counted(in -> new Value.OfOpaque(in.readBytes()));
     } else if (type instanceof TypeClass.OfCompound compound) {
       return ofMembers(compound.members(), origin);
     } else if (type instanceof TypeClass.OfSequence sequence) {
@@ -50,6 +48,12 @@ interface ValueReader {
       in.countObjects(1);
       return reader.read(in);
     };
+  }
+
+  /** A flag says whether the value comes as its bytes, as an opaque one always does. */
+  private static ValueReader orBytes(ValueReader reader) {
+    ValueReader bytes = counted(in -> new Value.OfOpaque(in.readBytes()));
+    return in -> (in.readBoolean() ? bytes : reader).read(in);
   }
 
   private static ValueReader ofList(ValueReader entry) {

@@ -132,8 +132,8 @@ public final class WriteOptions {
 
   /**
    * Stores an {@link H5Matrix} in {@linkplain H5Matrix#elementType its own type} in place of
-   * doubles, and keeps {@link #pack} from choosing a narrower one. A type that is named by {@link
-   * #storedAs} comes first.
+   * doubles, and keeps {@link #pack} from choosing a narrower one. Float16 and bfloat16 stay so,
+   * unless they are written sparse. A type that is named by {@link #storedAs} comes first.
    *
    * @return the new options
    */

@@ -150,6 +150,28 @@ class TablesTest {
               new Times(start.plusSeconds(2), Instant.ofEpochSecond(-86400), Duration.ofDays(-2))),
           file.table("/table/dated").slice(1, 3).readRecords(Times.class));
     }
+    List<Times> times =
+        List.of(
+            new Times(LocalDateTime.of(1969, 12, 31, 0, 0, 0, 1), null, Duration.ofNanos(-1)),
+            new Times(null, Instant.parse("2024-02-29T12:00:00Z"), null));
+    Path path = folder.resolve("times.h5");
+    try (H5Writer out = H5Writer.create(path)) {
+      out.writeTable("/t", TableBlock.fromRecords(Times.class, times), TableFormat.COMPOUND, PLAIN);
+      out.commitWithoutSync();
+    }
+    try (H5File file = H5File.open(path)) {
+      assertEquals(times, file.table("/t").readRecords(Times.class));
+    }
+    assertEquals(
+        "1969-12-31T00:00:00.000000001 2024-02-29T12:00:00.000000000 NaT ['zoned']",
+        Libhdf5.script(
+            path,
+            """
+            t = h5py.File(path)["t"]
+            print(t["when"][0], t["zoned"][1], t["span"][1], t.attrs["utc-columns"])
+            """));
+    List<Times> late = List.of(new Times(null, Instant.MAX, null));
+    Expect.illegal(() -> TableBlock.fromRecords(Times.class, late), "\"zoned\"");
   }
 
   @Test

@@ -196,4 +196,22 @@ class WriteValuesTest {
         () -> out.writeValues("/x", INT8, new long[] {2}, List.of(Value.of(0), value), PLAIN),
         cause);
   }
+
+  @Test
+  void textThatIsNotUtf8KeepsItsBytes() throws IOException {
+    List<Value> texts = List.of(new Value.OfOpaque(new byte[] {'f', (byte) 0xE9}), Value.of("é"));
+    long[] shape = {2};
+    try (H5Writer out = H5Writer.create(out())) {
+      out.writeValues("/texts", Datatype.fixedString(3), shape, texts, PLAIN);
+      out.attribute("/", "texts", AttributeValue.of(Datatype.string(), shape, texts));
+      out.commitWithoutSync();
+    }
+    try (H5File file = H5File.open(out());
+        Values values = file.dataset("/texts").exactValues()) {
+      assertEquals(texts, List.of(values.next(), values.next()));
+      assertEquals(texts, file.root().attribute("texts").readExactValues());
+      assertEquals(List.of("f\uFFFD", "é"), file.dataset("/texts").readStrings());
+    }
+    judge("assert file['texts'][()].tolist() == [b'f\\xe9', b'\\xc3\\xa9']");
+  }
 }
