@@ -70,6 +70,16 @@ def are_equal(old: Any, new: Any) -> bool:
     return bool(h5t.decode(old) == h5t.decode(new) if isinstance(old, bytes) and isinstance(new, bytes) else old == new)
 
 
+def has_regions_in_a_sequence(datatype: Any, is_in_sequence: bool = False) -> bool:
+    """h5py reads these into memory that it has not cleared, and frees what it finds there. That crashes now and then."""
+    if isinstance(datatype, h5t.TypeCompoundID):
+        members = map(datatype.get_member_type, range(datatype.get_nmembers()))
+        return any(has_regions_in_a_sequence(member, is_in_sequence) for member in members)
+    if isinstance(datatype, h5t.TypeVlenID | h5t.TypeArrayID):
+        return has_regions_in_a_sequence(datatype.get_super(), is_in_sequence or isinstance(datatype, h5t.TypeVlenID))
+    return is_in_sequence and datatype == h5t.STD_REF_DSETREG
+
+
 def look(path: Path, objects: list[str], places: list[tuple[Place, str]], results: Connection) -> None:
     """Sends each of these types and values that libhdf5 can read."""
     with suppress(OSError), h5py.File(path) as file, np.errstate(all="ignore"):
@@ -82,6 +92,8 @@ def look(path: Path, objects: list[str], places: list[tuple[Place, str]], result
                 handle = file[at].id if name is None else file[at].attrs.get_id(name)
                 if aspect == "types":
                     found = describe(handle if isinstance(handle, h5t.TypeID) else handle.get_type())
+                elif has_regions_in_a_sequence(handle.get_type()):
+                    continue
                 else:
                     found = handle.shape, plain(file[at][()] if name is None else file[at].attrs[name], file, paths)
                 results.send((((at, name), aspect), found))
