@@ -84,9 +84,15 @@ impl<'a> Cursor<'a> {
         self.take(4).map(LittleEndian::read_u32)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn uint(&mut self, width: usize) -> Result<u64> {
-        if width == 8 { self.take(8).map(LittleEndian::read_u64) } else { self.uint_of_any_width(width) }
+        match self.rest().first_chunk() {
+            Some(&word) if (1..=8).contains(&width) => {
+                self.position += width;
+                Ok(u64::from_le_bytes(word) & (u64::MAX >> (64 - 8 * width)))
+            }
+            _ => self.uint_of_any_width(width),
+        }
     }
 
     fn uint_of_any_width(&mut self, width: usize) -> Result<u64> {
