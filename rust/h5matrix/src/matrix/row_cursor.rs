@@ -157,7 +157,9 @@ impl RowCursor {
     }
 
     fn load(&self, rows: Range<u64>, like: &DenseTarget<'_>) -> Result<Band> {
-        let part = self.matrix.slice(rows, ..)?;
+        let (part, mut options) = (self.matrix.slice(rows.clone(), ..)?, like.options.clone());
+        options.comes_back = !self.is_ascending && rows.end < self.matrix.rows();
+        let like = &DenseTarget { options: &options, ..*like };
         Band::load([part.rows(), part.cols()], Order::Rows, like, |band| part.read_dense(band).map(drop))
             .map_err(|error| part.blame(error))
     }

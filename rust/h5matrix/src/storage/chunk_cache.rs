@@ -8,6 +8,9 @@
 //! - A chunk is dropped when reads have taken as many elements as it has. A pass in blocks so leaves nothing behind,
 //!   and any other pattern decodes no more than one element for each that it gets.
 //! - A read never evicts a chunk that it uses itself, so one that needs more than fits still gains from what does.
+//!
+//! Random reads of a dataset that almost fits are many times slower than of one that does. So unless its size was set,
+//! the cache grows to hold a whole dataset that has proved too large, if that keeps it below a ceiling.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -15,32 +18,39 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock};
 
 use foldhash::HashMap;
 
-use super::Stamp;
 use super::memory::zeroed;
+use super::{Stamp, capacity};
 use crate::error::Result;
 use crate::storage::mutex::lock;
 
 const DEFAULT_BYTES: u64 = 128 << 20;
+/// The ceiling is the lesser of this size and this share of the process's memory.
+const MOST_GROWN_BYTES: u64 = 512 << 20;
+const MEMORY_SHARE: u64 = 16;
 /// About what an entry takes besides its chunk.
 const ENTRY_BYTES: u64 = 384;
 /// A thin slice takes at most this share of its chunks, which together have at most this size.
 const THIN_SHARE: u64 = 8;
 const THIN_SLICE_BYTES: u64 = 4 << 20;
 
-static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| Cache::new(DEFAULT_BYTES).into());
+static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| {
+    Cache { ceiling: MOST_GROWN_BYTES.min(capacity::memory() / MEMORY_SHARE), ..Cache::new(DEFAULT_BYTES) }.into()
+});
 
 fn cache() -> MutexGuard<'static, Cache> {
     lock(&CACHE)
 }
 
-/// Sets the most memory that the cache of decoded chunks may take, for all files of the process together. The default
-/// is 128 MiB, and 0 turns the cache off.
+/// Sets the most memory that the cache of decoded chunks may take, for all files of the process together. 0 turns
+/// the cache off. By default it has 128 MiB, and grows to as much as 512 MiB where that lets it hold a whole dataset
+/// that is read at random.
 ///
 /// The cache serves programs that come back to a compressed chunk, by reading row by row for example. Whole reads
 /// pass it by, and closing a file frees its chunks.
 pub fn set_chunk_cache_bytes(bytes: u64) {
     let mut cache = cache();
-    cache.capacity = bytes;
+    (cache.capacity, cache.ceiling) = (bytes, 0);
+    cache.held_whole.clear();
     cache.make_room(0, u64::MAX);
 }
 
@@ -72,6 +82,15 @@ impl Visit {
     pub(crate) fn ahead(key: ChunkKey) -> Self {
         Self { key, taken: 0, elements: u64::MAX }
     }
+}
+
+/// What is known of the reads of a dataset, beyond the one at hand.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Outlook {
+    /// The number of the dataset's chunks, or 0 if this read is no reason for the cache to grow.
+    pub chunk_count: u64,
+    /// Whether later reads are known to take more of the same chunks.
+    pub comes_back: bool,
 }
 
 /// A chunk that the first thread to need it decodes.
@@ -155,16 +174,15 @@ impl FileChunks {
 
     /// Records one read, and appends to `found` where each of its chunks is or goes. `None` is for a chunk that the
     /// read decodes for itself alone.
-    pub(crate) fn visit(&self, visits: &[Visit], found: &mut Vec<Option<Arc<CachedChunk>>>) {
-        cache().visit(self, visits, found);
+    pub(crate) fn visit(&self, visits: &[Visit], outlook: Outlook, found: &mut Vec<Option<Arc<CachedChunk>>>) {
+        let mut cache = cache();
+        cache.grow_if_outgrown(self, visits, outlook);
+        cache.visit(self, visits, found);
     }
 
-    /// Records a read of one chunk if that is there and decoded, and otherwise nothing.
-    pub(crate) fn visit_if_decoded(&self, visit: &Visit) -> Option<Arc<CachedChunk>> {
-        let (mut cache, mut found) = (cache(), Vec::new());
-        cache.by_file.get(&self.id)?.get(&visit.key)?.chunk.as_ref()?.decoded()?;
-        cache.visit(self, std::slice::from_ref(visit), &mut found);
-        found.pop()?
+    /// Records a read if all its chunks are there and decoded, and otherwise nothing.
+    pub(crate) fn visit_if_decoded(&self, visits: &[Visit]) -> Option<Vec<Arc<CachedChunk>>> {
+        cache().visit_if_decoded(self, visits)
     }
 }
 
@@ -194,6 +212,13 @@ struct Entry {
 }
 
 impl Entry {
+    fn renew(&mut self, file: &FileChunks, visit: &Visit, clock: &mut u64) {
+        if self.taken > 0 && visit.taken > 0 {
+            file.expect_revisits();
+        }
+        (self.last_use, *clock) = (*clock, *clock + 1);
+    }
+
     fn bytes(&self) -> u64 {
         ENTRY_BYTES + self.chunk.as_ref().map_or(0, |chunk| chunk.length as u64)
     }
@@ -201,6 +226,10 @@ impl Entry {
 
 struct Cache {
     capacity: u64,
+    /// The most that it grows to.
+    ceiling: u64,
+    /// What it has grown for: the size of each of these datasets, by file and address.
+    held_whole: HashMap<(u64, u64), u64>,
     used: u64,
     /// Counts the uses of entries.
     clock: u64,
@@ -210,7 +239,48 @@ struct Cache {
 
 impl Cache {
     fn new(capacity: u64) -> Self {
-        Self { capacity, used: 0, clock: 0, by_file: HashMap::default(), queue: BTreeMap::new() }
+        let (held_whole, by_file, queue) = Default::default();
+        Self { capacity, ceiling: 0, held_whole, used: 0, clock: 0, by_file, queue }
+    }
+
+    fn bound(&self) -> u64 {
+        self.capacity.max(self.held_whole.values().sum())
+    }
+
+    /// A dataset has outgrown the cache if that is full, and a read comes back to a chunk that it no longer holds.
+    fn grow_if_outgrown(&mut self, file: &FileChunks, visits: &[Visit], outlook: Outlook) {
+        let Some(Visit { key, .. }) = visits.first() else { return };
+        let chunk_bytes = key.decoded_bytes.saturating_add(ENTRY_BYTES);
+        let (bytes, grown) = (chunk_bytes.saturating_mul(outlook.chunk_count), self.held_whole.values().sum::<u64>());
+        if bytes == 0 || grown.saturating_add(bytes) > self.ceiling {
+            return;
+        }
+        let was_lost = |visit: &Visit| {
+            let entry = self.by_file.get(&file.id).and_then(|entries| entries.get(&visit.key));
+            entry.is_some_and(|entry| entry.chunk.is_none())
+        };
+        if outlook.comes_back {
+            file.expect_revisits();
+        }
+        if outlook.comes_back || (self.used + chunk_bytes > self.bound() && visits.iter().any(was_lost)) {
+            self.held_whole.insert((file.id, key.dataset), bytes);
+        }
+    }
+
+    fn visit_if_decoded(&mut self, file: &FileChunks, visits: &[Visit]) -> Option<Vec<Arc<CachedChunk>>> {
+        let (entries, mut found) = (self.by_file.get_mut(&file.id)?, Vec::with_capacity(visits.len()));
+        for visit in visits {
+            found.push(entries.get(&visit.key)?.chunk.clone().filter(|chunk| chunk.is_decoded())?);
+        }
+        let mut spent = Vec::new();
+        for visit in visits {
+            let entry = entries.get_mut(&visit.key)?;
+            entry.renew(file, visit, &mut self.clock);
+            entry.taken = entry.taken.saturating_add(visit.taken);
+            spent.extend((entry.taken >= visit.elements).then_some(&visit.key));
+        }
+        spent.into_iter().for_each(|key| _ = self.remove(file.id, key));
+        Some(found)
     }
 
     fn visit(&mut self, file: &FileChunks, visits: &[Visit], found: &mut Vec<Option<Arc<CachedChunk>>>) {
@@ -220,10 +290,7 @@ impl Cache {
             let entry = self.by_file.get_mut(&file.id).and_then(|entries| entries.get_mut(&visit.key));
             found.push(entry.as_ref().and_then(|entry| entry.chunk.clone()));
             if let Some(entry) = entry {
-                if entry.taken > 0 && visit.taken > 0 {
-                    file.expect_revisits();
-                }
-                (entry.last_use, self.clock) = (self.clock, self.clock + 1);
+                entry.renew(file, visit, &mut self.clock);
             }
         }
         let keeps_chunks = file.is_revisited.load(Relaxed) || (!file.has_entries() && is_thin_slice(visits));
@@ -270,19 +337,26 @@ impl Cache {
             self.queue.remove(&entry.queued_at);
             self.used -= entry.bytes();
         }
+        self.held_whole.retain(|&(owner, _), _| owner != file);
+        self.make_room(0, u64::MAX);
         entries
     }
 
     /// Evicts the least recently used of the entries that were last used `before` a time, and says whether `bytes`
     /// then fit.
     fn make_room(&mut self, bytes: u64, before: u64) -> bool {
-        let Some(most_used) = self.capacity.checked_sub(bytes) else { return false };
+        let Some(most_used) = self.bound().checked_sub(bytes) else { return false };
         while self.used > most_used {
             let Some((_, &(file, key))) = self.queue.range(..before).next() else { return false };
             match self.by_file.get_mut(&file).and_then(|entries| entries.get_mut(&key)) {
                 Some(entry) if entry.last_use > entry.queued_at => {
                     self.queue.remove(&std::mem::replace(&mut entry.queued_at, entry.last_use));
                     self.queue.insert(entry.last_use, (file, key));
+                }
+                // It is remembered for another round, to show whether the cache should grow.
+                Some(entry) if entry.chunk.is_some() && self.ceiling > self.capacity => {
+                    self.used -= entry.chunk.take().map_or(0, |chunk| chunk.length as u64);
+                    (entry.last_use, self.clock) = (self.clock, self.clock + 1);
                 }
                 _ => drop(self.remove(file, &key)),
             }
@@ -310,8 +384,10 @@ mod tests {
             elements: 100,
         };
         let mut found = Vec::new();
-        cache.visit(file, &Vec::from_iter(chunks.into_iter().map(visit)), &mut found);
-        assert!(cache.used <= cache.capacity);
+        let visits = Vec::from_iter(chunks.into_iter().map(visit));
+        cache.grow_if_outgrown(file, &visits, Outlook { chunk_count: 10, comes_back: false });
+        cache.visit(file, &visits, &mut found);
+        assert!(cache.used <= cache.bound());
         let decodes = found.iter().filter(|chunk| chunk.as_ref().is_none_or(|chunk| !chunk.is_decoded())).count();
         found.iter().flatten().for_each(|chunk| _ = chunk.get_or_decode(|_| Ok(())));
         decodes
@@ -339,6 +415,22 @@ mod tests {
         let (mut cache, file) = (Cache::new(6 * (CHUNK_BYTES + ENTRY_BYTES) + 4 * ENTRY_BYTES), FileChunks::new());
         file.expect_revisits();
         assert_eq!([(); 3].map(|()| read(&mut cache, &file, 0..10, 1)), [10, 4, 4]);
+    }
+
+    #[test]
+    fn it_grows_only_for_a_dataset_that_comes_back_and_then_fits_whole() {
+        let room = |chunks| chunks * (CHUNK_BYTES + ENTRY_BYTES);
+        for (ceiling, decodes, bound) in [(10, [10, 5, 0], 10), (9, [10, 10, 10], 6)] {
+            let (mut cache, file) = (Cache { ceiling: room(ceiling), ..Cache::new(room(6)) }, FileChunks::new());
+            file.expect_revisits();
+            let rounds = [0, 1, 2].map(|round| {
+                assert!(round > 1 || cache.bound() == room(6));
+                (0..10).map(|chunk| read(&mut cache, &file, [chunk], 1)).sum::<usize>()
+            });
+            assert_eq!((rounds, cache.bound()), (decodes, room(bound)));
+            cache.forget(file.id);
+            assert_eq!((cache.used, cache.bound()), (0, room(6)));
+        }
     }
 
     #[test]

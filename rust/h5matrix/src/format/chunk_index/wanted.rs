@@ -20,12 +20,12 @@ impl Wanted {
         Self(axes.into_iter().map(ranges).collect())
     }
 
-    /// The chunk with this number.
-    pub(crate) fn one(mut number: u64, grid: &[u64]) -> Self {
+    /// `count` chunks along the last axis, from the one with this number on.
+    pub(crate) fn in_line(mut number: u64, mut count: u64, grid: &[u64]) -> Self {
         let mut axes = vec![Vec::new(); grid.len()];
         for (ranges, extent) in axes.iter_mut().zip(grid).rev() {
-            ranges.push(number % extent..number % extent + 1);
-            number /= extent;
+            ranges.push(number % extent..number % extent + count);
+            (number, count) = (number / extent, 1);
         }
         Self(axes)
     }

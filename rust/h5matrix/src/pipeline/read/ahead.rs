@@ -12,7 +12,7 @@ use crate::filter::{self, Filter};
 use crate::format::chunk_index::Wanted;
 use crate::pipeline::parallel::{in_background, lock, thread_count};
 use crate::storage::memory::copied;
-use crate::storage::{ChunkKey, Stamp, Visit, chunk_cache_bytes};
+use crate::storage::{ChunkKey, Outlook, Stamp, Visit, chunk_cache_bytes};
 
 /// How far decoding runs ahead of the reads, for each thread of the pool.
 const LEAD_BYTES_PER_THREAD: u64 = 4 << 20;
@@ -25,8 +25,8 @@ const LEAD_SHARE: u64 = 4;
 #[derive(Debug, Default)]
 pub(crate) struct Course {
     steps: Mutex<Steps>,
-    /// The number and the key of the chunk that the last small read found in the cache.
-    pub(super) last_hit: Mutex<Option<(u64, ChunkKey)>>,
+    /// The number of the first chunk that the last small read found in the cache, and the keys of all of them.
+    pub(super) last_hit: Mutex<Option<(u64, Arc<[ChunkKey]>)>>,
 }
 
 #[derive(Debug, Default)]
@@ -98,7 +98,7 @@ fn fetch_ahead(stored: &Stored<'_>, wanted: &Wanted, stamp: Stamp) -> Result<()>
         chunks.iter().map(|chunk| stored.file.range(chunk.address, chunk.length)).collect::<Result<Vec<_>>>()?;
     let visit = |range: &Range<u64>| Visit::ahead(ChunkKey { stamp, dataset, offset: range.start, decoded_bytes });
     let mut found = Vec::new();
-    stored.file.chunks.visit(&Vec::from_iter(ranges.iter().map(visit)), &mut found);
+    stored.file.chunks.visit(&Vec::from_iter(ranges.iter().map(visit)), Outlook::default(), &mut found);
 
     let visited = chunks.iter().zip(ranges).zip(found);
     let missing =
@@ -138,7 +138,10 @@ mod tests {
     fn leads(chunks: &[[u64; 2]]) -> Vec<Option<(usize, Range<u64>)>> {
         let (pool, course) = (rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap(), Course::default());
         pool.install(|| {
-            chunks.iter().map(|[row, col]| course.follow(&Wanted::one(2 * row + col, &[1000, 2]), 1 << 20)).collect()
+            chunks
+                .iter()
+                .map(|[row, col]| course.follow(&Wanted::in_line(2 * row + col, 1, &[1000, 2]), 1 << 20))
+                .collect()
         })
     }
 

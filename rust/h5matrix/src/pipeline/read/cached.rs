@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::format::chunk_index::{Chunk, grid};
 use crate::format::row_strides;
 use crate::storage::memory::reserve;
-use crate::storage::{CachedChunk, ChunkKey, Stamp, Visit};
+use crate::storage::{CachedChunk, ChunkKey, Outlook, Stamp, Visit};
 
 /// The chunks of one read that are in the cache or go there, sorted by number. Holding them keeps them from being freed.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct CachedChunks {
 }
 
 impl CachedChunks {
-    pub(super) fn look_up(stored: &Stored<'_>, plan: &Plan) -> Result<Self> {
+    pub(super) fn look_up(stored: &Stored<'_>, plan: &Plan, comes_back: bool) -> Result<Self> {
         let Placement::Chunked { layout, dataset, .. } = stored.placement else { return Ok(Self::default()) };
         let (taken, decoded_bytes) = (plan.element_count(), layout.chunk_bytes());
         if plan.decoded_bytes.is_none() && !is_wasteful(stored, plan, decoded_bytes) {
@@ -51,7 +51,8 @@ impl CachedChunks {
         reserve(&mut visits, plan.chunk_count())?;
         reserve(&mut found, plan.chunk_count())?;
         visits.extend(plan.chunks.iter().map(visit));
-        stored.file.chunks.visit(&visits, &mut found);
+        let chunk_count = grid.iter().copied().fold(1, u64::saturating_mul);
+        stored.file.chunks.visit(&visits, Outlook { chunk_count, comes_back }, &mut found);
         let chunks =
             plan.chunks.iter().zip(found).filter_map(|(chunk, cached)| Some((chunk.number, cached?))).collect();
         Ok(Self { chunks, stamp: plan.decoded_bytes.map(|_| stamp) })

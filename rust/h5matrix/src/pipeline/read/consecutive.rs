@@ -1,4 +1,4 @@
-//! Reads a few elements that follow each other both in storage and in the destination, such as one cell or one row.
+//! Reads a few elements that follow each other both in the dataset and in the destination, such as one cell or one row.
 //! Planning would take several times as long as such a read.
 
 use super::picks::Axis;
@@ -27,35 +27,47 @@ pub(super) fn read(stored: &Stored<'_>, request: &Request<'_>, count: u64) -> Re
         }
         _ => return Ok(None),
     };
-    let Some(InChunk { number, offset, elements }) = InChunk::locate(stored.shape, &layout.shape, first, count) else {
-        return Ok(None);
-    };
-    // An unwritten chunk is left to the plan, and so is a faulty one, for which it has the messages.
+    let Some(stretches) = Stretch::all(stored.shape, &layout.shape, first, count) else { return Ok(None) };
+    let first_chunk = stretches[0].chunk;
+    // Unwritten chunks are left to the plan, and so are faulty ones, for which it has the messages.
     let find = || -> Result<_> {
-        let wanted = Wanted::one(number, &grid(stored.shape, &layout.shape));
-        let found = layout.find(stored.file, space, !filters.is_empty(), &wanted)?.pop();
-        Ok(found.and_then(|chunk| stored.file.range(chunk.address, chunk.length).ok()).zip(Some(wanted)))
+        let wanted = Wanted::in_line(first_chunk, stretches.len() as u64, &grid(stored.shape, &layout.shape));
+        let mut chunks = layout.find(stored.file, space, !filters.is_empty(), &wanted)?;
+        chunks.sort_unstable_by_key(|chunk| chunk.number);
+        let are_all = chunks.iter().map(|chunk| chunk.number).eq(stretches.iter().map(|stretch| stretch.chunk));
+        let ranges = chunks.iter().map(|chunk| stored.file.range(chunk.address, chunk.length).ok());
+        Ok(ranges.collect::<Option<Vec<_>>>().filter(|_| are_all).zip(Some(wanted)))
     };
     if filters.is_empty() {
-        let whole = find()?.filter(|(range, _)| range.end - range.start >= layout.chunk_bytes());
-        return whole.map_or(Ok(None), |(range, _)| from_medium(range.start + offset * size));
+        let [Stretch { offset, .. }] = stretches[..] else { return Ok(None) };
+        let whole = find()?.filter(|(ranges, _)| ranges[0].end - ranges[0].start >= layout.chunk_bytes());
+        return whole.map_or(Ok(None), |(ranges, _)| from_medium(ranges[0].start + offset * size));
     }
-    let (stamp, last_hit) = (stored.medium.local_stamp()?, *lock(&course.last_hit));
-    let (key, moved_to) = match last_hit {
-        Some((last, key)) if (last, key.stamp) == (number, stamp) => (key, None),
+    let (stamp, last_hit) = (stored.medium.local_stamp()?, lock(&course.last_hit).clone());
+    let (keys, moved_to) = match last_hit {
+        Some((last, keys)) if (last, keys.len(), keys[0].stamp) == (first_chunk, stretches.len(), stamp) => {
+            (keys, None)
+        }
         _ => {
-            let Some((range, wanted)) = find()? else { return Ok(None) };
-            (ChunkKey { stamp, dataset, offset: range.start, decoded_bytes: layout.chunk_bytes() }, Some(wanted))
+            let Some((ranges, wanted)) = find()? else { return Ok(None) };
+            let decoded_bytes = layout.chunk_bytes();
+            let keys = ranges.iter().map(|range| ChunkKey { stamp, dataset, offset: range.start, decoded_bytes });
+            (keys.collect(), Some(wanted))
         }
     };
-    let cached = stored.file.chunks.visit_if_decoded(&Visit { key, taken: count, elements });
-    let Some(decoded) = cached.as_ref().and_then(|cached| cached.decoded()) else { return Ok(None) };
+    let visit = |(&key, stretch): (_, &Stretch)| Visit { key, taken: stretch.count, elements: stretch.chunk_elements };
+    let visits = Vec::from_iter(keys.iter().zip(&stretches).map(visit));
+    let Some(chunks) = stored.file.chunks.visit_if_decoded(&visits) else { return Ok(None) };
     if let Some(wanted) = moved_to {
-        *lock(&course.last_hit) = Some((number, key));
+        *lock(&course.last_hit) = Some((first_chunk, keys));
         ahead::read_ahead(stored, request.options, &wanted, stamp);
     }
-    deliver(request, count, |elements| {
-        elements.copy_from_slice(&decoded[(offset * size) as usize..][..elements.len()]);
+    deliver(request, count, |mut rest| {
+        for (chunk, stretch) in chunks.iter().zip(&stretches) {
+            let own;
+            (own, rest) = rest.split_at_mut((stretch.count * size) as usize);
+            own.copy_from_slice(&chunk.decoded().unwrap_or_default()[(stretch.offset * size) as usize..][..own.len()]);
+        }
         Ok(())
     })
 }
@@ -76,17 +88,37 @@ fn first_position(mut shape: &[u64], axes: &[Axis<'_>]) -> Option<u64> {
 }
 
 /// Elements that follow each other in one chunk.
-struct InChunk {
-    number: u64,
+struct Stretch {
+    /// The chunk's number.
+    chunk: u64,
     /// The offset of the first of them in the chunk.
     offset: u64,
+    count: u64,
     /// How many elements the chunk has within the dataset's shape.
-    elements: u64,
+    chunk_elements: u64,
 }
 
-impl InChunk {
-    fn locate(shape: &[u64], chunk_shape: &[u64], first: u64, count: u64) -> Option<Self> {
-        let (mut found, mut grid_stride, mut stride) = (Self { number: 0, offset: 0, elements: 1 }, 1, 1);
+impl Stretch {
+    /// Cuts elements that lie in one line of the last axis, or in one chunk, at the edges of chunks.
+    fn all(shape: &[u64], chunk_shape: &[u64], first: u64, count: u64) -> Option<Vec<Self>> {
+        let (&extent, &width) = shape.last().zip(chunk_shape.last())?;
+        let (start, end) = (first % extent, first % extent + count);
+        if end > extent {
+            return Self::in_one_chunk(shape, chunk_shape, first, count).map(|only| vec![only]);
+        }
+        let (head, edge) = (Self::in_one_chunk(shape, chunk_shape, first, 1)?, start - start % width);
+        let (line_offset, lines) = (head.offset - (start - edge), head.chunk_elements / width.min(extent - edge));
+        let stretch = |(edge, chunk): (u64, u64)| Self {
+            chunk,
+            offset: line_offset + start.saturating_sub(edge),
+            count: end.min(edge.saturating_add(width)) - start.max(edge),
+            chunk_elements: lines * width.min(extent - edge),
+        };
+        Some((edge..end).step_by(usize::try_from(width).ok()?).zip(head.chunk..).map(stretch).collect())
+    }
+
+    fn in_one_chunk(shape: &[u64], chunk_shape: &[u64], first: u64, count: u64) -> Option<Self> {
+        let (mut found, mut grid_stride, mut stride) = (Self { chunk: 0, offset: 0, count, chunk_elements: 1 }, 1, 1);
         let (mut first, mut last) = (first, first + count - 1);
         for (&extent, &chunk) in shape.iter().zip(chunk_shape).rev() {
             let (index, last_index) = (first % extent, last % extent);
@@ -96,9 +128,9 @@ impl InChunk {
             if last_index / chunk != on_grid || (first != last && chunk != extent) {
                 return None;
             }
-            found.number += on_grid * grid_stride;
+            found.chunk += on_grid * grid_stride;
             found.offset += index % chunk * stride;
-            found.elements *= chunk.min(extent - on_grid * chunk);
+            found.chunk_elements *= chunk.min(extent - on_grid * chunk);
             (grid_stride, stride) = (grid_stride * extent.div_ceil(chunk), stride * chunk);
         }
         Some(found)

@@ -148,8 +148,11 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     let visited =
         plan.piece_count().saturating_mul(plan.piece_elements).min(total).saturating_mul(stored.element_size as u64);
     meter.charge(Cost::Visited, visited)?;
-    let cached =
-        if request.options.bypasses_cache { CachedChunks::default() } else { CachedChunks::look_up(stored, &plan)? };
+    let cached = if request.options.bypasses_cache {
+        CachedChunks::default()
+    } else {
+        CachedChunks::look_up(stored, &plan, request.options.comes_back)?
+    };
     if let Some((wanted, stamp)) = plan.wanted.as_ref().zip(cached.stamp) {
         ahead::read_ahead(stored, request.options, wanted, stamp);
     }

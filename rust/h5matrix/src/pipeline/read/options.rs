@@ -25,6 +25,8 @@ pub struct ReadOptions {
     progress: Option<Arc<Progress>>,
     pub(crate) rounding: Rounding,
     pub(crate) bypasses_cache: bool,
+    /// Whether later reads are known to take more of the same chunks.
+    pub(crate) comes_back: bool,
 }
 
 impl ReadOptions {

@@ -47,7 +47,10 @@ public final class H5File implements Closeable {
    * JVM together. The cache serves programs that come back to a compressed chunk, by reading row by
    * row for example. Whole reads pass it by, and closing a file frees its chunks.
    *
-   * @param bytes the bound, which is 128 MiB by default; 0 turns the cache off
+   * <p>By default the cache has 128 MiB, and grows to as much as 512 MiB where that lets it hold a
+   * whole dataset that is read at random.
+   *
+   * @param bytes the bound; 0 turns the cache off
    * @throws H5Exception if the native library cannot be loaded
    * @throws IllegalArgumentException if {@code bytes} is negative
    */
