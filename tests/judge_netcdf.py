@@ -121,6 +121,7 @@ def judge_existing(path: Path) -> None:
         "old": ("time x", "float32", [[1, 2], [NAN, NAN]]),
         "new": ("time x z", "float64", [[[1], [2]], [[3], [4]]]),
         "other": ("x", "int32", [8, 9]),
+        "rerun": ("rerun_row rerun_col", "float32", [[1], [2]]),
     }
     assert_loads(path, expected)
     with netCDF4.Dataset(path, "a") as file:
@@ -183,9 +184,119 @@ def judge_extracts(path: Path) -> None:
     output_of("ncdump", path)
 
 
+def author_grid(path: Path) -> None:
+    """A projected grid, whose variable lies in a group below all that it names."""
+    with netCDF4.Dataset(path, "w") as file:
+        for name, length in {"time": None, "y": 3, "x": 4, "nv": 2}.items():
+            file.createDimension(name, length)
+        variables = {
+            "time": ("time", {"units": "days since 2000-01-01", "bounds": "time_bnds"}),
+            "time_bnds": ("time nv", {}),
+            "y": ("y", {}),
+            "x": ("x", {}),
+            "lat": ("y x", {"bounds": "/lat_bnds"}),
+            "lat_bnds": ("y x nv", {}),
+            "height": ("", {"units": "m", "bounds": "absent"}),
+            "flags": ("time y x", {}),
+            "model/air": ("time y x", {"coordinates": "lat absent height station", "grid_mapping": "crs: x y"}),
+        }
+        for name, (dimensions, attributes) in variables.items():
+            variable = file.createVariable(name, "f8", dimensions.split())
+            shape = [len(file.dimensions[dimension]) or 3 for dimension in dimensions.split()]
+            variable[...] = np.arange(1, np.prod(shape) + 1).reshape(shape)
+            variable.setncatts(attributes)
+        file["model/air"].ancillary_variables = "flags"
+        file.createVariable("crs", "S1").grid_mapping_name = "mercator"
+        file.createVariable("station", "S1", ("x", "nv"))[:] = np.array(list("a1b2c3d4"), "S1").reshape(4, 2)
+
+
+def judge_located(path: Path) -> None:
+    """Each group has xarray's own selection from the grid, and xarray finds all that the attributes name."""
+    source = path.with_name("grid.nc")
+    grid = xarray.load_dataset(source, decode_cf=False).drop_vars("flags")
+    grid["air"] = xarray.load_dataset(source, group="model", decode_cf=False).air
+    points = {name: xarray.Variable("air_col", indices) for name, indices in {"y": [2, 0, 1], "x": [3, 0, 2]}.items()}
+    selections = {
+        "part": grid.isel(time=[2, 0], y=slice(1, 3)),
+        "turned": grid.isel(time=1, x=[3, 1]),
+        "points": grid.isel(points),
+    }
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        for group, expected in selections.items():
+            found = xarray.load_dataset(path, group=group, decode_cf=False)
+            assert set(found.variables) - {"again", "later"} == set(expected.variables), group
+            for name, variable in expected.variables.items():
+                assert found.variables[name].transpose(*variable.dims).equals(variable), (group, name)
+            assert (found.time.bounds, found.lat.bounds) == ("time_bnds", "lat_bnds")
+            assert (found.height.attrs, found.crs.grid_mapping_name) == ({"units": "m"}, "mercator")
+            listed = {"part": "", "turned": "time ", "points": "y x "}[group] + "lat height station"
+            for name in {"air", "again", "later"} & set(found.variables):
+                assert found[name].attrs == {"coordinates": listed, "grid_mapping": "crs: x y"}, (group, name)
+            decoded = xarray.load_dataset(path, group=group, decode_coords="all")
+            assert set(decoded.data_vars) <= {"air", "again", "later"}, group
+    output_of("ncdump", path)
+
+
+def judge_shared(path: Path) -> None:
+    same = ("lev lat", "int16", [[0, 10, 20], [100, 110, 120]])
+    expected: dict[str, tuple[str, str, Any]] = {
+        "lev": ("lev", "U", ["low", "middle"]),
+        "lat": ("lat", "float64", [float(np.float32(0.1)), 10, 20.5]),
+        "time": ("", "int64", 2**60),
+        "rerun": ("rerun_row rerun_col", "float64", [[0, 1]]),
+    }
+    assert_loads(path, expected | dict.fromkeys(["first", "pending", "committed", "changing"], same))
+
+
+def judge_filled(path: Path) -> None:
+    masked = {"whole": "int16", "tiled": "int16", "extended": "uint32"}
+    expected: dict[str, tuple[str, str, Any]] = {name: ("x", dtype, [1, NAN]) for name, dtype in masked.items()}
+    assert_loads(path, expected | {"complete": ("x", "int16", [1, 2]), "largest": ("x", "uint16", [1, NAN])})
+    dataset = xarray.load_dataset(path)
+    for name in masked:
+        np.testing.assert_array_equal(dataset[name], [1, NAN], name)
+    assert (dataset.complete.dtype, dataset.largest.dtype) == ("int16", "uint16")
+
+
+def take_turn(path: Path) -> None:
+    """Adds a record, and a dimension in the newest group, which has the highest number."""
+    with netCDF4.Dataset(path, "a") as file:
+        record = len(file.dimensions["time"])
+        file["time"][record], file["2m-température (°C)"][record], file["note"][record] = record, 1.5, "theirs"
+        group = file[f"höhe {record // 2}/in.ner"]
+        group.createDimension("w", 3)
+        group.createVariable("theirs", "i2", ("w", "z"))[:] = 7
+    turns = record // 2 + 1
+    expected: dict[str, tuple[str, str, Any]] = {
+        "time": ("time", "int32", range(2 * turns)),
+        "2m-température (°C)": ("time", "float64", [0.5, 1.5] * turns),
+        "note": ("time", "U", ["ours", "theirs"] * turns),
+        "title": ("", "U", "größer"),
+    }
+    for turn in range(turns):
+        expected[f"höhe {turn}/in.ner/v"] = ("x+y z", "int32", [[turn], [1]])
+        expected[f"höhe {turn}/in.ner/theirs"] = ("w z", "int16", [[7]] * 3)
+    assert_loads(path, expected)
+    with netCDF4.Dataset(path) as file:
+        numbers = [dimension._dimid for group in groups(file) for dimension in group.dimensions.values()]
+        assert sorted(numbers) == list(range(1 + 3 * turns))
+
+
+STEPS = {
+    "written": judge_written,
+    "cube": author_cube,
+    "extracts": judge_extracts,
+    "grid": author_grid,
+    "located": judge_located,
+    "shared": judge_shared,
+    "filled": judge_filled,
+    "turns": take_turn,
+}
+
 if __name__ == "__main__":
     path = Path(sys.argv[1])
     if path.stem in ("NETCDF4", "NETCDF4_CLASSIC"):
         judge_existing(path) if path.exists() else author_existing(path, path.stem)
     else:
-        {"written": judge_written, "cube": author_cube, "extracts": judge_extracts}[path.stem](path)
+        STEPS[path.stem](path)

@@ -153,6 +153,16 @@ pub fn write_matlab_array(
     file.write_array(name, array, options)
 }
 
+/// As [`MatlabWriter::write_complex`], from any origins.
+pub fn write_matlab_complex(
+    file: &mut MatlabWriter<'_>,
+    name: &str,
+    parts: [&InputArray<'_>; 2],
+    options: &WriteOptions,
+) -> Result<()> {
+    file.write_parts(name, parts, options)
+}
+
 /// As [`write_rows`](crate::engine::write_rows), for a sparse matrix of MATLAB's.
 pub fn write_matlab_rows<T: Element>(
     file: &mut MatlabWriter<'_>,

@@ -1,18 +1,17 @@
 //! Writes the variables of a MATLAB file.
 
-use h5matrix::engine::{Order, Rows};
-use h5matrix::{Matrix, internal};
+use h5matrix::internal;
 use jni::Env;
 
 use crate::failure::Result;
 use crate::handles::Handle;
-use crate::lines::{JavaLines, with_value_type};
+use crate::lines::JavaLines;
 use crate::options::write_options;
 use crate::progress::Listener;
 use crate::view::JavaView;
 use crate::wire::WriteSetting;
-use crate::write::{Place, with_writer};
-use crate::write_bands::give_bands;
+use crate::write::{Place, with_writer, with_writer_and_matrix};
+use crate::write_bands::with_row_source;
 
 pub(crate) fn start_matlab(env: &mut Env, handle: Handle) -> Result<()> {
     with_writer(env, &handle, |_, writer| writer.matlab().map(drop))
@@ -31,6 +30,21 @@ pub(crate) fn write_matlab_array(
     with_writer(env, &handle, |_, writer| internal::write_matlab_array(&mut writer.matlab()?, &name, &array, &options))
 }
 
+pub(crate) fn write_matlab_complex(
+    env: &mut Env,
+    handle: Handle,
+    name: String,
+    shape: Vec<i64>,
+    real: JavaView,
+    imaginary: JavaView,
+    settings: Vec<WriteSetting>,
+) -> Result<()> {
+    let (place, views) = (Place::new(env, &handle, name.clone())?, [real.get(env)?, imaginary.get(env)?]);
+    let (shape, options) = (place.shape(&shape)?, write_options(settings));
+    let parts = [&place.array(&views[0], &shape)?, &place.array(&views[1], &shape)?];
+    with_writer(env, &handle, |_, writer| internal::write_matlab_complex(&mut writer.matlab()?, &name, parts, &options))
+}
+
 #[allow(clippy::too_many_arguments, reason = "they are those of the Java method")]
 pub(crate) fn write_matlab_lines(
     env: &mut Env,
@@ -42,13 +56,10 @@ pub(crate) fn write_matlab_lines(
     lines: JavaLines,
     settings: Vec<WriteSetting>,
 ) -> Result<()> {
-    let (arrays, options, shape) = (lines.arrays(env)?, write_options(settings), [rows, cols]);
-    let (order, by_lines) = if by_columns { (Order::Columns, [cols, rows]) } else { (Order::Rows, shape) };
+    let (arrays, options, shape) = (&lines.arrays(env)?, write_options(settings), [rows, cols]);
     with_writer(env, &handle, |env, writer| {
-        let file = &mut writer.matlab()?;
-        with_value_type!(arrays.has_floats, T => {
-            let source = &mut |take: &mut dyn FnMut(Rows<'_, T>) -> _| give_bands(env, &arrays, by_lines, take);
-            internal::write_matlab_rows(file, &name, shape, order, &options, source)
+        with_row_source!(env, arrays, shape, by_columns, |order, source| {
+            internal::write_matlab_rows(&mut writer.matlab()?, &name, shape, order, &options, source)
         })
     })
 }
@@ -62,11 +73,8 @@ pub(crate) fn write_matlab_matrix(
     threads: u32,
     listener: Listener,
 ) -> Result<()> {
-    let (matrix, options) = (matrix.get::<Matrix>(env)?, write_options(settings));
-    with_writer(env, &handle, |env, writer| {
-        listener.watch(env, threads, |reading| {
-            writer.matlab()?.write_matrix(&name, &matrix.with_options(reading), &options)
-        })
+    with_writer_and_matrix(env, &handle, &matrix, threads, &listener, |writer, matrix| {
+        writer.matlab()?.write_matrix(&name, matrix, &write_options(settings))
     })
 }
 

@@ -1,6 +1,6 @@
 //! Reads netCDF variables by the names of their dimensions, and writes netCDF files.
 
-use h5matrix::{ElementType, File, Matrix, NetCdfVariable, internal};
+use h5matrix::{ElementType, File, NetCdfVariable, internal};
 use jni::Env;
 
 use crate::codec::Reply;
@@ -14,7 +14,7 @@ use crate::progress::Listener;
 use crate::read::hand_over;
 use crate::view::JavaView;
 use crate::wire::{self, OpenedMatrix, OpenedObject, OpenedVariable, WriteSetting};
-use crate::write::{Place, start, with_writer};
+use crate::write::{Place, start, with_writer, with_writer_and_matrix};
 
 fn borrowed(names: &[String]) -> Vec<&str> {
     names.iter().map(String::as_str).collect()
@@ -115,11 +115,8 @@ pub(crate) fn write_variable_matrix(
     threads: u32,
     listener: Listener,
 ) -> Result<()> {
-    let (matrix, options) = (matrix.get::<Matrix>(env)?, write_options(settings));
-    with_writer(env, &handle, |env, writer| {
-        listener.watch(env, threads, |reading| {
-            writer.netcdf()?.write_matrix(&path, &matrix.with_options(reading), &options)
-        })
+    with_writer_and_matrix(env, &handle, &matrix, threads, &listener, |writer, matrix| {
+        writer.netcdf()?.write_matrix(&path, matrix, &write_options(settings))
     })
 }
 

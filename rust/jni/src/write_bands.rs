@@ -45,6 +45,20 @@ pub(crate) fn give_bands<T: SparseValue>(
     Ok(())
 }
 
+/// Evaluates the body with the order of CSR or CSC arrays, and a source of their lines in the type of their values.
+macro_rules! with_row_source {
+    ($env:expr, $arrays:expr, $shape:expr, $by_columns:expr, |$order:ident, $source:ident| $body:expr) => {{
+        use h5matrix::engine::{Order, RowSource};
+        let [rows, cols] = $shape;
+        let ($order, by_lines) = if $by_columns { (Order::Columns, [cols, rows]) } else { (Order::Rows, [rows, cols]) };
+        $crate::lines::with_value_type!($arrays.has_floats, T => {
+            let $source: &mut RowSource<'_, T> = &mut |take| $crate::write_bands::give_bands($env, $arrays, by_lines, take);
+            $body
+        })
+    }};
+}
+pub(crate) use with_row_source;
+
 #[allow(clippy::too_many_arguments, reason = "they are those of the Java method")]
 pub(crate) fn write_lines(
     env: &mut Env,
@@ -71,9 +85,8 @@ pub(crate) fn write_arrays(
     arrays: &Arrays,
     options: &WriteOptions,
 ) -> h5matrix::Result<()> {
-    let (order, by_lines) = if by_columns { (Order::Columns, [shape[1], shape[0]]) } else { (Order::Rows, shape) };
-    with_value_type!(arrays.has_floats, T => {
-        engine::write_rows::<T>(writer, path, shape, order, options, &mut |take| give_bands(env, arrays, by_lines, take))
+    with_row_source!(env, arrays, shape, by_columns, |order, source| {
+        engine::write_rows(writer, path, shape, order, options, source)
     })
 }
 

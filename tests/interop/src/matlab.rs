@@ -29,6 +29,9 @@ fn write_variables(path: &Path, source: &File) -> Result<()> {
     mat.write("empty", &Array2::<f32>::zeros((0, 3)), packed)?;
     mat.write("empty_cube", &Array3::<i16>::zeros((2, 0, 4)), plain)?;
     mat.write("empty_logical", &Array2::from_elem((0, 0), false), plain)?;
+    mat.write_complex("complex", &cube, &-&cube, &packed.clone().chunks(&[2, 2, 3]))?;
+    mat.write_complex("complex_single", &grid, &(&grid + 1), &plain.clone().stored_as(ElementType::Float32))?;
+    mat.write_complex("complex_scalar", &arr0(1.0), &arr0(-2.0), plain)?;
     mat.write_text("text", "Größe: 5 µm")?;
     mat.write_text("beyond_bmp", "a\u{1F600}b")?;
     mat.write_text("no_text", "")?;
@@ -43,6 +46,9 @@ fn write_variables(path: &Path, source: &File) -> Result<()> {
     mat.write("from_dense", &holes.read::<f64>()?, &plain.clone().sparse())?;
     mat.write("sparse_logical", &holes.read::<f64>()?.mapv(|value| value != 0.0), &plain.clone().sparse())?;
     mat.write("sparse_zeros", &Array2::<f64>::zeros((3, 2)), &plain.clone().sparse())?;
+    mat.write_matrix("sparse_no_rows", &holes.slice(0..0, ..)?, packed)?;
+    mat.write_csr("sparse_no_cols", &holes.slice(.., 0..0)?.read_csr::<f64>()?, packed)?;
+    mat.write("sparse_false", &Array2::from_elem((3, 2), false), &plain.clone().sparse())?;
     mat.write_csr("replaced", &holes.read_csr::<f64>()?, plain)?;
     out.commit_without_sync()?;
 
@@ -77,6 +83,26 @@ fn other_readers_load_every_kind_of_variable() -> Result<()> {
 }
 
 #[test]
+fn files_of_other_writers_gain_variables() -> Result<()> {
+    let (folder, plain) = (tempfile::tempdir()?, WriteOptions::default());
+    for writer in ["hdf5storage.mat", "matio.mat"] {
+        let path = folder.path().join(writer);
+        python::run("judge_matlab.py", &path);
+        // matio may be missing.
+        if path.exists() {
+            let mut out = Writer::open(&path)?;
+            let mut mat = out.matlab()?;
+            mat.write("replaced", &array![[0.0, 2.0]], &plain.clone().sparse().replace())?;
+            mat.write("added", &[7u8], &plain.clone().gzip(1))?;
+            mat.write_text("text", "new")?;
+            out.commit_without_sync()?;
+            python::run("judge_matlab.py", &path);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn what_matlab_would_not_take_is_refused_and_adds_nothing() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (path, plain) = (folder.path().join("out.mat"), WriteOptions::default);
@@ -95,6 +121,14 @@ fn what_matlab_would_not_take_is_refused_and_adds_nothing() -> Result<()> {
         assert_eq!(error.kind(), ErrorKind::Conversion);
     }
     assert!(mat.write("a", &Array3::<f64>::ones((2, 2, 2)), &plain().sparse()).is_err());
+    let complex = [
+        mat.write_complex("a", &[1.0][..], &[1.0, 2.0][..], &plain()),
+        mat.write_complex("a", &[true], &[false], &plain()),
+        mat.write_complex("a", &[1.0], &[1.0], &plain().sparse()),
+    ];
+    complex.into_iter().for_each(|outcome| assert_eq!(outcome.unwrap_err().kind(), ErrorKind::InvalidArgument));
+    let too_wide = mat.write_complex("a", &[1], &[300], &plain().stored_as(ElementType::Int8));
+    assert_eq!(too_wide.unwrap_err().kind(), ErrorKind::Conversion);
     mat.write(&"a".repeat(63), &[1.0], &plain())?;
     assert_eq!(mat.write_text(&"a".repeat(63), "taken").unwrap_err().kind(), ErrorKind::AlreadyExists);
     out.commit_without_sync()?;

@@ -86,8 +86,12 @@ fn a_file_of_netcdf_gains_dimensions_coordinates_and_variables() -> Result<()> {
         let path = folder.path().join(model);
         python::run(SCRIPT, &path);
         let mut out = Writer::open(&path)?;
+        let row = File::open(&path)?.raw_matrix("old")?;
+        out.netcdf()?.write_matrix("rerun", &row, &plain())?;
+        out.netcdf()?.dimension("z", Some(1))?;
+        out.checkpoint_without_sync()?;
         let mut nc = out.netcdf()?;
-        nc.dimension("z", Some(1))?;
+        nc.write_matrix("rerun", &row.transposed(), &plain().replace())?;
         nc.write("new", &["time", "x", "z"], &array![[[1.0], [2.0]], [[3.0], [4.0]]], &plain())?;
         nc.write("z", &["z"], &[9.0], &plain())?;
         nc.write("x", &["x"], &[0.5, 1.5], &plain())?;
@@ -309,5 +313,123 @@ fn dimensions_and_coordinates_come_along_with_a_matrix() -> Result<()> {
     assert!(!out.contains("failed")?);
     out.commit_without_sync()?;
     python::run(SCRIPT, &path);
+    Ok(())
+}
+
+#[test]
+fn bounds_mappings_and_further_coordinates_come_along() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let [source, path] = ["grid.nc", "located.nc"].map(|name| folder.path().join(name));
+    python::run(SCRIPT, &source);
+    let (air, mut out) = (File::open(&source)?.variable("model/air")?, Writer::create(&path)?);
+    let (part, warnings) = (air.select("y", 1..3)?.matrix(&["time"])?.select_rows(&[2, 0])?, count_warnings(&path));
+    let mut nc = out.netcdf()?;
+    nc.write_matrix("part/air", &part, &plain().gzip(1))?;
+    nc.write_matrix("part/again", &part, &plain())?;
+    nc.write_matrix("turned/air", &air.select("time", 1)?.matrix(&["x"])?.select_rows(&[3, 1])?, &plain())?;
+    nc.write_matrix("points/air", &air.matrix(&["time"])?.select_cols(&[11, 0, 6])?, &plain())?;
+    out.checkpoint_without_sync()?;
+    out.netcdf()?.write_matrix("part/later", &part, &plain())?;
+    out.commit_without_sync()?;
+    assert_eq!(warnings(), 0);
+    python::run(SCRIPT, &path);
+    Ok(())
+}
+
+#[test]
+fn a_dimension_is_shared_only_if_its_coordinates_are_the_same() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (file, path) = (cube(folder.path())?, folder.path().join("shared.nc"));
+    let line = file.variable("full")?.select("time", 0)?.select("lon", 0)?;
+    let part = |lev: std::ops::Range<u64>, lat: std::ops::Range<u64>| {
+        line.select("lev", lev)?.select("lat", lat)?.matrix(&["lev"])
+    };
+    let (mut out, warnings) = (Writer::create(&path)?, count_warnings(&path));
+    let mut nc = out.netcdf()?;
+    nc.dimension("lev", Some(2))?;
+    nc.dimension("lat", None)?;
+    nc.write("lat", &["lat"], &[0.1f32.into(), 10.0f64, 20.5], &plain())?;
+    nc.write_matrix("first", &part(0..2, 0..3)?, &plain())?;
+    for name in ["pending", "committed"] {
+        let mut nc = out.netcdf()?;
+        nc.write_matrix(name, &part(0..2, 0..3)?, &plain())?;
+        let others = [
+            (part(1..3, 0..3)?, "/lev has another value at index 0"),
+            (part(0..2, 1..4)?, "/lat has another value at index 0"),
+            (part(0..2, 0..4)?, "/lat has fewer values"),
+        ];
+        for (other, cause) in others {
+            let error = nc.write_matrix("other", &other, &plain()).unwrap_err();
+            assert!(error.kind() == ErrorKind::InvalidArgument && error.to_string().contains(cause), "{error}");
+        }
+        nc.attribute("lat", "units", "radians")?;
+        assert!(nc.write_matrix("other", &part(0..2, 0..3)?, &plain()).unwrap_err().to_string().contains("units"));
+        nc.attribute("lat", "units", "degrees_north")?;
+        out.checkpoint_without_sync()?;
+    }
+    assert_eq!(warnings(), 0);
+    out.update("lat")?.write(&[2], &[20.5])?;
+    out.netcdf()?.write_matrix("changing", &part(0..2, 0..3)?, &plain())?;
+    assert_eq!(warnings(), 1, "coordinates that are being changed cannot be compared");
+
+    let raw = file.raw_matrix("covariance")?;
+    for rows in [4, 3, 1] {
+        out.netcdf()?.write_matrix("rerun", &raw.slice(..rows, ..2)?, &plain().replace())?;
+        if rows == 4 {
+            out.checkpoint_without_sync()?;
+        }
+    }
+    out.commit_without_sync()?;
+    python::run(SCRIPT, &path);
+    Ok(())
+}
+
+#[test]
+fn nan_in_an_integer_gets_a_fill_value_that_xarray_masks() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("filled.nc");
+    let (mut out, warnings) = (Writer::create(&path)?, count_warnings(&path));
+    let (mut nc, shorts) = (out.netcdf()?, plain().stored_as(ElementType::Int16));
+    nc.dimension("x", None)?;
+    nc.write("whole", &["x"], &[1.0, NAN], &shorts)?;
+    nc.write("complete", &["x"], &[1.0, 2.0], &shorts)?;
+    nc.tiles("tiled", &["x"], &[2], &shorts)?.write(&[0], &[1.0, NAN])?;
+    nc.write("extended", &["x"], &[1u32], &plain())?;
+    out.checkpoint_without_sync()?;
+    assert!(out.update("complete")?.write(&[0], &[NAN, 1e9]).is_err());
+    out.extend("extended")?.append(&[NAN])?;
+    out.checkpoint_without_sync()?;
+    assert_eq!(warnings(), 0);
+    out.netcdf()?.stream("largest", &["x"], &plain())?.append(&[1, u16::MAX])?;
+    out.commit_without_sync()?;
+    assert_eq!(warnings(), 1);
+    python::run(SCRIPT, &path);
+    Ok(())
+}
+
+#[test]
+fn netcdf_and_this_library_take_turns_with_a_file() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("turns.nc");
+    for turn in 0..3 {
+        let mut out = Writer::open(&path)?;
+        let (mut nc, group) = (out.netcdf()?, format!("höhe {turn}/in.ner"));
+        if turn == 0 {
+            nc.dimension("time", None)?;
+            nc.write("time", &["time"], &[0; 0], &plain())?;
+            nc.write("2m-température (°C)", &["time"], &[0.0; 0], &plain().gzip(1))?;
+            nc.write_strings("note", &["time"], [""; 0], &plain())?;
+            nc.write_strings("title", &[], ["größer"], &plain())?;
+        }
+        nc.dimension(&format!("{group}/x+y"), Some(2))?;
+        nc.dimension(&format!("{group}/z"), Some(1))?;
+        nc.write(&format!("{group}/v"), &["x+y", "z"], &array![[turn], [1]], &plain())?;
+        nc.attribute("/", &format!("turn {turn}"), "ours")?;
+        out.extend("2m-température (°C)")?.append(&[0.5])?;
+        out.extend("time")?.append(&[2 * turn])?;
+        out.extend_values("note")?.append(&["ours".into()])?;
+        out.commit_without_sync()?;
+        python::run(SCRIPT, &path);
+    }
     Ok(())
 }

@@ -1,11 +1,15 @@
 //! The reverse of [`Decoding`]: turns values into the numbers that a convention reads as them.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::decoding::{BATCH, Decoding, Operation, Scalar, widest};
 use crate::element::{Conversion, ElementType, StoredNumber, Transform};
 use crate::error::{Result, ensure, error};
 
+#[derive(Debug)]
 pub(crate) struct ValueEncoding {
     decoding: Decoding,
     /// The type of the decoding's numbers, which may be unsigned where the dataset's are not.
@@ -14,23 +18,52 @@ pub(crate) struct ValueEncoding {
     blank: Option<Scalar>,
 }
 
+/// What has been stored as a blank that no attribute declares, such as netCDF's default fill value.
+#[derive(Default)]
+pub(crate) struct UndeclaredBlanks {
+    pub has_nan: AtomicBool,
+    /// Whether a number was given that equals the blank, and so will read as missing.
+    pub has_number: AtomicBool,
+}
+
 impl ValueEncoding {
     /// Gives `None` for a type that cannot be written.
     pub(super) fn new(decoding: Decoding, blank: Option<Scalar>) -> Option<Self> {
         Some(Self { stored: StoredNumber::of(decoding.number)?, decoding, blank })
     }
 
-    /// What turns values of the type `given` into stored numbers. The pipeline transforms the zeros that pad a chunk
-    /// too, so for it zero must not be refused.
-    pub(crate) fn transform_from(&self, given: ElementType, allows_padding: bool) -> Result<Box<dyn Transform + '_>> {
-        let Decoding { least, greatest, steps, number, .. } = &self.decoding;
+    /// What refuses the values of the type `given` that cannot be stored.
+    pub(crate) fn check_from(&self, given: ElementType) -> Result<Box<dyn Transform + '_>> {
+        self.transform(given, None)
+    }
+
+    /// What turns values of the type `given` into stored numbers, and notes in `seen` which become an undeclared blank.
+    pub(crate) fn transform_from<'a>(
+        &'a self,
+        given: ElementType,
+        seen: &'a UndeclaredBlanks,
+    ) -> Result<Box<dyn Transform + 'a>> {
+        self.transform(given, Some(seen))
+    }
+
+    fn transform<'a>(
+        &'a self,
+        given: ElementType,
+        seen: Option<&'a UndeclaredBlanks>,
+    ) -> Result<Box<dyn Transform + 'a>> {
+        let Decoding { least, greatest, steps, number, expects_missing, .. } = &self.decoding;
+        let watch = self.blank.filter(|_| !expects_missing).zip(seen);
         let has_blanks = given.number().is_float() && self.blank.is_some_and(|blank| !blank.to_f64().is_nan());
-        if !has_blanks && least.is_none() && greatest.is_none() && steps.is_empty() {
-            return Ok(Box::new(self.stored.transform_from(given)?));
+        let (wide, narrow) = (widest(given.number()), self.stored.transform_from(widest(*number))?);
+        if has_blanks || least.is_some() || greatest.is_some() || !steps.is_empty() {
+            let (widen, allows_padding) = (Conversion::new(given.number(), wide)?, seen.is_some());
+            return Ok(Box::new(Encoder { encoding: self, wide, widen, narrow, allows_padding, watch }));
         }
-        let wide = widest(given.number());
-        let (widen, narrow) = (Conversion::new(given.number(), wide)?, self.stored.transform_from(widest(*number))?);
-        Ok(Box::new(Encoder { encoding: self, wide, widen, narrow, allows_padding }))
+        let inner = self.stored.transform_from(given)?;
+        let Some((blank, seen)) = watch else { return Ok(Box::new(inner)) };
+        let mut element = vec![0; inner.output_size()];
+        narrow.apply(&blank.to_bits().to_ne_bytes(), &mut element)?;
+        Ok(Box::new(Watching { inner, element, is_seen: &seen.has_number }))
     }
 
     fn encode(&self, value: Scalar) -> Result<Scalar> {
@@ -81,7 +114,9 @@ struct Encoder<'a, N> {
     wide: ElementType,
     widen: Conversion,
     narrow: N,
+    /// The pipeline transforms the zeros that pad a chunk too, so for it zero must not be refused.
     allows_padding: bool,
+    watch: Option<(Scalar, &'a UndeclaredBlanks)>,
 }
 
 impl<N: Transform> Transform for Encoder<'_, N> {
@@ -99,9 +134,15 @@ impl<N: Transform> Transform for Encoder<'_, N> {
             let words = &mut words[..given.len() / self.input_size()];
             self.widen.apply(given, cast_slice_mut(words))?;
             for word in &mut *words {
-                *word = match self.encoding.encode(Scalar::from_bits(*word, self.wide)) {
+                let value = Scalar::from_bits(*word, self.wide);
+                *word = match self.encoding.encode(value) {
                     Ok(Scalar::Float(code)) => code.to_bits(),
-                    Ok(code) => code.to_bits(),
+                    Ok(code) => {
+                        if let Some((_, seen)) = self.watch.filter(|&(blank, _)| blank == code) {
+                            raise(if value.to_f64().is_nan() { &seen.has_nan } else { &seen.has_number });
+                        }
+                        code.to_bits()
+                    }
                     Err(_) if self.allows_padding && *word == 0 => 0,
                     Err(error) => return Err(error),
                 };
@@ -110,4 +151,47 @@ impl<N: Transform> Transform for Encoder<'_, N> {
         }
         Ok(())
     }
+}
+
+/// Looks for one element among those that `inner` gives, while they are in the processor's cache.
+struct Watching<'a, N> {
+    inner: N,
+    element: Vec<u8>,
+    is_seen: &'a AtomicBool,
+}
+
+impl<N: Transform> Transform for Watching<'_, N> {
+    fn input_size(&self) -> usize {
+        self.inner.input_size()
+    }
+
+    fn output_size(&self) -> usize {
+        self.inner.output_size()
+    }
+
+    fn apply(&self, given: &[u8], out: &mut [u8]) -> Result<()> {
+        self.inner.apply(given, out)?;
+        let is_found = match self.element.len() {
+            2 => holds::<2>(out, &self.element),
+            4 => holds::<4>(out, &self.element),
+            _ => holds::<8>(out, &self.element),
+        };
+        if is_found {
+            raise(self.is_seen);
+        }
+        Ok(())
+    }
+}
+
+/// Threads that only read a flag do not contend for its cache line.
+fn raise(flag: &AtomicBool) {
+    if !flag.load(Relaxed) {
+        flag.store(true, Relaxed);
+    }
+}
+
+/// A search that does not stop early is one that the compiler can vectorise.
+fn holds<const SIZE: usize>(elements: &[u8], wanted: &[u8]) -> bool {
+    let Ok(wanted) = <[u8; SIZE]>::try_from(wanted) else { return false };
+    elements.as_chunks().0.iter().fold(false, |is_found, element| is_found | (*element == wanted))
 }

@@ -32,7 +32,7 @@ pub use batches::{BatchCursor, BatchOptions, CsrBatch, CsrBatches, RowBatch, Row
 pub use conventions::netcdf::{NetCdfDimension, NetCdfVariable};
 pub use conventions::{Annotation, Convention};
 pub(crate) use decoding::{Scalar, widest};
-pub(crate) use encoding::ValueEncoding;
+pub(crate) use encoding::{UndeclaredBlanks, ValueEncoding};
 pub use packed::{PackOptions, PackedArray};
 pub(crate) use records::copy_strided;
 pub use row_blocks::{RowBlock, RowBlocks};

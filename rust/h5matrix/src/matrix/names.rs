@@ -65,10 +65,7 @@ impl Matrix {
     }
 
     fn table(&self, axis: usize) -> Result<Option<Table>> {
-        let table = match self.convention {
-            Some(Convention::NetCdf) => conventions::coordinate_table(self, axis).map_err(|error| self.blame(error))?,
-            _ => self.ask(axis, |side| side.table(self.picks[axis].clone()))?,
-        };
+        let table = self.ask(axis, |side| side.table(self.picks[axis].clone()))?;
         Ok(table.map(|table| table.with_options(self.options.clone())))
     }
 
@@ -76,16 +73,13 @@ impl Matrix {
     fn ask<T: Default>(&self, axis: usize, question: impl FnOnce(&Side<'_>) -> Result<T>) -> Result<T> {
         let Some(convention) = self.convention else { return Ok(T::default()) };
         let axis = self.in_store_order([0, 1])[axis];
-        let side = Side { convention, object: self.object(), axis, extent: self.store.shape()[axis] };
+        let (extent, arrangement) = (self.store.shape()[axis], self.store.arrangement());
+        let side = Side { convention, object: self.object(), axis, extent, arrangement };
         question(&side).map_err(|error| self.blame(error))
     }
 
     fn names(&self, axis: usize) -> Result<Option<Vec<String>>> {
-        match self.convention {
-            // Its names depend on which dimensions make the rows, which the object alone does not tell.
-            Some(Convention::NetCdf) => conventions::netcdf::names(self, axis).map_err(|error| self.blame(error)),
-            _ => self.ask(axis, |side| side.names(&self.picks[axis])),
-        }
+        self.ask(axis, |side| side.names(&self.picks[axis]))
     }
 
     fn annotation_names(&self, axis: usize) -> Result<Vec<String>> {

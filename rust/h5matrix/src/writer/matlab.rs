@@ -3,15 +3,19 @@
 use ndarray::{ArrayView1, AsArray, Dimension};
 
 use super::matrix::Parts;
-use super::{AttributeValue, RowSource, Rows, WriteOptions, Writer};
+use super::{AttributeValue, ElementDraft, RowSource, Rows, WriteOptions, Writer};
 use crate::element::{Element, ElementType, with_element};
 use crate::error::{Result, ensure};
 use crate::format::datatype::{Datatype, Padding};
-use crate::matrix::conventions::matlab::layout::{self, CLASS, EMPTY, INT_DECODE, SIGNATURE, SPARSE, SPARSE_ARRAYS};
+use crate::matrix::conventions::matlab::layout::{self, CLASS, EMPTY, INT_DECODE, SPARSE, SPARSE_ARRAYS};
 use crate::matrix::sparse::{Lines, check_line_length};
 use crate::matrix::{CscArray, CsrArray, Matrix, RowCursor};
 use crate::object::join;
-use crate::pipeline::{Borrowed, InputArray, Order, try_elements};
+use crate::pipeline::{Borrowed, InputArray, Order, gather_all, try_elements};
+use crate::storage::memory::zeroed;
+
+/// How many complex numbers are put together from their parts at once, unless one column has more.
+const COMPLEX_BAND: u64 = 1 << 19;
 
 /// Adds variables to a MATLAB 7.3 file, so that MATLAB's `A(i + 1, j + 1)` is the cell `(i, j)`. The [`Writer`] commits
 /// them. A call that fails adds nothing.
@@ -76,10 +80,10 @@ impl Writer {
             let mut start = Vec::new();
             if output.base > 0 {
                 let medium = &writer.open_for_reading(output)?.medium;
-                start = medium.measure().and_then(|_| medium.read_vec(0, SIGNATURE.len() as u64))?;
+                start = medium.measure().and_then(|_| medium.read_vec(0, layout::HEADER_BYTES))?;
             }
             ensure!(
-                start == SIGNATURE.as_bytes(),
+                layout::is_header(&start),
                 InvalidArgument,
                 "the file lacks MATLAB's header, which only a new file can get, before anything else is written"
             );
@@ -104,6 +108,19 @@ impl MatlabWriter<'_> {
         options: &WriteOptions,
     ) -> Result<()> {
         Borrowed::with_view(array.into(), |array| self.write_array(name, array, options))
+    }
+
+    /// Writes a dense array of complex numbers from its two parts, as MATLAB's `complex(real, imaginary)` makes one.
+    pub fn write_complex<'a, T: Element, D: Dimension>(
+        &mut self,
+        name: &str,
+        real: impl AsArray<'a, T, D>,
+        imaginary: impl AsArray<'a, T, D>,
+        options: &WriteOptions,
+    ) -> Result<()> {
+        Borrowed::with_view(real.into(), |real| {
+            Borrowed::with_view(imaginary.into(), |imaginary| self.write_parts(name, [real, imaginary], options))
+        })
     }
 
     /// Writes a sparse matrix, which is logical if its values are `bool`, and otherwise double. MATLAB stores columns, so
@@ -179,6 +196,47 @@ impl MatlabWriter<'_> {
         self.write_dense(&path, shape, Class::Numbers(kind), options, |writer, options| {
             check_fit(&array, kind, options)?;
             writer.write_dataset(&path, &reversed, options)
+        })
+    }
+
+    pub(crate) fn write_parts(
+        &mut self,
+        name: &str,
+        parts: [&InputArray<'_>; 2],
+        options: &WriteOptions,
+    ) -> Result<()> {
+        let (path, [real, imaginary]) = (self.check(name, options)?, parts);
+        let (rank, kind) = (rank_in_matlab(real.shape()), options.stored_as.unwrap_or(real.kind));
+        self.0.change(&path, |_, _| {
+            let (shapes, kinds) = (parts.map(InputArray::shape), [real.kind, imaginary.kind]);
+            ensure!(shapes[0] == shapes[1], InvalidArgument, "the parts have the different shapes {shapes:?}");
+            let has_type = kinds[0] == kinds[1] || options.stored_as.is_some();
+            ensure!(has_type, InvalidArgument, "the parts are {} and {}; name one type to store", kinds[0], kinds[1]);
+            ensure!(kind != ElementType::Bool, InvalidArgument, "MATLAB's logicals cannot be complex");
+            ensure!(!options.sparse, InvalidArgument, "complex numbers are written only as dense arrays");
+            Ok(())
+        })?;
+        let parts = parts.map(|part| part.with_rank(rank).reversed());
+        self.write_dense(&path, real.with_rank(rank).shape(), Class::Numbers(kind), options, |writer, options| {
+            let datatype = Datatype::compound(layout::COMPLEX_PARTS.map(|name| (name, Datatype::of(kind))))?;
+            let (shape, size) = (parts[0].shape(), kind.size());
+            let mut draft = ElementDraft::new(writer, &path, &datatype, shape, options)?;
+            let height = (COMPLEX_BAND / (real.count() / shape[0])).max(1);
+            for top in (0..shape[0]).step_by(height as usize) {
+                let bands = parts.each_ref().map(|part| part.rows(top..shape[0].min(top + height)));
+                let mut numbers = zeroed(bands[0].count() * size as u64)?;
+                draft.add_encoded(writer, bands[0].count(), |_, out| {
+                    for (offset, band) in [0, size].into_iter().zip(&bands) {
+                        gather_all(band, kind, &mut numbers)?;
+                        let places = out.chunks_exact_mut(2 * size).map(|element| &mut element[offset..][..size]);
+                        places
+                            .zip(numbers.chunks_exact(size))
+                            .for_each(|(place, number)| place.copy_from_slice(number));
+                    }
+                    Ok(())
+                })?;
+            }
+            draft.finish(writer)
         })
     }
 

@@ -1,11 +1,13 @@
 //! How a dataset is stored.
 
+use std::sync::Arc;
+
 use super::dataset::stored_number;
 use crate::element::ElementType;
 use crate::error::{Result, bail, ensure};
 use crate::filter::Filter;
 use crate::format::datatype::Datatype;
-use crate::matrix::Matrix;
+use crate::matrix::{Matrix, ValueEncoding};
 use crate::object::Value;
 use crate::pipeline::Encoding;
 
@@ -31,6 +33,8 @@ pub struct WriteOptions {
     /// Where this is given, `stored_as` is the type in memory that comes nearest to it.
     pub(super) datatype: Option<Datatype>,
     pub(super) fill_value: Option<Value>,
+    /// The rules of a convention under which values are not stored as they are.
+    pub(super) value_encoding: Option<Arc<ValueEncoding>>,
     pub(super) threads: usize,
     pub(super) keeps_type: bool,
     pub(super) keeps_rank: bool,

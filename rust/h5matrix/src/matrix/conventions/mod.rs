@@ -23,9 +23,10 @@ pub use annotation::Annotation;
 pub(crate) use attributes::Attributes;
 use lookup::as_group;
 pub(super) use lookup::check_length;
-pub(super) use tables::{coordinate_table, table};
+pub(super) use tables::table;
 
 use super::Matrix;
+use super::arranged::Arrangement;
 use super::dense::DenseStore;
 use super::store::Store;
 use super::table::StoredColumn;
@@ -173,12 +174,15 @@ pub(super) struct Side<'a> {
     pub object: &'a Object,
     pub axis: usize,
     pub extent: u64,
+    /// Which part of the dataset the store is, and which of its axes make the rows, unless it is all as it is stored.
+    pub arrangement: Option<&'a Arrangement>,
 }
 
 impl Side<'_> {
     pub(super) fn names(&self, picks: &Picks) -> Result<Option<Vec<String>>> {
         let series = match self.convention {
             Convention::Pandas => return pandas::names(self, picks),
+            Convention::NetCdf => return netcdf::names(self, picks),
             Convention::Compound if self.axis == 1 => return compound::names(self.object, picks),
             Convention::AnnData if self.axis == 1 && anndata::is_frame(self.object)? => {
                 return anndata::column_names(self.object, picks).map(Some);

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::lookup::as_group;
-use super::{Convention, Side, anndata, compound, netcdf, pandas, refine};
+use super::{Convention, Side, anndata, compound, pandas, refine};
 use crate::error::{Result, bail, error};
+use crate::matrix::Table;
+use crate::matrix::arranged::Arrangement;
 use crate::matrix::table::{Index, StoredColumn, TableStore, UNNAMED_INDEX};
-use crate::matrix::{Matrix, Table};
 use crate::object::Object;
 use crate::pipeline::Picks;
 
@@ -31,23 +32,25 @@ struct Annotations {
     object: Object,
     axis: usize,
     extent: u64,
+    arrangement: Option<Arrangement>,
 }
 
 impl Side<'_> {
     /// The annotations and the names of the picked rows or columns, unless there are neither.
     pub(in crate::matrix) fn table(&self, picks: Arc<Picks>) -> Result<Option<Table>> {
-        let (names, &Self { convention, object, axis, extent }) = (self.annotation_names()?, self);
+        let (names, &Self { convention, object, axis, extent, arrangement }) = (self.annotation_names()?, self);
         if names.is_empty() && self.names(&Picks::default())?.is_none() {
             return Ok(None);
         }
-        let store = Annotations { convention, object: object.clone(), axis, extent };
+        let store = Annotations { convention, object: object.clone(), axis, extent, arrangement: arrangement.cloned() };
         Ok(Some(Table::new((object, refine(convention, object)), picks, names, store)))
     }
 }
 
 impl Annotations {
     fn side(&self) -> Side<'_> {
-        Side { convention: self.convention, object: &self.object, axis: self.axis, extent: self.extent }
+        let Self { convention, ref object, axis, extent, ref arrangement } = *self;
+        Side { convention, object, axis, extent, arrangement: arrangement.as_ref() }
     }
 }
 
@@ -67,33 +70,5 @@ impl TableStore for Annotations {
 
     fn row_names(&self, rows: &Picks) -> Result<Option<Vec<String>>> {
         self.side().names(rows)
-    }
-}
-
-/// An axis of a netCDF variable's matrix. Its coordinates are names, and it has no annotations.
-struct Coordinates {
-    matrix: Matrix,
-    axis: usize,
-}
-
-pub(in crate::matrix) fn coordinate_table(matrix: &Matrix, axis: usize) -> Result<Option<Table>> {
-    let (store, picks) = (Coordinates { matrix: matrix.clone(), axis }, matrix.picks[axis].clone());
-    let has_names = store.row_names(&Picks::default())?.is_some();
-    Ok(has_names.then(|| Table::new((matrix.object(), Convention::NetCdf), picks, Vec::new(), store)))
-}
-
-impl TableStore for Coordinates {
-    fn column(&self, _: usize, _: &str) -> Result<StoredColumn> {
-        bail!(NotFound, "there is no such annotation")
-    }
-
-    fn index(&self) -> Result<Option<Index>> {
-        Ok(Some(Index { name: UNNAMED_INDEX.into(), column: None }))
-    }
-
-    fn row_names(&self, rows: &Picks) -> Result<Option<Vec<String>>> {
-        let mut matrix = self.matrix.clone();
-        matrix.picks[self.axis] = Arc::new(rows.clone());
-        netcdf::names(&matrix, self.axis)
     }
 }

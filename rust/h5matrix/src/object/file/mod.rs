@@ -113,6 +113,11 @@ impl File {
         Self::alone(name, spool(), options)
     }
 
+    /// The file that `container` describes, as it was last committed.
+    pub(crate) fn committed(name: &str, container: &Container) -> Result<Self> {
+        Self::new(name.into(), latest(container.medium.reopen(None), container.limits), Surroundings::default())
+    }
+
     /// Opens a file that has no folder, so that its links to other files cannot be followed.
     fn alone(name: &str, medium: Result<Medium>, options: &OpenOptions) -> Result<Self> {
         Self::new(name.into(), latest(medium, options.limits), Surroundings::default())

@@ -143,6 +143,7 @@ impl Writer {
         self.tree.count_links()?;
         self.settle_sparse_groups(&output, manner.is_last)?;
         let unfinished = self.settle_datasets(&output, free, manner.is_last)?;
+        unfinished.iter().try_for_each(|(node, dataset)| self.settle_default_fill(&output, *node, dataset))?;
         self.settle_references(&output)?;
         let outcome = write_metadata(&mut self.tree, &output)?;
         let Some(existing) = method.publish(&output, outcome, &self.tree, manner)? else { return Ok(()) };

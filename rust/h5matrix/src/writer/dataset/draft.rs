@@ -47,7 +47,8 @@ impl Writer {
         let dataset = self.draft_of(path, &datatype, shape, whole.map_or(filling, |_| Filling::Whole), options)?;
         if let Some(array) = whole {
             self.change(path, |_, output| {
-                let whole = Given(array.clone(), &dataset.transform_for(array)?);
+                let transform = dataset.storing_in_draft(array)?;
+                let whole = Given(array.clone(), &*transform);
                 dataset.put(&dataset.description, output, &vec![0; shape.len()], &whole, Some(row_count(shape)))
             })?;
         }

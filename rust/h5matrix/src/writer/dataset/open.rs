@@ -13,17 +13,19 @@ use crate::error::{Error, Result, ensure};
 use crate::format::Description;
 use crate::format::chunk_index::Chunk;
 use crate::format::global_heap::NewGlobalHeap;
+use crate::matrix::ValueEncoding;
 use crate::pipeline::parallel::lock;
 use crate::pipeline::{self, Encoding, InputArray, Output, Written};
 use crate::storage::memory::reserve;
 use crate::writer::WriteOptions;
+use crate::writer::netcdf::VariableState;
 use crate::writer::shared::Shared;
 use crate::writer::table::FrameState;
 
 /// A dataset that is being written.
 pub struct OpenDataset {
     pub(super) shared: Arc<Shared>,
-    pub(super) path: String,
+    pub(in crate::writer) path: String,
     /// As it was when the dataset was started or opened. Rows that are appended do not count in its shape.
     pub(in crate::writer) description: Description,
     /// The type of the description's elements, if they are numbers.
@@ -31,6 +33,8 @@ pub struct OpenDataset {
     /// For the variable-length values in its rows, which are given without the writer and so without its heap.
     pub(super) heap: Mutex<NewGlobalHeap>,
     encoding: Encoding,
+    /// How the values are stored that it gets as a draft, unless that is as they are.
+    value_encoding: Option<Arc<ValueEncoding>>,
     /// The whole chunks that were written since the last commit.
     pub(super) written: Arc<Mutex<Written>>,
     /// The other elements that were given since then.
@@ -40,6 +44,7 @@ pub struct OpenDataset {
     /// How many datasets are given their rows together with this one, and so share the memory of one stream.
     pub(super) siblings: AtomicU64,
     pub(in crate::writer) frame: FrameState,
+    pub(in crate::writer) variable: VariableState,
     /// How many rows readers can see. A scalar counts as one row.
     committed_rows: AtomicU64,
     /// Whether it was given anything since the last commit.
@@ -80,7 +85,12 @@ impl OpenDataset {
         let stream = matches!(filling, Filling::DeclaredRows | Filling::OpenEndedRows)
             .then(|| RowStream::new(filling == Filling::OpenEndedRows, options.chunks.is_none()));
         let dataset = Self::of(shared, path, description, 0);
-        Ok(Self { encoding: options.encoding(), stream: stream.into(), ..dataset })
+        Ok(Self {
+            encoding: options.encoding(),
+            value_encoding: options.value_encoding.clone(),
+            stream: stream.into(),
+            ..dataset
+        })
     }
 
     pub(super) fn of(shared: &Arc<Shared>, path: &str, description: Description, committed_rows: u64) -> Self {
@@ -96,6 +106,8 @@ impl OpenDataset {
             stream: Mutex::default(),
             siblings: 1.into(),
             frame: FrameState::default(),
+            variable: VariableState::default(),
+            value_encoding: None,
             committed_rows: committed_rows.into(),
             is_changed: false.into(),
             is_closed: false.into(),
@@ -180,6 +192,22 @@ impl OpenDataset {
     /// What turns the elements of `array` into the dataset's.
     pub(in crate::writer) fn transform_for(&self, array: &InputArray<'_>) -> Result<impl Transform + use<>> {
         self.number.ok_or_else(|| not_numbers(&self.description.datatype))?.transform_from(array.kind)
+    }
+
+    /// As [`OpenDataset::transform_for`], under the rules of a convention if there are any.
+    pub(in crate::writer) fn storing<'a>(
+        &'a self,
+        array: &InputArray<'_>,
+        encoding: Option<&'a ValueEncoding>,
+    ) -> Result<Box<dyn Transform + 'a>> {
+        match encoding {
+            Some(encoding) => encoding.transform_from(array.kind, &self.variable.blanks),
+            None => Ok(Box::new(self.transform_for(array)?)),
+        }
+    }
+
+    pub(super) fn storing_in_draft(&self, array: &InputArray<'_>) -> Result<Box<dyn Transform + '_>> {
+        self.storing(array, self.value_encoding.as_deref())
     }
 
     /// Refuses values that the dataset's type cannot hold. Finding one halfway through a write would leave the dataset

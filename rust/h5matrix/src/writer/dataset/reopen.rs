@@ -97,7 +97,7 @@ impl Writer {
         let node = self.tree.find(path)?;
         let checked = |open: &Arc<OpenDataset>| check_type(&open.description.datatype).map(|()| Arc::clone(open));
         let header = match &self.tree.nodes[node].body {
-            Body::Open(dataset) => return checked(dataset),
+            Body::Open(dataset) => return checked(dataset).inspect(|open| open.variable.forget_values()),
             Body::Stored(header) if header.find(kind::DATA_LAYOUT).is_some() => header,
             Body::Complete { .. } => bail!(InvalidArgument, "it has no elements"),
             _ => bail!(WrongKind, "this is not a dataset"),

@@ -105,16 +105,7 @@ impl OpenDataset {
 
     /// As [`OpenDataset::append`], for a dataset that is not linked yet, and is given up after a failure.
     pub(in crate::writer) fn append_to_draft(&self, rows: &InputArray<'_>) -> Result<()> {
-        self.append_or(&Given(rows.clone(), &self.transform_for(rows)?), |error| error)
-    }
-
-    /// As [`OpenDataset::append_to_draft`], through any transform. A scalar takes its one element.
-    pub(in crate::writer) fn add_to_draft(&self, block: &InputArray<'_>, transform: &dyn Transform) -> Result<()> {
-        let given = &Given(block.clone(), transform);
-        match self.description.space.shape[..] {
-            [] => self.change(|output| self.put(&self.description, output, &[], given, Some(1))),
-            _ => self.append_or(given, |error| error),
-        }
+        self.append_or(&Given(rows.clone(), &*self.storing_in_draft(rows)?), |error| error)
     }
 
     /// Waits for the rows of a draft that are being written in the background, so that it is not linked if they fail.

@@ -42,8 +42,8 @@ impl OpenDataset {
 
     /// Writes a tile of a dataset that is not linked yet, and is given up after a failure.
     pub(in crate::writer) fn write_tile_to_draft(&self, corner: &[u64], tile: &InputArray<'_>) -> Result<()> {
-        let (transform, rows) = (self.transform_for(tile)?, row_count(&self.description.space.shape));
-        self.change(|output| self.put(&self.description, output, corner, &Given(tile.clone(), &transform), Some(rows)))
+        let (transform, rows) = (self.storing_in_draft(tile)?, row_count(&self.description.space.shape));
+        self.change(|output| self.put(&self.description, output, corner, &Given(tile.clone(), &*transform), Some(rows)))
     }
 
     /// `last_row` is the dataset's number of rows, if no more are expected.

@@ -135,17 +135,20 @@ impl OpenMatrix {
 
     /// Refuses values that the dataset cannot hold, before any of them is written.
     fn check(&self, values: &InputArray<'_>) -> Result<()> {
-        self.dataset()?.check_values_through(values, &*self.transform(values, false)?)
+        match self.encoding() {
+            Some(encoding) => self.dataset()?.check_values_through(values, &*encoding.check_from(values.kind)?),
+            None => self.dataset()?.check_values(values),
+        }
     }
 
     fn storing(&self, values: &InputArray<'_>) -> Result<Box<dyn Transform + '_>> {
-        self.transform(values, true)
+        self.dataset()?.storing(values, self.encoding())
     }
 
-    fn transform(&self, values: &InputArray<'_>, allows_padding: bool) -> Result<Box<dyn Transform + '_>> {
+    fn encoding(&self) -> Option<&ValueEncoding> {
         match &self.0 {
-            Form::Dense(_, Some(encoding)) => encoding.transform_from(values.kind, allows_padding),
-            _ => Ok(Box::new(self.dataset()?.transform_for(values)?)),
+            Form::Dense(_, encoding) => encoding.as_deref(),
+            Form::Sparse(_) => None,
         }
     }
 }

@@ -1,11 +1,14 @@
 //! Writes a matrix that is still in a file, a part at a time.
 
+use ndarray::ArrayView2;
+
 use super::Rows;
 use crate::element::{Element, ElementType, Rounding, with_element};
 use crate::error::{ErrorKind, Result};
 use crate::format::Description;
 use crate::matrix::Matrix;
 use crate::pipeline::{Borrowed, InputArray, Order};
+use crate::storage::memory::reserve;
 use crate::writer::dataset::{Filling, describe};
 use crate::writer::{WriteOptions, Writer};
 
@@ -49,7 +52,7 @@ impl Writer {
     ) -> Result<()> {
         // Packing need not look at the zeros of a sparse matrix, even if it writes a dense one.
         if !(options.sparse || (options.pack && matrix.is_sparse())) {
-            return self.write_cells::<T>(path, matrix, options);
+            return self.write_cells::<T>(path, matrix, &options.shape_for(matrix), options);
         }
         if !options.sparse {
             // The writer still goes through every chunk, however empty.
@@ -62,20 +65,27 @@ impl Writer {
         })
     }
 
-    fn write_cells<T: Element>(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
-        let shape = options.shape_for(matrix);
+    /// The cells of the matrix in row order are the elements of `shape`, and each index of its first axis has whole rows.
+    pub(in crate::writer) fn write_cells<T: Element>(
+        &mut self,
+        path: &str,
+        matrix: &Matrix,
+        shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<()> {
         if shape.is_empty() {
             return self.write(path, &ndarray::arr0(matrix.read::<T>()?[[0, 0]]), options);
         }
-        if shape.len() == 2 && !shape.contains(&0) && !options.pack {
-            let planned = self.plan(path, T::TYPE, &shape, options)?;
+        if shape == [matrix.rows(), matrix.cols()] && !shape.contains(&0) && !options.pack {
+            let planned = self.plan(path, T::TYPE, shape, options)?;
             if let Some(width) = matrix.strip_width(planned.chunk_shape().map_or(1, |chunks| chunks[1]), T::TYPE) {
                 return self.write_reversed::<T>(path, &matrix.transposed(), &shape[..1], width, options);
             }
         }
-        self.write_dense_rows::<T>(path, &shape, options, &mut |take| {
+        self.write_dense_rows::<T>(path, shape, options, &mut |take| {
             let mut take = |block: &InputArray<'_>| take(Rows::Dense(block));
-            matrix.row_blocks::<T>().try_for_each(|block| Borrowed::with_view(block?.values.view(), &mut take))
+            let mut take = in_records(shape[1..].iter().product(), &mut take);
+            matrix.row_blocks::<T>().try_for_each(|block| take(block?.values.view()))
         })
     }
 
@@ -108,6 +118,29 @@ impl Writer {
     }
 }
 
+/// Passes blocks of rows on as whole records of `width` cells, each of which may take several rows.
+fn in_records<T: Element>(
+    width: u64,
+    take: &mut dyn FnMut(&InputArray<'_>) -> Result<()>,
+) -> impl FnMut(ArrayView2<'_, T>) -> Result<()> {
+    let mut held = Vec::<T>::new();
+    move |block| {
+        if block.ncols() as u64 == width {
+            return Borrowed::with_view(block, &mut *take);
+        }
+        reserve(&mut held, block.len() as u64)?;
+        held.extend(block);
+        let shape = [held.len() as u64 / width, width];
+        let count = (shape[0] * width) as usize;
+        if count > 0 {
+            let cells = Borrowed::of_bytes(bytemuck::cast_slice(&held[..count]), size_of::<T>());
+            take(&InputArray::new(&cells, T::TYPE, &shape, Order::Rows))?;
+            held.drain(..count);
+        }
+        Ok(())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use ndarray::{Array2, Axis};
@@ -134,6 +167,18 @@ mod tests {
         for matrix in [rows.slice(..1000, ..)?.transposed(), rows, squares.transposed()] {
             assert_eq!(matrix.strip_width(1, f64::TYPE), None);
         }
+        Ok(())
+    }
+
+    #[test]
+    fn a_record_is_put_together_from_several_blocks() -> Result<()> {
+        let (rows, mut records) = (Array2::from_shape_fn((6, 2), |(row, col)| (2 * row + col) as u8), Vec::new());
+        let mut take = |block: &InputArray<'_>| {
+            let mut cells = vec![0; block.count() as usize];
+            crate::pipeline::gather_all(block, u8::TYPE, &mut cells).map(|()| records.push(cells))
+        };
+        rows.axis_chunks_iter(Axis(0), 2).try_for_each(in_records(6, &mut take))?;
+        assert_eq!(records, [[0, 1, 2, 3, 4, 5], [6, 7, 8, 9, 10, 11]]);
         Ok(())
     }
 

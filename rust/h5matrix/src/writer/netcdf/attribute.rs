@@ -39,8 +39,11 @@ impl NetCdfWriter<'_> {
 
 /// netCDF's `char`: one string that fills its type.
 pub(super) fn text(text: &str) -> Result<AttributeValue> {
-    let datatype = Datatype::fixed_string(text.len().max(1))?.with_padding(Padding::Terminated)?.ascii()?;
-    Ok(AttributeValue::of(&datatype, &[], [text]))
+    Ok(AttributeValue::of(&characters(text.len().max(1))?, &[], [text]))
+}
+
+pub(super) fn characters(count: usize) -> Result<Datatype> {
+    Datatype::fixed_string(count)?.with_padding(Padding::Terminated)?.ascii()
 }
 
 /// The value of an attribute in a file. netCDF gives empty text no shape.

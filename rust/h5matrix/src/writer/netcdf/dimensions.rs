@@ -4,10 +4,10 @@ use super::NetCdfWriter;
 use crate::element::{ByteOrder, ElementType};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::datatype::Datatype;
-use crate::matrix::Scalar;
 use crate::matrix::conventions::Attributes;
 use crate::matrix::conventions::netcdf::is_scale;
 use crate::matrix::conventions::netcdf::layout::{DIMENSION_ID, DISPLACED, placeholder_name};
+use crate::matrix::{NetCdfDimension, Scalar};
 use crate::writer::tree::{AttributesOf, Body, Places, Tree, names};
 use crate::writer::{WriteOptions, Writer};
 
@@ -66,21 +66,27 @@ impl NetCdfWriter<'_> {
         let options = WriteOptions::default().datatype(&placeholder).max_shape(&[length]).chunks(&[1]);
         self.writer.atomically(|writer| {
             writer.start_tiles(path, ElementType::Float32, &[length.unwrap_or(0)], &options)?;
-            mark_dimension(writer, path, &placeholder_name(length.unwrap_or(0)), Some(id))
+            mark_dimension(writer, path, &placeholder_name(length.unwrap_or(0)), Some(id))?;
+            writer.tree.free_dimension_id = id.checked_add(1);
+            Ok(())
         })
     }
 
-    /// Gives the number for a new dimension.
+    /// Gives the number for a new dimension. A file does not say which are taken, so the first call reads all its headers.
     fn check_dimension(&mut self, path: &str, length: Option<u64>) -> Result<i32> {
         self.check_names(path, 1)?;
         self.writer.change(path, |writer, _| {
             ensure!(length != Some(0), InvalidArgument, "in netCDF, only an unlimited dimension can have the length 0");
             writer.tree.vacancy(path, false)?;
+            let may_be_second = self.is_classic && length.is_none();
+            if let Some(id) = writer.tree.free_dimension_id.filter(|_| !may_be_second) {
+                return Ok(id);
+            }
             let (places, tree) = (Places::of(&mut writer.tree)?, &writer.tree);
             let (mut next, mut unnumbered, mut count) = (0, 0, 0);
             for node in (0..tree.nodes.len()).filter(|&node| places.has(node)) {
                 let Some(other) = length_of(tree, node)? else { continue };
-                let is_second = self.is_classic && length.is_none() && other.is_none();
+                let is_second = may_be_second && other.is_none();
                 ensure!(!is_second, InvalidArgument, "netCDF's classic model has only one unlimited dimension");
                 match id_of(tree, node)? {
                     Some(id) => next = next.max(i64::from(id) + 1),
@@ -93,6 +99,18 @@ impl NetCdfWriter<'_> {
             let Ok(id) = id.try_into() else { bail!(TooLarge, "no number is left for another dimension") };
             Ok(id)
         })
+    }
+
+    /// Defines those of the dimensions that a variable at `path` would not find, and gives their names.
+    pub(super) fn define_missing(&mut self, path: &str, dimensions: &[NetCdfDimension]) -> Result<Vec<String>> {
+        let mut new = Vec::new();
+        for NetCdfDimension { name, length, is_unlimited } in dimensions {
+            if self.find_dimension(path, name)?.is_none() {
+                self.dimension(&beside(path, name), Some(*length).filter(|&length| length > 0 && !is_unlimited))?;
+                new.push(name.clone());
+            }
+        }
+        Ok(new)
     }
 
     /// The nearest dimension of this name in the group of `path` or above.

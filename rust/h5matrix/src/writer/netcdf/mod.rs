@@ -1,21 +1,25 @@
 //! Writes the dimensions, variables and attributes of a netCDF-4 file.
 
 mod attribute;
+mod companions;
 mod dimensions;
 mod matrix;
+mod state;
 mod variable;
 
 use std::marker::PhantomData;
 
 use ndarray::{AsArray, Dimension};
 
+pub(super) use self::state::VariableState;
+use self::variable::{Kind, Plan};
 use super::dataset::Filling;
 use super::tree::{AttributesOf, ROOT, names};
 use super::{OpenMatrix, RowWriter, TileWriter, WriteOptions, Writer};
 use crate::element::{Element, ElementType};
 use crate::error::{Result, ensure};
 use crate::matrix::conventions::Attributes;
-use crate::matrix::conventions::netcdf::{self, layout};
+use crate::matrix::conventions::netcdf::{self, Fingerprints, layout};
 use crate::pipeline::{Borrowed, InputArray};
 
 /// Adds dimensions, variables and attributes to a netCDF-4 file, so that netCDF can go on changing it. The [`Writer`]
@@ -104,8 +108,9 @@ impl NetCdfWriter<'_> {
         let axes = self.find_dimensions(path, dimensions)?;
         let shape =
             dimensions::shape_for(&axes, strings.len() as u64).map_err(|error| self.writer.blame(path, error))?;
-        let plan = self.plan(path, axes, shape, None, options)?;
-        self.add_strings(&plan, &strings)
+        let plan = self.plan(path, axes, shape, Kind::Strings, options)?;
+        self.add_strings(&plan, &strings)?;
+        self.note_if_coordinates(&plan, || Fingerprints::of_strings(&plan.shape, &strings))
     }
 
     /// Starts a variable that is given in rows of its first dimension: all of them, or any number if that is unlimited.
@@ -138,8 +143,9 @@ impl NetCdfWriter<'_> {
         options: &WriteOptions,
     ) -> Result<()> {
         let axes = self.find_dimensions(path, dimensions)?;
-        let plan = self.plan(path, axes, array.shape().to_vec(), Some(array.kind), options)?;
-        self.add_numbers(&plan, &mut |take| take(array))
+        let plan = self.plan(path, axes, array.shape().to_vec(), Kind::Numbers(array.kind), options)?;
+        self.add(&plan, |writer| writer.write_dataset(&plan.path, array, &plan.options))?;
+        self.note_if_coordinates(&plan, || Fingerprints::of_array(array, plan.options.stored_as.unwrap_or(array.kind)))
     }
 
     /// The shape of a variable whose first axis is the rows of this matrix, and whose others lie along those.
@@ -170,8 +176,8 @@ impl NetCdfWriter<'_> {
             Ok(if axes[0].length.is_some() { Filling::DeclaredRows } else { Filling::OpenEndedRows })
         })?;
         let shape = axes.iter().map(|axis| axis.length.unwrap_or(0)).collect();
-        let plan = self.plan(path, axes, shape, Some(kind), options)?;
-        self.start(&plan, filling)
+        let plan = self.plan(path, axes, shape, Kind::Numbers(kind), options)?;
+        self.start(&plan, kind, filling)
     }
 
     pub(crate) fn start_tiles(
@@ -183,8 +189,20 @@ impl NetCdfWriter<'_> {
         options: &WriteOptions,
     ) -> Result<OpenMatrix> {
         let axes = self.find_dimensions(path, dimensions)?;
-        let plan = self.plan(path, axes, shape.to_vec(), Some(kind), options)?;
-        self.start(&plan, Filling::Tiles)
+        let plan = self.plan(path, axes, shape.to_vec(), Kind::Numbers(kind), options)?;
+        self.start(&plan, kind, Filling::Tiles)
+    }
+
+    /// Lets a later matrix compare its coordinates with these. If they have no fingerprints, it warns instead.
+    fn note_if_coordinates(&mut self, plan: &Plan, fingerprints: impl FnOnce() -> Result<Fingerprints>) -> Result<()> {
+        match (plan.is_coordinate || plan.shape.is_empty()).then(fingerprints) {
+            Some(Ok(fingerprints)) => self.note_values(&plan.path, fingerprints),
+            _ => Ok(()),
+        }
+    }
+
+    fn warn(&self, path: &str, message: &str) {
+        log::warn!("{}: {path}: {message}", self.writer.shared.name);
     }
 
     /// All but the last `leaves` names of the path are those of groups.

@@ -1,19 +1,17 @@
 //! Checks a new variable against its dimensions, writes it, and ties it to them.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::NetCdfWriter;
+use super::attribute::characters;
 use super::dimensions::{Axis, beside, displaced, id_of, length_of, mark_dimension};
 use crate::element::{ElementType, NumberLayout};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::datatype::Datatype;
+use crate::matrix::Scalar;
 use crate::matrix::conventions::netcdf::layout::{self, FILL_VALUE};
 use crate::matrix::conventions::{Attributes, netcdf};
-use crate::matrix::{Scalar, ValueEncoding};
 use crate::object::Value;
-use crate::pipeline::{InputArray, for_elements};
 use crate::writer::dataset::Filling;
 use crate::writer::tree::{AttributesOf, names};
 use crate::writer::{AttributeValue, OpenMatrix, WriteOptions, Writer};
@@ -21,42 +19,25 @@ use crate::writer::{AttributeValue, OpenMatrix, WriteOptions, Writer};
 /// A vector along an unlimited dimension gets chunks of at least this many elements, however few it starts with.
 const FEWEST_RECORDS_IN_A_CHUNK: u64 = 512;
 
-/// Gives all parts of a variable, in order, to its argument.
-type Records<'a> = dyn FnMut(&mut dyn FnMut(&InputArray<'_>) -> Result<()>) -> Result<()> + 'a;
+/// What a variable is given.
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Numbers(ElementType),
+    Strings,
+    Characters,
+}
 
 /// A variable that has been checked.
 pub(super) struct Plan {
     /// Where it is stored.
     pub path: String,
     pub shape: Vec<u64>,
-    /// The type in which its numbers are given.
-    pub given: ElementType,
-    /// `None` stores the numbers as they are given.
-    encoding: Option<Arc<ValueEncoding>>,
+    pub is_coordinate: bool,
+    /// Those for its dataset.
+    pub options: WriteOptions,
+    datatype: Datatype,
     fill_value: Option<AttributeValue>,
     axes: Vec<Axis>,
-    is_coordinate: bool,
-    options: WriteOptions,
-}
-
-impl Plan {
-    /// Whether an integer variable without a fill value of its own is given the default one, such as 65535.
-    fn holds_default_fill(&self, block: &InputArray<'_>) -> Result<bool> {
-        let is_masked = |kind: &ElementType| self.fill_value.is_none() && !kind.number().is_float() && kind.size() > 1;
-        let Some(fill) = self.options.stored_as.filter(is_masked).and_then(layout::default_fill) else {
-            return Ok(false);
-        };
-        let (fill, is_found) = (fill.to_f64().to_ne_bytes(), AtomicBool::new(false));
-        for_elements(block, ElementType::Float64, self.options.threads, &|_, doubles| {
-            is_found.fetch_or(doubles.as_chunks().0.contains(&fill), Relaxed);
-            Ok(())
-        })?;
-        Ok(is_found.into_inner())
-    }
-
-    pub(super) fn without_encoding(self) -> Self {
-        Self { encoding: None, ..self }
-    }
 }
 
 /// The attributes of a new variable, as far as they decide how its values are stored.
@@ -95,25 +76,27 @@ fn fill_in(kind: ElementType, value: &Value) -> Result<Scalar> {
 }
 
 impl NetCdfWriter<'_> {
-    /// `given` is the type of the numbers, or `None` for strings.
     pub(super) fn plan(
         &mut self,
         path: &str,
         axes: Vec<Axis>,
         shape: Vec<u64>,
-        given: Option<ElementType>,
+        given: Kind,
         options: &WriteOptions,
     ) -> Result<Plan> {
         let (name, is_classic) = (names(path).pop().unwrap_or_default(), self.is_classic);
         let is_coordinate = matches!(&axes[..], [axis] if axis.path == beside(path, name));
-        let stored = given.map(|kind| layout::stored_type(options.stored_as.unwrap_or(kind)));
+        let stored = match given {
+            Kind::Numbers(kind) => Some(layout::stored_type(options.stored_as.unwrap_or(kind))),
+            Kind::Strings | Kind::Characters => None,
+        };
         let (stored_path, fill) = self.writer.change(path, |writer, _| {
             check_shape(&axes, &shape)?;
             check_options(options)?;
             let is_first = |(number, axis): (usize, &Axis)| number == 0 || axis.length.is_some();
             if is_classic {
                 let type_name = stored.map_or("strings".into(), |kind| kind.to_string());
-                let has_type = stored.is_some_and(layout::is_classic_type);
+                let has_type = stored.map_or(matches!(given, Kind::Characters), layout::is_classic_type);
                 ensure!(has_type, InvalidArgument, "netCDF's classic model has no {type_name}");
                 let is_record = axes.iter().enumerate().all(is_first);
                 ensure!(
@@ -127,65 +110,37 @@ impl NetCdfWriter<'_> {
         })?;
 
         let most = Vec::from_iter(axes.iter().map(|axis| axis.length));
-        let mut own = if given.is_some() { options.clone() } else { options.unfiltered() }.max_shape(&most).replace();
+        let mut own = if stored.is_some() { options.clone() } else { options.unfiltered() }.max_shape(&most).replace();
         if most == [None] && options.chunks.is_none() && shape[0] < FEWEST_RECORDS_IN_A_CHUNK {
             own = own.chunks(&[FEWEST_RECORDS_IN_A_CHUNK]);
         }
-        let (mut datatype, mut encoding) = (Datatype::string(), None);
+        let mut datatype = if let Kind::Characters = given { characters(1)? } else { Datatype::string() };
         if let Some(kind) = stored {
             datatype = Datatype::of(kind);
-            encoding = netcdf::encoding(&FillValue(fill.map(|fill| (fill, kind.number()))), &datatype)?.map(Arc::new);
+            own.value_encoding =
+                netcdf::encoding(&FillValue(fill.map(|fill| (fill, kind.number()))), &datatype)?.map(Arc::new);
             // netCDF leaves it to HDF5 to fill what is never written.
             (own.stored_as, own.fill_value) = (stored, fill.or(layout::default_fill(kind)).map(value_of));
         }
         let fill_value =
             fill.map(value_of).or(options.fill_value.clone()).map(|fill| AttributeValue::of(&datatype, &[1], [fill]));
-        let given = given.unwrap_or(ElementType::UInt8);
-        Ok(Plan { path: stored_path, shape, given, encoding, fill_value, axes, is_coordinate, options: own })
-    }
-
-    /// `records` gives all of the variable, in blocks along its first dimension.
-    pub(super) fn add_numbers(&mut self, plan: &Plan, records: &mut Records<'_>) -> Result<()> {
-        let (Plan { path, shape, given, options, .. }, is_empty) = (plan, plan.shape.contains(&0));
-        let filling = if shape.is_empty() || is_empty { Filling::Whole } else { Filling::DeclaredRows };
-        let draft = self.writer.draft(path, *given, shape, filling, options, None)?;
-        if !is_empty {
-            let mut has_fill = false;
-            let written = records(&mut |block| {
-                has_fill = has_fill || plan.holds_default_fill(block)?;
-                match &plan.encoding {
-                    Some(encoding) => draft.add_to_draft(block, &*encoding.transform_from(block.kind, true)?),
-                    None => draft.add_to_draft(block, &draft.transform_for(block)?),
-                }
-            });
-            written.and_then(|()| draft.await_rows()).map_err(|error| self.writer.blame(path, error))?;
-            if has_fill {
-                log::warn!(
-                    "{}: {path}: some values equal netCDF's default fill value for their type, and will read as missing; \
-                     set another fill value or a wider type",
-                    self.writer.shared.name
-                );
-            }
-        }
-        self.add(plan, |writer| writer.link_draft(path, &draft, options))
+        Ok(Plan { path: stored_path, shape, is_coordinate, options: own, datatype, fill_value, axes })
     }
 
     pub(super) fn add_strings(&mut self, plan: &Plan, strings: &[impl AsRef<str>]) -> Result<()> {
         let strings = strings.iter().map(AsRef::as_ref);
-        self.add(plan, |writer| {
-            writer.write_values(&plan.path, &Datatype::string(), &plan.shape, strings, &plan.options)
-        })
+        self.add(plan, |writer| writer.write_values(&plan.path, &plan.datatype, &plan.shape, strings, &plan.options))
     }
 
     /// Adds a variable that gets its elements later.
-    pub(super) fn start(&mut self, plan: &Plan, filling: Filling) -> Result<OpenMatrix> {
-        let draft = self.writer.draft(&plan.path, plan.given, &plan.shape, filling, &plan.options, None)?;
+    pub(super) fn start(&mut self, plan: &Plan, given: ElementType, filling: Filling) -> Result<OpenMatrix> {
+        let draft = self.writer.draft(&plan.path, given, &plan.shape, filling, &plan.options, None)?;
         self.add(plan, |writer| writer.link_draft(&plan.path, &draft, &plan.options))?;
-        Ok(OpenMatrix::encoded(draft, plan.encoding.clone()))
+        Ok(OpenMatrix::encoded(draft, plan.options.value_encoding.clone()))
     }
 
     /// `write` adds the dataset.
-    fn add(&mut self, plan: &Plan, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+    pub(super) fn add(&mut self, plan: &Plan, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
         let Plan { path, axes, .. } = plan;
         let added = self.writer.atomically(|writer| {
             let dimension = if plan.is_coordinate { writer.tree.lookup(path)? } else { None };

@@ -56,6 +56,8 @@ pub(super) struct Tree {
     pub attachments: Vec<Attachment>,
     /// Whether new objects track the order in which their links and attributes are created.
     pub tracks_order: bool,
+    /// The number for the next netCDF dimension, once a walk through the file has found it.
+    pub free_dimension_id: Option<i32>,
 }
 
 /// An object, and the links and attributes that it gains. They take the place of any with the same names.
@@ -157,6 +159,7 @@ impl Tree {
             promises: BTreeMap::new(),
             attachments: Vec::new(),
             tracks_order: false,
+            free_dimension_id: None,
         }
     }
 
@@ -213,6 +216,7 @@ impl Tree {
         self.by_address.insert(address, ROOT);
         self.nodes[ROOT].address = HeaderAddress::at(address);
         self.nodes[ROOT].body = Body::Stored(header);
+        self.free_dimension_id = None;
         self.given += 1;
         Ok(())
     }

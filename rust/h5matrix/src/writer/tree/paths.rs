@@ -159,6 +159,7 @@ impl Tree {
 
     pub(in crate::writer) fn delete(&mut self, path: &str) -> Result<()> {
         let (group, name, _) = self.link_at(path)?;
+        self.free_dimension_id = None;
         self.change_link(group, name, None)
     }
 

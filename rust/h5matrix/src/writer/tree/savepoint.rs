@@ -19,13 +19,14 @@ pub(super) enum Earlier {
     Promise { key: String, address: HeaderAddress },
 }
 
-/// The lengths of what only grows.
+/// The lengths of what only grows, and the counters.
 struct Savepoint {
     history: usize,
     nodes: usize,
     unlinked: usize,
     attachments: usize,
     given: u64,
+    free_dimension_id: Option<i32>,
 }
 
 impl Writer {
@@ -39,6 +40,7 @@ impl Writer {
             unlinked: tree.unlinked.len(),
             attachments: tree.attachments.len(),
             given: tree.given,
+            free_dimension_id: tree.free_dimension_id,
         };
         let outcome = work(self);
         if outcome.is_err() {
@@ -70,7 +72,7 @@ impl Tree {
         let changes = self.history.get_or_insert_default().split_off(savepoint.history);
         self.attachments.truncate(savepoint.attachments);
         self.unlinked.truncate(savepoint.unlinked);
-        self.given = savepoint.given;
+        (self.given, self.free_dimension_id) = (savepoint.given, savepoint.free_dimension_id);
         for earlier in changes.into_iter().rev() {
             match earlier {
                 Earlier::Link { group, name, entry } => {

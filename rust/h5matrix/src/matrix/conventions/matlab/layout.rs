@@ -28,8 +28,13 @@ pub(crate) const TEXT_CLASS: &str = "char";
 /// The class of the `[]` that empty cells share.
 pub(super) const SHARED_EMPTY_CLASS: &str = "canonical empty";
 
-/// How the user block starts.
-pub(crate) const SIGNATURE: &str = "MATLAB 7.3 MAT-file";
+/// The members of a complex number.
+pub(crate) const COMPLEX_PARTS: [&str; 2] = ["real", "imag"];
+
+/// How much of the user block is MATLAB's header.
+pub(crate) const HEADER_BYTES: u64 = 128;
+/// How the header ends: with the version 2.0, and the mark of little-endian order.
+const VERSION: [u8; 4] = *b"\0\x02IM";
 
 const LONGEST_NAME: usize = 63;
 const KEYWORDS: [&str; 20] = [
@@ -55,11 +60,16 @@ const KEYWORDS: [&str; 20] = [
     "while",
 ];
 
-/// The start of the user block: a text, no offset of a subsystem, the version 2.0 and the mark of little-endian order.
-/// MATLAB's own text has the date, which would make equal files differ.
+/// The start of the user block: a text, no offset of a subsystem, and the version. MATLAB's own text has the date, which
+/// would make equal files differ.
 pub(crate) fn header() -> Vec<u8> {
-    let text = format!("{SIGNATURE}, Platform: h5matrix, Created on: Thu Jan  1 00:00:00 1970 HDF5 schema 1.00 .");
-    [format!("{text:116}").as_bytes(), &[0; 8], &[0, 2], b"IM"].concat()
+    let text = "MATLAB 7.3 MAT-file, Platform: h5matrix, Created on: Thu Jan  1 00:00:00 1970 HDF5 schema 1.00 .";
+    [format!("{text:116}").as_bytes(), &[0; 8], &VERSION].concat()
+}
+
+/// Only the version tells, in either byte order, since matio lets a program choose the text.
+pub(crate) fn is_header(bytes: &[u8]) -> bool {
+    bytes.ends_with(&VERSION) || bytes.ends_with(b"\x02\0MI")
 }
 
 pub(crate) fn class_of(kind: ElementType) -> String {

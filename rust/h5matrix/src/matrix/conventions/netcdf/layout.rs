@@ -41,9 +41,14 @@ pub(crate) const RESERVED_ATTRIBUTES: [&str; 14] = [
 
 /// The attribute in which the CF conventions list a variable's coordinates that are not dimensions.
 pub(crate) const COORDINATES: &str = "coordinates";
-/// The attributes in which the CF conventions name other variables.
-pub(crate) const LINKING_ATTRIBUTES: [&str; 7] =
-    [COORDINATES, "bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures", "formula_terms"];
+/// The attribute that names the variable whose own attributes describe a map projection.
+pub(crate) const GRID_MAPPING: &str = "grid_mapping";
+/// The attributes that name the variables which say where a variable's cells lie.
+pub(crate) const LOCATING_ATTRIBUTES: [&str; 4] = [COORDINATES, "bounds", "climatology", GRID_MAPPING];
+/// The attributes that name variables with further data.
+pub(crate) const DATA_ATTRIBUTES: [&str; 3] = ["ancillary_variables", "cell_measures", "formula_terms"];
+/// The attributes that say what a coordinate's numbers stand for.
+pub(crate) const UNIT_ATTRIBUTES: [&str; 2] = ["units", "calendar"];
 
 const LONGEST_NAME: usize = 256;
 

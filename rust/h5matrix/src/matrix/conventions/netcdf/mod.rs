@@ -1,7 +1,10 @@
 //! netCDF-4 variables, with the values that netCDF4-python gives them.
 
+mod companion;
 mod coordinates;
 mod dimensions;
+mod extract;
+mod fingerprints;
 pub(crate) mod layout;
 mod packing;
 mod variable;
@@ -9,9 +12,11 @@ mod variable;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+pub(crate) use self::companion::{Companion, Content};
 pub(in crate::matrix) use self::coordinates::names;
-pub(crate) use self::coordinates::{Coordinates, Extract, as_stored};
 pub(crate) use self::dimensions::is_scale;
+pub(crate) use self::extract::{Extract, as_stored};
+pub(crate) use self::fingerprints::Fingerprints;
 use self::layout::{AXIS_IDS, CLASSIC_MARK, DIMENSION_ID, PROPERTIES};
 pub(crate) use self::layout::{DISPLACED, PLACEHOLDER};
 pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding, fill_value};

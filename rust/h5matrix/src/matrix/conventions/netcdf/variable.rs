@@ -11,7 +11,7 @@ use crate::error::{Result, ensure, error};
 use crate::matrix::Matrix;
 use crate::matrix::arranged::{Arrangement, Cut};
 use crate::matrix::conventions::lookup::{collected, split_path};
-use crate::object::{Dataset, File, SlabAxis, list_names, zeroed_array};
+use crate::object::{Dataset, File, Object, SlabAxis, list_names, zeroed_array};
 use crate::pipeline::{Picks, ReadOptions};
 use crate::storage::memory::reserve;
 
@@ -59,7 +59,7 @@ pub(super) struct NamedAxis {
     is_unlimited: bool,
     /// Whether one index is selected, so that the variable no longer has this dimension.
     pub is_fixed: bool,
-    scale: Option<Dataset>,
+    pub scale: Option<Dataset>,
 }
 
 impl NamedAxis {
@@ -84,7 +84,7 @@ impl File {
 }
 
 impl NetCdfVariable {
-    fn new(dataset: Dataset) -> Result<Self> {
+    pub(super) fn new(dataset: Dataset) -> Result<Self> {
         ensure!(!dataset.is_null(), WrongType, "it has no shape, so it is no netCDF variable");
         let (shape, mut axes) = (padded_shape(&dataset), Vec::new());
         for (number, scale) in scales_of(&dataset).into_iter().enumerate() {
@@ -96,10 +96,9 @@ impl NetCdfVariable {
     }
 
     /// The variable behind a matrix of this convention, and the axes that make its store's rows and columns.
-    pub(super) fn behind(matrix: &Matrix) -> Result<(Self, Arrangement)> {
-        let mut variable = Self::new(matrix.object().clone().into_dataset()?)?;
-        let arrangement =
-            matrix.store.arrangement().cloned().unwrap_or_else(|| Arrangement::of(variable.dataset.shape()));
+    pub(super) fn behind(object: &Object, arrangement: Option<&Arrangement>) -> Result<(Self, Arrangement)> {
+        let mut variable = Self::new(object.clone().into_dataset()?)?;
+        let arrangement = arrangement.cloned().unwrap_or_else(|| Arrangement::of(variable.dataset.shape()));
         ensure!(arrangement.cuts.len() == variable.axes.len(), Stale, "its rank has changed since it was opened");
         for (number, (axis, &cut)) in variable.axes.iter_mut().zip(&arrangement.cuts).enumerate() {
             (axis.cut, axis.is_fixed) = (cut, arrangement.is_fixed(number));
@@ -168,7 +167,7 @@ impl NetCdfVariable {
     }
 
     /// `positions` count the selected elements in row order.
-    pub(crate) fn strings_at(&self, positions: &Picks) -> Result<Vec<String>> {
+    pub(super) fn strings_at(&self, positions: &Picks) -> Result<Vec<String>> {
         let stored = |mut position: u64| {
             let (mut index, mut stride) = (0, 1);
             for (NamedAxis { cut, .. }, &extent) in self.axes.iter().zip(self.dataset.shape()).rev() {
@@ -187,7 +186,7 @@ impl NetCdfVariable {
     }
 
     /// The values at these positions of a vector or a scalar, as one column.
-    pub(crate) fn column(&self, positions: &Picks) -> Result<Matrix> {
+    pub(super) fn column(&self, positions: &Picks) -> Result<Matrix> {
         let mut column = self.by_first_dimension()?;
         column.picks[0] = Arc::new(positions.clone());
         Ok(column)
@@ -197,7 +196,7 @@ impl NetCdfVariable {
         self.arranged([self.free_axes().take(1).collect(), self.free_axes().skip(1).collect()])
     }
 
-    fn arranged(&self, sides: [Vec<usize>; 2]) -> Result<Matrix> {
+    pub(super) fn arranged(&self, sides: [Vec<usize>; 2]) -> Result<Matrix> {
         let arrangement = Arrangement { cuts: self.axes.iter().map(|axis| axis.cut).collect(), sides };
         let matrix = matrix_of(self.dataset.clone(), arrangement).map_err(|error| self.dataset.blame(error))?;
         Ok(matrix.with_options(self.dataset.options.clone()))

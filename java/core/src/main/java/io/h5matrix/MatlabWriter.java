@@ -48,6 +48,27 @@ public final class MatlabWriter {
   }
 
   /**
+   * Writes a dense array of complex numbers from its two parts, as MATLAB's {@code complex(real,
+   * imaginary)} makes one.
+   *
+   * @param name the variable's name
+   * @param shape MATLAB's {@code size}
+   * @param real the real parts, laid out as for {@link #write(String, long[], DenseView,
+   *     WriteOptions)}
+   * @param imaginary the imaginary parts, of the same type unless the options name one
+   * @param options how to store it
+   * @throws H5Exception as {@link #write(String, DenseView, WriteOptions)} does, or if a view does
+   *     not suit the shape
+   */
+  public void writeComplex(
+      String name, long[] shape, DenseView real, DenseView imaginary, WriteOptions options)
+      throws H5Exception {
+    Objects.requireNonNull(real);
+    Objects.requireNonNull(imaginary);
+    Native.writeMatlabComplex(handle, name, shape, real, imaginary, options.settings);
+  }
+
+  /**
    * Writes a sparse matrix, which is double unless it is stored as logical. MATLAB stores columns,
    * so this takes memory outside the heap for two more copies of the entries.
    *

@@ -68,10 +68,10 @@ public final class NetCdfWriter {
   /**
    * Streams a matrix of an open file into a variable, in bounded memory and in its own type.
    *
-   * <p>From a netCDF variable come its attributes, dimensions and coordinates, sliced as the matrix
-   * is. Any other matrix gets the dimensions {@code NAME_row} and {@code NAME_col}, whose
-   * coordinates are its names. A dimension that this file has already must fit, and keeps its own
-   * coordinates.
+   * <p>From a netCDF variable come its attributes, dimensions, coordinates, their bounds and its
+   * grid mapping, sliced as the matrix is. Any other matrix gets the dimensions {@code NAME_row}
+   * and {@code NAME_col}, whose coordinates are its names. A dimension that this file has already
+   * must fit, and must not have other coordinates.
    *
    * @param path the variable's path in the file
    * @param source the matrix

@@ -35,6 +35,8 @@ class MatlabAndNetCdfTest {
       var eight = DenseView.of(2, 4, new float[] {0, 1, 2, 3, 4, 5, 6, 7});
       mat.write("cube", new long[] {2, 2, 2}, eight, PLAIN);
       mat.write("flags", DenseView.of(1, 2, new int[] {1, 0}), PLAIN.storedAs(ElementType.BOOL));
+      var ones = DenseView.of(2, 4, new float[] {1, 1, 1, 1, 1, 1, 1, 1});
+      mat.writeComplex("complex", new long[] {2, 4}, eight, ones, PLAIN);
       mat.writeText("text", "a😀b");
       Expect.failure(Kind.INVALID_ARGUMENT, () -> mat.write("end", eight, PLAIN), "keyword");
       out.commitWithoutSync();
@@ -48,6 +50,7 @@ class MatlabAndNetCdfTest {
         sparse = scipy.sparse.csc_matrix(x.astype(float))
         judge_matlab.assert_loads(path, {
             "streamed": x, "csr": sparse, "csc": sparse, "text": "a\\U0001f600b",
+            "complex": np.arange(8, dtype="complex64").reshape(2, 4) + 1j,
             "cube": np.arange(8, dtype="float32").reshape(2, 2, 2), "flags": np.array([[True, False]])})
         """);
   }
