@@ -283,7 +283,15 @@ def take_turn(path: Path) -> None:
         assert sorted(numbers) == list(range(1 + 3 * turns))
 
 
+def judge_mixed(path: Path) -> None:
+    values = {"before/v": [3], "copied/v": [1, 2], "after/v": [4, 5, 6]}
+    assert_loads(path, {name: ("x", "int32", cells) for name, cells in values.items()})
+    with netCDF4.Dataset(path) as file:
+        assert len({dimension._dimid for group in groups(file) for dimension in group.dimensions.values()}) == 3
+
+
 STEPS = {
+    "mixed": judge_mixed,
     "written": judge_written,
     "cube": author_cube,
     "extracts": judge_extracts,

@@ -433,3 +433,24 @@ fn netcdf_and_this_library_take_turns_with_a_file() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn new_and_copied_dimensions_get_different_numbers() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let [source, path] = ["source.nc", "mixed.nc"].map(|name| folder.path().join(name));
+    let define = |out: &mut Writer, group: &str, values: &[i32]| {
+        let mut nc = out.netcdf()?;
+        nc.dimension(&format!("{group}/x"), Some(values.len() as u64))?;
+        nc.write(&format!("{group}/v"), &["x"], values, &plain())
+    };
+    let mut out = Writer::create(&source)?;
+    define(&mut out, "g", &[1, 2])?;
+    out.commit_without_sync()?;
+    let mut out = Writer::create(&path)?;
+    define(&mut out, "before", &[3])?;
+    out.copy(&File::open(&source)?.object("g")?, "copied")?;
+    define(&mut out, "after", &[4, 5, 6])?;
+    out.commit_without_sync()?;
+    python::run(SCRIPT, &path);
+    Ok(())
+}

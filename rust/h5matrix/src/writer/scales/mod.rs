@@ -90,9 +90,11 @@ pub(super) fn keep_true(
     let replaced = HashSet::<usize>::from_iter(displaced.iter().map(|displaced| displaced.node));
     let is_deleted = |&node: &usize| tree.nodes[node].is_orphan() && !replaced.contains(&node);
     let deleted = Vec::from_iter((0..tree.nodes.len()).filter(is_deleted).filter(|&node| has_dimensions(tree, node)));
+    let new_dimensions = numbering::new_dimensions(tree);
     // A scale's list of its users may be stale, so only a census tells who they are.
     let needs_census = !displaced.is_empty()
         || !ledger.with_dimensions.is_empty()
+        || !new_dimensions.is_empty() && is_classic(&tree.attributes(ROOT)?)
         || deleted.iter().any(|&node| Dimensions::of(tree, node).is_scale);
     deletion::unlist(tree, if needs_census { &[] } else { &deleted }, heap, output)?;
     if !needs_census {
@@ -141,6 +143,10 @@ pub(super) fn keep_true(
     for entry in census.live.values().filter(|entry| entry.new != entry.old) {
         tree.nodes[entry.node].path = Some(census.places.path(entry.node));
         rewrite(tree, entry.node, [&entry.old, &entry.new], heap, output)?;
+    }
+    for (node, ids) in census.renumber_new(new_dimensions, is_classic) {
+        let [old, new] = ids.map(|id| Dimensions { id: Some(id), ..Dimensions::default() });
+        rewrite(tree, node, [&old, &new], heap, output)?;
     }
     join_family(tree);
     Ok(())

@@ -2,13 +2,24 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::attributes::NOWHERE;
+use super::attributes::{Dimensions, ID, NOWHERE};
 use super::{Census, Entry};
 use crate::storage::Identity;
+use crate::writer::tree::Tree;
 
 /// The file whose numbers an entry has. `None` is the one being written.
 fn numbered_in(entry: &Entry) -> Option<Identity> {
     entry.copied.and_then(|copied| copied.original.file)
+}
+
+/// The numbers and the nodes of the dimensions that have no header yet, in the order of their definition.
+pub(super) fn new_dimensions(tree: &Tree) -> Vec<(i32, usize)> {
+    let is_new =
+        |&node: &usize| tree.nodes[node].header().is_none() && tree.nodes[node].attributes.contains_key(ID.as_bytes());
+    let id = |node| Dimensions::decode(tree.file().ok()?, &tree.attributes(node).ok()?).id;
+    let mut all = Vec::from_iter((0..tree.nodes.len()).filter(is_new).filter_map(|node| Some((id(node)?, node))));
+    all.sort_unstable();
+    all
 }
 
 impl Census<'_> {
@@ -79,6 +90,22 @@ impl Census<'_> {
                 scale.new.id = Some(highest);
             }
         }
+    }
+
+    /// A new dimension was given its number before deletions and copies changed the others. Gives the node, the old
+    /// number and the new one of each that needs another.
+    pub(super) fn renumber_new(&self, mut new: Vec<(i32, usize)>, is_classic: bool) -> Vec<(usize, [i32; 2])> {
+        let scales = Vec::from_iter(self.live.values().filter(|entry| entry.new.is_scale));
+        let counted = HashSet::<usize>::from_iter(scales.iter().map(|scale| scale.node));
+        new.retain(|(_, node)| self.places.has(*node) && !counted.contains(node));
+        let taken = HashSet::<i32>::from_iter(scales.iter().filter_map(|scale| scale.new.id));
+        let first = match is_classic {
+            true => i32::try_from(scales.len()).unwrap_or(i32::MAX),
+            false => taken.iter().chain(new.iter().map(|(id, _)| id)).max().map_or(0, |id| id.saturating_add(1)),
+        };
+        let free = (first..i32::MAX).filter(|id| !taken.contains(id));
+        let moved = new.into_iter().filter(|(id, _)| is_classic || taken.contains(id));
+        moved.zip(free).map(|((old, node), new)| (node, [old, new])).collect()
     }
 
     /// Makes the numbers that each dataset gives for its axes those of its scales.
