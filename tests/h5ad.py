@@ -62,6 +62,7 @@ def example(x: Any) -> Any:
     )
     data.varm["PCs"] = random((GENES, 3))
     data.obsp["distances"], data.varp["linked"] = sparse(CELLS, CELLS, dtype="f8"), random((GENES, GENES))
+    data.obsp["distances"].data[::3] = data.layers["counts"].data[::4] = 0
     data.uns.update(
         kind_colors=np.array(["red", "grey", "green", "blue"], object),
         cell_batch_colors=np.array(["#1", "#2", "#3"], object),
@@ -105,8 +106,11 @@ def assert_same(found: Any, expected: Any, where: str = "") -> None:
     elif isinstance(expected, pd.DataFrame):
         pd.testing.assert_frame_equal(found, expected, check_exact=True, check_column_type=False, obj=where)
     elif scipy.sparse.issparse(expected):
-        assert (found.format, found.dtype) == (expected.format, expected.dtype), where
-        assert_same(found.toarray(), expected.toarray(), where)
+        assert (found.format, found.dtype, found.shape) == (expected.format, expected.dtype, expected.shape), where
+        entries = expected.copy()
+        entries.sum_duplicates()
+        for array in "indptr", "indices", "data":
+            np.testing.assert_array_equal(getattr(found, array), getattr(entries, array), f"{where}/{array}")
     elif isinstance(expected, np.ndarray):
         # anndata loads any array of strings that it has written as objects.
         texts = expected.astype(object) if expected.dtype.kind == "U" else expected

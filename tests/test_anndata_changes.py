@@ -83,12 +83,13 @@ def test_adding_parts(out, data, target, original):
         "uns/title": "pbmc",
         "uns/genes": np.array(["A", "B"], object),
         "uns/table": table,
+        "obsm/scores": named(data.obs_names),
     }
     for name, value in parts.items():
         out.anndata_part(name, spelled(value))
         mapping, key = name.split("/")
         getattr(data, mapping)[key] = value
-    out.anndata_part("uns/umap/params/a", np.array(0.5))
+    out.anndata_part("uns/umap/params/a", np.array(0.5), gzip=1)
     out.anndata_part("layers/copy", {"file": original, "path": "layers/counts"})
     out.anndata_column("/obs", ["leiden", np.arange(CELLS, dtype="i4")])
     with pytest.raises(WriterError, match="/obsm/X_pca: the name is taken"):
@@ -97,6 +98,128 @@ def test_adding_parts(out, data, target, original):
     data.uns["umap"], data.layers["copy"] = {"params": {"a": 0.5}}, data.layers["counts"]
     data.obs["leiden"], data.obsm["X_pca"] = np.arange(CELLS, dtype="i4"), np.ones((CELLS, 1))
     assert_commits(out, target, data)
+
+
+def named(names):
+    return pd.DataFrame({"p": np.arange(len(names))}, list(names))
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_frames_in_obsm_have_the_names_of_obs(out, target, is_stored):
+    data = anndata.AnnData(None, named("abc"), pd.DataFrame(index=["0", "1"]))
+    out.create(target)
+    out.anndata_create("/", {"shape": [3, 2], "obs": spelled(data.obs)})
+    out.anndata_part("obsm/scores", spelled(named("abc")), gzip=1)
+    out.anndata_part("uns/other", spelled(named("acb")))
+    if is_stored:
+        out.commit_without_sync()
+        out.open(target)
+    with pytest.raises(WriterError, match="/obsm/other: its index does not have the names of obs"):
+        out.anndata_part("obsm/other", spelled(named("acb")))
+    with pytest.raises(WriterError, match="/obs: the data frame obsm/scores has other names"):
+        out.anndata_part("obs", spelled(named("acb")), replace=True)
+    out.set_replace(True)
+    for new_path, cause in ("/obsm/other", "the names of obs"), ("/obs", "obsm/scores has other names"):
+        with pytest.raises(WriterError, match=cause):
+            out.rename("/uns/other", new_path)
+    out.rename("/obsm/scores", "/uns/other")
+    out.anndata_part("obs", spelled(named("abc")))
+    out.rename("/uns/other", "/obsm/scores")
+    out.anndata_part("varm/ranks", spelled(pd.DataFrame({"p": [0, 1]})))
+    data.obsm["scores"], data.varm["ranks"] = named("abc"), named("01")
+    assert_commits(out, target, data)
+
+
+def test_a_nullable_index_is_not_mixed_with_a_plain_one(out, source, target):
+    obs = named("abc").set_axis(pd.Index(list("abc"), "string"))
+    data = load(save(anndata.AnnData(np.eye(3), obs, obsm={"scores": obs}), source))
+    out.create(target)
+    out.anndata_of("/", {"file": source, "path": "X", "rows": [2, 0]})
+    for name in "obs", "obsm/scores":
+        with pytest.raises(WriterError, match="must have a mask on its index if obs or var has one"):
+            out.anndata_part(name, spelled(named("ca")), replace=True)
+    assert_commits(out, target, data[[2, 0]].copy())
+
+
+def test_other_names_from_plain_calls_are_noticed(out, source, target):
+    data = anndata.AnnData(None, named("ab"), obsm={"scores": named("ab")}, uns={"other": named("ba")})
+    out.create(target)
+    out.anndata_of("/", {"file": save(data, source), "path": "/"}, max_shape=[None, 0])
+    for name in "cd":
+        out.anndata_cells("/obs", spelled(named(name)))
+        out.anndata_cells("/obsm/scores", spelled(named(name)))
+        out.checkpoint_without_sync()
+    out.anndata_cells("/obs", spelled(named("e")))
+    out.anndata_cells("/obsm/scores", spelled(named("f")))
+    with pytest.raises(WriterError, match="nothing was committed.*scores: its index does not have the names of obs"):
+        out.commit_without_sync()
+    assert list(load(target).obsm["scores"].index) == list("abcd")
+
+    target.write_bytes(source.read_bytes())
+    out.open(target)
+    out.set_replace(True)
+    out.copy(source, "/uns/other", "/obs")
+    out.commit_without_sync()
+    assert "scores: its index does not have the names of obs, so anndata will not load" in warnings_about(target)
+    with pytest.raises(ValueError, match="does not match"):
+        load(target)
+
+
+@pytest.mark.parametrize("has_none", [False, True])
+def test_raw_from_arrays(out, target, has_none):
+    data = anndata.AnnData(np.eye(3, 2))
+    with h5py.File(save(data, target), "a") as file:
+        file.pop("raw", None)
+        if has_none:
+            anndata.io.write_elem(file, "raw", None)
+    out.open(target)
+    with pytest.raises(WriterError, match="no raw; writing raw/X makes one"):
+        out.anndata_part("raw/var", spelled(named("ghij")))
+    with pytest.raises(WriterError, match="obs has 3 rows"):
+        out.anndata_part("raw/X", np.eye(4))
+    with pytest.raises(WriterError, match="could not load it as /raw/varm/x"):
+        out.rename("/X", "/raw/varm/x")
+    out.anndata_part("raw/X", spelled(sparse(3, 4, dtype="f8")))
+    out.checkpoint_without_sync()
+    data.raw = anndata.AnnData(sparse(3, 4, dtype="f8"))
+    assert_same(load(target), data)
+    out.anndata_part("raw/var", spelled(named("ghij")), replace=True)
+    out.anndata_part("raw/varm/ranks", spelled(named("ghij")))
+    data.raw = anndata.AnnData(data.raw.X, var=named("ghij"), varm={"ranks": named("ghij")})
+    assert_commits(out, target, data)
+
+
+def test_raw_without_its_mark_keeps_its_parts(out, target, original):
+    target.write_bytes(original.read_bytes())
+    with h5py.File(target, "a") as file:
+        file["raw"].attrs.clear()
+    out.open(target)
+    with pytest.raises(WriterError, match="/raw/X: it is a part of raw"):
+        out.delete("/raw/X")
+
+
+def test_an_entry_of_uns_grows_as_a_whole(out, data, target):
+    out.extend("/uns/fit/more/graph/data")
+    out.append_rows("/uns/fit/more/graph/data", np.ones(1))
+    with pytest.raises(WriterError, match="/uns/fit/more/graph: nothing was committed.*its indices have the shape"):
+        out.commit_without_sync()
+    assert_same(load(target), data)
+
+
+def test_a_frame_outside_of_an_anndata_stays_readable(out, target):
+    table = named("ab").assign(q=[0.5, 1.5], r=[True, False])
+    with h5py.File(target, "w") as file:
+        anndata.io.write_elem(file, "people", table)
+    out.open(target)
+    out.delete("/people/p")
+    out.rename("/people/q", "/people/s")
+    with pytest.raises(WriterError, match="it is the index"):
+        out.delete("/people/_index")
+    with pytest.raises(WriterError, match="anndata needs the attribute"):
+        out.delete_attribute("/people", "column-order")
+    out.commit_without_sync()
+    with h5py.File(target) as file:
+        assert_same(anndata.io.read_elem(file["people"]), table.drop(columns="p").rename(columns={"q": "s"}))
 
 
 def test_parts_that_do_not_fit_are_refused(out, data, target):
@@ -108,6 +231,8 @@ def test_parts_that_do_not_fit_are_refused(out, data, target):
         ("X", np.ones((CELLS, GENES, 1)), "must have two axes"),
         ("obs", np.ones(CELLS), "must be a data frame"),
         ("obs", pd.DataFrame({"a": [1]}), "but obs has 23 rows"),
+        ("obsm/names", named(data.obs_names[::-1]), "the names of obs"),
+        ("obsp/frame", named(data.obs_names), "a data frame can be obs or var"),
         ("obs/new", np.ones(CELLS), "add_column"),
         ("results", np.ones(2), "a part is X, or has a name in uns"),
         ("obsm/a/b", np.ones(CELLS), "a part is X"),
@@ -166,6 +291,11 @@ def test_what_anndata_needs_stays(out, data, target):
         ("/obs/score", "/X/data", "within the csr_matrix"),
         ("/obs/score", "/obsm/a/b", "no such part"),
         ("/uns/fit", "/layers/fit", "no array"),
+        ("/obs/kind", "/obsm/kind", "a categorical can only be a column"),
+        ("/obs/maybe", "/obsm/maybe", "can only be a column"),
+        ("/obs/note", "/obs/cell_id", "that is the index"),
+        ("/obsm/table", "/uns", "must be a dictionary"),
+        ("/raw", "/obsm", "must be a dictionary"),
     ]:
         with pytest.raises(WriterError, match=f"anndata could not load it as {new_path}: .*{cause}"):
             out.rename(path, new_path)

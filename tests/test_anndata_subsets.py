@@ -5,6 +5,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from driving import WriterError
 from h5ad import CELLS, GENES, assert_same, example, load, save, sparse
 
@@ -52,10 +53,54 @@ def test_random_subsets(out, target, files, seed):
     assert_same(found, expected.T if transposed else expected)
 
 
-@pytest.mark.parametrize(("rows", "cols"), [(slice(3, 3), None), ([4], slice(0, 0))])
-def test_empty_subsets(out, target, files, rows, cols):
-    source, data = files["csr"]
-    assert_same(written(out, target, source, "X", rows, cols), subset(data, rows, cols))
+@pytest.mark.parametrize(
+    ("form", "rows", "cols", "options"),
+    [
+        ("csr", slice(3, 3), None, {}),
+        ("csr", [4], slice(0, 0), {}),
+        ("csc", slice(0, 0), COLS, {"gzip": 1}),
+        ("dense", ROWS, slice(2, 2), {"gzip": 1}),
+        ("dense", slice(0, 0), None, {"max_shape": [None, GENES]}),
+    ],
+)
+def test_empty_subsets(out, target, files, form, rows, cols, options):
+    source, data = files[form]
+    assert_same(written(out, target, source, "X", rows, cols, **options), subset(data, rows, cols))
+
+
+@pytest.mark.parametrize("cols", [None, [2, 0, 2, 1]])
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_stored_zeros_stay_and_repeated_entries_add_up(out, source, target, cols, compression):
+    x = scipy.sparse.csr_matrix(([0.0, 2, 5, -5, 0, 0, 1], [2, 0, 1, 1, 0, 0, 2], [0, 2, 4, 4, 7]), (4, 3))
+    x.indptr, x.indices = x.indptr.astype("i8"), x.indices.astype("i8")
+    found = written(out, target, save(anndata.AnnData(x), source, compression=compression), "X", [3, 1, 2, 0], cols)
+    assert_same(found, subset(load(source), [3, 1, 2, 0], cols))
+    assert 0 in found.X.data
+
+
+def test_shuffled_rows_that_exceed_the_memory_for_them(out, source, target):
+    """X and the embedding exceed a run of 16 MiB, and the cube a band of 32 MiB."""
+    random = np.random.default_rng(5)
+    x = scipy.sparse.csr_matrix(np.tril(random.integers(1, 9, (1900, 1900))).astype("f8"))
+    data = anndata.AnnData(x, obsm={"wide": x[:, :1200].toarray(), "cube": x[:, :1200].toarray()[..., None] * [1, 2]})
+    rows = random.integers(0, 1900, 2000).tolist()
+    with h5py.File(source, "w") as file:
+        anndata.io.write_elem(file, "/", data, dataset_kwargs={"shuffle": True})
+    assert_same(written(out, target, source, rows=rows), subset(data, rows, None))
+    assert sorted(target.parent.iterdir()) == [source, target]
+
+
+def test_a_file_without_x_is_subset_by_its_own_path(out, source, target, h5matrix):
+    data = load(save(example(None), source))
+    assert_same(written(out, target, source, "/", ROWS, COLS), subset(data, ROWS, COLS))
+    out.create(target)
+    with pytest.raises(WriterError, match="NotFound: .*source.h5: /: this AnnData has no X"):
+        out.write_matrix("/data", [source, "/"])
+    out.abort()
+    data.layers = {}
+    exported = target.with_suffix(".h5ad")
+    h5matrix("export", "--rows", "2:9", save(data, source), "/", exported)
+    assert_same(load(exported), subset(data, slice(2, 9), None))
 
 
 @pytest.mark.parametrize("layer", ["counts", "half"])

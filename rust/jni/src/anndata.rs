@@ -1,6 +1,6 @@
 //! Writes an AnnData, and adds parts to one. `root` is its path, and `name` the path of a part within it.
 
-use h5matrix::{Matrix, TableBlock, engine, internal};
+use h5matrix::{TableBlock, engine, internal};
 use jni::Env;
 
 use crate::failure::Result;
@@ -11,7 +11,7 @@ use crate::options::write_options;
 use crate::progress::Listener;
 use crate::view::JavaView;
 use crate::wire::{self, WriteSetting};
-use crate::write::{Place, with_writer};
+use crate::write::{Place, with_writer, with_writer_and_matrix};
 use crate::write_bands::write_arrays;
 
 pub(crate) fn write_ann_data(
@@ -23,9 +23,9 @@ pub(crate) fn write_ann_data(
     threads: u32,
     listener: Listener,
 ) -> Result<()> {
-    let (matrix, options) = (matrix.get::<Matrix>(env)?, write_options(settings));
-    with_writer(env, &handle, |env, writer| {
-        listener.watch(env, threads, |reading| writer.write_anndata(&root, &matrix.with_options(reading), &options))
+    let options = write_options(settings);
+    with_writer_and_matrix(env, &handle, &matrix, threads, &listener, |writer, matrix| {
+        writer.write_anndata(&root, matrix, &options)
     })
 }
 
@@ -93,11 +93,9 @@ pub(crate) fn write_matrix_part(
     threads: u32,
     listener: Listener,
 ) -> Result<()> {
-    let (matrix, options) = (matrix.get::<Matrix>(env)?, write_options(part.settings));
-    with_writer(env, &handle, |env, writer| {
-        listener.watch(env, threads, |reading| {
-            writer.anndata(&part.root)?.write_matrix(&part.name, &matrix.with_options(reading), &options)
-        })
+    let options = write_options(part.settings);
+    with_writer_and_matrix(env, &handle, &matrix, threads, &listener, |writer, matrix| {
+        writer.anndata(&part.root)?.write_matrix(&part.name, matrix, &options)
     })
 }
 

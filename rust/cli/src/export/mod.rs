@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use clap::error::ErrorKind;
 use h5matrix::internal::{self, Replacement, check_disk};
 use h5matrix::ndarray::Array2;
-use h5matrix::{Convention, Element, ElementType, Error, Matrix};
+use h5matrix::{Convention, Element, ElementType, Error, Matrix, ObjectKind};
 
 use self::format::{Container, Flat, Format, Type};
 use self::guard::Guard;
@@ -107,6 +107,8 @@ fn fewest_bytes(matrix: &Matrix, format: Format, element_type: Option<Type>, sto
     };
     let bytes_in_cell = match format {
         Format::Hdf5(Container::AnnData | Container::Matlab) if matrix.is_sparse() => 0,
+        // The group may be an AnnData without X.
+        Format::Hdf5(Container::AnnData) if matrix.object().kind() == ObjectKind::Group => 0,
         Format::Hdf5(_) if *storage == hdf5::Storage::default() => size as u64,
         Format::Flat(Flat::Npy) => size as u64,
         Format::Flat(Flat::Csv) => 2,

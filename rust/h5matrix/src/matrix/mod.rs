@@ -8,6 +8,7 @@ mod arranged;
 mod band;
 mod batches;
 pub(crate) mod conventions;
+mod copying;
 mod decoding;
 mod dense;
 mod element_type;

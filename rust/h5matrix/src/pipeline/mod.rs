@@ -6,11 +6,13 @@
 mod copy;
 pub(crate) mod parallel;
 mod read;
+mod reorder;
 mod write;
 
 pub(crate) use copy::fill;
 pub(crate) use read::{Axis, Course, Memory, Picks, Placement, Request, Run, Runs, Stored, put_rectangle, read};
 pub use read::{Destination, Port, ReadOptions};
+pub(crate) use reorder::Reorder;
 pub(crate) use write::{
     Borrowed, ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, Metadata, Output, PlainChunk, RowBatch, Written,
     for_elements, gather, gather_all, try_elements, write,

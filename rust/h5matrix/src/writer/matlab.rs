@@ -266,8 +266,9 @@ impl MatlabWriter<'_> {
         given: ElementType,
         options: &WriteOptions,
     ) -> Result<()> {
+        let folder = self.0.shared.folder.clone();
         self.write_sparse::<T>(name, [columns.cols(), columns.rows()], given, options, &mut |take| {
-            columns.csr_blocks_to_copy::<T>().try_for_each(|block| take(&block?.values.lines))
+            columns.copy_lines::<T>(&folder, false, &mut |block| take(&block.lines))
         })
     }
 

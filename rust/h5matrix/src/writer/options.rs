@@ -39,6 +39,8 @@ pub struct WriteOptions {
     pub(super) keeps_type: bool,
     pub(super) keeps_rank: bool,
     pub(super) sparse: bool,
+    /// Whether a sparse matrix that is copied keeps its stored zeros.
+    pub(super) keeps_zeros: bool,
     /// The type of the indices and pointers of a sparse group, where its convention has only one.
     pub(super) index_type: Option<ElementType>,
     pub(super) pack: bool,

@@ -88,7 +88,7 @@ pub(super) fn open(file: &File, path: &str) -> Result<Matrix> {
     match file.object(path) {
         Ok(object) => match as_group(&object).map(|group| of_group(&group)).transpose()?.flatten() {
             Some(matrix) => Ok(matrix),
-            None => of_dataset(object.into_dataset()?),
+            None => anndata::without_x(&object)?.map_or_else(|| of_dataset(object.clone().into_dataset()?), Ok),
         },
         Err(error) if error.kind() == ErrorKind::NotFound => anndata::in_records(file, path).unwrap_or(Err(error)),
         Err(error) => Err(error),

@@ -30,7 +30,7 @@ fn wrap<T: Element>(mut lines: Lines<T>, count: u64, length: u64) -> Result<Line
     ensure!(indices == values, InvalidArgument, "there are {indices} indices but {values} values");
     check_line_length(length)?;
     check_pointers(&lines.pointers, count, values)?;
-    lines.normalise(length, 0, |entry| error!(OutOfRange, "index {entry} is not below {length}"))?;
+    lines.normalise(length, false, 0, |entry| error!(OutOfRange, "index {entry} is not below {length}"))?;
     Ok(lines)
 }
 

@@ -27,6 +27,8 @@ pub(super) const SMALL_BAND_ENTRIES: u64 = 128 << 10;
 const SMALLEST_BAND_ENTRIES: u64 = 16 << 10;
 /// Threads that each held several larger chunks would take too much memory.
 pub(super) const LARGEST_CHUNK_ENTRIES: u64 = 256 << 10;
+/// Enough that little is lost if both neighbours decode one of them again.
+const CHUNKS_IN_A_COPIED_BAND: u64 = 10;
 /// If at most one entry in this many is picked, it is faster to read only their values.
 const RARELY_PICKED: usize = 2048;
 /// The allocator reuses memory of up to 32 MiB, and would clear it on one thread. More comes cleared from the system.
@@ -50,6 +52,8 @@ pub(super) struct Bands<'a> {
     pub are_small: bool,
     /// Whether picked cells must be in order within each line. A transposition does not need that.
     pub sorts_picked: bool,
+    /// Whether stored zeros stay, as they do in a subset of an AnnData.
+    pub keeps_zeros: bool,
     pub options: &'a ReadOptions,
 }
 
@@ -111,6 +115,16 @@ impl<'a> Bands<'a> {
         Ok(bands)
     }
 
+    /// For a pass without the chunk cache, in which neighbouring bands each decode the chunk that they share. Lines out
+    /// of order are cut into bands too.
+    pub(super) fn for_copying(store: &'a SparseStore, picks: [&'a Picks; 2], options: &'a ReadOptions) -> Result<Self> {
+        let mut bands = Self::one(store, picks, options)?;
+        let small = SMALL_BAND_ENTRIES.max(store.entries_per_chunk().saturating_mul(CHUNKS_IN_A_COPIED_BAND));
+        bands.are_small = store.allows_any_thread() && small <= BAND_ENTRIES / 4;
+        let size = if bands.are_small { small } else { BAND_ENTRIES };
+        store.pointers.cut(bands.lines, options.threads, |_| size).map(|edges| Self { edges, ..bands })
+    }
+
     /// All the lines as one band.
     pub(super) fn one(store: &'a SparseStore, picks: [&'a Picks; 2], options: &'a ReadOptions) -> Result<Self> {
         let (lines, cells) = (picks[store.major_axis], picks[1 - store.major_axis]);
@@ -118,7 +132,17 @@ impl<'a> Bands<'a> {
         let picker = (!store.takes_whole_lines(picks)).then(|| Picker::new(cells)).transpose()?;
         let end = Edge { lines: lines.len(), entries: store.pointers.count_entries(lines, options.threads)? };
         let edges = if end.lines > 0 { vec![Edge::default(), end] } else { vec![end] };
-        Ok(Self { store, lines, picker, length: cells.len(), edges, are_small: false, sorts_picked: true, options })
+        Ok(Self {
+            store,
+            lines,
+            picker,
+            length: cells.len(),
+            edges,
+            are_small: false,
+            sorts_picked: true,
+            keeps_zeros: false,
+            options,
+        })
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -172,7 +196,7 @@ impl<'a> Bands<'a> {
         }
     }
 
-    /// Gives lines without zeros or repeats. Unless the bands are small, only the calling thread may ask.
+    /// Gives lines without repeats, or zeros that are not kept. Unless the bands are small, only the calling thread may ask.
     pub(super) fn read<'b, T: Element>(&self, band: u64, buffers: &'b mut Buffers<T>) -> Result<&'b mut Lines<T>> {
         let (Buffers { all, hits, picked }, store) = (buffers, self.store);
         let (start, end) = (self.edges[band as usize], self.edges[band as usize + 1]);
@@ -196,7 +220,7 @@ impl<'a> Bands<'a> {
         let Some(picker) = &self.picker else {
             values.numbers_into(&positions, &mut all.values, &second_half)?;
             all.add_large_integers(values, || Ok(positions.clone()), &options.rounding)?;
-            return all.normalise(store.line_length(), threads, outside).map(|()| all);
+            return all.normalise(store.line_length(), self.keeps_zeros, threads, outside).map(|()| all);
         };
 
         // An index that is out of range might belong to any cell, so it is a fault whatever is picked.
@@ -215,10 +239,10 @@ impl<'a> Bands<'a> {
             }
         }
         picked.add_large_integers(values, || hits.among(&positions), &options.rounding)?;
-        picked.normalise(store.line_length(), threads, outside)?;
+        picked.normalise(store.line_length(), self.keeps_zeros, threads, outside)?;
         picker.renumber(picked, threads)?;
         if self.sorts_picked && matches!(picker, Picker::Scattered(_)) {
-            picked.normalise(self.length, threads, outside)?;
+            picked.normalise(self.length, self.keeps_zeros, threads, outside)?;
         }
         Ok(picked)
     }

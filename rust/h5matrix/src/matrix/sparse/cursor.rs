@@ -6,9 +6,9 @@
 use std::any::Any;
 use std::ops::Range;
 
+use super::Lines;
 use super::bands::bytes_of;
 use super::transpose::{Buckets, Sorter};
-use super::{Lines, SparseStore};
 use crate::element::{Element, ElementType, with_element};
 use crate::error::{Result, ensure};
 use crate::matrix::store::DenseTarget;
@@ -20,9 +20,6 @@ use crate::storage::capacity;
 const WINDOW_BYTES: u64 = 512 << 20;
 /// Stored lines in their order need a window only so that tiny blocks do not each pay for a read.
 const ORDERED_WINDOW_BYTES: u64 = 4 << 20;
-/// A copy of shuffled rows has windows of this size, unless it would then take more than [`COPYING_WINDOWS`].
-const COPYING_WINDOW_BYTES: u64 = 128 << 20;
-const COPYING_WINDOWS: f64 = 4.0;
 /// About what the plan of a read takes for a row that is selected by its index.
 const SELECTED_ROW_BYTES: u64 = 128;
 /// After a jump or a fault, each window may be this many times as tall as the one before.
@@ -74,18 +71,6 @@ impl RowCursor {
 impl SparseCursor {
     pub(in crate::matrix) fn new() -> Self {
         Self { window: None, most_bytes: None, most_rows: u64::MAX, next_row: 0 }
-    }
-
-    /// A cursor with smaller windows, for rows that are the lines of `store`.
-    pub(super) fn for_copying<T: Element>(matrix: &Matrix, store: &SparseStore) -> Self {
-        let share = matrix.bytes_in_a_row::<T>() * matrix.rows() as f64 / COPYING_WINDOWS;
-        // Picked cells are held beside all the entries that they are picked from.
-        let copies = match store.takes_whole_lines(matrix.store_picks()) {
-            true => 1.0,
-            false => 1.0 + matrix.cols() as f64 / store.line_length().max(1) as f64,
-        };
-        let bytes = (COPYING_WINDOW_BYTES as f64).max(share) / copies;
-        Self { most_bytes: Some(matrix.window_bytes().min(bytes as u64)), ..Self::new() }
     }
 
     /// Gives `None` if the caller should read these rows by themselves. That includes rows near a fault, which so

@@ -67,6 +67,13 @@ impl<T: Element> Lines<T> {
         reserve(&mut self.values, entries as u64)
     }
 
+    /// Removes all lines, and keeps their memory.
+    pub(super) fn clear(&mut self) {
+        self.pointers.truncate(1);
+        self.indices.clear();
+        self.values.clear();
+    }
+
     pub(crate) fn append(&mut self, more: Self) -> Result<()> {
         if self.count() == 0 {
             *self = more;
@@ -96,10 +103,16 @@ impl<T: Element> Lines<T> {
         std::iter::from_fn(next).collect()
     }
 
-    /// Sorts each line, adds up repeated indices and drops zeros. If an index is not below `length`, `outside`
-    /// makes the error from the number of its entry.
-    pub(crate) fn normalise(&mut self, length: u64, threads: usize, outside: impl FnOnce(u64) -> Error) -> Result<()> {
-        let (ranges, has_zeros) = (self.parts(), AtomicBool::new(false));
+    /// Sorts each line, adds up repeated indices and drops zeros unless it `keeps_zeros`. If an index is not below
+    /// `length`, `outside` makes the error from the number of its entry.
+    pub(crate) fn normalise(
+        &mut self,
+        length: u64,
+        keeps_zeros: bool,
+        threads: usize,
+        outside: impl FnOnce(u64) -> Error,
+    ) -> Result<()> {
+        let (ranges, may_shrink) = (self.parts(), AtomicBool::new(false));
         let (mut indices, mut values) = (&mut self.indices[..], &mut self.values[..]);
         let parts = ranges.into_iter().map(|lines| {
             let pointers = &self.pointers[lines.start..=lines.end];
@@ -119,24 +132,28 @@ impl<T: Element> Lines<T> {
                     sort_and_add(&mut indices[entries.clone()], &mut values[entries], &mut scratch)?;
                 }
             }
-            has_zeros.fetch_or(any_zero(values), Relaxed);
+            may_shrink.fetch_or(if keeps_zeros { !are_sorted } else { any_zero(values) }, Relaxed);
             Ok(None)
         })?;
         if let Some(entry) = faults.into_iter().flatten().next() {
             return Err(outside(entry as u64));
         }
-        if has_zeros.into_inner() {
-            self.drop_zeros();
+        match (may_shrink.into_inner(), keeps_zeros) {
+            (false, _) => {}
+            // The last of repeated entries has their sum.
+            (true, true) => self.retain(|_, rest| rest.get(1) != Some(&rest[0])),
+            (true, false) => self.retain(|value, _| value != T::zeroed()),
         }
         Ok(())
     }
 
-    fn drop_zeros(&mut self) {
+    /// `is_kept` gets each value, and the indices of its line from its own on.
+    fn retain(&mut self, is_kept: impl Fn(T, &[u32]) -> bool) {
         let (mut kept, mut start) = (0, 0);
         for pointer in &mut self.pointers[1..] {
             for entry in std::mem::replace(&mut start, *pointer)..*pointer {
                 (self.indices[kept], self.values[kept]) = (self.indices[entry], self.values[entry]);
-                kept += usize::from(self.values[entry] != T::zeroed());
+                kept += usize::from(is_kept(self.values[entry], &self.indices[entry..*pointer]));
             }
             *pointer = kept;
         }

@@ -7,6 +7,7 @@
 mod arrays;
 mod automatic;
 mod bands;
+mod copying;
 mod cursor;
 mod exact_sums;
 mod from_dense;

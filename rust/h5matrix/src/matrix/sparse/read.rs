@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::bands::{BAND_ENTRIES, Bands, LARGEST_CHUNK_ENTRIES};
+use super::bands::{BAND_ENTRIES, Bands};
 use super::from_dense::Collector;
 use super::lines::check_line_length;
 use super::sink::spare_lines;
@@ -84,20 +84,6 @@ impl Matrix {
     pub fn csr_blocks<T: Element>(&self) -> CsrBlocks<T> {
         let (height, cursor) = (self.csr_block_height(), SparseCursor::new());
         CsrBlocks { matrix: self.clone(), cursor, height, next_row: 0, element: PhantomData }
-    }
-
-    /// As [`Matrix::csr_blocks`], for a pass that never comes back, and whose time goes mostly into what it writes.
-    /// So it keeps less in memory.
-    pub(crate) fn csr_blocks_to_copy<T: Element>(&self) -> CsrBlocks<T> {
-        let mut blocks = self.csr_blocks();
-        if let Some(store) = self.store.as_sparse().filter(|_| !self.lies_across()) {
-            // The cache would fill up with every chunk of which a row is left out, to spare one at each block's end.
-            if store.entries_per_chunk() <= LARGEST_CHUNK_ENTRIES {
-                blocks.matrix.options = self.options.clone().bypassing_cache();
-            }
-            blocks.cursor = SparseCursor::for_copying::<T>(self, store);
-        }
-        blocks
     }
 
     /// A number of rows that makes a few megabytes as CSR.

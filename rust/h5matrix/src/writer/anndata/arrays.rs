@@ -6,13 +6,13 @@ use crate::error::Result;
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::matrix::conventions::anndata::layout::Encoding;
 use crate::object::Dataset;
-use crate::pipeline::Picks;
+use crate::pipeline::{Picks, Reorder};
 use crate::writer::{ElementDraft, WriteOptions, Writer};
 
-/// The stored bytes that are read at once. Shuffled rows take a pass over the chunks for each such band.
+/// The stored bytes that are read at once.
 const BAND_BYTES: u64 = 32 << 20;
-/// The same where elements are decoded, which makes them several times as large.
-const DECODED_BAND_BYTES: u64 = 2 << 20;
+/// The stored bytes that are passed on at once. Decoding makes them several times as large.
+const BLOCK_BYTES: u64 = 2 << 20;
 
 /// Whether a matrix of these elements keeps their type.
 pub(super) fn stored_exactly_as_read(datatype: &Datatype) -> bool {
@@ -82,19 +82,33 @@ impl Writer {
         let (mut picks, outer) = (Vec::from_iter(picks.iter().cloned().chain(whole)), usize::from(swaps));
         let row_bytes = shape[1..].iter().fold(stored.size() as u64, |bytes, &extent| bytes.saturating_mul(extent));
         source.check_pass(row_bytes.saturating_mul(shape[0]))?;
-        let height = (if is_decoded { DECODED_BAND_BYTES } else { BAND_BYTES } / row_bytes.max(1)).max(1);
-        let (rows, mut draft) = (Arc::clone(&picks[outer]), ElementDraft::new(self, path, &datatype, &shape, options)?);
+        let (folder, mut draft) =
+            (self.shared.folder.clone(), ElementDraft::new(self, path, &datatype, &shape, options)?);
+        let mut add = |bytes: &[u8]| match is_decoded {
+            true => source.decode(stored, bytes).and_then(|values| draft.add(self, values)),
+            false => draft.add_encoded(self, (bytes.len() / stored.size()) as u64, |_, out| {
+                out.copy_from_slice(bytes);
+                Ok(())
+            }),
+        };
+        let (mut rows, height) = (Arc::clone(&picks[outer]), (BAND_BYTES / row_bytes.max(1)).max(1));
+        let mut reorder = None;
+        // Each band of shuffled rows would take a pass over the chunks.
+        if shape[0] > height && source.chunk_shape().is_some() && !rows.is_ascending() {
+            let (started, sorted) = Reorder::new(&rows, &folder)?;
+            (reorder, rows) = (Some(started), sorted.into());
+        }
+        let block_bytes = (BLOCK_BYTES as usize / stored.size()).max(1) * stored.size();
         for top in (0..if row_bytes == 0 { 0 } else { shape[0] }).step_by(height as usize) {
             picks[outer] = Arc::new(rows.slice(top..shape[0].min(top + height)));
             let bytes = source.bytes_of_picks(&picks, swaps)?;
-            if is_decoded {
-                draft.add(self, source.decode(stored, &bytes)?)?;
-            } else {
-                draft.add_encoded(self, (bytes.len() / stored.size()) as u64, |_, out| {
-                    out.copy_from_slice(&bytes);
-                    Ok(())
-                })?;
+            match &mut reorder {
+                Some(reorder) => bytes.chunks(row_bytes as usize).try_for_each(|row| reorder.push(&[row]))?,
+                None => bytes.chunks(block_bytes).try_for_each(&mut add)?,
             }
+        }
+        if let Some(reorder) = reorder {
+            reorder.finish(&mut |row| row.chunks(block_bytes).try_for_each(&mut add))?;
         }
         draft.finish(self)?;
         self.mark_encoding(path, encoding)

@@ -15,7 +15,8 @@ impl Writer {
     /// added and the writer can still be used.
     ///
     /// If the matrix is `X`, a layer or `raw/X` of an AnnData, all other parts come along with the same rows and
-    /// columns, as in Python's `adata[rows, cols].copy()`. What cannot be subset is left out with a warning.
+    /// columns, as in Python's `adata[rows, cols].copy()`. What cannot be subset is left out with a warning. An
+    /// AnnData without `X` is subset through the matrix at its own path, and the result has no `X` either.
     ///
     /// The filters of the options apply to all parts, and the rest to `X`.
     ///
@@ -52,6 +53,7 @@ impl Writer {
         let mut options = options.clone();
         options.keeps_type |= !options.pack;
         options.sparse |= matrix.is_sparse();
+        options.keeps_zeros = true;
         self.write_matrix(path, matrix, &options)?;
         if options.sparse { Ok(()) } else { self.mark_encoding(path, Encoding::Array) }
     }

@@ -5,18 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::shapes::{Inspector, MALFORMED, MISALIGNED};
 use crate::error::{Error, Result, bail, ensure, error};
 use crate::format::text;
+use crate::matrix::conventions::Attributes;
 use crate::matrix::conventions::anndata::layout::{COLUMN_ORDER, Encoding, is_slot};
 use crate::object::join;
 use crate::pipeline::Output;
 use crate::writer::Writer;
 use crate::writer::attribute::encode_attribute;
-use crate::writer::tree::{Node, ROOT, names};
+use crate::writer::tree::{AttributesOf, Node, ROOT, names};
 
 /// The group in which a frame of 0.7 keeps the categories of its columns.
 const OLD_CATEGORIES: &str = "__categories";
 
-/// Where a name lies in an AnnData.
+/// Where a name lies in an AnnData, or in a data frame outside of any. The root of that is the group above it.
 struct Place<'p> {
+    is_in_anndata: bool,
     root_path: String,
     /// The path from the root.
     part: Vec<&'p str>,
@@ -28,16 +30,24 @@ struct Place<'p> {
 type Orders = BTreeMap<usize, Vec<String>>;
 
 impl Inspector<'_> {
-    /// The nearest AnnData above the last name of `path`. A path that cannot be followed is left to the call to refuse.
+    /// The nearest AnnData above the last name of `path`, or else a data frame. A path that cannot be followed is left to the call to refuse.
     fn place_of<'p>(&mut self, path: &'p str) -> Option<Place<'p>> {
         let (mut names, mut groups) = (names(path), vec![ROOT]);
         for name in names.split_last()?.1 {
             let Ok(Some(next)) = self.writer.tree.follow(groups[groups.len() - 1], name) else { break };
             groups.push(next);
         }
-        let depth = groups.iter().rposition(|&group| self.is_anndata(group).unwrap_or(false))?;
+        let anndata = groups.iter().rposition(|&group| self.is_anndata(group).unwrap_or(false));
+        let depth = anndata.or_else(|| groups[1..].iter().position(|&group| self.lists_columns(group)))?;
         let part = names.split_off(depth);
-        Some(Place { root_path: format!("/{}", names.join("/")), part, groups: groups.split_off(depth) })
+        let root_path = format!("/{}", names.join("/"));
+        Some(Place { is_in_anndata: anndata.is_some(), root_path, part, groups: groups.split_off(depth) })
+    }
+
+    /// Whether this is a data frame. Other groups are spared the reading of their strings.
+    fn lists_columns(&mut self, node: usize) -> bool {
+        AttributesOf(&self.writer.tree, node).has(COLUMN_ORDER).unwrap_or(false)
+            && matches!(self.encoding(node), Ok(Some(Encoding::Frame)))
     }
 
     /// Refuses to take a name that the AnnData needs. If it is a column, notes the new order, and gives its position.
@@ -48,6 +58,9 @@ impl Inspector<'_> {
             InvalidArgument,
             "anndata cannot load the file without it; replace it, or delete its columns"
         );
+        // Before 0.8, raw did not say what it is.
+        let is_of_raw = place.is_in_anndata && matches!(place.part[..], ["raw", "X" | "var"]);
+        ensure!(!is_of_raw, InvalidArgument, "it is a part of raw; replace it, or delete all of raw");
         for (depth, &group) in place.groups.iter().enumerate().skip(1) {
             let (name, rest) = (place.part[depth - 1], place.part[depth..].join("/"));
             match self.encoding(group)? {
@@ -103,9 +116,14 @@ impl Inspector<'_> {
             match (self.encoding(group)?, &place.part[depth..]) {
                 (Some(Encoding::Frame), &[name]) => {
                     let (rows, (index, columns)) = (self.frame_rows(group)?, self.names_in(group)?);
+                    ensure!(
+                        name != index,
+                        InvalidArgument,
+                        "that is the index; to change the names, replace the frame"
+                    );
                     self.check_column(node, rows)?;
                     let order = orders.entry(group).or_insert(columns);
-                    if name != index && !order.iter().any(|listed| listed == name) {
+                    if !order.iter().any(|listed| listed == name) {
                         let position = column.filter(|column| column.0 == group).map_or(order.len(), |column| column.1);
                         order.insert(position, name.into());
                     }
@@ -129,7 +147,18 @@ impl Inspector<'_> {
         // Most files have no such name, and are spared the search.
         let is_aligned = |name: &str| is_slot(name) && name != "uns";
         path.split('/').any(is_aligned).then_some(())?;
-        self.place_of(path).filter(|place| is_aligned(place.part[0])).map(|place| (place.groups[0], place.root_path))
+        let place = self.place_of(path).filter(|place| place.is_in_anndata && is_aligned(place.part[0]))?;
+        Some((place.groups[0], place.root_path))
+    }
+
+    /// The fault of a data frame or a sparse matrix in `uns` whose array at `path` has gained rows on its own.
+    fn uneven_entry(&mut self, path: &str) -> Option<Error> {
+        path.split('/').any(|name| name == "uns").then_some(())?;
+        let place = self.place_of(path).filter(|place| place.is_in_anndata && place.part[0] == "uns")?;
+        let (depth, error) = place.groups.iter().enumerate().skip(2).find_map(|(depth, &group)| {
+            self.shaped(group).err().filter(|error| error.kind() == MISALIGNED).map(|error| (depth, error))
+        })?;
+        Some(error.in_object(join(&place.root_path, &place.part[..depth].join("/"))))
     }
 
     /// The first fault of each part, as an error that names it.
@@ -174,13 +203,7 @@ impl Writer {
             let from = inspector.place_of(path);
             let column = from.as_ref().map(|from| inspector.leave(from, &mut orders)).transpose()?.flatten();
             let to = new_path.and_then(|new_path| inspector.place_of(new_path));
-            // A data frame cannot enter obsm or varm, but may change its name there.
-            let is_renamed_in_mapping = |to: &Place<'_>| {
-                let in_mapping =
-                    |place: &Place<'_>| place.groups.len() == 2 && matches!(place.part[..], ["obsm" | "varm", _]);
-                from.as_ref().is_some_and(|from| from.groups == to.groups && in_mapping(from) && in_mapping(to))
-            };
-            if let (Some(to), Some(new_path)) = (to.as_ref().filter(|to| !is_renamed_in_mapping(to)), new_path) {
+            if let (Some(to), Some(new_path)) = (&to, new_path) {
                 let node = match inspector.writer.tree.node_of(&member)? {
                     Some(node) => Ok(node),
                     None => Err(error!(WrongKind, "a link that is moved may lead elsewhere")),
@@ -216,7 +239,10 @@ impl Writer {
         name: &str,
     ) -> Result<()> {
         let mut inspector = self.inspect(output);
-        if inspector.is_anndata(node).unwrap_or(false) || inspector.place_of(path).is_some() {
+        if inspector.is_anndata(node).unwrap_or(false)
+            || inspector.lists_columns(node)
+            || inspector.place_of(path).is_some()
+        {
             let is_needed = Encoding::needs_attribute(inspector.encoding(node)?, name);
             ensure!(
                 !is_needed,
@@ -234,16 +260,20 @@ impl Writer {
         let nodes = self.tree.nodes.iter().enumerate().filter(|(_, node)| is_changed(node));
         let changed = Vec::from_iter(nodes.filter_map(|(number, node)| Some((number, node.path.clone()?))));
         let (mut inspector, mut roots) = (self.inspect(output), BTreeMap::new());
+        let remedy = "nothing was committed, since all parts of an AnnData must gain the same rows";
+        inspector.trusts_file = true;
         for (node, path) in changed {
             roots.extend(inspector.affected_by(&path, Some(node)).map(|(root, path)| (root, (path, false))));
         }
         for path in extended {
+            if let Some(fault) = inspector.uneven_entry(&path) {
+                return Err(fault.about(remedy));
+            }
             roots.extend(inspector.affected_by(&path, None).map(|(root, path)| (root, (path, true))));
         }
         for (root, (path, is_extended)) in roots {
             let mut faults = inspector.faults(root, &path);
             if let Some(position) = faults.iter().position(|fault| is_extended && fault.kind() == MISALIGNED) {
-                let remedy = "nothing was committed, since all parts of an AnnData must gain the same rows";
                 return Err(faults.swap_remove(position).about(remedy));
             }
             for fault in faults {

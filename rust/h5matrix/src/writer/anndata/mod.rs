@@ -4,11 +4,13 @@ mod arrays;
 mod from_matrix;
 mod guard;
 mod parts;
+mod row_names;
 mod shapes;
 mod subset;
 mod uns;
 
 pub use self::parts::AnnDataWriter;
+pub(super) use self::row_names::GivenNames;
 use super::tree::{ROOT, names};
 use super::{TableFormat, WriteOptions, Writer};
 use crate::error::{Result, ensure};
@@ -124,6 +126,14 @@ impl Writer {
             }
         }
         Ok(())
+    }
+
+    /// Makes the group `raw` for this many genes, whose names are numbers. It takes the place of Python's `None`.
+    fn start_raw(&mut self, path: &str, genes: u64) -> Result<()> {
+        self.new_group(path, &WriteOptions::default().replace())?;
+        self.mark_encoding(path, Encoding::Raw)?;
+        self.new_dict(&join(path, "varm"))?;
+        self.write_frame(&join(path, "var"), genes, None, &WriteOptions::default())
     }
 
     fn write_frame(&mut self, path: &str, rows: u64, table: Option<&TableBlock>, options: &WriteOptions) -> Result<()> {

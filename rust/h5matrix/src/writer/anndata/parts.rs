@@ -24,6 +24,8 @@ use crate::writer::{TableFormat, WriteOptions, Writer};
 /// | `X`, `layers/NAME` | cells by genes |
 /// | `obsm/NAME`, `varm/NAME` | a row for each cell, or for each gene |
 /// | `obsp/NAME`, `varp/NAME` | cells by cells, or genes by genes |
+/// | `raw/X` | a row for each cell; if there is no `raw`, this makes one whose genes are numbered |
+/// | `raw/var`, `raw/varm/NAME` | a row for each gene of `raw` |
 /// | `uns/NAME`, `uns/NAME/NAME` and so on | any |
 ///
 /// A name that is taken needs [`WriteOptions::replace`]. A call that fails adds nothing.
@@ -77,12 +79,12 @@ impl<'w> AnnDataWriter<'w> {
         self.add(name, &shaped, |writer, path| writer.write_element(path, matrix, options))
     }
 
-    /// Writes a data frame in `uns`, or in place of `obs` or `var`.
+    /// Writes a data frame in `obsm`, `varm` or `uns`, or in place of `obs`, `var` or `raw/var`. A frame in `obsm` must have
+    /// the names of `obs` as its index, and one in `varm` those of `var`.
     pub fn write_table(&mut self, name: &str, table: &TableBlock, options: &WriteOptions) -> Result<()> {
         let shaped = Shaped { shape: vec![table.rows() as u64], encoding: Encoding::Frame };
         self.add(name, &shaped, |writer, path| {
-            let is_axis = matches!(names(name)[..], ["obs" | "var"] | ["raw", "var"]);
-            let table = if is_axis { table.with_text_index()? } else { Cow::Borrowed(table) };
+            let table = if names(name)[0] == "uns" { Cow::Borrowed(table) } else { table.with_text_index()? };
             writer.write_table(path, &table, TableFormat::AnnData, options)
         })
     }
@@ -122,28 +124,45 @@ impl<'w> AnnDataWriter<'w> {
     fn add(&mut self, name: &str, shaped: &Shaped, write: impl FnOnce(&mut Writer, &str) -> Result<()>) -> Result<()> {
         let (root, part) = (self.root.as_str(), names(name));
         let path = join(root, &part.join("/"));
-        self.writer.change(&path, |writer, output| {
+        let (anndata, starts_raw) = self.writer.change(&path, |writer, output| {
             match part[..] {
                 ["obs" | "var", _, ..] => bail!(InvalidArgument, "a column is added to its data frame with add_column"),
                 ["X" | "obs" | "var"] | ["raw", "X" | "var"] | ["raw", "varm", _] | ["uns", _, ..] => {}
                 [mapping, _] if MAPPINGS.contains(&mapping) => {}
-                _ => bail!(InvalidArgument, "a part is X, or has a name in uns or in one of {}", MAPPINGS.join(", ")),
+                _ => bail!(
+                    InvalidArgument,
+                    "a part is X, or has a name in uns or in one of raw, {}",
+                    MAPPINGS.join(", ")
+                ),
             }
             let root = writer.tree.find(root)?;
+            let starts_raw = part[0] == "raw" && !writer.inspect(output).has_raw(root)?;
+            if starts_raw {
+                ensure!(part[1] == "X", NotFound, "the AnnData has no raw; writing raw/X makes one");
+                let has_old = writer.tree.follow(root, "raw.X")?.is_some();
+                ensure!(!has_old, Unsupported, "raw is stored as before anndata 0.7; write the AnnData again first");
+            }
             let mut group = root;
-            for name in &part[..part.len() - 1] {
-                let Some(next) = writer.tree.follow(group, name)? else {
-                    ensure!(*name != "raw" || group != root, NotFound, "the AnnData has no raw");
-                    break;
-                };
+            for name in &part[..if starts_raw { 0 } else { part.len() - 1 }] {
+                let Some(next) = writer.tree.follow(group, name)? else { break };
                 writer.read_back(next, output)?;
                 let encoding = Encoding::of(&AttributesOf(&writer.tree, next))?;
                 let takes_entries = matches!(encoding, None | Some(Encoding::Dict | Encoding::Raw));
                 ensure!(takes_entries && writer.tree.nodes[next].is_group(), WrongKind, "{name:?} is not a dictionary");
                 group = next;
             }
-            writer.inspect(output).check_arrival(root, &part, shaped)
+            writer.inspect(output).check_arrival(root, &part, shaped).map(|()| (root, starts_raw))
         })?;
-        self.writer.atomically(|writer| writer.make_dicts_above(root, &part).and_then(|()| write(writer, &path)))
+        self.writer.atomically(|writer| {
+            if starts_raw {
+                writer.start_raw(&join(root, "raw"), shaped.shape[1])?;
+            }
+            writer.make_dicts_above(root, &part)?;
+            write(writer, &path)?;
+            writer.change(&path, |writer, output| {
+                let node = writer.tree.find(&path)?;
+                writer.inspect(output).check_names_of(anndata, &part, node)
+            })
+        })
     }
 }

@@ -8,9 +8,9 @@ use crate::matrix::conventions::anndata::layout::{
     is_slot,
 };
 use crate::pipeline::Output;
-use crate::writer::Writer;
 use crate::writer::matrix::{extent_of, stated_shape};
 use crate::writer::tree::{AttributesOf, Body, ROOT, names};
+use crate::writer::{OpenDataset, Writer};
 
 /// The kind of the faults that are lengths which disagree. Others have the kind [`MALFORMED`].
 pub(super) const MISALIGNED: ErrorKind = ErrorKind::InvalidArgument;
@@ -28,15 +28,17 @@ impl Shaped {
     }
 }
 
-/// Looks at the objects of a writer by their nodes. It reads headers, and no elements.
+/// Looks at the objects of a writer by their nodes. It reads headers, and no elements but the names of rows.
 pub(super) struct Inspector<'a> {
     pub writer: &'a mut Writer,
     output: &'a Output,
+    /// Whether the names that earlier commits have left in two frames are taken to agree, which spares reading them.
+    pub trusts_file: bool,
 }
 
 impl Writer {
     pub(super) fn inspect<'a>(&'a mut self, output: &'a Output) -> Inspector<'a> {
-        Inspector { writer: self, output }
+        Inspector { writer: self, output, trusts_file: false }
     }
 }
 
@@ -90,14 +92,19 @@ impl Inspector<'_> {
         names.ok_or_else(|| Error::new(MALFORMED, "it does not name its index and its columns"))
     }
 
-    /// With the rows that the dataset has been given so far.
-    fn dataset_shape(&self, node: usize) -> Result<Vec<u64>> {
-        let open = match &self.writer.tree.nodes[node].body {
+    /// The dataset at this node, if it can still be given elements.
+    pub(super) fn open_dataset(&self, node: usize) -> Option<&OpenDataset> {
+        match &self.writer.tree.nodes[node].body {
             Body::Open(dataset) => Some(dataset),
-            Body::Stored(header) => self.writer.open.get(&header.address),
+            Body::Stored(header) => self.writer.open.get(&header.address).map(|dataset| &**dataset),
             _ => None,
-        };
-        let shape = open.map(|dataset| dataset.shape()).or_else(|| Some(self.writer.tree.dataspace(node)?.shape));
+        }
+    }
+
+    /// With the rows that the dataset has been given so far.
+    pub(super) fn dataset_shape(&self, node: usize) -> Result<Vec<u64>> {
+        let shape = self.open_dataset(node).map(OpenDataset::shape);
+        let shape = shape.or_else(|| Some(self.writer.tree.dataspace(node)?.shape));
         shape.ok_or_else(|| Error::new(MALFORMED, "it is no array, sparse matrix or data frame"))
     }
 
@@ -161,7 +168,7 @@ impl Inspector<'_> {
     }
 
     /// Refuses an element whose own arrays disagree.
-    fn shaped(&mut self, node: usize) -> Result<Shaped> {
+    pub(super) fn shaped(&mut self, node: usize) -> Result<Shaped> {
         let encoding = self.encoding(node)?.unwrap_or(Encoding::Array);
         let shape = match encoding {
             Encoding::Csr | Encoding::Csc => self.sparse_shape(node, usize::from(encoding == Encoding::Csc))?,
@@ -194,6 +201,17 @@ impl Inspector<'_> {
     fn check_shape(&mut self, root: usize, part: &[&str], element: &Shaped, other_cells: Option<u64>) -> Result<()> {
         let Some(frames) = frames_for(part).filter(|_| part[0] != "uns") else { return Ok(()) };
         let Shaped { shape, encoding } = element;
+        let is_column = matches!(
+            encoding,
+            Encoding::Categorical | Encoding::NullableInteger | Encoding::NullableBoolean | Encoding::NullableString
+        );
+        ensure!(!is_column, WrongKind, "a {} can only be a column of a data frame, or lie in uns", encoding.name());
+        let takes_frame = frames[1].is_none();
+        ensure!(
+            *encoding != Encoding::Frame || takes_frame,
+            WrongKind,
+            "a data frame can be obs or var, or lie in obsm, varm or uns"
+        );
         let is_x = matches!(part, ["X" | "raw.X"] | ["raw", "X"]);
         ensure!(!is_x || shape.len() == 2, InvalidArgument, "it has the shape {shape:?}, but must have two axes");
         for (axis, frame) in frames.into_iter().flatten().enumerate() {
@@ -213,38 +231,55 @@ impl Inspector<'_> {
         let (is_frame, must_be_frame) =
             (element.encoding == Encoding::Frame, matches!(part, ["obs" | "var"] | ["raw", "var"]));
         ensure!(is_frame || !must_be_frame, WrongKind, "it must be a data frame");
-        // anndata refuses a frame in obsm or varm whose names differ from those of obs or var.
-        ensure!(
-            !is_frame || must_be_frame || part[0] == "uns",
-            WrongKind,
-            "a data frame can be obs, var or an entry of uns"
-        );
         // While cells are being added, X and obs disagree, and the commit checks that all has caught up.
         let x = if self.writer.extended.is_empty() { None } else { self.find(root, "X")? };
         let cells = x.and_then(|x| self.shaped(x).ok()?.shape.first().copied());
         self.check_shape(root, part, element, cells)
     }
 
+    /// Refuses the object `node` as this part if that gives a data frame in `obsm` or `varm` other names than its rows have.
+    pub(super) fn check_names_of(&mut self, root: usize, part: &[&str], node: usize) -> Result<()> {
+        match (part, frames_for(part)) {
+            (["obs" | "var"] | ["raw", "var"], Some([Some(axis), _])) => self.check_names_beside(root, axis, node),
+            (_, Some([Some(axis), None])) => self.check_names(root, axis, node),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the AnnData has the group `raw`.
+    pub(super) fn has_raw(&mut self, root: usize) -> Result<bool> {
+        Ok(self.find(root, "raw")?.is_some_and(|raw| self.is_group(raw)))
+    }
+
     /// Refuses an object that is about to be moved to this part from elsewhere.
     pub(super) fn check_moved(&mut self, root: usize, part: &[&str], node: usize) -> Result<()> {
         match part {
             ["uns", _, ..] => Ok(()),
+            ["raw", _, ..] if !self.has_raw(root)? => bail!(NotFound, "the AnnData has no raw"),
             ["X" | "obs" | "var"] | ["raw", "X" | "var"] | ["raw", "varm", _] | [_, _]
                 if frames_for(part).is_some() =>
             {
-                self.shaped(node).and_then(|element| self.check_arrival(root, part, &element))
+                self.shaped(node).and_then(|element| self.check_arrival(root, part, &element))?;
+                self.check_names_of(root, part, node)
             }
             [name, _, ..] if is_slot(name) => bail!(WrongKind, "an AnnData has no such part"),
-            ["raw"] => bail!(WrongKind, "raw is written with the whole AnnData"),
+            ["raw"] => bail!(WrongKind, "raw is made by writing raw/X"),
             _ => self.check_part(root, part, node),
         }
+    }
+
+    fn is_dict(&mut self, node: usize, part: &[&str]) -> Result<bool> {
+        Ok(match self.encoding(node)? {
+            None | Some(Encoding::Dict) => self.is_group(node),
+            Some(encoding) => encoding == Encoding::Raw && part == ["raw"],
+        })
     }
 
     /// Refuses what keeps anndata from loading the object `node` as this part, or anything in it.
     pub(super) fn check_part(&mut self, root: usize, part: &[&str], node: usize) -> Result<()> {
         let is_mapping = matches!(part, ["raw"] | ["raw", "varm"]) || matches!(part, [name] if MAPPINGS.contains(name));
         match part {
-            ["uns"] => ensure!(self.is_group(node), WrongKind, "it must be a group"),
+            ["uns"] => ensure!(self.is_dict(node, part)?, WrongKind, "it must be a dictionary"),
             [name] if !is_slot(name) => {
                 ensure!(
                     root != ROOT,
@@ -254,11 +289,7 @@ impl Inspector<'_> {
             }
             _ if self.encoding(node)? == Some(Encoding::Null) => {}
             _ if is_mapping && self.is_group(node) => {
-                ensure!(
-                    matches!(self.encoding(node)?, None | Some(Encoding::Dict | Encoding::Raw)),
-                    WrongKind,
-                    "it must be a dictionary"
-                );
+                ensure!(self.is_dict(node, part)?, WrongKind, "it must be a dictionary");
                 for (name, member) in self.writer.tree.members(node)? {
                     let name = text(&name);
                     self.check_part(root, &[part, &[&name]].concat(), member).map_err(|error| error.within(&name))?;
@@ -266,12 +297,16 @@ impl Inspector<'_> {
             }
             _ if frames_for(part).is_none() => ensure!(!is_mapping, WrongKind, "it must be a group"),
             _ => {
-                if matches!(part, ["obs" | "var"] | ["raw", "var"]) {
+                let is_axis = matches!(part, ["obs" | "var"] | ["raw", "var"]);
+                if is_axis {
                     self.frame_rows(node)?;
                 } else if is_mapping && !self.writer.tree.holds_records(node) {
                     return Err(error!(WrongKind, "it must be a group"));
                 }
                 self.shaped(node).and_then(|element| self.check_shape(root, part, &element, None))?;
+                if !is_axis {
+                    self.check_names_of(root, part, node)?;
+                }
             }
         }
         Ok(())

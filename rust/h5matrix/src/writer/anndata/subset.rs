@@ -73,7 +73,8 @@ impl<'a> Subset<'a> {
         for link in self.source.links()?.iter().filter(|link| !is_slot(&link.name)) {
             self.leave_out(&join(self.source.path(), &link.name), "it is no part of an AnnData");
         }
-        self.write_x(matrix)
+        // The matrix of an AnnData without X is that AnnData itself.
+        if matrix.object().path() == self.source.path() { Ok(()) } else { self.write_x(matrix) }
     }
 
     fn write_x(&mut self, matrix: &Matrix) -> Result<()> {
@@ -84,11 +85,16 @@ impl<'a> Subset<'a> {
                 Err(dataset.blame(error!(WrongType, "X needs two axes, and this has the shape {:?}", dataset.shape())))
             }
             Ok(dataset) if !is_converted && !stored_exactly_as_read(dataset.datatype()) => {
-                let (dataset, picks) = (dataset.with_options(self.reading.clone()), picks_of(&self.axes));
+                let (dataset, picks) = (dataset.with_options(self.for_one_pass()), picks_of(&self.axes));
                 self.writer.write_picked(&path, &dataset, &picks, self.is_transposed, options)
             }
             _ => self.writer.write_element(&path, matrix, options),
         }
+    }
+
+    /// The chunk cache would only fill up.
+    fn for_one_pass(&self) -> ReadOptions {
+        self.reading.clone().bypassing_cache()
     }
 
     /// The name that a part has in the result.
@@ -193,7 +199,7 @@ impl<'a> Subset<'a> {
             return self.write_numbers(dataset.as_matrix()?, axes, part);
         }
         self.check_shape(dataset, dataset.shape(), axes)?;
-        let (dataset, picks, swaps) = (dataset.with_options(self.reading.clone()), picks_of(axes), self.swaps(axes));
+        let (dataset, picks, swaps) = (dataset.with_options(self.for_one_pass()), picks_of(axes), self.swaps(axes));
         let options = options_for(part, &picked_shape(&dataset, &picks, swaps), self.options);
         self.writer.write_picked(&join(self.root, part), &dataset, &picks, swaps, &options)
     }
@@ -221,7 +227,7 @@ impl<'a> Subset<'a> {
 
     /// Without an axis it is written whole. With one it loses its unused categories, as in anndata.
     fn write_frame(&mut self, frame: &Object, axis: Option<&Axis>, part: &str) -> Result<Vec<KeptCategories>> {
-        let (mut table, path) = (Table::open(frame)?.with_options(self.reading.clone()), join(self.root, part));
+        let (mut table, path) = (Table::open(frame)?.with_options(self.for_one_pass()), join(self.root, part));
         let (rows, drops_categories) = (table.rows(), axis.is_some());
         let axis =
             axis.cloned().unwrap_or_else(|| Axis { frame: "it", length: rows, picks: Picks::range(0..rows).into() });

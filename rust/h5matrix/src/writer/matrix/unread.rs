@@ -18,7 +18,8 @@ impl Writer {
     ///
     /// The values are doubles, unless they [keep their type](WriteOptions::keep_type), are
     /// [stored as](WriteOptions::stored_as) another, or are [packed](WriteOptions::pack), which reads them at least
-    /// twice. If an integer is rounded to a double that was not asked for, that logs a warning.
+    /// twice. If an integer is rounded to a double that was not asked for, that logs a warning. Shuffled rows of chunked
+    /// storage pass through a temporary file beside this one, if they exceed 16 MiB.
     pub fn write_matrix(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
         if let Some(stored) = options.stored_as {
             return with_element!(matrix.type_to_read_for(stored), T => self.write_matrix_as::<T>(path, matrix, options));
@@ -60,8 +61,9 @@ impl Writer {
         }
         let order = if options.sparse && matrix.is_sparse() { matrix.stored_order() } else { Order::Rows };
         let lines = if order == Order::Rows { matrix.clone() } else { matrix.transposed() };
+        let (folder, keeps_zeros) = (self.shared.folder.clone(), options.sparse && options.keeps_zeros);
         self.write_rows(path, [matrix.rows(), matrix.cols()], order, options, &mut |take| {
-            lines.csr_blocks_to_copy::<T>().try_for_each(|block| take(Rows::Sparse(&block?.values)))
+            lines.copy_lines::<T>(&folder, keeps_zeros, &mut |block| take(Rows::Sparse(block)))
         })
     }
 
@@ -82,10 +84,10 @@ impl Writer {
                 return self.write_reversed::<T>(path, &matrix.transposed(), &shape[..1], width, options);
             }
         }
+        let folder = self.shared.folder.clone();
         self.write_dense_rows::<T>(path, shape, options, &mut |take| {
             let mut take = |block: &InputArray<'_>| take(Rows::Dense(block));
-            let mut take = in_records(shape[1..].iter().product(), &mut take);
-            matrix.row_blocks::<T>().try_for_each(|block| take(block?.values.view()))
+            matrix.copy_rows::<T>(&folder, &mut in_records(shape[1..].iter().product(), &mut take))
         })
     }
 

@@ -9,7 +9,7 @@ use super::frame_column::{FrameColumn, link_group};
 use crate::error::{Error, Result, ensure};
 use crate::matrix::conventions::anndata::layout::{COLUMN_ORDER, Encoding, INDEX};
 use crate::matrix::table::{UNNAMED_INDEX, in_column};
-use crate::matrix::{Column, TableBlock};
+use crate::matrix::{Column, ColumnValues, TableBlock};
 use crate::object::join;
 use crate::pipeline::parallel::lock;
 use crate::storage::memory::reserve;
@@ -104,6 +104,9 @@ impl OpenFrame {
             member.prepare(column).map_err(|error| in_column(name, error))
         };
         let prepared = self.members.iter().zip(columns).map(prepare).collect::<Result<Vec<_>>>()?;
+        if let ColumnValues::Strings(names) = index.values() {
+            lock(&self.members[0].1.entries.dataset().frame.names).add(self.rows(), names);
+        }
         let appended = self.members.iter().zip(prepared).try_for_each(|((_, member), rows)| member.append(rows));
         appended.map_err(|error: Error| if self.is_linked { self.shared.spoil(&self.path, error) } else { error })
     }

@@ -18,6 +18,7 @@ use self::compound::OpenRecords;
 use self::dictionary::Dictionary;
 use self::frame::OpenFrame;
 pub(super) use self::watch::WatchedFrame;
+use super::anndata::GivenNames;
 use super::{WriteOptions, Writer};
 use crate::error::Result;
 use crate::matrix::{Table, TableBlock};
@@ -38,6 +39,8 @@ pub enum TableFormat {
 pub(super) struct FrameState {
     /// For the labels of categories.
     dictionary: Mutex<Option<Dictionary>>,
+    /// For the index: the names that it has been given.
+    pub names: Mutex<GivenNames>,
 }
 
 /// Appends rows to a table. The next checkpoint or commit writes the last of them.

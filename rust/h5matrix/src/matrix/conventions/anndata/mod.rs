@@ -3,8 +3,10 @@
 mod frame;
 pub(crate) mod layout;
 pub(crate) mod selection;
+mod without_x;
 
 pub(super) use frame::{Frame, column_names, is_frame};
+pub(super) use without_x::without_x;
 
 use self::layout::{ENCODING_TYPE, Encoding, frames_for, shape_attribute};
 use super::annotation::plain;
@@ -57,6 +59,14 @@ fn place(object: &Object) -> Result<Option<Place>> {
     Ok(None)
 }
 
+/// As [`place`], for the object of a matrix.
+fn place_of_matrix(object: &Object) -> Result<Option<Place>> {
+    match without_x::lacking_x(object)? {
+        Some(root) => Ok(Some(Place { root, frames: frames_for(&["X"]).unwrap_or_default(), is_annotation: false })),
+        None => place(object),
+    }
+}
+
 pub(super) fn holds(object: &Object) -> bool {
     matches!(place(object), Ok(Some(_)))
 }
@@ -71,7 +81,7 @@ pub(super) fn frame_of(side: &Side<'_>) -> Result<Option<Frame>> {
     if !matches!(side.convention, Convention::Plain | Convention::Compound | Convention::R | Convention::AnnData) {
         return Ok(None);
     }
-    let frame = match place(side.object)? {
+    let frame = match place_of_matrix(side.object)? {
         Some(Place { root, frames, .. }) => frames[side.axis].map(|path| root.object(path)).transpose()?,
         None if side.axis == 0 && side.convention == Convention::AnnData => {
             // A frame on its own, or a column of one.

@@ -19,9 +19,9 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    /// Gives `None` unless the matrix is `X`, a layer or `raw/X` of an AnnData.
+    /// Gives `None` unless the matrix is `X`, a layer or `raw/X` of an AnnData, or an AnnData without `X`.
     pub(crate) fn of(matrix: &Matrix) -> Result<Option<Self>> {
-        let place = matrix.convention.map(|_| super::place(matrix.object())).transpose()?.flatten();
+        let place = matrix.convention.map(|_| super::place_of_matrix(matrix.object())).transpose()?.flatten();
         let Some(super::Place { root, frames: [Some(obs), Some(var)], .. }) = place else { return Ok(None) };
         Ok((obs != var).then(|| Self {
             root,

@@ -15,6 +15,9 @@ import java.util.Optional;
  *   <li>{@code X} and {@code layers/NAME} are cells by genes;
  *   <li>{@code obsm/NAME} has a row for each cell, and {@code varm/NAME} one for each gene;
  *   <li>{@code obsp/NAME} is cells by cells, and {@code varp/NAME} genes by genes;
+ *   <li>{@code raw/X} has a row for each cell; if there is no {@code raw}, it makes one whose genes
+ *       are numbered;
+ *   <li>{@code raw/var} and {@code raw/varm/NAME} have a row for each gene of {@code raw};
  *   <li>{@code uns/NAME}, {@code uns/NAME/NAME} and so on may have any shape.
  * </ul>
  *
@@ -98,12 +101,15 @@ public final class AnnDataWriter {
   }
 
   /**
-   * Writes a data frame in {@code uns}, or in place of {@code obs} or {@code var}.
+   * Writes a data frame in {@code obsm}, {@code varm} or {@code uns}, or in place of {@code obs},
+   * {@code var} or {@code raw/var}. A frame in {@code obsm} must have the names of {@code obs} as
+   * its index, and one in {@code varm} those of {@code var}.
    *
    * @param name the part's path within the AnnData
    * @param table the columns, and the names as its index
    * @param options how to store it
-   * @throws H5Exception if the shape does not suit the name, the name is taken, or the write fails
+   * @throws H5Exception if the shape or the index does not suit the name, the name is taken, or the
+   *     write fails
    */
   public void writeTable(String name, TableBlock table, WriteOptions options) throws H5Exception {
     Native.writeTablePart(handle, part(name, options), Tables.toWire(table));

@@ -237,7 +237,8 @@ public final class H5Writer implements Closeable {
    * that is, and {@code obs} and {@code var} have its names and annotations. If the matrix is
    * {@code X}, a layer or {@code raw/X} of an AnnData, all other parts come along with the same
    * rows and columns, as in Python's {@code adata[rows, cols].copy()}. What cannot be subset is
-   * left out with a warning.
+   * left out with a warning. An AnnData without {@code X} is subset through the matrix at its own
+   * path, and the result has no {@code X} either.
    *
    * @param path where it goes, which is {@code /} for an {@code .h5ad} file
    * @param source the matrix

@@ -46,6 +46,29 @@ class AnnDataTest {
   }
 
   @Test
+  void aFileWithoutXIsSubsetAndGainsRawAndAFrame() throws IOException {
+    python("save(anndata.AnnData(None, frame('c', 4), frame('g', 3)), 'in.h5ad')");
+    TableBlock ranks = TableBlock.empty().with("rank", Column.of(new int[] {2, 1}));
+    try (H5File file = H5File.open(folder.resolve("in.h5ad"));
+        H5Writer out = H5Writer.create(folder.resolve("out.h5ad"))) {
+      out.writeAnnData("/", file.matrix("/").selectRows(new long[] {3, 0}), PLAIN);
+      AnnDataWriter cells = out.annData("/");
+      Expect.failure(
+          Kind.INVALID_ARGUMENT, () -> cells.writeTable("obsm/t", ranks, PLAIN), "names of obs");
+      cells.writeTable("obsm/t", ranks.withIndex("_index", Column.of(List.of("c3", "c0"))), PLAIN);
+      cells.write("raw/X", DenseView.of(2, 1, new float[] {5, 6}), PLAIN);
+      out.commitWithoutSync();
+    }
+    python(
+        """
+        expected = load('in.h5ad')[[3, 0]].copy()
+        expected.obsm['t'] = pd.DataFrame({'rank': np.int32([2, 1])}, expected.obs_names)
+        expected.raw = anndata.AnnData(np.float32([[5], [6]]))
+        assert_same(load('out.h5ad'), expected)
+        """);
+  }
+
+  @Test
   void arraysBecomeAnAnnDataThatCanGrow() throws IOException {
     TableBlock obs = TableBlock.empty().with("depth", Column.of(new int[] {4, 9}));
     DenseView row = DenseView.of(1, 3, new float[] {0, 0, 8});
