@@ -71,7 +71,7 @@ def are_equal(old: Any, new: Any) -> bool:
 
 
 def has_regions_in_a_sequence(datatype: Any, is_in_sequence: bool = False) -> bool:
-    """h5py reads these into memory that it has not cleared, and frees what it finds there. That crashes now and then."""
+    """h5py reads these into memory that it has not cleared, and frees what it finds there, which can crash it."""
     if isinstance(datatype, h5t.TypeCompoundID):
         members = map(datatype.get_member_type, range(datatype.get_nmembers()))
         return any(has_regions_in_a_sequence(member, is_in_sequence) for member in members)
