@@ -8,7 +8,7 @@ use crate::element::{Element, ElementType, with_element};
 use crate::error::{Result, ensure};
 use crate::format::datatype::{Datatype, Padding};
 use crate::matrix::conventions::matlab::layout::{self, CLASS, EMPTY, INT_DECODE, SPARSE, SPARSE_ARRAYS};
-use crate::matrix::sparse::{Lines, check_line_length};
+use crate::matrix::sparse::{Lines, Transposition, check_line_length};
 use crate::matrix::{CscArray, CsrArray, Matrix, RowCursor};
 use crate::object::join;
 use crate::pipeline::{Borrowed, InputArray, Order, gather_all, try_elements};
@@ -124,7 +124,7 @@ impl MatlabWriter<'_> {
     }
 
     /// Writes a sparse matrix, which is logical if its values are `bool`, and otherwise double. MATLAB stores columns, so
-    /// this takes memory for two more copies of the entries.
+    /// this takes memory for a little more than one further copy of the entries.
     pub fn write_csr<T: Element>(&mut self, name: &str, matrix: &CsrArray<T>, options: &WriteOptions) -> Result<()> {
         self.write_rows(name, matrix.shape, Order::Rows, options, &mut |take| take(Rows::Sparse(matrix)))
     }
@@ -253,9 +253,9 @@ impl MatlabWriter<'_> {
             if order == Order::Columns {
                 return source(&mut |columns| columns.give_lines(options.threads, take));
             }
-            let mut rows = Lines::empty();
-            source(&mut |block| block.give_lines(options.threads, &mut |band| rows.append(band.clone())))?;
-            take(&rows.transposed(shape[1])?)
+            let mut columns = Transposition::new(shape, options.threads);
+            source(&mut |block| block.give_lines(options.threads, &mut |band| columns.add(band)))?;
+            columns.finish(take)
         })
     }
 

@@ -30,3 +30,4 @@ pub(crate) use lines::{Lines, check_line_length};
 pub use read::{CsrBlock, CsrBlocks};
 pub use sink::{Errand, SparseSink};
 pub(super) use stored::SparseStore;
+pub(crate) use transpose::Transposition;

@@ -149,6 +149,45 @@ impl<T: Element> Lines<T> {
     }
 }
 
+/// Transposes lines that come in bands, and holds their entries only once.
+pub(crate) struct Transposition<T> {
+    /// The count of old lines, and their length.
+    shape: [u64; 2],
+    added: u64,
+    threads: usize,
+    /// Made for the first band that has entries, by which it judges the whole.
+    sorter: Option<Sorter<T>>,
+}
+
+impl<T: Element> Transposition<T> {
+    /// The count of old lines must fit 32 bits.
+    pub(crate) fn new(shape: [u64; 2], threads: usize) -> Self {
+        Self { shape, added: 0, threads, sorter: None }
+    }
+
+    pub(crate) fn add(&mut self, band: &Lines<T>) -> Result<()> {
+        let (first, count, entries) = (self.added, band.count() as u64, band.values.len() as u64);
+        self.added += count;
+        if entries == 0 {
+            return Ok(());
+        }
+        let bands = self.shape[0].saturating_sub(first).div_ceil(count);
+        let sorter = match &mut self.sorter {
+            Some(sorter) => sorter,
+            none => none.insert(Sorter::new(self.shape[1], entries.saturating_mul(bands), bands)?),
+        };
+        sorter.add_band(first, band, self.threads)
+    }
+
+    /// Gives the new lines to `take` in order, in bands.
+    pub(crate) fn finish(self, take: &mut dyn FnMut(&Lines<T>) -> Result<()>) -> Result<()> {
+        match self.sorter {
+            Some(sorter) => sorter.into_buckets()?.in_bands(self.threads, &|| Ok(None), &mut |band| take(&band)),
+            None => take(&Lines::zeroed(self.shape[1], 0)?),
+        }
+    }
+}
+
 /// Replaces each count by `first` plus the counts before it, and gives that sum for all.
 fn counts_to_starts(counts: &mut [usize], first: usize) -> usize {
     counts.iter_mut().fold(first, |total, count| total + std::mem::replace(count, total))
@@ -251,5 +290,34 @@ impl<T: Element> Buckets<T> {
             Ok(())
         };
         parallel::each(parts.collect(), threads, sort).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bands_give_the_transpose_of_the_whole() {
+        const LENGTH: u32 = 3000;
+        // The first bands are empty or nearly so, and the result has several bands too.
+        let band = |step: u32| {
+            let mut band = Lines::empty();
+            for line in 0..50 {
+                band.indices.extend((line..LENGTH).step_by(step as usize).skip(1));
+                band.pointers.push(band.indices.len());
+            }
+            band.values.extend((0..band.indices.len() as u32).map(|entry| entry + step));
+            band
+        };
+        for (steps, threads) in [(&[LENGTH][..], 1), (&[LENGTH, 2000, 1, LENGTH, 2], 1), (&[1, 3, 1], 2)] {
+            let mut transposition = Transposition::new([50 * steps.len() as u64, LENGTH.into()], threads);
+            let (mut whole, mut result) = (Lines::empty(), Lines::empty());
+            for band in steps.iter().map(|&step| band(step)) {
+                transposition.add(&band).and_then(|()| whole.append(band)).unwrap();
+            }
+            transposition.finish(&mut |band| result.append(band.clone())).unwrap();
+            assert!(result == whole.transposed(LENGTH.into()).unwrap(), "{steps:?}");
+        }
     }
 }

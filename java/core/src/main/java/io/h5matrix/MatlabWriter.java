@@ -70,7 +70,7 @@ public final class MatlabWriter {
 
   /**
    * Writes a sparse matrix, which is double unless it is stored as logical. MATLAB stores columns,
-   * so this takes memory outside the heap for two more copies of the entries.
+   * so this takes memory outside the heap for a little more than one copy of the entries.
    *
    * @param name the variable's name
    * @param values the matrix
