@@ -112,7 +112,7 @@ fn throw(env: &mut Env, failure: &Failure) -> Result<()> {
     let bug = |what: &str| (None, format!("a bug in h5matrix: {what}"), None);
     let (kind, message, cause) = match failure {
         Failure::Thrown(exception) => return Ok(env.throw(exception)?),
-        Failure::Library(error) => (Some(error.kind()), error.to_string(), callers_exception(error)),
+        Failure::Library(error) => (Some(error.kind()), message_of(error), callers_exception(error)),
         Failure::Jni(jni::errors::Error::JniCall(jni::errors::JniError::NoMemory)) => return Ok(()),
         Failure::Jni(error) => bug(&format!("{error:?}")),
         Failure::Bug(message) => bug(message),
@@ -121,6 +121,22 @@ fn throw(env: &mut Env, failure: &Failure) -> Result<()> {
     let arguments = [(&thrown).into(), cause.unwrap_or(&no_cause).into()];
     env.call_static_method(&java().callbacks, jni_str!("fail"), jni_sig!("([BLjava/lang/Throwable;)V"), &arguments)?;
     Ok(())
+}
+
+/// Adds the remedy where a value would fit a `byte` or a `short` of the other signedness, since Java has only one.
+fn message_of(error: &Error) -> String {
+    let primitive = || {
+        let (value, kind) = error.reason().rsplit_once("the value ")?.1.split_once(" does not fit ")?;
+        match (kind, value.parse::<i32>().ok()?) {
+            ("int8", 0x80..=0xFF) | ("uint8", -0x80..0) => Some("bytes"),
+            ("int16", 0x8000..=0xFFFF) | ("uint16", -0x8000..0) => Some("shorts"),
+            _ => None,
+        }
+    };
+    match primitive().filter(|_| error.kind() == ErrorKind::Conversion) {
+        Some(name) => format!("{error}; for unsigned {name}, read into or write a DenseView.of(...).unsigned()"),
+        None => error.to_string(),
+    }
 }
 
 fn callers_exception(error: &Error) -> Option<&JObject<'static>> {

@@ -131,8 +131,9 @@ class KeptTypesTest {
       DenseView row = DenseView.of(1, COLS, bytes);
       file.matrix("uint8").slice(0, 1, 0, COLS).readInto(row.unsigned());
       assertArrayEquals(new byte[] {0, -1, 0, 1, -2, 1}, bytes);
-      Expect.failure(Kind.CONVERSION, file.dataset("uint8")::readBytes, "255", "int8");
-      Expect.failure(Kind.CONVERSION, file.dataset("uint16")::readShorts, "65535", "int16");
+      String remedy = ".unsigned()";
+      Expect.failure(Kind.CONVERSION, file.dataset("uint8")::readBytes, "255", "int8", remedy);
+      Expect.failure(Kind.CONVERSION, file.dataset("uint16")::readShorts, "65535", "int16", remedy);
       H5Matrix negative = file.matrix("int8").slice(0, 1, 0, COLS);
       Expect.failure(Kind.CONVERSION, () -> negative.readInto(row.unsigned()), "-128", "uint8");
     }
