@@ -291,8 +291,15 @@ impl<T> Reply<T> {
     }
 
     fn check_size(&self) -> h5matrix::Result<()> {
-        let cause = "the result takes more than a quarter of the Java heap (-Xmx), or than one array holds";
-        if self.encoder.has_overflowed { Err(Error::new(ErrorKind::TooLarge, cause)) } else { Ok(()) }
+        if !self.encoder.has_overflowed {
+            return Ok(());
+        }
+        let cause = format!(
+            "the result takes more than a quarter of the Java heap's {} MiB, or than one array holds; raise -Xmx, or read \
+             it in smaller parts",
+            java().heap_bytes >> 20
+        );
+        Err(Error::new(ErrorKind::TooLarge, cause))
     }
 }
 

@@ -26,6 +26,7 @@ pub(crate) struct Java {
     pub(crate) views: ViewClasses,
     /// The most bytes in an encoded result. It is on the Java heap together with the objects that are made from it.
     pub(crate) longest_reply: usize,
+    pub(crate) heap_bytes: u64,
 }
 
 static JAVA: OnceLock<Java> = OnceLock::new();
@@ -44,6 +45,7 @@ pub(crate) fn initialize(env: &mut Env) -> jni::errors::Result<()> {
         handle_bounds: env.get_field_id(&handle, jni_str!("bounds"), jni_sig!("[J"))?,
         views: ViewClasses::find(env)?,
         longest_reply: LONGEST_ARRAY.min(heap / 4) as usize,
+        heap_bytes: heap as u64,
         callbacks: env.new_global_ref(callbacks)?,
     };
     // A second class loader that reaches this same image, by a hard link say, must load a copy instead.

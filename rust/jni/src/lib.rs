@@ -31,6 +31,7 @@ mod read;
 mod source;
 mod sparse;
 mod streams;
+mod table_size;
 mod tables;
 mod testing;
 mod values;

@@ -16,6 +16,7 @@ use crate::handles::{Handle, exclusive};
 use crate::options::write_options;
 use crate::progress::Listener;
 use crate::read::indices;
+use crate::table_size::check_table_size;
 use crate::wire::{self, ColumnContent, HeldBlock, OpenedTable, WriteSetting};
 use crate::write::{lock, with_writer};
 
@@ -79,7 +80,10 @@ pub(crate) fn narrow_table(
 
 pub(crate) fn read_table(env: &mut Env, handle: Handle, threads: u32, listener: Listener) -> Result<Reply<HeldBlock>> {
     let table = handle.get::<Table>(env)?;
-    let block = listener.watch(env, threads, |options| table.with_options(options).read())?;
+    let block = listener.watch(env, threads, |options| {
+        check_table_size(&table, &options, threads)?;
+        table.with_options(options).read()
+    })?;
     hold(env, &handle, &table, block)
 }
 
@@ -113,7 +117,7 @@ pub(crate) fn next_table_block(
 }
 
 /// The columns of a block and then its index.
-fn columns_of(block: &TableBlock) -> impl Iterator<Item = (&str, &Column)> {
+pub(crate) fn columns_of(block: &TableBlock) -> impl Iterator<Item = (&str, &Column)> + Clone {
     block.columns().iter().map(|(name, column)| (&**name, column)).chain(block.index())
 }
 

@@ -27,17 +27,22 @@ class HeapTest {
         refused("/one string", file.dataset("one string").values()::next);
         refused("/short names", file.matrix("short names")::colNames);
         refused("/long names", file.matrix("long names")::colNames);
+        for (String table : List.of("records", "short texts", "long texts")) {
+          refused("/" + table, file.table(table)::read, "at least", "in blocks");
+        }
+        System.out.print(file.table("long at first").read().rows() + " ");
         System.out.println(file.dataset("modest").readStrings().size());
       }
     }
 
-    private static void refused(String object, Reading.Call<?> read) {
+    private static void refused(String object, Reading.Call<?> read, String... parts) {
       try {
         read.run();
         throw new AssertionError(object + " is read");
       } catch (H5Exception e) {
         String message = e.getMessage();
         boolean isClear = message.contains("greedy.h5: " + object) && message.contains("-Xmx");
+        isClear &= List.of(parts).stream().allMatch(message::contains);
         if (e.kind() != H5Exception.Kind.TOO_LARGE || !isClear) {
           throw new AssertionError(e);
         }
@@ -59,6 +64,11 @@ class HeapTest {
             file.create_dataset("modest", data=np.full(200_000, b"x" * 20), compression="gzip")
             file.create_dataset("one array", (1,), ("u1", (10**7,)), compression="gzip")
             file.create_dataset("one string", data=[np.bytes_(b"x" * 10**8)], compression="gzip")
+            file.create_dataset("short texts", (10**6,), [("text", "S1")])
+            texts = np.full(20_000, b"x" * 1000).view([("text", "S1000")])
+            file.create_dataset("long texts", data=texts, compression="gzip")
+            texts["text"][1000:] = b"x"
+            file.create_dataset("long at first", data=texts, compression="gzip")
             for name, count, length in ("short names", 2 * 10**6, 1), ("long names", 10**5, 1000):
                 group = file.create_group(name)
                 group["data"], group["indices"], group["shape"] = np.zeros(0), np.zeros(0, "i4"), [1, count]
@@ -66,6 +76,6 @@ class HeapTest {
                 group.create_dataset("barcodes", data=np.full(count, b"x" * length), compression="gzip")
         """);
     List<String> options = List.of("-Xmx64m", "-XX:+ExitOnOutOfMemoryError");
-    assertEquals("200000", Programs.java(options, Greedy.class, path.toString()));
+    assertEquals("20000 200000", Programs.java(options, Greedy.class, path.toString()));
   }
 }
