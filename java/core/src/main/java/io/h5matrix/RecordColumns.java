@@ -21,6 +21,7 @@ import java.util.Optional;
 final class RecordColumns {
   private static final long NO_TIME = Long.MIN_VALUE;
   private static final Duration LONGEST_TIME = Duration.ofNanos(Long.MAX_VALUE);
+  private static final Duration MOST_NEGATIVE_TIME = LONGEST_TIME.negated();
 
   private RecordColumns() {}
 
@@ -88,10 +89,29 @@ final class RecordColumns {
       if (values[row] == null) {
         missing.set(row);
       } else {
-        Array.set(array, row, values[row]);
+        set(array, row, values[row]);
       }
     }
     return Tables.numbers(array, false, Optional.of(missing).filter(any -> !type.isPrimitive()));
+  }
+
+  /** {@link Array#set} is a native call, which takes many times as long. */
+  private static void set(Object array, int row, Object value) {
+    if (array instanceof double[] values) {
+      values[row] = (Double) value;
+    } else if (array instanceof float[] values) {
+      values[row] = (Float) value;
+    } else if (array instanceof long[] values) {
+      values[row] = (Long) value;
+    } else if (array instanceof int[] values) {
+      values[row] = (Integer) value;
+    } else if (array instanceof short[] values) {
+      values[row] = (Short) value;
+    } else if (array instanceof byte[] values) {
+      values[row] = (Byte) value;
+    } else {
+      ((boolean[]) array)[row] = (Boolean) value;
+    }
   }
 
   /** Times count nanoseconds, the only unit that loses nothing of Java's. */
@@ -114,7 +134,7 @@ final class RecordColumns {
         zoned instanceof Instant instant
             ? Duration.ofSeconds(instant.getEpochSecond(), instant.getNano())
             : (Duration) zoned;
-    if (span.compareTo(LONGEST_TIME) > 0 || span.compareTo(LONGEST_TIME.negated()) < 0) {
+    if (span.compareTo(LONGEST_TIME) > 0 || span.compareTo(MOST_NEGATIVE_TIME) < 0) {
       throw new IllegalArgumentException(
           "component \"%s\": %s exceeds 64 bits of nanoseconds; make a Column with a longer unit"
               .formatted(component.getName(), time));
