@@ -6,6 +6,7 @@ from pathlib import Path
 # This must come before any test imports netCDF4, whose plug-ins, built for another libhdf5, would be taken instead.
 import hdf5plugin  # noqa: F401
 import pytest
+import s3_server
 from driving import Driver
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -62,3 +63,12 @@ def faulty(tmp_path_factory):
     library = tmp_path_factory.mktemp("faults") / "faults.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("faults.c"), "-ldl"], check=True)
     return lambda **settings: Driver(os.environ | {"LD_PRELOAD": str(library)} | settings)
+
+
+@pytest.fixture(scope="session")
+def s3():
+    """A real S3 server on loopback."""
+    if checks := s3_server.missing():
+        pytest.skip(checks)
+    with s3_server.running() as server:
+        yield server
