@@ -65,7 +65,7 @@ pub use object::{
     SlabAxis, Value, Values, Walk,
 };
 pub use pipeline::ReadOptions;
-pub use storage::{Source, SourceProfile, set_chunk_cache_bytes};
+pub use storage::{Cancellation, Source, SourceProfile, set_chunk_cache_bytes};
 pub use writer::{
     AnnDataWriter, AttributeValue, MatlabWriter, NetCdfWriter, RowWriter, TableFormat, TableWriter, TileWriter,
     ValueWriter, WriteOptions, Writer,

@@ -10,6 +10,7 @@ mod damaged;
 mod engine;
 mod errors;
 mod h5_calls;
+mod in_flight;
 mod libhdf5;
 mod matlab;
 mod netcdf;

@@ -28,6 +28,7 @@ mod dense_storage;
 mod description;
 mod encoder;
 pub(crate) mod external_files;
+mod few_elements;
 pub(crate) mod fill_value;
 pub(crate) mod filter_pipeline;
 pub(crate) mod fractal_heap;

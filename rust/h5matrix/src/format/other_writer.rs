@@ -65,7 +65,7 @@ impl Container {
     pub(crate) fn catch_up(&self) -> Result<()> {
         let loads = self.changes.loads.load(SeqCst);
         let may_be_mixed = self.medium.is_changing() || loads > self.changes.loads_at_comparison.load(SeqCst);
-        if may_be_mixed && self.medium.held().is_none() {
+        if may_be_mixed && !self.medium.is_fixed() {
             self.drop_caches_if_changed()?;
             self.changes.loads_at_comparison.fetch_max(loads, SeqCst);
         }
@@ -114,7 +114,7 @@ impl Container {
     fn prepare_retry(&self, address: Option<u64>, error: &Error, attempt: u32) -> Result<bool> {
         // A torn version 1 header has no checksum, and can fail in any way. A torn chunk fails to decode.
         let may_be_torn = error.is_damage() || (address.is_some() && error.kind() != ErrorKind::Io);
-        if !may_be_torn || self.medium.held().is_some() {
+        if !may_be_torn || self.medium.is_fixed() {
             return Ok(false);
         }
         if attempt > 1 {

@@ -13,9 +13,12 @@ use super::store::{DenseTarget, Store};
 use crate::element::{Conversion, ElementType};
 use crate::error::{Result, ensure};
 use crate::format::element_count;
-use crate::object::Object;
+use crate::object::{Object, Upcoming};
 use crate::pipeline::{self, Axis, Picks, Placement, Request, Run, Stored};
 use crate::storage::memory::{check_fits, reserve};
+
+/// A read that takes more requests than this is not fetched ahead.
+const MOST_UPCOMING: usize = 1024;
 
 /// The evenly spaced indices that are taken from one axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -229,6 +232,28 @@ impl ArrangedStore {
         Ok(blocks)
     }
 
+    /// Calls `each` for every request of a read, with its shares in the order of the axes and its first cell.
+    fn for_requests(
+        &self,
+        [rows, cols]: [&Picks; 2],
+        strides: [i64; 2],
+        mut each: impl FnMut(&[&Share], i64) -> Result<()>,
+    ) -> Result<()> {
+        if rows.len() == 0 || cols.len() == 0 {
+            return Ok(());
+        }
+        let (rows, cols) = (self.blocks(0, rows, strides[0])?, self.blocks(1, cols, strides[1])?);
+        let is_taken =
+            |axis: &usize| rows[0].shares.iter().chain(&cols[0].shares).any(|share| share.axes.contains(axis));
+        let fixed = (0..self.arrangement.cuts.len()).filter(|axis| !is_taken(axis));
+        let fixed = fixed.map(|axis| self.share(&(axis..axis + 1), range(0, 1), 0)).collect::<Result<Vec<_>>>()?;
+        rows.iter().flat_map(|rows| cols.iter().map(move |cols| (rows, cols))).try_for_each(|(rows, cols)| {
+            let mut shares = Vec::from_iter(rows.shares.iter().chain(&cols.shares).chain(&fixed));
+            shares.sort_by_key(|share| (share.axes.start, share.axes.end));
+            each(&shares, rows.origin + cols.origin)
+        })
+    }
+
     /// Fills the cells that lie in the padding of the share `short`, and in that of no share before it.
     fn pad(&self, shares: &[&Share], short: usize, target: &DenseTarget<'_>) -> Result<u64> {
         let axis = |(number, share): (usize, &&Share)| {
@@ -301,31 +326,32 @@ impl Store for ArrangedStore {
         Some(&self.arrangement)
     }
 
-    fn read_dense(&self, [rows, cols]: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
-        let total = rows.len() * cols.len();
-        if total == 0 {
-            return Ok(0);
-        }
-        let (rows, cols) = (self.blocks(0, rows, target.strides[0])?, self.blocks(1, cols, target.strides[1])?);
-        let is_taken =
-            |axis: &usize| rows[0].shares.iter().chain(&cols[0].shares).any(|share| share.axes.contains(axis));
-        let fixed = (0..self.arrangement.cuts.len()).filter(|axis| !is_taken(axis));
-        let fixed = fixed.map(|axis| self.share(&(axis..axis + 1), range(0, 1), 0)).collect::<Result<Vec<_>>>()?;
-        let (mut done, mut non_zeros) = (0, 0);
-        for (rows, cols) in rows.iter().flat_map(|rows| cols.iter().map(move |cols| (rows, cols))) {
-            let mut shares = Vec::from_iter(rows.shares.iter().chain(&cols.shares).chain(&fixed));
-            shares.sort_by_key(|share| (share.axes.start, share.axes.end));
+    fn upcoming(&self, picks: [&Picks; 2]) -> Result<Vec<Upcoming>> {
+        let mut reads = Vec::new();
+        self.for_requests(picks, [picks[1].len() as i64, 1], |shares, _| {
+            let axes = shares.iter().map(|share| (share.axes.len(), share.stored[..].into()));
+            reads.extend(Upcoming::new(&self.stored.dataset, axes));
+            ensure!(reads.len() <= MOST_UPCOMING, TooLarge, "there are too many requests to plan ahead");
+            Ok(())
+        })?;
+        Ok(reads)
+    }
+
+    fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
+        let (total, mut done, mut non_zeros) = (picks[0].len() * picks[1].len(), 0, 0);
+        self.for_requests(picks, target.strides, |shares, origin| {
             let count = |share: &&Share| share.stored.iter().chain(&share.padding).map(|run| run.count).sum::<u64>();
-            let (cells, origin) = (shares.iter().map(count).product(), target.origin + rows.origin + cols.origin);
+            let (cells, origin) = (shares.iter().map(count).product(), target.origin + origin);
             for short in (0..shares.len()).filter(|&number| !shares[number].padding.is_empty()) {
                 let options = &target.options.for_step(done, 0, total);
-                non_zeros += self.pad(&shares, short, &DenseTarget { origin, options, ..*target })?;
+                non_zeros += self.pad(shares, short, &DenseTarget { origin, options, ..*target })?;
             }
             let axes = shares.iter().map(|share| Axis::new(share.axes.len(), &share.stored[..], share.stride));
             let options = &target.options.for_step(done, cells, total);
             non_zeros += self.stored.read_axes(&Vec::from_iter(axes), &DenseTarget { origin, options, ..*target })?;
             done += cells;
-        }
+            Ok(())
+        })?;
         Ok(non_zeros)
     }
 }

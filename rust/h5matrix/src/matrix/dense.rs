@@ -4,7 +4,7 @@ use super::decoding::Decoding;
 use super::store::{DenseTarget, Store};
 use crate::element::{ElementType, FloatLayout};
 use crate::error::Result;
-use crate::object::{Dataset, Object};
+use crate::object::{Dataset, Object, Upcoming};
 use crate::pipeline::{Axis, Picks, Request, Runs};
 
 pub(super) struct DenseStore {
@@ -96,6 +96,11 @@ impl Store for DenseStore {
     fn offsets_of(&self, cells: &[[u64; 2]]) -> Result<Vec<Option<u64>>> {
         let cols = self.shape()[1];
         self.dataset.offsets_of(&Vec::from_iter(cells.iter().map(|[row, col]| row * cols + col)))
+    }
+
+    fn upcoming(&self, [rows, cols]: [&Picks; 2]) -> Result<Vec<Upcoming>> {
+        let axes = [(self.row_axes, rows.into()), (self.dataset.shape().len() - self.row_axes, cols.into())];
+        Ok(Vec::from_iter(Upcoming::new(&self.dataset, axes)))
     }
 
     fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {

@@ -8,8 +8,9 @@ use super::store::{DenseTarget, Store, common_layout};
 use crate::element::{ElementType, FloatLayout};
 use crate::error::{Result, ensure, error};
 use crate::format::Cost;
-use crate::object::Object;
+use crate::object::{Lookahead, Object, Upcoming};
 use crate::pipeline::{Order, Picks, Run};
+use crate::storage::slow::BATCH_BYTES;
 
 /// Parts with fewer columns than this, on average, are too narrow to be put into the rows of a target one by one.
 const WIDE_PART: u64 = 32;
@@ -100,7 +101,9 @@ impl JoinedStore {
     /// The height of bands for these rows, unless they would decode chunks again, or go through a vast number of cells
     /// that were never written.
     fn band_height(&self, rows: &Picks, cols: u64, target: &DenseTarget<'_>) -> Option<u64> {
-        let [usual, most] = [band::usual_bytes(target.options.threads), band::largest_bytes()]
+        // Each band takes a request for every part.
+        let least = if self.object.container().medium.profile.is_slow() { BATCH_BYTES } else { 0 };
+        let [usual, most] = [band::usual_bytes(target.options.threads).max(least), band::largest_bytes()]
             .map(|bytes| band::rows_in(bytes, cols, target.kind));
         let usual = usual.max(LOWEST_BAND.min(most));
         let (grain, bytes) = (self.grain(0), (rows.len() * cols).saturating_mul(target.kind.size() as u64));
@@ -180,6 +183,14 @@ impl Store for JoinedStore {
         common_layout(self.select(cols).into_iter().map(|part| part.store.narrow_float(&part.cols)))
     }
 
+    fn upcoming(&self, [rows, cols]: [&Picks; 2]) -> Result<Vec<Upcoming>> {
+        let mut reads = Vec::new();
+        for part in self.select(cols) {
+            reads.extend(part.store.upcoming([rows, &part.cols])?);
+        }
+        Ok(reads)
+    }
+
     /// Parts that are narrow or interleaved go through bands if they can, so that whole rows reach the target.
     fn read_dense(&self, [rows, cols]: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
         let parts = self.select(cols);
@@ -199,8 +210,15 @@ impl Store for JoinedStore {
 /// Reads each part once, even if its columns are scattered over the target.
 fn read_parts(parts: &[Taken<'_>], rows: &Picks, target: &DenseTarget<'_>) -> Result<u64> {
     let (total, mut done, mut non_zeros) = (parts.iter().map(|part| rows.len() * part.cols.len()).sum(), 0, 0);
-    for Taken { store, cols, spans } in parts {
+    let mut lookahead = Lookahead::default();
+    for (step, Taken { store, cols, spans }) in (0..).zip(parts) {
         let options = &target.options.for_step(done, rows.len() * cols.len(), total);
+        if parts.len() > 1 && store.object().container().medium.profile.is_slow() {
+            lookahead.advance(step..parts.len() as u64, options, |step| {
+                let Taken { store, cols, .. } = &parts[step as usize];
+                store.upcoming([rows, cols])
+            })?;
+        }
         done += rows.len() * cols.len();
         if let [span] = spans[..] {
             let origin = target.origin + span.at as i64 * target.strides[1];

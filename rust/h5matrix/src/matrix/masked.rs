@@ -8,7 +8,7 @@ use super::relay::{Grid, Relay, Span};
 use super::store::{DenseTarget, Store};
 use crate::element::{ElementType, count_non_zeros};
 use crate::error::{Result, ensure};
-use crate::object::{Dataset, Object};
+use crate::object::{Dataset, Lookahead, Object, Upcoming};
 use crate::pipeline::{Memory, Picks};
 use crate::storage::memory::zeroed;
 
@@ -46,6 +46,10 @@ impl Store for MaskedStore {
         self.values.element_type(cols).with_nan()
     }
 
+    fn upcoming(&self, picks: [&Picks; 2]) -> Result<Vec<Upcoming>> {
+        Ok(self.mask.upcoming(picks)?.into_iter().chain(self.values.upcoming(picks)?).collect())
+    }
+
     /// The two datasets have chunks of their own, so the mask is read first, at one byte a cell.
     fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
         let (total, spans) = (picks[0].len() * picks[1].len(), [Span { first: 0, count: picks[1].len(), at: 0 }]);
@@ -55,6 +59,7 @@ impl Store for MaskedStore {
         let mut marks = zeroed::<u8>(total)?;
         let (destination, options) =
             (&Memory::of_bytes(&mut marks, 1).zeroed(true), &target.options.for_step(0, 0, total));
+        let _requested = Lookahead::of(self.upcoming(picks)?, options)?;
         self.mask.read_dense(picks, &DenseTarget { kind: ElementType::UInt8, destination, options, ..in_grid })?;
 
         let (wide, kind, non_zeros) = (widest(self.values.decoding.number), target.kind, AtomicU64::new(0));

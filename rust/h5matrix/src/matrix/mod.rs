@@ -24,6 +24,7 @@ mod relay;
 mod rounding;
 mod row_blocks;
 mod row_cursor;
+mod rows_ahead;
 pub(crate) mod sparse;
 mod store;
 pub(crate) mod table;

@@ -6,7 +6,7 @@ use super::relay::{Grid, Relay, Span};
 use super::store::{DenseTarget, Store, common_layout};
 use crate::element::{Conversion, ElementType, FloatLayout, NumberLayout, Transform};
 use crate::error::Result;
-use crate::object::{Dataset, Object};
+use crate::object::{Dataset, Object, Upcoming};
 use crate::pipeline::{Axis, Picks, Request};
 
 /// The bytes of the stack buffers in which narrow fields are converted.
@@ -58,6 +58,10 @@ impl Store for RecordStore {
 
     fn offsets_of(&self, cells: &[[u64; 2]]) -> Result<Vec<Option<u64>>> {
         self.dataset.offsets_of(&Vec::from_iter(cells.iter().map(|[row, _]| *row)))
+    }
+
+    fn upcoming(&self, [rows, cols]: [&Picks; 2]) -> Result<Vec<Upcoming>> {
+        Ok(Vec::from_iter(Upcoming::flat(&self.dataset, rows).filter(|_| cols.len() > 0)))
     }
 
     /// To the pipeline, a whole row of the result is one cell.

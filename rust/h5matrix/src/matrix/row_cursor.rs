@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::Matrix;
 use super::band::{self, Band};
+use super::rows_ahead::RowsAhead;
 use super::sparse::SparseCursor;
 use super::store::DenseTarget;
 use crate::element::ElementType;
@@ -26,6 +27,7 @@ pub struct RowCursor {
     band: Option<(Range<u64>, Band)>,
     /// The rows of the last whole band that could not be read, because of a fault somewhere among them.
     faulty: Range<u64>,
+    ahead: RowsAhead,
 }
 
 impl Matrix {
@@ -54,6 +56,7 @@ impl RowCursor {
             sparse: SparseCursor::new(),
             band: None,
             faulty: 0..0,
+            ahead: RowsAhead::default(),
         }
     }
 
@@ -109,6 +112,7 @@ impl RowCursor {
         if self.matrix.is_sparse() {
             return self.read_sparse_storage(rows, kind, strides, destination);
         }
+        self.ahead.follow(&self.matrix, &rows, self.band.as_ref().map_or(0, |(held, _)| held.end))?;
         let (total, cols) = (self.matrix.rows(), self.matrix.cols());
         let (grain, phase) = self.grain(kind);
         let edge_before =

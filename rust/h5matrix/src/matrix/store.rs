@@ -4,7 +4,7 @@ use super::arranged::Arrangement;
 use super::sparse::SparseStore;
 use crate::element::{ElementType, FloatLayout};
 use crate::error::Result;
-use crate::object::Object;
+use crate::object::{Object, Upcoming};
 use crate::pipeline::{Destination, Picks, ReadOptions};
 
 /// Where a dense read goes.
@@ -67,6 +67,11 @@ pub(super) trait Store: Send + Sync {
 
     fn as_sparse(&self) -> Option<&SparseStore> {
         None
+    }
+
+    /// The reads of datasets that these rows and columns take, for a slow source to start on.
+    fn upcoming(&self, _picks: [&Picks; 2]) -> Result<Vec<Upcoming>> {
+        Ok(Vec::new())
     }
 
     /// Reads the picked rows and columns. Returns the number of non-zeros, if the target asks for it.

@@ -10,7 +10,7 @@ mod virtual_dataset;
 
 pub use attribute::Attribute;
 pub use dataset::{Dataset, Layout, Slab, SlabAxis, Values, detach_values};
-pub(crate) use dataset::{SCALING_ATTRIBUTES, zeroed_array};
+pub(crate) use dataset::{Lookahead, SCALING_ATTRIBUTES, Upcoming, zeroed_array};
 pub use file::{File, OpenOptions};
 pub use hierarchy::{Entry, Found, Group, Link, LinkTarget, Object, ObjectKind, Walk};
 pub(crate) use hierarchy::{join, list_names};

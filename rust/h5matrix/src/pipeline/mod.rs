@@ -10,7 +10,9 @@ mod reorder;
 mod write;
 
 pub(crate) use copy::fill;
-pub(crate) use read::{Axis, Course, Memory, Picks, Placement, Request, Run, Runs, Stored, put_rectangle, read};
+pub(crate) use read::{
+    Axis, Course, Memory, Picks, Placement, Request, Run, Runs, Stored, Watched, put_rectangle, ranges_needed, read,
+};
 pub use read::{Destination, Port, ReadOptions};
 pub(crate) use reorder::Reorder;
 pub(crate) use write::{

@@ -28,6 +28,11 @@ impl<K: Eq + Hash, V: Clone> BlockCache<K, V> {
         Self { generations: Mutex::new(generations), capacity }
     }
 
+    pub(crate) fn contains(&self, key: &K) -> bool {
+        let generations = lock(&self.generations);
+        generations.young.contains_key(key) || generations.old.contains_key(key)
+    }
+
     pub(crate) fn remove(&self, key: &K) {
         let mut generations = lock(&self.generations);
         generations.young.remove(key);

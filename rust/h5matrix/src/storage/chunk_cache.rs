@@ -180,6 +180,12 @@ impl FileChunks {
         cache.visit(self, visits, found);
     }
 
+    /// Whether the chunk is there and decoded. This does not count as a read.
+    pub(crate) fn has_decoded(&self, key: &ChunkKey) -> bool {
+        let is_decoded = |entry: &Entry| entry.chunk.as_ref().is_some_and(|chunk| chunk.is_decoded());
+        self.has_entries() && cache().by_file.get(&self.id).and_then(|entries| entries.get(key)).is_some_and(is_decoded)
+    }
+
     /// Records a read if all its chunks are there and decoded, and otherwise nothing.
     pub(crate) fn visit_if_decoded(&self, visits: &[Visit]) -> Option<Vec<Arc<CachedChunk>>> {
         cache().visit_if_decoded(self, visits)

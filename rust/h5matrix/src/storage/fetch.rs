@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Medium;
 use super::memory::Scratch;
+use super::slow::Arrived;
 use crate::error::{Result, error};
 
 /// Merging stops at this length, so that a slow source has several requests to run at once.
@@ -18,17 +19,25 @@ pub(crate) struct Fetched {
 }
 
 impl Fetched {
-    /// About how many bytes `range` adds to a load, with the gap after `previous` if that will be read too.
-    pub(crate) fn cost(medium: &Medium, previous: Option<&Range<u64>>, range: &Range<u64>) -> u64 {
-        let gap = previous
-            .and_then(|previous| range.start.checked_sub(previous.end))
-            .filter(|&gap| gap <= medium.profile.merge_gap_bytes);
-        range.end - range.start + gap.unwrap_or(0)
-    }
-
     /// Reads `wanted`, which must lie inside the medium, and leaves it sorted.
     pub(crate) fn load(&mut self, medium: &Medium, wanted: &mut [Range<u64>]) -> Result<()> {
-        let gap = medium.profile.merge_gap_bytes;
+        self.fill(wanted, medium.profile.merge_gap_bytes, |targets| medium.read_ranges(targets))
+    }
+
+    /// Joins the parts of those `wanted` that arrived in several requests.
+    pub(crate) fn join(&mut self, arrived: &Arrived, wanted: impl Iterator<Item = Range<u64>>) -> Result<()> {
+        self.fill(&mut Vec::from_iter(wanted.filter(|range| arrived.whole(range).is_none())), 0, |targets| {
+            targets.iter_mut().for_each(|(offset, target)| arrived.copy(*offset, target));
+            Ok(())
+        })
+    }
+
+    fn fill(
+        &mut self,
+        wanted: &mut [Range<u64>],
+        gap: u64,
+        read: impl FnOnce(&mut [(u64, &mut [u8])]) -> Result<()>,
+    ) -> Result<()> {
         wanted.sort_unstable_by_key(|range| range.start);
         self.requests.clear();
         for range in wanted.iter() {
@@ -60,7 +69,7 @@ impl Fetched {
             used = place + target.len();
             targets.push((range.start, target));
         }
-        if targets.is_empty() { Ok(()) } else { medium.read_ranges(&mut targets) }
+        if targets.is_empty() { Ok(()) } else { read(&mut targets) }
     }
 
     /// The bytes of one of the ranges that were loaded last.

@@ -10,6 +10,7 @@ use std::{fs, ops::Range};
 use bytes::Bytes;
 
 use super::mutex::lock;
+use super::slow::Fetcher;
 use super::{Identity, Joined, Segment, Source, SourceProfile, positional};
 use crate::error::{Result, ensure, error};
 
@@ -31,6 +32,7 @@ pub(crate) struct Medium {
     /// How many bytes of external storage lie beyond the ends of their files, and read as zeros.
     unstored: u64,
     identity: OnceLock<Identity>,
+    fetcher: OnceLock<Box<Fetcher>>,
 }
 
 /// Makes a file that changes read as it did at one moment.
@@ -150,7 +152,8 @@ impl Medium {
         }
     }
 
-    /// A second medium for the same bytes, which shares the length but no overlay.
+    /// A second medium for the same bytes, which shares the length but no overlay. It has requests in flight of its own,
+    /// since those of the first may all be waiting for it.
     pub(crate) fn uncorrected(&self) -> Self {
         let (local, length) = (self.local.clone(), self.length.clone());
         Self { local, length, ..Self::stamped(Arc::clone(&self.source), self.first_stamp) }
@@ -175,6 +178,7 @@ impl Medium {
             length,
             unstored: 0,
             identity: OnceLock::new(),
+            fetcher: OnceLock::new(),
         }
     }
 
@@ -203,6 +207,23 @@ impl Medium {
         self.held.as_deref()
     }
 
+    /// Whether the bytes stay as they are.
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.held.is_some() || self.profile.is_pinned
+    }
+
+    pub(super) fn source(&self) -> &Arc<dyn Source> {
+        &self.source
+    }
+
+    pub(super) fn overlay(&self) -> Option<Arc<dyn Overlay>> {
+        self.overlay.clone()
+    }
+
+    pub(super) fn fetcher(&self) -> &Fetcher {
+        self.fetcher.get_or_init(|| Fetcher::new(&self.profile).into())
+    }
+
     pub(crate) fn is_local(&self) -> bool {
         self.local.is_some()
     }
@@ -229,9 +250,9 @@ impl Medium {
         self.first_stamp.length != UNKNOWN
     }
 
-    /// Notes that a writer may change the bytes and the length at any moment, unless they are in memory.
+    /// Notes that a writer may change the bytes and the length at any moment, unless they are fixed.
     pub(crate) fn expect_changes(&self) {
-        self.is_changing.store(self.held.is_none(), Ordering::SeqCst);
+        self.is_changing.store(!self.is_fixed(), Ordering::SeqCst);
     }
 
     pub(crate) fn is_changing(&self) -> bool {
@@ -264,6 +285,9 @@ impl Medium {
 
     /// The length as it is now.
     pub(crate) fn measure(&self) -> Result<u64> {
+        if self.profile.is_pinned {
+            return Ok(self.length());
+        }
         let now = self.source.size()?.or_else(|| self.is_changing().then(|| self.search_length()));
         Ok(now.inspect(|&now| self.length.set(now)).unwrap_or_else(|| self.length()))
     }
@@ -297,23 +321,33 @@ impl Medium {
     }
 
     pub(crate) fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        self.read_unchecked(offset, buffer)?;
-        self.check(&(offset..offset.saturating_add(buffer.len() as u64)))
+        let range = offset..offset.saturating_add(buffer.len() as u64);
+        match self.has_prefetched(&range) {
+            true => self.read_requested(&mut [(offset, buffer)], false)?,
+            false => self.read_unchecked(offset, buffer)?,
+        }
+        self.check(&range)
     }
 
     fn read_unchecked(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        if self.profile.overlaps_requests() {
+            return self.read_requested(&mut [(offset, buffer)], true);
+        }
         self.source.read_exact_at(offset, buffer)?;
         self.overlay.as_ref().map_or(Ok(()), |overlay| overlay.correct(&mut [(offset, buffer)]))
     }
 
     /// The ranges may include bytes that are not needed. Those that are must then pass [`Medium::check`].
     pub(super) fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> Result<()> {
+        if self.profile.overlaps_requests() {
+            return self.read_requested(ranges, false);
+        }
         self.source.read_ranges(ranges)?;
         self.overlay.as_ref().map_or(Ok(()), |overlay| overlay.correct(ranges))
     }
 
     /// Fails if a commit had overwritten bytes in this range when they were read, and did not keep the old ones.
-    pub(super) fn check(&self, range: &Range<u64>) -> Result<()> {
+    pub(crate) fn check(&self, range: &Range<u64>) -> Result<()> {
         self.overlay.as_ref().map_or(Ok(()), |overlay| overlay.check(range))
     }
 

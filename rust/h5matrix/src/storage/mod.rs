@@ -1,6 +1,7 @@
 //! Reading and writing at a position, caches, allocation, and every other call that depends on the operating system.
 
 mod block_cache;
+mod cancellation;
 pub(crate) mod capacity;
 mod chunk_cache;
 mod disk;
@@ -15,9 +16,11 @@ pub(crate) mod mutex;
 mod positional;
 mod profile;
 mod replacement;
+pub(crate) mod slow;
 mod source;
 
 pub(crate) use block_cache::BlockCache;
+pub use cancellation::Cancellation;
 pub use chunk_cache::set_chunk_cache_bytes;
 pub(crate) use chunk_cache::{CachedChunk, ChunkKey, FileChunks, Outlook, Visit, chunk_cache_bytes};
 pub(crate) use disk::{Disk, SystemDisk};

@@ -3,14 +3,16 @@
 /// Tells the reader which threads may call a [`Source`](crate::Source), and how to size the requests to it. A profile
 /// changes only the speed of a read, never its result.
 ///
-/// The default suits a source whose requests are slow, such as an object store.
+/// The default suits a source whose requests are slow, and that only the calling thread may use.
 ///
-/// | setting | [`default`](SourceProfile::default) | [`local`](SourceProfile::local) |
-/// |---|---|---|
-/// | [`any_thread`](SourceProfile::any_thread) | no | yes |
-/// | [`page_bytes`](SourceProfile::page_bytes) | 64 KiB | 4 KiB |
-/// | [`cache_bytes`](SourceProfile::cache_bytes) | 16 MiB | 2 MiB |
-/// | [`merge_gap_bytes`](SourceProfile::merge_gap_bytes) | 64 KiB | 4 KiB |
+/// | setting | [`default`](SourceProfile::default) | [`remote`](SourceProfile::remote) | [`local`](SourceProfile::local) |
+/// |---|---|---|---|
+/// | [`requests_in_flight`](SourceProfile::requests_in_flight) | 0 | 64 | 0 |
+/// | [`any_thread`](SourceProfile::any_thread) | no | no | yes |
+/// | [`page_bytes`](SourceProfile::page_bytes) | 64 KiB | 64 KiB | 4 KiB |
+/// | [`cache_bytes`](SourceProfile::cache_bytes) | 16 MiB | 64 MiB | 2 MiB |
+/// | [`merge_gap_bytes`](SourceProfile::merge_gap_bytes) | 64 KiB | 128 KiB | 4 KiB |
+/// | [`pinned`](SourceProfile::pinned) | no | no | no |
 ///
 /// ```
 /// # use std::io;
@@ -20,7 +22,7 @@
 ///
 /// impl Source for FarAway {
 ///     fn profile(&self) -> SourceProfile {
-///         SourceProfile::default().page_bytes(1 << 20).merge_gap_bytes(1 << 20)
+///         SourceProfile::remote().page_bytes(1 << 20).merge_gap_bytes(1 << 20)
 ///     }
 ///     // ...
 /// #   fn size(&self) -> io::Result<Option<u64>> { Ok(Some(0)) }
@@ -29,7 +31,9 @@
 /// ```
 #[derive(Clone, Debug)]
 pub struct SourceProfile {
-    pub(crate) allows_any_thread: bool,
+    pub(super) allows_any_thread: bool,
+    pub(crate) requests_in_flight: usize,
+    pub(crate) is_pinned: bool,
     /// Always a power of two.
     pub(crate) page_bytes: u64,
     pub(crate) cache_bytes: usize,
@@ -42,6 +46,8 @@ impl Default for SourceProfile {
     fn default() -> Self {
         Self {
             allows_any_thread: false,
+            requests_in_flight: 0,
+            is_pinned: false,
             page_bytes: 64 << 10,
             cache_bytes: 16 << 20,
             merge_gap_bytes: 64 << 10,
@@ -56,11 +62,33 @@ impl SourceProfile {
     pub fn local() -> Self {
         Self {
             allows_any_thread: true,
+            requests_in_flight: 0,
+            is_pinned: false,
             page_bytes: 4 << 10,
             cache_bytes: 2 << 20,
             merge_gap_bytes: 4 << 10,
             rereads_metadata: true,
         }
+    }
+
+    /// The profile of an object store or a web server, where each request waits long but many can run at once.
+    pub fn remote() -> Self {
+        Self::default().requests_in_flight(64).cache_bytes(64 << 20).merge_gap_bytes(128 << 10)
+    }
+
+    /// How many reads may run at once for one open file, up to 256. With any but 0, every read is a call of
+    /// [`Source::read_cancellable`](crate::Source::read_cancellable) for at most 1 MiB, on a thread of the library's that
+    /// does nothing else. [`any_thread`](SourceProfile::any_thread) then makes no difference.
+    #[must_use]
+    pub fn requests_in_flight(self, count: usize) -> Self {
+        Self { requests_in_flight: count.min(256), ..self }
+    }
+
+    /// Promises that the source gives the bytes of one version of the file, or fails. Its size is then asked for only
+    /// once, and the reader does not look for changes.
+    #[must_use]
+    pub fn pinned(self, is_pinned: bool) -> Self {
+        Self { is_pinned, ..self }
     }
 
     /// Whether the threads that decode may call the source, each for its own chunks. If not, only the thread that
@@ -83,9 +111,23 @@ impl SourceProfile {
     }
 
     /// The widest gap between two ranges of data that is read along with them, to save a request. Merging stops when
-    /// a request reaches 4 MiB.
+    /// a request reaches 4 MiB, or 1 MiB with requests in flight.
     #[must_use]
     pub fn merge_gap_bytes(self, bytes: u64) -> Self {
         Self { merge_gap_bytes: bytes.min(super::fetch::LONGEST_REQUEST), ..self }
+    }
+
+    /// Whether ranges should be asked for together, and never by the threads that decode.
+    pub(crate) fn is_slow(&self) -> bool {
+        !self.allows_any_thread || self.overlaps_requests()
+    }
+
+    /// How much may be requested before it is needed.
+    pub(crate) fn window_bytes(&self) -> u64 {
+        if self.overlaps_requests() { super::slow::WINDOW_BYTES } else { super::slow::BATCH_BYTES }
+    }
+
+    pub(crate) fn overlaps_requests(&self) -> bool {
+        self.requests_in_flight > 0
     }
 }

@@ -2,13 +2,13 @@
 
 use std::io;
 
-use super::SourceProfile;
+use super::{Cancellation, SourceProfile};
 
 /// Bytes that can be read at any position, such as a file in an object store.
 ///
 /// Unless its [profile](Source::profile) says otherwise, a source is called only on the threads that call this
 /// library, never on the thread pool that decodes. It is asked for few, large ranges: metadata in pages, and
-/// neighbouring chunks together.
+/// neighbouring chunks together. With [`SourceProfile::remote`], the library keeps dozens of reads in flight instead.
 ///
 /// ```
 /// # use std::io;
@@ -30,7 +30,8 @@ use super::SourceProfile;
 pub trait Source: Send + Sync + 'static {
     /// The length in bytes. Where it is unknown, reads stay within the length that the file itself states, unless
     /// the file is [marked as open for writing](crate::File::is_marked_for_writing). It is asked again after reads,
-    /// to see whether the file has changed; if answers take over a millisecond, only for 1% of the time.
+    /// to see whether the file has changed; if answers take over a millisecond, only for 1% of the time. A
+    /// [pinned](SourceProfile::pinned) source is asked once.
     fn size(&self) -> io::Result<Option<u64>>;
 
     /// Fills `buffer` from `offset`, or fails with [`io::ErrorKind::UnexpectedEof`] if the bytes end first.
@@ -39,6 +40,19 @@ pub trait Source: Send + Sync + 'static {
     /// Fills several buffers, each from its offset. A source with high latency can overlap these reads.
     fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
         ranges.iter_mut().try_for_each(|(offset, buffer)| self.read_exact_at(*offset, buffer))
+    }
+
+    /// Takes the place of the two other reads if the profile allows [requests in
+    /// flight](SourceProfile::requests_in_flight). A source that retries, or that can abort a request, should do so here.
+    /// Nobody waits for a cancelled request, but it keeps its place among those in flight until it returns.
+    fn read_cancellable(&self, offset: u64, buffer: &mut [u8], cancellation: &Cancellation) -> io::Result<()> {
+        let _ = cancellation;
+        self.read_exact_at(offset, buffer)
+    }
+
+    /// Is called about every 20 ms on a thread that waits for requests in flight. An error ends that thread's call.
+    fn keep_waiting(&self) -> io::Result<()> {
+        Ok(())
     }
 
     /// How the source likes to be read. This is asked once, when the file is opened.

@@ -76,12 +76,12 @@ impl Snapshot {
             Some(earlier) => earlier,
             None => State::new(file.start()?, superblock.base).into(),
         };
-        let is_held = medium.held().is_some();
-        if is_held && state.past().is_none() {
+        let is_fixed = medium.is_fixed();
+        if is_fixed && state.past().is_none() {
             return Ok(None);
         }
         superblock.end = state.end;
-        let (quiet_until, taken) = (if is_held { u64::MAX } else { 0 }.into(), nanoseconds(opened.elapsed()));
+        let (quiet_until, taken) = (if is_fixed { u64::MAX } else { 0 }.into(), nanoseconds(opened.elapsed()));
         let snapshot = Arc::new(Self { file, state, opened, quiet_until, quickest_answer: taken.into() });
         medium.set_overlay(snapshot.clone());
         Ok(Some(snapshot))

@@ -121,20 +121,20 @@ impl Windows {
         for (_, window) in self.held.extract_if(.., |(held, _)| *held < first || held.abs_diff(number) > 1) {
             self.spare = Some(window);
         }
-        let limit = matrix.options.threads;
+        let (limit, medium) = (matrix.options.threads, &matrix.object().container().medium);
         if self.held.iter().all(|(held, _)| *held != number) {
             // A caller that skips batches may have no use for what was read ahead.
             let window = match self.ahead.take().filter(|(ahead, _)| *ahead == number) {
-                Some((_, ahead)) => ahead.finish(),
+                Some((_, ahead)) => ahead.finish(medium, &matrix.options).map_err(|error| matrix.blame(error)),
                 None => self.reader(number, schedule, matrix)?(self.options(matrix, thread_count(limit))),
             };
             self.held.push((number, window?));
         }
         let has_room = self.held.len() == 1 && self.ahead.is_none();
-        if has_room && number + 1 < schedule.windows && limit != 1 && matrix.allows_any_thread() {
+        if has_room && number + 1 < schedule.windows && limit != 1 && Ahead::<Window>::suits(medium) {
             // A limit that the caller has set includes its own thread, which is busy with the batches.
             let options = self.options(matrix, thread_count(limit.saturating_sub(1)));
-            self.ahead = Some((number + 1, Ahead::start(options, self.reader(number + 1, schedule, matrix)?)));
+            self.ahead = Some((number + 1, Ahead::start(medium, options, self.reader(number + 1, schedule, matrix)?)));
         }
         Ok(&self.held[usize::from(self.held[0].0 != number)].1)
     }
@@ -157,11 +157,5 @@ impl Windows {
             false => schedule.most_rows * matrix.cols(),
         };
         Ok(move |options| window.read(&rows.with_options(options), most_values).map(|()| window))
-    }
-}
-
-impl Matrix {
-    fn allows_any_thread(&self) -> bool {
-        self.object().container().medium.profile.allows_any_thread
     }
 }

@@ -1,7 +1,8 @@
 //! Reads stored lines in bands.
 //!
 //! Where it can, each thread takes small bands of its own through every step, while they are in the processor's cache.
-//! Otherwise the bands are large and follow each other, and the threads share each step.
+//! Otherwise the bands are large and follow each other, and the threads share each step. From a slow source, the
+//! indices and the values of the next bands are requested together meanwhile.
 
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
@@ -15,9 +16,9 @@ use super::stored::SparseStore;
 use crate::element::Element;
 use crate::error::{Error, Result, error};
 use crate::matrix::Matrix;
-use crate::object::Dataset;
+use crate::object::{Dataset, Lookahead};
 use crate::pipeline::parallel::{self, lock};
-use crate::pipeline::{Order, Picks, ReadOptions};
+use crate::pipeline::{Order, Picks, ReadOptions, Watched};
 use crate::storage::memory::{HUGE_PAGE, spare_room};
 
 /// The size of a band that threads share, and of the small ones that are held at once. A line counts as an entry.
@@ -30,7 +31,7 @@ pub(super) const LARGEST_CHUNK_ENTRIES: u64 = 256 << 10;
 /// Enough that little is lost if both neighbours decode one of them again.
 const CHUNKS_IN_A_COPIED_BAND: u64 = 10;
 /// If at most one entry in this many is picked, it is faster to read only their values.
-const RARELY_PICKED: usize = 2048;
+pub(super) const RARELY_PICKED: usize = 2048;
 /// The allocator reuses memory of up to 32 MiB, and would clear it on one thread. More comes cleared from the system.
 const CLEARED_BYTES: Range<u64> = 4 << 20..32 << 20;
 
@@ -55,6 +56,7 @@ pub(super) struct Bands<'a> {
     /// Whether stored zeros stay, as they do in a subset of an AnnData.
     pub keeps_zeros: bool,
     pub options: &'a ReadOptions,
+    lookahead: Mutex<Lookahead>,
 }
 
 /// One thread's buffers.
@@ -130,6 +132,7 @@ impl<'a> Bands<'a> {
         let (lines, cells) = (picks[store.major_axis], picks[1 - store.major_axis]);
         check_line_length(cells.len())?;
         let picker = (!store.takes_whole_lines(picks)).then(|| Picker::new(cells)).transpose()?;
+        let _watched = store.is_slow().then(|| Watched::new(options, store.stored_entries().max(1)));
         let end = Edge { lines: lines.len(), entries: store.pointers.count_entries(lines, options.threads)? };
         let edges = if end.lines > 0 { vec![Edge::default(), end] } else { vec![end] };
         Ok(Self {
@@ -142,6 +145,7 @@ impl<'a> Bands<'a> {
             sorts_picked: true,
             keeps_zeros: false,
             options,
+            lookahead: Mutex::default(),
         })
     }
 
@@ -196,6 +200,15 @@ impl<'a> Bands<'a> {
         }
     }
 
+    /// As [`Pointers::entries_of`](super::pointers::Pointers::entries_of), for the lines of a band.
+    fn entries_of(&self, band: u64, threads: usize, pointers: &mut Vec<usize>) -> Result<Picks> {
+        let lines = match self.count() {
+            1 => Cow::Borrowed(self.lines),
+            _ => Cow::Owned(self.lines.slice(self.first_line(band)..self.first_line(band + 1))),
+        };
+        self.store.pointers.entries_of(&lines, threads, pointers)
+    }
+
     /// Gives lines without repeats, or zeros that are not kept. Unless the bands are small, only the calling thread may ask.
     pub(super) fn read<'b, T: Element>(&self, band: u64, buffers: &'b mut Buffers<T>) -> Result<&'b mut Lines<T>> {
         let (Buffers { all, hits, picked }, store) = (buffers, self.store);
@@ -204,11 +217,13 @@ impl<'a> Bands<'a> {
             true => self.options.for_one_thread(),
             false => self.options.for_step(start.entries, end.entries - start.entries, self.stored_entries()),
         };
-        let lines = match self.count() {
-            1 => Cow::Borrowed(self.lines),
-            _ => Cow::Owned(self.lines.slice(start.lines..end.lines)),
-        };
-        let positions = store.pointers.entries_of(&lines, options.threads, &mut all.pointers)?;
+        let positions = self.entries_of(band, options.threads, &mut all.pointers)?;
+        if store.is_slow() {
+            lock(&self.lookahead).advance(band..self.count(), &options, |next| match next == band {
+                true => Ok(store.upcoming_entries(&positions, self.length)),
+                false => Ok(store.upcoming_entries(&self.entries_of(next, 1, &mut Vec::new())?, self.length)),
+            })?;
+        }
         let Some((indices, values)) = &store.entries else { return Ok(all) };
         let ([first_half, second_half], threads) = ([0, 1].map(|half| options.for_step(half, 1, 2)), options.threads);
         if self.picker.is_none() {

@@ -11,6 +11,7 @@ use super::bands::bytes_of;
 use super::transpose::{Buckets, Sorter};
 use crate::element::{Element, ElementType, with_element};
 use crate::error::{Result, ensure};
+use crate::matrix::rows_ahead::RowsAhead;
 use crate::matrix::store::DenseTarget;
 use crate::matrix::{Matrix, RowCursor};
 use crate::pipeline::{Destination, Order, ReadOptions};
@@ -34,6 +35,7 @@ pub(in crate::matrix) struct SparseCursor {
     most_rows: u64,
     /// The row after the last that was asked for.
     next_row: u64,
+    ahead: RowsAhead,
 }
 
 struct Window<T> {
@@ -70,12 +72,14 @@ impl RowCursor {
 
 impl SparseCursor {
     pub(in crate::matrix) fn new() -> Self {
-        Self { window: None, most_bytes: None, most_rows: u64::MAX, next_row: 0 }
+        Self { window: None, most_bytes: None, most_rows: u64::MAX, next_row: 0, ahead: RowsAhead::default() }
     }
 
     /// Gives `None` if the caller should read these rows by themselves. That includes rows near a fault, which so
     /// refuses only the blocks that it lies in.
     pub(super) fn rows<T: Element>(&mut self, matrix: &Matrix, rows: Range<u64>) -> Result<Option<Lines<T>>> {
+        let held = self.window.as_ref().and_then(|window| window.downcast_ref::<Window<T>>());
+        self.ahead.follow(matrix, &rows, held.map_or(0, |window| window.rows.end))?;
         let (mut lines, mut next) = (Lines::empty(), rows.start);
         let mut is_jump = std::mem::replace(&mut self.next_row, rows.end) != next;
         while next < rows.end {
@@ -171,7 +175,7 @@ impl<T: Element> Window<T> {
 
 impl Matrix {
     /// Options whose progress stays at this cell of a pass.
-    fn options_at(&self, row: u64, col: u64) -> ReadOptions {
+    pub(in crate::matrix) fn options_at(&self, row: u64, col: u64) -> ReadOptions {
         let cells = |rows: u64| rows.saturating_mul(self.cols());
         self.options.for_step(cells(row).saturating_add(col), 0, cells(self.rows()))
     }

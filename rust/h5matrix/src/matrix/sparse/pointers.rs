@@ -4,13 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Error, Result, bail, ensure, error};
-use crate::object::Dataset;
+use crate::object::{Dataset, Layout, Lookahead, Upcoming};
 use crate::pipeline::{Picks, ReadOptions};
 use crate::storage::BlockCache;
 use crate::storage::memory::{check_fits, reserve, zeroed};
 
 /// The lines whose pointers are read together. A slice of a huge matrix then costs only its own.
-const PAGE: u64 = 1 << 18;
+const PAGE_LINES: u64 = 1 << 18;
+/// From a slow source, a few rows should not cost megabytes of pointers. So pages are small, and many are fetched at once.
+const SLOW_PAGE_LINES: u64 = 1 << 13;
+const FETCHED_LINES: u64 = 1 << 22;
 /// Enough for random rows among 30 million.
 const KEPT_BYTES: usize = 512 << 20;
 /// Stands for a pointer that cannot be trusted. Only the two lines that it bounds are refused.
@@ -48,17 +51,72 @@ pub(super) struct Pointers {
     pub dataset: Dataset,
     /// The length of the arrays that they point into.
     entries: u64,
+    /// The logarithm of the lines in a page.
+    page_bits: u32,
     pages: BlockCache<u64, Arc<Page>>,
 }
 
 impl Pointers {
     pub(super) fn new(dataset: Dataset, entries: u64) -> Self {
-        Self { dataset, entries, pages: BlockCache::new(KEPT_BYTES) }
+        let decoded = dataset.chunk_shape().filter(|_| !dataset.filters().is_empty()).and_then(|shape| shape.first());
+        let lines = match dataset.container().medium.profile.is_slow() && dataset.layout() != Layout::Virtual {
+            true => decoded.copied().unwrap_or(0).clamp(SLOW_PAGE_LINES, PAGE_LINES).next_power_of_two(),
+            false => PAGE_LINES,
+        };
+        Self { dataset, entries, page_bits: lines.ilog2(), pages: BlockCache::new(KEPT_BYTES) }
+    }
+
+    /// The positions of the pointers in a page.
+    fn positions(&self, number: u64) -> Range<u64> {
+        number << self.page_bits..self.dataset.element_count().min(((number + 1) << self.page_bits) + 1)
+    }
+
+    /// As [`Pointers::page`], for one of the pages of `lines`. If a slow source is asked for it, then also for those that
+    /// follow among them. `numbers` keeps their sorted numbers, unless the lines are a range.
+    fn page_among(&self, number: u64, lines: &Picks, numbers: &mut Vec<u64>, threads: usize) -> Result<Arc<Page>> {
+        if !self.dataset.container().medium.profile.is_slow() || self.pages.contains(&number) {
+            return self.page(number, threads);
+        }
+        let (is_missing, most) =
+            (|number: &u64| !self.pages.contains(number), (FETCHED_LINES >> self.page_bits) as usize);
+        let missing: Vec<u64> = if let Some(lines) = lines.as_range() {
+            (number..=(lines.end - 1) >> self.page_bits).take(most).filter(is_missing).collect()
+        } else {
+            if numbers.is_empty() {
+                reserve(numbers, lines.len())?;
+                numbers.extend(lines.indices().map(|line| line >> self.page_bits));
+                numbers.sort_unstable();
+                numbers.dedup();
+            }
+            numbers[numbers.partition_point(|&other| other < number)..]
+                .iter()
+                .copied()
+                .take(most)
+                .filter(is_missing)
+                .collect()
+        };
+        let mut positions = Picks::default();
+        for run in missing.chunk_by(|before, after| before + 1 == *after) {
+            let (start, end) = (self.positions(run[0]).start, self.positions(run[run.len() - 1]).end);
+            positions.push(start, 1, end - start);
+        }
+        let reads = Vec::from_iter(Upcoming::flat(&self.dataset, &positions));
+        let _requested = Lookahead::of(reads, &ReadOptions::default())?;
+        let page = self.page(number, threads)?;
+        for &other in &missing {
+            match self.page(other, threads) {
+                // A fault is reported when its page has its turn.
+                Err(error) if error.is_damage() => {}
+                loaded => drop(loaded?),
+            }
+        }
+        Ok(page)
     }
 
     fn page(&self, number: u64, threads: usize) -> Result<Arc<Page>> {
         self.pages.get_or_load(number, || {
-            let mut page = self.read_page(number * PAGE, threads).map_err(|error| self.dataset.blame(error))?;
+            let mut page =
+                self.read_page(number << self.page_bits, threads).map_err(|error| self.dataset.blame(error))?;
             let has_faults = !page.is_sorted() || page.last() > Some(&self.entries);
             if has_faults {
                 self.mark_faults(&mut page)?;
@@ -75,7 +133,7 @@ impl Pointers {
 
     /// The pointers in a damaged chunk come as [`FAULTY`].
     fn read_page(&self, first: u64, threads: usize) -> Result<Vec<u64>> {
-        let end = self.dataset.element_count().min(first + PAGE + 1);
+        let end = self.positions(first >> self.page_bits).end;
         let page = match (self.read(first..end, threads), self.dataset.chunk_shape()) {
             (Err(error), Some(&[chunk])) if error.is_damage() => {
                 let mut page = Vec::new();
@@ -136,15 +194,15 @@ impl Pointers {
     /// The `count` pointers from position `first` on, which lie in this page.
     #[inline]
     fn checked<'p>(&self, page: &'p Page, first: u64, count: u64) -> Result<&'p [u64]> {
-        let pointers = &page.pointers[(first % PAGE) as usize..][..count as usize];
+        let pointers = &page.pointers[(first - (page.number << self.page_bits)) as usize..][..count as usize];
         match page.has_faults.then(|| pointers.iter().position(|&pointer| pointer == FAULTY)) {
-            Some(Some(at)) => Err(self.fault(page.number * PAGE, first + at as u64)),
+            Some(Some(at)) => Err(self.fault(page.number << self.page_bits, first + at as u64)),
             _ => Ok(pointers),
         }
     }
 
     pub(super) fn start_of(&self, line: u64) -> Result<u64> {
-        Ok(self.checked(&*self.page(line / PAGE, 1)?, line, 1)?[0])
+        Ok(self.checked(&*self.page(line >> self.page_bits, 1)?, line, 1)?[0])
     }
 
     /// Calls `each` for runs of neighbouring lines, with the edge before the run and its pointers, which are one more
@@ -157,7 +215,7 @@ impl Pointers {
     ) -> Result<Edge> {
         // This also bounds the time, where a small file declares a vast number of lines.
         check_fits(lines.len(), size_of::<usize>())?;
-        let mut edge = Edge::default();
+        let (mut edge, bits, numbers) = (Edge::default(), self.page_bits, &mut Vec::new());
         let mut visit = |page: &Page, first: u64, count: u64| {
             let pointers = self.checked(page, first, count + 1)?;
             let entries = edge.entries.saturating_add(pointers[count as usize] - pointers[0]);
@@ -166,16 +224,16 @@ impl Pointers {
         };
         if let Some(Range { mut start, end }) = lines.as_range() {
             while start < end {
-                let count = (PAGE - start % PAGE).min(end - start);
-                visit(&*self.page(start / PAGE, threads)?, start, count)?;
+                let count = (((start >> bits) + 1) << bits).min(end) - start;
+                visit(&*self.page_among(start >> bits, lines, numbers, threads)?, start, count)?;
                 start += count;
             }
         } else {
             let mut held = [const { None::<Arc<Page>> }; HELD_PAGES];
             for line in lines.indices() {
-                match &mut held[(line / PAGE) as usize % HELD_PAGES] {
-                    Some(page) if page.number == line / PAGE => visit(page, line, 1)?,
-                    other => visit(other.insert(self.page(line / PAGE, threads)?), line, 1)?,
+                match &mut held[(line >> bits) as usize % HELD_PAGES] {
+                    Some(page) if page.number == line >> bits => visit(page, line, 1)?,
+                    other => visit(other.insert(self.page_among(line >> bits, lines, numbers, threads)?), line, 1)?,
                 }
             }
         }

@@ -1,13 +1,13 @@
 //! A matrix that is stored as CSR or CSC, in three datasets.
 
-use super::bands::Bands;
+use super::bands::{Bands, RARELY_PICKED};
 use super::lines::check_line_length;
 use super::pointers::Pointers;
 use crate::element::{ElementType, with_element};
 use crate::error::{Result, error};
 use crate::matrix::decoding::widest;
 use crate::matrix::store::{DenseTarget, Store};
-use crate::object::{Dataset, Layout, Object};
+use crate::object::{Dataset, Layout, Object, Upcoming};
 use crate::pipeline::Picks;
 
 pub(in crate::matrix) struct SparseStore {
@@ -83,10 +83,20 @@ impl SparseStore {
         filtered.filter_map(|array| Some(array.chunk_shape()?.iter().product())).max().unwrap_or(1)
     }
 
+    pub(super) fn is_slow(&self) -> bool {
+        self.entry_arrays().any(|array| array.container().medium.profile.is_slow())
+    }
+
+    /// The reads of the entries at these positions, if `cells` of each line are picked.
+    pub(super) fn upcoming_entries(&self, positions: &Picks, cells: u64) -> Vec<Upcoming> {
+        let arrays = if cells <= self.line_length() / RARELY_PICKED as u64 { 1 } else { 2 };
+        self.entry_arrays().take(arrays).filter_map(|array| Upcoming::flat(array, positions)).collect()
+    }
+
     /// Whether threads of the pool may each read a part of the arrays. A virtual dataset does not tell its chunks.
     pub(super) fn allows_any_thread(&self) -> bool {
         let mut arrays = self.entry_arrays().chain([&self.pointers.dataset]);
-        arrays.all(|array| array.container().medium.profile.allows_any_thread && array.layout() != Layout::Virtual)
+        arrays.all(|array| !array.container().medium.profile.is_slow() && array.layout() != Layout::Virtual)
     }
 }
 
@@ -116,6 +126,11 @@ impl Store for SparseStore {
 
     fn as_sparse(&self) -> Option<&SparseStore> {
         Some(self)
+    }
+
+    fn upcoming(&self, picks: [&Picks; 2]) -> Result<Vec<Upcoming>> {
+        let positions = self.pointers.entries_of(picks[self.major_axis], 1, &mut Vec::new())?;
+        Ok(self.upcoming_entries(&positions, picks[1 - self.major_axis].len()))
     }
 
     fn read_dense(&self, picks: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {

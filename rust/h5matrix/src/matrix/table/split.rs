@@ -7,7 +7,7 @@ use super::{ColumnValues, with_numbers};
 use crate::element::{Conversion, ElementType, Identity, Transform};
 use crate::error::{Error, Result};
 use crate::matrix::records::copy_strided;
-use crate::object::Dataset;
+use crate::object::{Dataset, Upcoming};
 use crate::pipeline::{Axis, Destination, Memory, Picks, Port, ReadOptions, Request};
 use crate::storage::memory::{Scratch, zeroed};
 
@@ -51,6 +51,22 @@ struct SplitterPort<'a> {
     scratch: Scratch,
 }
 
+fn places(wanted: &[Wanted<'_>]) -> Vec<u64> {
+    let mut places = Vec::from_iter(wanted.iter().filter_map(|wanted| wanted.place));
+    places.sort_unstable();
+    places.dedup();
+    places
+}
+
+/// The read that [`split`] does.
+pub(super) fn upcoming(wanted: &[Wanted<'_>], rows: &Picks) -> Option<Upcoming> {
+    let places = Picks::of_indices(places(wanted));
+    match places.len() {
+        0 => Upcoming::flat(wanted[0].part, rows),
+        _ => Upcoming::new(wanted[0].part, [(1, rows.into()), (1, (&places).into())]),
+    }
+}
+
 /// `wanted` is not empty, and all of it lies in one dataset. `blame` gets the number of the column that an error is about.
 pub(super) fn split(
     wanted: &[Wanted<'_>],
@@ -65,9 +81,7 @@ pub(super) fn split(
     let all = wanted.iter().map(|wanted| allocate(wanted).map_err(|error| blame(wanted.number, error)));
     let mut all = all.collect::<Result<Vec<_>>>()?;
 
-    let mut places = Vec::from_iter(wanted.iter().filter_map(|wanted| wanted.place));
-    places.sort_unstable();
-    places.dedup();
+    let places = places(wanted);
     let (dataset, width) = (wanted[0].part.whole(), places.len().max(1));
     let mut targets = Vec::from_iter((0..width).map(|_| Vec::new()));
     for (wanted, cells) in wanted.iter().zip(&mut all) {

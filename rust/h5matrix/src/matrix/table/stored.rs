@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use super::column::mark;
-use super::split::{Cells, Wanted, split};
+use super::split::{Cells, Wanted, split, upcoming};
 use super::{Column, ColumnValues, TimeFormat};
 use crate::element::{ElementType, NumberEncoding};
 use crate::error::{Error, Result, bail, error};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::matrix::conventions::check_length;
-use crate::object::Dataset;
+use crate::object::{Dataset, Lookahead, Upcoming};
 use crate::pipeline::parallel::each;
 use crate::pipeline::{Picks, ReadOptions};
 use crate::storage::memory::reserve;
@@ -156,6 +156,16 @@ impl StoredColumn {
         })
     }
 
+    /// The reads that the column takes besides that of its values: of its mask, and of labels that have not been read.
+    fn other_reads(&self, rows: &Picks) -> impl Iterator<Item = Upcoming> + use<> {
+        let labels = match &self.meaning {
+            Meaning::Codes { labels, .. } => labels.stored.as_ref().filter(|_| labels.read.get().is_none()),
+            _ => None,
+        };
+        let all = |labels: &Self| Upcoming::flat(&labels.values, &Picks::range(0..labels.values.element_count()));
+        self.mask.as_ref().and_then(|mask| Upcoming::flat(mask, rows)).into_iter().chain(labels.and_then(all))
+    }
+
     fn labels(&self, options: &ReadOptions) -> Result<Option<Arc<Column>>> {
         match &self.meaning {
             Meaning::Codes { labels, .. } => labels.get(options).map(Some),
@@ -260,8 +270,18 @@ pub(super) fn read_columns(
 
     let (total, mut done) = (rows.len().saturating_mul(columns.len() as u64), 0);
     let mut unfinished = Vec::with_capacity(columns.len());
-    for pass in &passes {
+    let is_slow = columns.iter().any(|column| column.values.container().medium.profile.is_slow());
+    let looks_ahead = is_slow && (passes.len() > 1 || columns.iter().any(|it| it.mask.is_some() || it.is_coded()));
+    let mut lookahead = Lookahead::default();
+    for (step, pass) in (0..).zip(&passes) {
         let (share, rest) = (rows.len().saturating_mul(pass.len() as u64), options.for_step(done, 0, total));
+        if looks_ahead {
+            lookahead.advance(step..passes.len() as u64, &rest, |step| {
+                let pass = &passes[step as usize];
+                let others = pass.iter().flat_map(|wanted| columns[wanted.number].other_reads(rows));
+                Ok(upcoming(pass, rows).into_iter().chain(others).collect())
+            })?;
+        }
         for (wanted, cells) in pass.iter().zip(split(pass, rows, &options.for_step(done, share, total), &blame)?) {
             let (number, column) = (wanted.number, columns[wanted.number]);
             let mask = column.mask.as_ref().map(|mask| {
@@ -275,8 +295,7 @@ pub(super) fn read_columns(
     }
 
     unfinished.sort_by_key(|&(number, ..)| number);
-    let is_shared = rows.len() >= SHARED_ROWS
-        && columns.iter().all(|column| column.values.container().medium.profile.allows_any_thread);
+    let is_shared = rows.len() >= SHARED_ROWS && !is_slow;
     // Errors are passed on as results, so that the one reported does not depend on the threads.
     let finish = |(number, cells, mask, labels): (usize, _, _, _)| {
         Ok(columns[number].finish(cells, mask, labels).map_err(|error| blame(number, error)))

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod flat;
+mod lookahead;
 mod numbers;
 mod offsets;
 mod slab;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub(crate) use self::arrays::zeroed_array;
+pub(crate) use self::lookahead::{Lookahead, Upcoming};
 pub(super) use self::numbers::numbers_in;
 pub use self::slab::{Slab, SlabAxis};
 pub(crate) use self::unscaled::SCALING_ATTRIBUTES;
@@ -252,12 +254,20 @@ impl Dataset {
     }
 
     fn run_stored(&self, request: &Request<'_>) -> Result<u64> {
+        match self.stored.layout {
+            DataLayout::Virtual(_) if self.stored.plain_size() > 0 => virtual_dataset::read(self, request),
+            _ => self.with_storage(|stored| pipeline::read(stored, request)),
+        }
+    }
+
+    /// Tells `work` where the elements are. A virtual dataset has none of its own.
+    fn with_storage<T>(&self, work: impl FnOnce(&Stored<'_>) -> Result<T>) -> Result<T> {
         let (description, file, needed) = (&*self.stored, self.container(), self.stored.plain_size());
         let enough = |length| description.check_storage(length);
         let own;
         let (medium, placement) = match (&description.layout, &description.external) {
             _ if needed == 0 => (&file.medium, Placement::Unwritten),
-            (DataLayout::Virtual(_), _) => return virtual_dataset::read(self, request),
+            (DataLayout::Virtual(_), _) => (&file.medium, Placement::Unwritten),
             (DataLayout::Chunked(layout), _) => {
                 let Description { space, filters, .. } = &description.description;
                 (
@@ -279,8 +289,8 @@ impl Dataset {
                 (&file.medium, Placement::Contiguous { offset: file.range(address, needed)?.start })
             }
         };
-        let (shape, element_size, fill) = (self.shape(), request.transform.input_size(), description.fill.as_deref());
-        pipeline::read(&Stored { file, medium, shape, element_size, fill, placement }, request)
+        let (shape, element_size, fill) = (self.shape(), description.datatype.size(), description.fill.as_deref());
+        work(&Stored { file, medium, shape, element_size, fill, placement })
     }
 }
 

@@ -11,16 +11,18 @@ use std::ops::Range;
 
 use self::recast::Recast;
 pub(super) use self::sources::{Nesting, VirtualSource, resolve};
-use super::Dataset;
+use super::{Dataset, Lookahead, Upcoming};
 use crate::error::{Result, ensure};
 use crate::format::Cost;
-use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Runs, Stored};
+use crate::pipeline::{self, Axis, Memory, Placement, ReadOptions, Request, Run, Runs, Stored, Watched};
 use crate::storage::Medium;
 use crate::storage::memory::{reserve, zeroed};
 
 const BAND_BYTES: u64 = 32 << 20;
 /// A band is also limited in its stretches, each of which takes more memory than an element.
 const BAND_STRETCHES: u64 = 1 << 19;
+/// How many sources are open at once, if a slow source lets them be opened and read side by side.
+const OPEN_SOURCES: usize = 64;
 
 pub(super) fn read(dataset: &Dataset, request: &Request<'_>) -> Result<u64> {
     let scalar = [Axis { folded: 0, runs: vec![Run { start: 0, step: 1, count: 1, at: 0 }].into(), stride: 1 }];
@@ -45,9 +47,7 @@ pub(super) fn read(dataset: &Dataset, request: &Request<'_>) -> Result<u64> {
         pipeline::fill(&mut bytes, dataset.stored.fill.as_deref());
         let wanted = stretches(&band, dataset.shape())?;
         let options = request.options.for_step(done, 0, total);
-        for source in &dataset.stored.sources {
-            copy_from_source(dataset, source, &wanted, &mut bytes, &options).map_err(|error| source.blame(error))?;
-        }
+        assemble(dataset, &wanted, &mut bytes, &options)?;
         let (medium, placement) = (&Medium::memory(bytes.into()), Placement::Contiguous { offset: 0 });
         let (axes, options) =
             (&band.iter().map(packed).collect::<Vec<_>>(), &request.options.for_step(done, count, total));
@@ -110,15 +110,47 @@ fn stretches(axes: &[Axis<'_>], shape: &[u64]) -> Result<Vec<Range<u64>>> {
     Ok(stretches)
 }
 
-fn copy_from_source(
-    dataset: &Dataset,
-    mapped: &VirtualSource,
-    wanted: &[Range<u64>],
-    band: &mut [u8],
-    options: &ReadOptions,
-) -> Result<()> {
+/// Copies the `wanted` positions from their sources. Where mappings overlap, the last one counts.
+fn assemble(dataset: &Dataset, wanted: &[Range<u64>], band: &mut [u8], options: &ReadOptions) -> Result<()> {
+    let (medium, mut sources) = (&dataset.container().medium, dataset.stored.sources.iter());
+    let most = if medium.profile.is_slow() { OPEN_SOURCES } else { 1 };
+    loop {
+        let (mut group, mut runs) = (Vec::new(), 0);
+        while group.len() < most
+            && runs < BAND_STRETCHES
+            && let Some(mapped) = sources.next()
+        {
+            let shared = shared_runs(mapped, wanted).map_err(|error| mapped.blame(error))?;
+            runs += shared.len() as u64;
+            group.extend((!shared.is_empty()).then_some((mapped, shared)));
+        }
+        if group.is_empty() {
+            return Ok(());
+        }
+        let watched = medium.profile.is_slow().then(|| Watched::new(options, 1));
+        // Errors are passed on as results, so that the one reported does not depend on the threads.
+        let opened = medium.side_by_side(&group, |(mapped, shared)| match open_source(dataset, mapped, shared) {
+            Err(error) if !error.is_in_content() => Err(mapped.blame(error)),
+            opened => Ok(opened.map_err(|error| mapped.blame(error))),
+        })?;
+        drop(watched);
+        let (opened, mut lookahead) = (opened.into_iter().collect::<Result<Vec<_>>>()?, Lookahead::default());
+        for (step, ((mapped, _), (source, runs))) in (0..).zip(group.iter().zip(&opened)) {
+            if opened.len() > 1 {
+                let advanced = lookahead.advance(step..opened.len() as u64, options, |step| {
+                    let (source, runs) = &opened[step as usize];
+                    Ok(Vec::from_iter(Upcoming::flat(source, &runs[..])))
+                });
+                advanced.map_err(|error| error.within("a virtual source"))?;
+            }
+            copy_from_source(dataset, mapped, source, runs, band, options).map_err(|error| mapped.blame(error))?;
+        }
+    }
+}
+
+/// Runs of ordinals within the mapping, with their places in the band.
+fn shared_runs(mapped: &VirtualSource, wanted: &[Range<u64>]) -> Result<Vec<Run>> {
     let target = &mapped.target;
-    // Runs of ordinals within the mapping, with their places in the band.
     let (mut shared, mut at, bounds) = (Vec::new(), 0, target.bounds());
     for stretch in wanted {
         if stretch.start < bounds.end && bounds.start < stretch.end {
@@ -133,10 +165,11 @@ fn copy_from_source(
         }
         at += stretch.end - stretch.start;
     }
-    if shared.is_empty() {
-        return Ok(());
-    }
+    Ok(shared)
+}
 
+/// Opens a source, and turns the `shared` ordinals into its own positions.
+fn open_source(dataset: &Dataset, mapped: &VirtualSource, shared: &[Run]) -> Result<(Dataset, Vec<Run>)> {
     let (source, origin) = mapped.open(dataset)?;
     let mut runs = Vec::new();
     for run in shared {
@@ -149,7 +182,17 @@ fn copy_from_source(
             done += count;
         }
     }
+    Ok((source, runs))
+}
 
+fn copy_from_source(
+    dataset: &Dataset,
+    mapped: &VirtualSource,
+    source: &Dataset,
+    runs: &[Run],
+    band: &mut [u8],
+    options: &ReadOptions,
+) -> Result<()> {
     let own_type = &dataset.stored.datatype;
     let is_portable = mapped.is_in_same_file() || !own_type.points_into_file();
     ensure!(is_portable, Unsupported, "variable-length values and references from another file are not supported");

@@ -89,11 +89,6 @@ pub(crate) type Work<'a> = dyn Fn(&mut Tickets<'_>) -> Result<()> + Sync + 'a;
 
 impl Job<'_> {
     pub(crate) fn run(self, work: &Work<'_>) -> Result<()> {
-        self.run_after(|| Ok(()), work)
-    }
-
-    /// As [`Job::run`], but the calling thread does `errand` first, while the helpers begin.
-    pub(crate) fn run_after(self, errand: impl FnOnce() -> Result<()>, work: &Work<'_>) -> Result<()> {
         let count = self.pieces.end - self.pieces.start;
         // A single piece never starts the pool.
         let threads = if count > 1 { count.min(thread_count(self.threads) as u64) } else { 1 };
@@ -107,10 +102,7 @@ impl Job<'_> {
             failure: None.into(),
         };
         // `Queue::work` catches every panic, as `with_helpers` asks.
-        with_helpers(threads as usize - 1, &|| queue.work(work, None), || {
-            queue.attempt(errand);
-            queue.work(work, Some(self.poll));
-        });
+        with_helpers(threads as usize - 1, &|| queue.work(work, None), || queue.work(work, Some(self.poll)));
         match lock(&queue.failure).take() {
             None => Ok(()),
             Some(Failure::Error(error)) => Err(error),

@@ -1,8 +1,10 @@
 //! Decodes chunks on idle cores before they are asked for, while reads go through a dataset in order.
 //!
 //! The calling thread fetches the compressed bytes and leaves them in the chunk cache. The thread pool only decodes
-//! them, so no work in the background keeps a file open or calls a source.
+//! them, so no work in the background keeps a file open or calls a source. From a source that overlaps requests, the chunks
+//! are only requested, so that the caller never waits for what it may not want.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -12,6 +14,7 @@ use crate::filter::{self, Filter};
 use crate::format::chunk_index::Wanted;
 use crate::pipeline::parallel::{in_background, lock, thread_count};
 use crate::storage::memory::copied;
+use crate::storage::slow::{Requests, WINDOW_BYTES};
 use crate::storage::{ChunkKey, Outlook, Stamp, Visit, chunk_cache_bytes};
 
 /// How far decoding runs ahead of the reads, for each thread of the pool.
@@ -37,6 +40,8 @@ struct Steps {
     count: u32,
     /// The grid coordinate on that axis up to which chunks have been read ahead.
     requested: u64,
+    /// The requests for those chunks, each with the coordinate at which its chunks end.
+    in_flight: VecDeque<(u64, Requests)>,
 }
 
 impl Course {
@@ -49,8 +54,10 @@ impl Course {
         let step = steps.last.replace(wanted.clone()).and_then(|last| wanted.step_from(&last));
         if step.as_ref().is_none_or(|(axis, _)| *axis != steps.axis) {
             (steps.count, steps.requested) = (0, 0);
+            steps.in_flight.clear();
         }
         let (axis, layers) = step?;
+        steps.in_flight.retain(|(end, _)| *end > layers.start);
         (steps.axis, steps.count) = (axis, steps.count.saturating_add(1));
 
         let (threads, layer_bytes) = (thread_count(0) as u64, (bytes / (layers.end - layers.start)).max(1));
@@ -73,8 +80,9 @@ impl Course {
 
 /// For a read of `wanted` that goes through the cache, with the stamp that it saw.
 pub(super) fn read_ahead(stored: &Stored<'_>, options: &ReadOptions, wanted: &Wanted, stamp: Stamp) {
-    // A caller who limits the threads has no idle cores. From a slow source, it would wait for what it may never want.
-    if options.threads == 0 && stored.medium.profile.allows_any_thread {
+    // A caller who limits the threads has no idle cores.
+    let profile = &stored.medium.profile;
+    if profile.overlaps_requests() || (options.threads == 0 && !profile.is_slow()) {
         // A fault in a later chunk is reported by the read that needs it.
         let _ = fetch_ahead(stored, wanted, stamp);
     }
@@ -96,7 +104,14 @@ fn fetch_ahead(stored: &Stored<'_>, wanted: &Wanted, stamp: Stamp) -> Result<()>
     chunks.retain(|chunk| chunk.length <= decoded_bytes);
     let ranges =
         chunks.iter().map(|chunk| stored.file.range(chunk.address, chunk.length)).collect::<Result<Vec<_>>>()?;
-    let visit = |range: &Range<u64>| Visit::ahead(ChunkKey { stamp, dataset, offset: range.start, decoded_bytes });
+    let key = |range: &Range<u64>| ChunkKey { stamp, dataset, offset: range.start, decoded_bytes };
+    if stored.medium.profile.overlaps_requests() {
+        let missing = ranges.into_iter().filter(|range| !stored.file.chunks.has_decoded(&key(range)));
+        let requests = stored.medium.prefetch(missing.take((WINDOW_BYTES / decoded_bytes) as usize).collect())?;
+        lock(&course.steps).in_flight.push_back((layers.end, requests));
+        return Ok(());
+    }
+    let visit = |range: &Range<u64>| Visit::ahead(key(range));
     let mut found = Vec::new();
     stored.file.chunks.visit(&Vec::from_iter(ranges.iter().map(visit)), Outlook::default(), &mut found);
 

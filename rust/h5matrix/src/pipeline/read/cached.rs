@@ -81,7 +81,7 @@ impl CachedChunks {
 
 /// Whether a read of unfiltered chunks takes little, yet costs half as much as reading them whole. That is so for a
 /// column, whose elements lie all over its chunks.
-fn is_wasteful(stored: &Stored<'_>, plan: &Plan, chunk_bytes: u64) -> bool {
+pub(super) fn is_wasteful(stored: &Stored<'_>, plan: &Plan, chunk_bytes: u64) -> bool {
     let (size, whole) = (stored.element_size as u64, plan.chunk_count().saturating_mul(chunk_bytes));
     stored.medium.held().is_none()
         && chunk_bytes < HUGE_CHUNK_BYTES

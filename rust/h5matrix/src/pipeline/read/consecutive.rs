@@ -16,7 +16,12 @@ pub(super) fn read(stored: &Stored<'_>, request: &Request<'_>, count: u64) -> Re
     let size = stored.element_size as u64;
     let is_small = count.saturating_mul(size.max(request.transform.output_size() as u64)) <= MOST_BYTES;
     let Some(first) = first_position(stored.shape, request.axes).filter(|_| is_small) else { return Ok(None) };
-    let from_medium = |offset: u64| deliver(request, count, |elements| stored.medium.read_at(offset, elements));
+    let from_medium = |offset: u64| {
+        deliver(request, count, |elements| match std::ptr::eq(stored.medium, &stored.file.medium) {
+            true => stored.file.read_elements(offset, elements),
+            false => stored.medium.read_at(offset, elements),
+        })
+    };
     let may_be_cached = stored.file.chunks.has_entries() && !request.options.bypasses_cache;
     let (dataset, layout, space, filters, course) = match stored.placement {
         Placement::Contiguous { offset } => return from_medium(offset + first * size),

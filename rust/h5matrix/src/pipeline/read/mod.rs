@@ -6,15 +6,18 @@
 //!    [`Destination`].
 //!
 //! Reads that come back to a chunk find it [`cached`], and while they go on in order, the next chunks are decoded
-//! [`ahead`]. A few [`consecutive`] elements need no plan.
+//! [`ahead`]. A few [`consecutive`] elements need no plan. From a slow source, the calling thread requests the bytes,
+//! and the threads are [`fed`] with pieces whose bytes have arrived.
 
 mod ahead;
 mod cached;
 mod consecutive;
 mod destination;
+mod fed;
 mod lane;
 mod layout;
 mod memory;
+mod needs;
 mod options;
 mod picks;
 mod plan;
@@ -30,14 +33,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub(crate) use self::ahead::Course;
 use self::cached::CachedChunks;
 pub use self::destination::{Destination, Port};
+pub(crate) use self::fed::Watched;
 pub(crate) use self::layout::put_rectangle;
 pub(crate) use self::memory::Memory;
+pub(crate) use self::needs::ranges_needed;
 pub use self::options::ReadOptions;
 use self::options::scaled;
 pub(crate) use self::picks::{Axis, Picks, Run, Runs};
 use self::plan::{Piece, Plan, Want};
 use self::tile::{Decoded, DecodedPiece, TILE_BYTES, TileSpace};
-use super::parallel::{Job, Tickets, lock, thread_count};
+use super::parallel::{Job, lock, thread_count};
 use crate::element::{ElementType, Transform, count_non_zeros};
 use crate::error::{ErrorKind, Result};
 use crate::filter::{self, Filter};
@@ -45,13 +50,11 @@ use crate::format::chunk_index::{Chunk, ChunkLayout};
 use crate::format::dataspace::Dataspace;
 use crate::format::{Container, Cost};
 use crate::storage::memory::{PAGE, Scratch};
+use crate::storage::slow::Arrived;
 use crate::storage::{Fetched, Medium};
 
 /// How much of the result one thread takes on at once: enough that two threads seldom fault in the same huge page.
 const CLAIM_BYTES: u64 = 8 << 20;
-/// How much is fetched from a caller's source while the previous wave is decoded.
-const WAVE_BYTES: u64 = 16 << 20;
-const MOST_PIECES_IN_A_WAVE: u64 = 4096;
 /// The most scratch memory that a thread keeps for its next read.
 const KEPT_BYTES: usize = 8 << 20;
 /// Each thread holds a whole decoded chunk. Fewer threads work on huge ones, so that they stay within this much.
@@ -136,6 +139,7 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     if total == 0 {
         return request.options.report(0, 0).map(|()| 0);
     }
+    let watched = stored.medium.profile.is_slow().then(|| Watched::new(request.options, total));
     if let Some(non_zeros) = consecutive::read(stored, request, total)? {
         return Ok(non_zeros);
     }
@@ -163,7 +167,6 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     let pieces = plan.piece_count();
     let reading =
         Reading { stored, request, plan: &plan, cached, non_zeros: AtomicU64::new(0), torn: Mutex::default() };
-    let poll = |done| request.options.report(scaled(total, done, pieces), total);
     let piece_bytes = plan.piece_elements.saturating_mul(request.transform.output_size() as u64);
     let threads = match plan.decoded_bytes {
         Some(bytes @ HUGE_CHUNK_BYTES..) => {
@@ -172,19 +175,12 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
         Some(bytes) if request.options.threads == 0 && bytes.saturating_mul(undecoded).max(visited) <= ALONE_BYTES => 1,
         _ => request.options.threads,
     };
-    let job = |pieces| Job { pieces, threads, longest_claim: CLAIM_BYTES / piece_bytes, poll: &poll };
-    if !stored.medium.profile.allows_any_thread {
-        let (mut ready, mut next) = (Fetched::default(), Fetched::default());
-        let mut wave = 0..reading.fetch_wave(0, &mut ready)?;
-        while !wave.is_empty() {
-            let (start, mut end) = (wave.end, wave.end);
-            let fetch_next = || reading.fetch_wave(start, &mut next).map(|fetched| end = fetched);
-            job(wave).run_after(fetch_next, &|tickets| reading.work(tickets, Some(&ready)))?;
-            std::mem::swap(&mut ready, &mut next);
-            wave = start..end;
-        }
+    let longest_claim = CLAIM_BYTES / piece_bytes;
+    if let Some(watched) = &watched {
+        reading.run_fed(threads, longest_claim, &|done| watched.report(scaled(total, done, pieces)))?;
     } else {
-        job(0..pieces).run(&|tickets| reading.work(tickets, None))?;
+        let poll = &|done| request.options.report(scaled(total, done, pieces), total);
+        Job { pieces: 0..pieces, threads, longest_claim, poll }.run(&|tickets| reading.work(tickets, None))?;
     }
     reading.redo_torn()?;
     request.options.report(total, total)?;
@@ -226,28 +222,16 @@ impl Reading<'_> {
         wants.iter().flatten().filter(|want| !self.cached.is_decoded(&want.chunk)).map(|want| want.bytes.clone())
     }
 
-    /// Fetches what the pieces from `start` on need, up to the size of a wave, and gives the first piece left out.
-    fn fetch_wave(&self, start: u64, fetched: &mut Fetched) -> Result<u64> {
-        let (mut wanted, mut bytes, mut end) = (Vec::new(), 0, start);
-        while end < self.plan.piece_count().min(start + MOST_PIECES_IN_A_WAVE) && bytes < WAVE_BYTES {
-            for range in self.ranges(&self.wants(&self.plan.piece(end))) {
-                bytes += Fetched::cost(self.stored.medium, wanted.last(), &range);
-                wanted.push(range);
-            }
-            end += 1;
-        }
-        fetched.load(self.stored.medium, &mut wanted).map(|()| end)
-    }
-
-    fn work(&self, tickets: &mut Tickets<'_>, wave: Option<&Fetched>) -> Result<()> {
+    /// No two threads may be given the same piece.
+    fn work(&self, pieces: &mut dyn Iterator<Item = u64>, arrived: Option<&Arrived>) -> Result<()> {
         Worker::with(|worker| {
             let mut deliver = |port: &mut dyn Port| {
-                for number in &mut *tickets {
-                    match self.run_piece(&self.plan.piece(number), worker, wave, port) {
+                for number in &mut *pieces {
+                    match self.run_piece(&self.plan.piece(number), worker, arrived, port) {
                         Err(error) if error.kind() == ErrorKind::Corrupt && self.stored.medium.is_changing() => {
                             lock(&self.torn).push(number);
                         }
-                        Err(error) if error.kind() == ErrorKind::Stale && wave.is_some() => {
+                        Err(error) if error.kind() == ErrorKind::Stale && arrived.is_some() => {
                             lock(&self.torn).push(number);
                         }
                         non_zeros => _ = self.non_zeros.fetch_add(non_zeros?, Relaxed),
@@ -282,12 +266,14 @@ impl Reading<'_> {
         &self,
         piece: &Piece,
         worker: &mut Worker,
-        wave: Option<&Fetched>,
+        arrived: Option<&Arrived>,
         port: &mut dyn Port,
     ) -> Result<u64> {
         let wants = self.wants(piece);
         let held = self.stored.medium.held();
-        if wave.is_none() && held.is_none() {
+        if let Some(arrived) = arrived {
+            worker.fetched.join(arrived, self.ranges(&wants))?;
+        } else if held.is_none() {
             if let [Some(want)] = &wants[..]
                 && self.cached.get(&want.chunk).is_none()
                 && let Some(window) = self.window_for(piece, port)
@@ -296,9 +282,10 @@ impl Reading<'_> {
             }
             worker.fetched.load(self.stored.medium, &mut self.ranges(&wants).collect::<Vec<_>>())?;
         }
-        let stored = |range: &Range<u64>| match held {
-            Some(all) => Ok(&all[range.start as usize..range.end as usize]),
-            None => wave.unwrap_or(&worker.fetched).get(self.stored.medium, range),
+        let stored = |range: &Range<u64>| match (held, arrived.and_then(|arrived| arrived.whole(range))) {
+            (Some(all), _) => Ok(&all[range.start as usize..range.end as usize]),
+            (_, Some(bytes)) => self.stored.medium.check(range).map(|()| bytes),
+            _ => worker.fetched.get(self.stored.medium, range),
         };
 
         let size = self.plan.decoded_bytes.map_or(0, |size| usize::try_from(size).unwrap_or(usize::MAX));
@@ -313,8 +300,8 @@ impl Reading<'_> {
             let Chunk { number, address, skipped, .. } = want.chunk;
             let mut unfilter = |plain: &mut [u8]| {
                 let decoded = match stored(&want.bytes) {
-                    // A thread that is given a wave must not call the source.
-                    Err(_) if wave.is_none() => {
+                    // A thread that is given its bytes must not call the source.
+                    Err(_) if arrived.is_none() => {
                         (self.stored.file.read_moved_chunk(address)).and_then(|(bytes, skipped)| {
                             filter::decode(filters, skipped, &bytes, plain, &mut worker.filters)
                         })

@@ -47,6 +47,10 @@ impl ReadOptions {
         Self { bypasses_cache: true, ..self }
     }
 
+    pub(super) fn reports_progress(&self) -> bool {
+        self.progress.is_some()
+    }
+
     pub(crate) fn report(&self, done: u64, total: u64) -> Result<()> {
         let proceeds = self.progress.as_ref().is_none_or(|progress| progress(done, total).is_continue());
         ensure!(proceeds, Cancelled, "the read was cancelled");

@@ -14,6 +14,7 @@ use crate::format::chunk_index::{Chunk, Wanted, grid};
 use crate::format::{Meter, row_strides};
 use crate::pipeline::parallel::thread_count;
 use crate::storage::memory::reserve;
+use crate::storage::slow::REQUEST_BYTES;
 
 /// The stored bytes of a piece of unfiltered storage. The system copies long pieces faster, so a large read has them.
 const PIECE_BYTES: u64 = 256 << 10;
@@ -108,6 +109,9 @@ impl Plan {
             false if has_many_runs && lanes[lanes.len() - 2].runs.count() > 1 => LONGEST_PIECE_BYTES,
             false => (elements.saturating_mul(size) / FEWEST_LONG_PIECES).clamp(PIECE_BYTES, LONGEST_PIECE_BYTES),
         };
+        // A piece that came in two requests would have to be joined.
+        let piece_bytes =
+            piece_bytes.min(if stored.medium.profile.overlaps_requests() { REQUEST_BYTES } else { u64::MAX });
         let lanes = cut(&lanes, is_cut_finer.then_some(size), piece_bytes, is_transposed, meter)?;
 
         let mut wanted = None;

@@ -10,10 +10,11 @@ use crate::format::chunk_index::{Chunk, ChunkLayout, grid};
 use crate::format::data_layout::{DataLayout, LONGEST_COMPACT};
 use crate::format::global_heap::HeapId;
 use crate::format::object_header::ObjectHeader;
-use crate::format::{Cost, Description, Space};
+use crate::format::{Container, Cost, Description, Space};
 use crate::pipeline::parallel::{Spares, in_order};
 use crate::pipeline::{ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, PlainChunk};
-use crate::storage::memory::{Scratch, reserve};
+use crate::storage::memory::{Scratch, reserve, zeroed};
+use crate::storage::slow::{Arrived, Feed};
 
 const PIECE_BYTES: u64 = 1 << 20;
 /// How much is read ahead of what is written.
@@ -74,7 +75,7 @@ impl<T: Targets> Carrier<'_, T> {
     }
 
     fn threads(&self) -> usize {
-        if self.file.medium.profile.allows_any_thread { COPYING_THREADS } else { 1 }
+        if self.file.medium.profile.is_slow() { 1 } else { COPYING_THREADS }
     }
 
     /// Copies ranges of whole elements so that they follow each other, and gives their new address.
@@ -83,13 +84,14 @@ impl<T: Targets> Carrier<'_, T> {
         self.meter.charge(Cost::Copied, length)?;
         let [from, to] = if translation.is_plain() { [1, 1] } else { [translation.from as u64, translation.to as u64] };
         let start = self.output.allocate((length / from).saturating_mul(to), alignment)?;
-        let (medium, buffers) = (&self.file.medium, &Spares::<Scratch>::default());
-        let tasks = pieces_of(ranges, (PIECE_BYTES / from).max(1) * from).map(|(length, ranges)| {
-            (length, move || {
-                let mut buffer = buffers.take();
+        let (file, buffers) = (self.file, &Spares::<Scratch>::default());
+        let pieces = pieces_of(ranges, (PIECE_BYTES / from).max(1) * from).map(|piece| (piece.clone(), piece.1));
+        let tasks = fetched(file, length, pieces).map(|fetched| {
+            (fetched.as_ref().map_or(0, |((length, _), _)| *length), move || {
+                let (((length, ranges), arrived), mut buffer) = (fetched?, buffers.take());
                 ranges.into_iter().try_fold(buffer.take(length as usize)?, |rest, range| {
                     let (part, rest) = rest.split_at_mut((range.end - range.start) as usize);
-                    medium.read_at(range.start, part).map(|()| rest)
+                    read(file, arrived.as_ref(), range.start, part).map(|()| rest)
                 })?;
                 Ok((length, buffer))
             })
@@ -182,15 +184,23 @@ impl<T: Targets> Carrier<'_, T> {
         let within = |chunk: &Chunk, error: Error| {
             error.within(format_args!("chunk {} at byte {}", chunk.number, chunk.address))
         };
-        let decode = |chunk: &Chunk| {
-            let stored = file.medium.read_vec(file.range(chunk.address, chunk.length)?.start, chunk.length)?;
-            let mut buffer = buffers.take();
+        let decode = |chunk: &Chunk, offset: u64, arrived: Option<Arrived>| {
+            let (mut stored, mut buffer) = (zeroed(chunk.length)?, buffers.take());
+            read(file, arrived.as_ref(), offset, &mut stored)?;
             let plain = buffer.take(chunk_bytes as usize)?;
             workspaces.with(|workspace| filter::decode(filters, chunk.skipped, &stored, plain, workspace))?;
             Ok((*chunk, buffer))
         };
-        let tasks =
-            chunks.iter().map(|chunk| (chunk_bytes, move || decode(chunk).map_err(|error| within(chunk, error))));
+        let range = |chunk: &Chunk| file.range(chunk.address, chunk.length).map_err(|error| within(chunk, error));
+        let ranges = chunks.iter().map(range).collect::<Result<Vec<_>>>()?;
+        let length = chunks.iter().fold(0, |sum, chunk| chunk.length.saturating_add(sum));
+        let jobs = chunks.iter().zip(ranges).map(|(chunk, range)| ((chunk, range.start), vec![range]));
+        let tasks = fetched(file, length, jobs).map(|fetched| {
+            (chunk_bytes, move || {
+                let ((chunk, offset), arrived) = fetched?;
+                decode(chunk, offset, arrived).map_err(|error| within(chunk, error))
+            })
+        });
         // Carrying elements over allocates space in the file, so only decoding can run ahead if the bytes are to be
         // the same each time.
         let (threads, encoding) = (self.threads(), Encoding { threads: 1, skips_zeros: false });
@@ -205,6 +215,26 @@ impl<T: Targets> Carrier<'_, T> {
         })?;
         Ok(placed)
     }
+}
+
+/// Gives each job with the bytes of its ranges, if those are best requested ahead. `length` is that of all ranges.
+fn fetched<J>(
+    file: &Container,
+    length: u64,
+    jobs: impl Iterator<Item = (J, Vec<Range<u64>>)>,
+) -> impl Iterator<Item = Result<(J, Option<Arrived>)>> {
+    let (fed, direct) = match file.medium.profile.is_slow() && !file.pages_elements(length) {
+        true => (Some(Feed::new(&file.medium, jobs)), None),
+        false => (None, Some(jobs)),
+    };
+    let fed = fed.into_iter().flatten().map(|arrival| arrival.map(|(job, arrived)| (job, Some(arrived))));
+    fed.chain(direct.into_iter().flatten().map(|(job, _)| Ok((job, None))))
+}
+
+fn read(file: &Container, arrived: Option<&Arrived>, offset: u64, target: &mut [u8]) -> Result<()> {
+    let Some(arrived) = arrived else { return file.read_elements(offset, target) };
+    arrived.copy(offset, target);
+    file.medium.check(&(offset..offset + target.len() as u64))
 }
 
 /// Cuts and joins `ranges` into pieces of `step` bytes. Gives the length of each, with its ranges.
