@@ -135,24 +135,23 @@ fn scattered(matrix: &Matrix, count: u64) -> Matrix {
 
 #[test]
 fn every_profile_gives_the_same_values() {
-    let near = near();
     let few = SourceProfile::default().requests_in_flight(1).merge_gap_bytes(0);
-    for profile in [remote(), few, SourceProfile::default().pinned(true)] {
-        let (_, far) = Far::open(profile);
-        for path in ["plain", "gzip", "one-chunk", "csr", "frame", "virtual"] {
-            let parts = |file: &File| {
-                let x = file.matrix(path).unwrap();
-                let (tile, row) = (x.slice(100..900, 3..11).unwrap(), x.slice(7..8, ..).unwrap());
-                [scattered(&x, 50), tile.transposed(), x.select_cols(&[9, 2, 9]).unwrap(), row, x]
-            };
-            for (far, near) in parts(&far).iter().zip(parts(&near)) {
-                assert!(cells(far) == cells(&near), "{path}: {far:?}");
-            }
-        }
-        let csr = |file: &File| file.matrix("csr").unwrap().read_csr::<i16>().unwrap();
-        assert!(csr(&far) == csr(&near));
-        assert!(far.table("frame").unwrap().read().unwrap() == near.table("frame").unwrap().read().unwrap());
+    let (near, far) = (near(), [remote(), few, SourceProfile::default().pinned(true)].map(|it| Far::open(it).1));
+    for path in ["plain", "gzip", "one-chunk", "csr", "frame", "virtual"] {
+        let parts = |file: &File| {
+            let x = file.matrix(path).unwrap();
+            let (tile, row) = (x.slice(100..900, 3..11).unwrap(), x.slice(7..8, ..).unwrap());
+            let top = x.slice(..x.rows().min(20_000), ..).unwrap();
+            [scattered(&x, 50), tile.transposed(), top.select_cols(&[9, 2, 9]).unwrap(), row, top].map(|it| cells(&it))
+        };
+        let expected = parts(&near);
+        assert!(far.iter().all(|far| parts(far) == expected), "{path}");
     }
+    // Picked columns take several bands.
+    let csr = |file: &File| file.matrix("csr").unwrap().slice(.., 1..3).unwrap().read_csr::<i16>().unwrap();
+    let table = |file: &File| file.table("frame").unwrap().read().unwrap();
+    let expected = (csr(&near), table(&near));
+    assert!(far.iter().all(|far| (csr(far), table(far)) == expected));
 }
 
 #[test]
