@@ -22,6 +22,7 @@ mod random;
 mod reading;
 mod refusals;
 mod released;
+mod round_trips;
 mod short_cuts;
 mod sources;
 mod sparse;

@@ -11,6 +11,7 @@ use super::dataspace::Dataspace;
 use super::datatype::Datatype;
 use super::dense_storage::{DenseStorage, Index, Member};
 use super::fractal_heap::FractalHeap;
+use super::global_heap::HeapOutlook;
 use super::link_info::CreationOrder;
 use super::object_header::{MAX_MESSAGE, Message, ObjectHeader, flag, kind};
 use super::shared_message::{self, IN_HEAP};
@@ -21,6 +22,8 @@ use crate::error::{Result, ensure};
 const MOST_IN_OLD_HEADER: usize = 0xFF00;
 /// A change may write all of a header anew. So if more bytes of attributes than this stay, they become dense.
 const MOST_REWRITTEN: usize = 4096;
+/// Attributes that take more than this are not fetched with their object, in case they are never asked for.
+const MOST_PREFETCHED: u64 = 64 << 10;
 /// How many creation numbers an object's attributes can use.
 const NUMBERS: u64 = 0xFFFF;
 
@@ -132,6 +135,19 @@ pub(crate) fn attributes(
         Some(dense) => dense.visit::<AttributeMessage>(file, name, |heap, record| add(&message_of(heap, record)?))?,
     }
     Ok(found)
+}
+
+/// In a step of a prefetch: reads an object's attributes with their types and text, unless they are large.
+pub(super) fn rehearse(file: &Container, header: &ObjectHeader) -> Result<()> {
+    if let Some(dense) = DenseStorage::of::<AttributeMessage>(file, header)?
+        && FractalHeap::open(file, dense.heap)?.stated_bytes > MOST_PREFETCHED
+    {
+        return Ok(());
+    }
+    for (datatype, _, data) in attributes(file, header, None)?.iter().filter_map(|each| each.content(file).ok()) {
+        HeapOutlook::new(file, &datatype).rehearse_first(file, &data);
+    }
+    Ok(())
 }
 
 /// The attributes that have any of these sorted names. No others are read from dense storage.

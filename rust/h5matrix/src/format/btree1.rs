@@ -36,6 +36,20 @@ impl Node<'_> {
         let start = index * (self.key_size + self.file.sizes().address) + self.key_size;
         self.file.cursor(&self.entries[start..], WHAT, self.address).address()
     }
+
+    /// Adds the nodes below that `enter` accepts, the last one first, each with this node's level.
+    fn enter(
+        &self,
+        mut enter: impl FnMut(&[u8], Option<&[u8]>) -> Result<bool>,
+        pending: &mut Vec<(u64, Option<u8>)>,
+    ) -> Result<()> {
+        for index in (0..if self.level == 0 { 0 } else { self.children }).rev() {
+            if enter(self.key(index), (index + 1 < self.children).then(|| self.key(index + 1)))? {
+                pending.push((self.child(index)?, Some(self.level)));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Tree {
@@ -68,7 +82,13 @@ impl Tree {
     ) -> Result<()> {
         let (mut seen, meter) = (HashSet::new(), file.meter("the nodes of a B-tree"));
         let mut pending = vec![(root, None)];
-        while let Some((address, parent_level)) = pending.pop() {
+        while let Some(next @ (address, parent_level)) = pending.pop() {
+            if !pending.is_empty() {
+                file.look_ahead([next].into_iter().chain(pending.iter().rev().copied()), |&(address, above), more| {
+                    let node = self.node(file, address, above)?;
+                    node.enter(&mut enter, more).map(|()| more.reverse())
+                });
+            }
             ensure!(
                 parent_level.is_none() || seen.insert(address),
                 Corrupt,
@@ -82,11 +102,7 @@ impl Tree {
                 (0..node.children).try_for_each(|index| leaf(node.key(index), node.child(index)?))?;
                 continue;
             }
-            for index in (0..node.children).rev() {
-                if enter(node.key(index), (index + 1 < node.children).then(|| node.key(index + 1)))? {
-                    pending.push((node.child(index)?, Some(node.level)));
-                }
-            }
+            node.enter(&mut enter, &mut pending)?;
         }
         Ok(())
     }

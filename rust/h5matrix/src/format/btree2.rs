@@ -207,12 +207,8 @@ impl<'a> BTree2<'a> {
     ) -> Result<()> {
         let mut seen = HashSet::new();
         let mut pending = Vec::from_iter(self.root.map(|root| (root, self.depth)));
-        while let Some((node, depth)) = pending.pop() {
-            ensure!(seen.insert(node.address), Corrupt, "{NODE} at byte {}: it has two parents", node.address);
-            let (records, children) = self.shape.read_node(self.file, node, depth)?;
-            let mut records = records.chunks_exact(self.shape.record_size);
-            records.clone().try_for_each(&mut visit)?;
-            let mut left = None;
+        let mut add_children = |records: &[u8], children: Vec<Pointer>, depth: usize, pending: &mut Vec<_>| {
+            let (mut records, mut left) = (records.chunks_exact(self.shape.record_size), None);
             for child in children {
                 let right = records.next();
                 if enter(left, right)? {
@@ -220,6 +216,20 @@ impl<'a> BTree2<'a> {
                 }
                 left = right;
             }
+            Ok(())
+        };
+        while let Some(next @ (node, depth)) = pending.pop() {
+            ensure!(seen.insert(node.address), Corrupt, "{NODE} at byte {}: it has two parents", node.address);
+            if !pending.is_empty() {
+                let upcoming = [next].into_iter().chain(pending.iter().rev().copied());
+                self.file.look_ahead(upcoming, |&(node, depth), more| {
+                    let (records, children) = self.shape.read_node(self.file, node, depth)?;
+                    add_children(&records, children, depth, more).map(|()| more.reverse())
+                });
+            }
+            let (records, children) = self.shape.read_node(self.file, node, depth)?;
+            records.chunks_exact(self.shape.record_size).try_for_each(&mut visit)?;
+            add_children(&records, children, depth, &mut pending)?;
         }
         Ok(())
     }

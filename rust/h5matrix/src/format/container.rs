@@ -9,10 +9,11 @@ use super::cache_image::CacheImage;
 use super::change::{Snapshot, State, overwritten};
 use super::global_heap::Collection;
 use super::other_writer::Changes;
+use super::prefetch::Prefetcher;
 use super::superblock::Superblock;
 use super::symbol_table::Leaf;
 use super::{Cursor, Limits, Meter, Sizes, checksum};
-use crate::error::{Result, ensure};
+use crate::error::{ErrorKind, Result, ensure};
 use crate::storage::memory::copied;
 use crate::storage::mutex::lock;
 use crate::storage::{BlockCache, FileChunks, Medium};
@@ -21,7 +22,7 @@ use crate::storage::{BlockCache, FileChunks, Medium};
 const CACHE_BYTES: usize = 16 << 20;
 /// How often metadata is read again in the hope of getting the same bytes twice.
 const MOST_REREADS: usize = 8;
-/// A structure of more pages than this bypasses the page cache.
+/// A structure of more pages than this bypasses the page cache, unless it fits in a batch of a slow source.
 const MOST_PAGES: u64 = 4;
 
 pub(crate) struct Container {
@@ -29,8 +30,9 @@ pub(crate) struct Container {
     pub superblock: Superblock,
     pub limits: Limits,
     pub chunks: FileChunks,
-    /// Raw pages of the file, by offset.
+    /// Raw pages of the file, by offset. Those of a slow source are in the prefetcher instead.
     pages: BlockCache<u64, Bytes>,
+    pub(super) prefetcher: Option<Prefetcher>,
     /// Verified structures, by address, length and kind.
     blocks: BlockCache<(u64, u64, &'static str), Bytes>,
     /// Parsed collections of the global heap, by address.
@@ -49,9 +51,33 @@ impl Container {
 
     /// Shows an `earlier` state of the same file or else the last commit that is made, whichever commits follow.
     pub(crate) fn open_snapshot(mut medium: Medium, limits: Limits, earlier: Option<Arc<State>>) -> Result<Self> {
-        let mut superblock = Superblock::read(&medium)?;
+        let (mut superblock, first_page) = match Self::read_first_page(&medium)? {
+            Some((superblock, page)) => (superblock, Some(page).filter(|_| earlier.is_none())),
+            None => (Superblock::read(&medium)?, None),
+        };
+        let length = medium.length();
         let snapshot = Snapshot::take(&mut medium, &mut superblock, earlier)?;
-        Self { snapshot, ..Self::new(medium, superblock, limits) }.with_image()
+        let file = Self { snapshot, ..Self::new(medium, superblock, limits) };
+        // Taking the snapshot has measured the file again. If it is no longer, no commit has touched the page.
+        if let Some((page, prefetcher)) = first_page.zip(file.prefetcher.as_ref())
+            && [file.medium.length(), file.superblock.end] == [length; 2]
+        {
+            prefetcher.pages.begin_with(&page)?;
+            file.changes.count_load();
+        }
+        file.with_image()
+    }
+
+    /// Opens a slow source with one request, if it is an ordinary file that no one is writing.
+    fn read_first_page(medium: &Medium) -> Result<Option<(Superblock, Bytes)>> {
+        if !Prefetcher::suits(&medium.profile) || !medium.knows_length() || medium.length() == 0 {
+            return Ok(None);
+        }
+        match medium.read_metadata(0, medium.length().min(medium.profile.page_bytes)).map(Bytes::from) {
+            Ok(page) => Ok(Superblock::settled_in(&page, medium.length()).map(|superblock| (superblock, page))),
+            Err(error) if error.kind() == ErrorKind::Truncated => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     pub(crate) fn state(&self) -> Option<Arc<State>> {
@@ -70,6 +96,7 @@ impl Container {
     fn new(medium: Medium, superblock: Superblock, limits: Limits) -> Self {
         Self {
             pages: BlockCache::new(medium.profile.cache_bytes),
+            prefetcher: Prefetcher::suits(&medium.profile).then(|| Prefetcher::new(&medium.profile)),
             changes: Changes::new(superblock.mark(), medium.first_stamp()),
             medium,
             superblock,
@@ -109,11 +136,19 @@ impl Container {
         let range = self.range(address, length).map_err(|error| error.within(what))?;
         self.limits.check_metadata(format_args!("{what} at byte {address}"), length)?;
         let page_size = self.page_size();
-        // A writer may still be changing what lies past the end that the superblock states, so that is never cached.
-        let stable = self.superblock.end.min(self.medium.length());
+        let stable = self.stable_end();
+        let is_stable = range.end <= stable && !self.medium.is_changing();
+        if let Some(prefetcher) = &self.prefetcher {
+            if is_stable && (1..=prefetcher.longest().max(MOST_PAGES * page_size)).contains(&length) {
+                return self.read_pages(prefetcher, &range);
+            } else if length == 0 {
+                return Ok(Bytes::new());
+            }
+            self.leave_rehearsal()?;
+        }
         if length == 0 || length > MOST_PAGES * page_size {
             return self.load(range.start, length, 0).map(Bytes::from);
-        } else if range.end > stable || self.medium.is_changing() {
+        } else if !is_stable {
             return self.read_settled(range.start, length).map(Bytes::from);
         }
         let part = |start: u64| {
@@ -144,6 +179,11 @@ impl Container {
         self.snapshot.as_ref().ok_or_else(overwritten)?.read_moved_chunk(offset)
     }
 
+    /// A writer may still be changing what lies past the end that the superblock states, so that is never cached.
+    pub(super) fn stable_end(&self) -> u64 {
+        self.superblock.end.min(self.medium.length())
+    }
+
     fn page_size(&self) -> u64 {
         self.medium.profile.page_bytes
     }
@@ -169,11 +209,15 @@ impl Container {
         let page = self.superblock.base.saturating_add(address) / self.page_size() * self.page_size();
         self.pages.remove(&page);
         self.pages.remove(&page.saturating_add(self.page_size()));
+        if let Some(prefetcher) = &self.prefetcher {
+            prefetcher.pages.remove(&(page..page.saturating_add(2 * self.page_size())));
+        }
     }
 
     /// The page cache is cleared first, since the other caches are filled from it.
     pub(crate) fn drop_caches(&self) {
         self.pages.clear();
+        self.prefetcher.iter().for_each(|prefetcher| prefetcher.pages.clear());
         self.blocks.clear();
         self.collections.clear();
         *lock(&self.last_leaf) = None;
@@ -194,6 +238,7 @@ impl Container {
         what: &'static str,
         check: impl Fn(Bytes) -> Result<Bytes>,
     ) -> Result<Bytes> {
+        self.count_work(length)?;
         self.blocks.get_or_load((address, length, what), || {
             let checked = self.retrying(Some(address), || check(self.read(address, length, what)?))?;
             // A slice would keep its whole page allocated without the cache counting it, so the bytes are copied.

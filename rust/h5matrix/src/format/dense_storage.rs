@@ -17,6 +17,7 @@ use super::link_info::CreationOrder;
 use super::object_header::ObjectHeader;
 use super::{Container, Sizes, Space, lookup3};
 use crate::error::Result;
+use crate::storage::memory::reserve;
 
 /// A link or an attribute.
 pub(super) trait Member: Sized {
@@ -85,11 +86,24 @@ impl DenseStorage {
         mut visit: impl FnMut(&FractalHeap<'_>, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let (heap, [names, _]) = (FractalHeap::open(file, self.heap)?, M::INDEXES);
-        BTree2::open(file, self.name_index, names.record_type, names.key.end)?.matching(
-            name.map(|name| lookup3(name).into()),
-            |record| Ok(names.key(record)),
-            |record| visit(&heap, record),
-        )
+        let tree = BTree2::open(file, self.name_index, names.record_type, names.key.end)?;
+        if name.is_some() || !file.prefetches() {
+            let hash = name.map(|name| lookup3(name).into());
+            return tree.matching(hash, |record| Ok(names.key(record)), |record| visit(&heap, record));
+        }
+        // All records are needed to know which blocks of the heap to fetch together. A fault in the tree is reported
+        // after any in the records that come before it.
+        let (mut records, size) = (Vec::new(), tree.record_size());
+        let meter = file.meter("the records of an index");
+        let keep = |record: &[u8]| {
+            meter.allocate(size).and(reserve(&mut records, size as u64)).map(|()| records.extend_from_slice(record))
+        };
+        let walked = tree.walk(|_, _| Ok(true), keep);
+        for start in (0..records.len()).step_by(size) {
+            file.look_ahead(records[start..].chunks_exact(size), |record, _| M::load(&heap, record).map(drop));
+            visit(&heap, &records[start..][..size])?;
+        }
+        walked
     }
 
     /// `members` must not be empty.

@@ -23,6 +23,8 @@ pub(crate) struct FractalHeap<'a> {
     id_length: usize,
     checks_direct_blocks: bool,
     huge_tree: Option<u64>,
+    /// What its blocks and huge objects take, according to its header.
+    pub(super) stated_bytes: u64,
     pub(super) table: DoublingTable,
     pub(super) address_bits: u16,
     offset_width: usize,
@@ -93,6 +95,10 @@ impl<'a> FractalHeap<'a> {
         let (flags, largest_managed) = (cursor.u8()?, cursor.u32()?);
         cursor.skip(sizes.length)?;
         let huge_tree = cursor.optional_address()?;
+        let mut statistics = cursor.clone();
+        let mut statistic =
+            |skipped: usize| statistics.skip(skipped).and_then(|()| statistics.length()).unwrap_or(u64::MAX);
+        let stated_bytes = statistic(2 * sizes.length + sizes.address).saturating_add(statistic(2 * sizes.length));
         cursor.skip(9 * sizes.length + sizes.address)?;
         let powers = [cursor.u16()?.into(), cursor.length()?, cursor.length()?];
         let [width, start, largest_direct] = powers.map(u64::trailing_zeros);
@@ -115,6 +121,7 @@ impl<'a> FractalHeap<'a> {
             id_length,
             checks_direct_blocks: flags & 2 != 0,
             huge_tree,
+            stated_bytes,
             table: DoublingTable { width, start, largest_direct },
             offset_width: usize::from(address_bits).div_ceil(8),
             length_width: (largest_direct as usize).div_ceil(8).min(width_for(largest_managed.into())),

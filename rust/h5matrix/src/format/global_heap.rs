@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::datatype::{Datatype, TypeClass};
 use super::{Container, Cost, Cursor, Encoder, MAX_METADATA, Meter, Sizes, Space};
 use crate::error::{Result, ensure, error};
 
@@ -14,6 +15,8 @@ const LARGE_COLLECTION: usize = 1 << 20;
 const SMALLEST_COLLECTION: usize = 4096;
 /// Collections grow to this size, at which even empty objects do not run out of 16-bit indices.
 const FULL_COLLECTION: usize = 256 << 10;
+/// Of an element with more variable-length values than this, only the first ones are fetched ahead.
+const MOST_POINTERS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct HeapId {
@@ -103,6 +106,84 @@ impl<'a> HeapReader<'a> {
     }
 }
 
+/// For a loop over stored elements of a slow source: fetches the collections that they point to in batches.
+#[derive(Default)]
+pub(crate) struct HeapOutlook {
+    element_size: usize,
+    /// The offset of each variable-length value in an element, and the collection that it was last seen to point to.
+    /// There are none for a local file.
+    pointers: Vec<(usize, u64)>,
+}
+
+impl HeapOutlook {
+    pub(crate) fn new(file: &Container, datatype: &Datatype) -> Self {
+        let mut offsets = Vec::new();
+        if file.prefetches() {
+            find_pointers(datatype, 0, &mut offsets);
+        }
+        Self::with_pointers(datatype.size(), offsets)
+    }
+
+    pub(crate) fn with_pointers(element_size: usize, offsets: impl IntoIterator<Item = usize>) -> Self {
+        Self { element_size, pointers: offsets.into_iter().map(|offset| (offset, 0)).collect() }
+    }
+
+    /// Call this before the first of the `elements` is decoded.
+    #[inline]
+    pub(crate) fn before(&mut self, file: &Container, elements: &[u8]) {
+        for index in 0..self.pointers.len() {
+            let (offset, last) = self.pointers[index];
+            if let Some(collection) = collection_at(file, elements, offset).filter(|&collection| collection != last) {
+                self.pointers[index].1 = collection;
+                look_ahead(file, [collection].into_iter().chain(self.collections(file, elements)));
+            }
+        }
+    }
+
+    /// In a step of a prefetch: asks for what the first of the `elements` points to.
+    pub(super) fn rehearse_first(&self, file: &Container, elements: &[u8]) {
+        let first = &elements[..self.element_size.min(elements.len())];
+        self.collections(file, first).for_each(|collection| _ = Collection::expect(file, collection));
+    }
+
+    fn collections(&self, file: &Container, elements: &[u8]) -> impl Iterator<Item = u64> {
+        elements.chunks_exact(self.element_size.max(1)).flat_map(move |element| {
+            self.pointers.iter().filter_map(move |&(offset, _)| collection_at(file, element, offset))
+        })
+    }
+}
+
+#[inline]
+fn collection_at(file: &Container, element: &[u8], offset: usize) -> Option<u64> {
+    HeapId::of_element(file, element.get(offset..)?).ok()?.map(|(id, _)| id.collection)
+}
+
+/// The recursion is as deep as the type, which is limited.
+fn find_pointers(datatype: &Datatype, start: usize, offsets: &mut Vec<usize>) {
+    match datatype.type_class() {
+        _ if offsets.len() >= MOST_POINTERS => {}
+        TypeClass::VariableString(_) | TypeClass::Sequence(_) => offsets.push(start),
+        TypeClass::Compound(members) => {
+            members.iter().for_each(|member| find_pointers(&member.datatype, start + member.offset, offsets));
+        }
+        TypeClass::Array { base, shape } => {
+            let (first, count) = (offsets.len(), shape.iter().product::<u64>() as usize);
+            find_pointers(base, start, offsets);
+            let in_entry = offsets.split_off(first);
+            let entries = (0..if in_entry.is_empty() { 0 } else { count }).map(|entry| entry * base.size());
+            offsets.extend(entries.flat_map(|entry| in_entry.iter().map(move |at| entry + at)).take(MOST_POINTERS));
+        }
+        _ => {}
+    }
+}
+
+/// If the first of these collections is not at hand, fetches it with as many of the others as fit in a batch.
+pub(crate) fn look_ahead(file: &Container, collections: impl Iterator<Item = u64>) {
+    let (mut last, mut seen) = (0, foldhash::HashSet::default());
+    let distinct = collections.filter(|&next| std::mem::replace(&mut last, next) != next && seen.insert(next));
+    file.look_ahead(distinct, |&address, _| Collection::expect(file, address));
+}
+
 pub(super) struct Collection {
     address: u64,
     bytes: Bytes,
@@ -116,15 +197,26 @@ fn header_size(length_size: usize) -> usize {
 }
 
 impl Collection {
-    fn read(file: &Container, address: u64) -> Result<(Arc<Self>, usize)> {
-        let header_size = header_size(file.sizes().length);
-        let header = file.read(address, header_size as u64, WHAT)?;
+    fn read_length(file: &Container, address: u64) -> Result<u64> {
+        let header = file.read(address, header_size(file.sizes().length) as u64, WHAT)?;
         let mut cursor = file.cursor(&header, WHAT, address);
         cursor.signature(b"GCOL")?;
         cursor.version(1..=1)?;
         cursor.skip(3)?;
-        let bytes = file.read(address, cursor.length()?, WHAT)?;
+        cursor.length()
+    }
 
+    /// Neighbouring collections arrive whole with their headers, since a batch also takes the gaps between those.
+    fn expect(file: &Container, address: u64) -> Result<()> {
+        if file.collections.contains(&address) {
+            return Ok(());
+        }
+        file.expect(address, Self::read_length(file, address)?)
+    }
+
+    fn read(file: &Container, address: u64) -> Result<(Arc<Self>, usize)> {
+        let header_size = header_size(file.sizes().length);
+        let bytes = file.read(address, Self::read_length(file, address)?, WHAT)?;
         let mut cursor = file.cursor(&bytes, WHAT, address);
         cursor.skip(header_size)?;
         let mut objects = Vec::new();

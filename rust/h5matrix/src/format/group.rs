@@ -4,6 +4,7 @@ use super::change::Revision;
 use super::dense_storage::DenseStorage;
 use super::link::Link;
 use super::link_info::CreationOrder;
+use super::listings::Listings;
 use super::object_header::{ObjectHeader, kind};
 use super::superblock::NodeRanks;
 use super::symbol_table::SymbolTable;
@@ -26,6 +27,13 @@ pub(crate) fn symbol_table(file: &Container, header: &ObjectHeader) -> Result<Op
 
 /// Sorted by name. An object that is no group has none.
 pub(crate) fn links(file: &Container, header: &ObjectHeader) -> Result<Vec<Link>> {
+    match Listings::of(file).filter(|_| is_group(header)) {
+        Some(listings) => listings.list(file, header.address, || read_links(file, header)),
+        None => read_links(file, header),
+    }
+}
+
+fn read_links(file: &Container, header: &ObjectHeader) -> Result<Vec<Link>> {
     let mut links = match symbol_table(file, header)? {
         Some(table) => table.links(file)?,
         None => link_info::links(file, header, None)?,

@@ -40,6 +40,15 @@ impl LocalHeap {
         Ok(Self { address, first_free, data, length, whole })
     }
 
+    pub(super) fn is_held(&self) -> bool {
+        self.whole.is_some()
+    }
+
+    /// In a step of a prefetch: asks for all the names.
+    pub(super) fn expect(&self, file: &Container) -> Result<()> {
+        if self.is_held() { Ok(()) } else { file.expect(self.data, self.length) }
+    }
+
     fn held(&self, offset: u64) -> Option<&[u8]> {
         let rest = self.whole.as_ref()?.get(usize::try_from(offset).ok()?..)?;
         Some(&rest[..rest.iter().position(|&byte| byte == 0)?])

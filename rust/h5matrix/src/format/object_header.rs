@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::datatype::Datatype;
 use super::link_info::{CreationOrder, USUAL_MOST_COMPACT};
+use super::listings::Listings;
 use super::{Container, Cost, Cursor, Encoder, MAX_METADATA, Sizes, Space, checksum, shared_message, width_for};
 use crate::error::{Result, bail, ensure};
 use crate::storage::memory::{copied, reserve};
@@ -121,6 +122,9 @@ impl ObjectHeader {
     }
 
     pub(crate) fn read(file: &Container, address: u64) -> Result<Self> {
+        if let Some(listings) = Listings::of(file) {
+            listings.before_opening(file, address);
+        }
         file.retrying(Some(address), || Self::look(file, address))
     }
 
@@ -156,6 +160,9 @@ impl ObjectHeader {
             cursor.require(at != address && seen.insert(at), "its continuations form a cycle")?;
             meter.charge(Cost::Structure, length).map_err(|error| cursor.corrupt(error))?;
             file.limits.check_metadata(format_args!("{WHAT} at byte {address}"), total)?;
+            if next < continuations.len() {
+                file.look_ahead(&continuations[next - 1..], |&&(at, length), _| file.expect(at, length));
+            }
             if header.version == 1 {
                 header.decode_block(file, &file.read(at, length, WHAT)?, at, &mut continuations)?;
             } else {

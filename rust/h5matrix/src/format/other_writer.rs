@@ -114,7 +114,7 @@ impl Container {
     fn prepare_retry(&self, address: Option<u64>, error: &Error, attempt: u32) -> Result<bool> {
         // A torn version 1 header has no checksum, and can fail in any way. A torn chunk fails to decode.
         let may_be_torn = error.is_damage() || (address.is_some() && error.kind() != ErrorKind::Io);
-        if !may_be_torn || self.medium.is_fixed() {
+        if !may_be_torn || self.medium.is_fixed() || self.is_rehearsing() {
             return Ok(false);
         }
         if attempt > 1 {

@@ -108,6 +108,13 @@ impl Superblock {
         Ok(superblock)
     }
 
+    /// The superblock in the first bytes of a file, if it is sound, has no mark and states the file's `length`.
+    pub(super) fn settled_in(first_bytes: &bytes::Bytes, length: u64) -> Option<Self> {
+        let held = Medium::memory(first_bytes.clone());
+        let superblock = find_signature(&held).and_then(|(base, start)| Self::decode(&held, base, &start)).ok()?;
+        (superblock.mark().is_none() && superblock.end == length).then_some(superblock)
+    }
+
     /// The superblock as the file has it now.
     pub(super) fn read_again(&self, medium: &Medium) -> Result<Self> {
         let mut start = [0; START];

@@ -61,17 +61,34 @@ impl SymbolTable {
     }
 
     pub(crate) fn links(&self, file: &Container) -> Result<Vec<Link>> {
+        // The names are often far from the tree.
+        file.prefetch([true, false], |&is_heap, _| match is_heap {
+            true => LocalHeap::open(file, self.heap)?.expect(file),
+            false => tree(file.sizes()).node(file, self.btree, None).map(drop),
+        });
         let (heap, mut links) = (LocalHeap::open(file, self.heap)?, Vec::new());
-        let (mut seen, meter) = (HashSet::new(), file.meter("the links"));
-        let list_node = |_: &[u8], address: u64| {
+        let (mut seen, mut nodes, meter) = (HashSet::new(), Vec::new(), file.meter("the links"));
+        let add_node = |_: &[u8], address: u64| {
             ensure!(seen.insert(address), Corrupt, "{NODE} at byte {address}: it has two parents");
-            read_node(file, address)?.chunks_exact(entry_size(file.sizes())).try_for_each(|entry| {
-                let link = decode_entry(file, &mut file.cursor(entry, NODE, address), &heap)?;
-                meter.allocate(link.weight()).and(reserve(&mut links, 1)).map(|()| links.push(link))
-            })
+            reserve(&mut nodes, 1).map(|()| nodes.push(address))
         };
-        tree(file.sizes()).walk(file, self.btree, |_, _| Ok(true), list_node)?;
-        Ok(links)
+        // A fault in the tree is reported after any in the nodes that come before it.
+        let walked = tree(file.sizes()).walk(file, self.btree, |_, _| Ok(true), add_node);
+        for (position, &address) in nodes.iter().enumerate() {
+            file.look_ahead(&nodes[position..], |&&address, _| {
+                let entries = read_node(file, address)?;
+                for entry in entries.chunks_exact(entry_size(file.sizes())).filter(|_| !heap.is_held()) {
+                    _ = decode_entry(file, &mut file.cursor(entry, NODE, address), &heap);
+                }
+                Ok(())
+            });
+            for entry in read_node(file, address)?.chunks_exact(entry_size(file.sizes())) {
+                let link = decode_entry(file, &mut file.cursor(entry, NODE, address), &heap)?;
+                meter.allocate(link.weight()).and(reserve(&mut links, 1))?;
+                links.push(link);
+            }
+        }
+        walked.map(|()| links)
     }
 
     pub(crate) fn find(&self, file: &Container, name: &[u8]) -> Result<Option<Link>> {

@@ -13,7 +13,6 @@ use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::dataspace::Dataspace;
 use crate::format::datatype::Datatype;
 use crate::format::text;
-use crate::storage::memory::reserve;
 
 /// A small named array on a group, dataset or committed type.
 #[derive(Clone, Debug)]
@@ -126,14 +125,7 @@ impl Attribute {
     }
 
     fn values(&self, is_exact: bool) -> Result<Vec<Value>> {
-        self.blamed(|| {
-            let (decoder, mut values) = (Decoder::new(self.owner.file(), is_exact), Vec::new());
-            reserve(&mut values, self.space.count())?;
-            for element in self.data.chunks_exact(self.datatype.size()) {
-                values.push(decoder.element(&self.datatype, element)?);
-            }
-            Ok(values)
-        })
+        self.blamed(|| Decoder::new(self.owner.file(), is_exact).elements(&self.datatype, &self.data))
     }
 
     fn blamed<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::value::unpadded;
 use crate::error::{Error, Result, error};
 use crate::format::datatype::{Datatype, StringFormat, TypeClass};
-use crate::format::global_heap::{HeapId, HeapReader};
+use crate::format::global_heap::{self, HeapId, HeapOutlook, HeapReader};
 use crate::format::{Container, Meter, text};
 use crate::storage::memory::{copied, reserve};
 
@@ -25,7 +25,7 @@ fn not_strings(datatype: &Datatype) -> Error {
 
 pub(crate) fn strings(file: &Container, datatype: &Datatype, elements: &[u8]) -> Result<Vec<String>> {
     // The caller wants them all at once, so only the machine's memory bounds them.
-    let mut strings = Vec::new();
+    let (mut strings, mut unread) = (Vec::new(), elements);
     let (meter, mut elements) =
         (&file.meter("the strings").with_memory(u64::MAX), elements.chunks_exact(datatype.size()));
     meter.count_elements(elements.len() as u64);
@@ -41,11 +41,15 @@ pub(crate) fn strings(file: &Container, datatype: &Datatype, elements: &[u8]) ->
         TypeClass::VariableString(format) => {
             let ids = elements.clone().filter_map(|element| HeapId::of_element(file, element).ok()?);
             if ids.is_sorted_by_key(|(id, _)| id.collection) {
-                let mut heap = HeapReader::new(file, meter);
-                elements.try_for_each(|element| match HeapId::of_element(file, element)? {
-                    Some((id, length)) => push(unpadded(heap.value(id, length.into())?, format)),
-                    None => push(&[]),
-                })?;
+                let (mut heap, mut outlook) = (HeapReader::new(file, meter), HeapOutlook::new(file, datatype));
+                for element in elements {
+                    outlook.before(file, unread);
+                    unread = &unread[element.len()..];
+                    match HeapId::of_element(file, element)? {
+                        Some((id, length)) => push(unpadded(heap.value(id, length.into())?, format))?,
+                        None => push(&[])?,
+                    }
+                }
             } else {
                 let (bytes, places) = in_heap_order(file, meter, format, elements)?;
                 let mut batch = Vec::new();
@@ -81,7 +85,11 @@ fn in_heap_order<'a>(
     }
     wanted.sort_unstable_by_key(|&(collection, ..)| collection);
     let mut heap = HeapReader::new(file, meter);
-    for &mut (collection, index, ref mut length, _) in &mut wanted {
+    for at in 0..wanted.len() {
+        if file.prefetches() && (at == 0 || wanted[at - 1].0 != wanted[at].0) {
+            global_heap::look_ahead(file, wanted[at..].iter().map(|&(collection, ..)| collection));
+        }
+        let (collection, index, ref mut length, _) = wanted[at];
         let string = unpadded(heap.value(HeapId { collection, index }, (*length).into())?, format);
         meter.allocate(string.len())?;
         reserve(&mut bytes, string.len() as u64)?;

@@ -6,7 +6,7 @@ use super::File;
 use crate::element::{ElementType, Exact, NumberLayout};
 use crate::error::{Result, error};
 use crate::format::datatype::{Datatype, Member, Padding, StringFormat, TypeClass};
-use crate::format::global_heap::HeapId;
+use crate::format::global_heap::{HeapId, HeapOutlook};
 use crate::format::reference::Reference;
 use crate::format::{Meter, text, until_zero};
 use crate::storage::memory::{copied, reserve};
@@ -120,6 +120,27 @@ impl Decoder {
         self.value(datatype, bytes)
     }
 
+    /// The values of all these elements.
+    pub(super) fn elements(&self, datatype: &Datatype, bytes: &[u8]) -> Result<Vec<Value>> {
+        self.each(datatype, bytes, Self::element)
+    }
+
+    fn each(
+        &self,
+        datatype: &Datatype,
+        bytes: &[u8],
+        decode: impl Fn(&Self, &Datatype, &[u8]) -> Result<Value>,
+    ) -> Result<Vec<Value>> {
+        let (file, size, mut values) = (self.file.container(), datatype.size(), Vec::new());
+        reserve(&mut values, (bytes.len() / size) as u64)?;
+        let mut outlook = HeapOutlook::new(file, datatype);
+        for (index, element) in bytes.chunks_exact(size).enumerate() {
+            outlook.before(file, &bytes[index * size..]);
+            values.push(decode(self, datatype, element)?);
+        }
+        Ok(values)
+    }
+
     fn text(&self, bytes: &[u8]) -> Result<Value> {
         if self.is_exact && str::from_utf8(bytes).is_err() {
             return self.opaque(bytes);
@@ -188,12 +209,7 @@ impl Decoder {
 
     fn list(&self, base: &Datatype, bytes: &[u8]) -> Result<Value> {
         self.meter.allocate((bytes.len() / base.size()).saturating_mul(size_of::<Value>()))?;
-        let mut values = Vec::new();
-        reserve(&mut values, (bytes.len() / base.size()) as u64)?;
-        for entry in bytes.chunks_exact(base.size()) {
-            values.push(self.value(base, entry)?);
-        }
-        Ok(Value::List(values))
+        self.each(base, bytes, Self::value).map(Value::List)
     }
 
     /// The entries that a variable-length element points to.

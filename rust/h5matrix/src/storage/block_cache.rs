@@ -55,19 +55,40 @@ impl<K: Eq + Hash, V: Clone> BlockCache<K, V> {
             (generations.old.remove(&key), generations.clearings)
         };
         let (value, size) = aged.map_or_else(load, Ok)?;
+        self.insert(key, (value.clone(), size), clearings);
+        Ok(value)
+    }
+
+    /// Keeps a value of some size, unless the cache was cleared since it had this count of `clearings`.
+    pub(crate) fn insert(&self, key: K, entry: (V, usize), clearings: u64) {
         let mut generations = lock(&self.generations);
-        if generations.clearings != clearings {
-            return Ok(value);
+        if generations.clearings == clearings {
+            self.add(&mut generations, key, entry);
         }
+    }
+
+    fn add(&self, generations: &mut Generations<K, V>, key: K, (value, size): (V, usize)) {
         if generations.young_bytes + size > self.capacity / 2 {
-            let Generations { young, old, .. } = &mut *generations;
-            std::mem::swap(young, old);
-            young.clear();
+            std::mem::swap(&mut generations.young, &mut generations.old);
+            generations.young.clear();
             generations.young_bytes = 0;
         }
         generations.young_bytes += size + size_of::<(K, V, usize)>();
-        generations.young.insert(key, (value.clone(), size));
-        Ok(value)
+        generations.young.insert(key, (value, size));
+    }
+
+    pub(crate) fn clearings(&self) -> u64 {
+        lock(&self.generations).clearings
+    }
+
+    pub(crate) fn get(&self, key: &K) -> Option<V> {
+        let mut generations = lock(&self.generations);
+        if let Some((value, _)) = generations.young.get(key) {
+            return Some(value.clone());
+        }
+        let (key, (value, size)) = generations.old.remove_entry(key)?;
+        self.add(&mut generations, key, (value.clone(), size));
+        Some(value)
     }
 }
 

@@ -94,6 +94,23 @@ impl<'a> ExtensibleArray<'a> {
         cursor.optional_address()
     }
 
+    /// The tier of a slot beyond the index block, the tier's first slot, and the slots in each of its data blocks.
+    fn tier_of(&self, slot: u64) -> (u32, u64, u64) {
+        let tier = ((slot - self.inline_entries) / self.smallest_block + 1).ilog2();
+        (tier, self.inline_entries + ((1 << tier) - 1) * self.smallest_block, self.smallest_block << tier.div_ceil(2))
+    }
+
+    /// The first slot that another block or page holds than this one.
+    pub(super) fn end_of_block(&self, slot: u64) -> u64 {
+        if slot >= self.length {
+            return u64::MAX;
+        } else if slot < self.inline_entries {
+            return self.inline_entries;
+        }
+        let (_, tier_start, block_length) = self.tier_of(slot);
+        tier_start + (slot - tier_start + 1).next_multiple_of(block_length.min(self.page_length))
+    }
+
     pub(super) fn slots(&self, slot: u64) -> Result<Slots> {
         let Some((index_address, index)) = self.index.as_ref().filter(|_| slot < self.length) else {
             return Ok(Slots::EmptyUntil(u64::MAX));
@@ -104,10 +121,8 @@ impl<'a> ExtensibleArray<'a> {
         }
         let from_index = |pointer: u64| self.pointer(&index[inline_size..], pointer, INDEX_BLOCK, *index_address);
 
-        let tier = ((slot - self.inline_entries) / self.smallest_block + 1).ilog2();
+        let (tier, tier_start, block_length) = self.tier_of(slot);
         self.file.cursor(index, INDEX_BLOCK, *index_address).require(tier < self.tiers, "it is too short")?;
-        let tier_start = self.inline_entries + ((1 << tier) - 1) * self.smallest_block;
-        let block_length = self.smallest_block << tier.div_ceil(2);
         let block = (slot - tier_start) / block_length;
         let block_start = tier_start + block * block_length;
         let pages = if block_length > self.page_length { block_length / self.page_length } else { 0 };

@@ -27,6 +27,11 @@ impl<'a> FixedArray<'a> {
         Ok(Self { file, entry_size, page_length: 1 << page_bits, length, data_block: cursor.optional_address()? })
     }
 
+    /// The first slot that another page holds than this one.
+    pub(super) fn end_of_block(&self, slot: u64) -> u64 {
+        (slot / self.page_length + 1).saturating_mul(self.page_length)
+    }
+
     pub(super) fn slots(&self, slot: u64) -> Result<Slots> {
         let Some(address) = self.data_block else { return Ok(Slots::EmptyUntil(u64::MAX)) };
         ensure!(slot < self.length, Corrupt, "{DATA_BLOCK} at byte {address}: it is too short for the dataset");

@@ -99,18 +99,22 @@ impl ChunkLayout {
                 let (length, skipped) = filtered.unwrap_or((self.chunk_bytes(), 0));
                 search.offer(&vec![0; self.shape.len()], address, length, skipped)?;
             }
-            IndexKind::Implicit => search.in_slots(0, |slot| {
-                let start = address.saturating_add(slot.saturating_mul(self.chunk_bytes()));
-                file.range(start, self.chunk_bytes()).map(|_| Slots::At(start))
-            })?,
+            IndexKind::Implicit => search.in_slots(
+                0,
+                |_| u64::MAX,
+                |slot| {
+                    let start = address.saturating_add(slot.saturating_mul(self.chunk_bytes()));
+                    file.range(start, self.chunk_bytes()).map(|_| Slots::At(start))
+                },
+            )?,
             IndexKind::FixedArray => {
                 let array = fixed_array::FixedArray::open(file, address)?;
-                search.in_slots(0, |slot| array.slots(slot))?;
+                search.in_slots(0, |slot| array.end_of_block(slot), |slot| array.slots(slot))?;
             }
             IndexKind::ExtensibleArray => {
                 let array = extensible_array::ExtensibleArray::open(file, address)?;
                 let unlimited = space.max_shape.iter().position(Option::is_none).unwrap_or(0);
-                search.in_slots(unlimited, |slot| array.slots(slot))?;
+                search.in_slots(unlimited, |slot| array.end_of_block(slot), |slot| array.slots(slot))?;
             }
         }
         search.found.sort_unstable_by_key(|chunk| chunk.number);
@@ -167,8 +171,13 @@ impl Search<'_> {
     }
 
     /// Arrays number their slots in row order on the grid of the maximum shape, with the axis `first` moved to
-    /// the front.
-    fn in_slots(&mut self, first: usize, slots: impl Fn(u64) -> Result<Slots>) -> Result<()> {
+    /// the front. `end_of_block` gives the next slot after one that may take another read.
+    fn in_slots(
+        &mut self,
+        first: usize,
+        end_of_block: impl Fn(u64) -> u64,
+        slots: impl Fn(u64) -> Result<Slots>,
+    ) -> Result<()> {
         let invalid = || error!(Corrupt, "the maximum shape does not suit the chunk index");
         let axes = self.space.max_shape.iter().zip(&self.layout.shape).enumerate();
         let extents =
@@ -182,13 +191,22 @@ impl Search<'_> {
 
         let (mut slot, mut held, mut coordinates) = (0, Slots::EmptyUntil(0), vec![0; extents.len()]);
         let meter = self.file.meter("the blocks of the chunk index");
-        while slot < total {
+        // The first wanted slot from this one on. It also sets the coordinates.
+        let next_wanted = |slot: u64, coordinates: &mut [u64]| {
             (0..extents.len()).for_each(|axis| coordinates[axis] = slot / strides[axis] % extents[axis]);
-            if !wanted.advance(&mut coordinates) {
-                break;
-            }
-            slot = coordinates.iter().zip(&strides).map(|(at, stride)| at * stride).sum();
+            wanted.advance(coordinates).then(|| coordinates.iter().zip(&strides).map(|(at, stride)| at * stride).sum())
+        };
+        while slot < total {
+            let Some(next) = next_wanted(slot, &mut coordinates) else { break };
+            slot = next;
             if !matches!(&held, Slots::Entries(range, ..) if range.contains(&slot)) {
+                if self.file.prefetches() {
+                    let mut later = coordinates.clone();
+                    let upcoming = std::iter::successors(Some(slot), |&slot| {
+                        next_wanted(Some(end_of_block(slot)).filter(|&end| end < total)?, &mut later)
+                    });
+                    self.file.look_ahead(upcoming, |&slot, _| slots(slot).map(drop));
+                }
                 held = slots(slot)?;
             }
             if first > 0 {

@@ -1,7 +1,7 @@
 //! BIOM 2, which stores one table twice: by observations, and by samples.
 
 use super::annotation::plain;
-use super::lookup::{as_group, extents, has, has_member, member, split_path};
+use super::lookup::{as_group, extents, has, has_member, member, sparse_arrays, split_path};
 use super::{Convention, Side};
 use crate::error::Result;
 use crate::matrix::Matrix;
@@ -24,7 +24,7 @@ fn place(object: &Object) -> Option<(Group, usize)> {
 
 pub(super) fn table(group: &Group) -> Result<Option<Matrix>> {
     let Some((table, axis)) = place(group).filter(|_| group.path().ends_with("/matrix")) else { return Ok(None) };
-    let (pointers, entries) = (group.dataset("indptr")?, (group.dataset("indices")?, group.dataset("data")?));
+    let (pointers, entries) = sparse_arrays(group)?;
     let store = SparseStore::new((**group).clone(), extents(&table, "shape")?, axis, pointers, Some(entries))?;
     Ok(Some(Convention::Biom.matrix(store)))
 }

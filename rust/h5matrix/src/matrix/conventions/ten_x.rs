@@ -1,9 +1,10 @@
 //! The count matrices of 10x Genomics: one group for each genome up to Cell Ranger 2, and `/matrix` since.
 
 use super::annotation::plain;
-use super::lookup::{all_of, as_group, check_length, has_member, member, numbers_at};
+use super::lookup::{all_of, as_group, check_length, has_member, member, numbers_at, sparse_arrays};
 use super::{Convention, Side};
 use crate::error::Result;
+use crate::format::listings::Members;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
 use crate::matrix::table::StoredColumn;
@@ -19,10 +20,11 @@ pub(super) fn counts(group: &Group) -> Result<Option<Matrix>> {
     if !is_counts(group)? {
         return Ok(None);
     }
+    group.prefetch(ARRAYS, Members::None);
     let shape = group.dataset("shape")?;
     check_length(&shape, 2)?;
     let shape = numbers_at::<u64>(&shape, &all_of(&shape))?;
-    let (pointers, entries) = (group.dataset("indptr")?, (group.dataset("indices")?, group.dataset("data")?));
+    let (pointers, entries) = sparse_arrays(group)?;
     let store = SparseStore::new((**group).clone(), [shape[0], shape[1]], 1, pointers, Some(entries))?;
     Ok(Some(Convention::TenX.matrix(store)))
 }

@@ -19,6 +19,9 @@ pub(crate) trait TableStore: Send + Sync {
     /// The column with this place and name.
     fn column(&self, number: usize, name: &str) -> Result<StoredColumn>;
 
+    /// Announces the columns that are opened next, for a store in which each is an object of its own.
+    fn look_ahead(&self, _names: &mut dyn Iterator<Item = &str>) {}
+
     fn index(&self) -> Result<Option<Index>> {
         Ok(None)
     }
@@ -216,13 +219,16 @@ impl Table {
     /// The chosen columns, and then the index if it is stored as one.
     pub(super) fn stored(&self) -> Result<Vec<&StoredColumn>> {
         let Whole { store, names, opened, .. } = &*self.whole;
-        let open = |&number: &usize| {
+        let open = |(position, &number): (usize, &usize)| {
             let name = &names[number];
+            if opened[number].get().is_none() {
+                store.look_ahead(&mut self.columns[position..].iter().map(|&later| names[later].as_str()));
+            }
             get_or_open(&opened[number], || store.column(number, name).map(Box::new))
                 .map(|column| &**column)
                 .map_err(|error| in_column(name, error))
         };
-        let mut stored = self.columns.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let mut stored = self.columns.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
         stored.extend(self.index()?.and_then(|index| index.column.as_ref()));
         Ok(stored)
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::Dataset;
 use crate::error::{Result, ensure};
 use crate::format::datatype::Datatype;
+use crate::format::global_heap::HeapOutlook;
 use crate::object::strings::{check_strings, strings};
 use crate::object::value::{Decoder, Value};
 use crate::pipeline::Picks;
@@ -18,6 +19,7 @@ const LARGEST_BLOCK_BYTES: u64 = 32 << 20;
 pub struct Values<'a> {
     dataset: Cow<'a, Dataset>,
     decoder: Decoder,
+    outlook: HeapOutlook,
     unread: Range<u64>,
     block: Vec<u8>,
     position: usize,
@@ -30,6 +32,7 @@ impl Dataset {
         Values {
             dataset: Cow::Borrowed(self),
             decoder: Decoder::new(self.file(), false),
+            outlook: HeapOutlook::new(self.container(), self.datatype()),
             unread: 0..self.element_count(),
             block: Vec::new(),
             position: 0,
@@ -71,9 +74,7 @@ impl Dataset {
 
     /// The values of stored elements of `datatype`, which is the dataset's or a part of it.
     pub(crate) fn decode(&self, datatype: &Datatype, elements: &[u8]) -> Result<Vec<Value>> {
-        let decoder = Decoder::new(self.file(), false);
-        let values = elements.chunks_exact(datatype.size()).map(|element| decoder.element(datatype, element));
-        values.collect::<Result<_>>().map_err(|error| self.blame(error))
+        Decoder::new(self.file(), false).elements(datatype, elements).map_err(|error| self.blame(error))
     }
 
     fn check_positions(&self, positions: &Range<u64>) -> Result<()> {
@@ -92,6 +93,7 @@ pub fn detach_values(values: Values<'_>) -> Values<'static> {
     Values {
         dataset: Cow::Owned(values.dataset.into_owned()),
         decoder: values.decoder,
+        outlook: values.outlook,
         unread: values.unread,
         block: values.block,
         position: values.position,
@@ -123,6 +125,7 @@ impl Values<'_> {
             self.read_block()?;
         }
         let datatype = self.dataset.datatype();
+        self.outlook.before(self.dataset.container(), &self.block[self.position..]);
         let element = &self.block[self.position..][..datatype.size()];
         self.position += datatype.size();
         // Any number of elements may share the fill value's part of the heap, so each has an allowance of its own.

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use super::{Object, Walk, list_names, path};
 use crate::error::Result;
 use crate::format::link::{self, Target};
+use crate::format::listings::{Members, rehearse_path};
 use crate::format::{group, text};
 use crate::object::Dataset;
 
@@ -87,6 +88,18 @@ impl Group {
 
     pub(crate) fn stored_link(&self, name: &[u8]) -> Result<Option<link::Link>> {
         group::find(self.container(), &self.header, name)
+    }
+
+    /// From a slow source, fetches together what opening the objects at these paths below the group will read.
+    pub(crate) fn prefetch<'a>(&self, paths: impl IntoIterator<Item = &'a str>, members: Members) {
+        let file = self.container();
+        file.prefetch(paths, |path, _| rehearse_path(file, &self.header, path, members));
+    }
+
+    /// As [`Group::prefetch`], for a loop that is about to open the first of any number of paths.
+    pub(crate) fn look_ahead<'a>(&self, paths: impl IntoIterator<Item = &'a str>, members: Members) {
+        let file = self.container();
+        file.look_ahead(paths, |path, _| rehearse_path(file, &self.header, path, members));
     }
 
     pub(crate) fn describe_members(&self) -> String {

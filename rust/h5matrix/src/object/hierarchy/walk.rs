@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 
 use super::{Group, LinkTarget, Object, ObjectKind, join};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::format::Meter;
 use crate::format::link::{Link, Target};
 
 /// The iterator of [`Group::walk`]. It follows only hard links, and enters each object once, so it always ends.
+///
+/// If a source with [requests in flight](crate::SourceProfile::requests_in_flight) fails, the walk ends after the entry
+/// with that error, since each further object would wait for its own retries.
 ///
 /// ```
 /// # use h5matrix::{Found, ndarray::array};
@@ -90,12 +93,8 @@ impl Walk {
         self.entered = (object.kind() == ObjectKind::Group).then(|| Group(object.clone()));
         Found::Object(object)
     }
-}
 
-impl Iterator for Walk {
-    type Item = Entry;
-
-    fn next(&mut self) -> Option<Entry> {
+    fn step(&mut self) -> Option<Entry> {
         if let Some(start) = self.start.take() {
             return Some(Entry { path: start.path.clone(), found: self.arrive(start) });
         }
@@ -128,6 +127,21 @@ impl Iterator for Walk {
             };
             return Some(Entry { path, found });
         }
+    }
+}
+
+impl Iterator for Walk {
+    type Item = Entry;
+
+    fn next(&mut self) -> Option<Entry> {
+        let entry = self.step()?;
+        if let Found::Unreadable(error) | Found::Unlistable(error) = &entry.found
+            && matches!(error.kind(), ErrorKind::Io | ErrorKind::Stale | ErrorKind::Cancelled)
+            && self.open.last().is_some_and(|(group, _)| group.container().medium.profile.overlaps_requests())
+        {
+            self.open.clear();
+        }
+        Some(entry)
     }
 }
 

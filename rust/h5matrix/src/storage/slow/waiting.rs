@@ -56,7 +56,12 @@ pub(crate) struct Watch(Option<Poll>);
 
 impl Watch {
     pub(crate) fn new(poll: impl Fn() -> Result<()> + 'static) -> Self {
-        Self::replace(Some(Rc::new(poll)))
+        // A failed prefetch is no error, so the wait after it must fail too, even if the function would relent.
+        let has_failed = Cell::new(false);
+        Self::replace(Some(Rc::new(move || {
+            ensure!(!has_failed.get(), Cancelled, "the read was cancelled");
+            poll().inspect_err(|_| has_failed.set(true))
+        })))
     }
 
     fn replace(poll: Option<Poll>) -> Self {
@@ -91,7 +96,7 @@ impl Medium {
     }
 
     /// Fails if the caller has given up.
-    pub(super) fn keep_waiting(&self) -> Result<()> {
+    pub(in crate::storage) fn keep_waiting(&self) -> Result<()> {
         if let Some(team) = team() {
             ensure!(!team.is_stopped.load(SeqCst), Cancelled, "the read was cancelled");
         } else if LAST_POLL.get().is_none_or(|last| last.elapsed() >= POLL_TIME) {

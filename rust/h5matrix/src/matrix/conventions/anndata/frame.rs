@@ -3,6 +3,7 @@
 use super::layout::{CATEGORIES, CODES, COLUMN_ORDER, ENCODING_TYPE, Encoding, INDEX, MASK, ORDERED, VALUES};
 use crate::error::{Result, ensure, error};
 use crate::format::datatype::{Member, TypeClass};
+use crate::format::listings::Members;
 use crate::matrix::conventions::annotation::{plain, read_names};
 use crate::matrix::conventions::lookup::{all_of, as_group, flag, has, numbers_at, picked, split_path};
 use crate::matrix::conventions::{Attributes, Convention, compound, r};
@@ -88,11 +89,19 @@ impl Frame {
         }
     }
 
+    fn look_ahead<'a>(&self, columns: impl Iterator<Item = &'a str>) {
+        if let Self::Group(group) = self {
+            group.look_ahead(columns, Members::Few);
+        }
+    }
+
     fn numeric(&self) -> Result<Vec<(String, StoredColumn)>> {
         let mut numeric = Vec::new();
         let mut seen = std::collections::HashSet::new();
-        for name in self.names()? {
+        let names = self.names()?;
+        for (number, name) in names.iter().cloned().enumerate() {
             crate::error::ensure!(seen.insert(name.clone()), Corrupt, "the column {name:?} is listed twice");
+            self.look_ahead(names[number..].iter().map(String::as_str));
             let series = self.column(&name)?;
             if compound::is_complex(series.values.datatype()) {
                 return Err(compound::complex_refused().within(format_args!("column {name:?}")));
@@ -148,6 +157,10 @@ struct FrameStore {
 impl TableStore for FrameStore {
     fn column(&self, _: usize, name: &str) -> Result<StoredColumn> {
         self.frame.column(name)?.of_length(self.rows)
+    }
+
+    fn look_ahead(&self, names: &mut dyn Iterator<Item = &str>) {
+        self.frame.look_ahead(names);
     }
 
     fn index(&self) -> Result<Option<Index>> {

@@ -10,16 +10,18 @@ pub(super) use without_x::without_x;
 
 use self::layout::{ENCODING_TYPE, Encoding, frames_for, shape_attribute};
 use super::annotation::plain;
-use super::lookup::{as_group, extents, has_member, member, split_path, text};
+use super::lookup::{as_group, extents, has_member, member, sparse_arrays, split_path, text};
 use super::{Convention, Side, compound};
 use crate::error::{Result, bail};
 use crate::format::datatype::TypeClass;
+use crate::format::listings::Members;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
 use crate::object::{Dataset, File, Group, Object, join};
 
 /// Files from before AnnData 0.8 have no attribute that marks them, so they are recognised by their members.
 fn is_anndata(group: &Group) -> Result<bool> {
+    group.prefetch(["obs", "var"], Members::None);
     let has_frame = |name| member(group, name)?.map_or(Ok(false), |object| is_frame(&object));
     Ok(has_frame("obs")? && has_frame("var")?)
 }
@@ -105,7 +107,7 @@ pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
         Some(Encoding::Awkward) => bail!(WrongType, "an awkward array is not a matrix"),
         _ => return Ok(None),
     };
-    let (pointers, entries) = (group.dataset("indptr")?, (group.dataset("indices")?, group.dataset("data")?));
+    let (pointers, entries) = sparse_arrays(group)?;
     if compound::is_complex(entries.1.datatype()) {
         return Err(compound::complex_refused());
     }

@@ -7,6 +7,7 @@ use super::compound::{complex_refused, is_complex};
 use super::lookup::{all_of, extents, flag, has, has_member, numbers_at, text};
 use super::{Attributes, Convention};
 use crate::error::{Result, bail, ensure};
+use crate::format::listings::Members;
 use crate::format::{MAX_RANK, element_count};
 use crate::matrix::dense::{DenseStore, EmptyStore};
 use crate::matrix::sparse::SparseStore;
@@ -65,6 +66,7 @@ pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
     if !(is_numeric(group)? | has(group, SPARSE)?) {
         return Ok(None);
     }
+    group.prefetch(SPARSE_ARRAYS, Members::None);
     let [indices, values, pointers] = SPARSE_ARRAYS;
     let ([rows], pointers) = (extents(group, SPARSE)?, group.dataset(pointers)?);
     let has_entries = has_member(group, indices)? || has_member(group, values)?;

@@ -15,6 +15,7 @@ use super::lookup::{mapped, picked, text};
 use super::{Convention, Side, compound};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::datatype::{Datatype, TypeClass};
+use crate::format::listings::Members;
 use crate::matrix::Matrix;
 use crate::matrix::table::{Index, StoredColumn};
 use crate::object::{Dataset, Group};
@@ -91,12 +92,13 @@ trait Format: Send + Sync {
 
 fn format_of(group: &Group) -> Result<Option<Box<dyn Format>>> {
     let is_utf8 = encoding(group)?.is_none_or(|encoding| matches!(&*encoding, "utf8" | "ascii"));
-    Ok(Some(match text(group, "pandas_type")?.as_deref() {
-        None => return Ok(None),
-        Some("frame") => Box::new(fixed::Fixed::frame(group, is_utf8)?),
-        Some("series") => Box::new(fixed::Fixed::series(group, is_utf8)?),
-        Some("frame_table" | "series_table") => Box::new(table::Table::new(group, is_utf8)?),
-        Some(other) => bail!(Unsupported, "the pandas type {other:?} is not supported"),
+    let Some(kind) = text(group, "pandas_type")? else { return Ok(None) };
+    group.prefetch(["."], Members::All);
+    Ok(Some(match &*kind {
+        "frame" => Box::new(fixed::Fixed::frame(group, is_utf8)?),
+        "series" => Box::new(fixed::Fixed::series(group, is_utf8)?),
+        "frame_table" | "series_table" => Box::new(table::Table::new(group, is_utf8)?),
+        other => bail!(Unsupported, "the pandas type {other:?} is not supported"),
     }))
 }
 
