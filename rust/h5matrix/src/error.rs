@@ -45,8 +45,8 @@ pub enum ErrorKind {
     Cancelled,
     /// The handle was closed, or its writer has ended.
     Closed,
-    /// A commit has overwritten what the open file still shows. [`File::refresh`](crate::File::refresh) gives the
-    /// present state.
+    /// A commit has overwritten what the open file still shows, or a remote file was replaced.
+    /// [`File::refresh`](crate::File::refresh) gives the present state.
     Stale,
 }
 
@@ -146,6 +146,9 @@ impl From<io::Error> for Error {
         let (kind, cause) = match error.kind() {
             io::ErrorKind::NotFound => (ErrorKind::FileNotFound, "no such file or folder".to_owned()),
             io::ErrorKind::UnexpectedEof => (ErrorKind::Truncated, "the file ends early (truncated?)".to_owned()),
+            io::ErrorKind::StaleNetworkFileHandle if error.raw_os_error().is_none() => {
+                (ErrorKind::Stale, error.to_string())
+            }
             _ => (ErrorKind::Io, error.to_string()),
         };
         let mut wrapped = Self::new(kind, cause);

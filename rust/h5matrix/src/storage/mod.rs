@@ -28,7 +28,7 @@ pub(crate) use disk::{Disk, SystemDisk};
 pub(crate) use fetch::Fetched;
 pub use file_name::path_from_bytes;
 pub(crate) use identity::Identity;
-pub(crate) use joined::{Joined, Segment};
+pub(crate) use joined::{Joined, RawFile, Segment};
 pub(crate) use lock::Lock;
 pub(crate) use medium::{Length, Medium, Overlay, Stamp};
 pub(crate) use page_cache::PageCache;

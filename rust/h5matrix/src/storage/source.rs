@@ -59,4 +59,23 @@ pub trait Source: Send + Sync + 'static {
     fn profile(&self) -> SourceProfile {
         SourceProfile::default()
     }
+
+    /// The file's absolute path within its store, such as `/data/counts.h5` in a bucket. It is plain text, and not
+    /// percent-encoded. A source that has one must implement [`open_in_store`](Source::open_in_store). Without one,
+    /// which is the default, the file leads to no others.
+    fn path_in_store(&self) -> Option<String> {
+        None
+    }
+
+    /// Opens a file of the same store as it is now, or fails with [`io::ErrorKind::NotFound`]. This is how external
+    /// links, virtual datasets and external storage are followed, and [`File::refresh`](crate::File::refresh) asks for
+    /// the source's own path.
+    ///
+    /// The path is absolute, and lies in an allowed folder. It comes from the file, so take it literally, and never as
+    /// a URL or a pattern. Up to 1,024 of the sources are kept until the file is dropped. If a source finds later
+    /// that its file was replaced, it should fail with [`io::ErrorKind::StaleNetworkFileHandle`], which becomes
+    /// [`Stale`](crate::ErrorKind::Stale).
+    fn open_in_store(&self, path: &str) -> io::Result<Box<dyn Source>> {
+        Err(io::Error::new(io::ErrorKind::Unsupported, format!("the source cannot open {path}")))
+    }
 }

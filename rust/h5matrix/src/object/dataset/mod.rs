@@ -103,9 +103,9 @@ impl StoredDataset {
     /// Files that lie beyond the `needed` bytes are room to grow into, and need not exist yet.
     fn join_external(&self, files: &[ExternalFile], mut needed: u64) -> Result<Medium> {
         let open = |file: &ExternalFile| {
-            let path = self.object.file.surroundings().locate(&file.name, false)?;
-            let file_length = Medium::open(&path).map_err(|error| error.in_file(text(&file.name)))?.length();
-            Ok(Segment { path, file_length, offset: file.offset, length: file.length })
+            let raw = self.object.file.raw_file(&file.name)?;
+            let file_length = raw.length().map_err(|error| error.in_file(text(&file.name)))?;
+            Ok(Segment { file: raw, file_length, offset: file.offset, length: file.length })
         };
         let used = files.iter().take_while(|file| {
             let is_used = needed > 0;

@@ -2,6 +2,7 @@
 
 mod open_options;
 mod outside;
+mod store;
 
 use std::any::Any;
 use std::collections::{HashMap, HashSet};
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub use self::open_options::OpenOptions;
 use self::outside::Surroundings;
 pub(super) use self::outside::last_part;
+use self::store::Place;
 use super::hierarchy::{LastGroup, OpenHeader};
 use super::{Dataset, Found, Group, Object};
 use crate::error::Result;
@@ -46,7 +48,7 @@ pub struct File(Arc<Shared>);
 
 struct Shared {
     name: String,
-    container: Container,
+    container: Arc<Container>,
     surroundings: Surroundings,
     root: Arc<OpenHeader>,
     last_group: Mutex<Option<LastGroup>>,
@@ -84,14 +86,19 @@ impl File {
         Self::alone(name, Ok(Medium::memory(bytes::Bytes::from_owner(bytes))), options)
     }
 
-    /// Opens a file whose bytes the caller supplies. Errors call it `name`.
+    /// Opens a file whose bytes the caller supplies. Errors call it `name`. Its links to other files are followed if
+    /// the source has a [path in a store](Source::path_in_store).
     pub fn from_source(name: &str, source: impl Source) -> Result<Self> {
         Self::from_source_with(name, source, &OpenOptions::default())
     }
 
-    /// As [`File::from_source`], with other limits.
+    /// As [`File::from_source`], with options.
     pub fn from_source_with(name: &str, source: impl Source, options: &OpenOptions) -> Result<Self> {
-        Self::alone(name, Medium::new(Arc::new(source)), options)
+        let source: Arc<dyn Source> = Arc::new(source);
+        match Place::of(&source, &options.allowed) {
+            Some(place) => Self::new(name.into(), place.own.container(options.limits), Surroundings::in_store(place)),
+            None => Self::alone(name, Medium::new(source), options),
+        }
     }
 
     /// Copies a stream to a temporary file without a name, and opens that. Errors call it `name`.
@@ -123,7 +130,7 @@ impl File {
         Self::new(name.into(), latest(medium, options.limits), Surroundings::default())
     }
 
-    fn new(name: String, container: Result<Container>, surroundings: Surroundings) -> Result<Self> {
+    fn new(name: String, container: Result<Arc<Container>>, surroundings: Surroundings) -> Result<Self> {
         let open = || {
             let container = container?;
             let root = ObjectHeader::read(&container, container.superblock.root)
@@ -170,8 +177,13 @@ impl File {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn refresh(&mut self) -> Result<()> {
-        let container = latest(self.container().medium.reopen(self.local_path()), self.container().limits);
-        let refreshed = Self::new(self.name().into(), container, self.surroundings().refreshed())?;
+        let surroundings =
+            self.surroundings().refreshed(&self.container().medium).map_err(|error| error.in_file(self.name()))?;
+        let container = match surroundings.place() {
+            Some(place) => place.own.container(self.container().limits),
+            None => latest(self.container().medium.reopen(self.local_path()), self.container().limits),
+        };
+        let refreshed = Self::new(self.name().into(), container, surroundings)?;
         // In Java, many old states may be waiting for the garbage collector.
         std::mem::replace(self, refreshed).container().drop_caches();
         Ok(())
@@ -265,14 +277,20 @@ impl File {
 
     /// Opens an HDF5 file that this one names.
     pub(super) fn open_neighbour(&self, name: &[u8]) -> Result<Self> {
-        let path = self.surroundings().locate(name, true)?;
-        let container = self.surroundings().open_neighbour(self.container(), &path);
-        Self::new(text(name), container, self.surroundings().moved_to(&path))
+        let surroundings = self.surroundings();
+        if let Some(place) = surroundings.place() {
+            let place = place.locate(&self.container().medium, name, true)?;
+            let container = place.own.container(self.container().limits);
+            return Self::new(text(name), container, surroundings.moved_in_store(place));
+        }
+        let path = surroundings.locate(name, true)?;
+        let container = surroundings.open_neighbour(self.container(), &path).map(Arc::new);
+        Self::new(text(name), container, surroundings.moved_to(&path))
     }
 }
 
-fn latest(medium: Result<Medium>, limits: Limits) -> Result<Container> {
-    Container::open_snapshot(medium?, limits, None)
+fn latest(medium: Result<Medium>, limits: Limits) -> Result<Arc<Container>> {
+    Container::open_snapshot(medium?, limits, None).map(Arc::new)
 }
 
 impl fmt::Debug for File {

@@ -29,6 +29,8 @@ pub struct OpenOptions {
 impl OpenOptions {
     /// Lets external links, external storage and virtual datasets lead into this folder and those below it. By
     /// default they are followed only within the file's own folder, so that a file cannot read out others.
+    ///
+    /// For a [file in a store](crate::Source::path_in_store), the folder is an absolute path in that same store.
     #[must_use]
     pub fn allow_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.allowed.push(folder.into());

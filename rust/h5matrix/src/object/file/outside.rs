@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::File;
+use super::store::Place;
 use crate::error::{Result, bail, ensure};
 use crate::format::change::State;
 use crate::format::{Container, text};
 use crate::pipeline::parallel::lock;
-use crate::storage::{Medium, path_from_bytes};
+use crate::storage::{Medium, RawFile, path_from_bytes};
 
 /// Where a file is, and in which folders it may name other files.
 #[derive(Clone, Default)]
 pub(in crate::object) struct Surroundings {
     /// The file itself, if it is a local one.
     own: Option<PathBuf>,
+    /// The file itself, if it is in a store. The place then knows the allowed folders and the open files.
+    place: Option<Place>,
     /// The file that the caller opened. Its folder is allowed.
     first: Option<PathBuf>,
     allowed: Vec<PathBuf>,
@@ -31,6 +34,16 @@ impl File {
     /// Where the file is, if it was opened by its path.
     pub(crate) fn local_path(&self) -> Option<&Path> {
         self.surroundings().own.as_deref()
+    }
+
+    /// Finds a file by exactly the name that is stored, as external storage needs it.
+    pub(in crate::object) fn raw_file(&self, name: &[u8]) -> Result<RawFile> {
+        Ok(match self.surroundings().place() {
+            Some(place) => {
+                RawFile::InStore(Arc::clone(&place.locate(&self.container().medium, name, false)?.own.source))
+            }
+            None => RawFile::Local(self.surroundings().locate(name, false)?),
+        })
     }
 
     /// The files that external links, virtual datasets and external storage have led to so far.
@@ -52,12 +65,18 @@ pub(in crate::object) fn last_part(name: &[u8]) -> &[u8] {
     name.rsplit(|byte| matches!(byte, b'/' | b'\\')).next().unwrap_or(name)
 }
 
+/// Whether a name starts at a root, on Unix or on Windows.
+pub(super) fn is_absolute(name: &str) -> bool {
+    name.starts_with(['/', '\\']) || name.get(1..3).is_some_and(|s| s == ":\\" || s == ":/")
+}
+
 impl Surroundings {
     pub(super) fn of(path: &Path, allowed: &[PathBuf]) -> Self {
         let own = std::path::absolute(path).ok();
         Self {
             first: own.clone(),
             own,
+            place: None,
             allowed: allowed.iter().filter_map(|folder| std::path::absolute(folder).ok()).collect(),
             located: Arc::default(),
             warned: Arc::default(),
@@ -65,8 +84,17 @@ impl Surroundings {
         }
     }
 
-    pub(super) fn refreshed(&self) -> Self {
-        Self { states: Arc::default(), ..self.clone() }
+    pub(super) fn in_store(place: Place) -> Self {
+        Self::default().moved_in_store(place)
+    }
+
+    pub(super) fn place(&self) -> Option<&Place> {
+        self.place.as_ref()
+    }
+
+    pub(super) fn refreshed(&self, medium: &Medium) -> Result<Self> {
+        let place = self.place().map(|place| place.refreshed(medium)).transpose()?;
+        Ok(Self { place, states: Arc::default(), ..self.clone() })
     }
 
     /// Opens a file that `from` names.
@@ -88,20 +116,23 @@ impl Surroundings {
         Self { own: Some(path.to_owned()), ..self.clone() }
     }
 
+    pub(super) fn moved_in_store(&self, place: Place) -> Self {
+        Self { place: Some(place), ..self.clone() }
+    }
+
     /// Whether this is the first call for the file, since the caller opened the one that leads to it.
     pub(super) fn is_first_warning(&self) -> bool {
-        lock(&self.warned).insert(self.own.clone())
+        lock(&self.warned).insert(self.place().map(|place| PathBuf::from(&place.own.path)).or_else(|| self.own.clone()))
     }
 
     /// With `may_have_moved`, an absolute name that leads nowhere is also tried by its last part, as libhdf5 does
     /// for HDF5 files that were moved together.
-    pub(in crate::object) fn locate(&self, stored_name: &[u8], may_have_moved: bool) -> Result<PathBuf> {
+    pub(super) fn locate(&self, stored_name: &[u8], may_have_moved: bool) -> Result<PathBuf> {
         let name = text(stored_name);
         let (Some(own), Some(first)) = (&self.own, &self.first) else {
-            bail!(Forbidden, "{name}: other files are followed only from a file that was opened by its path");
+            bail!(Forbidden, "{name}: other files are followed only from a file that was opened by its path or URL");
         };
-        let is_absolute = name.starts_with(['/', '\\']) || name.get(1..3).is_some_and(|s| s == ":\\" || s == ":/");
-        let last_part = Some(last_part(stored_name)).filter(|_| may_have_moved && is_absolute);
+        let last_part = Some(last_part(stored_name)).filter(|_| may_have_moved && is_absolute(&name));
         let mut candidates = [Some(stored_name), last_part]
             .into_iter()
             .flatten()

@@ -139,8 +139,13 @@ pub(in crate::object) fn resolve(
             let mut one = numbered(&mapping, block);
             // A file that has moved is found by its last part, which would be the same for every block.
             let is_like_first = one.dataset == first.dataset && last_part(&one.file) == last_part(&first.file);
-            if block > 0 && is_like_first && owner.file.surroundings().locate(&one.file, false).is_err() {
-                break;
+            if block > 0 && is_like_first {
+                match owner.file.raw_file(&one.file) {
+                    // A store that fails has not said that the file is missing.
+                    Err(error) if !error.is_in_content() => return Err(blame(&one, error)),
+                    Err(_) => break,
+                    Ok(_) => {}
+                }
             }
             match open(&one, owner, nesting) {
                 Err(error) if block > 0 && matches!(error.kind(), ErrorKind::FileNotFound | ErrorKind::NotFound) => {

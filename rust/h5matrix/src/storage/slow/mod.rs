@@ -6,6 +6,7 @@
 
 mod buffers;
 mod feed;
+mod opening;
 mod requests;
 mod threads;
 mod waiting;

@@ -20,7 +20,7 @@ const SHORTEST_SPLIT: u64 = 256 << 10;
 
 /// What the requests to one medium share.
 pub(in crate::storage) struct Fetcher {
-    queue: Arc<Queue>,
+    pub(super) queue: Arc<Queue>,
     spares: Mutex<Weak<Spares>>,
     /// Requests that were made for later reads, by their start. They do not overlap.
     prefetched: Mutex<BTreeMap<u64, Weak<Claim>>>,
