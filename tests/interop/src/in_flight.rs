@@ -282,10 +282,18 @@ fn a_copy_fills_the_window() {
         source.gate(gate);
         out.copy(&dataset, name).unwrap();
     }
+    source.gate(0);
+    out.copy(&file.group("frame").unwrap(), "first").unwrap();
+    let (released, batched) = Far::open(SourceProfile::default());
+    out.copy(&batched.group("frame").unwrap(), "second").unwrap();
+    // With the metadata in the cache, one call fetches all columns.
+    released.gate(0);
+    out.copy(&batched.group("frame").unwrap(), "frame").unwrap();
+    assert_eq!(released.state().batches, 1);
     out.commit().unwrap();
     let copy = File::open(&path).unwrap();
-    for name in ["plain", "gzip"] {
-        assert!(cells(&copy.matrix(name).unwrap()) == cells(&near().matrix(name).unwrap()));
+    for (name, original) in [("plain", "plain"), ("gzip", "gzip"), ("first", "frame"), ("frame", "frame")] {
+        assert!(cells(&copy.matrix(name).unwrap()) == cells(&near().matrix(original).unwrap()));
     }
     let texts = |file: &File| file.dataset("texts").unwrap().read_strings().unwrap();
     assert_eq!(texts(&copy), texts(&near()));

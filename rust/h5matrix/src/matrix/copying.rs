@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ndarray::ArrayView2;
 
+use super::rows_ahead::RowsAhead;
 use super::{Matrix, band};
 use crate::element::Element;
 use crate::error::{Result, error};
@@ -31,9 +32,11 @@ impl Matrix {
         // Blocks end with a row of chunks, so no two need the same chunk.
         let (usual, mut start) = (band::rows_in(band::usual_bytes(self.options.threads), self.cols(), T::TYPE), 0);
         let next_rows = self.picks[0].indices().skip(1).map(Some).chain([None]);
+        let mut ahead = RowsAhead::default();
         for (end, (row, next)) in (1..).zip(self.picks[0].indices().zip(next_rows)) {
             let is_full = |next: u64| end - start >= if next / grain == row / grain { most } else { usual };
             if next.is_none_or(is_full) {
+                ahead.follow(self, &(start..end), start)?;
                 let options = self.counting_cells().for_step(start, end - start, self.rows()).bypassing_cache();
                 take(self.slice(start..end, ..)?.with_options(options).read::<T>()?.view())?;
                 start = end;

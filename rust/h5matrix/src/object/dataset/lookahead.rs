@@ -6,8 +6,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::{Dataset, Layout};
-use crate::error::{ErrorKind, Result};
-use crate::pipeline::{Axis, ReadOptions, Run, Runs, Watched, ranges_needed};
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::Description;
+use crate::format::data_layout::DataLayout;
+use crate::object::{File, Object, ObjectKind};
+use crate::pipeline::{Axis, Picks, ReadOptions, Run, Runs, Watched, ranges_needed};
 use crate::storage::Medium;
 use crate::storage::slow::{GROUP_BYTES, Requests, WINDOW_BYTES};
 
@@ -24,6 +27,8 @@ pub(crate) struct Upcoming {
     dataset: Dataset,
     /// As in [`Axis`]: how many of the dataset's axes are folded into each, and its runs.
     axes: Vec<(usize, Vec<Run>)>,
+    /// Whether it takes every chunk as it is stored, also where that reaches beyond the dataset.
+    is_copy: bool,
 }
 
 impl Upcoming {
@@ -36,13 +41,31 @@ impl Upcoming {
             return None;
         }
         let axes = axes.into_iter().map(|(folded, runs)| (folded, runs.iter().take(MOST_RUNS + 1).collect()));
-        let read = Self { dataset: dataset.clone(), axes: axes.collect() };
+        let read = Self { dataset: dataset.clone(), axes: axes.collect(), is_copy: false };
         (read.runs() <= MOST_RUNS && read.bytes() <= MOST_BYTES).then_some(read)
     }
 
     /// For elements by their positions in row order.
     pub(crate) fn flat<'a>(dataset: &Dataset, positions: impl Into<Runs<'a>>) -> Option<Self> {
         Self::new(dataset, [(dataset.shape().len(), positions.into())])
+    }
+
+    /// For a copy of the object at `address`.
+    pub(crate) fn copy(file: &File, address: u64) -> Result<Option<Self>> {
+        let object = Object::at(file, address, format!("#{address}"))?;
+        // Opening a virtual dataset could open other files, which a copy leaves alone.
+        if object.kind() != ObjectKind::Dataset
+            || matches!(Description::decode(file.container(), &object.header)?.layout, DataLayout::Virtual(_))
+        {
+            return Ok(None);
+        }
+        let dataset = object.into_dataset()?;
+        Ok(Self::flat(&dataset, &Picks::range(0..dataset.element_count())).map(|read| Self { is_copy: true, ..read }))
+    }
+
+    /// A copy does not know the paths of its datasets here, and names them itself.
+    fn blame(&self, error: Error) -> Error {
+        if self.is_copy { error } else { self.dataset.blame(error) }
     }
 
     fn runs(&self) -> usize {
@@ -55,6 +78,11 @@ impl Upcoming {
     }
 
     fn ranges(&self) -> Result<Vec<Range<u64>>> {
+        if self.is_copy && self.dataset.layout() == Layout::Chunked {
+            let file = self.dataset.container();
+            let chunks = unless_faulty(self.dataset.stored.chunks(file))?;
+            return unless_faulty(chunks.iter().map(|chunk| file.range(chunk.address, chunk.length)).collect());
+        }
         let mut stride = 1i64;
         let mut axes = Vec::from_iter(self.axes.iter().rev().map(|(folded, runs)| {
             let axis = Axis::new(*folded, &runs[..], stride);
@@ -63,8 +91,7 @@ impl Upcoming {
         }));
         axes.reverse();
         let most_bytes = self.dataset.container().medium.profile.window_bytes();
-        let ranges = self.dataset.with_storage(|stored| ranges_needed(stored, &axes, most_bytes));
-        unless_faulty(ranges).map_err(|error| self.dataset.blame(error))
+        unless_faulty(self.dataset.with_storage(|stored| ranges_needed(stored, &axes, most_bytes)))
     }
 }
 
@@ -79,14 +106,15 @@ fn unless_faulty<T: Default>(outcome: Result<T>) -> Result<T> {
 /// Ranges that a step needs, and that have not been requested.
 struct Planned {
     step: u64,
-    dataset: Dataset,
+    /// Without its axes.
+    read: Upcoming,
     ranges: Vec<Range<u64>>,
     cost: u64,
 }
 
 impl Planned {
     fn medium(&self) -> &Medium {
-        &self.dataset.container().medium
+        &self.read.dataset.container().medium
     }
 }
 
@@ -149,14 +177,15 @@ impl Lookahead {
             self.unplanned += 1;
         }
         let Some((_, first)) = reads.first() else { return Ok(()) };
-        let all = first.dataset.container().medium.side_by_side(&reads, |(_, read)| read.ranges())?;
-        for ((step, Upcoming { dataset, .. }), ranges) in reads.into_iter().zip(all) {
+        let ranges = |(_, read): &(u64, Upcoming)| read.ranges().map_err(|error| read.blame(error));
+        let all = first.dataset.container().medium.side_by_side(&reads, ranges)?;
+        for ((step, Upcoming { dataset, is_copy, .. }), ranges) in reads.into_iter().zip(all) {
             let (medium, mut start, mut cost) = (&dataset.container().medium, 0, 0);
             for (end, range) in (1..).zip(&ranges) {
                 cost = medium.cost_after(ranges[start..end - 1].last(), range).saturating_add(cost);
                 if cost >= PART_BYTES || end == ranges.len() {
-                    let (dataset, ranges) = (dataset.clone(), ranges[start..end].to_vec());
-                    self.planned.push_back(Planned { step, dataset, ranges, cost });
+                    let read = Upcoming { dataset: dataset.clone(), axes: Vec::new(), is_copy };
+                    self.planned.push_back(Planned { step, read, ranges: ranges[start..end].to_vec(), cost });
                     (start, cost) = (end, 0);
                 }
             }
@@ -187,7 +216,7 @@ impl Lookahead {
             return Ok(false);
         }
         let ranges = self.planned.iter().take(count).flat_map(|planned| planned.ranges.iter().cloned());
-        let all = unless_faulty(medium.prefetch(ranges.collect())).map_err(|error| first.dataset.blame(error))?;
+        let all = unless_faulty(medium.prefetch(ranges.collect())).map_err(|error| first.read.blame(error))?;
         for Planned { step, ranges, cost, .. } in self.planned.drain(..count) {
             self.requested.push_back((step, cost, all.part(&ranges)));
             self.requested_bytes += cost;

@@ -18,8 +18,8 @@ use crate::format::link_info::{self, CreationOrder};
 use crate::format::object_header::{Message, ObjectHeader, flag, kind};
 use crate::format::symbol_table::SymbolTable;
 use crate::format::{Container, HeaderAddress, Meter, external_files, group, shared_message, text, virtual_mapping};
-use crate::object::Object;
-use crate::pipeline::Output;
+use crate::object::{Lookahead, Object, Upcoming};
+use crate::pipeline::{Output, ReadOptions};
 use crate::storage::Identity;
 use crate::writer::scales;
 use crate::writer::tree::committed_type;
@@ -143,8 +143,20 @@ impl<'a> Copier<'a> {
     }
 
     fn copy_members(&mut self) -> Result<()> {
-        let order = std::mem::take(&mut self.carrier.targets.survey.order);
-        order.into_iter().filter(|&number| number > 0).try_for_each(|number| self.step(number, Self::copy_current))
+        let mut order = std::mem::take(&mut self.carrier.targets.survey.order);
+        order.retain(|&number| number > 0);
+        let mut lookahead = Lookahead::default();
+        (0..).zip(&order).try_for_each(|(step, &number)| {
+            self.step(number, |copier| {
+                if copier.file.medium.profile.is_slow() {
+                    lookahead.advance(step..order.len() as u64, &ReadOptions::default(), |step| {
+                        let address = copier.carrier.targets.survey.objects[order[step as usize]].address;
+                        Upcoming::copy(copier.source.file(), address).map(Vec::from_iter)
+                    })?;
+                }
+                copier.copy_current()
+            })
+        })
     }
 
     /// Runs `work` on one object, which its errors name.
