@@ -9,7 +9,7 @@ use jni::refs::Global;
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
 
 use crate::codec::Reply;
-use crate::java::java;
+use crate::java::{Daemon, java};
 use crate::wire::Thrown;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
@@ -57,6 +57,7 @@ impl std::error::Error for CallersException {}
 
 /// Runs calls into Java on behalf of the library, attaching the thread if need be.
 pub(crate) fn call_java<T>(calls: impl FnOnce(&mut Env) -> jni::errors::Result<T>) -> io::Result<T> {
+    let _daemon = Daemon::attach();
     // An exception is caught here, because the `jni` crate would hold a local reference for each frame of its stack.
     let outcome = java().vm.attach_current_thread_for_scope(|env| {
         let error = match calls(env) {

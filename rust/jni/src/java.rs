@@ -1,12 +1,13 @@
 //! The JVM, and the classes and members that are looked up once, when the library is loaded.
 
+use std::ptr;
 use std::sync::OnceLock;
 
 use h5matrix::{Error, ErrorKind, Object};
 use jni::ids::{JFieldID, JStaticMethodID};
 use jni::objects::{JByteArray, JClass, JObjectArray};
 use jni::refs::Global;
-use jni::{AttachConfig, AttachmentExceptionPolicy, Env, JavaVM, jni_sig, jni_str};
+use jni::{AttachConfig, AttachmentExceptionPolicy, Env, JavaVM, jni_sig, jni_str, sys};
 
 use crate::failure::{Result, invalid};
 use crate::view::ViewClasses;
@@ -68,6 +69,38 @@ pub(crate) fn attached<T>(work: impl FnOnce(&mut Env) -> T) -> Option<T> {
         Ok(())
     });
     outcome
+}
+
+pub(crate) fn is_attached() -> bool {
+    java().vm.is_thread_attached().unwrap_or(false)
+}
+
+/// Keeps a thread of the library's attached as a daemon, so that a call which waits for a server does not keep the JVM
+/// from ending. The `jni` crate attaches no daemons, but uses an attachment that it finds.
+pub(crate) struct Daemon(*mut sys::JavaVM);
+
+impl Daemon {
+    /// Gives `None` if the thread is attached already, or the JVM refuses.
+    pub(crate) fn attach() -> Option<Self> {
+        if is_attached() {
+            return None;
+        }
+        let (vm, mut env) = (java().vm.get_raw(), ptr::null_mut());
+        let name = c"h5matrix-worker".as_ptr().cast_mut();
+        let mut arguments = sys::JavaVMAttachArgs { version: sys::JNI_VERSION_1_8, name, group: ptr::null_mut() };
+        // SAFETY: the pointer is that of the JVM which loaded this library, and the arguments outlive the call.
+        let status =
+            unsafe { ((**vm).v1_4.AttachCurrentThreadAsDaemon)(vm, &raw mut env, (&raw mut arguments).cast()) };
+        (status == sys::JNI_OK).then(|| Self(vm))
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        // SAFETY: the pointer keeps this on the thread that was attached. That was in no call from Java, and whatever
+        // used the attachment was made after this guard and has been dropped before it.
+        unsafe { ((**self.0).v1_4.DetachCurrentThread)(self.0) };
+    }
 }
 
 /// A `byte[][]` of strings in UTF-8. JNI's own strings would be in modified UTF-8.

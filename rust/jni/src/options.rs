@@ -8,6 +8,7 @@ pub(crate) fn open_options(settings: Vec<OpenSetting>) -> OpenOptions {
     let capped = |limit: u64| limit.try_into().unwrap_or(u32::MAX);
     settings.into_iter().fold(OpenOptions::default(), |options, setting| match setting {
         OpenSetting::AllowFolder { folder } => options.allow_folder(folder),
+        OpenSetting::AllowFolderInStore { folder } => options.allow_folder(folder),
         OpenSetting::MaxTypeDepth { depth } => options.max_type_depth(capped(depth)),
         OpenSetting::MaxRank { rank } => options.max_rank(capped(rank)),
         OpenSetting::MaxChunkBytes { bytes } => options.max_chunk_bytes(bytes),

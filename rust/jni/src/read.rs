@@ -33,7 +33,8 @@ pub(crate) fn open_source(
     reader: SourceReader,
     settings: Vec<OpenSetting>,
 ) -> Result<i64> {
-    Ok(handles::add(File::from_source_with(&name, reader.keep(env)?, &open_options(settings))?))
+    let source = reader.keep(env).map_err(|error| h5matrix::Error::from(error).in_file(&name))?;
+    Ok(handles::add(File::from_source_with(&name, source, &open_options(settings))?))
 }
 
 pub(crate) fn open_stream(

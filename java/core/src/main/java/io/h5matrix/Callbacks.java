@@ -13,8 +13,8 @@ final class Callbacks {
       throw error;
     }
     Wire.Thrown thrown = Wire.readThrown(new Decoder(encoded));
-    if (cause instanceof SourceReader.Interrupted) {
-      throw new H5Exception(Kind.CANCELLED, thrown.message());
+    if (cause instanceof SourceFailure failure) {
+      throw new H5Exception(failure.kind, thrown.message(), failure.getCause());
     }
     throw new H5Exception(thrown.kind().orElse(Kind.INTERNAL), thrown.message(), cause);
   }

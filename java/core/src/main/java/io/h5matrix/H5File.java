@@ -1,7 +1,11 @@
 package io.h5matrix;
 
+import io.h5matrix.H5Exception.Kind;
 import java.io.Closeable;
+import java.io.IOException;
 import java.io.InputStream;
+import java.net.URI;
+import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -23,7 +27,15 @@ public final class H5File implements Closeable {
   /** Opened when it is first needed. */
   private volatile H5Group root;
 
+  /** For a file that was opened by its URL. Otherwise null. */
+  private final WebSession session;
+
   private H5File(long id, String name) {
+    this(id, name, null);
+  }
+
+  private H5File(long id, String name, WebSession session) {
+    this.session = session;
     handle = new Handle(id, name, "file");
   }
 
@@ -65,7 +77,7 @@ public final class H5File implements Closeable {
   /**
    * Opens a file.
    *
-   * @param path a file of the default file system
+   * @param path a file of any file system, such as the default one or a zip archive
    * @return the open file
    * @throws H5Exception if the file is missing, is not HDF5 or is damaged
    */
@@ -76,19 +88,86 @@ public final class H5File implements Closeable {
   /**
    * Opens a file with options.
    *
-   * @param path a file of the default file system
+   * @param path a file of any file system, such as the default one or a zip archive
    * @param options the limits, and the other folders in which links may be followed
    * @return the open file
    * @throws H5Exception as {@link #open(Path)} does
    */
   public static H5File open(Path path, OpenOptions options) throws H5Exception {
     NativeLibrary.require();
-    return new H5File(Native.openFile(path, options.limitsAndFolders()), path.toString());
+    String name = path.toString();
+    if (path.getFileSystem() == FileSystems.getDefault()) {
+      return new H5File(Native.openFile(path, options.limitsAndFolders()), name);
+    }
+    H5Source source;
+    try {
+      source = NioSource.open(path);
+    } catch (IOException | RuntimeException e) {
+      throw SourceFailure.ofOpening(e).inFile(name);
+    }
+    return open(name, source, options);
   }
 
   /**
-   * Opens a file whose bytes you supply, and reads it in place. Links to other files are not
-   * followed from it.
+   * Opens a file on a web server, and reads it in place with many range requests at once. Failures
+   * that may pass are retried. If the file is replaced, reads fail with {@link Kind#STALE} until it
+   * is {@linkplain #refresh refreshed}.
+   *
+   * <p>The URL may be presigned. Its user info is sent as basic authorization. Neither that nor the
+   * query appears in the file's {@link #name} or in any message.
+   *
+   * @param uri an {@code http}, {@code https} or {@code file} URL
+   * @return the open file
+   * @throws H5Exception if the file is missing, is not HDF5 or is damaged, or if the server fails
+   *     or does not send ranges
+   */
+  public static H5File open(URI uri) throws H5Exception {
+    return open(uri, OpenOptions.defaults());
+  }
+
+  /**
+   * Opens a file on a web server with options.
+   *
+   * @param uri as for {@link #open(URI)}
+   * @param options the headers, the timeout, the retries and the limits
+   * @return the open file
+   * @throws H5Exception as {@link #open(URI)} does
+   */
+  public static H5File open(URI uri, OpenOptions options) throws H5Exception {
+    if (!WebAddress.hasWebScheme(uri)) {
+      return open(localPath(uri), options);
+    }
+    NativeLibrary.require();
+    var session = new WebSession(uri, options.http());
+    String name = session.address.toString();
+    H5Source source;
+    try {
+      source = HttpSource.open(session, session.address);
+    } catch (IOException e) {
+      throw SourceFailure.of(e).inFile(name);
+    }
+    return new H5File(openSource(name, source, options), name, session);
+  }
+
+  /** The messages leave out the URL, which may hold credentials. */
+  private static Path localPath(URI uri) throws H5Exception {
+    if (!"file".equalsIgnoreCase(uri.getScheme())) {
+      throw new H5Exception(
+          Kind.UNSUPPORTED,
+          "the URL's scheme is not http, https or file; for another one, open the Path of an NIO"
+              + " provider, or use h5matrix-hadoop");
+    }
+    try {
+      return Path.of(uri);
+    } catch (IllegalArgumentException e) {
+      throw new H5Exception(
+          Kind.INVALID_ARGUMENT, "the URL names no local file: " + e.getMessage());
+    }
+  }
+
+  /**
+   * Opens a file whose bytes you supply, and reads it in place. Links to other files are followed
+   * only if the source has a {@linkplain H5Source#pathInStore path in a store}.
    *
    * @param name the file's name in error messages
    * @param source the bytes; it is closed if this fails, and otherwise once the file is closed and
@@ -101,19 +180,24 @@ public final class H5File implements Closeable {
   }
 
   /**
-   * Opens a file whose bytes you supply, with other limits.
+   * Opens a file whose bytes you supply, with options.
    *
    * @param name the file's name in error messages
    * @param source as for {@link #open(String, H5Source)}
-   * @param options the limits
+   * @param options the limits, and the other folders in which links may be followed
    * @return the open file
    * @throws H5Exception as {@link #open(String, H5Source)} does
    */
   public static H5File open(String name, H5Source source, OpenOptions options) throws H5Exception {
+    return new H5File(openSource(name, source, options), name);
+  }
+
+  private static long openSource(String name, H5Source source, OpenOptions options)
+      throws H5Exception {
     var reader = new SourceReader(name, source);
     try {
       NativeLibrary.require();
-      return new H5File(Native.openSource(name, reader, options.limits()), name);
+      return Native.openSource(name, reader, options.limitsAndFoldersInStore());
     } catch (H5Exception | RuntimeException | Error e) {
       reader.release();
       throw e;
@@ -151,7 +235,7 @@ public final class H5File implements Closeable {
     return new H5File(id, name);
   }
 
-  /** {@return the path or name that the file was opened with} */
+  /** {@return the path or name that the file was opened with, or its URL without credentials} */
   public String name() {
     return handle.file();
   }
@@ -316,12 +400,15 @@ public final class H5File implements Closeable {
 
   /**
    * Closes the file and frees its objects and matrices. Reads that are running finish, later ones
-   * fail, and a second close does nothing.
+   * fail, and a second close does nothing. A read that is waiting for a web server fails at once.
    *
    * @throws H5Exception if the file cannot be released
    */
   @Override
   public void close() throws H5Exception {
+    if (session != null) {
+      session.close();
+    }
     handle.close();
   }
 }

@@ -1,7 +1,9 @@
 package io.h5matrix;
 
 import io.h5matrix.Wire.OpenSetting;
+import java.nio.file.FileSystems;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -9,7 +11,8 @@ import java.util.Objects;
 
 /**
  * Limits what a file can make the reader do: which other files it opens, and how much it allocates
- * and decodes. Options are immutable: each method returns new ones.
+ * and decodes. They also say how a web server is asked. Options are immutable: each method returns
+ * new ones.
  *
  * <pre>{@code
  * H5File file = H5File.open(path, OpenOptions.defaults().maxChunkBytes(64 << 20));
@@ -46,12 +49,14 @@ public final class OpenOptions {
   }
 
   private static final OpenOptions DEFAULTS =
-      new OpenOptions(List.of(), new EnumMap<>(Limit.class));
+      new OpenOptions(List.of(), new EnumMap<>(Limit.class), HttpOptions.DEFAULTS);
 
   private final List<Path> allowed;
   private final EnumMap<Limit, Long> limits;
+  private final HttpOptions http;
 
-  private OpenOptions(List<Path> allowed, EnumMap<Limit, Long> limits) {
+  private OpenOptions(List<Path> allowed, EnumMap<Limit, Long> limits, HttpOptions http) {
+    this.http = http;
     this.allowed = allowed;
     this.limits = limits;
   }
@@ -66,11 +71,12 @@ public final class OpenOptions {
    * it. By default they are followed only within the file's own folder, so that an untrusted file
    * cannot expose other files.
    *
-   * @param folder a folder of the default file system
+   * @param folder a folder of the file's own file system; for a URL or a source, an absolute path
+   *     on the same server or in the same store, such as {@code Path.of("/data/raw")}
    * @return the new options
    */
   public OpenOptions allowFolder(Path folder) {
-    return new OpenOptions(Settings.adding(allowed, Objects.requireNonNull(folder)), limits);
+    return new OpenOptions(Settings.adding(allowed, Objects.requireNonNull(folder)), limits, http);
   }
 
   /**
@@ -126,11 +132,54 @@ public final class OpenOptions {
     return with(Limit.METADATA_BYTES, bytes);
   }
 
+  /**
+   * Sends a header with every request for a {@linkplain H5File#open(java.net.URI) URL}, in place of
+   * an earlier one of that name. It does not follow a redirect to another scheme, host or port, and
+   * appears in no message.
+   *
+   * @param name such as {@code Authorization}
+   * @param value printable ASCII
+   * @return the new options
+   * @throws IllegalArgumentException if the header is invalid, or is one that h5matrix sets, such
+   *     as {@code Range}
+   */
+  public OpenOptions header(String name, String value) {
+    return new OpenOptions(allowed, limits, http.withHeader(name, value));
+  }
+
+  /**
+   * Limits how long a web server may be silent: while connecting, before its reply, or in the
+   * middle of it. A request that times out is sent once more, unless {@link #retries} is 0.
+   *
+   * @param timeout 20 seconds by default
+   * @return the new options
+   * @throws IllegalArgumentException if it is not positive
+   */
+  public OpenOptions timeout(Duration timeout) {
+    return new OpenOptions(allowed, limits, http.withTimeout(timeout));
+  }
+
+  /**
+   * Sets how often a request to a web server is sent again after a failure that may pass, such as
+   * the status 429 or 503, or a broken connection. The waits start at 0.1 seconds and double.
+   *
+   * @param count 5 by default
+   * @return the new options
+   * @throws IllegalArgumentException if it is negative
+   */
+  public OpenOptions retries(int count) {
+    return new OpenOptions(allowed, limits, http.withRetries(count));
+  }
+
+  HttpOptions http() {
+    return http;
+  }
+
   private OpenOptions with(Limit limit, long value) {
     Reading.requirePositive(value, "a limit");
     EnumMap<Limit, Long> changed = limits.clone();
     changed.put(limit, value);
-    return new OpenOptions(allowed, changed);
+    return new OpenOptions(allowed, changed, http);
   }
 
   /** The limits that are set here or by a system property. The others keep Rust's defaults. */
@@ -152,11 +201,22 @@ public final class OpenOptions {
     return settings;
   }
 
-  /** The settings for a local file, which alone can lead to other files. */
+  /** The settings for a local file. */
   List<OpenSetting> limitsAndFolders() throws H5Exception {
     List<OpenSetting> settings = limits();
     for (Path folder : allowed) {
       settings.add(new OpenSetting.AllowFolder(folder));
+    }
+    return settings;
+  }
+
+  /** The settings for a source, whose folders are paths in its store. */
+  List<OpenSetting> limitsAndFoldersInStore() throws H5Exception {
+    List<OpenSetting> settings = limits();
+    for (Path folder : allowed) {
+      boolean isPlainText = folder.getFileSystem() == FileSystems.getDefault();
+      String path = isPlainText ? folder.toString() : NioSource.inStore(folder);
+      settings.add(new OpenSetting.AllowFolderInStore(path));
     }
     return settings;
   }

@@ -66,9 +66,10 @@ class BadInputTest {
   }
 
   @Test
-  void aPathOnAnotherFileSystem() throws IOException {
+  void writingToAnotherFileSystem() throws IOException {
     try (FileSystem zip = FileSystems.newFileSystem(Programs.JAR)) {
-      Expect.failure(UNSUPPORTED, () -> H5File.open(zip.getPath("/in.h5")), "in.h5", "file system");
+      Expect.failure(
+          UNSUPPORTED, () -> H5Writer.create(zip.getPath("/in.h5")), "in.h5", "file system");
     }
   }
 

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Libhdf5;
 import io.h5matrix.Programs;
+import io.h5matrix.WebServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,7 +21,8 @@ class ManualTest {
       """
       import io.h5matrix.*;
       import io.h5matrix.hadoop.HadoopFiles;
-      import java.nio.file.Path;
+      import java.net.URI;
+      import java.nio.file.*;
       import java.time.Duration;
       import java.util.List;
       import org.ejml.data.*;
@@ -50,12 +52,19 @@ class ManualTest {
   void everyExampleRuns(@TempDir Path folder) throws IOException {
     Libhdf5.script(
         folder.resolve("in.h5"),
-        "h5py.File(path, 'w')['data'] = np.arange(150_000.0).reshape(3000, 50) % 7");
+        """
+        import zipfile
+        with h5py.File(path, "w") as file:
+            file["data"] = np.arange(150_000.0).reshape(3000, 50) % 7
+        with zipfile.ZipFile(path.removesuffix(".h5") + ".zip", "w") as archive:
+            archive.write(path, "in.h5")
+        """);
     Path docs = Path.of(System.getProperty("test.docs"));
     String pages =
         Files.readString(docs.resolveSibling("README.md"))
             + Files.readString(docs.resolve("java.md"))
             + Files.readString(docs.resolve("anndata.md"))
+            + Files.readString(docs.resolve("remote.md"))
             + Files.readString(docs.resolve("tables.md"))
             + Files.readString(docs.resolve("matlab.md"))
             + Files.readString(docs.resolve("netcdf.md"))
@@ -76,11 +85,17 @@ class ManualTest {
           "new Manual() { void run() throws Exception {\n%s finish(); }}.run();\n"
               .formatted(example));
     }
-    Files.writeString(folder.resolve("Manual.java"), program + "}}");
     var java =
         new ProcessBuilder(
             Programs.quickJava("-cp", System.getProperty("java.class.path"), "Manual.java"));
-    String output = Programs.run(java.directory(folder.toFile()));
+    String output;
+    try (var server = new WebServer()) {
+      server.files.put("/in.h5", Files.readAllBytes(folder.resolve("in.h5")));
+      // Whatever host an example names, it gets the test's server.
+      String onLoopback = (program + "}}").replaceAll("https?://[^/\"]+", server.uri("") + "");
+      Files.writeString(folder.resolve("Manual.java"), onLoopback);
+      output = Programs.run(java.directory(folder.toFile()));
+    }
     assertEquals(examples.size(), output.lines().filter("finished"::equals).count(), output);
   }
 }
