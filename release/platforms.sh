@@ -3,7 +3,7 @@
 #
 #   platforms.sh libraries   the native libraries of a release, in build/release/native
 #   platforms.sh aarch64     the crate's tests under qemu (Debian's qemu-user and libc6-arm64-cross)
-#   platforms.sh windows     a type check, without the C codecs
+#   platforms.sh windows     a type check, without the C codecs and TLS
 set -eu
 cd "$(dirname "$0")/.."
 

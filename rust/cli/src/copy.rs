@@ -7,6 +7,7 @@ use h5matrix::Writer;
 use h5matrix::internal;
 
 use crate::input::Input;
+use crate::url;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,6 +28,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { parents, replace, input, path, out, new_path }: &Arguments) -> anyhow::Result<()> {
+    url::refuse_as_output(out);
     let source = input.open()?.object(path)?;
     // An empty file, such as mktemp leaves, has nothing to keep.
     let is_new = out.metadata().map_or(true, |metadata| metadata.len() == 0);

@@ -4,10 +4,13 @@ use std::path::PathBuf;
 
 use h5matrix::{File, OpenOptions};
 
+use crate::remote::Remote;
+use crate::url::as_url;
+
 #[derive(clap::Args)]
 pub struct Input {
-    /// The HDF5 file to read
-    pub file: PathBuf,
+    /// The HDF5 file to read: a path, or an http, https or s3 URL
+    file: PathBuf,
     /// Follow external links, external storage and virtual sources into FOLDER too, not only within the file's own
     #[arg(long, value_name = "FOLDER")]
     allow_folder: Vec<PathBuf>,
@@ -26,6 +29,8 @@ pub struct Input {
     /// The largest piece of metadata [default: 1 GiB]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     max_metadata_bytes: Option<u64>,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 impl Input {
@@ -36,6 +41,9 @@ impl Input {
         let options = self.max_chunk_bytes.into_iter().fold(options, OpenOptions::max_chunk_bytes);
         let options = self.max_expansion.into_iter().fold(options, OpenOptions::max_expansion);
         let options = self.max_metadata_bytes.into_iter().fold(options, OpenOptions::max_metadata_bytes);
-        File::open_with(&self.file, &options)
+        match as_url(&self.file) {
+            Some(url) => self.remote.open(url, &options),
+            None => File::open_with(&self.file, &options),
+        }
     }
 }

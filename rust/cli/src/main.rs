@@ -5,7 +5,9 @@ mod dump;
 mod export;
 mod input;
 mod ls;
+mod remote;
 mod terminal;
+mod url;
 
 use std::io;
 use std::process::ExitCode;
@@ -35,7 +37,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let command = Arguments::parse().command;
+    let command = Arguments::try_parse().unwrap_or_else(|error| url::hidden_in(error).exit()).command;
     terminal::show_warnings();
     let outcome = match command {
         Command::Ls(arguments) => ls::run(&arguments),

@@ -44,12 +44,14 @@ pub fn complain(message: impl Display) {
 pub fn show_warnings() {
     struct Warnings;
     impl log::Log for Warnings {
-        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
-            true
+        fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+            metadata.target().starts_with("h5matrix")
         }
 
         fn log(&self, record: &log::Record<'_>) {
-            complain(format_args!("warning: {}", record.args()));
+            if self.enabled(record.metadata()) {
+                complain(format_args!("warning: {}", record.args()));
+            }
         }
 
         fn flush(&self) {}

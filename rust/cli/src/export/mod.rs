@@ -23,7 +23,7 @@ use self::guard::Guard;
 use self::number::Number;
 use self::part::Part;
 use crate::input::Input;
-use crate::terminal;
+use crate::{terminal, url};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,6 +53,7 @@ fn usage_error(message: &str) -> ! {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { input, path, out, raw, part, element_type, storage } = arguments;
+    url::refuse_as_output(out);
     let format =
         Format::of(out).unwrap_or_else(|| usage_error("OUT must end in .npy, .csv, .mtx, .h5, .h5ad, .mat or .nc"));
     if let Some(objection) = storage.objection(format) {
