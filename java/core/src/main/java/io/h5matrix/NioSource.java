@@ -7,7 +7,7 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
-import java.util.Objects;
+import java.nio.file.attribute.FileTime;
 import java.util.Optional;
 import java.util.StringJoiner;
 
@@ -21,16 +21,24 @@ final class NioSource implements H5Source {
   /** The file that the caller opened, which led to this one. */
   private final Path first;
 
-  private final BasicFileAttributes pinned;
+  /** Some providers' attributes ask the store anew at each call, so their values are kept. */
+  private record Version(long size, FileTime modified) {
+    Version(BasicFileAttributes attributes) {
+      this(attributes.size(), attributes.lastModifiedTime());
+    }
+  }
+
+  private final Version pinned;
   private final NioReader reader;
 
   private NioSource(Path path, Path first) throws IOException {
     this.path = path;
     this.first = first;
-    pinned = Files.readAttributes(path, BasicFileAttributes.class);
-    if (pinned.isDirectory()) {
+    BasicFileAttributes attributes = Files.readAttributes(path, BasicFileAttributes.class);
+    if (attributes.isDirectory()) {
       throw new SourceFailure(Kind.NOT_HDF5, "this is a folder, not a file");
     }
+    pinned = new Version(attributes);
     reader = NioReader.of(path, path.equals(first));
   }
 
@@ -82,14 +90,11 @@ final class NioSource implements H5Source {
   }
 
   private void requireUnchanged() throws IOException {
-    BasicFileAttributes now;
     try {
-      now = Files.readAttributes(path, BasicFileAttributes.class);
+      if (!pinned.equals(new Version(Files.readAttributes(path, BasicFileAttributes.class)))) {
+        throw SourceFailure.replaced();
+      }
     } catch (NoSuchFileException e) {
-      throw SourceFailure.replaced();
-    }
-    if (now.size() != size()
-        || !Objects.equals(now.lastModifiedTime(), pinned.lastModifiedTime())) {
       throw SourceFailure.replaced();
     }
   }
@@ -112,7 +117,7 @@ final class NioSource implements H5Source {
       throw new NoSuchFileException(wanted);
     }
     // The provider may read a drive or a bucket into a name, and may have symbolic links.
-    if (!found.startsWith(root) || leavesThroughLink(found)) {
+    if (!root.equals(found.getRoot()) || leavesThroughLink(found)) {
       throw new SourceFailure(Kind.FORBIDDEN, "it lies outside the file's own folder");
     }
     return new NioSource(found, first);
