@@ -245,6 +245,16 @@ pub fn adopt(tiles: &DatasetWriter, part: &Dataset, offset: u64) -> Result<()> {
     tiles.0.dataset()?.adopt(part, offset)
 }
 
+/// Whether a walk ends with this error, because the file's source has failed.
+pub fn is_cut_off_by(file: &File, error: &crate::Error) -> bool {
+    file.is_cut_off_by(error)
+}
+
+/// The paths of [`File::matrices`], unless the file's source fails.
+pub fn matrix_paths(file: &File) -> Result<Vec<String>> {
+    Ok(file.unless_cut_off(file.matrices())?.into_iter().map(|(path, _)| path).collect())
+}
+
 // For the command.
 
 /// Whether the group that would hold `path` exists.

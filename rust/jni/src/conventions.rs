@@ -10,7 +10,7 @@ use crate::wire;
 
 pub(crate) fn matrices(env: &mut Env, handle: Handle) -> Result<Reply<Vec<String>>> {
     let file = handle.get::<File>(env)?;
-    Reply::from_iter(file.matrices().into_iter().map(|(path, _)| path)).about(&file.root())
+    Reply::from_iter(h5matrix::internal::matrix_paths(&file)?).about(&file.root())
 }
 
 pub(crate) fn convention(env: &mut Env, handle: Handle) -> Result<Convention> {

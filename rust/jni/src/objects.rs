@@ -110,23 +110,26 @@ pub(crate) fn links(env: &mut Env, handle: Handle) -> Result<Reply<Vec<wire::Lin
 
 pub(crate) fn walk(env: &mut Env, handle: Handle) -> Result<Reply<Vec<Entry>>> {
     let node = handle.get::<Node>(env)?;
-    let entries = node.group()?.walk().map(|entry| describe_entry(env, &handle, entry.path, entry.found));
+    let entries =
+        node.group()?.walk().map(|entry| describe_entry(env, &handle, node.object().file(), entry.path, entry.found));
     entries.collect::<Result<Reply<_>>>()?.about(node.object())
 }
 
-fn describe_entry(env: &mut Env, parent: &Handle, path: String, found: Found) -> Result<Entry> {
+fn describe_entry(env: &mut Env, parent: &Handle, file: &File, path: String, found: Found) -> Result<Entry> {
+    // A list that ends early would pass for the whole.
+    let unless_cut_off = |error| if internal::is_cut_off_by(file, &error) { Err(error) } else { Ok(error.into()) };
     let (object, first_path) = match found {
         Found::Object(object) => (object, None),
         Found::Again { object, first_path, .. } => (object, Some(first_path)),
         Found::Link(target) => return Ok(Entry::Link { path, target: target.into() }),
-        Found::Unreadable(error) => return Ok(Entry::Unreadable { path, error: error.into() }),
-        Found::Unlistable(error) => return Ok(Entry::Unlistable { path, error: error.into() }),
+        Found::Unreadable(error) => return Ok(Entry::Unreadable { path, error: unless_cut_off(error)? }),
+        Found::Unlistable(error) => return Ok(Entry::Unlistable { path, error: unless_cut_off(error)? }),
         _ => unlisted(),
     };
     Ok(match (Node::open(object), first_path) {
         (Ok(node), None) => Entry::Found { path, object: node.register(env, parent)? },
         (Ok(node), Some(first_path)) => Entry::Again { path, first_path, object: node.register(env, parent)? },
-        (Err(error), _) => Entry::Unreadable { path, error: error.into() },
+        (Err(error), _) => Entry::Unreadable { path, error: unless_cut_off(error)? },
     })
 }
 

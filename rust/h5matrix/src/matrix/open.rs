@@ -71,9 +71,21 @@ impl File {
         matrices
     }
 
+    /// Fails if the listing may be incomplete, because the source has failed.
+    pub(crate) fn unless_cut_off(
+        &self,
+        listed: Vec<(String, Result<Matrix>)>,
+    ) -> Result<Vec<(String, Result<Matrix>)>> {
+        let check = |(path, matrix)| match matrix {
+            Err(error) if self.is_cut_off_by(&error) => Err(error),
+            matrix => Ok((path, matrix)),
+        };
+        listed.into_iter().map(check).collect()
+    }
+
     /// What cannot be read may be a matrix too, so no other is known to be the only one.
     fn only(&self, listed: Vec<(String, Result<Matrix>)>) -> Result<Matrix> {
-        let refusal = match <[_; 1]>::try_from(listed) {
+        let refusal = match <[_; 1]>::try_from(self.unless_cut_off(listed)?) {
             Ok([(_, only)]) => return only,
             Err(none) if none.is_empty() => {
                 error!(NotFound, "the file holds no matrix; {}", self.root().describe_members())

@@ -17,7 +17,7 @@ pub(super) use self::outside::last_part;
 use self::store::Place;
 use super::hierarchy::{LastGroup, OpenHeader};
 use super::{Dataset, Found, Group, Object};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::object_header::ObjectHeader;
 use crate::format::superblock::Mark;
 use crate::format::{Container, Limits, text};
@@ -136,7 +136,7 @@ impl File {
             let root = ObjectHeader::read(&container, container.superblock.root)
                 .map(OpenHeader::new)
                 .map_err(|error| error.in_object("/"))?;
-            Ok::<_, crate::Error>((container, Arc::new(root)))
+            Ok::<_, Error>((container, Arc::new(root)))
         };
         let (container, root) = open().map_err(|error| error.in_file(&name))?;
         let file = Self(Arc::new(Shared {
@@ -269,6 +269,12 @@ impl File {
 
     pub(crate) fn container(&self) -> &Container {
         &self.0.container
+    }
+
+    /// Whether the error is that of a remote source, and says nothing of the object at which it came.
+    pub(crate) fn is_cut_off_by(&self, error: &Error) -> bool {
+        matches!(error.kind(), ErrorKind::Io | ErrorKind::Stale | ErrorKind::Cancelled)
+            && self.container().medium.profile.overlaps_requests()
     }
 
     pub(super) fn surroundings(&self) -> &Surroundings {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Group, LinkTarget, Object, ObjectKind, join};
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::format::Meter;
 use crate::format::link::{Link, Target};
 
@@ -136,8 +136,7 @@ impl Iterator for Walk {
     fn next(&mut self) -> Option<Entry> {
         let entry = self.step()?;
         if let Found::Unreadable(error) | Found::Unlistable(error) = &entry.found
-            && matches!(error.kind(), ErrorKind::Io | ErrorKind::Stale | ErrorKind::Cancelled)
-            && self.open.last().is_some_and(|(group, _)| group.container().medium.profile.overlaps_requests())
+            && self.open.last().is_some_and(|(group, _)| group.file.is_cut_off_by(error))
         {
             self.open.clear();
         }

@@ -331,7 +331,8 @@ public final class H5File implements Closeable {
    * matrix that cannot be opened is listed too, and {@link #matrix(String)} then gives the reason.
    *
    * @return their paths, in the order of a {@linkplain H5Group#walk walk}
-   * @throws H5Exception if the file is closed, or the paths do not fit the heap
+   * @throws H5Exception if the file is closed, the paths do not fit the heap, or a remote file's
+   *     source fails
    */
   public List<String> matrices() throws H5Exception {
     return Heap.within(

@@ -73,7 +73,8 @@ public final class H5Group extends H5Object {
    * and the walk goes on.
    *
    * @return the entries, depth first, in the byte order of names
-   * @throws H5Exception if the file is closed, or the entries do not fit the heap
+   * @throws H5Exception if the file is closed, the entries do not fit the heap, or a remote file's
+   *     source fails
    */
   public List<Entry> walk() throws H5Exception {
     return Heap.within(this::failure, "go by links()", () -> Native.walk(handle));

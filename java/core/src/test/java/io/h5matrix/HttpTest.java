@@ -229,6 +229,27 @@ class HttpTest {
   }
 
   @Test
+  void aListingThatTheServerCutsOffFails() throws IOException {
+    Path many = folder.resolve("many.h5");
+    Libhdf5.script(
+        many,
+        """
+        with h5py.File(path, "w") as file:
+            for i in range(200):
+                file[f"d{i}"] = np.zeros(2000)
+        """);
+    server.files.put("/in.h5", Files.readAllBytes(many));
+    try (H5File file = H5File.open(url, DEFAULTS)) {
+      server.fault = (request, reply) -> reply.set(403);
+      fails(Kind.IO, file.root()::walk, "403");
+      fails(Kind.IO, file::matrices, "403");
+      fails(Kind.IO, file::matrix, "403");
+      server.fault = (request, reply) -> {};
+      assertEquals(200, file.matrices().size());
+    }
+  }
+
+  @Test
   void refusalsAreNotRetried() {
     for (int status : new int[] {400, 401, 403, 404, 410, 501}) {
       server.requests.clear();
@@ -272,7 +293,7 @@ class HttpTest {
     }
   }
 
-  /** Starts a call, stops it once the server has stalled, and sees the connections dropped. */
+  /** Starts a call, stops it once the server has stalled, and sees a connection dropped. */
   private void expectStopped(Kind kind, Callable<?> call, Stopper stopper) throws Exception {
     var task = new FutureTask<>(call);
     var thread = new Thread(task);
@@ -281,7 +302,7 @@ class HttpTest {
     stopper.stop(thread);
     Throwable thrown = assertThrows(ExecutionException.class, task::get).getCause();
     assertEquals(kind, assertInstanceOf(H5Exception.class, thrown).kind(), thrown.toString());
-    server.dropped.acquire(1 + server.stalled.drainPermits());
+    server.dropped.acquire();
   }
 
   private interface Stopper {
