@@ -24,7 +24,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from harness import changes, chart, large, packing, patterns, subsets, systemds, table, threads, tiles
+from harness import changes, chart, large, packing, patterns, remote, subsets, systemds, table, threads, tiles
 from harness.contest import Contest
 from harness.judge import Judge
 from harness.peers import H5PY, TITLES, Programs
@@ -43,16 +43,25 @@ SUITES: dict[str, Callable[[Session], None]] = {
     "systemds": systemds.run,
     "changes": changes.run,
     "subsets": subsets.run,
+    **{name: partial(remote.run, name=name) for name in remote.ROWS},
     **{name: partial(patterns.run, name=name) for name in patterns.ROWS},
 }
 # These make and read inputs of ten times the rows.
 LARGER_PATTERNS = {f"{name}-scale": partial(patterns.run_larger, name=name) for name in patterns.ROWS}
+LARGER_REMOTE = {f"{name}-scale": partial(remote.run_larger, name=name) for name in remote.ROWS}
 SLOW_SUITES: dict[str, Callable[[Session], None]] = {
     "scale": large.run_times,
     "streaming": large.run_streaming,
     **LARGER_PATTERNS,
+    **LARGER_REMOTE,
 }
-GROUPS = {"table": list(table.ROWS), "patterns": list(patterns.ROWS), "patterns-scale": list(LARGER_PATTERNS)}
+GROUPS = {
+    "table": list(table.ROWS),
+    "patterns": list(patterns.ROWS),
+    "patterns-scale": list(LARGER_PATTERNS),
+    "remote": list(remote.ROWS),
+    "remote-scale": list(LARGER_REMOTE),
+}
 
 
 def parse() -> argparse.Namespace:
@@ -62,9 +71,9 @@ def parse() -> argparse.Namespace:
         "suites",
         nargs="*",
         metavar="SUITE",
-        help=f"by default {', '.join(SUITES)}; 'table' is the first {len(table.ROWS)}, and 'patterns' the last "
-        f"{len(patterns.ROWS)}; scale, streaming, patterns-scale and each of its rows, such as epoch-scale, run only "
-        "when named, at ten times the scale",
+        help=f"by default {', '.join(SUITES)}; 'table' is the first {len(table.ROWS)}, 'remote' those that start so, "
+        f"and 'patterns' the last {len(patterns.ROWS)}; scale, streaming, patterns-scale, remote-scale and each of "
+        "their rows, such as epoch-scale, run only when named, at ten times the scale",
     )
     add("--peers", type=lambda names: names.split(","), default=list(TITLES), help=f"some of {','.join(TITLES)}")
     add("--quick", action="store_true", help="only warm times: no memory, cold starts or cost of a sync")

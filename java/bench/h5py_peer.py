@@ -10,6 +10,7 @@ import anndata_subsets
 import h5py
 import h5py_changes
 import h5py_patterns
+import h5py_remote
 import hdf5plugin  # noqa: F401  (registers the filters)
 import numpy as np
 from h5py_request import Array, Request
@@ -150,6 +151,7 @@ OPERATIONS: dict[str, Callable[[Request], None]] = {
     operation.__name__.replace("_", "-"): operation
     for operation in (read, read_floats, read_into, read_many, read_csr, read_rows, read_tiles, write, inspect, touch)
     + h5py_patterns.OPERATIONS
+    + h5py_remote.OPERATIONS
     + h5py_changes.OPERATIONS
     + anndata_subsets.OPERATIONS
 }

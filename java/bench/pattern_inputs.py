@@ -1,4 +1,4 @@
-"""The inputs of the suite `patterns`, as h5py, anndata and pandas write them. inputs.py calls these.
+"""The inputs of the suites `patterns` and `remote`, as h5py, anndata and pandas write them. inputs.py calls these.
 
 Values are small whole numbers, so that sums of them are exact in any order. The scale multiplies the longest axis.
 """
@@ -104,6 +104,15 @@ def write_attributes(path: Path, scale: float) -> None:
             h5py.h5a.create(owner, f"a{number}".encode(), h5py.h5t.IEEE_F64LE, scalar).write(np.array(value))
 
 
+def write_objects(path: Path, scale: float) -> None:
+    """Datasets of 80 KB in 20 groups, so that their headers lie far apart."""
+    values = digits((100, 100)).astype("f8")
+    with h5py.File(path, "w") as file:
+        groups = [file.create_group(f"group{number}") for number in range(20)]
+        for number in range(scaled(2000, scale)):
+            groups[number % len(groups)].create_dataset(f"m{number}", data=values).attrs["number"] = float(number)
+
+
 AUTHORS: dict[str, Author] = {
     "row-chunks": dataset((8192, 1024), "f4", (256, None)),
     "auto-chunks": dataset((8192, 1024), "f4", True),
@@ -122,4 +131,5 @@ AUTHORS: dict[str, Author] = {
     "many-names": write_names,
     "wide-frame": write_frame,
     "attributes": write_attributes,
+    "objects": write_objects,
 }

@@ -54,6 +54,10 @@ class Entry:
     def cpu_milliseconds(self) -> float | None:
         return self.median(lambda answer: milliseconds(answer, "cpu"))
 
+    def count(self, name: str) -> float | None:
+        """The median of one of the contest's counts."""
+        return statistics.median(int(answer[name]) for answer in self.answers) if self.milliseconds else None
+
     def idle_milliseconds(self, threads: int) -> float | None:
         """How long the threads had nothing to do, summed over them."""
         return self.median(lambda answer: threads * milliseconds(answer) - milliseconds(answer, "cpu"))
@@ -75,6 +79,8 @@ class Contest:
     rounds: int
     budget_milliseconds: int = BUDGET_MILLISECONDS
     fewest_rounds: int = FEWEST_ROUNDS
+    # Gives what a server has counted since the last turn.
+    counts: Callable[[], Fields] = dict
 
     def run(self, entries: list[Entry]) -> None:
         with ExitStack() as stack:
@@ -160,6 +166,7 @@ class Contest:
             request = work.prepare(target) | ({"way": entry.way} if entry.way else {})
             answer = process.ask(request)
             process.settle()
+            answer = self.counts() | answer
             if "failure" in answer:
                 entry.failure = answer["failure"]
             elif work.writes and entry.peer == FLOOR:

@@ -65,6 +65,8 @@ final class H5matrixPeer {
       case "write-streamed" -> write(this::writeStreamed);
       case "log", "add", "extend", "update" -> new Changes(request).answer();
       case "subset" -> Subsets.answer(request);
+      case "remote-slice", "remote-csr", "remote-names", "remote-walk" ->
+          new Remote(request).answer();
       default -> new Patterns(request, this).answer();
     };
   }

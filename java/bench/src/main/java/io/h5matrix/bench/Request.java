@@ -6,6 +6,7 @@ import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryPoolMXBean;
 import java.lang.management.MemoryType;
+import java.net.URI;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -45,6 +46,10 @@ final class Request {
 
   Path path(String name) {
     return Path.of(fields.get(name));
+  }
+
+  URI uri(String name) {
+    return URI.create(fields.get(name));
   }
 
   int number(String name) {
