@@ -37,8 +37,9 @@ public final class HadoopFiles {
 
   /**
    * Opens a file, to be read in place. Several ranges are fetched at once, on threads that have the
-   * Hadoop user and the context class loader of the thread that reads. Links to other files are
-   * followed only from a local file.
+   * Hadoop user and the context class loader of a caller: on HDFS of the thread that reads, and
+   * elsewhere of the thread that opens. Links to other files are followed within the file's folder.
+   * A read fails if the file has been replaced meanwhile.
    *
    * @param fs the path's file system
    * @param path the file

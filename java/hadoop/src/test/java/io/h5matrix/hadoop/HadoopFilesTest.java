@@ -1,5 +1,6 @@
 package io.h5matrix.hadoop;
 
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertSame;
@@ -8,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Cells;
 import io.h5matrix.Expect;
+import io.h5matrix.H5Exception;
 import io.h5matrix.H5Exception.Kind;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
@@ -27,6 +29,10 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
@@ -113,9 +119,10 @@ class HadoopFilesTest {
       public FSDataInputStream open(Path path) throws IOException {
         return new FSDataInputStream(hdfs.open(path)) {
           @Override
-          public int read(long position, byte[] buffer, int offset, int length) throws IOException {
+          public void readFully(long position, byte[] buffer, int offset, int length)
+              throws IOException {
             hook.run();
-            return super.read(position, buffer, offset, length);
+            super.readFully(position, buffer, offset, length);
           }
         };
       }
@@ -149,6 +156,132 @@ class HadoopFilesTest {
       Thread.currentThread().setContextClassLoader(usual);
     }
     assertEquals(Set.of("h5matrix-fetch", Thread.currentThread().getName()), threads);
+  }
+
+  /** Its streams are like those of most stores: for one thread, and unable to let go of memory. */
+  private static FileSystem plainStore(AtomicInteger openStreams, Hook beforeRead) {
+    return new FilterFileSystem(hdfs) {
+      @Override
+      public FSDataInputStream open(Path path) throws IOException {
+        openStreams.incrementAndGet();
+        return new FSDataInputStream(beforeEachRead(beforeRead).open(path)) {
+          @Override
+          public boolean hasCapability(String capability) {
+            return false;
+          }
+
+          @Override
+          public void close() throws IOException {
+            openStreams.decrementAndGet();
+            super.close();
+          }
+        };
+      }
+    };
+  }
+
+  @Test
+  void anotherStoreGetsAStreamForEachRequestAsTheUserWhoOpened() throws Exception {
+    Set<Object> seen = ConcurrentHashMap.newKeySet();
+    var streams = new AtomicInteger();
+    var gathered = new AtomicReference<>(new CountDownLatch(0));
+    FileSystem store =
+        plainStore(
+            streams,
+            () -> {
+              seen.add(UserGroupInformation.getCurrentUser().getUserName());
+              seen.add(Thread.currentThread().getContextClassLoader());
+              gathered.get().countDown();
+              assertTrue(assertDoesNotThrow(() -> gathered.get().await(2, TimeUnit.MINUTES)));
+            });
+    PrivilegedExceptionAction<H5File> open = () -> HadoopFiles.open(store, INPUT);
+    try (H5File file = UserGroupInformation.createRemoteUser("opener").doAs(open)) {
+      H5Matrix matrix = file.matrix("/plain");
+      gathered.set(new CountDownLatch(12));
+      Expect.matrix(CELLS, matrix.readDense());
+      assertEquals(1, streams.get(), "idle streams");
+    }
+    assertEquals(Set.of("opener", Thread.currentThread().getContextClassLoader()), seen);
+  }
+
+  @Test
+  void hdfsServesAllRangesWithOneStreamAndOneCheckForEachBlock() throws IOException {
+    var opened = new AtomicInteger();
+    var asked = new AtomicInteger();
+    FileSystem counting =
+        new FilterFileSystem(hdfs) {
+          @Override
+          public FSDataInputStream open(Path path) throws IOException {
+            opened.incrementAndGet();
+            return hdfs.open(path);
+          }
+
+          @Override
+          public FileStatus getFileStatus(Path path) throws IOException {
+            asked.incrementAndGet();
+            return hdfs.getFileStatus(path);
+          }
+        };
+    try (H5File file = HadoopFiles.open(counting, INPUT)) {
+      Expect.matrix(CELLS, file.matrix("/plain").readDense());
+      asked.set(0);
+      Expect.matrix(CELLS, file.matrix("/plain").readDense());
+    }
+    assertEquals(List.of(1, 0), List.of(opened.get(), asked.get()));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aFileThatIsReplacedWhileItIsOpenIsAnErrorUntilItIsRefreshed(boolean onHdfs)
+      throws IOException {
+    // The client then knows only the first block at first, as it knows only ten of a large file.
+    var conf = new Configuration(hdfs.getConf());
+    conf.setLong("dfs.blocksize", 1 << 20);
+    conf.setLong("dfs.client.read.prefetch.size", 1);
+    Path path = new Path("/replaced.h5");
+    Cells before = CELLS.slice(0, 1000, 0, 700);
+    Cells after = CELLS.slice(1000, 2000, 0, 700);
+    try (FileSystem fs = FileSystem.newInstance(hdfs.getUri(), conf)) {
+      HadoopFiles.writeWithoutSync(fs, path, out -> out.write("/data", before.view()));
+      try (H5File file =
+          HadoopFiles.open(onHdfs ? fs : plainStore(new AtomicInteger(), () -> {}), path)) {
+        H5Matrix middle = file.matrix("/data").slice(450, 550, 0, 700);
+        // The old blocks stay readable, as they do for some seconds after a deletion.
+        assertTrue(fs.rename(path, path.suffix(".old-" + onHdfs)));
+        HadoopFiles.writeWithoutSync(fs, path, out -> out.write("/data", after.view()));
+        Expect.failure(Kind.STALE, middle::readDense, "/replaced.h5", "was replaced");
+        file.refresh();
+        Expect.matrix(after, file.matrix("/data").readDense());
+      }
+    }
+  }
+
+  @Test
+  void linksAndVirtualSourcesAreFollowedWithinTheFolder() throws IOException {
+    Libhdf5.script(
+        Files.createDirectories(folder.resolve("linked/in/sub")).getParent(),
+        """
+        for name in "sub/a %20#?*.h5", "b.h5", "../outside.h5":
+            with h5py.File(f"{path}/{name}", "w") as file:
+                file["x"] = [[1.0, 2.0]]
+        with h5py.File(path + "/main.h5", "w") as file:
+            for link, name in {"near": "sub/a %20#?*.h5", "far": "../outside.h5", "gone": "c.h5"}.items():
+                file[link] = h5py.ExternalLink(name, "x")
+            layout = h5py.VirtualLayout((1, 2), "f8")
+            layout[:] = h5py.VirtualSource("b.h5", "x", (1, 2))
+            file.create_virtual_dataset("virtual", layout)
+        """);
+    hdfs.copyFromLocalFile(new Path(folder.resolve("linked").toUri()), new Path("/linked"));
+    try (H5File file = HadoopFiles.open(hdfs, new Path("/linked/in/main.h5"));
+        H5File local = H5File.open(folder.resolve("linked/in/main.h5"))) {
+      for (String name : List.of("/near", "/virtual")) {
+        Expect.matrix(new Cells(1, 2, new double[] {1, 2}), file.matrix(name).readDense());
+      }
+      for (String name : List.of("/far", "/gone")) {
+        Kind asLocally = assertThrows(H5Exception.class, () -> local.matrix(name)).kind();
+        Expect.failure(asLocally, () -> file.matrix(name), "main.h5");
+      }
+    }
   }
 
   @Test

@@ -7,23 +7,31 @@ import static io.h5matrix.spark.Frames.hdf5;
 import static io.h5matrix.spark.Frames.shuffled;
 import static io.h5matrix.spark.Frames.single;
 import static io.h5matrix.spark.Frames.writer;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Cells;
-import io.h5matrix.Libhdf5;
+import io.h5matrix.Expect;
+import io.h5matrix.H5File;
+import io.h5matrix.H5Matrix;
 import io.h5matrix.hadoop.HadoopFiles;
 import java.io.IOException;
 import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.io.IOUtils;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.jupiter.api.AfterAll;
@@ -31,21 +39,22 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-/** Hadoop's real S3A client, against {@link S3Server}. */
+/** Hadoop's real S3A client, against {@link S3Server}, for counts and faults. */
 @Tag("spark3")
 class ObjectStoreTest {
   /** These make three parts and two. */
   private static final Cells NEW = Cells.random(new Random(3), 700, 30);
 
   private static final Cells OLD = Cells.random(new Random(4), 300, 30);
+
+  /** This takes 16 MiB. */
+  private static final Cells LARGE = Cells.random(new Random(5), 2048, 1024);
+
   private static final String OUT = S3Server.uri("job/out");
 
   private static S3Server s3;
   private static FileSystem fs;
-
-  @TempDir Path folder;
 
   @BeforeAll
   static void start() throws IOException {
@@ -79,11 +88,63 @@ class ObjectStoreTest {
         && change.key().matches("job/out/part-.*" + part + "\\.h5");
   }
 
+  private static org.apache.hadoop.fs.Path upload(Cells cells) throws IOException {
+    var path = new org.apache.hadoop.fs.Path(OUT);
+    HadoopFiles.write(fs, path, out -> out.write("/data", cells.view()));
+    return path;
+  }
+
+  /** Holds up requests until this many run at once, and records their lengths and their most. */
+  private static List<Long> gather(int count, AtomicInteger most) {
+    List<Long> lengths = new CopyOnWriteArrayList<>();
+    var gathered = new CountDownLatch(count);
+    var running = new AtomicInteger();
+    s3.beforeRead =
+        length -> {
+          lengths.add(length);
+          most.accumulateAndGet(running.incrementAndGet(), Math::max);
+          gathered.countDown();
+          Frames.await(gathered);
+          running.decrementAndGet();
+        };
+    return lengths;
+  }
+
   @Test
-  void aFolderLoadsThoughListingsAndHeadGiveDifferentTimes() {
-    writer(shuffled(NEW)).save(OUT);
-    expect(NEW, hdf5().load(OUT));
-    expect(NEW, hdf5().load(OUT + "/*.h5"));
+  void rangesAreFetchedSideBySideWithOneExactRequestEach() throws IOException {
+    var path = upload(LARGE);
+    List<Long> opening = gather(1, new AtomicInteger());
+    try (H5File file = HadoopFiles.open(fs, path)) {
+      H5Matrix matrix = file.matrix("/data");
+      assertEquals(1, Collections.frequency(opening, 0L), "HEAD requests");
+      List<Long> lengths = gather(12, new AtomicInteger());
+      Expect.matrix(LARGE, matrix.readDense());
+      assertTrue(lengths.size() <= 20 && !lengths.contains(0L), lengths::toString);
+      assertTrue(lengths.stream().mapToLong(length -> length).sum() <= 16 << 20, lengths::toString);
+    }
+  }
+
+  @Test
+  void openFilesShareHalfOfTheConnectionsAndHoldNoneWhileIdle() throws IOException {
+    var path = upload(LARGE);
+    var conf = new Configuration(CONTEXT.hadoopConfiguration());
+    conf.setInt("fs.s3a.connection.maximum", 6);
+    List<H5File> files = new ArrayList<>();
+    try (FileSystem narrow = FileSystem.newInstance(path.toUri(), conf)) {
+      List<H5Matrix> parts = new ArrayList<>();
+      for (int file = 0; file < 8; file++) {
+        files.add(HadoopFiles.open(narrow, path));
+        parts.add(files.get(file).matrix("/data").slice(512, 1024, 0, 1024));
+      }
+      var most = new AtomicInteger();
+      gather(3, most);
+      Cells expected = LARGE.slice(512, 1024, 0, 1024);
+      parts.parallelStream()
+          .forEach(part -> Expect.matrix(expected, assertDoesNotThrow(() -> part.readDense())));
+      assertEquals(3, most.get());
+    } finally {
+      IOUtils.closeStreams(files.toArray(H5File[]::new));
+    }
   }
 
   @Test
@@ -97,7 +158,7 @@ class ObjectStoreTest {
   }
 
   @Test
-  void theServerCopiesAFolderOnceAndASingleFileNever() throws IOException {
+  void theServerCopiesAFolderOnceAndASingleFileNever() {
     List<Double> copies = new ArrayList<>();
     copies.add(copiesOfEachByte(() -> writer(shuffled(NEW)).save(OUT)));
     copies.add(copiesOfEachByte(() -> writer(shuffled(NEW)).mode("overwrite").save(OUT)));
@@ -106,10 +167,7 @@ class ObjectStoreTest {
     copies.add(copiesOfEachByte(() -> single(shuffled(NEW)).save(OUT)));
     copies.add(copiesOfEachByte(() -> single(shuffled(NEW)).mode("overwrite").save(OUT)));
     assertEquals(List.of(1.0, 1.0, 1.0, 0.0, 0.0), copies);
-
     assertEquals(Set.of("job/out"), s3.files("").keySet());
-    Path copy = Files.write(folder.resolve("out.h5"), s3.files("").get("job/out"));
-    new Libhdf5(folder).add(copy, "/data", "<f8", NEW, "{}").judge();
   }
 
   @Test

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import io.h5matrix.hadoop.Minio;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -26,12 +27,13 @@ import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
- * As much of S3 as Hadoop's S3A client needs for small files, on loopback. Like MinIO and GCS, it
- * lists times in milliseconds and answers HEAD in whole seconds.
+ * As much of S3 as Hadoop's S3A client needs for small files, on loopback. Unlike a real server, it
+ * lets a test count, hold up and deny requests.
  */
 final class S3Server implements AutoCloseable {
   private static final String BUCKET = "bucket";
@@ -50,6 +52,9 @@ final class S3Server implements AutoCloseable {
   /** Sees each change before it is made, and may deny it. */
   volatile Predicate<Change> allows = change -> true;
 
+  /** Sees the length of each GET of an object before it is answered, and 0 for a HEAD. */
+  volatile LongConsumer beforeRead = length -> {};
+
   S3Server() throws IOException {
     // Otherwise each small answer waits for a delayed acknowledgement.
     System.setProperty("sun.net.httpserver.nodelay", "true");
@@ -65,15 +70,7 @@ final class S3Server implements AutoCloseable {
 
   /** Hadoop's settings for a client that talks to this server and to nothing else. */
   Map<String, String> settings() {
-    return Map.of(
-        "fs.s3a.endpoint", "http://127.0.0.1:" + server.getAddress().getPort(),
-        "fs.s3a.endpoint.region", "us-east-1",
-        "fs.s3a.path.style.access", "true",
-        "fs.s3a.connection.ssl.enabled", "false",
-        "fs.s3a.aws.credentials.provider", "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
-        "fs.s3a.access.key", "test",
-        "fs.s3a.secret.key", "test",
-        "fs.s3a.fast.upload.buffer", "array");
+    return Minio.settings(BUCKET, "http://127.0.0.1:" + server.getAddress().getPort());
   }
 
   /** The objects whose keys start with the prefix, without the markers of empty folders. */
@@ -91,6 +88,7 @@ final class S3Server implements AutoCloseable {
 
   void clear() {
     allows = change -> true;
+    beforeRead = length -> {};
     objects.clear();
     bytesCopied.set(0);
   }
@@ -207,7 +205,7 @@ final class S3Server implements AutoCloseable {
     return "<ETag>%s</ETag><LastModified>%s</LastModified>".formatted(stored.etag, stored.modified);
   }
 
-  private static void get(HttpExchange request, Stored stored) throws IOException {
+  private void get(HttpExchange request, Stored stored) throws IOException {
     if (stored == null) {
       answer(request, 404, "");
       return;
@@ -217,13 +215,16 @@ final class S3Server implements AutoCloseable {
     var httpDate = DateTimeFormatter.RFC_1123_DATE_TIME.withZone(ZoneOffset.UTC);
     headers.set("Last-Modified", httpDate.format(stored.modified));
     if (request.getRequestMethod().equals("HEAD")) {
+      beforeRead.accept(0);
       headers.set("Content-Length", Integer.toString(stored.bytes.length));
       answer(request, 200, "");
       return;
     }
     String[] range = request.getRequestHeaders().getFirst("Range").split("[=-]");
+    int start = Integer.parseInt(range[1]);
     int end = (int) Math.min(stored.bytes.length, Long.parseLong(range[2]) + 1);
-    answer(request, 206, Arrays.copyOfRange(stored.bytes, Integer.parseInt(range[1]), end));
+    beforeRead.accept(end - start);
+    answer(request, 206, Arrays.copyOfRange(stored.bytes, start, end));
   }
 
   private static void answer(HttpExchange request, int status, String body) throws IOException {

@@ -52,10 +52,10 @@ public final class Watched extends RawLocalFileSystem {
   public FSDataInputStream open(Path path, int bufferSize) throws IOException {
     return new FSDataInputStream(super.open(path, bufferSize)) {
       @Override
-      public int read(long position, byte[] buffer, int offset, int length) throws IOException {
-        int count = super.read(position, buffer, offset, length);
-        BYTES_READ.addAndGet(Math.max(0, count));
-        return count;
+      public void readFully(long position, byte[] buffer, int offset, int length)
+          throws IOException {
+        super.readFully(position, buffer, offset, length);
+        BYTES_READ.addAndGet(length);
       }
     };
   }

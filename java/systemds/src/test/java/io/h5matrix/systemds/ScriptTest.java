@@ -1,11 +1,14 @@
 package io.h5matrix.systemds;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Expect;
 import io.h5matrix.Libhdf5;
 import io.h5matrix.hadoop.Hdfs;
+import io.h5matrix.hadoop.Minio;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -80,6 +83,44 @@ class ScriptTest {
         assert np.array_equal(h5py.File(path + "/sparse.h5")["a/D"], np.diag(np.arange(1, 501)))
         assert h5py.File(path + "/empty.h5")["E"].shape == (0, 3)
         """);
+  }
+
+  @Test
+  void aScriptReadsFromS3AndWritesThere() throws IOException {
+    try (var s3 = new Minio()) {
+      s3.script(
+          folder.resolve("in.h5"),
+          """
+          with h5py.File(path, "w") as file:
+              file.create_dataset("X", data=np.arange(600_000.0).reshape(-1, 200), chunks=(100, 50))
+          put("in.h5", path)
+          """);
+      var site = new Configuration(false);
+      s3.settings().forEach(site::set);
+      try (var out =
+          Files.newOutputStream(
+              Files.createDirectory(folder.resolve("conf")).resolve("core-site.xml"))) {
+        site.writeXml(out);
+      }
+      String classPath =
+          Dml.classPath("conf", Dml.BUNDLE, Dml.ENGINE)
+              + File.pathSeparator
+              + System.getProperty("test.s3a");
+      String output =
+          new Dml(folder, List.of("-cp", classPath))
+              .run(
+                  """
+                  Y = 2 * read($in, format="hdf5", dataset="X")
+                  write(Y, $out, format="hdf5", dataset="Y")
+                  """,
+                  "-nvargs",
+                  "in=" + Minio.uri("in.h5"),
+                  "out=" + Minio.uri("out.h5"));
+      assertFalse(output.contains("Exception"), output);
+      s3.script(
+          folder,
+          "assert np.array_equal(get('out.h5')['Y'], 2 * np.arange(600_000).reshape(-1, 200))");
+    }
   }
 
   @Test

@@ -3,24 +3,35 @@ package io.h5matrix.hadoop.internal;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Source;
 import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.URI;
 import java.security.PrivilegedAction;
-import java.util.ArrayList;
+import java.security.PrivilegedExceptionAction;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.IOUtils;
-import org.apache.hadoop.io.MultipleIOException;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.util.functional.CallableRaisingIOE;
 
-/** Reads one Hadoop file, or several that are segments of one HDF5 file. */
+/**
+ * Reads one Hadoop file, or several that are segments of one HDF5 file.
+ *
+ * <p>HDFS answers quickly, so the thread that needs ranges reads them, with helpers that act as its
+ * user. Any other store is slow, and is left to the library's window of requests, whose threads act
+ * as the user who opened the file.
+ */
 public final class HadoopSource implements H5Source {
+  private static final int REQUESTS_IN_FLIGHT = 32;
+
   /**
    * If all threads are busy, the task is dropped and the reading thread fetches the range itself.
    */
@@ -34,14 +45,25 @@ public final class HadoopSource implements H5Source {
           HadoopSource::newFetcher,
           new ThreadPoolExecutor.DiscardPolicy());
 
-  private record Segment(FSDataInputStream stream, long end) {}
+  private final FileSystem fs;
+  private final UserGroupInformation opener = UserGroupInformation.getCurrentUser();
+
+  /** Empty for segments, which have no one path. */
+  private final Optional<String> pathInStore;
 
   /** The files, keyed by the offset at which each starts. */
-  private final NavigableMap<Long, Segment> segments = new TreeMap<>();
+  private final NavigableMap<Long, PinnedFile> segments = new TreeMap<>();
 
   private long size;
+  private boolean isSlow;
 
-  private HadoopSource() {}
+  private HadoopSource(FileSystem fs, List<FileStatus> files) throws IOException {
+    this.fs = fs;
+    pathInStore =
+        files.size() == 1
+            ? Optional.of(fs.makeQualified(files.get(0).getPath()).toUri().getPath())
+            : Optional.empty();
+  }
 
   /** Opens a file whose status is known. A local one is read natively. */
   public static H5File open(FileSystem fs, FileStatus file) throws IOException {
@@ -51,7 +73,7 @@ public final class HadoopSource implements H5Source {
   }
 
   public static HadoopSource of(FileSystem fs, List<FileStatus> files) throws IOException {
-    var source = new HadoopSource();
+    var source = new HadoopSource(fs, files);
     try {
       for (FileStatus file : files) {
         if (file.isDirectory()) {
@@ -59,8 +81,9 @@ public final class HadoopSource implements H5Source {
               Locations.name(fs, file.getPath()) + ": this is a folder, not a file");
         }
         if (file.getLen() > 0) {
-          source.segments.put(
-              source.size, new Segment(fs.open(file.getPath()), source.size + file.getLen()));
+          var segment = new PinnedFile(fs, file);
+          source.segments.put(source.size, segment);
+          source.isSlow |= !segment.hasOneStream();
           source.size += file.getLen();
         }
       }
@@ -89,8 +112,45 @@ public final class HadoopSource implements H5Source {
       return -1;
     }
     var found = segments.floorEntry(position);
-    int count = (int) Math.min(length, found.getValue().end - position);
-    return found.getValue().stream.read(position - found.getKey(), buffer, offset, count);
+    long within = position - found.getKey();
+    int count = (int) Math.min(length, found.getValue().size() - within);
+    return asTheRightUser(
+        () -> {
+          found.getValue().readFully(within, buffer, offset, count);
+          return count;
+        });
+  }
+
+  private <T> T asTheRightUser(CallableRaisingIOE<T> call) throws IOException {
+    try {
+      return isSlow ? opener.doAs((PrivilegedExceptionAction<T>) call::apply) : call.apply();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException();
+    }
+  }
+
+  @Override
+  public int requestsInFlight() {
+    return isSlow ? REQUESTS_IN_FLIGHT : 0;
+  }
+
+  @Override
+  public boolean isPinned() {
+    return true;
+  }
+
+  @Override
+  public Optional<String> pathInStore() {
+    return pathInStore;
+  }
+
+  @Override
+  public H5Source openInStore(String path) throws IOException {
+    // Given in parts, the path is literal text and cannot name another host.
+    URI store = fs.getUri();
+    Path file = new Path(store.getScheme(), store.getAuthority(), path);
+    return asTheRightUser(() -> of(fs, List.of(fs.getFileStatus(file))));
   }
 
   @Override
@@ -116,16 +176,6 @@ public final class HadoopSource implements H5Source {
 
   @Override
   public void close() throws IOException {
-    List<IOException> failures = new ArrayList<>();
-    for (Segment segment : segments.values()) {
-      try {
-        segment.stream.close();
-      } catch (IOException e) {
-        failures.add(e);
-      }
-    }
-    if (!failures.isEmpty()) {
-      throw MultipleIOException.createIOException(failures);
-    }
+    StreamPool.closeAll(segments.values());
   }
 }

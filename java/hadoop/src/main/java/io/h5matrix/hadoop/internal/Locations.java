@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.util.Set;
 import java.util.UUID;
 import org.apache.hadoop.fs.ChecksumFileSystem;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
@@ -29,6 +30,11 @@ public final class Locations {
    */
   public static boolean renamesAtomically(FileSystem fs) {
     return ATOMIC_RENAME_SCHEMES.contains(fs.getUri().getScheme());
+  }
+
+  /** The scheme would not tell, since S3A and other clients are also installed as {@code s3}. */
+  static boolean isOnS3a(FileStatus file) {
+    return file.getClass().getPackageName().equals("org.apache.hadoop.fs.s3a");
   }
 
   public static java.nio.file.Path local(FileSystem fs, Path path) {

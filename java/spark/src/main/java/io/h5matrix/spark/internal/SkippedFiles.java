@@ -5,8 +5,10 @@ import io.h5matrix.H5Exception.Kind;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.Serializable;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** Which failures skip a file, under Spark's ignoreMissingFiles and ignoreCorruptFiles. */
 public record SkippedFiles(boolean missing, boolean corrupt) implements Serializable {
@@ -35,16 +37,20 @@ public record SkippedFiles(boolean missing, boolean corrupt) implements Serializ
     return missing || corrupt;
   }
 
+  /** For a file that was deleted while it was open, Hadoop's exception lies two causes down. */
+  private static boolean comesFromMissingFile(Throwable failure) {
+    return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+        .limit(3)
+        .anyMatch(FileNotFoundException.class::isInstance);
+  }
+
   /** Returns the result of the read, or logs a failure that is ignored and returns the fallback. */
   public <T> T tryRead(Read<T> read, T fallback) throws IOException {
     try {
       return read.run();
     } catch (IOException e) {
       Kind kind = e instanceof H5Exception ours ? ours.kind() : Kind.IO;
-      boolean isMissing =
-          kind == Kind.FILE_NOT_FOUND
-              || e instanceof FileNotFoundException
-              || e.getCause() instanceof FileNotFoundException;
+      boolean isMissing = kind == Kind.FILE_NOT_FOUND || comesFromMissingFile(e);
       if (isMissing ? !missing : !(corrupt && CORRUPTION.contains(kind))) {
         throw e;
       }

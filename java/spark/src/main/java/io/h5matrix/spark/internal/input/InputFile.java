@@ -2,6 +2,7 @@ package io.h5matrix.spark.internal.input;
 
 import io.h5matrix.H5File;
 import io.h5matrix.hadoop.HadoopFiles;
+import io.h5matrix.hadoop.internal.HadoopSource;
 import io.h5matrix.hadoop.internal.Locations;
 import java.io.IOException;
 import java.io.Serializable;
@@ -55,17 +56,27 @@ public record InputFile(
   /** Tasks that read different versions of a file would return a matrix that never existed. */
   public H5File open(Configuration hadoop) throws IOException {
     FileSystem fs = path().getFileSystem(hadoop);
+    if (!Locations.isLocal(fs)) {
+      return HadoopSource.open(fs, unchangedStatus(fs));
+    }
+    // A local file is opened by its path alone, so it is checked afterwards.
     H5File file = HadoopFiles.open(fs, path());
     try {
-      if (!Version.of(fs.getFileStatus(path())).equals(version)) {
-        throw new IOException(
-            Locations.name(fs, path())
-                + ": the file has changed since it was loaded; load it again, or run REFRESH TABLE");
-      }
+      unchangedStatus(fs);
       return file;
     } catch (IOException | RuntimeException e) {
       file.close();
       throw e;
     }
+  }
+
+  private FileStatus unchangedStatus(FileSystem fs) throws IOException {
+    FileStatus status = fs.getFileStatus(path());
+    if (!Version.of(status).equals(version)) {
+      throw new IOException(
+          Locations.name(fs, path())
+              + ": the file has changed since it was loaded; load it again, or run REFRESH TABLE");
+    }
+    return status;
   }
 }

@@ -3,7 +3,7 @@ package io.h5matrix.spark.internal.output;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Writer;
 import io.h5matrix.TileWriter;
-import io.h5matrix.hadoop.HadoopFiles;
+import io.h5matrix.hadoop.internal.HadoopSource;
 import io.h5matrix.hadoop.internal.NewFile;
 import io.h5matrix.hadoop.internal.Replacement;
 import io.h5matrix.internal.Distributed;
@@ -96,7 +96,7 @@ public final class PartJoiner {
     Concurrently.map(
         parts.size(),
         at -> {
-          try (H5File part = HadoopFiles.open(fs, parts.get(at).getPath())) {
+          try (H5File part = HadoopSource.open(fs, parts.get(at))) {
             for (var dataset : datasets.entrySet()) {
               // A dataset without elements has no chunks.
               if (dataset.getValue().chunkShape().isPresent()) {
