@@ -1,6 +1,5 @@
 //! Runs a read on another thread while the caller does something else.
 
-use std::io;
 use std::ops::ControlFlow;
 use std::panic::resume_unwind;
 use std::sync::Arc;
@@ -22,7 +21,6 @@ enum Task<T: 'static> {
     Pooled(parallel::Window<'static, Result<T>>),
     /// A read that waits for its source has a thread of its own, since those of the pool never wait.
     Waiting(JoinHandle<Result<T>>, Arc<Signal>),
-    Failed(io::Error),
 }
 
 /// Sets the signal however the thread ends.
@@ -40,12 +38,13 @@ impl<T: Send> Ahead<T> {
         !medium.profile.is_slow() || medium.profile.overlaps_requests()
     }
 
-    /// `read` gets these options without their progress callback, which is only for the calling thread.
+    /// `read` gets these options without their progress callback, which is only for the calling thread. Gives `None`
+    /// if no thread can be had.
     pub(super) fn start(
         medium: &Medium,
         options: ReadOptions,
         read: impl FnOnce(ReadOptions) -> Result<T> + Send + 'static,
-    ) -> Self {
+    ) -> Option<Self> {
         let is_cancelled = Arc::<AtomicBool>::default();
         let seen = Arc::clone(&is_cancelled);
         let options = options.progress(move |_, _| match seen.load(Relaxed) {
@@ -59,13 +58,13 @@ impl<T: Send> Ahead<T> {
                 let _ending = ending;
                 read(options)
             });
-            thread.map_or_else(Task::Failed, |thread| Task::Waiting(thread, has_ended))
+            Task::Waiting(thread.ok()?, has_ended)
         } else {
             let mut window = parallel::Window::new(2, 0);
             window.push(0, move || read(options));
             Task::Pooled(window)
         };
-        Self { task: Some(task), is_cancelled }
+        Some(Self { task: Some(task), is_cancelled })
     }
 
     /// Waits for the result. If the pool is too busy to have started the read, this thread runs it. `options` can cancel
@@ -78,7 +77,6 @@ impl<T: Send> Ahead<T> {
         match self.task.take().expect("the read was started") {
             Task::Pooled(mut window) => window.pop().expect("the read was pushed"),
             Task::Waiting(thread, _) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            Task::Failed(error) => Err(error.into()),
         }
     }
 }

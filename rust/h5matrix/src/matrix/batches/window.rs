@@ -134,7 +134,8 @@ impl Windows {
         if has_room && number + 1 < schedule.windows && limit != 1 && Ahead::<Window>::suits(medium) {
             // A limit that the caller has set includes its own thread, which is busy with the batches.
             let options = self.options(matrix, thread_count(limit.saturating_sub(1)));
-            self.ahead = Some((number + 1, Ahead::start(medium, options, self.reader(number + 1, schedule, matrix)?)));
+            let ahead = Ahead::start(medium, options, self.reader(number + 1, schedule, matrix)?);
+            self.ahead = ahead.map(|ahead| (number + 1, ahead));
         }
         Ok(&self.held[usize::from(self.held[0].0 != number)].1)
     }
