@@ -74,7 +74,7 @@ pub trait Source: Send + Sync + 'static {
     /// The path is absolute, and lies in an allowed folder. It comes from the file, so take it literally, and never as
     /// a URL or a pattern. Up to 1,024 of the sources are kept until the file is dropped. If a source finds later
     /// that its file was replaced, it should fail with [`io::ErrorKind::StaleNetworkFileHandle`], which becomes
-    /// [`Stale`](crate::ErrorKind::Stale).
+    /// [`Stale`](crate::ErrorKind::Stale). The new source may be called on any thread on which this one may.
     fn open_in_store(&self, path: &str) -> io::Result<Box<dyn Source>> {
         Err(io::Error::new(io::ErrorKind::Unsupported, format!("the source cannot open {path}")))
     }

@@ -76,7 +76,7 @@ impl Place {
         let has_drive = is_absolute(&name) && !name.starts_with(SEPARATORS);
         let as_stored = (!has_drive).then(|| resolve(folder, &name));
         let moved = (may_have_moved && is_absolute(&name)).then(|| resolve(folder, &text(last_part(stored_name))));
-        let is_allowed = |path: &String| self.store.allowed.iter().any(|folder| path.starts_with(folder));
+        let is_allowed = |path: &String| self.store.allowed.iter().any(|folder| lies_in(path, folder));
         let mut candidates: Vec<String> = [as_stored, moved].into_iter().flatten().filter(is_allowed).collect();
         candidates.dedup();
         ensure!(
@@ -152,6 +152,11 @@ fn folder_of(path: &str) -> &str {
     path.trim_end_matches(|character| character != '/')
 }
 
+/// A folder does not lie in itself, since a store may answer for its root with a list of all its files.
+fn lies_in(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| !rest.is_empty())
+}
+
 /// The path that `name` leads to from `folder`. It adds no empty part, `.` or `..` to the folder's own.
 fn resolve(folder: &str, name: &str) -> String {
     let start = if name.starts_with(SEPARATORS) { "" } else { folder };
@@ -164,4 +169,12 @@ fn resolve(folder: &str, name: &str) -> String {
         }
     }
     format!("/{}", parts.join("/"))
+}
+
+#[test]
+fn no_name_leads_to_the_folder_itself() {
+    for folder in ["/", "/data/"] {
+        assert!(["", ".", "..", "/", "a/.."].iter().all(|name| !lies_in(&resolve(folder, name), folder)));
+        assert!(lies_in(&resolve(folder, "a/../b"), folder));
+    }
 }
