@@ -82,7 +82,7 @@ impl Prefetcher {
     /// Says whether the batch has arrived.
     fn fetch(&self, medium: &Medium, parts: &BTreeSet<u64>, end: u64) -> bool {
         // The caller's functions run while it waits, and what they read is real.
-        let _curtain = Curtain(REHEARSAL.take());
+        let _restore = Restore(REHEARSAL.take());
         self.credit.fetch_sub((parts.len() as u64 * self.pages.part_bytes) as i64, Relaxed);
         let Err(error) = self.pages.fetch(medium, parts.iter().copied(), end) else { return true };
         if error.kind() != ErrorKind::Cancelled {
@@ -111,9 +111,9 @@ thread_local! {
 }
 
 /// Gives the thread back the rehearsal that it had before, if any, also in a panic.
-struct Curtain(Option<Rehearsal>);
+struct Restore(Option<Rehearsal>);
 
-impl Drop for Curtain {
+impl Drop for Restore {
     fn drop(&mut self) {
         REHEARSAL.set(self.0.take());
     }
@@ -248,7 +248,7 @@ impl Container {
             return;
         }
         let most_parts = (batch_bytes / pages.part_bytes) as usize;
-        let _curtain = Curtain(REHEARSAL.replace(Some(Rehearsal {
+        let _restore = Restore(REHEARSAL.replace(Some(Rehearsal {
             file: std::ptr::from_ref(self).addr(),
             parts: HashSet::default(),
             most_parts,

@@ -108,7 +108,8 @@ impl<'a> ExtensibleArray<'a> {
             return self.inline_entries;
         }
         let (_, tier_start, block_length) = self.tier_of(slot);
-        tier_start + (slot - tier_start + 1).next_multiple_of(block_length.min(self.page_length))
+        let held = block_length.min(self.page_length);
+        slot.saturating_add(held - (slot - tier_start) % held)
     }
 
     pub(super) fn slots(&self, slot: u64) -> Result<Slots> {
