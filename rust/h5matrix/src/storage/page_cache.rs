@@ -6,19 +6,17 @@
 use std::ops::Range;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread::{self, ThreadId};
-use std::time::Duration;
 
 use bytes::Bytes;
 use foldhash::HashMap;
 
 use super::memory::{copied, reserve};
 use super::mutex::lock;
+use super::slow::POLL_TIME;
 use super::{BlockCache, Medium, SourceProfile};
 use crate::error::{Result, ensure};
 
 const LARGEST_PART: u64 = 4 << 10;
-/// How often a thread that waits for another looks whether its caller has given up.
-const POLL_TIME: Duration = Duration::from_millis(20);
 
 pub(crate) struct PageCache {
     /// By offset.
@@ -121,9 +119,15 @@ impl PageCache {
         parts: impl Iterator<Item = u64>,
         end: u64,
     ) -> Result<HashMap<u64, Bytes>> {
+        // A file that was cut short may have grown since `end` was found.
+        let missing = parts.filter(|&part| part < end && !self.has(part));
+        // Such a source runs on the thread that misses, and may itself be waiting for another thread that does.
+        if !medium.profile.overlaps_requests() {
+            return self.load(medium, &Vec::from_iter(missing), end);
+        }
         let (mut claim, mut own, mut awaited) = (Claim(self, Vec::new()), Vec::new(), Vec::new());
         let (this_thread, mut claimed) = (thread::current().id(), lock(&self.claimed));
-        for part in parts.filter(|&part| !self.has(part)) {
+        for part in missing {
             let owner = claimed.entry(part).or_insert_with(|| {
                 claim.1.push(part);
                 this_thread
@@ -151,7 +155,7 @@ impl PageCache {
         }
         let runs = parts.chunk_by(|part, next| next - part == self.part_bytes);
         let ranges = Vec::from_iter(runs.map(|run| run[0]..end.min(run[run.len() - 1] + self.part_bytes)));
-        for (range, bytes) in ranges.iter().zip(medium.read_metadata_ranges(&ranges, 0)?) {
+        for (range, bytes) in ranges.iter().zip(medium.read_metadata_ranges(&ranges)?) {
             self.split(range.start, &bytes, clearings, |start, part| _ = fetched.insert(start, part))?;
         }
         Ok(fetched)

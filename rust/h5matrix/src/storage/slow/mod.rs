@@ -14,6 +14,7 @@ mod waiting;
 pub(crate) use self::feed::Feed;
 pub(super) use self::requests::Fetcher;
 pub(crate) use self::requests::{Arrived, Requests};
+pub(super) use self::waiting::POLL_TIME;
 pub(crate) use self::waiting::{Signal, Watch};
 
 /// The most that a read requests before it is needed. Over 50 ms that is about what a network of 10 Gbit/s delivers.

@@ -99,7 +99,8 @@ impl Fetcher {
         let mut prefetched = lock(&self.prefetched);
         prefetched.retain(|_, claim| claim.strong_count() > 0);
         for claim in claims {
-            let before = prefetched.range(..claim.range.end).next_back().and_then(|(_, before)| before.upgrade());
+            // Another thread may have dropped the nearest one by now, and an earlier one may overlap too.
+            let before = prefetched.range(..claim.range.end).rev().find_map(|(_, before)| before.upgrade());
             if before.is_none_or(|before| before.range.end <= claim.range.start) {
                 prefetched.insert(claim.range.start, Arc::downgrade(claim));
             }
@@ -170,11 +171,10 @@ impl Medium {
         self.profile.is_slow() && !self.fetcher().prefetched_in(range).is_empty()
     }
 
-    /// As [`Medium::read_metadata`] for each range, with all requests at once. Ranges up to `gap` apart may share one.
-    pub(crate) fn read_metadata_ranges(&self, ranges: &[Range<u64>], gap: u64) -> Result<Vec<Vec<u8>>> {
+    /// As [`Medium::read_metadata`] for each range, with all requests at once.
+    pub(crate) fn read_metadata_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Vec<u8>>> {
         ranges.iter().try_for_each(|range| self.range(range.start, range.end - range.start).map(drop))?;
-        let arrived =
-            self.request_for(Purpose::Metadata, ranges.to_vec(), gap.min(LONGEST_REQUEST))?.wait(self, || Ok(()))?;
+        let arrived = self.request_for(Purpose::Metadata, ranges.to_vec(), 0)?.wait(self, || Ok(()))?;
         let copy = |range: &Range<u64>| {
             let mut bytes = zeroed(range.end - range.start)?;
             arrived.copy(range.start, &mut bytes);

@@ -13,7 +13,7 @@ use crate::storage::Medium;
 use crate::storage::mutex::lock;
 
 /// How often a thread that waits asks whether it should go on.
-const POLL_TIME: Duration = Duration::from_millis(20);
+pub(in crate::storage) const POLL_TIME: Duration = Duration::from_millis(20);
 
 type Poll = Rc<dyn Fn() -> Result<()>>;
 
