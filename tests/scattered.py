@@ -63,7 +63,20 @@ def frame(file: h5py.File) -> None:
         leave_gap(file, f"gaps/{name}")
 
 
-for write in (objects, wide, chunks, strings, frame):
+def netcdf(file: h5py.File) -> None:
+    """An older netCDF file, in which only other datasets tell that `short` is a variable of length 5."""
+    for name, length in {"short": 2, "other": 1, "long": 5, "time": 3}.items():
+        # Their headers use up the block of metadata, so that the next one lies far away.
+        for number in range(10):
+            leave_gap(file, f"gaps/{name}{number}")
+        file.create_dataset(name, data=np.ones(length), maxshape=(None,))
+    file["time"].make_scale("time")
+    file["time"].attrs["_Netcdf4Dimid"] = 0
+    for name in ("short", "long"):
+        file[name].dims[0].attach_scale(file["time"])
+
+
+for write in (objects, wide, chunks, strings, frame, netcdf):
     for version in ("earliest", "latest"):
         with h5py.File(Path(sys.argv[1], f"{write.__name__}-{version}"), "w", libver=version) as written:
             write(written)

@@ -1,5 +1,6 @@
 //! The one error type of the crate.
 
+use std::sync::OnceLock;
 use std::{fmt, io};
 
 /// The result of a fallible call.
@@ -181,3 +182,11 @@ macro_rules! ensure {
 }
 
 pub(crate) use {bail, ensure, error};
+
+/// A failure is not kept, since the next attempt may succeed.
+pub(crate) fn get_or_try_init<T>(slot: &OnceLock<T>, init: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match slot.get() {
+        Some(value) => Ok(value),
+        None => init().map(|value| slot.get_or_init(|| value)),
+    }
+}

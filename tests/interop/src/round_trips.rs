@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Barrier, LazyLock, Mutex};
 use std::{fs, io, thread};
 
-use h5matrix::{Attribute, ErrorKind, File, Found, Group, ObjectKind, Source, SourceProfile, Writer};
+use h5matrix::{Attribute, Error, ErrorKind, File, Found, Group, ObjectKind, Source, SourceProfile, Writer};
 
 use crate::libhdf5::Libhdf5;
 use crate::random::Random;
@@ -30,13 +30,15 @@ struct Far {
     /// The bytes at these offsets are inverted.
     spoiled: Vec<u64>,
     batches: Arc<Mutex<Vec<Vec<Range<u64>>>>>,
+    /// The next request waits while another thread opens this object of the file.
+    awaited: Arc<Mutex<Option<(File, &'static str)>>>,
 }
 
 impl Far {
     fn new(name: &str, version: &str) -> Self {
         let file = FILES.iter().find(|file| file.0 == format!("{name}-{version}")).unwrap().1.clone();
-        let (broken, spoiled, batches) = Default::default();
-        Self { file, profile: SourceProfile::default(), broken, spoiled, batches }
+        let (broken, spoiled, batches, awaited) = Default::default();
+        Self { file, profile: SourceProfile::default(), broken, spoiled, batches, awaited }
     }
 
     fn with_profile(self, profile: SourceProfile) -> Self {
@@ -83,6 +85,10 @@ impl Source for Far {
     }
 
     fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> io::Result<()> {
+        let awaited = self.awaited.lock().unwrap().take();
+        if let Some((file, path)) = awaited {
+            thread::spawn(move || file.object(path).map(drop)).join().unwrap().unwrap();
+        }
         let batch = Vec::from_iter(ranges.iter().map(|(offset, buffer)| *offset..offset + buffer.len() as u64));
         let broken = self.broken.lock().unwrap().clone();
         let is_broken = batch.iter().any(|range| range.start < broken.end && broken.start < range.end);
@@ -269,4 +275,31 @@ fn threads_that_miss_the_same_page_share_a_request() {
         }
     });
     far.assert_nothing_came_twice();
+}
+
+/// That happens where a source and its callers share a lock or a thread pool.
+#[test]
+fn a_source_on_the_calling_thread_may_wait_for_a_thread_that_misses_the_same_page() {
+    let (far, path) = (Far::new("objects", "earliest"), "/a3/b18/d318");
+    let file = far.open();
+    *far.awaited.lock().unwrap() = Some((file.clone(), path));
+    file.object(path).unwrap();
+    assert!(far.awaited.lock().unwrap().is_none());
+}
+
+#[test]
+fn a_failure_of_the_source_leaves_no_wrong_facts_about_a_netcdf_file() {
+    let dimension = |file: &File| Ok::<_, Error>(file.variable("short")?.dimensions().remove(0).name);
+    for version in VERSIONS {
+        for name in ["time", "long", "other"] {
+            let far = Far::new("netcdf", version);
+            let (file, address) = (far.open(), far.near().object(name).unwrap().address());
+            *far.broken.lock().unwrap() = address..address + 1;
+            assert_eq!(file.matrix("short").unwrap_err().kind(), ErrorKind::Io, "{version} {name}");
+            assert_eq!(dimension(&file).unwrap_err().kind(), ErrorKind::Io, "{version} {name}");
+            *far.broken.lock().unwrap() = 0..0;
+            assert_eq!(file.matrix("short").unwrap().rows(), 5);
+            assert_eq!(dimension(&file).unwrap(), "time");
+        }
+    }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::block::no_column;
 use super::stored::read_columns;
 use super::{Column, ColumnValues, StoredColumn, TableBlock, in_column};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, error, get_or_try_init};
 use crate::matrix::view::checked_range;
 use crate::matrix::{Convention, conventions};
 use crate::object::{File, Object};
@@ -213,7 +213,7 @@ impl Table {
         if !self.has_index {
             return Ok(None);
         }
-        get_or_open(&self.whole.index, || self.whole.store.index()).map(Option::as_ref).map_err(in_index)
+        get_or_try_init(&self.whole.index, || self.whole.store.index()).map(Option::as_ref).map_err(in_index)
     }
 
     /// The chosen columns, and then the index if it is stored as one.
@@ -224,7 +224,7 @@ impl Table {
             if opened[number].get().is_none() {
                 store.look_ahead(&mut self.columns[position..].iter().map(|&later| names[later].as_str()));
             }
-            get_or_open(&opened[number], || store.column(number, name).map(Box::new))
+            get_or_try_init(&opened[number], || store.column(number, name).map(Box::new))
                 .map(|column| &**column)
                 .map_err(|error| in_column(name, error))
         };
@@ -303,14 +303,6 @@ impl Recoding {
 
 fn in_index(error: Error) -> Error {
     error.about("the index")
-}
-
-/// A failure is not kept, since the next attempt may succeed.
-fn get_or_open<T>(slot: &OnceLock<T>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match slot.get() {
-        Some(opened) => Ok(opened),
-        None => open().map(|opened| slot.get_or_init(|| opened)),
-    }
 }
 
 impl fmt::Debug for Table {

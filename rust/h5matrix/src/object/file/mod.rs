@@ -17,7 +17,7 @@ pub(super) use self::outside::last_part;
 use self::store::Place;
 use super::hierarchy::{LastGroup, OpenHeader};
 use super::{Dataset, Found, Group, Object};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, get_or_try_init};
 use crate::format::object_header::ObjectHeader;
 use crate::format::superblock::Mark;
 use crate::format::{Container, Limits, text};
@@ -251,15 +251,21 @@ impl File {
             }
             None => self.clone(),
         };
-        let paths = file.0.paths.get_or_init(|| {
-            let found = file.root().walk().filter_map(|entry| match entry.found {
-                Found::Object(object) => Some((object.address(), entry.path)),
-                _ => None,
-            });
-            found.collect()
-        });
+        let paths = get_or_try_init(&file.0.paths, || {
+            file.readable_objects().map(|found| found.map(|object| (object.address(), object.path))).collect()
+        })?;
         let path = paths.get(&address).cloned().unwrap_or_else(|| format!("#{address}"));
         Object::at(&file, address, path)
+    }
+
+    /// Each object once, without those that are damaged. A failure of the source is passed on, since it tells nothing
+    /// about the file.
+    pub(crate) fn readable_objects(&self) -> impl Iterator<Item = Result<Object>> + use<> {
+        self.root().walk().filter_map(|entry| match entry.found {
+            Found::Object(object) => Some(Ok(object)),
+            Found::Unreadable(error) | Found::Unlistable(error) if !error.is_in_content() => Some(Err(error)),
+            _ => None,
+        })
     }
 
     /// A cache that a higher layer keeps with the file. It must not hold an [`Object`], or the file would never close.

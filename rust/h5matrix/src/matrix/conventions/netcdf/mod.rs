@@ -23,12 +23,14 @@ pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding, fill_
 pub use self::variable::{NetCdfDimension, NetCdfVariable};
 use super::lookup::{has_attributes, member, split_path};
 use super::{Attributes, Convention};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, get_or_try_init};
 use crate::format::Description;
 use crate::matrix::arranged::{ArrangedStore, Arrangement};
 use crate::matrix::dense::DenseStore;
 use crate::matrix::{Matrix, Scalar};
-use crate::object::{Dataset, File, Found, Object, ObjectKind, join};
+use crate::object::{Dataset, File, Object, ObjectKind, join};
+
+const ROOT_MARKS: [&str; 2] = [PROPERTIES, CLASSIC_MARK];
 
 /// What is found out about a file once.
 #[derive(Default)]
@@ -41,24 +43,34 @@ struct Facts {
     numbered: OnceLock<HashMap<i128, u64>>,
 }
 
-fn datasets(file: &File) -> impl Iterator<Item = Object> {
-    file.root().walk().filter_map(|entry| match entry.found {
-        Found::Object(object) if object.kind() == ObjectKind::Dataset => Some(object),
-        _ => None,
-    })
+fn datasets(file: &File) -> impl Iterator<Item = Result<Object>> {
+    file.readable_objects().filter(|found| !found.as_ref().is_ok_and(|object| object.kind() != ObjectKind::Dataset))
+}
+
+/// What is damaged counts as absent. A source that fails has not said so, and must leave no wrong fact behind.
+fn unless_damaged<T: Default>(outcome: Result<T>) -> Result<T> {
+    outcome.or_else(|error| if error.is_in_content() { Ok(T::default()) } else { Err(error) })
 }
 
 pub(crate) fn is_placeholder(dataset: &dyn Attributes) -> bool {
-    dataset.text("NAME").is_ok_and(|name| name.is_some_and(|name| name.starts_with(PLACEHOLDER)))
+    try_is_placeholder(dataset).unwrap_or(false)
+}
+
+fn try_is_placeholder(dataset: &dyn Attributes) -> Result<bool> {
+    Ok(unless_damaged(dataset.text("NAME"))?.is_some_and(|name| name.starts_with(PLACEHOLDER)))
 }
 
 pub(crate) fn is_dimension(dataset: &dyn Attributes) -> bool {
-    dataset.has(DIMENSION_ID).unwrap_or(false) || is_placeholder(dataset)
+    try_is_dimension(dataset).unwrap_or(false)
+}
+
+fn try_is_dimension(dataset: &dyn Attributes) -> Result<bool> {
+    Ok(unless_damaged(dataset.has(DIMENSION_ID))? || try_is_placeholder(dataset)?)
 }
 
 /// Whether the root says that the file is netCDF's.
 pub(crate) fn says_so(root: &dyn Attributes) -> bool {
-    root.has_any(&[PROPERTIES, CLASSIC_MARK]).unwrap_or(false)
+    root.has_any(&ROOT_MARKS).unwrap_or(false)
 }
 
 /// Whether a dataset is a variable in a file that does not say so. Older files show only on their dimensions what they
@@ -79,10 +91,14 @@ pub(crate) fn is_older_variable(
 
 fn is_variable(dataset: &Dataset) -> Result<bool> {
     let (file, facts) = (dataset.file(), dataset.file().memo::<Facts>());
-    if *facts.says_so.get_or_init(|| says_so(&*file.root())) {
+    if *get_or_try_init(&facts.says_so, || unless_damaged(file.root().has_any(&ROOT_MARKS)))? {
         return Ok(true);
     }
-    let has_dimensions = || Ok(*facts.has_dimensions.get_or_init(|| datasets(file).any(|other| is_dimension(&other))));
+    let search = || {
+        let mut answers = datasets(file).map(|other| try_is_dimension(&other?));
+        answers.find(|answer| !matches!(answer, Ok(false))).unwrap_or(Ok(false))
+    };
+    let has_dimensions = || get_or_try_init(&facts.has_dimensions, search).copied();
     Ok((dataset.shape().is_empty() || has_attributes(dataset))
         && is_older_variable(&**dataset, &dataset.stored, has_dimensions)?)
 }
@@ -91,33 +107,35 @@ pub(super) fn variable(dataset: &Dataset) -> Result<Option<Matrix>> {
     if dataset.datatype().number().is_none() || !is_variable(dataset)? {
         return Ok(None);
     }
-    if is_placeholder(&**dataset) {
+    if try_is_placeholder(&**dataset)? {
         return super::of_dataset(stored_variable(dataset)?).map(Some);
     }
-    matrix_of(dataset.clone(), Arrangement::of(&padded_shape(dataset))).map(Some)
+    matrix_of(dataset.clone(), Arrangement::of(&padded_shape(dataset)?)).map(Some)
 }
 
 /// The dataset of the variable that has this one's name, which is another if this is only a dimension.
 fn stored_variable(dataset: &Dataset) -> Result<Dataset> {
-    if !is_placeholder(&**dataset) {
+    if !try_is_placeholder(&**dataset)? {
         return Ok(dataset.clone());
     }
     let (parent, name) = split_path(dataset.path());
     match member(&dataset.file().group(parent)?, &[DISPLACED, name].concat())? {
-        Some(displaced) if !is_placeholder(&displaced) => displaced.into_dataset(),
+        Some(displaced) if !try_is_placeholder(&displaced)? => displaced.into_dataset(),
         _ => bail!(WrongType, "this is a netCDF dimension without a variable, so it has no values"),
     }
 }
 
 /// The lengths of a variable's dimensions.
-fn padded_shape(dataset: &Dataset) -> Vec<u64> {
+fn padded_shape(dataset: &Dataset) -> Result<Vec<u64>> {
     let (file, is_unlimited) = (dataset.file(), dataset.max_shape().contains(&None));
-    is_unlimited
-        .then(|| file.memo::<Facts>().padded_shapes.get_or_init(|| dimensions::padded_shapes(file)))
+    let shapes = || get_or_try_init(&file.memo::<Facts>().padded_shapes, || dimensions::padded_shapes(file));
+    Ok(is_unlimited
+        .then(shapes)
+        .transpose()?
         .and_then(|shapes| shapes.get(&dataset.address()).cloned())
         // The file may have grown since the shapes were found.
         .filter(|shape| shape.len() == dataset.shape().len() && shape.iter().zip(dataset.shape()).all(|(a, b)| a >= b))
-        .unwrap_or_else(|| dataset.shape().to_vec())
+        .unwrap_or_else(|| dataset.shape().to_vec()))
 }
 
 fn matrix_of(dataset: Dataset, arrangement: Arrangement) -> Result<Matrix> {

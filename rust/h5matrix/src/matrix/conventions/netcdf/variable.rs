@@ -86,8 +86,8 @@ impl File {
 impl NetCdfVariable {
     pub(super) fn new(dataset: Dataset) -> Result<Self> {
         ensure!(!dataset.is_null(), WrongType, "it has no shape, so it is no netCDF variable");
-        let (shape, mut axes) = (padded_shape(&dataset), Vec::new());
-        for (number, scale) in scales_of(&dataset).into_iter().enumerate() {
+        let (shape, mut axes) = (padded_shape(&dataset)?, Vec::new());
+        for (number, scale) in scales_of(&dataset)?.into_iter().enumerate() {
             let name = scale.as_ref().map_or(format!("phony_dim_{number}"), |scale| split_path(scale.path()).1.into());
             let is_unlimited = dataset.max_shape()[number].is_none();
             axes.push(NamedAxis { name, cut: Cut::whole(shape[number]), is_unlimited, is_fixed: false, scale });
