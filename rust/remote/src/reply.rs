@@ -26,12 +26,16 @@ impl Version {
         self.tag.clone().filter(|tag| tag.starts_with('"'))
     }
 
+    /// Compares whatever both replies tell. Strong tags settle it without the time.
     pub fn agrees_with(&self, other: &Self) -> bool {
+        let agree = |one: &Option<String>, other: &Option<String>| {
+            let both = one.as_ref().zip(other.as_ref());
+            both.is_none_or(|(one, other)| one.trim_start_matches("W/") == other.trim_start_matches("W/"))
+        };
+        let are_strong = self.strong_tag().is_some() && other.strong_tag().is_some();
         self.length == other.length
-            && match (&self.tag, &other.tag) {
-                (Some(own), Some(other)) => own.trim_start_matches("W/") == other.trim_start_matches("W/"),
-                _ => self.modified == other.modified,
-            }
+            && agree(&self.tag, &other.tag)
+            && (are_strong || agree(&self.modified, &other.modified))
     }
 }
 

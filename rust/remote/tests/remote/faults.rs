@@ -161,7 +161,7 @@ fn cancelling_drops_a_stalled_request_and_ends_the_retries() {
 #[test]
 fn a_replaced_file_is_an_error_until_it_is_refreshed() {
     type Marked = fn(&Request, &[u8], usize) -> Reply;
-    let cases: [Marked; 5] = [
+    let cases: [Marked; 6] = [
         |request, file, version| match request.header("if-match") {
             Some(tag) if tag != format!("\"{version}\"") => Reply::status(412),
             Some(_) => Reply::part(request, file),
@@ -174,6 +174,7 @@ fn a_replaced_file_is_an_error_until_it_is_refreshed() {
             None => Reply::part(request, file).with("ETag", format!("W/\"{version}\"")),
         },
         |request, file, version| Reply::part(request, file).with("Last-Modified", version),
+        |request, file, version| Reply::part(request, file).with("ETag", "W/\"0\"").with("Last-Modified", version),
         |request, file, version| Reply::part(request, &[file, &vec![0; version]].concat()),
     ];
     let files = Arc::new([FILE.clone(), file_of(&values(1.0))]);
