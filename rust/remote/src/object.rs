@@ -20,6 +20,9 @@ use crate::retries::Retries;
 use crate::s3;
 use crate::transport::{Part, Transport, without_user};
 
+/// An attempt that brings this much before it breaks off starts the count of retries anew.
+const HEADWAY_BYTES: usize = 64 << 10;
+
 pub struct Object {
     store: Box<dyn ObjectStore>,
     path: Path,
@@ -103,6 +106,7 @@ impl Object {
     async fn complete(&self, download: &mut Download<'_>) -> Result<(), Fault> {
         let mut retries = Retries::new(self.retries);
         loop {
+            let before = download.filled;
             let fault = match self.attempt(download).await {
                 Ok(()) => return Ok(()),
                 // The connection failed only after the last byte.
@@ -112,6 +116,9 @@ impl Object {
                 }
                 Err(fault) => fault,
             };
+            if download.filled - before >= HEADWAY_BYTES {
+                retries = Retries::new(self.retries);
+            }
             let pause = retries.pause_after(fault.clone())?;
             log::debug!("{fault}; asking again in {pause:.1?}");
             tokio::time::sleep(pause).await;

@@ -76,6 +76,14 @@ fn a_short_body_goes_on_where_it_broke_off() {
 }
 
 #[test]
+fn attempts_that_make_headway_do_not_use_up_the_retries() {
+    let answer: Answer = |request| Reply::part(request, &FILE).with("Connection", "close").cut(70_000, Then::Close);
+    for_each_scheme(answer, |_, url, options| {
+        assert_eq!(read(&open(url, &options.retries(1)).unwrap()).unwrap(), values(0.0));
+    });
+}
+
+#[test]
 fn a_fault_that_would_stay_is_not_retried() {
     let cases: [(Answer, _, _); 13] = [
         (|_| Reply::status(404), ErrorKind::FileNotFound, "x.h5"),
