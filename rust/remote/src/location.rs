@@ -65,7 +65,7 @@ impl Location {
     /// The absolute path on the server or in the bucket, as plain text.
     pub fn path(&self) -> String {
         match self {
-            Self::Http(url) => percent_decode_str(url.path()).decode_utf8_lossy().into(),
+            Self::Http(url) => decode(url.path()),
             Self::S3 { key, .. } => format!("/{key}"),
         }
     }
@@ -75,12 +75,35 @@ impl Location {
         match self {
             _ if path == self.path() => Ok(self.clone()),
             Self::Http(url) => {
+                // The folder keeps the caller's spelling, which may matter to the server.
+                let folder = url.path().trim_end_matches(|c| c != '/');
+                let (folder, rest) = path.strip_prefix(&decode(folder)).map_or(("", path), |rest| (folder, rest));
                 let mut url = url.clone();
-                url.set_path(&utf8_percent_encode(path, ESCAPED_IN_PATH).to_string());
+                url.set_path(&format!("{folder}{}", utf8_percent_encode(rest, ESCAPED_IN_PATH)));
                 url.set_query(None);
                 Ok(Self::Http(url))
             }
             Self::S3 { bucket, .. } => Self::in_bucket(bucket, path.strip_prefix('/').unwrap_or(path)),
         }
+    }
+}
+
+/// An encoded slash stays encoded, since it does not separate folders.
+fn decode(path: &str) -> String {
+    let parts = path.split('/').map(|part| percent_decode_str(part).decode_utf8_lossy().replace('/', "%2F"));
+    parts.collect::<Vec<_>>().join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_neighbour_lies_in_the_folder_as_it_was_spelled() {
+        let file = Location::parse("http://127.0.0.1/refs%2fpr/d%61ta+/a%2Fb.h5?query").unwrap();
+        assert_eq!(file.path(), "/refs%2Fpr/data+/a%2Fb.h5");
+        let name = |path| file.with_path(path).unwrap().name();
+        assert_eq!(name("/refs%2Fpr/data+/c/d?.h5"), "http://127.0.0.1/refs%2fpr/d%61ta+/c/d%3F.h5");
+        assert_eq!(name("/other/%2F.h5"), "http://127.0.0.1/other/%252F.h5");
     }
 }
