@@ -34,6 +34,16 @@ impl Settings {
         }
         let region = builder.get_config_value(&Key::Region).unwrap_or_else(|| DEFAULT_REGION.into());
         let is_anonymous = !has_credentials(&variables)? && !options.allows_metadata_service;
+        // As in Amazon's own clients, this variable stands for every service. The token must not go to Amazon instead.
+        if let Some(endpoint) = variables.get("AWS_ENDPOINT_URL")
+            && assumes_role(&variables)
+            && builder.get_config_value(&Key::StsEndpoint).is_none()
+        {
+            check(Key::StsEndpoint, endpoint).map_err(|cause| {
+                Fault::Invalid(format!("AWS_ENDPOINT_URL {cause} to assume a role, unless AWS_ENDPOINT_URL_STS is set"))
+            })?;
+            builder = builder.with_config(Key::StsEndpoint, endpoint);
+        }
         if is_anonymous {
             // Left without a provider of credentials, `object_store` would set up one that asks a metadata service.
             let nobody = AwsCredential { key_id: String::new(), secret_key: String::new(), token: None };
@@ -53,11 +63,16 @@ impl Settings {
     }
 }
 
+fn assumes_role(variables: &BTreeMap<String, String>) -> bool {
+    let has = |name| variables.contains_key(name);
+    !has("AWS_ACCESS_KEY_ID") && has("AWS_WEB_IDENTITY_TOKEN_FILE") && has("AWS_ROLE_ARN")
+}
+
 fn has_credentials(variables: &BTreeMap<String, String>) -> Result<bool, Fault> {
     let has = |name| variables.contains_key(name);
     match (has("AWS_ACCESS_KEY_ID"), has("AWS_SECRET_ACCESS_KEY")) {
         (true, true) => Ok(true),
-        (false, false) => Ok(has("AWS_WEB_IDENTITY_TOKEN_FILE") && has("AWS_ROLE_ARN")),
+        (false, false) => Ok(assumes_role(variables)),
         _ => Err(Fault::invalid("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set together")),
     }
 }
@@ -121,6 +136,19 @@ mod tests {
     fn keys_or_a_role_sign() {
         assert!(signs(&given(&KEYS)));
         assert!(signs(&given(&[("AWS_ROLE_ARN", "role"), ("AWS_WEB_IDENTITY_TOKEN_FILE", "token")])));
+    }
+
+    #[test]
+    fn a_role_is_assumed_at_the_callers_endpoint() {
+        let service = |more: &[(&str, &str)]| {
+            let variables = [&[("AWS_ROLE_ARN", "role"), ("AWS_WEB_IDENTITY_TOKEN_FILE", "token")], more].concat();
+            Settings::new(&given(&variables)).map(|settings| settings.builder.get_config_value(&Key::StsEndpoint))
+        };
+        let (secure, plain) = ("https://127.0.0.1", ("AWS_ENDPOINT_URL", "http://127.0.0.1"));
+        assert_eq!(service(&[("AWS_ENDPOINT_URL", secure)]).unwrap().unwrap(), secure);
+        assert_eq!(service(&[plain, ("AWS_ENDPOINT_URL_STS", secure)]).unwrap().unwrap(), secure);
+        assert!(service(&[plain]).unwrap_err().to_string().contains("must be an https URL"));
+        assert!(service(&[plain, KEYS[0], KEYS[1]]).is_ok());
     }
 
     #[test]
