@@ -76,26 +76,31 @@ impl Transport {
     async fn find(&self, request: &HttpRequest) -> Result<Response, Fault> {
         let first = url_of(request)?;
         let known = self.target().clone();
+        let mut headers = request.headers().clone();
         if let Some(target) = known {
-            let outcome = self.follow(request, &first, target).await;
-            match outcome {
-                Ok(response) if !response.status().is_client_error() => return Ok(response),
-                // A target is often signed for a short time, or is one of several mirrors.
-                _ => *self.target() = None,
+            // A target is often signed for a short time, or is one of several mirrors.
+            if let Ok(response) = self.follow(&headers, &first, target).await
+                && !response.status().is_client_error()
+            {
+                return Ok(response);
+            }
+            // A server that only redirects may have tags of its own. For S3 the header is part of the signature.
+            if self.region.is_none() {
+                headers.remove(IF_MATCH);
             }
         }
-        self.follow(request, &first, first.clone()).await
+        self.follow(&headers, &first, first.clone()).await
     }
 
-    async fn follow(&self, request: &HttpRequest, first: &Url, mut url: Url) -> Result<Response, Fault> {
+    async fn follow(&self, given: &HeaderMap, first: &Url, mut url: Url) -> Result<Response, Fault> {
         for _ in 0..=MOST_REDIRECTS {
             let mut outgoing = Request::new(Method::GET, url.clone());
             let headers = outgoing.headers_mut();
             if url.origin() == first.origin() {
                 headers.extend(self.headers.clone());
-                headers.extend(request.headers().clone());
+                headers.extend(given.clone());
             } else {
-                let harmless = request.headers().iter().filter(|(name, _)| [RANGE, IF_MATCH].contains(name));
+                let harmless = given.iter().filter(|(name, _)| [RANGE, IF_MATCH].contains(name));
                 headers.extend(harmless.map(|(name, value)| (name.clone(), value.clone())));
             }
             headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -105,8 +110,8 @@ impl Transport {
                     url = redirected(&url, location)?;
                 }
                 _ => {
-                    if response.status().is_success() && url != *first {
-                        *self.target() = Some(url);
+                    if response.status().is_success() {
+                        *self.target() = (url != *first).then_some(url);
                     }
                     return Ok(response);
                 }

@@ -48,10 +48,13 @@ fn only_the_first_origin_gets_credentials() {
 fn a_target_that_has_expired_is_asked_for_anew() {
     let other = Server::start(|request| match (&*request.target, request.number) {
         ("/0", 1..) => Reply::status(403),
-        _ => Reply::part(request, &FILE),
+        _ => Reply::part(request, &FILE).with("ETag", "\"the target's\""),
     });
     let url = other.url.clone();
-    let first = Server::start(move |request| Reply::redirect(format!("{url}/{}", request.number)));
+    let first = Server::start(move |request| match request.header("if-match") {
+        Some(_) => Reply::status(412),
+        None => Reply::redirect(format!("{url}/{}", request.number)),
+    });
     assert_eq!(read(&open(&urls(&first)[0], &options_for(&first)).unwrap()).unwrap(), values(0.0));
     assert!(first.requests().len() > 1);
 }
