@@ -60,13 +60,22 @@ fn network() -> Result<&'static Network, Fault> {
     NETWORK.as_ref().map_err(Fault::clone)
 }
 
+pub fn is_link_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_link_local(),
+        Some(Host::Ipv6(address)) => address.is_unicast_link_local(),
+        _ => false,
+    }
+}
+
 /// To a proxy, a loopback or link-local address would mean another machine.
 pub fn client_for(url: &Url) -> Result<&'static Client, Fault> {
-    let is_near = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_link_local(),
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     };
+    let is_near = is_loopback || is_link_local(url);
     network().map(|network| if is_near { &network.direct } else { &network.proxied })
 }
 

@@ -126,6 +126,10 @@ fn redirected(from: &Url, location: &HeaderValue) -> Result<Url, Fault> {
         Ok(to) if to.scheme() == "http" && from.scheme() == "https" => {
             Err(Fault::lasting("the server redirects from https to http"))
         }
+        // Clouds have their metadata services there.
+        Ok(to) if network::is_link_local(&to) && to.host() != from.host() => {
+            Err(Fault::lasting("the server redirects to a link-local address"))
+        }
         Ok(to) if matches!(to.scheme(), "http" | "https") => Ok(without_user(to)),
         _ => Err(Fault::lasting("the server redirects to something that is not an http or https URL")),
     }
@@ -181,5 +185,20 @@ impl HttpConnector for Transport {
 impl fmt::Debug for Transport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Transport").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// This only judges the header, and sends nothing.
+    #[test]
+    fn no_redirect_leads_to_a_link_local_address() {
+        let from = Url::parse("http://127.0.0.1/x.h5").unwrap();
+        for location in ["http://169.254.0.1/", "//[fe80::1]/"] {
+            let refusal = redirected(&from, &HeaderValue::from_static(location)).unwrap_err();
+            assert!(refusal.to_string().contains("link-local"));
+        }
     }
 }

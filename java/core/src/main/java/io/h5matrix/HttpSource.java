@@ -126,7 +126,7 @@ final class HttpSource implements DirectSource {
       int status = head.statusCode();
       boolean wasRemembered = redirects == 0 && !server.equals(address);
       if (REDIRECTS.contains(status)) {
-        server = redirected(server, head);
+        server = redirected(server, head.headers().firstValue("Location"));
       } else if (status == 408
           || status == 429
           || status >= 500 && status != 501 && status != 505) {
@@ -208,12 +208,15 @@ final class HttpSource implements DirectSource {
     }
   }
 
-  private static WebAddress redirected(WebAddress from, ResponseInfo head) throws SourceFailure {
-    Optional<WebAddress> to = head.headers().firstValue("Location").flatMap(from::follow);
+  static WebAddress redirected(WebAddress from, Optional<String> location) throws SourceFailure {
+    Optional<WebAddress> to = location.flatMap(from::follow);
     if (to.isEmpty()) {
       throw new SourceFailure(Kind.IO, "the server redirects to no valid http or https URL");
     } else if (from.isSecure() && !to.get().isSecure()) {
       throw new SourceFailure(Kind.IO, "the server redirects from https to http, which is refused");
+    } else if (to.get().isLinkLocal() && !to.get().host().equals(from.host())) {
+      // Clouds have their metadata services there.
+      throw new SourceFailure(Kind.IO, "the server redirects to a link-local address");
     }
     return to.get();
   }

@@ -44,6 +44,11 @@ record WebAddress(boolean isSecure, String host, int port, String rawPath, Strin
     return (isSecure ? "https://" : "http://") + host + (port < 0 ? "" : ":" + port);
   }
 
+  /** Judges only an address in its usual spelling, and resolves no name. */
+  boolean isLinkLocal() {
+    return host.matches("169\\.254\\.\\d+\\.\\d+|\\[fe[89ab]\\p{XDigit}:.*");
+  }
+
   URI uri() {
     return URI.create(origin() + rawPath + rawQuery);
   }

@@ -25,6 +25,7 @@ import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -505,6 +506,16 @@ class HttpTest {
     for (String location : List.of(folder.resolve("a.h5").toUri() + "", "%" + SECRET)) {
       server.fault = (request, reply) -> reply.set(302, "Location", location);
       readFails(Kind.IO, DEFAULTS, "no valid http or https URL");
+    }
+  }
+
+  /** This only judges the header, and sends nothing. */
+  @Test
+  void noRedirectLeadsToALinkLocalAddress() {
+    WebAddress from = WebAddress.of(url).orElseThrow();
+    for (String location : List.of("http://169.254.0.1/", "//[FE80::1]/")) {
+      Executable judge = () -> HttpSource.redirected(from, Optional.of(location));
+      Expect.mentions(assertThrows(SourceFailure.class, judge).getMessage(), "link-local");
     }
   }
 
