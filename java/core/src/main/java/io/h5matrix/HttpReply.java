@@ -30,7 +30,8 @@ record HttpReply(long start, long length, long size, String tag, String modified
     String tag = headers.firstValue("ETag").orElse("");
     String modified = headers.firstValue("Last-Modified").orElse("");
     if (status == 200) {
-      long length = headers.firstValueAsLong("Content-Length").orElse(-1);
+      String stated = headers.firstValue("Content-Length").orElse("");
+      long length = stated.matches("\\d{1,18}") ? Long.parseLong(stated) : -1;
       return new HttpReply(0, length, length, tag, modified);
     }
     Matcher range = RANGE.matcher(headers.firstValue("Content-Range").orElse(""));

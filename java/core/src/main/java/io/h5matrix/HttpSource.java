@@ -86,13 +86,16 @@ final class HttpSource implements DirectSource {
     session.enter(pending);
     try {
       var backoff = new Backoff(session.options.retries());
+      boolean hasFailed = false;
       while (target.hasRemaining() && (size() < 0 || shift + target.position() < size())) {
         int before = target.position();
         try {
-          if (!tryOnce(shift + before, target, pending)) {
+          // A redirect may have led to a mirror that has gone down since.
+          if (!tryOnce(hasFailed ? address : lastServer, shift + before, target, pending)) {
             return;
           }
         } catch (Setback setback) {
+          hasFailed = true;
           if (target.position() - before >= HEADWAY_BYTES) {
             backoff = new Backoff(session.options.retries());
           }
@@ -108,9 +111,10 @@ final class HttpSource implements DirectSource {
    * Adds at least one byte to the target, or gives false at the end of the file. After a setback,
    * the bytes that did arrive stay.
    */
-  private boolean tryOnce(long position, ByteBuffer target, PendingRead pending)
+  private boolean tryOnce(WebAddress first, long position, ByteBuffer target, PendingRead pending)
       throws Setback, SourceFailure {
-    WebAddress server = lastServer;
+    WebAddress server = first;
+    int before = target.position();
     for (int redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
       HttpRequest request = request(server, position, target.remaining());
       ResponseInfo head;
@@ -119,7 +123,7 @@ final class HttpSource implements DirectSource {
         if (head.statusCode() == 200 || head.statusCode() == 206) {
           receive(exchange, head, position, target);
           lastServer = server;
-          return true;
+          return target.position() > before;
         }
         skipBody(exchange);
       }

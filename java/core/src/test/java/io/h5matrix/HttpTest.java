@@ -453,6 +453,8 @@ class HttpTest {
     readFails(Kind.IO, DEFAULTS, "Content-Range");
     server.fault = (request, reply) -> reply.headers.put("Content-Length", SECRET);
     readFails(Kind.IO, DEFAULTS.retries(0));
+    server.fault = (request, reply) -> reply.set(200, "Content-Length", SECRET);
+    readFails(Kind.IO, DEFAULTS.retries(0));
     server.fault = (request, reply) -> {};
     server.files.put("/in.h5", new byte[0]);
     readFails(Kind.NOT_HDF5, DEFAULTS);
@@ -497,6 +499,40 @@ class HttpTest {
       server.files.put("/blob", otherContent);
       fails(Kind.STALE, file.matrix("/data")::readDense);
     }
+  }
+
+  @Test
+  void aMirrorThatHasGoneDownIsLeft() throws IOException {
+    server.files.put("/mirror", content);
+    server.fault =
+        (request, reply) -> {
+          if (request.path().equals("/in.h5")) {
+            reply.set(307, "Location", "/mirror");
+          }
+        };
+    try (H5File file = H5File.open(url, DEFAULTS)) {
+      server.fault =
+          (request, reply) -> {
+            if (request.path().equals("/mirror")) {
+              reply.breakOff(-1, Then.RESET);
+            }
+          };
+      Expect.matrix(CELLS, file.matrix("/data").readDense());
+    }
+  }
+
+  @Test
+  void anEmptyReplyEndsAFileOfUnknownLength() {
+    var isFirst = new AtomicBoolean(true);
+    server.fault =
+        (request, reply) -> {
+          if (isFirst.getAndSet(false)) {
+            reply.set(206, "Content-Range", "bytes 0-9/*");
+          } else {
+            reply.set(200);
+          }
+        };
+    readFails(Kind.NOT_HDF5, DEFAULTS);
   }
 
   @Test
