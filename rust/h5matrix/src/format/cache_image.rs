@@ -14,8 +14,11 @@ pub(super) struct CacheImage(Vec<(u64, Bytes)>);
 
 impl CacheImage {
     pub(super) fn read(file: &Container) -> Result<Self> {
-        // Most files can be read without their superblock extension, so a fault in it is not reported here.
-        let extension = file.superblock.extension.and_then(|address| ObjectHeader::read(file, address).ok());
+        // Most files can be read without their superblock extension, so damage to it is not reported here.
+        let extension = match file.superblock.extension.map(|address| ObjectHeader::read(file, address)) {
+            Some(Err(error)) if !error.is_in_content() => return Err(error),
+            read => read.and_then(Result::ok),
+        };
         let Some(message) = extension.as_ref().and_then(|header| header.find(kind::CACHE_IMAGE)) else {
             return Ok(Self::default());
         };
