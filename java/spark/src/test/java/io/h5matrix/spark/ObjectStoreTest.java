@@ -26,6 +26,8 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
@@ -144,6 +146,25 @@ class ObjectStoreTest {
       assertEquals(3, most.get());
     } finally {
       IOUtils.closeStreams(files.toArray(H5File[]::new));
+    }
+  }
+
+  @Test
+  void readsDoNotNeedTheCommonPool() throws IOException {
+    var path = upload(LARGE);
+    var released = new Semaphore(0);
+    int workers = ForkJoinPool.getCommonPoolParallelism();
+    for (int worker = 0; worker < workers; worker++) {
+      ForkJoinPool.commonPool().execute(released::acquireUninterruptibly);
+    }
+    try {
+      for (int round = 0; round < 4; round++) {
+        try (H5File file = HadoopFiles.open(fs, path)) {
+          Expect.matrix(LARGE, file.matrix("/data").readDense());
+        }
+      }
+    } finally {
+      released.release(workers);
     }
   }
 

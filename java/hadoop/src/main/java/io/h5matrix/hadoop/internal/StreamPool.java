@@ -10,6 +10,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import org.apache.hadoop.fs.EtagSource;
 import org.apache.hadoop.fs.FSDataInputStream;
@@ -31,6 +32,7 @@ final class StreamPool implements Closeable {
 
   private final FileSystem fs;
   private final FileStatus status;
+  private final boolean isOnS3a;
   private final Semaphore connections;
 
   /** The only stream, if it serves several threads at once, as that of HDFS does. Else null. */
@@ -42,7 +44,7 @@ final class StreamPool implements Closeable {
   StreamPool(FileSystem fs, FileStatus status) throws IOException {
     this.fs = fs;
     this.status = status;
-    boolean isOnS3a = Locations.isOnS3a(status);
+    isOnS3a = Locations.isOnS3a(status);
     connections =
         isOnS3a
             ? S3A_CONNECTIONS.computeIfAbsent(fs, StreamPool::halfOfTheConnections)
@@ -66,14 +68,17 @@ final class StreamPool implements Closeable {
     if (!(status instanceof EtagSource)) {
       return fs.open(status.getPath());
     }
+    return isOnS3a ? S3aStreams.open(this::startOpening) : FutureIO.awaitFuture(startOpening());
+  }
+
+  private CompletableFuture<FSDataInputStream> startOpening() throws IOException {
     // With these options, a read asks for just its range. Hadoop 3.3.4 lacks the first.
-    return FutureIO.awaitFuture(
-        fs.openFile(status.getPath())
-            .withFileStatus(status)
-            .opt("fs.option.openfile.read.policy", "random")
-            .opt("fs.s3a.experimental.input.fadvise", "random")
-            .opt("fs.s3a.readahead.range", "0")
-            .build());
+    return fs.openFile(status.getPath())
+        .withFileStatus(status)
+        .opt("fs.option.openfile.read.policy", "random")
+        .opt("fs.s3a.experimental.input.fadvise", "random")
+        .opt("fs.s3a.readahead.range", "0")
+        .build();
   }
 
   void readFully(long position, byte[] buffer, int offset, int length) throws IOException {
@@ -95,7 +100,7 @@ final class StreamPool implements Closeable {
         stream = null;
       }
     } finally {
-      IOUtils.closeStream(stream);
+      IOUtils.closeStream(stream == null ? null : closer(stream));
       connections.release();
     }
   }
@@ -113,9 +118,11 @@ final class StreamPool implements Closeable {
   }
 
   /** A stream that cannot be told to release its connection is kept only if no other is idle. */
-  private boolean keep(FSDataInputStream stream) {
+  private boolean keep(FSDataInputStream stream) throws IOException {
     boolean releases = stream.hasCapability(StreamCapabilities.UNBUFFER);
-    if (releases) {
+    if (releases && isOnS3a) {
+      S3aStreams.runInOwnPool(stream::unbuffer);
+    } else if (releases) {
       stream.unbuffer();
     }
     synchronized (this) {
@@ -132,7 +139,11 @@ final class StreamPool implements Closeable {
       streams = List.copyOf(idle);
       idle.clear();
     }
-    closeAll(streams);
+    closeAll(streams.stream().map(this::closer).toList());
+  }
+
+  private Closeable closer(FSDataInputStream stream) {
+    return isOnS3a ? () -> S3aStreams.runInOwnPool(() -> IOUtils.closeStream(stream)) : stream;
   }
 
   /** Goes on after a failure. */
