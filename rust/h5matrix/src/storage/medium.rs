@@ -1,6 +1,6 @@
 //! A file's bytes and their length, wherever they are: on a local disk, in memory, or behind a caller's source.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -80,15 +80,20 @@ impl Length {
 /// The length of a source that does not tell it.
 const UNKNOWN: u64 = u64::MAX;
 
-struct Local(Arc<fs::File>);
+struct Local {
+    file: Arc<fs::File>,
+    /// Whether no other code uses the file pointer.
+    may_seek: bool,
+}
 
 impl Source for Local {
     fn size(&self) -> io::Result<Option<u64>> {
-        Ok(Some(self.0.metadata()?.len()))
+        // Small reads ask often, and seeking takes a fraction of the time of asking for the metadata.
+        Ok(Some(if self.may_seek { (&*self.file).seek(SeekFrom::End(0))? } else { self.file.metadata()?.len() }))
     }
 
     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        positional::read_exact_at(&self.0, offset, buffer)
+        positional::read_exact_at(&self.file, offset, buffer)
     }
 
     fn profile(&self) -> SourceProfile {
@@ -118,13 +123,16 @@ impl Medium {
         let kind = fs::metadata(path)?.file_type();
         ensure!(!kind.is_dir(), NotHdf5, "this is a folder, not a file");
         ensure!(kind.is_file(), Io, "this is not a regular file, so it does not allow random access");
-        Self::local(fs::File::open(path)?)
+        Self::of_file(fs::File::open(path)?.into(), true)
     }
 
     pub(crate) fn local(file: impl Into<Arc<fs::File>>) -> Result<Self> {
-        let file = file.into();
+        Self::of_file(file.into(), false)
+    }
+
+    fn of_file(file: Arc<fs::File>, may_seek: bool) -> Result<Self> {
         let stamp = Stamp::of(&file)?;
-        Ok(Self { local: Some(Arc::clone(&file)), ..Self::stamped(Arc::new(Local(file)), stamp) })
+        Ok(Self { local: Some(Arc::clone(&file)), ..Self::stamped(Arc::new(Local { file, may_seek }), stamp) })
     }
 
     pub(crate) fn memory(bytes: Bytes) -> Self {
@@ -146,7 +154,7 @@ impl Medium {
             return Ok(named);
         }
         match (&self.local, &self.held) {
-            (Some(file), _) => Self::local(Arc::clone(file)),
+            (Some(file), _) => Ok(Self { source: Arc::clone(&self.source), ..Self::local(Arc::clone(file))? }),
             (_, Some(bytes)) => Ok(Self::memory(bytes.clone())),
             _ => Self::new(Arc::clone(&self.source)),
         }
