@@ -11,7 +11,7 @@
 /// | [`any_thread`](SourceProfile::any_thread) | no | no | yes |
 /// | [`page_bytes`](SourceProfile::page_bytes) | 64 KiB | 64 KiB | 4 KiB |
 /// | [`cache_bytes`](SourceProfile::cache_bytes) | 16 MiB | 64 MiB | 2 MiB |
-/// | [`merge_gap_bytes`](SourceProfile::merge_gap_bytes) | 64 KiB | 192 KiB | 4 KiB |
+/// | [`merge_gap_bytes`](SourceProfile::merge_gap_bytes) | 64 KiB | 128 KiB | 4 KiB |
 /// | [`pinned`](SourceProfile::pinned) | no | no | no |
 ///
 /// ```
@@ -73,7 +73,7 @@ impl SourceProfile {
 
     /// The profile of an object store or a web server, where each request waits long but many can run at once.
     pub fn remote() -> Self {
-        Self::default().requests_in_flight(64).cache_bytes(64 << 20).merge_gap_bytes(192 << 10)
+        Self::default().requests_in_flight(64).cache_bytes(64 << 20).merge_gap_bytes(128 << 10)
     }
 
     /// How many reads may run at once for one open file, up to 256. With any but 0, every read is a call of
