@@ -11,6 +11,7 @@ use crate::error::Result;
 pub use crate::filter::{decode_one, encode_one};
 use crate::format::Sizes;
 use crate::format::datatype::Datatype;
+use crate::format::global_heap::HeapStream;
 use crate::format::reference::{Maker, Reference};
 use crate::format::selection::Spacing;
 use crate::h5::H5RootObject;
@@ -25,7 +26,7 @@ pub use crate::pipeline::parallel::share_out;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
 pub use crate::storage::{Replacement, path_from_bytes};
-use crate::writer::{AttributeValue, MatlabWriter, NetCdfWriter, WriteOptions, Writer};
+use crate::writer::{AttributeValue, MatlabWriter, NetCdfWriter, TableWriter, WriteOptions, Writer};
 pub use crate::writer::{ElementDraft, SequentialTarget};
 
 // For the JNI layer.
@@ -243,6 +244,21 @@ pub fn create_joined<W: Write + Send + 'static>(
 /// Gives a dataset of tiles the chunks of a like one, whose file lies `offset` bytes into the gap of the joined file.
 pub fn adopt(tiles: &DatasetWriter, part: &Dataset, offset: u64) -> Result<()> {
     tiles.0.dataset()?.adopt(part, offset)
+}
+
+/// As [`adopt`], for a compound table and a part that has its rows from `first_row` on.
+pub fn adopt_rows(table: &TableWriter, part: &Dataset, offset: u64, first_row: u64) -> Result<()> {
+    table.records()?.adopt_rows(part, offset, first_row)
+}
+
+/// Enough bytes of a joined file for strings of these lengths. Those for several lists may be added up.
+pub fn string_room(lengths: &[u64]) -> u64 {
+    HeapStream::room_for(lengths)
+}
+
+/// Sends the text of a part's strings to `stream`, as the `length` bytes at `offset` in the gap of the joined file.
+pub fn divert_strings(table: &TableWriter, stream: Box<dyn Write + Send>, offset: u64, length: u64) -> Result<()> {
+    table.records().map(|records| records.divert_strings(stream, offset, length))
 }
 
 /// Whether a walk ends with this error, because the file's source has failed.

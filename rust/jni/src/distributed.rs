@@ -1,8 +1,9 @@
 //! For engines that share one file among machines: where rows are stored, and how a file is joined from parts.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 
-use h5matrix::{Matrix, internal};
+use h5matrix::{Matrix, TableWriter, internal};
 use jni::Env;
 use jni::objects::JLongArray;
 
@@ -11,7 +12,7 @@ use crate::handles::Handle;
 use crate::objects::Node;
 use crate::read::indices;
 use crate::streams::Channel;
-use crate::write::{OpenDataset, keep};
+use crate::write::{OpenDataset, keep, lock};
 
 pub(crate) fn rows_per_chunk(env: &mut Env, matrix: Handle) -> Result<i64> {
     Ok(matrix.get::<Matrix>(env)?.rows_per_chunk().try_into().unwrap_or(i64::MAX))
@@ -45,4 +46,18 @@ pub(crate) fn chunk_shape(env: &mut Env, tiles: Handle) -> Result<Option<Vec<u64
 pub(crate) fn adopt(env: &mut Env, tiles: Handle, part: Handle, offset: u64) -> Result<()> {
     let (tiles, part) = (tiles.get::<OpenDataset>(env)?, part.get::<Node>(env)?);
     Ok(internal::adopt(&tiles.writer, part.dataset()?, offset)?)
+}
+
+pub(crate) fn adopt_rows(env: &mut Env, table: Handle, part: Handle, offset: u64, first_row: u64) -> Result<()> {
+    let (table, part) = (table.get::<Mutex<TableWriter>>(env)?, part.get::<Node>(env)?);
+    Ok(internal::adopt_rows(&lock(&table), part.dataset()?, offset, first_row)?)
+}
+
+pub(crate) fn string_room(_: &mut Env, lengths: Vec<u64>) -> Result<u64> {
+    Ok(internal::string_room(&lengths))
+}
+
+pub(crate) fn divert_strings(env: &mut Env, table: Handle, stream: Channel, offset: u64, length: u64) -> Result<()> {
+    let (table, stream) = (table.get::<Mutex<TableWriter>>(env)?, stream.keep(env)?);
+    Ok(internal::divert_strings(&lock(&table), Box::new(stream), offset, length)?)
 }

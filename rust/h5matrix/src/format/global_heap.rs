@@ -1,5 +1,6 @@
 //! The global heap, which holds variable-length values, region references and virtual mappings.
 
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -48,6 +49,12 @@ impl HeapId {
         let mut cursor = file.cursor(element, "variable-length value", 0);
         let count = cursor.u32()?;
         Ok(Self::decode(&mut cursor)?.filter(|_| count > 0).map(|id| (id, count)))
+    }
+
+    /// Whether a variable-length element has no value at all, as opposed to an empty one.
+    pub(crate) fn is_null(file: &Container, element: &[u8]) -> bool {
+        let mut cursor = file.cursor(element, "variable-length value", 0);
+        matches!(cursor.u32().and_then(|_| Self::decode(&mut cursor)), Ok(None))
     }
 
     pub(crate) fn read(self, file: &Container) -> Result<Bytes> {
@@ -256,26 +263,40 @@ pub(crate) struct NewGlobalHeap {
     address: u64,
     size: usize,
     count: u16,
+    /// Room for the header, and the objects.
     bytes: Vec<u8>,
 }
 
 impl NewGlobalHeap {
     pub(crate) fn add(&mut self, space: &mut dyn Space, object: &[u8]) -> Result<HeapId> {
-        let header_size = header_size(space.sizes().length);
-        let needed = header_size + object.len().next_multiple_of(8);
-        if self.bytes.len() + needed > self.size {
-            let size = (2 * self.size).clamp(SMALLEST_COLLECTION, FULL_COLLECTION).max(header_size + needed);
-            ensure!(size as u64 <= MAX_METADATA, TooLarge, "a value of {} bytes exceeds 1 GiB", object.len());
+        let sizes = space.sizes();
+        if let Some(size) = self.next_size(object, (2 * self.size).clamp(SMALLEST_COLLECTION, FULL_COLLECTION), sizes)? {
             self.flush(space)?;
-            let bytes = space.encoder().put(b"GCOL").u32(1).length(size as u64).pad_to(header_size).finish();
-            *self = Self { address: space.reserve(size as u64)?, size, count: 0, bytes };
+            *self = Self::at(space.reserve(size as u64)?, size, sizes);
         }
+        Ok(self.push(object, sizes))
+    }
+
+    /// The size of the collection that must be started for `object`, unless this one has room for it.
+    fn next_size(&self, object: &[u8], usual: usize, sizes: Sizes) -> Result<Option<usize>> {
+        let header_size = header_size(sizes.length);
+        let needed = header_size + object.len().next_multiple_of(8);
+        let size = usual.max(header_size + needed);
+        ensure!(size as u64 <= MAX_METADATA, TooLarge, "a value of {} bytes exceeds 1 GiB", object.len());
+        Ok((self.bytes.len() + needed > self.size).then_some(size))
+    }
+
+    fn at(address: u64, size: usize, sizes: Sizes) -> Self {
+        Self { address, size, count: 0, bytes: vec![0; header_size(sizes.length)] }
+    }
+
+    fn push(&mut self, object: &[u8], sizes: Sizes) -> HeapId {
         self.count += 1;
-        let mut out = Encoder { bytes: std::mem::take(&mut self.bytes), sizes: space.sizes() };
-        let start = out.bytes.len();
-        out.u16(self.count).zeros(6).length(object.len() as u64).pad_to(start + header_size).padded(object);
+        let mut out = Encoder { bytes: std::mem::take(&mut self.bytes), sizes };
+        let end_of_header = out.bytes.len() + header_size(sizes.length);
+        out.u16(self.count).zeros(6).length(object.len() as u64).pad_to(end_of_header).padded(object);
         self.bytes = out.finish();
-        Ok(HeapId { collection: self.address, index: self.count.into() })
+        HeapId { collection: self.address, index: self.count.into() }
     }
 
     /// Adds the `count` entries of a variable-length value, and appends to `out` the element that points to them.
@@ -292,14 +313,88 @@ impl NewGlobalHeap {
 
     /// Writes the collection as it is so far.
     pub(crate) fn flush(&self, space: &mut dyn Space) -> Result<()> {
-        if self.size == 0 {
-            return Ok(());
-        }
-        let (mut out, free) = (space.encoder(), self.size - self.bytes.len());
-        out.put(&self.bytes);
-        if free >= header_size(space.sizes().length) {
+        if self.size == 0 { Ok(()) } else { space.fill(self.address, &self.encode(space.sizes())) }
+    }
+
+    fn encode(&self, sizes: Sizes) -> Vec<u8> {
+        let (mut out, header_size, free) = (Encoder::new(sizes), header_size(sizes.length), self.size - self.bytes.len());
+        out.put(b"GCOL").u32(1).length(self.size as u64).pad_to(header_size).put(&self.bytes[header_size..]);
+        if free >= header_size {
             out.zeros(8).length(free as u64);
         }
-        space.fill(self.address, &out.pad_to(self.size).bytes)
+        out.pad_to(self.size).finish()
+    }
+}
+
+/// Collections that fill given addresses of another file, and go to a stream one after the other. Each is cut to the
+/// size of its objects, so their lengths alone say how much room is enough.
+pub(crate) struct HeapStream {
+    stream: Box<dyn Write + Send>,
+    /// The addresses whose bytes the stream has not been given.
+    room: Range<u64>,
+    open: NewGlobalHeap,
+}
+
+impl HeapStream {
+    const SIZES: Sizes = Sizes::USUAL;
+
+    /// Enough room for objects of these lengths, in any order. That for several lists may be added up.
+    pub(crate) fn room_for(lengths: &[u64]) -> u64 {
+        let (header, smallest) = (header_size(Self::SIZES.length) as u64, SMALLEST_COLLECTION as u64);
+        // Only a large object ends a collection that is less than half full, and that one may need padding.
+        let with_padding = |size: u64| if size > FULL_COLLECTION as u64 / 2 { size + smallest } else { size };
+        let sizes = lengths.iter().map(|&length| with_padding(header + length.min(MAX_METADATA).next_multiple_of(8)));
+        match sizes.sum() {
+            0 => 0,
+            // The rest is for the headers of the other collections, and for the padding of the last.
+            total => total + total.div_ceil(smallest) + smallest,
+        }
+    }
+
+    pub(crate) fn new(stream: Box<dyn Write + Send>, room: Range<u64>) -> Self {
+        Self { stream, room, open: NewGlobalHeap::default() }
+    }
+
+    pub(crate) fn add(&mut self, object: &[u8]) -> Result<HeapId> {
+        if let Some(size) = self.open.next_size(object, FULL_COLLECTION, Self::SIZES)? {
+            self.send()?;
+            self.open = NewGlobalHeap::at(self.room.start, size, Self::SIZES);
+        }
+        Ok(self.open.push(object, Self::SIZES))
+    }
+
+    fn send(&mut self) -> Result<()> {
+        if self.open.count == 0 {
+            return Ok(());
+        }
+        self.open.size = self.open.bytes.len().max(SMALLEST_COLLECTION);
+        let end = self.room.start + self.open.size as u64;
+        ensure!(end <= self.room.end, OutOfRange, "the strings are longer than when they were measured");
+        self.stream.write_all(&self.open.encode(Self::SIZES))?;
+        (self.room.start, self.open) = (end, NewGlobalHeap::default());
+        Ok(())
+    }
+
+    /// Sends the last collection, and zeros for the room that is left.
+    pub(crate) fn finish(&mut self) -> Result<()> {
+        self.send()?;
+        io::copy(&mut io::repeat(0).take(self.room.end - self.room.start), &mut self.stream)?;
+        self.room.start = self.room.end;
+        Ok(self.stream.flush()?)
+    }
+}
+
+#[test]
+fn a_stream_of_collections_fits_the_room_for_its_objects() {
+    let (half, full) = (FULL_COLLECTION as u64 / 2, FULL_COLLECTION as u64);
+    let cases = [(vec![0], 1), (vec![0], 40_000), (vec![1, full], 5), (vec![half - 24], 9), (vec![half - 15, 3], 9)];
+    for (pattern, times) in cases {
+        let lengths = pattern.repeat(times);
+        let fits = |room| {
+            let mut heap = HeapStream::new(Box::new(io::sink()), 2048..2048 + room);
+            lengths.iter().all(|&length| heap.add(&vec![1; length as usize]).is_ok()) && heap.finish().is_ok()
+        };
+        assert!(fits(HeapStream::room_for(&lengths)), "{pattern:?}");
+        assert!(!fits(lengths.iter().sum()), "{pattern:?}");
     }
 }

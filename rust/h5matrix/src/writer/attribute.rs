@@ -69,7 +69,7 @@ pub(super) fn encode_attribute(
     name: &str,
     value: AttributeValue,
 ) -> Result<AttributeMessage> {
-    ValueEncoder { heap, output, maker: Maker::default() }.attribute(name, value)
+    ValueEncoder { heap, diverted: None, output, maker: Maker::default() }.attribute(name, value)
 }
 
 impl ValueEncoder<'_> {

@@ -251,7 +251,7 @@ impl Writer {
     }
 
     fn encoder<'a>(&'a mut self, output: &'a Output) -> ValueEncoder<'a> {
-        ValueEncoder { heap: &mut self.heap, output, maker: self.shared.maker }
+        ValueEncoder { heap: &mut self.heap, diverted: None, output, maker: self.shared.maker }
     }
 
     /// Names this file and `path` in an error, unless it is about a file that is being read.

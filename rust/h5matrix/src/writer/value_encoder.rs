@@ -6,7 +6,7 @@ use super::copy::fitted;
 use crate::element::{ElementType, Exact, NumberLayout};
 use crate::error::{Error, Result, bail, ensure, error};
 use crate::format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFormat, TypeClass};
-use crate::format::global_heap::NewGlobalHeap;
+use crate::format::global_heap::{HeapStream, NewGlobalHeap};
 use crate::format::object_header::MAX_MESSAGE;
 use crate::format::reference::{Maker, Reference};
 use crate::format::{Sizes, row_strides};
@@ -17,6 +17,8 @@ use crate::storage::memory::zeroed;
 /// Each call fills the start of `out`, which holds zeros. What an element points to goes to the heap.
 pub(crate) struct ValueEncoder<'a> {
     pub(super) heap: &'a mut NewGlobalHeap,
+    /// Takes variable-length values in place of the heap, if they are for a joined file.
+    pub(super) diverted: Option<&'a mut HeapStream>,
     pub(super) output: &'a Output,
     /// The writer whose references are true in this file.
     pub(super) maker: Maker,
@@ -162,8 +164,12 @@ impl ValueEncoder<'_> {
     }
 
     fn on_heap(&mut self, count: usize, entries: &[u8], out: &mut [u8]) -> Result<()> {
+        let id = match &mut self.diverted {
+            Some(stream) => stream.add(entries)?,
+            None => self.heap.add(&mut self.output, entries)?,
+        };
         // The heap refuses a value whose count would not fit.
-        self.heap.add(&mut self.output, entries)?.put_element(count as u32, self.output.sizes, out);
+        id.put_element(count as u32, self.output.sizes, out);
         Ok(())
     }
 

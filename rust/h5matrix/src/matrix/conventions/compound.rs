@@ -1,5 +1,8 @@
 //! Records of numbers, as h5py, PyTables and C programs write their tables.
 
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
 use super::Convention;
 use super::lookup::{collected, split_path, text};
 use crate::element::{ElementType, NumberLayout};
@@ -12,6 +15,10 @@ use crate::matrix::table::{Meaning, StoredColumn, TableStore, TimeFormat, UTC_CO
 use crate::matrix::{Matrix, Table};
 use crate::object::{Dataset, Object};
 use crate::pipeline::Picks;
+
+/// The attribute that lists the columns in which a null string is a missing value. Elsewhere it is an empty string, as
+/// it is for h5py, since libhdf5 also leaves it in rows that were never written.
+pub(crate) const NULLABLE_COLUMNS: &str = "nullable-columns";
 
 /// The names of a complex number's parts in h5py and PyTables, in MATLAB and Octave, and elsewhere.
 const COMPLEX_PARTS: [[&str; 2]; 4] = [["r", "i"], ["real", "imag"], ["real", "imaginary"], ["re", "im"]];
@@ -90,16 +97,31 @@ pub(super) fn records(dataset: &Dataset) -> Result<Option<Matrix>> {
 struct Members {
     records: Dataset,
     columns: Vec<Member>,
+    in_utc: OnceLock<HashSet<String>>,
+    nullable: OnceLock<HashSet<String>>,
+}
+
+impl Members {
+    /// Whether `attribute` lists the column. Its names are read once, into `known`.
+    fn is_listed(&self, name: &str, attribute: &str, known: &OnceLock<HashSet<String>>) -> Result<bool> {
+        if let Some(names) = known.get() {
+            return Ok(names.contains(name));
+        }
+        let names = self.records.find_attribute(attribute)?.map(|names| names.read_strings()).transpose()?;
+        Ok(known.get_or_init(|| names.into_iter().flatten().collect()).contains(name))
+    }
 }
 
 impl TableStore for Members {
     fn column(&self, number: usize, name: &str) -> Result<StoredColumn> {
         let Member { offset, datatype, .. } = &self.columns[number];
         let Some(format) = TimeFormat::of(datatype) else {
-            return Ok(StoredColumn::new(self.records.part(*offset, datatype.clone()), Meaning::of_member(datatype)));
+            let is_nullable = matches!(datatype.type_class(), TypeClass::VariableString(_))
+                && self.is_listed(name, NULLABLE_COLUMNS, &self.nullable)?;
+            let meaning = if is_nullable { Meaning::TextOrNull } else { Meaning::of_member(datatype) };
+            return Ok(StoredColumn::new(self.records.part(*offset, datatype.clone()), meaning));
         };
-        let in_utc = self.records.find_attribute(UTC_COLUMNS)?.map(|names| names.read_strings()).transpose()?;
-        let is_utc = in_utc.is_some_and(|names| names.iter().any(|listed| listed == name));
+        let is_utc = self.is_listed(name, UTC_COLUMNS, &self.in_utc)?;
         Ok(StoredColumn::new(self.records.part(*offset, format.integer()?), Meaning::Times { format, is_utc }))
     }
 }
@@ -108,7 +130,7 @@ impl TableStore for Members {
 pub(super) fn table(records: &Dataset) -> Result<Table> {
     let columns = columns_of(records.datatype(), &records.container().meter("the columns"))?;
     let (names, rows) = (columns.iter().map(|column| column.name.clone()).collect(), 0..records.element_count());
-    let store = Members { records: records.clone(), columns };
+    let store = Members { records: records.clone(), columns, in_utc: OnceLock::new(), nullable: OnceLock::new() };
     Ok(Table::new((records, Convention::Compound), Picks::range(rows).into(), names, store))
 }
 

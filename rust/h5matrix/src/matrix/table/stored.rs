@@ -9,6 +9,7 @@ use super::{Column, ColumnValues, TimeFormat};
 use crate::element::{ElementType, NumberEncoding};
 use crate::error::{Error, Result, bail, error};
 use crate::format::datatype::{Datatype, TypeClass};
+use crate::format::global_heap::HeapId;
 use crate::matrix::conventions::check_length;
 use crate::object::{Dataset, Lookahead, Upcoming};
 use crate::pipeline::parallel::each;
@@ -39,6 +40,8 @@ pub(crate) enum Meaning {
     IntegersExcept(i64),
     /// Strings, of which one may stand for a missing value.
     Text { is_latin1: bool, missing: Option<String> },
+    /// Variable-length strings, which are null where they are missing.
+    TextOrNull,
     /// Ticks of dates or durations.
     Times { format: TimeFormat, is_utc: bool },
     /// Positions in the labels.
@@ -143,6 +146,7 @@ impl StoredColumn {
         let datatype = self.values.datatype();
         Ok(match (&self.meaning, datatype.type_class()) {
             (Meaning::Plain | Meaning::Text { .. }, TypeClass::FixedString(_) | TypeClass::VariableString(_)) => None,
+            (Meaning::TextOrNull, _) => None,
             (_, TypeClass::Opaque(tag)) if !tag.is_empty() => {
                 bail!(WrongType, "the elements are opaque, and no column holds those with the tag {tag:?}")
             }
@@ -185,6 +189,13 @@ impl StoredColumn {
                     mark(&mut mask, &strings, |string| string == missing)?;
                 }
                 Strings(strings)
+            }
+            (Cells::Stored(bytes), Meaning::TextOrNull, _) => {
+                let elements = bytes.chunks_exact(self.values.datatype().size());
+                let nulls = mask.insert(Vec::new());
+                reserve(nulls, elements.len() as u64)?;
+                nulls.extend(elements.map(|element| HeapId::is_null(self.values.container(), element)));
+                Strings(self.values.strings_of(&bytes)?)
             }
             (Cells::Stored(bytes), ..) => Strings(self.values.strings_of(&bytes)?),
             (Cells::Numbers(Int64(ticks)), &Meaning::Times { format, is_utc }, _) => format.decode(ticks, is_utc)?,

@@ -12,7 +12,7 @@ use crate::element::{StoredNumber, Transform};
 use crate::error::{Error, Result, ensure};
 use crate::format::Description;
 use crate::format::chunk_index::Chunk;
-use crate::format::global_heap::NewGlobalHeap;
+use crate::format::global_heap::{HeapStream, NewGlobalHeap};
 use crate::matrix::ValueEncoding;
 use crate::pipeline::parallel::lock;
 use crate::pipeline::{self, Encoding, InputArray, Output, Written};
@@ -32,6 +32,8 @@ pub struct OpenDataset {
     number: Option<StoredNumber>,
     /// For the variable-length values in its rows, which are given without the writer and so without its heap.
     pub(super) heap: Mutex<NewGlobalHeap>,
+    /// Takes those values instead, if the dataset is a part of a joined file.
+    pub(super) diverted: Mutex<Option<HeapStream>>,
     encoding: Encoding,
     /// How the values are stored that it gets as a draft, unless that is as they are.
     value_encoding: Option<Arc<ValueEncoding>>,
@@ -100,6 +102,7 @@ impl OpenDataset {
             number: stored_number(&description.datatype).ok(),
             description,
             heap: Mutex::default(),
+            diverted: Mutex::default(),
             encoding: WriteOptions::default().encoding(),
             written: Arc::default(),
             patches: Mutex::default(),

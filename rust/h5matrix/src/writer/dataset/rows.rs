@@ -47,6 +47,11 @@ impl RowStream {
         self.is_open_ended = true;
     }
 
+    /// Counts the rows before `end` as written, for a stream that adopts its chunks.
+    pub(super) fn reach(&mut self, end: u64) {
+        self.written_rows = self.written_rows.max(end);
+    }
+
     pub(super) fn rows(&self) -> u64 {
         self.written_rows + self.buffered_rows
     }

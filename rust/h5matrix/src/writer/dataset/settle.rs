@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::format::change::Revision;
 use crate::format::chunk_index::{Chunk, keep_latest};
 use crate::format::data_layout::DataLayout;
+use crate::format::global_heap::HeapStream;
 use crate::format::{Container, Description};
 use crate::pipeline::Output;
 use crate::pipeline::parallel::lock;
@@ -36,6 +37,7 @@ impl OpenDataset {
     ) -> Result<Progress> {
         let (mut description, is_complete) = (self.description.clone(), is_last && stored.is_none());
         std::mem::take(&mut *lock(&self.heap)).flush(&mut { output })?;
+        lock(&self.diverted).as_mut().map_or(Ok(()), HeapStream::finish)?;
         let mut has_stream = false;
         if let Some(stream) = &mut *lock(&self.stream) {
             self.finish_stream(&mut description, output, stream, (is_last, is_complete))?;

@@ -126,7 +126,12 @@ impl ValueWriter {
         dataset.change(|output| {
             let mut bytes = zeroed(shape.iter().product::<u64>() * size as u64)?;
             fill(
-                &mut ValueEncoder { heap: &mut lock(&dataset.heap), output, maker: dataset.shared.maker },
+                &mut ValueEncoder {
+                    heap: &mut lock(&dataset.heap),
+                    diverted: lock(&dataset.diverted).as_mut(),
+                    output,
+                    maker: dataset.shared.maker,
+                },
                 &mut bytes,
             )?;
             let fail = |error| if self.is_linked { dataset.spoil(error) } else { error };

@@ -66,10 +66,12 @@ impl<'a> Cells<'a> {
         }
     }
 
-    /// Puts the values at `offset` in the `elements`, which have `size` bytes each.
+    /// Puts the values at `offset` in the `elements`, which have `size` bytes each. The strings that `nulls` marks
+    /// stay null.
     pub(super) fn encode(
         &self,
         datatype: &Datatype,
+        nulls: &[bool],
         encoder: &mut ValueEncoder<'_>,
         elements: &mut [u8],
         [size, offset]: [usize; 2],
@@ -78,8 +80,10 @@ impl<'a> Cells<'a> {
             Self::Stored(bytes) if size == datatype.size() => elements.copy_from_slice(bytes),
             Self::Stored(bytes) => copy_strided(datatype.size(), bytes, [datatype.size(), 0], elements, [size, offset]),
             Self::Strings(strings) => {
-                for (string, element) in strings.iter().zip(elements.chunks_exact_mut(size)) {
-                    encoder.string(datatype, string, &mut element[offset..])?;
+                for (row, (string, element)) in strings.iter().zip(elements.chunks_exact_mut(size)).enumerate() {
+                    if nulls.get(row) != Some(&true) {
+                        encoder.string(datatype, string, &mut element[offset..])?;
+                    }
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! A table as one dataset of records.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::cells::{Cells, check_complete, datatype_for, in_order, misfit};
 use crate::element::ElementType;
@@ -8,12 +8,12 @@ use crate::error::{Result, bail, ensure, error};
 use crate::format::Meter;
 use crate::format::datatype::{Datatype, Member, TypeClass};
 use crate::matrix::conventions::Attributes;
-use crate::matrix::conventions::compound::columns_of;
+use crate::matrix::conventions::compound::{NULLABLE_COLUMNS, columns_of};
 use crate::matrix::table::{TimeFormat, UNNAMED_INDEX, UTC_COLUMNS, in_column, is_boolean};
 use crate::matrix::{Column, ColumnValues, TableBlock, TimeUnit};
 use crate::storage::memory::reserve;
 use crate::writer::tree::AttributesOf;
-use crate::writer::{ValueWriter, WriteOptions, Writer};
+use crate::writer::{OpenDataset, ValueWriter, WriteOptions, Writer};
 
 /// The memory that the columns of a stored type may take, since an array member can have any number of entries.
 const MOST_COLUMN_BYTES: u64 = 1 << 28;
@@ -23,6 +23,8 @@ pub(super) struct OpenRecords {
     columns: Vec<Member>,
     /// The names of the columns whose dates are in UTC.
     in_utc: Vec<String>,
+    /// The names of the columns whose strings can be missing.
+    nullable: Vec<String>,
 }
 
 /// The index comes first, under the name that pandas gives it in records.
@@ -42,7 +44,7 @@ impl OpenRecords {
         rows: Option<u64>,
         options: &WriteOptions,
     ) -> Result<Self> {
-        let (mut members, mut in_utc) = (Vec::new(), Vec::new());
+        let (mut members, mut in_utc, mut nullable) = (Vec::new(), Vec::new(), Vec::new());
         for (name, column) in members_of(like) {
             if let ColumnValues::Categories { is_ordered: true, .. } = column.values() {
                 let file = &writer.shared.name;
@@ -51,35 +53,47 @@ impl OpenRecords {
             if let ColumnValues::Dates { is_utc: true, .. } = column.values() {
                 in_utc.push(name.into());
             }
+            if let (ColumnValues::Strings(_), Some(_)) = (column.values(), column.mask()) {
+                nullable.push(name.into());
+            }
             members.push((name, member_type(column.values()).map_err(|error| in_column(name, error))?));
         }
         ensure!(!members.is_empty(), InvalidArgument, "a compound dataset needs at least one column");
-        Self::of(writer.draft_values(path, &Datatype::compound(members)?, rows, &[], options)?, in_utc)
+        Self::of(writer.draft_values(path, &Datatype::compound(members)?, rows, &[], options)?, in_utc, nullable)
     }
 
     pub(super) fn link(&mut self, writer: &mut Writer, path: &str, options: &WriteOptions) -> Result<()> {
         writer.atomically(|writer| {
             writer.link_values(path, &mut self.values, options)?;
-            if self.in_utc.is_empty() { Ok(()) } else { writer.attribute(path, UTC_COLUMNS, &self.in_utc) }
+            let lists = [(UTC_COLUMNS, &self.in_utc), (NULLABLE_COLUMNS, &self.nullable)];
+            let mut lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
+            lists.try_for_each(|(attribute, names)| writer.attribute(path, attribute, names))
         })
     }
 
     pub(super) fn reopen(writer: &mut Writer, path: &str) -> Result<Self> {
-        let in_utc = writer.change(path, |writer, output| {
-            let node = writer.tree.find(path)?;
-            if !AttributesOf(&writer.tree, node).has(UTC_COLUMNS)? {
-                return Ok(Vec::new());
-            }
-            writer.read_back(node, output)?;
-            AttributesOf(&writer.tree, node).texts(UTC_COLUMNS)
-        })?;
-        Self::of(writer.extend_values(path)?, in_utc)
+        let mut listed_in = |attribute| {
+            writer.change(path, |writer, output| {
+                let node = writer.tree.find(path)?;
+                if !AttributesOf(&writer.tree, node).has(attribute)? {
+                    return Ok(Vec::new());
+                }
+                writer.read_back(node, output)?;
+                AttributesOf(&writer.tree, node).texts(attribute)
+            })
+        };
+        let (in_utc, nullable) = (listed_in(UTC_COLUMNS)?, listed_in(NULLABLE_COLUMNS)?);
+        Self::of(writer.extend_values(path)?, in_utc, nullable)
     }
 
-    fn of(values: ValueWriter, in_utc: Vec<String>) -> Result<Self> {
+    fn of(values: ValueWriter, in_utc: Vec<String>, nullable: Vec<String>) -> Result<Self> {
         let (rank, meter) = (values.shape().len(), Meter::of_memory("the columns", MOST_COLUMN_BYTES));
         ensure!(rank == 1, Unsupported, "only a vector of records takes the rows of a table, and its rank is {rank}");
-        Ok(Self { columns: columns_of(values.datatype(), &meter)?, values, in_utc })
+        Ok(Self { columns: columns_of(values.datatype(), &meter)?, values, in_utc, nullable })
+    }
+
+    pub(super) fn dataset(&self) -> &OpenDataset {
+        self.values.dataset()
     }
 
     pub(super) fn rows(&self) -> u64 {
@@ -90,15 +104,20 @@ impl OpenRecords {
         let size = self.values.datatype().size();
         let given = in_order(members_of(block), self.columns.iter().map(|member| &*member.name));
         let given = given.map_err(|error| self.values.dataset().blame(error))?;
+        let nullable = HashSet::<&String>::from_iter(&self.nullable);
         self.values.append_encoded(block.rows() as u64, |encoder, records| {
             self.columns.iter().zip(given).try_for_each(|(Member { name, offset, datatype }, column)| {
                 let cells = match *column.values() {
                     ColumnValues::Dates { ref ticks, unit, is_utc } => times(column, (ticks, unit), datatype)
                         .and_then(|cells| self.check_zone(name, is_utc).map(|()| cells)),
                     ColumnValues::Durations { ref ticks, unit } => times(column, (ticks, unit), datatype),
+                    ColumnValues::Strings(_) if matches!(datatype.type_class(), TypeClass::VariableString(_)) && nullable.contains(name) => {
+                        Cells::of(column.values(), datatype)
+                    }
                     _ => cells(column, datatype),
                 };
-                let encoded = cells.and_then(|cells| cells.encode(datatype, encoder, records, [size, *offset]));
+                let nulls = column.mask().unwrap_or_default();
+                let encoded = cells.and_then(|cells| cells.encode(datatype, nulls, encoder, records, [size, *offset]));
                 encoded.map_err(|error| in_column(name, error))
             })
         })
@@ -144,7 +163,11 @@ fn integers(numbers: &[i64], datatype: &Datatype) -> Result<Cells<'static>> {
 }
 
 fn cells<'a>(column: &'a Column, datatype: &Datatype) -> Result<Cells<'a>> {
-    check_complete(column, "which a compound cannot hold; fill it in, or write an AnnData frame")?;
+    let remedy = match column.values() {
+        ColumnValues::Strings(_) => "but the column was stored without a mask",
+        _ => "which a compound cannot hold; fill it in, or write an AnnData frame",
+    };
+    check_complete(column, remedy)?;
     let ColumnValues::Categories { codes, labels, .. } = column.values() else {
         return Cells::of(column.values(), datatype);
     };

@@ -149,7 +149,7 @@ impl FrameColumn {
         let append = |array: &ValueWriter, cells: &Cells<'_>, count| {
             let datatype = array.datatype();
             array.append_encoded(count, |encoder, elements| {
-                cells.encode(datatype, encoder, elements, [datatype.size(), 0])
+                cells.encode(datatype, &[], encoder, elements, [datatype.size(), 0])
             })
         };
         if let Some((array, (cells, count))) = self.companion_array().zip(companion) {

@@ -19,8 +19,8 @@ use self::dictionary::Dictionary;
 use self::frame::OpenFrame;
 pub(super) use self::watch::WatchedFrame;
 use super::anndata::GivenNames;
-use super::{WriteOptions, Writer};
-use crate::error::Result;
+use super::{OpenDataset, WriteOptions, Writer};
+use crate::error::{Result, bail};
 use crate::matrix::{Table, TableBlock};
 
 /// How a table is stored.
@@ -28,7 +28,7 @@ use crate::matrix::{Table, TableBlock};
 #[non_exhaustive]
 pub enum TableFormat {
     /// One dataset of records, which h5py gives as a structured array. The index is the first member, and categories
-    /// of strings become an enum. Only floats, dates and durations can be missing, as NaN and NaT.
+    /// of strings become an enum. Integers, booleans and categories cannot be missing.
     Compound,
     /// A group with a member for each column, as AnnData stores `obs`. It holds everything but dates and durations.
     AnnData,
@@ -83,6 +83,14 @@ impl TableWriter {
         match &self.0 {
             Form::Records(records) => records.rows(),
             Form::Frame(frame) => frame.rows(),
+        }
+    }
+
+    /// The dataset of a compound, which alone can be joined from parts.
+    pub(crate) fn records(&self) -> Result<&OpenDataset> {
+        match &self.0 {
+            Form::Records(records) => Ok(records.dataset()),
+            Form::Frame(_) => bail!(Unsupported, "an AnnData frame cannot be joined from parts"),
         }
     }
 }

@@ -31,4 +31,22 @@ final class DistributedCalls implements Distributed {
     }
     Native.adopt(tiles.handle, part.handle, offset);
   }
+
+  @Override
+  public void adoptRows(TableWriter table, H5Dataset part, long offset, long firstRow)
+      throws H5Exception {
+    Native.adoptRows(table.handle, part.handle, offset, firstRow);
+  }
+
+  @Override
+  public long stringRoom(long[] lengths) throws H5Exception {
+    NativeLibrary.require();
+    return Native.stringRoom(lengths);
+  }
+
+  @Override
+  public void divertStrings(TableWriter part, OutputStream text, long offset, long room)
+      throws H5Exception {
+    Native.divertStrings(part.handle, ByteChannel.to(Objects.requireNonNull(text)), offset, room);
+  }
 }

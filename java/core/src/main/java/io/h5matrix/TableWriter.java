@@ -6,7 +6,7 @@ package io.h5matrix;
  * closed. It also ends if its AnnData frame is moved or deleted, or gains or loses a column.
  */
 public final class TableWriter {
-  private final Handle handle;
+  final Handle handle;
 
   TableWriter(Handle handle) {
     this.handle = handle;

@@ -4,6 +4,7 @@ import io.h5matrix.H5Dataset;
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5Matrix;
 import io.h5matrix.H5Writer;
+import io.h5matrix.TableWriter;
 import io.h5matrix.TileWriter;
 import java.io.OutputStream;
 
@@ -45,4 +46,24 @@ public interface Distributed {
    * counts, and after a failure none is taken.
    */
   void adopt(TileWriter tiles, H5Dataset part, long offset) throws H5Exception;
+
+  /**
+   * As {@link #adopt}, for a streamed compound table that is given no rows itself. The part has the
+   * rows from {@code firstRow} on, which starts a chunk.
+   */
+  void adoptRows(TableWriter table, H5Dataset part, long offset, long firstRow) throws H5Exception;
+
+  /**
+   * Enough bytes of a joined file for strings with these lengths in UTF-8. Those for several arrays
+   * may be added up.
+   */
+  long stringRoom(long[] lengths) throws H5Exception;
+
+  /**
+   * Sends the text of a part's later strings to a stream, which gets exactly {@code room} bytes by
+   * the commit. They must lie at {@code offset} in the gap, and the part's strings can be read only
+   * in the joined file.
+   */
+  void divertStrings(TableWriter part, OutputStream text, long offset, long room)
+      throws H5Exception;
 }
