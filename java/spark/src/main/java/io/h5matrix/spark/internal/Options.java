@@ -4,6 +4,7 @@ import io.h5matrix.hadoop.internal.StorageSettings;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.spark.network.util.JavaUtils;
@@ -41,6 +42,18 @@ public record Options(Map<String, String> all) implements Serializable {
     return value.isBlank()
         ? List.of()
         : Arrays.stream(value.split(",", -1)).map(String::strip).toList();
+  }
+
+  /** The constant that the value names, in any case. */
+  public <E extends Enum<E>> E choice(String name, E absent) {
+    List<E> choices = List.of(absent.getDeclaringClass().getEnumConstants());
+    String value = all.getOrDefault(name, absent.name()).strip();
+    List<String> names = choices.stream().map(it -> it.name().toLowerCase(Locale.ROOT)).toList();
+    int found = names.indexOf(value.toLowerCase(Locale.ROOT));
+    if (found < 0) {
+      throw invalid(name, "one of " + String.join(", ", names));
+    }
+    return choices.get(found);
   }
 
   /** The default is one thread, because Spark already runs a task on every core. */

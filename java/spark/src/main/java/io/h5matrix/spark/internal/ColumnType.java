@@ -1,0 +1,253 @@
+package io.h5matrix.spark.internal;
+
+import io.h5matrix.Column;
+import io.h5matrix.ElementType;
+import java.io.Serializable;
+import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DayTimeIntervalType;
+import org.apache.spark.sql.types.Metadata;
+import org.apache.spark.sql.types.MetadataBuilder;
+import org.apache.spark.sql.types.StructField;
+
+/**
+ * A column's type in a file, and the Spark type that stands for it. What the Spark type does not
+ * say travels in the field's metadata, so that a column is written as it was read.
+ *
+ * @param kind the type of the values, or of the labels of categories
+ * @param unit that of dates and durations, and otherwise null
+ * @param inTicks whether Spark has times as a bigint in that unit, and not in microseconds
+ * @param hasMask whether the stored type can mark a value as missing
+ * @param labels those of categories, as text, and otherwise null
+ */
+public record ColumnType(
+    Kind kind,
+    ChronoUnit unit,
+    boolean inTicks,
+    boolean hasMask,
+    List<String> labels,
+    boolean isOrdered)
+    implements Serializable {
+  /** Every task gets the schema, so longer lists of names or labels are left out of it. */
+  public static final int MAX_LISTED = 1 << 17;
+
+  private static final String TYPE = "hdf5.type";
+  private static final String UNIT = "hdf5.unit";
+  private static final String MASK = "hdf5.mask";
+  private static final String LABELS = "hdf5.labels";
+  private static final String ORDERED = "hdf5.ordered";
+
+  private static final Map<String, ChronoUnit> UNITS =
+      Map.of(
+          "s", ChronoUnit.SECONDS,
+          "ms", ChronoUnit.MILLIS,
+          "us", ChronoUnit.MICROS,
+          "ns", ChronoUnit.NANOS);
+
+  /** Of the kinds that share a Spark type, a field without metadata has the first. */
+  public enum Kind {
+    BOOL(DataTypes.BooleanType),
+    INT8(DataTypes.ByteType),
+    INT16(DataTypes.ShortType),
+    INT32(DataTypes.IntegerType),
+    INT64(DataTypes.LongType),
+    UINT8(DataTypes.ShortType),
+    UINT16(DataTypes.IntegerType),
+    UINT32(DataTypes.LongType),
+    UINT64(DataTypes.createDecimalType(20, 0)),
+    FLOAT32(DataTypes.FloatType),
+    FLOAT64(DataTypes.DoubleType),
+    FLOAT16(DataTypes.FloatType),
+    STRING(DataTypes.StringType),
+    DATE(DataTypes.TimestampNTZType),
+    UTC_DATE(DataTypes.TimestampType),
+    DURATION(DataTypes.createDayTimeIntervalType());
+
+    private final DataType sparkType;
+
+    Kind(DataType sparkType) {
+      this.sparkType = sparkType;
+    }
+
+    public boolean isTime() {
+      return this == DATE || this == UTC_DATE || this == DURATION;
+    }
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  /** A type without a mask or categories. Times count microseconds, as Spark's do. */
+  public static ColumnType of(Kind kind) {
+    return new ColumnType(kind, kind.isTime() ? ChronoUnit.MICROS : null, false, false, null, false);
+  }
+
+  public static ColumnType of(ElementType type) {
+    return of(Kind.valueOf(type.name()));
+  }
+
+  /** The type of a column that was read, which need have no rows. */
+  public static ColumnType of(Column column) {
+    boolean hasMask = column.mask().isPresent();
+    if (column instanceof Column.OfCategories coded) {
+      Column labels = coded.labels();
+      List<String> texts =
+          labels.length() > MAX_LISTED
+              ? null
+              : IntStream.range(0, labels.length()).mapToObj(at -> text(labels, at)).toList();
+      return of(labels).withMask(true).withLabels(texts, coded.isOrdered());
+    } else if (column instanceof Column.OfDates dates) {
+      Kind kind = dates.isUtc() ? Kind.UTC_DATE : Kind.DATE;
+      return new ColumnType(kind, dates.unit(), false, hasMask, null, false);
+    } else if (column instanceof Column.OfDurations durations) {
+      return new ColumnType(Kind.DURATION, durations.unit(), false, hasMask, null, false);
+    }
+    return of(kindOf(column)).withMask(hasMask);
+  }
+
+  /**
+   * The type in which a field is stored. Metadata that does not suit the field's Spark type is
+   * ignored.
+   *
+   * @return empty if no kind has that Spark type
+   */
+  public static Optional<ColumnType> of(StructField field) {
+    DataType type =
+        field.dataType() instanceof DayTimeIntervalType
+            ? Kind.DURATION.sparkType
+            : field.dataType();
+    Metadata metadata = field.metadata();
+    String name = metadata.contains(TYPE) ? metadata.getString(TYPE) : null;
+    ChronoUnit unit = UNITS.get(metadata.contains(UNIT) ? metadata.getString(UNIT) : "us");
+    for (Kind kind : Kind.values()) {
+      boolean inTicks = kind.isTime() && type.equals(DataTypes.LongType);
+      if (kind.toString().equals(name) && unit != null && (inTicks || kind.sparkType.equals(type))) {
+        return Optional.of(
+                new ColumnType(kind, kind.isTime() ? unit : null, inTicks, false, null, false))
+            .map(plain -> plain.withMask(metadata.contains(MASK)).withLabelsOf(metadata));
+      }
+    }
+    return Arrays.stream(Kind.values())
+        .filter(kind -> kind.sparkType.equals(type))
+        .findFirst()
+        .map(ColumnType::of);
+  }
+
+  private ColumnType withLabelsOf(Metadata metadata) {
+    if (!metadata.contains(ORDERED)) {
+      return this;
+    }
+    // Spark forgets the type of an empty array, so none is stored.
+    String[] texts = metadata.contains(LABELS) ? metadata.getStringArray(LABELS) : new String[0];
+    return withLabels(List.of(texts), metadata.getBoolean(ORDERED));
+  }
+
+  private static Kind kindOf(Column column) {
+    if (column instanceof Column.OfBytes bytes) {
+      return bytes.isUnsigned() ? Kind.UINT8 : Kind.INT8;
+    } else if (column instanceof Column.OfShorts shorts) {
+      return shorts.isUnsigned() ? Kind.UINT16 : Kind.INT16;
+    } else if (column instanceof Column.OfInts ints) {
+      return ints.isUnsigned() ? Kind.UINT32 : Kind.INT32;
+    } else if (column instanceof Column.OfLongs longs) {
+      return longs.isUnsigned() ? Kind.UINT64 : Kind.INT64;
+    } else if (column instanceof Column.OfFloats) {
+      return Kind.FLOAT32;
+    } else if (column instanceof Column.OfDoubles) {
+      return Kind.FLOAT64;
+    }
+    return column instanceof Column.OfBooleans ? Kind.BOOL : Kind.STRING;
+  }
+
+  /** An integer, or the ticks of a time. An unsigned integer of 64 bits keeps its bits. */
+  public static long integer(Column column, int row) {
+    if (column instanceof Column.OfBytes it) {
+      return it.isUnsigned() ? Byte.toUnsignedLong(it.values()[row]) : it.values()[row];
+    } else if (column instanceof Column.OfShorts it) {
+      return it.isUnsigned() ? Short.toUnsignedLong(it.values()[row]) : it.values()[row];
+    } else if (column instanceof Column.OfInts it) {
+      return it.isUnsigned() ? Integer.toUnsignedLong(it.values()[row]) : it.values()[row];
+    } else if (column instanceof Column.OfLongs it) {
+      return it.values()[row];
+    }
+    return column instanceof Column.OfDates it
+        ? it.ticks()[row]
+        : ((Column.OfDurations) column).ticks()[row];
+  }
+
+  private static String text(Column column, int row) {
+    if (column instanceof Column.OfStrings it) {
+      return it.values().get(row);
+    } else if (column instanceof Column.OfBooleans it) {
+      return Boolean.toString(it.values()[row]);
+    } else if (column instanceof Column.OfFloats it) {
+      return Float.toString(it.values()[row]);
+    } else if (column instanceof Column.OfDoubles it) {
+      return Double.toString(it.values()[row]);
+    }
+    long value = integer(column, row);
+    return kindOf(column) == Kind.UINT64 ? Long.toUnsignedString(value) : Long.toString(value);
+  }
+
+  public ColumnType withKind(Kind other) {
+    return new ColumnType(other, unit, inTicks, hasMask, labels, isOrdered);
+  }
+
+  public ColumnType withMask(boolean mask) {
+    return new ColumnType(kind, unit, inTicks, mask, labels, isOrdered);
+  }
+
+  /** Null makes it a plain column of the labels' type. */
+  public ColumnType withLabels(List<String> texts, boolean ordered) {
+    return new ColumnType(kind, unit, inTicks, hasMask, texts, texts != null && ordered);
+  }
+
+  public ColumnType asTicks() {
+    return new ColumnType(kind, unit, kind.isTime(), hasMask, labels, isOrdered);
+  }
+
+  public DataType sparkType() {
+    return inTicks ? DataTypes.LongType : kind.sparkType;
+  }
+
+  /** What {@link #of(StructField)} needs besides the Spark type, which for most is nothing. */
+  public Metadata metadata() {
+    var bare = new StructField("", sparkType(), true, Metadata.empty());
+    if (!kind.isTime() && kind != Kind.UINT64 && of(bare).orElseThrow().equals(this)) {
+      return Metadata.empty();
+    }
+    var metadata = new MetadataBuilder().putString(TYPE, kind.toString());
+    if (kind.isTime()) {
+      metadata.putString(UNIT, unitName());
+    }
+    if (hasMask) {
+      metadata.putBoolean(MASK, true);
+    }
+    if (labels != null) {
+      metadata.putBoolean(ORDERED, isOrdered);
+    }
+    if (labels != null && !labels.isEmpty()) {
+      metadata.putStringArray(LABELS, labels.toArray(String[]::new));
+    }
+    return metadata.build();
+  }
+
+  private String unitName() {
+    return UNITS.keySet().stream().filter(name -> UNITS.get(name) == unit).findAny().orElseThrow();
+  }
+
+  /** The type of the values in messages, such as {@code uint8} or {@code date[ns]}. */
+  @Override
+  public String toString() {
+    return kind.isTime() ? kind + "[" + unitName() + "]" : kind.toString();
+  }
+}
