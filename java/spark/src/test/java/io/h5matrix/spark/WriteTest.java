@@ -203,10 +203,10 @@ class WriteTest {
     Map<List<String>, String> faults =
         Map.of(
             List.of("nullif(id, 7)", values), "a row number is null",
-            List.of("id + 1", values), "run from 1 to 700, so some are missing",
-            List.of("id div 2", values), "run from 0 to 349, so some are repeated",
+            List.of("id - 1", values), "there is a row -1",
+            List.of("id % 300 * 2 % 599", values), "so some are repeated",
             List.of("if(id = 9, 8, id)", values), "row 8 is repeated",
-            List.of("if(id = 600, 601, id)", values), "row 600 is missing",
+            List.of("if(id = 600, 603, id)", values), "row 600 is missing",
             List.of("id", "if(id = 650, null, " + values + ")"), "the values of row 650 are null",
             List.of("id", "array(1.0, nullif(id, 650))"), "row 650 has a null in column 1",
             List.of("id", "array_repeat(1, if(id = 650, 3, 4))"),
@@ -226,7 +226,7 @@ class WriteTest {
               cause);
         });
     Dataset<Row> good = shuffled(CELLS);
-    fails(() -> writer(good.selectExpr("*", "1 as y")).save(path("new")), "but has row, values, y");
+    fails(() -> writer(good.selectExpr("*", "1 as y")).save(path("new")), "has row, values, y");
     fails(
         () -> writer(good).option("compression", "zip").save(path("new")),
         "compression is \"zip\"");

@@ -1,5 +1,16 @@
 package io.h5matrix.spark.internal;
 
+import static org.apache.spark.sql.functions.col;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
 /** The names of a matrix frame's columns, and the layout of an MLlib vector in Spark's rows. */
 public final class FrameSchema {
   public static final String ROW = "row";
@@ -12,4 +23,31 @@ public final class FrameSchema {
   public static final int VECTOR_NUMBERS = 3;
 
   private FrameSchema() {}
+
+  /** The position of the first column with this name in any case, or -1. */
+  public static int indexOf(StructType schema, String name) {
+    StructField[] fields = schema.fields();
+    for (int at = 0; at < fields.length; at++) {
+      if (fields[at].name().equalsIgnoreCase(name)) {
+        return at;
+      }
+    }
+    return -1;
+  }
+
+  /** The columns for {@link #selectByPosition}, each with the name and metadata of its field. */
+  public static List<Column> columnsByPosition(StructType schema) {
+    List<Column> columns = new ArrayList<>();
+    for (StructField field : schema.fields()) {
+      columns.add(col("c" + columns.size()).as(field.name(), field.metadata()));
+    }
+    return columns;
+  }
+
+  /** Selecting by name would fail where two names differ only in case. */
+  public static Dataset<Row> selectByPosition(Dataset<Row> frame, List<Column> columns) {
+    String[] places = new String[frame.schema().size()];
+    Arrays.setAll(places, at -> "c" + at);
+    return frame.toDF(places).select(columns.toArray(Column[]::new));
+  }
 }

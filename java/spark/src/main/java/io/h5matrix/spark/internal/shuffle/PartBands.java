@@ -1,44 +1,31 @@
 package io.h5matrix.spark.internal.shuffle;
 
 import io.h5matrix.ElementType;
-import io.h5matrix.spark.internal.output.OutputOptions;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Iterator;
-import scala.Tuple2;
 
 /**
  * Turns the sorted {@link RowRuns} of a part into bands. The bands reuse their arrays, so each is
- * valid only until the next. It fails unless every row of the part arrives exactly once.
+ * valid only until the next.
  */
 public final class PartBands implements Iterator<Band> {
   private static final int MAX_SPARSE_ROWS = 1 << 16;
 
-  private final Iterator<Tuple2<Long, byte[]>> runs;
+  private final PartRuns runs;
   private final RowPartitioner parts;
   private final ElementType type;
-  private final OutputOptions output;
   private final boolean sparse;
-  private final long end;
-  private long nextRow;
-  private ByteBuffer run = RowRuns.wrap(new byte[0]);
+  private ByteBuffer run;
   private Numbers numbers;
   private int[] indices = {};
 
-  PartBands(
-      Iterator<Tuple2<Long, byte[]>> runs,
-      RowPartitioner parts,
-      int part,
-      ElementType type,
-      OutputOptions output) {
+  PartBands(PartRuns runs, RowPartitioner parts, ElementType type, boolean sparse) {
     this.runs = runs;
     this.parts = parts;
     this.type = type;
-    this.output = output;
+    this.sparse = sparse;
     numbers = Numbers.allocate(type, 0);
-    sparse = output.isSparse();
-    nextRow = parts.start(part);
-    end = parts.end(part);
   }
 
   /** The type of the numbers in the bands. */
@@ -48,15 +35,12 @@ public final class PartBands implements Iterator<Band> {
 
   /** The first row of the next band. */
   public long nextRow() {
-    return nextRow;
+    return runs.nextRow();
   }
 
   @Override
   public boolean hasNext() {
-    if (nextRow == end && runs.hasNext()) {
-      throw repeated(runs.next()._1());
-    }
-    return nextRow < end;
+    return runs.hasNext();
   }
 
   @Override
@@ -64,29 +48,15 @@ public final class PartBands implements Iterator<Band> {
     return sparse ? nextSparse() : nextDense();
   }
 
-  private IllegalArgumentException repeated(long row) {
-    return output.invalid("row %d is repeated; %s", row, ShuffledRows.rule(parts.rows));
-  }
-
   /** Moves to the next row, and returns its number of entries or {@link RowRuns#DENSE}. */
   private int beginRow() {
-    if (!run.hasRemaining()) {
-      Tuple2<Long, byte[]> next = runs.hasNext() ? runs.next() : null;
-      if (next == null || next._1() > nextRow) {
-        throw output.invalid("row %d is missing; %s", nextRow, ShuffledRows.rule(parts.rows));
-      }
-      if (next._1() < nextRow) {
-        throw repeated(next._1());
-      }
-      run = RowRuns.wrap(next._2());
-    }
-    nextRow++;
+    run = runs.beginRow();
     return run.getInt();
   }
 
   private Band nextDense() {
     int cols = parts.cols;
-    int height = Math.toIntExact(Math.min(parts.bandHeight(), end - nextRow));
+    int height = Math.toIntExact(Math.min(parts.bandHeight(), runs.rowsLeft()));
     if (numbers.length() != Math.multiplyExact(height, cols)) {
       numbers = Numbers.allocate(type, height * cols);
     }
@@ -107,7 +77,7 @@ public final class PartBands implements Iterator<Band> {
   }
 
   private Band nextSparse() {
-    int[] pointers = new int[(int) Math.min(MAX_SPARSE_ROWS, end - nextRow) + 1];
+    int[] pointers = new int[(int) Math.min(MAX_SPARSE_ROWS, runs.rowsLeft()) + 1];
     int height = 0;
     while (height < pointers.length - 1 && pointers[height] < RowPartitioner.BAND_BYTES / 12) {
       int at = pointers[height];

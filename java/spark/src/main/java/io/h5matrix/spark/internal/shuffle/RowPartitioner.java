@@ -1,7 +1,10 @@
 package io.h5matrix.spark.internal.shuffle;
 
 import io.h5matrix.spark.internal.Cluster;
+import io.h5matrix.spark.internal.output.OutputOptions;
 import org.apache.spark.Partitioner;
+import org.apache.spark.api.java.JavaPairRDD;
+import scala.reflect.ClassTag$;
 
 /** Divides the rows of the output into parts, one for each task. */
 public final class RowPartitioner extends Partitioner {
@@ -37,6 +40,22 @@ public final class RowPartitioner extends Partitioner {
   @Override
   public int getPartition(Object row) {
     return (int) ((Long) row / height);
+  }
+
+  /** Sends each run to its part, and sorts them there. */
+  JavaPairRDD<Long, byte[]> shuffle(JavaPairRDD<Long, byte[]> runs) {
+    // Spark shuffles with Kryo, whatever its settings, where the class tags are primitive.
+    return JavaPairRDD.<Long, byte[]>fromRDD(
+            runs.rdd(), ClassTag$.MODULE$.apply(long.class), ClassTag$.MODULE$.apply(byte[].class))
+        .repartitionAndSortWithinPartitions(this);
+  }
+
+  void requireRow(long row, OutputOptions output) {
+    if (row < 0 || row >= rows) {
+      throw output.invalid(
+          "there is a row %d, but the frame had %d rows when it was first evaluated; cache it first",
+          row, rows);
+    }
   }
 
   boolean startsAt(long row) {

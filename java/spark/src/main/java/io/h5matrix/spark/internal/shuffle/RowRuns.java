@@ -17,7 +17,7 @@ final class RowRuns implements Iterator<Tuple2<Long, byte[]>> {
   static final int DENSE = -1;
 
   /** Runs are kept small, because Spark checks whether to spill only after every 32 records. */
-  private static final int RUN_BYTES = 128 << 10;
+  static final int RUN_BYTES = 128 << 10;
 
   private final Iterator<RowValues> rows;
   private final RowPartitioner parts;

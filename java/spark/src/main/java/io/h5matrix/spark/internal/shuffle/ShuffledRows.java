@@ -2,6 +2,7 @@ package io.h5matrix.spark.internal.shuffle;
 
 import io.h5matrix.ElementType;
 import io.h5matrix.spark.internal.Cluster;
+import io.h5matrix.spark.internal.ColumnNames;
 import io.h5matrix.spark.internal.CsrSizes;
 import io.h5matrix.spark.internal.FrameSchema;
 import io.h5matrix.spark.internal.output.OutputOptions;
@@ -14,11 +15,8 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.NumericType;
-import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
-import scala.reflect.ClassTag$;
 
 /** The rows of a frame, validated and shuffled so that each part receives its rows in order. */
 public record ShuffledRows(
@@ -29,20 +27,18 @@ public record ShuffledRows(
   /** The number of rows that are sampled to estimate the size of sparse rows. */
   private static final int SAMPLE_ROWS = 100;
 
-  private static final List<DataType> INTEGERS =
-      List.of(DataTypes.LongType, DataTypes.IntegerType, DataTypes.ShortType, DataTypes.ByteType);
-
-  static String rule(long rows) {
-    return "the %d rows must be numbered 0 to %d".formatted(rows, rows - 1);
+  /** Evaluates a sample. The full evaluation waits for {@link #run}. */
+  public static ShuffledRows of(NumberedFrame numbered, OutputOptions output, Cluster cluster)
+      throws IOException {
+    return of(numbered.frame(), numbered.rows(), output, cluster);
   }
 
-  /** Evaluates the row numbers and a sample. The full evaluation waits for {@link #run}. */
+  /** The frame has {@code row} and {@code values} of a {@link NumberedFrame}. */
   @SuppressWarnings("serial") // javac takes any subpackage of "internal" for one of the JDK's.
-  public static ShuffledRows of(Dataset<Row> frame, OutputOptions output, Cluster cluster)
-      throws IOException {
+  public static ShuffledRows of(
+      Dataset<Row> frame, long rows, OutputOptions output, Cluster cluster) throws IOException {
     String cast = valuesExpression(frame.schema(), output);
-    Dataset<Row> typed = frame.selectExpr("cast(`row` as bigint) as `row`", cast + " as `values`");
-    long rows = count(typed, output);
+    Dataset<Row> typed = frame.selectExpr("`row`", cast + " as `values`");
     boolean isVector = RowValues.isVector(typed.schema().fields()[1].dataType());
     NumberConverter converter = NumberConverter.of(typed, output);
     JavaRDD<RowValues> values =
@@ -55,7 +51,7 @@ public record ShuffledRows(
     List<long[]> sample =
         values.map(row -> new long[] {row.row(), row.length(), row.nonZeros()}).take(SAMPLE_ROWS);
     long model = sample.isEmpty() ? 0 : sample.get(0)[0];
-    int cols = sample.isEmpty() ? 0 : (int) sample.get(0)[1];
+    int cols = sample.isEmpty() ? namedColumns(frame.schema()) : (int) sample.get(0)[1];
     double entries = sample.stream().mapToLong(row -> row[2]).average().orElse(0);
     long[] chunks = output.chunks(rows, cols);
     boolean sparse = output.isSparse();
@@ -67,9 +63,7 @@ public record ShuffledRows(
     JavaRDD<RowValues> checked =
         values.map(
             row -> {
-              if (row.row() < 0 || row.row() >= rows) {
-                throw output.invalid("there is a row %d, but %s", row.row(), rule(rows));
-              }
+              parts.requireRow(row.row(), output);
               if (row.length() != cols) {
                 throw output.invalid(
                     "row %d has %d values, but row %d has %d",
@@ -77,30 +71,30 @@ public record ShuffledRows(
               }
               return sparse ? row.withoutZeros() : row;
             });
-    return new ShuffledRows(parts, chunks, converter, shuffled(checked, parts));
+    var runs = parts.shuffle(checked.mapPartitionsToPair(own -> new RowRuns(own, parts)));
+    return new ShuffledRows(parts, chunks, converter, runs);
   }
 
-  private static JavaPairRDD<Long, byte[]> shuffled(JavaRDD<RowValues> rows, RowPartitioner parts) {
-    // Spark shuffles with Kryo, whatever its settings, where the class tags are primitive.
-    return JavaPairRDD.<Long, byte[]>fromRDD(
-            rows.mapPartitionsToPair(own -> new RowRuns(own, parts)).rdd(),
-            ClassTag$.MODULE$.apply(long.class),
-            ClassTag$.MODULE$.apply(byte[].class))
-        .repartitionAndSortWithinPartitions(parts);
+  /** Without rows, only the names of the columns tell how many there are. */
+  private static int namedColumns(StructType schema) {
+    return ColumnNames.ofValues(schema.fields()[1]).map(List::size).orElse(0);
+  }
+
+  /** Refuses a frame that is no matrix, without evaluating it. */
+  public static void check(StructType schema, OutputOptions output) {
+    valuesExpression(schema, output);
   }
 
   /** Checks the columns, and returns the SQL expression that converts the values. */
   private static String valuesExpression(StructType schema, OutputOptions output) {
-    DataType row = typeOf(schema, FrameSchema.ROW);
-    DataType values = typeOf(schema, FrameSchema.VALUES);
-    if (row == null || values == null || schema.size() != 2) {
+    int at = FrameSchema.indexOf(schema, FrameSchema.VALUES);
+    if (at < 0 || schema.size() != (FrameSchema.indexOf(schema, FrameSchema.ROW) < 0 ? 1 : 2)) {
       throw output.invalid(
-          "the frame must have just the columns row and values, but has %s",
+          "a matrix has just the column values, and perhaps row, but the frame has %s; layout=columns"
+              + " writes a table, and a path that ends in .h5ad takes annotations",
           String.join(", ", schema.fieldNames()));
     }
-    if (!INTEGERS.contains(row)) {
-      throw output.invalid("row must be an integer, but is %s", row.catalogString());
-    }
+    DataType values = schema.fields()[at].dataType();
     if (RowValues.isVector(values)) {
       return "`values`";
     }
@@ -119,30 +113,6 @@ public record ShuffledRows(
         values.catalogString());
   }
 
-  private static DataType typeOf(StructType schema, String column) {
-    for (StructField field : schema.fields()) {
-      if (field.name().equalsIgnoreCase(column)) {
-        return field.dataType();
-      }
-    }
-    return null;
-  }
-
-  private static long count(Dataset<Row> frame, OutputOptions output) {
-    Row found = frame.selectExpr("count(1)", "count(`row`)", "min(`row`)", "max(`row`)").head();
-    long rows = found.getLong(0);
-    if (found.getLong(1) < rows) {
-      throw output.invalid("a row number is null");
-    }
-    if (rows > 0 && (found.getLong(2) != 0 || found.getLong(3) != rows - 1)) {
-      boolean areTooFew = found.getLong(3) - (double) found.getLong(2) < rows - 1;
-      throw output.invalid(
-          "the row numbers run from %d to %d, so some are %s; %s",
-          found.getLong(2), found.getLong(3), areTooFew ? "repeated" : "missing", rule(rows));
-    }
-    return rows;
-  }
-
   /** What a task does with its part. */
   @FunctionalInterface
   public interface Work extends Serializable {
@@ -155,8 +125,11 @@ public record ShuffledRows(
     ElementType type = converter.type();
     return runs
         .mapPartitionsWithIndex(
-            (part, own) ->
-                List.of(work.run(part, new PartBands(own, all, part, type, output))).iterator(),
+            (part, own) -> {
+              var rows = new PartRuns(own, all, part, output);
+              var bands = new PartBands(rows, all, type, output.isSparse());
+              return List.of(work.run(part, bands)).iterator();
+            },
             false)
         .collect()
         .stream()

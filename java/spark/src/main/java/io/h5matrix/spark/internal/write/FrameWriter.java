@@ -5,6 +5,7 @@ import io.h5matrix.spark.internal.Options;
 import io.h5matrix.spark.internal.output.Destination;
 import io.h5matrix.spark.internal.output.OutputOptions;
 import io.h5matrix.spark.internal.output.StagingFolder;
+import io.h5matrix.spark.internal.shuffle.NumberedFrame;
 import io.h5matrix.spark.internal.shuffle.ShuffledRows;
 import java.io.IOException;
 import org.apache.spark.sql.Dataset;
@@ -35,8 +36,18 @@ public final class FrameWriter {
     if (mode != SaveMode.Append && !destination.mayReplace()) {
       return;
     }
+    ShuffledRows.check(frame.schema(), output);
+    try (NumberedFrame numbered = NumberedFrame.of(frame, output)) {
+      writeMatrix(numbered, destination, cluster, output);
+    }
+  }
+
+  private static void writeMatrix(
+      NumberedFrame frame, Destination destination, Cluster cluster, OutputOptions output)
+      throws IOException {
+    SaveMode mode = destination.mode();
     ShuffledRows rows = ShuffledRows.of(frame, output, cluster);
-    if (single) {
+    if (output.options().isOn("singleFile")) {
       try (StagingFolder staging = StagingFolder.beside(destination, cluster, output)) {
         if (output.isSparse()) {
           SparseFileWriter.write(rows, staging, destination);
