@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use h5matrix::TableFormat::{AnnData, Compound};
 use h5matrix::{
-    Column, ColumnValues, ErrorKind, File, ReadOptions, Result, Table, TableBlock, TimeUnit, WriteOptions, Writer,
+    Column, ColumnValues, Datatype, ErrorKind, File, ReadOptions, Result, Table, TableBlock, TimeUnit, WriteOptions, Writer,
 };
 use serde::{Deserialize, Serialize};
 
@@ -240,7 +240,6 @@ fn what_a_format_cannot_hold_is_refused_by_name_and_adds_nothing() -> Result<()>
     let dates = Column::new(ColumnValues::Durations { ticks: vec![1], unit: TimeUnit::Seconds }, None)?;
     for (format, name, column, kind) in [
         (Compound, "n", vec![Some(1), None].into(), Conversion),
-        (Compound, "n", vec![None::<&str>].into(), Conversion),
         (Compound, "n", Column::categories(vec![0], vec![7], false)?, WrongType),
         (AnnData, "n", dates, WrongType),
         (AnnData, "n", vec!["a\0"].into(), InvalidArgument),
@@ -279,6 +278,30 @@ fn what_a_format_cannot_hold_is_refused_by_name_and_adds_nothing() -> Result<()>
     }
     refused(Column::categories(vec![2], vec!["a"], false), InvalidArgument, "the code 2");
     refused(first.with_index("i", vec![1, 2]), InvalidArgument, "2 rows");
+    Ok(())
+}
+
+#[test]
+fn a_compound_keeps_null_strings_apart_from_empty_ones_and_takes_asked_types() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (path, plain) = (folder.path().join("out.h5"), &WriteOptions::default());
+    let block = TableBlock::new([("s", vec![Some(""), None, Some("a")].into()), ("x", vec![0.5f32; 3].into())])?;
+    let halves = |name| Datatype::compound([(name, Datatype::float16())]).map(|it| plain.clone().datatype(&it));
+    let mut out = Writer::create(&path)?;
+    out.stream_table("/t", &block, Compound, &halves("x")?)?;
+    refused(out.write_table("/u", &block, Compound, &halves("y")?), ErrorKind::InvalidArgument, r#"column "y""#);
+    let mut unmasked = out.stream_table("/u", &one("s", vec!["a"]), Compound, plain)?;
+    refused(unmasked.append(&one("s", vec![None::<&str>])), ErrorKind::Conversion, "stored without a mask");
+    out.commit_without_sync()?;
+    let mut out = Writer::open(&path)?;
+    out.extend_table("/t")?.append(&block)?;
+    out.commit_without_sync()?;
+
+    let file = File::open(&path)?;
+    assert_eq!(file.table("/t")?.column("s")?, [Some(""), None, Some("a")].repeat(2).into());
+    assert_eq!(file.table("/u")?.column("s")?.mask(), None);
+    let members = [("s", Datatype::string()), ("x", Datatype::float16())];
+    assert_eq!(*file.dataset("/t")?.datatype(), Datatype::compound(members)?);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! A table as one dataset of records.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::cells::{Cells, check_complete, datatype_for, in_order, misfit};
 use crate::element::ElementType;
@@ -42,9 +42,14 @@ impl OpenRecords {
         path: &str,
         like: &TableBlock,
         rows: Option<u64>,
+        asked: Option<&Datatype>,
         options: &WriteOptions,
     ) -> Result<Self> {
         let (mut members, mut in_utc, mut nullable) = (Vec::new(), Vec::new(), Vec::new());
+        let mut asked: BTreeMap<&str, _> = match asked.map(Datatype::type_class) {
+            Some(TypeClass::Compound(members)) => members.iter().map(|it| (&*it.name, it.datatype.clone())).collect(),
+            _ => BTreeMap::new(),
+        };
         for (name, column) in members_of(like) {
             if let ColumnValues::Categories { is_ordered: true, .. } = column.values() {
                 let file = &writer.shared.name;
@@ -56,7 +61,11 @@ impl OpenRecords {
             if let (ColumnValues::Strings(_), Some(_)) = (column.values(), column.mask()) {
                 nullable.push(name.into());
             }
-            members.push((name, member_type(column.values()).map_err(|error| in_column(name, error))?));
+            let datatype = asked.remove(name).map_or_else(|| member_type(column.values()), Ok);
+            members.push((name, datatype.map_err(|error| in_column(name, error))?));
+        }
+        if let Some(name) = asked.keys().next() {
+            bail!(InvalidArgument, "column {name:?}: the options give it a type, but the block lacks it")
         }
         ensure!(!members.is_empty(), InvalidArgument, "a compound dataset needs at least one column");
         Self::of(writer.draft_values(path, &Datatype::compound(members)?, rows, &[], options)?, in_utc, nullable)

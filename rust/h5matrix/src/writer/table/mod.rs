@@ -99,7 +99,8 @@ impl Writer {
     /// Writes a table. What the format cannot hold is refused by the name of its column.
     ///
     /// Of the options, those for filters, chunks, threads and replacing apply. With a
-    /// [maximum shape](WriteOptions::max_shape), the table can be [extended](Writer::extend_table) later.
+    /// [maximum shape](WriteOptions::max_shape), the table can be [extended](Writer::extend_table) later. If
+    /// [`WriteOptions::datatype`] is a compound type, a compound dataset takes from it the members that it names.
     pub fn write_table(
         &mut self,
         path: &str,
@@ -159,9 +160,9 @@ impl Writer {
         options: &WriteOptions,
     ) -> Result<TableWriter> {
         self.check_path(path, options)?;
-        let options = &options.for_table();
+        let (asked, options) = (options.datatype.as_ref(), &options.for_table());
         let form = match format {
-            TableFormat::Compound => OpenRecords::draft(self, path, like, rows, options).map(Form::Records),
+            TableFormat::Compound => OpenRecords::draft(self, path, like, rows, asked, options).map(Form::Records),
             TableFormat::AnnData => OpenFrame::draft(self, path, like, rows, options).map(Form::Frame),
         };
         form.map(TableWriter).map_err(|error| self.blame(path, error))

@@ -392,7 +392,9 @@ public final class H5Writer implements Closeable {
   }
 
   /**
-   * Writes a table. With a {@linkplain WriteOptions#maxShape maximum shape} it can be extended.
+   * Writes a table. With a {@linkplain WriteOptions#maxShape maximum shape} it can be extended. If
+   * {@link WriteOptions#datatype} is a compound type, a compound dataset takes from it the members
+   * that it names.
    *
    * @param path the table's path in the file
    * @param block the columns, which may take 1 GiB

@@ -12,7 +12,10 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.h5matrix.Cells;
 import io.h5matrix.hadoop.Hdfs;
 import java.io.IOException;
+import io.h5matrix.Libhdf5;
 import java.net.URI;
+import java.nio.file.Files;
+import org.junit.jupiter.api.io.TempDir;
 import java.util.List;
 import java.util.Random;
 import org.apache.hadoop.conf.Configuration;
@@ -98,6 +101,20 @@ class HdfsTest {
       long syncs = server.syncs() - before;
       assertTrue(blocks > 10 && syncs >= blocks, syncs + " syncs for " + blocks + " blocks");
     }
+  }
+
+  @Test
+  void aTableWithStringsIsConcatenated(@TempDir java.nio.file.Path folder) throws IOException {
+    String joined = server.uri("/table.h5");
+    TableWriteTest.single(TableWriteTest.numbered(0, 3000))
+        .option("chunks", 100)
+        .option("compression", "gzip")
+        .save(joined);
+    try (var in = admin.open(new Path(joined))) {
+      Files.copy(in, folder.resolve("t.h5"));
+    }
+    String read = "t = h5py.File(path)['data'][()]\nassert len(t) == 3000\n";
+    Libhdf5.script(folder.resolve("t.h5"), read + TableWriteTest.IS_NUMBERED);
   }
 
   /** This is what the manual says about distcp, which compares these checksums. */

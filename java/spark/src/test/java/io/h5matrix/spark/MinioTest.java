@@ -129,6 +129,18 @@ class MinioTest {
   }
 
   @Test
+  void aTableWithStringsIsWrittenAsOneFileAndAsAFolder() throws IOException {
+    var frame = TableWriteTest.numbered(0, 3000);
+    TableWriteTest.single(frame).option("chunks", 100).save(Minio.uri("table/one.h5"));
+    TableWriteTest.table(frame).save(Minio.uri("table/parts"));
+    String part = fs.listStatus(path("table/parts"))[0].getPath().getName();
+    for (String key : List.of("one.h5", "parts/" + part)) {
+      String read = "t = get('table/%s')['data'][()]\nassert len(t) == 3000\n".formatted(key);
+      s3.script(folder, read + TableWriteTest.IS_NUMBERED);
+    }
+  }
+
+  @Test
   void aFileAndAFolderReplaceEachOther() throws IOException {
     String out = Minio.uri("either/out");
     writer(shuffled(counting(0, 300))).save(out);

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * The options that say how to store a matrix. They are sent to the executors.
+ * The options that say how to store a matrix or a table. They are sent to the executors.
  *
  * @param name the destination's name in error messages
  */
@@ -36,6 +36,10 @@ public record OutputOptions(String name, Options options) implements Serializabl
 
   public IllegalArgumentException invalid(String cause, Object... details) {
     return new IllegalArgumentException(name + ": " + cause.formatted(details));
+  }
+
+  public void warn(String message) {
+    System.getLogger("io.h5matrix").log(System.Logger.Level.WARNING, name + ": " + message);
   }
 
   /** The options that apply to every array: the filters and the threads. */

@@ -16,13 +16,15 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
- * Joins the tasks' parts into one file: a header, the unchanged bytes of each part, and a chunk
- * index.
+ * Joins the tasks' parts into one file: a header, the text of any strings, the unchanged bytes of
+ * each part, and a chunk index.
  */
 public final class PartJoiner {
   private static final int COPY_BYTES = 1 << 20;
@@ -36,19 +38,57 @@ public final class PartJoiner {
     Map<String, TileWriter> writeTo(H5Writer out) throws IOException;
   }
 
-  /** Builds the file and commits it, unless the save mode forbids that by then. */
+  /** Gives the joined file the chunks of a part, which lies {@code offset} bytes into the gap. */
+  @FunctionalInterface
+  public interface Adopter {
+    void adopt(int part, H5File file, long offset) throws IOException;
+  }
+
+  /** Starts the objects of the joined file. */
+  @FunctionalInterface
+  public interface Outline {
+    Adopter writeTo(H5Writer out) throws IOException;
+  }
+
+  /** Builds a file of tiles and commits it, unless the save mode forbids that by then. */
   public static void run(
       StagingFolder staging, long[] attempts, Destination destination, DriverObjects driverObjects)
+      throws IOException {
+    run(staging, attempts, part -> false, destination, out -> ofTiles(driverObjects.writeTo(out)));
+  }
+
+  private static Adopter ofTiles(Map<String, TileWriter> datasets) {
+    return (part, file, offset) -> {
+      for (var dataset : datasets.entrySet()) {
+        // A dataset without elements has no chunks.
+        if (dataset.getValue().chunkShape().isPresent()) {
+          Distributed.calls().adopt(dataset.getValue(), file.dataset(dataset.getKey()), offset);
+        }
+      }
+    };
+  }
+
+  /** As the other, for any objects. {@code hasText} says which parts came with a file of text. */
+  public static void run(
+      StagingFolder staging,
+      long[] attempts,
+      IntPredicate hasText,
+      Destination destination,
+      Outline outline)
       throws IOException {
     FileSystem fs = staging.fs;
     TaskFiles taskFiles = staging.taskFiles;
     boolean sync = taskFiles.output().syncs();
-    List<FileStatus> parts =
-        Concurrently.map(
-            attempts.length, at -> fs.getFileStatus(taskFiles.path(TaskFiles.PART, attempts[at])));
+    List<Path> rest = new ArrayList<>();
+    IntStream.range(0, attempts.length)
+        .filter(hasText)
+        .forEach(part -> rest.add(taskFiles.path(TaskFiles.TEXT, attempts[part])));
+    int texts = rest.size();
+    Arrays.stream(attempts).forEach(attempt -> rest.add(taskFiles.path(TaskFiles.PART, attempt)));
+    List<FileStatus> files = Concurrently.map(rest.size(), at -> fs.getFileStatus(rest.get(at)));
     var head = new ByteArrayOutputStream();
     Path tail = taskFiles.path("tail");
-    long gap = parts.stream().mapToLong(FileStatus::getLen).sum();
+    long gap = files.stream().mapToLong(FileStatus::getLen).sum();
     NewFile.write(
         fs,
         tail,
@@ -57,20 +97,19 @@ public final class PartJoiner {
           H5Writer out =
               Distributed.calls().createAround(taskFiles.output().name(), head, gap, index);
           try {
-            adopt(fs, parts, driverObjects.writeTo(out));
+            adopt(fs, files, texts, outline.writeTo(out));
             out.commit();
           } finally {
             out.abort();
           }
         });
 
-    List<Path> rest = new ArrayList<>(parts.stream().map(FileStatus::getPath).toList());
     rest.add(tail);
     try (var replacement = new Replacement(destination.fs(), destination.path())) {
       if (concatenates(fs, fs.getFileStatus(tail))) {
         // HDFS concatenates only within one folder, onto a file whose blocks are at least as large.
         Path joined = taskFiles.path("joined");
-        long blockSize = parts.stream().mapToLong(FileStatus::getBlockSize).max().orElse(0);
+        long blockSize = files.stream().mapToLong(FileStatus::getBlockSize).max().orElse(0);
         blockSize = Math.max(blockSize, fs.getDefaultBlockSize(joined));
         NewFile.write(fs, joined, sync, blockSize, head::writeTo);
         fs.concat(joined, rest.toArray(Path[]::new));
@@ -89,24 +128,17 @@ public final class PartJoiner {
     }
   }
 
-  private static void adopt(FileSystem fs, List<FileStatus> parts, Map<String, TileWriter> datasets)
+  /** The parts are the files from {@code first} on. */
+  private static void adopt(FileSystem fs, List<FileStatus> files, int first, Adopter adopter)
       throws IOException {
-    long[] ends = parts.stream().mapToLong(FileStatus::getLen).toArray();
+    long[] ends = files.stream().mapToLong(FileStatus::getLen).toArray();
     Arrays.parallelPrefix(ends, Long::sum);
     Concurrently.map(
-        parts.size(),
-        at -> {
-          try (H5File part = HadoopSource.open(fs, parts.get(at))) {
-            for (var dataset : datasets.entrySet()) {
-              // A dataset without elements has no chunks.
-              if (dataset.getValue().chunkShape().isPresent()) {
-                Distributed.calls()
-                    .adopt(
-                        dataset.getValue(),
-                        part.dataset(dataset.getKey()),
-                        at == 0 ? 0 : ends[at - 1]);
-              }
-            }
+        files.size() - first,
+        part -> {
+          FileStatus status = files.get(first + part);
+          try (H5File file = HadoopSource.open(fs, status)) {
+            adopter.adopt(part, file, ends[first + part] - status.getLen());
           }
           return null;
         });

@@ -4,7 +4,10 @@ import io.h5matrix.hadoop.HadoopFiles;
 import io.h5matrix.hadoop.internal.Cleanup;
 import io.h5matrix.hadoop.internal.Output;
 import io.h5matrix.spark.internal.HadoopSettings;
+import io.h5matrix.H5Writer;
+import io.h5matrix.hadoop.internal.NewFile;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.Serializable;
 import java.net.URI;
 import org.apache.hadoop.fs.FileSystem;
@@ -18,6 +21,9 @@ import org.apache.spark.TaskContext;
 public record TaskFiles(URI folder, OutputOptions output, HadoopSettings hadoop)
     implements Serializable {
   public static final String PART = "part";
+
+  /** The text of a part's strings, which a joined file has apart from its chunks. */
+  static final String TEXT = "text";
 
   public static long attempt() {
     return TaskContext.get().taskAttemptId();
@@ -38,12 +44,43 @@ public record TaskFiles(URI folder, OutputOptions output, HadoopSettings hadoop)
 
   /** Writes a file of the running task. */
   public void write(String role, HadoopFiles.Content content) throws IOException {
+    whileRunning(fs -> Output.writeUnseen(fs, path(role, attempt()), output.syncs(), content));
+  }
+
+  /** Fills a part, and sends the text of its strings to a stream. */
+  @FunctionalInterface
+  public interface PartWithText {
+    void writeTo(H5Writer out, OutputStream text) throws IOException;
+  }
+
+  /** A part without text gets no second file, since HDFS cannot concatenate an empty one. */
+  public void writePartWithText(boolean hasText, PartWithText content) throws IOException {
+    whileRunning(
+        fs -> {
+          NewFile.Bytes both =
+              text ->
+                  Output.writeUnseen(
+                      fs, path(PART, attempt()), output.syncs(), out -> content.writeTo(out, text));
+          if (hasText) {
+            NewFile.write(fs, path(TEXT, attempt()), output.syncs(), both);
+          } else {
+            both.writeTo(OutputStream.nullOutputStream());
+          }
+        });
+  }
+
+  @FunctionalInterface
+  private interface Writing {
+    void run(FileSystem fs) throws IOException;
+  }
+
+  private void whileRunning(Writing writing) throws IOException {
     FileSystem fs = marker().getFileSystem(hadoop.toConfiguration());
     try {
       if (!fs.exists(marker())) {
         throw new IOException("the job has ended, or this machine does not see " + folder);
       }
-      Output.writeUnseen(fs, path(role, attempt()), output.syncs(), content);
+      writing.run(fs);
     } catch (IOException e) {
       throw new IOException(output.name() + ": " + e.getMessage(), e);
     } finally {

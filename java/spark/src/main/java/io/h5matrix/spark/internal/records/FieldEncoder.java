@@ -127,10 +127,10 @@ final class FieldEncoder {
   private boolean holdsPlain(InternalRow row) {
     return switch (type.kind()) {
       case BOOL, INT8, INT16, INT32, FLOAT32, FLOAT64, STRING -> true;
-      case INT64 -> decimal == null || wholeDecimal(row).bitLength() < Long.SIZE;
+      case INT64 -> fitsLong(row);
       case UINT8 -> given(row) >>> Byte.SIZE == 0;
       case UINT16 -> given(row) >>> Short.SIZE == 0;
-      case UINT32 -> given(row) >>> Integer.SIZE == 0;
+      case UINT32 -> fitsLong(row) && given(row) >>> Integer.SIZE == 0;
       case UINT64 -> wholeDecimal(row).shiftRight(Long.SIZE).signum() == 0;
       case FLOAT16 -> isHalf(row.getFloat(ordinal));
       case DATE, UTC_DATE, DURATION -> {
@@ -140,6 +140,10 @@ final class FieldEncoder {
         yield count >= -most && count <= most && count % divisor == 0;
       }
     };
+  }
+
+  private boolean fitsLong(InternalRow row) {
+    return decimal == null || wholeDecimal(row).bitLength() < Long.SIZE;
   }
 
   private static boolean isHalf(double value) {

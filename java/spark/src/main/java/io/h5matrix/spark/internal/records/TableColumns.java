@@ -132,7 +132,7 @@ public final class TableColumns implements Serializable {
     return with(matched);
   }
 
-  /** The size of an element of the compound, where a string is only a pointer. */
+  /** About the size of an element of the compound, where a string is only a pointer. */
   public long recordBytes() {
     return fields.stream().mapToLong(field -> bytesOf(field.type())).sum();
   }
@@ -263,8 +263,7 @@ public final class TableColumns implements Serializable {
   private void warn(IntPredicate columns, String message) {
     String names = names(columns);
     if (!names.isEmpty()) {
-      System.getLogger("io.h5matrix")
-          .log(System.Logger.Level.WARNING, output.name() + ": " + message.formatted(names));
+      output.warn(message.formatted(names));
     }
   }
 

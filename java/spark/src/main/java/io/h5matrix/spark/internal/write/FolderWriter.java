@@ -1,26 +1,23 @@
 package io.h5matrix.spark.internal.write;
 
 import io.h5matrix.H5File;
-import io.h5matrix.H5Matrix;
 import io.h5matrix.hadoop.HadoopFiles;
 import io.h5matrix.hadoop.internal.Cleanup;
 import io.h5matrix.hadoop.internal.Locations;
 import io.h5matrix.hadoop.internal.PartFolder;
 import io.h5matrix.hadoop.internal.PartSet;
 import io.h5matrix.hadoop.internal.Replacement;
-import io.h5matrix.hadoop.internal.RowStack;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Concurrently;
 import io.h5matrix.spark.internal.output.Destination;
 import io.h5matrix.spark.internal.output.OutputOptions;
 import io.h5matrix.spark.internal.output.StagingFolder;
 import io.h5matrix.spark.internal.output.TaskFiles;
-import io.h5matrix.spark.internal.shuffle.RowPartitioner;
-import io.h5matrix.spark.internal.shuffle.ShuffledRows;
 import java.io.IOException;
 import java.util.List;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.SaveMode;
 
 /**
  * Writes a frame as a folder with a complete file for each part. Tasks write to a {@link
@@ -28,9 +25,18 @@ import org.apache.hadoop.fs.Path;
  * once.
  */
 record FolderWriter(
-    ShuffledRows rows, Destination destination, Cluster cluster, OutputOptions output) {
+    FolderParts rows, Destination destination, Cluster cluster, OutputOptions output) {
+  /** Appends or replaces, as the save mode says. */
+  void run() throws IOException {
+    if (destination.mode() == SaveMode.Append && destination.fs().exists(destination.path())) {
+      append();
+    } else {
+      write();
+    }
+  }
+
   /** Creates the folder, or replaces what is at its path. */
-  void write() throws IOException {
+  private void write() throws IOException {
     FileSystem fs = destination.fs();
     destination.requireNotRoot();
     boolean isFolder = Locations.isFolder(fs, destination.path());
@@ -40,7 +46,7 @@ record FolderWriter(
         inPlace && isFolder
             ? StagingFolder.inside(destination, cluster, output)
             : StagingFolder.beside(destination, cluster, output)) {
-      long[] attempts = writeParts(staging.taskFiles);
+      long[] attempts = rows.writeParts(staging.taskFiles);
       PartSet parts = PartSet.create(0, attempts.length);
       if (!inPlace) {
         replaceByRename(staging, attempts, parts);
@@ -91,7 +97,7 @@ record FolderWriter(
   }
 
   /** Adds rows below those of an existing folder. If a part cannot be moved in, none stays. */
-  void append() throws IOException {
+  private void append() throws IOException {
     FileSystem fs = destination.fs();
     if (!Locations.isFolder(fs, destination.path())) {
       throw output.invalid("rows can be appended only to a folder, and this is a file");
@@ -99,9 +105,11 @@ record FolderWriter(
     if (rows.parts().rows == 0) {
       return;
     }
-    PartSet parts = nextParts(new PartFolder(fs, destination.path()));
+    var folder = new PartFolder(fs, destination.path());
+    FolderParts added = below(folder);
+    PartSet parts = nextParts(folder);
     try (StagingFolder staging = StagingFolder.inside(destination, cluster, output)) {
-      long[] attempts = writeParts(staging.taskFiles);
+      long[] attempts = added.writeParts(staging.taskFiles);
       Path marker = inFolder(parts.appendMarker());
       try {
         move(staging, attempts, parts, destination.path());
@@ -113,29 +121,29 @@ record FolderWriter(
     }
   }
 
-  /** Names the new parts, and refuses rows that would not read back below the folder's. */
-  private PartSet nextParts(PartFolder folder) throws IOException {
+  /** Refuses rows that would not read back below the folder's. */
+  private FolderParts below(PartFolder folder) throws IOException {
     if (folder.isBeingOverwritten()) {
       throw output.invalid(
           "a job that overwrites this folder is running or was killed; overwrite it again first");
     }
+    if (folder.lastFile().isEmpty()) {
+      return rows;
+    }
+    Path last = folder.lastFile().get();
+    try (H5File file = HadoopFiles.open(destination.fs(), last)) {
+      return rows.below(file, last.getName());
+    }
+  }
+
+  /** Names the new parts. */
+  private PartSet nextParts(PartFolder folder) throws IOException {
     int count = rows.parts().numPartitions();
     if (folder.lastFile().isEmpty()) {
       folder.forgetAppends();
       return PartSet.create(0, count);
     }
     Path last = folder.lastFile().get();
-    int cols = rows.parts().cols;
-    try (H5File file = HadoopFiles.open(destination.fs(), last)) {
-      H5Matrix matrix = file.matrix(output.dataset());
-      if (matrix.cols() != cols && !RowStack.isBlank(matrix)) {
-        throw output.invalid(
-            "the frame has %d columns, but %s has %d", cols, last.getName(), matrix.cols());
-      }
-      if (RowStack.columnNames(matrix).isPresent()) {
-        throw output.invalid("%s has column names, which the new parts would lack", last.getName());
-      }
-    }
     PartSet parts = PartSet.create(folder.nextNumber(), count);
     if (parts.partName(0).compareTo(last.getName()) < 0) {
       throw output.invalid(
@@ -167,19 +175,6 @@ record FolderWriter(
         () -> {
           Concurrently.map(parts.count(), part -> fs.delete(inFolder(parts.partName(part)), false));
           fs.delete(marker, false);
-        });
-  }
-
-  /** Returns the task attempt that wrote each part. */
-  private long[] writeParts(TaskFiles taskFiles) {
-    RowPartitioner parts = rows.parts();
-    return rows.run(
-        taskFiles.output(),
-        (part, bands) -> {
-          long height = parts.end(part) - parts.start(part);
-          var file = new PartWriter(bands, height, parts.cols, taskFiles.output());
-          taskFiles.write(TaskFiles.PART, file::writeTo);
-          return TaskFiles.attempt();
         });
   }
 }

@@ -1,6 +1,7 @@
 package io.h5matrix.spark.internal.write;
 
 import io.h5matrix.spark.internal.Cluster;
+import io.h5matrix.spark.internal.FrameLayout;
 import io.h5matrix.spark.internal.Options;
 import io.h5matrix.spark.internal.output.Destination;
 import io.h5matrix.spark.internal.output.OutputOptions;
@@ -31,6 +32,10 @@ public final class FrameWriter {
     if (!options.all().getOrDefault("__partition_columns", "[]").equals("[]")) {
       throw output.invalid("a matrix cannot be written with partitionBy");
     }
+    if (FrameLayout.of(options) == FrameLayout.COLUMNS) {
+      TableParts.write(frame, destination, cluster, output);
+      return;
+    }
     // This refuses bad options before the frame is run.
     output.chunks(1, 1);
     if (mode != SaveMode.Append && !destination.mayReplace()) {
@@ -45,7 +50,6 @@ public final class FrameWriter {
   private static void writeMatrix(
       NumberedFrame frame, Destination destination, Cluster cluster, OutputOptions output)
       throws IOException {
-    SaveMode mode = destination.mode();
     ShuffledRows rows = ShuffledRows.of(frame, output, cluster);
     if (output.options().isOn("singleFile")) {
       try (StagingFolder staging = StagingFolder.beside(destination, cluster, output)) {
@@ -55,10 +59,8 @@ public final class FrameWriter {
           DenseFileWriter.write(rows, staging, destination);
         }
       }
-    } else if (mode == SaveMode.Append && destination.fs().exists(destination.path())) {
-      new FolderWriter(rows, destination, cluster, output).append();
     } else {
-      new FolderWriter(rows, destination, cluster, output).write();
+      new FolderWriter(new MatrixParts(rows, output), destination, cluster, output).run();
     }
     rows.converter().warnIfRounded();
   }
