@@ -78,6 +78,13 @@ class SubmitTest {
     judge.judge();
   }
 
+  private static String firstExample(String page) throws IOException {
+    String manual = Files.readString(Path.of(System.getProperty("test.docs"), page));
+    Matcher example = Pattern.compile("(?s)```python\n(.*?)```").matcher(manual);
+    assertTrue(example.find());
+    return example.group(1);
+  }
+
   @Test
   @Tag("spark4")
   void theManualsPySparkExampleTrainsAModelOnAnnData() throws IOException {
@@ -91,10 +98,8 @@ class SubmitTest {
         obs = pd.DataFrame({"cell_type": pd.Categorical.from_codes(kinds, ["B", "NK", "T"])})
         anndata.AnnData(sp.csr_matrix(counts, dtype="f4"), obs).write_h5ad(path)
         """);
-    String manual = Files.readString(Path.of(System.getProperty("test.docs"), "spark.md"));
-    Matcher example = Pattern.compile("(?s)```python\n(.*?)```").matcher(manual);
-    assertTrue(example.find());
-    Files.writeString(folder.resolve("train.py"), example.group(1));
+    String program = firstExample("spark.md") + firstExample("spark-writing-tables.md");
+    Files.writeString(folder.resolve("train.py"), program);
 
     Expect.mentions(submit(List.of("spark.master=local[2]"), "train.py"), "accuracy 1.00");
     String code =
