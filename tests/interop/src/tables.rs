@@ -9,7 +9,8 @@ use std::sync::{Arc, LazyLock};
 
 use h5matrix::TableFormat::{AnnData, Compound};
 use h5matrix::{
-    Column, ColumnValues, Datatype, ErrorKind, File, ReadOptions, Result, Table, TableBlock, TimeUnit, WriteOptions, Writer,
+    Column, ColumnValues, Datatype, ErrorKind, File, ReadOptions, Result, Table, TableBlock, TimeUnit, WriteOptions,
+    Writer,
 };
 use serde::{Deserialize, Serialize};
 

@@ -270,7 +270,9 @@ pub(crate) struct NewGlobalHeap {
 impl NewGlobalHeap {
     pub(crate) fn add(&mut self, space: &mut dyn Space, object: &[u8]) -> Result<HeapId> {
         let sizes = space.sizes();
-        if let Some(size) = self.next_size(object, (2 * self.size).clamp(SMALLEST_COLLECTION, FULL_COLLECTION), sizes)? {
+        if let Some(size) =
+            self.next_size(object, (2 * self.size).clamp(SMALLEST_COLLECTION, FULL_COLLECTION), sizes)?
+        {
             self.flush(space)?;
             *self = Self::at(space.reserve(size as u64)?, size, sizes);
         }
@@ -317,7 +319,8 @@ impl NewGlobalHeap {
     }
 
     fn encode(&self, sizes: Sizes) -> Vec<u8> {
-        let (mut out, header_size, free) = (Encoder::new(sizes), header_size(sizes.length), self.size - self.bytes.len());
+        let (mut out, header_size, free) =
+            (Encoder::new(sizes), header_size(sizes.length), self.size - self.bytes.len());
         out.put(b"GCOL").u32(1).length(self.size as u64).pad_to(header_size).put(&self.bytes[header_size..]);
         if free >= header_size {
             out.zeros(8).length(free as u64);

@@ -77,7 +77,8 @@ impl OpenDataset {
                 bail!(InvalidArgument, "the part in {name} is not a vector")
             };
             let end = first_row.checked_add(rows).filter(|_| first_row.is_multiple_of(height));
-            let end = end.ok_or_else(|| error!(InvalidArgument, "no chunk starts at row {first_row}, as {name} does"))?;
+            let end =
+                end.ok_or_else(|| error!(InvalidArgument, "no chunk starts at row {first_row}, as {name} does"))?;
             chunks.iter_mut().for_each(|chunk| chunk.number += first_row / height);
             self.record(chunks)?;
             lock(&self.stream).iter_mut().for_each(|stream| stream.reach(end));

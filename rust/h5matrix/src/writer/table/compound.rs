@@ -120,7 +120,9 @@ impl OpenRecords {
                     ColumnValues::Dates { ref ticks, unit, is_utc } => times(column, (ticks, unit), datatype)
                         .and_then(|cells| self.check_zone(name, is_utc).map(|()| cells)),
                     ColumnValues::Durations { ref ticks, unit } => times(column, (ticks, unit), datatype),
-                    ColumnValues::Strings(_) if matches!(datatype.type_class(), TypeClass::VariableString(_)) && nullable.contains(name) => {
+                    ColumnValues::Strings(_)
+                        if matches!(datatype.type_class(), TypeClass::VariableString(_)) && nullable.contains(name) =>
+                    {
                         Cells::of(column.values(), datatype)
                     }
                     _ => cells(column, datatype),
