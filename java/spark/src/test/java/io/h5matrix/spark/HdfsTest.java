@@ -10,12 +10,11 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Cells;
+import io.h5matrix.Libhdf5;
 import io.h5matrix.hadoop.Hdfs;
 import java.io.IOException;
-import io.h5matrix.Libhdf5;
 import java.net.URI;
 import java.nio.file.Files;
-import org.junit.jupiter.api.io.TempDir;
 import java.util.List;
 import java.util.Random;
 import org.apache.hadoop.conf.Configuration;
@@ -29,6 +28,7 @@ import org.apache.hadoop.fs.permission.FsPermission;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Permissions, syncs and checksums on a real HDFS, where the tests are not the superuser. */
 class HdfsTest {

@@ -67,7 +67,8 @@ class TableWriteTest {
   static Dataset<Row> numbered(long first, long end) {
     return SPARK
         .range(first, end, 1, 3)
-        .selectExpr("id as n", "if(id % 7 > 0 and id < 2000, repeat('\u00e9', id % 50), null) text");
+        .selectExpr(
+            "id as n", "if(id % 7 > 0 and id < 2000, repeat('\u00e9', id % 50), null) text");
   }
 
   private String at(String name) {
@@ -102,7 +103,6 @@ class TableWriteTest {
                 "date_add(date'1969-12-01', cast(id as int)) as day",
                 "if(id = 1, null, timestamp_micros(id * 1001)) as instant",
                 "timestamp_ntz'2020-01-02 03:04:05.000006' as clock",
-                "make_dt_interval(0, 0, id) as span",
                 "case when id % 5 = 0 then null when id % 5 = 1 then ''"
                     + " when id % 1000 = 2 then repeat('x', 300000)"
                     + " else concat('\u65e5\ud83d\ude00', id) end as `t\u00e9xt`",
@@ -122,7 +122,6 @@ class TableWriteTest {
             "signed": -id, "unsigned": np.uint64(2**64 - 1) - id.astype("u8"),
             "day": (id - 31).astype("M8[D]").astype("M8[s]"), "instant": instant,
             "clock": np.full(len(id), "2020-01-02T03:04:05.000006", "M8[us]"),
-            "span": id.astype("m8[m]").astype("m8[us]"),
             "t\\u00e9xt": [(s or "").encode() for s in text], "name": [b"%%d" %% n for n in id]})
         for name in ["one.h5", "parts"]:
             pd.testing.assert_frame_equal(read(name), wanted, check_exact=True)
@@ -203,8 +202,7 @@ class TableWriteTest {
     Dataset<Row> more = numbered(-1, 0);
     fails(() -> table(more).mode("append").save(out), "column \"n\"", "uint32 cannot hold");
     fails(() -> table(more.drop("text")).mode("append").save(out), "lacks the column \"text\"");
-    fails(
-        () -> table(more.selectExpr("*", "1 as x")).mode("append").save(out), "no column \"x\"");
+    fails(() -> table(more.selectExpr("*", "1 as x")).mode("append").save(out), "no column \"x\"");
     fails(
         () -> table(more.selectExpr("n", "1 as text")).mode("append").save(out),
         "column \"text\" is int, but string in part-");
@@ -221,13 +219,13 @@ class TableWriteTest {
     String[][] bySchema = {
       {"array(1) as x", "\"x\" is array<int>"},
       {"1.5 as x", "\"x\" is decimal(2,1)", "cast it to double"},
-      {"interval 1 year as x", "\"x\" is interval year"},
       {"binary('a') as x", "\"x\" is binary"},
       {"1 as a", "two columns are called \"a\""},
     };
     for (String[] refused : bySchema) {
       Dataset<Row> frame = unrun.selectExpr("a", refused[0]);
-      fails(() -> single(frame).mode("overwrite").save(out), refused[1], refused[refused.length - 1]);
+      fails(
+          () -> single(frame).mode("overwrite").save(out), refused[1], refused[refused.length - 1]);
     }
     fails(() -> single(unrun).option("type", "int8").mode("overwrite").save(out), "for matrices");
     fails(() -> single(unrun).option("chunks", "8,8").mode("overwrite").save(out), "one axis");

@@ -88,7 +88,8 @@ public record ColumnType(
 
   /** A type without a mask or categories. Times count microseconds, as Spark's do. */
   public static ColumnType of(Kind kind) {
-    return new ColumnType(kind, kind.isTime() ? ChronoUnit.MICROS : null, false, false, null, false);
+    return new ColumnType(
+        kind, kind.isTime() ? ChronoUnit.MICROS : null, false, false, null, false);
   }
 
   public static ColumnType of(ElementType type) {
@@ -130,7 +131,9 @@ public record ColumnType(
     ChronoUnit unit = UNITS.get(metadata.contains(UNIT) ? metadata.getString(UNIT) : "us");
     for (Kind kind : Kind.values()) {
       boolean inTicks = kind.isTime() && type.equals(DataTypes.LongType);
-      if (kind.toString().equals(name) && unit != null && (inTicks || kind.sparkType.equals(type))) {
+      if (kind.toString().equals(name)
+          && unit != null
+          && (inTicks || kind.sparkType.equals(type))) {
         return Optional.of(
                 new ColumnType(kind, kind.isTime() ? unit : null, inTicks, false, null, false))
             .map(plain -> plain.withMask(metadata.contains(MASK)).withLabelsOf(metadata));

@@ -1,11 +1,11 @@
 package io.h5matrix.spark.internal.output;
 
+import io.h5matrix.H5Writer;
 import io.h5matrix.hadoop.HadoopFiles;
 import io.h5matrix.hadoop.internal.Cleanup;
+import io.h5matrix.hadoop.internal.NewFile;
 import io.h5matrix.hadoop.internal.Output;
 import io.h5matrix.spark.internal.HadoopSettings;
-import io.h5matrix.H5Writer;
-import io.h5matrix.hadoop.internal.NewFile;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.Serializable;

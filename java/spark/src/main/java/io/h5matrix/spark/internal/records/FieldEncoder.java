@@ -126,13 +126,18 @@ final class FieldEncoder {
 
   private boolean holdsPlain(InternalRow row) {
     return switch (type.kind()) {
-      case BOOL, INT8, INT16, INT32, FLOAT32, FLOAT64, STRING -> true;
+      case BOOL, FLOAT64, STRING -> true;
+      case INT8 -> isWithin(row, Byte.MIN_VALUE, Byte.MAX_VALUE);
+      case INT16 -> isWithin(row, Short.MIN_VALUE, Short.MAX_VALUE);
+      case INT32 -> isWithin(row, Integer.MIN_VALUE, Integer.MAX_VALUE);
       case INT64 -> fitsLong(row);
-      case UINT8 -> given(row) >>> Byte.SIZE == 0;
-      case UINT16 -> given(row) >>> Short.SIZE == 0;
-      case UINT32 -> fitsLong(row) && given(row) >>> Integer.SIZE == 0;
-      case UINT64 -> wholeDecimal(row).shiftRight(Long.SIZE).signum() == 0;
-      case FLOAT16 -> isHalf(row.getFloat(ordinal));
+      case UINT8 -> isWithin(row, 0, 0xff);
+      case UINT16 -> isWithin(row, 0, 0xffff);
+      case UINT32 -> isWithin(row, 0, 0xffff_ffffL);
+      case UINT64 ->
+          decimal == null ? given(row) >= 0 : wholeDecimal(row).shiftRight(Long.SIZE).signum() == 0;
+      case FLOAT16 -> isHalf(Double.longBitsToDouble(given(row)));
+      case FLOAT32 -> isSingle(Double.longBitsToDouble(given(row)));
       case DATE, UTC_DATE, DURATION -> {
         // The smallest long is left out, since it stands for a missing time.
         long count = given(row);
@@ -144,6 +149,15 @@ final class FieldEncoder {
 
   private boolean fitsLong(InternalRow row) {
     return decimal == null || wholeDecimal(row).bitLength() < Long.SIZE;
+  }
+
+  private boolean isWithin(InternalRow row, long least, long most) {
+    long value = given(row);
+    return value >= least && value <= most && fitsLong(row);
+  }
+
+  private static boolean isSingle(double value) {
+    return (float) value == value || Double.isNaN(value);
   }
 
   private static boolean isHalf(double value) {
@@ -189,7 +203,8 @@ final class FieldEncoder {
   String text(InternalRow row) {
     byte[] bytes = row.getUTF8String(ordinal).getBytes();
     String text = new String(bytes, UTF_8);
-    boolean wasReplaced = text.indexOf('\uFFFD') >= 0 && !Arrays.equals(text.getBytes(UTF_8), bytes);
+    boolean wasReplaced =
+        text.indexOf('\uFFFD') >= 0 && !Arrays.equals(text.getBytes(UTF_8), bytes);
     return wasReplaced ? null : text;
   }
 

@@ -19,7 +19,8 @@ final class Survey {
 
   static long[] of(List<FieldPlan> fields, Iterator<InternalRow> rows) {
     int[] ordinals = fields.stream().mapToInt(FieldPlan::ordinal).toArray();
-    FieldEncoder[][] encoders = fields.stream().map(Survey::encoders).toArray(FieldEncoder[][]::new);
+    FieldEncoder[][] encoders =
+        fields.stream().map(Survey::encoders).toArray(FieldEncoder[][]::new);
     var found = new BitSet();
     while (rows.hasNext()) {
       InternalRow row = rows.next();

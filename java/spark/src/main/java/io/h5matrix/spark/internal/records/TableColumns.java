@@ -25,6 +25,7 @@ import java.util.function.IntPredicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructField;
@@ -50,7 +51,8 @@ public final class TableColumns implements Serializable {
   /** The ordinal of the field that is the blocks' index, or -1. */
   private final int index;
 
-  private TableColumns(List<FieldPlan> fields, TableFormat format, OutputOptions output, int index) {
+  private TableColumns(
+      List<FieldPlan> fields, TableFormat format, OutputOptions output, int index) {
     this.fields = new ArrayList<>(fields);
     this.format = format;
     this.output = output;
@@ -124,7 +126,9 @@ public final class TableColumns implements Serializable {
             column.getValue().sparkType().catalogString(),
             file);
       }
-      matched.add(field.with(List.of(type.get())));
+      // Parts that differ only in their labels read as one table.
+      ColumnType plain = type.get().withLabels(null, false);
+      matched.add(field.with(Stream.of(type.get(), plain).distinct().toList()));
     }
     if (!unmatched.isEmpty()) {
       throw output.invalid("%s has no column \"%s\"", file, Collections.min(unmatched.keySet()));
@@ -198,8 +202,8 @@ public final class TableColumns implements Serializable {
     if (!withNulls.isEmpty()) {
       throw output.invalid(
           format == TableFormat.COMPOUND
-              ? "there are nulls in %s, and a compound dataset has no null integers, booleans or"
-                  + " enums; replace them with fillna, cast numbers to double, or write the columns"
+              ? "there are nulls in %s, and a compound dataset has no null integers or"
+ + " booleans; replace them with fillna, cast numbers to double, or write the columns"
                   + " as the annotations of an .h5ad"
               : "the row names in %s cannot be null; replace the nulls with fillna",
           withNulls);
@@ -229,9 +233,6 @@ public final class TableColumns implements Serializable {
   }
 
   private IllegalArgumentException misfit(FieldPlan field) {
-    if (field.type().labels() != null) {
-      return output.invalid("column \"%s\" has a value that its stored enum lacks", field.name());
-    }
     return output.invalid(
         "column \"%s\" has values that %s cannot hold",
         field.name(),
@@ -253,7 +254,7 @@ public final class TableColumns implements Serializable {
         column ->
             !chosen.get(column).equals(fields.get(column).type())
                 && !(fields.get(column).source() instanceof DecimalType),
-        "the values in %s do not fit the type or the labels that they were read with, so a wider"
+        "the values in %s do not fit the type or the labels that they had, so a wider"
             + " type was stored");
     warn(
         column -> format == TableFormat.COMPOUND && chosen.get(column).isOrdered(),
@@ -308,7 +309,10 @@ public final class TableColumns implements Serializable {
   /** Adds the types of a compound's members that no block has, which are 16-bit floats. */
   public WriteOptions withMemberTypes(WriteOptions options) {
     List<String> names =
-        fields.stream().filter(it -> it.type().kind() == Kind.FLOAT16).map(FieldPlan::name).toList();
+        fields.stream()
+            .filter(it -> it.type().kind() == Kind.FLOAT16)
+            .map(FieldPlan::name)
+            .toList();
     return names.isEmpty()
         ? options
         : options.datatype(
@@ -349,7 +353,9 @@ public final class TableColumns implements Serializable {
         .toArray(ColumnBuilder[]::new);
   }
 
-  /** The driver warns once that a compound loses the order, where the library would in each task. */
+  /**
+   * The driver warns once that a compound loses the order, where the library would in each task.
+   */
   private FieldPlan withoutLostOrder(FieldPlan field) {
     ColumnType type = field.type();
     return format == TableFormat.COMPOUND

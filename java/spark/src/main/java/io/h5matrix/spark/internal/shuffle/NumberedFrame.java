@@ -192,7 +192,9 @@ public final class NumberedFrame implements AutoCloseable {
         .formatted(numbers.count(), numbers.min(), numbers.max());
   }
 
-  /** A gap may also come from a join or a skipped file, and the rows after it change their number. */
+  /**
+   * A gap may also come from a join or a skipped file, and the rows after it change their number.
+   */
   private static void warnOfGaps(RowNumbers numbers, OutputOptions output) {
     if (output.options().get(CLOSE_GAPS) == null) {
       System.getLogger("io.h5matrix")

@@ -104,7 +104,12 @@ final class PinnedRows implements AutoCloseable {
     return blocks.mapPartitionsWithIndex(
         (at, own) ->
             new Checked(
-                new Rows(own, fields), starts[at], starts[at + 1], checksums[at], renumbered, output),
+                new Rows(own, fields),
+                starts[at],
+                starts[at + 1],
+                checksums[at],
+                renumbered,
+                output),
         false);
   }
 

@@ -103,7 +103,8 @@ public record ShuffledRecords(
     private final OutputOptions output;
     private InternalRow ahead;
 
-    Runs(Iterator<InternalRow> rows, StructType schema, RowPartitioner parts, OutputOptions output) {
+    Runs(
+        Iterator<InternalRow> rows, StructType schema, RowPartitioner parts, OutputOptions output) {
       this.rows = rows;
       this.parts = parts;
       this.output = output;
