@@ -203,7 +203,7 @@ public final class TableColumns implements Serializable {
       throw output.invalid(
           format == TableFormat.COMPOUND
               ? "there are nulls in %s, and a compound dataset has no null integers or"
- + " booleans; replace them with fillna, cast numbers to double, or write the columns"
+                  + " booleans; replace them with fillna, cast numbers to double, or write the columns"
                   + " as the annotations of an .h5ad"
               : "the row names in %s cannot be null; replace the nulls with fillna",
           withNulls);
