@@ -2,6 +2,7 @@ package io.h5matrix.spark;
 
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Options;
+import io.h5matrix.spark.internal.tiles.TileGrid;
 import io.h5matrix.spark.internal.tiles.TileRddReader;
 import io.h5matrix.spark.internal.tiles.TileRddWriter;
 import java.io.IOException;
@@ -39,7 +40,7 @@ public final class SystemdsTiles {
    */
   public static JavaPairRDD<MatrixIndexes, MatrixBlock> read(
       JavaSparkContext context, String path, Map<String, String> options) throws IOException {
-    return open(context, path, options).tiles();
+    return open(context, path, options).tiles(TileGrid.DEFAULT_SIDE, true);
   }
 
   /**
@@ -55,7 +56,7 @@ public final class SystemdsTiles {
       JavaSparkContext context, String path, Map<String, String> options) throws IOException {
     TileRddReader input = open(context, path, options);
     return new MatrixMetadata(
-        new MatrixCharacteristics(input.rows(), input.cols(), TileRddReader.SIDE, -1));
+        new MatrixCharacteristics(input.rows(), input.cols(), TileGrid.DEFAULT_SIDE, -1));
   }
 
   /**
@@ -65,7 +66,7 @@ public final class SystemdsTiles {
    * @param rows the rows of the matrix
    * @param cols its columns
    * @param path the file
-   * @param options the data source's {@code dataset} and its options for storage but {@code sparse}
+   * @param options the data source's {@code dataset} and its options for storage
    * @throws IOException if the file cannot be written; the old content then stays
    */
   public static void write(
@@ -75,7 +76,8 @@ public final class SystemdsTiles {
       String path,
       Map<String, String> options)
       throws IOException {
-    TileRddWriter.write(tiles, rows, cols, path, new Options(options));
+    TileRddWriter.write(
+        tiles, new TileGrid(rows, cols, TileGrid.DEFAULT_SIDE), path, new Options(options));
   }
 
   private static TileRddReader open(

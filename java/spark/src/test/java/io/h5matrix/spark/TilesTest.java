@@ -3,6 +3,7 @@ package io.h5matrix.spark;
 import static io.h5matrix.spark.Frames.CONTEXT;
 import static io.h5matrix.spark.Frames.fails;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -16,7 +17,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
+import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.rdd.RDD;
 import org.apache.sysds.api.mlcontext.MLContext;
 import org.apache.sysds.api.mlcontext.Matrix;
 import org.apache.sysds.api.mlcontext.MatrixMetadata;
@@ -60,6 +63,10 @@ class TilesTest {
             file.create_dataset("dense", data=x, chunks=(128, 1200), compression="lzf")
             anndata.io.write_elem(file, "csr", sp.csr_matrix(x))
             anndata.io.write_elem(file, "csc", sp.csc_matrix(x))
+        with h5py.File("spread.h5", "w") as file:
+            tall = file.create_dataset("x", data=np.ones((5000, 20)), chunks=(500, 20))
+            offsets = [tall.id.get_chunk_info(at).byte_offset for at in range(1, 10, 2)]
+        open("offsets", "w").write(" ".join(map(str, offsets)))
         os.mkdir("parts")
         for name, rows in {"a": x[:700], "b": x[700:1500], "c": x[1500:]}.items():
             with h5py.File(f"parts/{name}.h5", "w") as file:
@@ -120,6 +127,47 @@ class TilesTest {
   }
 
   @Test
+  void tilesInAnyOrderBecomeCsr() throws IOException {
+    var some = read(DENSE).filter(tile -> tile._2().getNonZeros() > 0).repartition(5);
+    SystemdsTiles.write(some, 2100, 1200, folder + "/out.h5", Map.of("sparse", "true"));
+    var none = some.filter(tile -> false);
+    SystemdsTiles.write(none, 70_000, 9, folder + "/zeros.h5", Map.of("sparse", "true"));
+    Expect.files(folder, "out.h5", "zeros.h5");
+    String judge =
+        """
+        import anndata
+        found, zeros = (anndata.io.read_elem(h5py.File(f"{path}/{n}.h5")["data"]) for n in ("out", "zeros"))
+        expected = anndata.io.read_elem(h5py.File("%s/in.h5")["csr"])
+        for name in ("shape", "indptr", "indices", "data"):
+            assert np.array_equal(getattr(found, name), getattr(expected, name)), name
+        print(zeros.shape, zeros.nnz)
+        """;
+    assertEquals("(70000, 9) 0", Libhdf5.script(folder, judge.formatted(inputs)));
+  }
+
+  @Test
+  @Tag("smoke")
+  void aPartitionPrefersTheMachineWithItsMiddleRow() throws IOException {
+    String[] offsets = Files.readString(inputs.resolve("offsets")).split(" ");
+    var tiles = SystemdsTiles.read(CONTEXT, Watched.path(inputs.resolve("spread.h5")), Map.of());
+    assertEquals(offsets.length, tiles.getNumPartitions());
+    for (int at = 0; at < offsets.length; at++) {
+      // The list's type differs between the versions of Scala, so its text is compared.
+      Object hosts = preferredLocations(tiles, at);
+      String host = "" + Long.parseLong(offsets[at]) / Watched.BLOCK_BYTES;
+      assertTrue(hosts.toString().endsWith("(" + host + ")"), hosts + " lacks " + host);
+    }
+  }
+
+  private static Object preferredLocations(JavaPairRDD<?, ?> tiles, int partition) {
+    return assertDoesNotThrow(
+        () ->
+            SparkContext.class
+                .getMethod("getPreferredLocs", RDD.class, int.class)
+                .invoke(CONTEXT.sc(), tiles.rdd(), partition));
+  }
+
+  @Test
   void tilesThatDoNotMakeTheMatrixAreRefused() throws IOException {
     String out = folder + "/out.h5";
     var one = read(Map.of("dataset", "/dense", "columns", "0:3"));
@@ -129,7 +177,9 @@ class TilesTest {
         "tile (1, 1) is repeated");
     fails(() -> SystemdsTiles.write(one, 2000, 3, out, Map.of()), "tile (3, 1) is 100 x 3");
     fails(() -> SystemdsTiles.write(one, 2100, 3, out, Map.of("chunks", "128,3")), "divisors");
-    fails(() -> SystemdsTiles.write(one, 2100, 3, out, Map.of("sparse", "true")), "as sparse");
+    Map<String, String> sparse = Map.of("sparse", "true");
+    fails(() -> SystemdsTiles.write(one.union(one), 2100, 3, out, sparse), ", 1) is repeated");
+    fails(() -> SystemdsTiles.write(one, 2000, 3, out, sparse), "tile (3, 1) is 100 x 3");
     Frames.awaitTasks();
     Expect.files(folder);
   }

@@ -1,19 +1,22 @@
 package io.h5matrix.systemds;
 
-import io.h5matrix.systemds.internal.ClassSwap;
+import io.h5matrix.systemds.internal.agent.Patcher;
 import java.lang.instrument.Instrumentation;
 
-/** Swaps SystemDS's HDF5 reader and writer for h5matrix's as the JVM loads them. */
+/**
+ * Makes SystemDS use h5matrix for HDF5. As the JVM loads SystemDS's classes, it swaps the reader
+ * and the writer, and adds calls to the instructions that read and write.
+ */
 public final class Agent {
   private Agent() {}
 
   /**
-   * Called by the JVM. It does nothing more in a program that never loads those classes.
+   * Called by the JVM. It has no effect on a program without SystemDS.
    *
    * @param arguments unused
    * @param instrumentation the JVM's
    */
   public static void premain(String arguments, Instrumentation instrumentation) {
-    instrumentation.addTransformer(new ClassSwap());
+    Patcher.install(instrumentation);
   }
 }

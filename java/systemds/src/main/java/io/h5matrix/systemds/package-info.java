@@ -1,5 +1,6 @@
 /**
  * Makes h5matrix the HDF5 reader and writer of Apache SystemDS. Nothing here is called by a
- * program: put the jar first on the class path, or name it with {@code -javaagent}.
+ * program: name the jar with {@code -javaagent}, or for a single node put it first on the class
+ * path.
  */
 package io.h5matrix.systemds;

@@ -31,11 +31,14 @@ record Dml(Path folder, List<String> options) {
   }
 
   String run(String script, String... arguments) throws IOException {
+    return runIn("singlenode", script, arguments);
+  }
+
+  String runIn(String mode, String script, String... arguments) throws IOException {
     Path file = Files.writeString(Files.createTempFile(folder, "script", ".dml"), script);
     List<String> command = Programs.quickJava("-Xmx1g", "--add-modules=jdk.incubator.vector");
     command.addAll(options);
-    command.addAll(
-        List.of("org.apache.sysds.api.DMLScript", "-f", file.toString(), "-exec", "singlenode"));
+    command.addAll(List.of("org.apache.sysds.api.DMLScript", "-f", file.toString(), "-exec", mode));
     command.addAll(List.of(arguments));
     return Programs.run(new ProcessBuilder(command).directory(folder.toFile()));
   }

@@ -1,5 +1,6 @@
 package io.h5matrix.systemds;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
@@ -14,6 +15,7 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.zip.ZipFile;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -117,6 +119,35 @@ class LaunchTest {
     var dml =
         new Dml(folder, List.of(Dml.AGENT, "-cp", Dml.classPath(other.toString(), Dml.ENGINE)));
     expectStock(dml.run(TRANSPOSE.formatted("plain")), "9.1.0");
+  }
+
+  @Test
+  void changesNothingIfAMethodIsNotAsExpected() throws IOException {
+    String name = "org/apache/sysds/runtime/instructions/spark/ReblockSPInstruction.class";
+    Path changed = folder.resolve("other").resolve(name);
+    Files.createDirectories(changed.getParent());
+    try (var jar = new ZipFile(Dml.ENGINE)) {
+      String bytes = new String(jar.getInputStream(jar.getEntry(name)).readAllBytes(), ISO_8859_1);
+      Files.writeString(
+          changed, bytes.replace("getOutputEmptyBlocks", "hasOutputEmptyBlocks"), ISO_8859_1);
+    }
+    var dml = new Dml(folder, List.of(Dml.AGENT, "-cp", Dml.classPath("other", Dml.ENGINE)));
+    expectStock(dml.run(TRANSPOSE.formatted("plain")), "getOutputEmptyBlocks is not as expected");
+  }
+
+  @Test
+  void namesTheAgentWhereSparksInstructionsWouldNeedIt() throws IOException {
+    String output = Dml.ours(folder).runIn("hybrid", TRANSPOSE.formatted("plain"));
+    Expect.mentions(output, "without the agent", Dml.AGENT);
+  }
+
+  @Test
+  void runsTheDefaultModeWithoutSpark() throws IOException {
+    var dml = new Dml(folder, List.of(Dml.AGENT, "-cp", Dml.classPath(Dml.ENGINE)));
+    String sized = TRANSPOSE.formatted("gzip").replace("\"gzip\"", "\"gzip\", rows=60, cols=40");
+    String output = dml.runIn("hybrid", sized);
+    assertEquals(List.of(TAKEN_OVER), ourLines(output), output);
+    judge();
   }
 
   @Test

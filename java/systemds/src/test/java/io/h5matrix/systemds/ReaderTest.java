@@ -10,7 +10,7 @@ import io.h5matrix.Expect;
 import io.h5matrix.H5Exception.Kind;
 import io.h5matrix.H5File;
 import io.h5matrix.Libhdf5;
-import io.h5matrix.systemds.internal.BlockReader;
+import io.h5matrix.spark.internal.tiles.BlockReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

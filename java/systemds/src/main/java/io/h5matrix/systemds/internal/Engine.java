@@ -4,6 +4,8 @@ import java.io.IOException;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.sysds.conf.ConfigurationManager;
+import org.apache.sysds.runtime.controlprogram.caching.CacheableData;
+import org.apache.sysds.runtime.io.FileFormatProperties;
 import org.apache.sysds.runtime.io.FileFormatPropertiesHDF5;
 import org.apache.sysds.runtime.io.IOUtilFunctions;
 
@@ -19,9 +21,19 @@ public final class Engine {
 
   private Engine() {}
 
-  public static String dataset(FileFormatPropertiesHDF5 properties) {
-    String name = properties == null ? null : properties.getDatasetName();
+  public static String dataset(FileFormatProperties properties) {
+    String name = properties instanceof FileFormatPropertiesHDF5 own ? own.getDatasetName() : null;
     return name == null ? DEFAULT_DATASET : name;
+  }
+
+  static String dataset(CacheableData<?> variable) {
+    return dataset(variable.getFileFormatProperties());
+  }
+
+  /** Spark may have another default file system than SystemDS. */
+  static String qualified(String file) throws IOException {
+    var path = new Path(file);
+    return fileSystem(path).makeQualified(path).toString();
   }
 
   static FileSystem fileSystem(Path path) throws IOException {

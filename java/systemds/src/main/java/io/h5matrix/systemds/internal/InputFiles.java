@@ -3,10 +3,8 @@ package io.h5matrix.systemds.internal;
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
-import io.h5matrix.hadoop.internal.HadoopSource;
-import io.h5matrix.hadoop.internal.Locations;
-import io.h5matrix.hadoop.internal.PartFolder;
 import io.h5matrix.hadoop.internal.RowStack;
+import io.h5matrix.hadoop.internal.Segments;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -31,48 +29,13 @@ final class InputFiles implements Closeable {
   /** Adds a file, or the files of a folder. */
   void add(FileSystem fs, Path path) throws IOException {
     FileStatus status = fs.getFileStatus(path);
-    List<FileStatus> found =
-        status.isDirectory() ? new PartFolder(fs, path).parts() : List.of(status);
-    String name = Locations.name(fs, path);
-    if (areSegmentsOfOneFile(fs, name, found)) {
-      files.add(H5File.open(name, HadoopSource.of(fs, found)));
-      return;
-    }
-    for (FileStatus file : found) {
-      files.add(HadoopSource.open(fs, file));
+    for (FileStatus file : status.isDirectory() ? Segments.files(fs, status) : List.of(status)) {
+      files.add(Segments.open(fs, file));
     }
   }
 
   void add(String name, InputStream stream) throws IOException {
     files.add(H5File.open(name, stream));
-  }
-
-  /** SystemDS's parallel writer cuts one file into numbered segments, with one HDF5 header. */
-  private static boolean areSegmentsOfOneFile(FileSystem fs, String name, List<FileStatus> found)
-      throws IOException {
-    if (found.size() < 2
-        || !found.stream().allMatch(file -> file.getPath().getName().matches("0-m-\\d{5}"))
-        || isHdf5(fs, found.get(1))) {
-      return false;
-    }
-    for (int index = 0; index < found.size(); index++) {
-      if (Integer.parseInt(found.get(index).getPath().getName().substring(4)) != index) {
-        throw new IOException(name + ": part " + index + " is missing");
-      }
-    }
-    return true;
-  }
-
-  private static boolean isHdf5(FileSystem fs, FileStatus file) throws IOException {
-    try {
-      HadoopSource.open(fs, file).close();
-      return true;
-    } catch (H5Exception e) {
-      if (e.kind() != H5Exception.Kind.NOT_HDF5) {
-        throw e;
-      }
-      return false;
-    }
   }
 
   Stacked stack() throws IOException {
@@ -92,11 +55,16 @@ final class InputFiles implements Closeable {
     try {
       return file.matrix(dataset);
     } catch (H5Exception e) {
-      if (e.kind() != H5Exception.Kind.NOT_FOUND || !dataset.equals(Engine.DEFAULT_DATASET)) {
+      if (!meansMainMatrix(dataset, e)) {
         throw e;
       }
       return file.matrix();
     }
+  }
+
+  /** A script that names no dataset gets SystemDS's default name, which few files have. */
+  static boolean meansMainMatrix(String dataset, H5Exception failure) {
+    return failure.kind() == H5Exception.Kind.NOT_FOUND && dataset.equals(Engine.DEFAULT_DATASET);
   }
 
   @Override

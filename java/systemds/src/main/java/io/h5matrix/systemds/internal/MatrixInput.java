@@ -1,5 +1,6 @@
 package io.h5matrix.systemds.internal;
 
+import io.h5matrix.spark.internal.tiles.BlockReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -40,15 +41,34 @@ public record MatrixInput(String dataset, int threads) {
     }
   }
 
-  private MatrixBlock read(String name, InputFiles.Stacked input, long rows, long cols)
+  /** The rows and columns of a file or a folder, which must be those that are expected. */
+  long[] shape(String file, long rows, long cols) throws IOException {
+    Path path = new Path(file);
+    long[] shape = shape(Engine.fileSystem(path), List.of(path));
+    requireShape(file, shape[0], shape[1], rows, cols);
+    return shape;
+  }
+
+  void requireShape(String name, long foundRows, long foundCols, long rows, long cols)
       throws IOException {
-    String subject =
-        "%s: %s: the matrix is %d x %d".formatted(name, dataset, input.rows(), input.cols());
-    if ((rows >= 0 && rows != input.rows()) || (cols >= 0 && cols != input.cols())) {
+    if ((rows >= 0 && rows != foundRows) || (cols >= 0 && cols != foundCols)) {
       throw new IOException(
           "%s, but the script or the .mtd file says %s x %s"
-              .formatted(subject, rows < 0 ? "?" : rows, cols < 0 ? "?" : cols));
+              .formatted(
+                  subject(name, foundRows, foundCols),
+                  rows < 0 ? "?" : rows,
+                  cols < 0 ? "?" : cols));
     }
+  }
+
+  private String subject(String name, long rows, long cols) {
+    return "%s: %s: the matrix is %d x %d".formatted(name, dataset, rows, cols);
+  }
+
+  private MatrixBlock read(String name, InputFiles.Stacked input, long rows, long cols)
+      throws IOException {
+    requireShape(name, input.rows(), input.cols(), rows, cols);
+    String subject = subject(name, input.rows(), input.cols());
     if (!OptimizerUtils.isValidCPDimensions(input.rows(), input.cols())) {
       throw new IOException(subject + ", more than SystemDS holds in one MatrixBlock");
     }

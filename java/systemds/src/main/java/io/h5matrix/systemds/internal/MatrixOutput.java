@@ -12,6 +12,7 @@ import io.h5matrix.hadoop.internal.Locations;
 import io.h5matrix.hadoop.internal.Output;
 import io.h5matrix.hadoop.internal.Replacement;
 import io.h5matrix.hadoop.internal.StorageSettings;
+import io.h5matrix.spark.internal.tiles.BlockBands;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;

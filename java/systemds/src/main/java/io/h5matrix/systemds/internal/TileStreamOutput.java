@@ -8,6 +8,7 @@ import io.h5matrix.TileWriter;
 import io.h5matrix.WriteOptions;
 import io.h5matrix.hadoop.internal.Output;
 import io.h5matrix.hadoop.internal.StorageSettings;
+import io.h5matrix.spark.internal.tiles.BlockBands;
 import java.io.IOException;
 import java.nio.file.Files;
 import org.apache.hadoop.fs.FileSystem;

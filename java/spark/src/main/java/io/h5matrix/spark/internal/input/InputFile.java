@@ -2,8 +2,8 @@ package io.h5matrix.spark.internal.input;
 
 import io.h5matrix.H5File;
 import io.h5matrix.hadoop.HadoopFiles;
-import io.h5matrix.hadoop.internal.HadoopSource;
 import io.h5matrix.hadoop.internal.Locations;
+import io.h5matrix.hadoop.internal.Segments;
 import java.io.IOException;
 import java.io.Serializable;
 import java.net.URI;
@@ -30,11 +30,17 @@ public record InputFile(
     implements Serializable {
   /** What tells that a file has changed. The entity tag is null where the file system has none. */
   public record Version(long length, long modified, String etag) implements Serializable {
+    /** That of a folder of segments, since an object store gives a folder no fixed time. */
+    static final Version SEGMENTS = new Version(0, -1, null);
+
     /**
      * The status must come from {@code getFileStatus}. MinIO and GCS report milliseconds in a
      * listing but whole seconds for one object, so the two cannot be compared.
      */
     static Version of(FileStatus status) {
+      if (status.isDirectory()) {
+        return SEGMENTS;
+      }
       String etag = status instanceof EtagSource tagged ? tagged.getEtag() : null;
       return new Version(status.getLen(), status.getModificationTime(), etag);
     }
@@ -56,8 +62,8 @@ public record InputFile(
   /** Tasks that read different versions of a file would return a matrix that never existed. */
   public H5File open(Configuration hadoop) throws IOException {
     FileSystem fs = path().getFileSystem(hadoop);
-    if (!Locations.isLocal(fs)) {
-      return HadoopSource.open(fs, unchangedStatus(fs));
+    if (!Locations.isLocal(fs) || version.equals(Version.SEGMENTS)) {
+      return Segments.open(fs, unchangedStatus(fs));
     }
     // A local file is opened by its path alone, so it is checked afterwards.
     H5File file = HadoopFiles.open(fs, path());

@@ -2,8 +2,8 @@ package io.h5matrix.spark.internal.input;
 
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
-import io.h5matrix.hadoop.internal.HadoopSource;
 import io.h5matrix.hadoop.internal.RowStack;
+import io.h5matrix.hadoop.internal.Segments;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Concurrently;
 import io.h5matrix.spark.internal.Options;
@@ -98,7 +98,7 @@ public record InputMatrix(
     private InputFile describe(Path path) throws IOException {
       FileSystem fs = path.getFileSystem(cluster.hadoop());
       FileStatus status = fs.getFileStatus(path);
-      try (H5File file = HadoopSource.open(fs, status)) {
+      try (H5File file = Segments.open(fs, status)) {
         H5Matrix matrix = selection.open(file);
         stack.add(file.name(), matrix);
         if (!RowStack.isBlank(matrix) && extraColumns == null) {

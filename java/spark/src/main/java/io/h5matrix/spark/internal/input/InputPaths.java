@@ -3,6 +3,7 @@ package io.h5matrix.spark.internal.input;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.h5matrix.hadoop.internal.Locations;
 import io.h5matrix.hadoop.internal.PartFolder;
+import io.h5matrix.hadoop.internal.Segments;
 import io.h5matrix.spark.internal.Options;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -59,7 +60,7 @@ public final class InputPaths {
         } else if (found.isFile()) {
           files.add(found);
         } else {
-          files.addAll(new PartFolder(fs, found.getPath()).parts());
+          files.addAll(Segments.files(fs, found));
         }
       }
     }

@@ -10,8 +10,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import org.apache.hadoop.fs.BlockLocation;
-import org.apache.hadoop.fs.FileSystem;
 
 /** Finds the machines that store the rows of a scan, so that Spark can run its tasks there. */
 record Locality(Cluster cluster, Projection projection) {
@@ -20,31 +18,14 @@ record Locality(Cluster cluster, Projection projection) {
   record Located(FileSlice slice, String[] hosts) {}
 
   /**
-   * Finds the machines near each slice. A slice is rarely longer than an HDFS block, so the block
-   * with its middle row holds most of it. The chunk index is read only if the blocks lie on
-   * different machines.
+   * A slice is rarely longer than an HDFS block, so the block with its middle row holds most of it.
    */
   List<Located> locate(InputFile file, List<FileSlice> slices) throws IOException {
-    FileSystem fs = file.path().getFileSystem(cluster.hadoop());
-    BlockLocation[] blocks =
-        projection.hasValues()
-            ? fs.getFileBlockLocations(file.path(), 0, file.version().length())
-            : new BlockLocation[0];
-    List<List<String>> hosts = new ArrayList<>();
-    for (BlockLocation block : blocks) {
-      // File systems without locality name this host for every block.
-      hosts.add(
-          Arrays.stream(block.getHosts()).filter(h -> !h.equals("localhost")).sorted().toList());
-    }
-    boolean differ = hosts.stream().distinct().count() > 1;
-    long[] offsets = differ ? offsetsOf(file, slices) : new long[slices.size()];
-    long[] starts = Arrays.stream(blocks).mapToLong(BlockLocation::getOffset).toArray();
+    BlockHosts hosts = projection.hasValues() ? BlockHosts.of(file, cluster) : BlockHosts.NONE;
+    long[] offsets = hosts.differ() ? offsetsOf(file, slices) : new long[slices.size()];
     List<Located> located = new ArrayList<>();
     for (int at = 0; at < slices.size(); at++) {
-      int found = Arrays.binarySearch(starts, offsets[at]);
-      int block = found >= 0 ? found : -found - 2;
-      List<String> near = block < 0 ? List.of() : hosts.get(block);
-      located.add(new Located(slices.get(at), near.toArray(String[]::new)));
+      located.add(new Located(slices.get(at), hosts.at(offsets[at]).toArray(String[]::new)));
     }
     return located;
   }

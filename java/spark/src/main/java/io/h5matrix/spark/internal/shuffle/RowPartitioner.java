@@ -21,7 +21,7 @@ public final class RowPartitioner extends Partitioner {
   private final long height;
 
   /** The height of a part is a multiple of {@code alignment}. */
-  RowPartitioner(long rows, int cols, long alignment, double rowBytes, Cluster cluster) {
+  public RowPartitioner(long rows, int cols, long alignment, double rowBytes, Cluster cluster) {
     this.rows = rows;
     this.cols = cols;
     this.alignment = alignment;

@@ -14,13 +14,13 @@ import io.h5matrix.spark.internal.output.PartJoiner;
 import io.h5matrix.spark.internal.output.StagingFolder;
 import io.h5matrix.spark.internal.output.TaskFiles;
 import io.h5matrix.spark.internal.shuffle.Band;
-import io.h5matrix.spark.internal.shuffle.PartBands;
 import io.h5matrix.spark.internal.shuffle.RowPartitioner;
 import io.h5matrix.spark.internal.shuffle.ShuffledRows;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 
@@ -30,26 +30,51 @@ import java.util.Map;
  *
  * @param entries for each part the number of entries before it, and then their total
  */
-record SparseFileWriter(TaskFiles taskFiles, RowPartitioner parts, ElementType type, long[] entries)
+public record SparseFileWriter(
+    TaskFiles taskFiles, RowPartitioner parts, ElementType type, long[] entries)
     implements Serializable {
   private static final String LEFTOVERS = "leftovers";
 
+  /** What a task does with the sparse rows of its part. */
+  @FunctionalInterface
+  public interface Work extends Serializable {
+    long run(int part, Iterator<Band> bands) throws IOException;
+  }
+
+  /** Runs a task for each part, and returns their results. */
+  @FunctionalInterface
+  public interface Pass {
+    long[] run(Work work);
+  }
+
+  @SuppressWarnings("serial") // javac takes any subpackage of "internal" for one of the JDK's.
   static void write(ShuffledRows rows, StagingFolder staging, Destination destination)
       throws IOException {
-    OutputOptions output = staging.taskFiles.output();
-    long[] counts = rows.run(output, (part, bands) -> count(bands));
+    Pass pass = work -> rows.run(staging.taskFiles.output(), work::run);
+    write(pass, rows.parts(), rows.converter().type(), staging, destination);
+  }
+
+  /** Returns the number of entries. */
+  public static long write(
+      Pass pass,
+      RowPartitioner parts,
+      ElementType type,
+      StagingFolder staging,
+      Destination destination)
+      throws IOException {
+    long[] counts = pass.run((part, bands) -> count(bands));
     long[] entries = new long[counts.length + 1];
     for (int part = 0; part < counts.length; part++) {
       entries[part + 1] = entries[part] + counts[part];
     }
-    var file =
-        new SparseFileWriter(staging.taskFiles, rows.parts(), rows.converter().type(), entries);
-    long[] attempts = rows.run(output, file::writePart);
+    var file = new SparseFileWriter(staging.taskFiles, parts, type, entries);
+    long[] attempts = pass.run(file::writePart);
     PartJoiner.run(
         staging, attempts, destination, out -> file.driverObjects(out, staging, attempts));
+    return entries[counts.length];
   }
 
-  private static long count(PartBands bands) {
+  private static long count(Iterator<Band> bands) {
     long count = 0;
     while (bands.hasNext()) {
       count += bands.next().entries();
@@ -92,7 +117,7 @@ record SparseFileWriter(TaskFiles taskFiles, RowPartitioner parts, ElementType t
         arrays.get(2).range(entries[part], entries[part + 1]));
   }
 
-  private long writePart(int part, PartBands bands) throws IOException {
+  private long writePart(int part, Iterator<Band> bands) throws IOException {
     List<SharedArray.Range> own = new ArrayList<>();
     taskFiles.write(
         TaskFiles.PART,
@@ -111,7 +136,8 @@ record SparseFileWriter(TaskFiles taskFiles, RowPartitioner parts, ElementType t
     return TaskFiles.attempt();
   }
 
-  private void fill(List<SharedArray.Range> own, int part, PartBands bands) throws H5Exception {
+  private void fill(List<SharedArray.Range> own, int part, Iterator<Band> bands)
+      throws H5Exception {
     SharedArray.Range pointers = own.get(0);
     SharedArray.Range indices = own.get(1);
     SharedArray.Range values = own.get(2);

@@ -1,4 +1,4 @@
-package io.h5matrix.systemds.internal;
+package io.h5matrix.spark.internal.tiles;
 
 import io.h5matrix.CsrArray;
 import io.h5matrix.DenseArray;
@@ -30,7 +30,7 @@ public final class BlockBands implements Iterator<DenseOrCsr> {
   private double[] values = {};
   private int[] indices = {};
 
-  BlockBands(MatrixBlock block, boolean allDense) {
+  public BlockBands(MatrixBlock block, boolean allDense) {
     this.block = block;
     this.allDense = allDense;
     cols = block.getNumColumns();

@@ -1,4 +1,4 @@
-package io.h5matrix.systemds.internal;
+package io.h5matrix.spark.internal.tiles;
 
 import io.h5matrix.CsrArray;
 import io.h5matrix.DenseView;
@@ -35,10 +35,7 @@ public final class BlockReader {
     }
     MatrixBlock block;
     if (!MatrixBlock.evalSparseFormatInMemory(rows, cols, estimate, true)) {
-      requireRoom((long) rows * cols, Double.BYTES);
-      block = new MatrixBlock(rows, cols, false);
-      block.allocateDenseBlockUnsafe(rows, cols);
-      block.setNonZeros(fill(block.getDenseBlock(), parts));
+      block = readDense(parts, rows, cols);
     } else if (parts.size() == 1 && estimate < CSR_ENTRIES) {
       CsrArray csr = parts.get(0).readCsr();
       int count = csr.values().length;
@@ -55,6 +52,15 @@ public final class BlockReader {
     }
     // This converts only where the estimate was on the wrong side of SystemDS's rule.
     block.examSparsity(threads);
+    return block;
+  }
+
+  /** This spares the sample that {@link #read} takes, which costs as much as a small read. */
+  static MatrixBlock readDense(List<H5Matrix> parts, int rows, int cols) throws H5Exception {
+    requireRoom((long) rows * cols, Double.BYTES);
+    var block = new MatrixBlock(rows, cols, false);
+    block.allocateDenseBlockUnsafe(rows, cols);
+    block.setNonZeros(fill(block.getDenseBlock(), parts));
     return block;
   }
 
