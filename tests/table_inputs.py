@@ -89,7 +89,8 @@ def write_pandas(folder: Path) -> None:
         store.append("table/by_columns", plain[["f8"]], axes=[1])
     plain[["i1"]].reset_index()[::2].to_hdf(path, key="fixed/reset")
     plain[:0].to_hdf(path, key="fixed/empty")
-    texts[["text", "i4"]].to_hdf(path, key="fixed/texts")
+    texts[["text", "i4", "note"]].assign(objects=[None, 1, "x"] * 4).to_hdf(path, key="fixed/texts")
+    texts["note"].astype("string").to_hdf(path, key="fixed/notes")
     texts.to_hdf(path, key="table/texts", format="table")
     texts.to_hdf(path, key="table/latin", format="table", data_columns=True, encoding="latin-1", nan_rep="?")
 

@@ -101,7 +101,16 @@ fn a_column_that_cannot_be_read_fails_only_when_it_is_chosen() -> Result<()> {
     refused(opaque.read(), ErrorKind::WrongType, r#"column "blob""#);
     let texts = table("pandas.h5", "/fixed/texts");
     assert_eq!(texts.slice(2..4)?.column("i4")?, vec![2, 3].into());
-    refused(texts.read(), ErrorKind::WrongType, r#"column "text": it holds Python objects"#);
+    refused(texts.read(), ErrorKind::WrongType, r#"column "objects": it holds Python objects"#);
+    Ok(())
+}
+
+#[test]
+fn pickled_strings_equal_those_of_the_table_format() -> Result<()> {
+    let read = |path| table("pandas.h5", path).select_columns(&["note", "i4", "text"])?.select_rows(&[7, 0, 2])?.read();
+    assert_eq!(read("/fixed/texts")?, read("/table/texts")?);
+    let notes = table("pandas.h5", "/fixed/notes").slice(..3)?.column("note")?;
+    assert_eq!(notes, vec![Some("a"), None, Some("é")].into());
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use crate::error::{Result, bail, ensure, error};
 use crate::storage::memory::reserve;
 
 /// A node's place in its [`Pickle`]. Nodes may be shared, and may hold themselves.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Id(usize);
 
 #[derive(Debug, PartialEq)]

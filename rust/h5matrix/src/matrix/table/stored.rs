@@ -48,7 +48,11 @@ pub(crate) enum Meaning {
     Codes { labels: Arc<Labels>, is_ordered: bool },
     /// The values of an enum, which become positions in its names.
     Enum { names: Arc<Column>, values: Vec<i128> },
+    /// One element holds all rows, and this takes some of them from it.
+    Serialized(Arc<ReadRows>),
 }
+
+type ReadRows = dyn Fn(&Picks) -> Result<Column> + Send + Sync;
 
 /// The labels of categories. They are read once, and shared by all that is read of their column.
 pub(crate) struct Labels {
@@ -270,7 +274,12 @@ pub(super) fn read_columns(
 ) -> Result<Vec<Column>> {
     let blame = |number: usize, error| name(number, columns[number].values.blame(error));
     let (mut passes, mut pass_of) = (Vec::<Vec<Wanted<'_>>>::new(), HashMap::new());
+    let mut serialized = Vec::new();
     for (number, column) in columns.iter().enumerate() {
+        if let Meaning::Serialized(read) = &column.meaning {
+            serialized.push((number, read(rows).map_err(|error| blame(number, error))?));
+            continue;
+        }
         let kind = column.read_as().map_err(|error| blame(number, error))?;
         let pass = *pass_of.entry((Arc::as_ptr(&column.values.stored), column.place.is_some())).or_insert(passes.len());
         if pass == passes.len() {
@@ -279,7 +288,7 @@ pub(super) fn read_columns(
         passes[pass].push(Wanted { number, part: &column.values, place: column.place, kind });
     }
 
-    let (total, mut done) = (rows.len().saturating_mul(columns.len() as u64), 0);
+    let (total, mut done) = (rows.len().saturating_mul((columns.len() - serialized.len()) as u64), 0);
     let mut unfinished = Vec::with_capacity(columns.len());
     let is_slow = columns.iter().any(|column| column.values.container().medium.profile.is_slow());
     let looks_ahead = is_slow && (passes.len() > 1 || columns.iter().any(|it| it.mask.is_some() || it.is_coded()));
@@ -311,5 +320,8 @@ pub(super) fn read_columns(
     let finish = |(number, cells, mask, labels): (usize, _, _, _)| {
         Ok(columns[number].finish(cells, mask, labels).map_err(|error| blame(number, error)))
     };
-    each(unfinished, if is_shared { options.threads } else { 1 }, finish)?.into_iter().collect()
+    let finished = each(unfinished, if is_shared { options.threads } else { 1 }, finish)?;
+    let mut all = finished.into_iter().collect::<Result<Vec<_>>>()?;
+    serialized.into_iter().for_each(|(number, column)| all.insert(number, column));
+    Ok(all)
 }

@@ -1,8 +1,12 @@
 //! A frame or series as a table, with all its columns.
 
+use std::sync::{Arc, OnceLock};
+
+use super::fixed::is_by_rows;
 use super::label::{Spelling, unit_of};
+use super::objects::Objects;
 use super::{Content, Format, columns_of, format_of, spelled, unknown_encoding};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure, get_or_try_init};
 use crate::matrix::table::{Index, Meaning, StoredColumn, TableStore, TimeFormat};
 use crate::matrix::{Convention, Table};
 use crate::object::{Dataset, Group};
@@ -14,6 +18,8 @@ struct Columns {
     rows: u64,
     /// The block of each column, and its place in that.
     places: Vec<(usize, u64)>,
+    /// For each block, its objects if it is a pickle that has been opened.
+    pickles: Vec<OnceLock<Arc<Objects>>>,
 }
 
 pub(in crate::matrix::conventions) fn table(group: &Group) -> Result<Option<Table>> {
@@ -21,17 +27,26 @@ pub(in crate::matrix::conventions) fn table(group: &Group) -> Result<Option<Tabl
     let columns = columns_of(&*format, |content| content != Content::Level)?;
     let (labels, places) = columns.into_iter().map(|(label, block, place)| (label, (block, place))).unzip();
     let (names, rows) = (spelled(group, labels)?, format.rows()?);
-    let store = Columns { group: group.clone(), format, rows, places };
+    let pickles = format.blocks().iter().map(|_| OnceLock::new()).collect();
+    let store = Columns { group: group.clone(), format, rows, places, pickles };
     Ok(Some(Table::new((group, Convention::Pandas), Picks::range(0..rows).into(), names, store)))
+}
+
+impl Columns {
+    fn objects(&self, block: usize) -> Result<Arc<Objects>> {
+        let name = &self.format.blocks()[block].name;
+        let (dataset, width) = (self.group.dataset(name)?, self.places.iter().filter(|it| it.0 == block).count());
+        let has_rows = width == 1 || self.rows == 0 || is_by_rows(&dataset)?;
+        ensure!(has_rows, Unsupported, "{name} is not stored with a row for each row of the frame");
+        Ok(Objects::new(dataset, [self.rows, width as u64]))
+    }
 }
 
 impl TableStore for Columns {
     fn column(&self, number: usize, _: &str) -> Result<StoredColumn> {
         let (block, place) = self.places[number];
         match self.format.blocks()[block].content {
-            Content::Pickled => {
-                bail!(WrongType, "it holds Python objects in a pickle; save the frame with format=\"table\"")
-            }
+            Content::Pickled => Ok(get_or_try_init(&self.pickles[block], || self.objects(block))?.column(place)),
             Content::Complex => bail!(WrongType, "it holds complex numbers; read them as a dataset"),
             _ => self.format.column(block, place, self.rows),
         }

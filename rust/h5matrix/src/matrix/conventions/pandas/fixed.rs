@@ -46,7 +46,7 @@ fn empty_shape(dataset: &Dataset) -> Result<Option<Vec<u64>>> {
 }
 
 /// The first element of a dataset of byte sequences.
-fn first_sequence(dataset: &Dataset) -> Result<Bytes> {
+pub(super) fn first_sequence(dataset: &Dataset) -> Result<Bytes> {
     check_length(dataset, 1)?;
     let (file, element) = (dataset.container(), dataset.bytes_at(&Picks::range(0..1))?);
     let mut cursor = file.cursor(&element, "variable-length value", 0);
@@ -147,7 +147,7 @@ impl Fixed {
     }
 }
 
-fn is_by_rows(block: &Dataset) -> Result<bool> {
+pub(super) fn is_by_rows(block: &Dataset) -> Result<bool> {
     Ok(flag(block, "transposed")? || text(block, "transposed")?.as_deref() == Some("I01\n."))
 }
 

@@ -5,6 +5,7 @@
 mod columns;
 mod fixed;
 mod label;
+mod objects;
 mod table;
 
 pub(super) use columns::table;
