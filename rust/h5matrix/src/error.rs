@@ -67,6 +67,7 @@ struct Details {
     object: Option<String>,
     cause: String,
     source: Option<io::Error>,
+    is_misfit_of_sign: bool,
 }
 
 impl fmt::Display for Details {
@@ -102,7 +103,14 @@ impl Error {
     /// An error of your own, for an implementation of the traits in [`engine`](crate::engine).
     #[cold]
     pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, file: None, object: None, cause: cause.into(), source: None }))
+        Self(Box::new(Details {
+            kind,
+            file: None,
+            object: None,
+            cause: cause.into(),
+            source: None,
+            is_misfit_of_sign: false,
+        }))
     }
 
     /// Names the file, unless one is named already.
@@ -115,6 +123,16 @@ impl Error {
     pub fn in_object(mut self, object: impl fmt::Display) -> Self {
         self.0.object.get_or_insert_with(|| object.to_string());
         self
+    }
+
+    /// Records that a byte or a short did not fit its type only because that has the other signedness.
+    pub(crate) fn with_misfit_of_sign(mut self, is_so: bool) -> Self {
+        self.0.is_misfit_of_sign = is_so;
+        self
+    }
+
+    pub(crate) fn is_misfit_of_sign(&self) -> bool {
+        self.0.is_misfit_of_sign
     }
 
     /// Whether bytes of the file are wrong or missing.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use crate::element::RoundingWatch;
-use crate::element::{Element, ElementType};
+use crate::element::{Element, ElementType, FloatLayout};
 use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, RowSource, SparseSink};
-use crate::error::Result;
+use crate::error::{Error, Result};
 pub use crate::filter::{decode_one, encode_one};
 use crate::format::Sizes;
 use crate::format::datatype::Datatype;
@@ -18,7 +18,7 @@ use crate::h5::H5RootObject;
 pub use crate::matrix::BatchCursor;
 use crate::matrix::conventions::anndata::layout::{self, Encoding};
 pub use crate::matrix::sparse::Errand;
-use crate::matrix::{ColumnValues, Matrix, TableBlocks};
+use crate::matrix::{ColumnValues, Matrix, Table, TableBlocks};
 pub use crate::object::detach_values;
 use crate::object::{Dataset, File, Object, OpenOptions, Value};
 use crate::pipeline::ReadOptions;
@@ -223,11 +223,46 @@ pub fn h5_write(root: &mut H5RootObject, values: &InputArray<'_>) -> Result<()> 
     root.write_values(values)
 }
 
+/// Whether a byte or a short did not fit its type only because that has the other signedness.
+pub fn is_misfit_of_sign(error: &Error) -> bool {
+    error.is_misfit_of_sign()
+}
+
 // For the adapters, which share one file among machines.
 
 /// For each of these rows, the byte offset in the file at which a read of it starts, if it has one.
 pub fn row_offsets(matrix: &Matrix, rows: &[u64]) -> Result<Vec<Option<u64>>> {
     matrix.row_offsets(rows)
+}
+
+/// The same for the first column of a table.
+pub fn table_row_offsets(table: &Table, rows: &[u64]) -> Result<Vec<Option<u64>>> {
+    table.row_offsets(rows)
+}
+
+/// As [`Matrix::rows_per_chunk`], for the column with the tallest chunks.
+pub fn table_rows_per_chunk(table: &Table) -> Result<u64> {
+    table.rows_per_chunk()
+}
+
+/// The places of the columns that are stored as float16, and read as wider floats.
+pub fn float16_columns(table: &Table) -> Result<Vec<u64>> {
+    table.float16_columns()
+}
+
+/// Whether all cells are stored as float16.
+pub fn is_float16(matrix: &Matrix) -> bool {
+    matrix.narrow_float().is_some_and(|narrow| narrow == Datatype::narrow_float(FloatLayout::HALF))
+}
+
+/// The columns at these places, which tells apart those of one name.
+pub fn columns_at(table: &Table, places: &[u64]) -> Result<Table> {
+    table.columns_at(places)
+}
+
+/// The path of the file's main matrix, or else of its only table or matrix.
+pub fn main_path(file: &File) -> Result<String> {
+    file.main_path()
 }
 
 /// Starts a joined file: what `head` gets, then a gap of `gap` bytes for the parts, then what `tail` gets.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use h5matrix::{Matrix, TableWriter, internal};
+use h5matrix::{File, Matrix, Table, TableWriter, internal};
 use jni::Env;
 use jni::objects::JLongArray;
 
@@ -21,6 +21,32 @@ pub(crate) fn rows_per_chunk(env: &mut Env, matrix: Handle) -> Result<i64> {
 pub(crate) fn row_offsets<'l>(env: &mut Env<'l>, matrix: Handle, rows: JLongArray) -> Result<JLongArray<'l>> {
     let matrix = matrix.get::<Matrix>(env)?;
     let offsets = internal::row_offsets(&matrix, &indices(env, matrix.object(), &rows)?)?;
+    offset_array(env, offsets)
+}
+
+pub(crate) fn table_rows_per_chunk(env: &mut Env, table: Handle) -> Result<i64> {
+    Ok(internal::table_rows_per_chunk(&*table.get::<Table>(env)?)?.try_into().unwrap_or(i64::MAX))
+}
+
+pub(crate) fn table_row_offsets<'l>(env: &mut Env<'l>, table: Handle, rows: JLongArray) -> Result<JLongArray<'l>> {
+    let table = table.get::<Table>(env)?;
+    let offsets = internal::table_row_offsets(&table, &indices(env, table.object(), &rows)?)?;
+    offset_array(env, offsets)
+}
+
+pub(crate) fn float16_columns(env: &mut Env, table: Handle) -> Result<Vec<u64>> {
+    Ok(internal::float16_columns(&*table.get::<Table>(env)?)?)
+}
+
+pub(crate) fn is_float16(env: &mut Env, matrix: Handle) -> Result<bool> {
+    Ok(internal::is_float16(&*matrix.get::<Matrix>(env)?))
+}
+
+pub(crate) fn main_path(env: &mut Env, file: Handle) -> Result<String> {
+    Ok(internal::main_path(&*file.get::<File>(env)?)?)
+}
+
+fn offset_array<'l>(env: &mut Env<'l>, offsets: Vec<Option<u64>>) -> Result<JLongArray<'l>> {
     let offsets = Vec::from_iter(offsets.into_iter().map(|offset| offset.map_or(-1, u64::cast_signed)));
     let array = JLongArray::new(env, offsets.len())?;
     array.set_region(env, 0, &offsets)?;

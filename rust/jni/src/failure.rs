@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::{fmt, io};
 
-use h5matrix::{Error, ErrorKind};
+use h5matrix::{Error, ErrorKind, internal};
 use jni::objects::{JObject, JString, JThrowable};
 use jni::refs::Global;
 use jni::{Env, EnvUnowned, Outcome, jni_sig, jni_str};
@@ -124,19 +124,11 @@ fn throw(env: &mut Env, failure: &Failure) -> Result<()> {
     Ok(())
 }
 
-/// Adds the remedy where a value would fit a `byte` or a `short` of the other signedness, since Java has only one.
+/// Adds the remedy where a `byte` or a `short` was taken with the wrong sign, since Java has only one type for both.
 fn message_of(error: &Error) -> String {
-    let primitive = || {
-        let (value, kind) = error.reason().rsplit_once("the value ")?.1.split_once(" does not fit ")?;
-        match (kind, value.parse::<i32>().ok()?) {
-            ("int8", 0x80..=0xFF) | ("uint8", -0x80..0) => Some("bytes"),
-            ("int16", 0x8000..=0xFFFF) | ("uint16", -0x8000..0) => Some("shorts"),
-            _ => None,
-        }
-    };
-    match primitive().filter(|_| error.kind() == ErrorKind::Conversion) {
-        Some(name) => format!("{error}; for unsigned {name}, read into or write a DenseView.of(...).unsigned()"),
-        None => error.to_string(),
+    match internal::is_misfit_of_sign(error) {
+        true => format!("{error}; for unsigned bytes and shorts, read into or write a DenseView.of(...).unsigned()"),
+        false => error.to_string(),
     }
 }
 

@@ -67,6 +67,12 @@ pub(crate) fn select_table_rows(env: &mut Env, handle: Handle, chosen: JLongArra
     hand_over(env, &handle, part)
 }
 
+pub(crate) fn table_columns_at(env: &mut Env, handle: Handle, places: JLongArray) -> Result<OpenedTable> {
+    let table = handle.get::<Table>(env)?;
+    let part = internal::columns_at(&table, &indices(env, table.object(), &places)?)?;
+    hand_over(env, &handle, part)
+}
+
 pub(crate) fn narrow_table(
     env: &mut Env,
     handle: Handle,

@@ -89,11 +89,15 @@ impl Conversion {
     fn exactly(&self, stored: &[u8], out: &mut [u8]) -> Result<()> {
         for (element, out) in stored.chunks_exact(self.from.size).zip(out.chunks_exact_mut(self.to.size())) {
             let value = Exact::decode(&self.from, element);
-            value
-                .store(self.to, out)
-                .ok_or_else(|| error!(Conversion, "the value {value} does not fit {}", self.to))?;
+            let misfit = || error!(Conversion, "the value {value} does not fit {}", self.to);
+            value.store(self.to, out).ok_or_else(|| misfit().with_misfit_of_sign(self.changes_only_sign()))?;
         }
         Ok(())
+    }
+
+    fn changes_only_sign(&self) -> bool {
+        use ElementType::{Int8, Int16, UInt8, UInt16};
+        matches!((self.from.holding_type(), self.to), (Int8, UInt8) | (UInt8, Int8) | (Int16, UInt16) | (UInt16, Int16))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Finds the matrices in a file.
 
-use super::Matrix;
 use super::conventions::{self, Listed};
 use super::dense::DenseStore;
+use super::{Matrix, Table};
 use crate::error::{ErrorKind, Result, error};
 use crate::object::{Dataset, File, Found, Object, ObjectKind, list_names};
 
@@ -53,7 +53,24 @@ impl File {
         self.list(conventions::list)
     }
 
-    fn list(&self, judge: impl Fn(&Object) -> Listed) -> Vec<(String, Result<Matrix>)> {
+    /// The path of what `*` means to [`File::matrix`], if tables count as matrices.
+    pub(crate) fn main_path(&self) -> Result<String> {
+        if let Some(path) = conventions::main_path(self)? {
+            return Ok(path);
+        }
+        let mut tables = Vec::new();
+        let matrices = self.list(|object| {
+            let listed = conventions::list(object);
+            if listed.matrices.is_empty() && Table::open(object).is_ok() {
+                tables.push(object.path().to_owned());
+            }
+            listed
+        });
+        tables.extend(self.unless_cut_off(matrices)?.into_iter().map(|(path, _)| path));
+        self.sole(tables, |path| path, ["table or matrix", "tables or matrices"])
+    }
+
+    fn list(&self, mut judge: impl FnMut(&Object) -> Listed) -> Vec<(String, Result<Matrix>)> {
         let (mut walk, mut matrices) = (self.root().walk(), Vec::new());
         while let Some(entry) = walk.next() {
             match entry.found {
@@ -85,14 +102,18 @@ impl File {
 
     /// What cannot be read may be a matrix too, so no other is known to be the only one.
     fn only(&self, listed: Vec<(String, Result<Matrix>)>) -> Result<Matrix> {
-        let refusal = match <[_; 1]>::try_from(self.unless_cut_off(listed)?) {
-            Ok([(_, only)]) => return only,
+        self.sole(self.unless_cut_off(listed)?, |(path, _)| path, ["matrix", "matrices"])?.1
+    }
+
+    fn sole<T>(&self, listed: Vec<T>, path_of: fn(&T) -> &String, [one, many]: [&str; 2]) -> Result<T> {
+        let refusal = match <[_; 1]>::try_from(listed) {
+            Ok([only]) => return Ok(only),
             Err(none) if none.is_empty() => {
-                error!(NotFound, "the file holds no matrix; {}", self.root().describe_members())
+                error!(NotFound, "the file holds no {one}; {}", self.root().describe_members())
             }
             Err(several) => {
-                let paths = list_names(several.iter().map(|(path, _)| path));
-                error!(InvalidArgument, "the file holds several matrices, so name one of {paths}")
+                let paths = list_names(several.iter().map(path_of));
+                error!(InvalidArgument, "the file holds several {many}, so name one of {paths}")
             }
         };
         Err(refusal.in_file(self.name()))

@@ -6,6 +6,7 @@
 mod block;
 mod blocks;
 mod column;
+mod placement;
 #[cfg(feature = "serde")]
 mod records;
 mod split;

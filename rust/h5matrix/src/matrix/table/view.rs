@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::block::no_column;
 use super::stored::read_columns;
 use super::{Column, ColumnValues, StoredColumn, TableBlock, in_column};
+use crate::element::FloatLayout;
 use crate::error::{Error, Result, error, get_or_try_init};
 use crate::matrix::view::checked_range;
 use crate::matrix::{Convention, conventions};
@@ -77,7 +78,7 @@ struct Recoding {
 #[derive(Clone)]
 pub struct Table {
     whole: Arc<Whole>,
-    rows: Arc<Picks>,
+    pub(super) rows: Arc<Picks>,
     /// Places in the whole table.
     columns: Arc<[usize]>,
     has_index: bool,
@@ -181,6 +182,24 @@ impl Table {
         let places: HashMap<&str, usize> = places.collect();
         let find = |name: &str| places.get(name).copied().ok_or_else(|| self.blame(no_column(name, self.names())));
         Ok(Self { columns: names.iter().map(|name| find(name.as_ref())).collect::<Result<_>>()?, ..self.clone() })
+    }
+
+    /// The columns at these places, which tells apart those of one name.
+    pub(crate) fn columns_at(&self, places: &[u64]) -> Result<Self> {
+        let find = |&place: &u64| {
+            let column = usize::try_from(place).ok().and_then(|place| self.columns.get(place).copied());
+            let outside = || error!(OutOfRange, "column {place} is outside the {} columns", self.columns.len());
+            column.ok_or_else(|| self.blame(outside()))
+        };
+        Ok(Self { columns: places.iter().map(find).collect::<Result<_>>()?, ..self.clone() })
+    }
+
+    /// The places of the columns that are stored as float16, and read as wider floats.
+    pub(crate) fn float16_columns(&self) -> Result<Vec<u64>> {
+        let stored = self.stored().map_err(|error| self.blame(error))?;
+        let layout = |place: usize| stored[place].values.datatype().number()?.narrow_float();
+        let places = (0..self.columns.len()).filter(|&place| layout(place) == Some(FloatLayout::HALF));
+        Ok(places.map(|place| place as u64).collect())
     }
 
     /// The same columns without the index, which then is not read.

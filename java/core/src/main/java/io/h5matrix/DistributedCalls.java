@@ -12,6 +12,36 @@ final class DistributedCalls implements Distributed {
   }
 
   @Override
+  public long[] rowOffsets(H5Table table, long[] rows) throws H5Exception {
+    return Native.tableRowOffsets(table.handle(), Objects.requireNonNull(rows));
+  }
+
+  @Override
+  public long rowsPerChunk(H5Table table) throws H5Exception {
+    return Native.tableRowsPerChunk(table.handle());
+  }
+
+  @Override
+  public long[] float16Columns(H5Table table) throws H5Exception {
+    return Native.float16Columns(table.handle());
+  }
+
+  @Override
+  public boolean isFloat16(H5Matrix matrix) throws H5Exception {
+    return Native.isFloat16(matrix.handle);
+  }
+
+  @Override
+  public H5Table columnsAt(H5Table table, long[] places) throws H5Exception {
+    return table.columnsAt(places);
+  }
+
+  @Override
+  public String mainPath(H5File file) throws H5Exception {
+    return Native.mainPath(file.handle);
+  }
+
+  @Override
   public H5Writer createAround(String name, OutputStream head, long gap, OutputStream tail)
       throws H5Exception {
     if (gap < 0) {

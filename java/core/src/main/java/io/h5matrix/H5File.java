@@ -19,7 +19,7 @@ import java.util.List;
  * }</pre>
  */
 public final class H5File implements Closeable {
-  private final Handle handle;
+  final Handle handle;
 
   /** Held while the root is opened or the file refreshed, so that no older state comes back. */
   private final Object refreshing = new Object();

@@ -225,6 +225,14 @@ public final class H5Table {
         });
   }
 
+  Handle handle() {
+    return opened.handle();
+  }
+
+  H5Table columnsAt(long[] places) throws H5Exception {
+    return derive(Native.tableColumnsAt(opened.handle(), Objects.requireNonNull(places)));
+  }
+
   private H5Table narrow(List<String> names, boolean keepsIndex) throws H5Exception {
     return derive(Native.narrowTable(opened.handle(), Optional.of(names), keepsIndex));
   }

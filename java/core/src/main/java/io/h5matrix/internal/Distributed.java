@@ -2,7 +2,9 @@ package io.h5matrix.internal;
 
 import io.h5matrix.H5Dataset;
 import io.h5matrix.H5Exception;
+import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
+import io.h5matrix.H5Table;
 import io.h5matrix.H5Writer;
 import io.h5matrix.TableWriter;
 import io.h5matrix.TileWriter;
@@ -30,6 +32,24 @@ public interface Distributed {
    * of the index that lead to the rows are read.
    */
   long[] rowOffsets(H5Matrix matrix, long[] rows) throws H5Exception;
+
+  /** The same for the first column of a table. */
+  long[] rowOffsets(H5Table table, long[] rows) throws H5Exception;
+
+  /** As {@link H5Matrix#rowsPerChunk}, for the column with the tallest chunks. */
+  long rowsPerChunk(H5Table table) throws H5Exception;
+
+  /** The places of the columns that are stored as float16, and read as wider floats. */
+  long[] float16Columns(H5Table table) throws H5Exception;
+
+  /** Whether all cells are stored as float16. */
+  boolean isFloat16(H5Matrix matrix) throws H5Exception;
+
+  /** Selects columns by their places, which tells apart those of one name. */
+  H5Table columnsAt(H5Table table, long[] places) throws H5Exception;
+
+  /** The path of the file's main matrix, or else of its only table or matrix. */
+  String mainPath(H5File file) throws H5Exception;
 
   /**
    * Starts a file that is joined from parts, which are {@code gap} bytes together. Each part is an
