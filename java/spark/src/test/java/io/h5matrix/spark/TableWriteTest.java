@@ -165,14 +165,14 @@ class TableWriteTest {
                 "timestamp_seconds(id * 9000000000) as beyond_ns",
                 "timestamp_millis(id) as finer");
     var sizes = ColumnType.of(Kind.STRING).withLabels(List.of("S", "M", "L"), true);
-    var nanos = new ColumnType(Kind.UTC_DATE, ChronoUnit.NANOS, false, true, null, false);
+    var nanos = ColumnType.of(Kind.UTC_DATE, ChronoUnit.NANOS).withMask(true);
     frame = as(as(frame, "u1", ColumnType.of(Kind.UINT8)), "outgrown", ColumnType.of(Kind.UINT8));
     for (String column : List.of("half", "not_half")) {
       frame = as(frame, column, ColumnType.of(Kind.FLOAT16));
     }
     frame = as(as(as(frame, "size", sizes), "new_label", sizes), "null_label", sizes);
     frame = as(as(frame, "ns", nanos), "beyond_ns", nanos);
-    var seconds = new ColumnType(Kind.UTC_DATE, ChronoUnit.SECONDS, false, true, null, false);
+    var seconds = ColumnType.of(Kind.UTC_DATE, ChronoUnit.SECONDS).withMask(true);
     single(as(frame, "finer", seconds)).save(at("t.h5"));
     judge(
         """

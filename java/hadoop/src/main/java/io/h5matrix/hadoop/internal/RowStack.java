@@ -2,6 +2,7 @@ package io.h5matrix.hadoop.internal;
 
 import io.h5matrix.Convention;
 import io.h5matrix.H5Matrix;
+import io.h5matrix.H5Table;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -47,15 +48,24 @@ public final class RowStack {
     if (isBlank(matrix)) {
       return;
     }
-    var columns =
-        new Columns(file, matrix.cols(), comparesNames ? columnNames(matrix) : Optional.empty());
+    Optional<List<String>> names = comparesNames ? columnNames(matrix) : Optional.empty();
+    add(new Columns(file, matrix.cols(), names), matrix.rows());
+  }
+
+  public void add(String file, H5Table table) throws IOException {
+    List<String> names = table.columnNames();
+    add(new Columns(file, names.size(), Optional.of(names)), table.rows());
+  }
+
+  private void add(Columns columns, long height) throws IOException {
+    String file = columns.file;
     if (first == null) {
       first = columns;
     } else if (columns.count != first.count || !columns.names.equals(first.names)) {
       throw new IOException(subject(file, dataset) + ": " + difference(columns));
     }
     try {
-      rows.accumulateAndGet(matrix.rows(), Math::addExact);
+      rows.accumulateAndGet(height, Math::addExact);
     } catch (ArithmeticException e) {
       throw new IOException(subject(file, dataset) + ": the files have 2^63 rows or more", e);
     }

@@ -2,8 +2,12 @@ package io.h5matrix.spark.internal;
 
 import io.h5matrix.Column;
 import io.h5matrix.ElementType;
+import io.h5matrix.H5Exception;
+import io.h5matrix.H5Table;
+import io.h5matrix.internal.Distributed;
 import java.io.Serializable;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -24,6 +28,7 @@ import org.apache.spark.sql.types.StructField;
  * @param kind the type of the values, or of the labels of categories
  * @param unit that of dates and durations, and otherwise null
  * @param inTicks whether Spark has times as a bigint in that unit, and not in microseconds
+ * @param isWidened whether Spark has numbers as a bigint or a double, whatever their size
  * @param hasMask whether the stored type can mark a value as missing
  * @param labels those of categories, as text, and otherwise null
  */
@@ -31,6 +36,7 @@ public record ColumnType(
     Kind kind,
     ChronoUnit unit,
     boolean inTicks,
+    boolean isWidened,
     boolean hasMask,
     List<String> labels,
     boolean isOrdered)
@@ -40,6 +46,7 @@ public record ColumnType(
 
   private static final String TYPE = "hdf5.type";
   private static final String UNIT = "hdf5.unit";
+  private static final String TICKS = "hdf5.ticks";
   private static final String MASK = "hdf5.mask";
   private static final String LABELS = "hdf5.labels";
   private static final String ORDERED = "hdf5.ordered";
@@ -76,6 +83,14 @@ public record ColumnType(
       this.sparkType = sparkType;
     }
 
+    public boolean isInteger() {
+      return compareTo(INT8) >= 0 && compareTo(UINT64) <= 0;
+    }
+
+    public boolean isFloat() {
+      return this == FLOAT16 || this == FLOAT32 || this == FLOAT64;
+    }
+
     public boolean isTime() {
       return this == DATE || this == UTC_DATE || this == DURATION;
     }
@@ -88,8 +103,24 @@ public record ColumnType(
 
   /** A type without a mask or categories. Times count microseconds, as Spark's do. */
   public static ColumnType of(Kind kind) {
-    return new ColumnType(
-        kind, kind.isTime() ? ChronoUnit.MICROS : null, false, false, null, false);
+    return of(kind, kind.isTime() ? ChronoUnit.MICROS : null);
+  }
+
+  public static ColumnType of(Kind kind, ChronoUnit unit) {
+    return new ColumnType(kind, unit, false, false, false, null, false);
+  }
+
+  /** The names and types of a table's columns. This reads no rows. */
+  public static List<Map.Entry<String, ColumnType>> ofColumns(H5Table table) throws H5Exception {
+    List<Map.Entry<String, ColumnType>> types = new ArrayList<>();
+    for (Map.Entry<String, Column> column : table.slice(0, 0).read().columns()) {
+      types.add(Map.entry(column.getKey(), of(column.getValue())));
+    }
+    for (long place : Distributed.calls().float16Columns(table)) {
+      Map.Entry<String, ColumnType> wide = types.get((int) place);
+      types.set((int) place, Map.entry(wide.getKey(), wide.getValue().withKind(Kind.FLOAT16)));
+    }
+    return types;
   }
 
   public static ColumnType of(ElementType type) {
@@ -108,9 +139,9 @@ public record ColumnType(
       return of(labels).withMask(true).withLabels(texts, coded.isOrdered());
     } else if (column instanceof Column.OfDates dates) {
       Kind kind = dates.isUtc() ? Kind.UTC_DATE : Kind.DATE;
-      return new ColumnType(kind, dates.unit(), false, hasMask, null, false);
+      return of(kind, dates.unit()).withMask(hasMask);
     } else if (column instanceof Column.OfDurations durations) {
-      return new ColumnType(Kind.DURATION, durations.unit(), false, hasMask, null, false);
+      return of(Kind.DURATION, durations.unit()).withMask(hasMask);
     }
     return of(kindOf(column)).withMask(hasMask);
   }
@@ -130,13 +161,15 @@ public record ColumnType(
     String name = metadata.contains(TYPE) ? metadata.getString(TYPE) : null;
     ChronoUnit unit = UNITS.get(metadata.contains(UNIT) ? metadata.getString(UNIT) : "us");
     for (Kind kind : Kind.values()) {
-      boolean inTicks = kind.isTime() && type.equals(DataTypes.LongType);
-      if (kind.toString().equals(name)
-          && unit != null
-          && (inTicks || kind.sparkType.equals(type))) {
-        return Optional.of(
-                new ColumnType(kind, kind.isTime() ? unit : null, inTicks, false, null, false))
-            .map(plain -> plain.withMask(metadata.contains(MASK)).withLabelsOf(metadata));
+      if (kind.toString().equals(name) && unit != null) {
+        ColumnType own = of(kind, kind.isTime() ? unit : null).withMask(metadata.contains(MASK));
+        // A time that was cast to bigint counts seconds, and may have kept its metadata.
+        for (ColumnType form :
+            List.of(metadata.contains(TICKS) ? own.asTicks() : own, own.widened())) {
+          if (form.sparkType().equals(type)) {
+            return Optional.of(form.withLabelsOf(metadata));
+          }
+        }
       }
     }
     return Arrays.stream(Kind.values())
@@ -202,35 +235,55 @@ public record ColumnType(
   }
 
   public ColumnType withKind(Kind other) {
-    return new ColumnType(other, unit, inTicks, hasMask, labels, isOrdered);
+    return new ColumnType(other, unit, inTicks, isWidened, hasMask, labels, isOrdered);
   }
 
   public ColumnType withMask(boolean mask) {
-    return new ColumnType(kind, unit, inTicks, mask, labels, isOrdered);
+    return new ColumnType(kind, unit, inTicks, isWidened, mask, labels, isOrdered);
   }
 
   /** Null makes it a plain column of the labels' type. */
   public ColumnType withLabels(List<String> texts, boolean ordered) {
-    return new ColumnType(kind, unit, inTicks, hasMask, texts, texts != null && ordered);
+    return new ColumnType(kind, unit, inTicks, isWidened, hasMask, texts, texts != null && ordered);
   }
 
   public ColumnType asTicks() {
-    return new ColumnType(kind, unit, kind.isTime(), hasMask, labels, isOrdered);
+    return new ColumnType(kind, unit, kind.isTime(), isWidened, hasMask, labels, isOrdered);
+  }
+
+  public ColumnType widened() {
+    boolean isNumber = kind.isInteger() || kind.isFloat();
+    return new ColumnType(kind, unit, inTicks, isNumber, hasMask, labels, isOrdered);
+  }
+
+  /** The kind whose own Spark type this column has. */
+  public Kind kindInSpark() {
+    if (isWidened) {
+      return kind.isFloat() ? Kind.FLOAT64 : Kind.INT64;
+    }
+    return inTicks ? Kind.INT64 : kind;
   }
 
   public DataType sparkType() {
-    return inTicks ? DataTypes.LongType : kind.sparkType;
+    return kindInSpark().sparkType;
   }
 
   /** What {@link #of(StructField)} needs besides the Spark type, which for most is nothing. */
   public Metadata metadata() {
     var bare = new StructField("", sparkType(), true, Metadata.empty());
-    if (!kind.isTime() && kind != Kind.UINT64 && of(bare).orElseThrow().equals(this)) {
+    if (!kind.isTime()
+        && kind != Kind.UINT64
+        && of(bare).orElseThrow().kind == kind
+        && !hasMask
+        && labels == null) {
       return Metadata.empty();
     }
     var metadata = new MetadataBuilder().putString(TYPE, kind.toString());
     if (kind.isTime()) {
       metadata.putString(UNIT, unitName());
+    }
+    if (inTicks) {
+      metadata.putBoolean(TICKS, true);
     }
     if (hasMask) {
       metadata.putBoolean(MASK, true);

@@ -1,9 +1,9 @@
 package io.h5matrix.spark.internal.input;
 
 import io.h5matrix.H5File;
-import io.h5matrix.H5Matrix;
 import io.h5matrix.hadoop.internal.RowStack;
 import io.h5matrix.hadoop.internal.Segments;
+import io.h5matrix.internal.Distributed;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Concurrently;
 import io.h5matrix.spark.internal.Options;
@@ -16,48 +16,71 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
- * The matrix that a load finds: the matrices of its files, one below the other.
+ * The matrix that a load finds: the matrices or tables of its files, one below the other.
  *
  * @param cols the number of columns that are selected
  */
-public record InputMatrix(
-    List<InputFile> files,
-    Selection selection,
-    long rows,
-    int cols,
-    List<ExtraColumn> extraColumns) {
+public record InputMatrix(List<InputFile> files, Selection selection, long rows, int cols) {
   /** A row must fit a Java array. */
   private static final int MAX_COLS = Integer.MAX_VALUE - 16;
 
-  /** Opens every file, but reads no values. */
+  /**
+   * Opens what is read of each file, and learns what else its reader needs. Both kinds of adding
+   * return the places of a table's columns that can be read.
+   */
+  interface Contents {
+    default StoredRows open(H5File file, Selection selection) throws IOException {
+      return StoredRows.ofMatrix(file, selection);
+    }
+
+    /** Takes the file that sets the columns. */
+    default long[] addFirst(StoredRows stored, Selection selection, boolean isAlone)
+        throws IOException {
+      return new long[0];
+    }
+
+    /** Takes each later file, on several threads. */
+    default long[] add(int place, StoredRows stored, Selection selection) throws IOException {
+      return new long[0];
+    }
+  }
+
+  /** Opens the matrix of every file, but reads no values. */
   public static InputMatrix open(List<String> paths, Options options, Cluster cluster)
       throws IOException {
+    return open(paths, options, cluster, new Contents() {});
+  }
+
+  static InputMatrix open(List<String> paths, Options options, Cluster cluster, Contents contents)
+      throws IOException {
     List<Path> files = InputPaths.files(paths, options, cluster.hadoop());
-    return new Loader(files, options, cluster).load();
+    return new Loader(files, options, cluster, contents).load();
   }
 
   private static final class Loader {
     private final List<Path> paths;
     private final Options options;
     private final Cluster cluster;
+    private final Contents contents;
     private final RowStack stack;
 
     // The first file that is not blank sets these, before the others are opened in parallel.
     private Selection selection;
     private String firstFile;
-    private List<ExtraColumn> extraColumns;
+    private long storedCols;
 
-    Loader(List<Path> paths, Options options, Cluster cluster) {
+    Loader(List<Path> paths, Options options, Cluster cluster, Contents contents) {
       this.paths = paths;
       this.options = options;
       this.cluster = cluster;
+      this.contents = contents;
       selection = Selection.of(options);
       stack = new RowStack(selection.dataset(), paths.size() > 1);
     }
 
     InputMatrix load() throws IOException {
       List<Optional<InputFile>> found = new ArrayList<>();
-      while (extraColumns == null && found.size() < paths.size()) {
+      while (firstFile == null && found.size() < paths.size()) {
         found.add(tryDescribe(found.size()));
       }
       int done = found.size();
@@ -67,9 +90,9 @@ public record InputMatrix(
         throw new IOException(
             paths.get(0) + ": this file and all others were skipped as missing or corrupt");
       }
-      if (extraColumns == null) {
+      if (firstFile == null) {
         try (H5File blank = readable.get(0).open(cluster.hadoop())) {
-          takeSchemaFrom(blank.name(), selection.open(blank));
+          takeColumnsFrom(contents.open(blank, selection));
         }
       }
       List<InputFile> files = new ArrayList<>();
@@ -80,65 +103,59 @@ public record InputMatrix(
           rows += file.rows();
         }
       }
-      long cols = selection.columns() == null ? stack.cols() : selection.columns().length;
+      long cols = selection.columns() == null ? storedCols : selection.columns().length;
       if (cols > MAX_COLS) {
         throw new IOException(
             "%s: %d columns do not fit one row of Spark; use the option transpose or columns"
                 .formatted(selection.subject(firstFile), cols));
       }
-      return new InputMatrix(files, selection, rows, (int) cols, extraColumns);
+      return new InputMatrix(files, selection, rows, (int) cols);
     }
 
     private Optional<InputFile> tryDescribe(int index) throws IOException {
-      return cluster
-          .skippedFiles()
-          .tryRead(() -> Optional.of(describe(paths.get(index))), Optional.empty());
+      return cluster.skippedFiles().tryRead(() -> Optional.of(describe(index)), Optional.empty());
     }
 
-    private InputFile describe(Path path) throws IOException {
+    private InputFile describe(int index) throws IOException {
+      Path path = paths.get(index);
       FileSystem fs = path.getFileSystem(cluster.hadoop());
       FileStatus status = fs.getFileStatus(path);
       try (H5File file = Segments.open(fs, status)) {
-        H5Matrix matrix = selection.open(file);
-        stack.add(file.name(), matrix);
-        if (!RowStack.isBlank(matrix) && extraColumns == null) {
-          takeSchemaFrom(file.name(), matrix);
-        } else if (!RowStack.isBlank(matrix)) {
-          requireSameExtraColumns(selection.subject(file.name()), matrix);
+        StoredRows stored = contents.open(file, selection);
+        long cols = stored.cols();
+        long rowsPerChunk = 1;
+        // A table without rows is blank too, since pandas does not keep the types of one.
+        if (stored.isTable() ? stored.rows() > 0 : !RowStack.isBlank(stored.matrix())) {
+          if (stored.isTable()) {
+            stack.add(file.name(), stored.table());
+          } else {
+            stack.add(file.name(), stored.matrix());
+          }
+          long[] readable =
+              firstFile == null ? takeColumnsFrom(stored) : contents.add(index, stored, selection);
+          rowsPerChunk =
+              stored.isTable()
+                  ? Distributed.calls().rowsPerChunk(stored.members(readable))
+                  : stored.matrix().rowsPerChunk();
         }
         return new InputFile(
             path.toUri(),
             InputFile.Version.of(status),
             0,
-            matrix.rows(),
-            matrix.cols(),
-            matrix.rowsPerChunk(),
-            matrix.isSparse());
+            stored.rows(),
+            cols,
+            rowsPerChunk,
+            !stored.isTable() && stored.matrix().isSparse());
       }
     }
 
-    private void takeSchemaFrom(String file, H5Matrix matrix) throws IOException {
-      List<ExtraColumn> found = ExtraColumn.all(options, selection.subject(file), matrix);
-      selection = selection.withColumns(options, file, matrix);
-      firstFile = file;
-      extraColumns = found;
-    }
-
-    private void requireSameExtraColumns(String subject, H5Matrix matrix) throws IOException {
-      List<ExtraColumn> found = ExtraColumn.all(options, subject, matrix);
-      for (int at = 0; at < extraColumns.size(); at++) {
-        ExtraColumn extraColumn = found.get(at);
-        if (!extraColumn.equals(extraColumns.get(at))) {
-          throw new IOException(
-              "%s: \"%s\" has the type %s, but in %s it has %s"
-                  .formatted(
-                      subject,
-                      extraColumn.column(),
-                      extraColumn.type(),
-                      firstFile,
-                      extraColumns.get(at).type()));
-        }
-      }
+    private long[] takeColumnsFrom(StoredRows stored) throws IOException {
+      Selection narrowed = selection.withColumns(options, stored);
+      long[] readable = contents.addFirst(stored, narrowed, paths.size() == 1);
+      selection = narrowed;
+      storedCols = stored.cols();
+      firstFile = stored.file().name();
+      return readable;
     }
   }
 }

@@ -44,13 +44,20 @@ public record Selection(
     return columns == null ? whole : whole.selectCols(columns);
   }
 
+  /**
+   * The places of the selected columns. The count is that of all, and serves if none are picked.
+   */
+  long[] places(long count) {
+    return columns == null ? LongStream.range(0, count).toArray() : columns;
+  }
+
   /** The name of a file's matrix in error messages. */
   public String subject(String file) {
     return RowStack.subject(file, dataset);
   }
 
   /** Narrows this to the columns that the options ask for. */
-  Selection withColumns(Options options, String file, H5Matrix whole) throws H5Exception {
+  Selection withColumns(Options options, StoredRows whole) throws H5Exception {
     boolean byIndex = options.get("columns") != null;
     boolean byName = options.get("columnNames") != null;
     if (byIndex && byName) {
@@ -61,8 +68,8 @@ public record Selection(
     }
     long[] picked =
         byIndex
-            ? indices(options, subject(file), whole.cols())
-            : named(options.list("columnNames"), subject(file), whole);
+            ? indices(options, whole.subject(), whole.cols())
+            : named(options.list("columnNames"), whole.subject(), whole);
     return new Selection(dataset, raw, transposed, threads, picked);
   }
 
@@ -85,11 +92,11 @@ public record Selection(
     return ranges.stream().flatMapToLong(range -> range).toArray();
   }
 
-  private static long[] named(List<String> wanted, String subject, H5Matrix whole)
+  private static long[] named(List<String> wanted, String subject, StoredRows whole)
       throws H5Exception {
     List<String> names =
         whole
-            .colNames()
+            .columnNames()
             .orElseThrow(
                 () -> new IllegalArgumentException(subject + ": the columns have no names"));
     long repeated = -1;

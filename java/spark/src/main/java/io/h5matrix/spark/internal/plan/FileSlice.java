@@ -2,6 +2,7 @@ package io.h5matrix.spark.internal.plan;
 
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5Matrix;
+import io.h5matrix.H5Table;
 import io.h5matrix.spark.internal.input.InputFile;
 import java.io.Serializable;
 
@@ -15,6 +16,12 @@ public record FileSlice(InputFile file, RowSet rows, long bytes) implements Seri
   public H5Matrix of(H5Matrix whole) throws H5Exception {
     return rows.ranges() == 1
         ? whole.slice(rows.first(), rows.end(), 0, whole.cols())
+        : whole.selectRows(rows.stream().toArray());
+  }
+
+  public H5Table of(H5Table whole) throws H5Exception {
+    return rows.ranges() == 1
+        ? whole.slice(rows.first(), rows.end())
         : whole.selectRows(rows.stream().toArray());
   }
 }

@@ -1,8 +1,6 @@
 package io.h5matrix.spark.internal.plan;
 
 import io.h5matrix.H5File;
-import io.h5matrix.H5Matrix;
-import io.h5matrix.internal.Distributed;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Concurrently;
 import io.h5matrix.spark.internal.input.InputFile;
@@ -21,7 +19,7 @@ record Locality(Cluster cluster, Projection projection) {
    * A slice is rarely longer than an HDFS block, so the block with its middle row holds most of it.
    */
   List<Located> locate(InputFile file, List<FileSlice> slices) throws IOException {
-    BlockHosts hosts = projection.hasValues() ? BlockHosts.of(file, cluster) : BlockHosts.NONE;
+    BlockHosts hosts = projection.readsData() ? BlockHosts.of(file, cluster) : BlockHosts.NONE;
     long[] offsets = hosts.differ() ? offsetsOf(file, slices) : new long[slices.size()];
     List<Located> located = new ArrayList<>();
     for (int at = 0; at < slices.size(); at++) {
@@ -34,12 +32,11 @@ record Locality(Cluster cluster, Projection projection) {
   private long[] offsetsOf(InputFile file, List<FileSlice> slices) throws IOException {
     long[] rows = slices.stream().mapToLong(slice -> middle(slice.rows())).toArray();
     try (H5File open = file.open(cluster.hadoop())) {
-      H5Matrix matrix = projection.selection().pickColumns(projection.selection().open(open));
+      Projection.RowOffsets offsets = projection.rowOffsets(open);
       Concurrently.Step<long[]> lookUp =
           at -> {
             int end = Math.min(rows.length, (at + 1) * SLICES_PER_LOOKUP);
-            return Distributed.calls()
-                .rowOffsets(matrix, Arrays.copyOfRange(rows, at * SLICES_PER_LOOKUP, end));
+            return offsets.of(Arrays.copyOfRange(rows, at * SLICES_PER_LOOKUP, end));
           };
       return Concurrently.map((rows.length - 1) / SLICES_PER_LOOKUP + 1, lookUp).stream()
           .flatMapToLong(Arrays::stream)

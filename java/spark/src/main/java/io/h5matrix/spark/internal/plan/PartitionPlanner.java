@@ -65,14 +65,21 @@ public record PartitionPlanner(Cluster cluster, Projection projection, RowSet wa
 
   /** CSC is sized by its entries even if it is read as arrays, since each slice is held as CSR. */
   private boolean countsEntries(InputFile file) {
-    return projection.hasValues() && file.sparse() && (projection.asVector() || file.isCsc());
+    boolean makesArrays = projection.hasValues() && !projection.asVector();
+    return projection.readsData() && file.sparse() && (!makesArrays || file.isCsc());
+  }
+
+  /** What a row takes in Spark, unless that depends on the matrix's columns. */
+  private double leastRowBytes() {
+    return projection.hasValues() ? 1 : Math.max(1, projection.schema().defaultSize());
   }
 
   /** The average decoded size of a row. Unselected columns count, since they may share chunks. */
   private double rowBytes(InputFile file) throws IOException {
-    if (!projection.hasValues()) {
-      return Math.max(1, projection.schema().defaultSize());
-    }
+    return Math.max(leastRowBytes(), projection.readsData() ? storedRowBytes(file) : 0);
+  }
+
+  private double storedRowBytes(InputFile file) throws IOException {
     if (!countsEntries(file)) {
       return 8.0 * Math.max(1, Math.max(file.cols(), projection.cols()));
     }
@@ -95,7 +102,7 @@ public record PartitionPlanner(Cluster cluster, Projection projection, RowSet wa
 
   private long alignment(InputFile file, double rowBytes) {
     boolean isCached = file.rowsPerChunk() * rowBytes <= MAX_CHUNK_ROW_BYTES;
-    return projection.hasValues() && !file.sparse() && isCached ? file.rowsPerChunk() : 1;
+    return projection.readsData() && !file.sparse() && isCached ? file.rowsPerChunk() : 1;
   }
 
   /** Each range of rows may need one more row of chunks to be decoded. */
@@ -115,6 +122,7 @@ public record PartitionPlanner(Cluster cluster, Projection projection, RowSet wa
     long allowed = (long) (cluster.maxPartitionBytes() / rowBytes) / alignment;
     long height = Math.max(1, Math.min(chunks, allowed)) * alignment;
     boolean isUneven = countsEntries(file) && !file.isCsc();
+    double least = leastRowBytes();
     List<FileSlice> slices = new ArrayList<>();
     try (H5File open = isUneven ? file.open(cluster.hadoop()) : null) {
       H5Matrix whole = isUneven ? projection.selection().open(open) : null;
@@ -124,7 +132,7 @@ public record PartitionPlanner(Cluster cluster, Projection projection, RowSet wa
         double each = rowBytes;
         if (isUneven) {
           end = CsrSizes.fit(whole, start, end, cluster.maxPartitionBytes());
-          each = CsrSizes.bytes(whole, start, end) / (end - start);
+          each = Math.max(least, CsrSizes.bytes(whole, start, end) / (end - start));
         }
         RowSet own = rows.within(start, end, 0);
         slices.add(new FileSlice(file, own, (long) bytes(file, own, each)));

@@ -90,6 +90,18 @@ public record RowSet(long[] edges) implements Serializable {
     return passed < edges.length ? edges[passed] : Long.MAX_VALUE;
   }
 
+  /** The smallest members, or all if there are no more. */
+  public RowSet head(long count) {
+    long left = count;
+    for (int at = 0; at < edges.length; at += 2) {
+      if (left <= edges[at + 1] - edges[at]) {
+        return and(range(0, edges[at] + left));
+      }
+      left -= edges[at + 1] - edges[at];
+    }
+    return this;
+  }
+
   public int ranges() {
     return edges.length / 2;
   }

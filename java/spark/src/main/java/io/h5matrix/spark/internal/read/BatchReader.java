@@ -1,17 +1,27 @@
 package io.h5matrix.spark.internal.read;
 
+import io.h5matrix.Annotation;
+import io.h5matrix.Column;
+import io.h5matrix.H5Exception;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
-import io.h5matrix.spark.internal.FrameSchema;
+import io.h5matrix.H5Table;
+import io.h5matrix.spark.internal.ColumnType;
+import io.h5matrix.spark.internal.FrameLayout;
 import io.h5matrix.spark.internal.HadoopSettings;
+import io.h5matrix.spark.internal.input.FrameColumn;
+import io.h5matrix.spark.internal.input.FrameColumn.Origin;
 import io.h5matrix.spark.internal.input.InputFile;
+import io.h5matrix.spark.internal.input.StoredRows;
 import io.h5matrix.spark.internal.plan.FileSlice;
 import io.h5matrix.spark.internal.plan.PartitionPlanner;
 import io.h5matrix.spark.internal.plan.Projection;
 import java.io.IOException;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.rdd.InputFileBlockHolder;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -19,7 +29,9 @@ import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReader;
 import org.apache.spark.sql.connector.read.PartitionReaderFactory;
 import org.apache.spark.sql.execution.vectorized.OnHeapColumnVector;
+import org.apache.spark.sql.execution.vectorized.WritableColumnVector;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.UserDefinedType;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
@@ -31,16 +43,16 @@ public final class BatchReader implements PartitionReader<ColumnarBatch> {
   private final Projection projection;
   private final Configuration hadoop;
   private final Iterator<FileSlice> slices;
-  private final String[] names;
   private final OnHeapColumnVector[] columns;
+  private final List<WritableColumnVector> rowNumbers;
   private final ColumnarBatch batch;
 
   private InputFile stored;
   private H5File file;
-  private H5Matrix whole;
+  private StoredRows whole;
 
-  private ValuesReader values;
-  private final Map<String, ExtraColumnReader> extraColumns = new HashMap<>();
+  private CellReader cells;
+  private final List<TableReader> tables = new ArrayList<>();
   private long[] edges;
   private int range;
   private long nextRow;
@@ -69,13 +81,16 @@ public final class BatchReader implements PartitionReader<ColumnarBatch> {
     this.projection = projection;
     this.hadoop = hadoop;
     this.slices = slices;
-    names = projection.schema().fieldNames();
-    columns = new OnHeapColumnVector[names.length];
-    for (int at = 0; at < names.length; at++) {
-      DataType type = projection.schema().fields()[at].dataType();
+    StructField[] fields = projection.schema().fields();
+    columns = new OnHeapColumnVector[fields.length];
+    for (int at = 0; at < fields.length; at++) {
+      DataType type = fields[at].dataType();
       type = type instanceof UserDefinedType<?> vector ? vector.sqlType() : type;
-      columns[at] = new OnHeapColumnVector(MAX_ROWS, type);
+      // There may be thousands of the others, so they grow as they are filled.
+      boolean isValues = projection.columns().get(at).origin() == Origin.VALUES;
+      columns[at] = new OnHeapColumnVector(isValues ? MAX_ROWS : 1, type);
     }
+    rowNumbers = targetsOf(Origin.ROW);
     batch = new ColumnarBatch(columns);
   }
 
@@ -104,23 +119,23 @@ public final class BatchReader implements PartitionReader<ColumnarBatch> {
     for (OnHeapColumnVector column : columns) {
       column.reset();
     }
-    int count =
-        values == null
-            ? (int) Math.min(MAX_ROWS, rowsLeft)
-            : values.fill(columns[projection.schema().fieldIndex(FrameSchema.VALUES)]);
-    for (int at = 0; at < names.length; at++) {
-      if (names[at].equals(FrameSchema.ROW)) {
-        putRowNumbers(columns[at], count);
-      } else if (extraColumns.containsKey(names[at])) {
-        extraColumns.get(names[at]).fill(columns[at], count);
-      }
+    int count = cells == null ? (int) Math.min(MAX_ROWS, rowsLeft) : cells.fill();
+    for (int at = 0; cells == null && at < tables.size(); at++) {
+      count = Math.min(count, tables.get(at).rowsForBatch());
+    }
+    for (TableReader table : tables) {
+      table.fill(count);
+    }
+    for (WritableColumnVector column : rowNumbers) {
+      putRowNumbers(column, count);
     }
     batch.setNumRows(count);
     rowsLeft -= count;
     return true;
   }
 
-  private void putRowNumbers(OnHeapColumnVector column, int count) {
+  private void putRowNumbers(WritableColumnVector column, int count) {
+    column.reserve(count);
     for (int at = 0; at < count; at++) {
       if (nextRow == edges[2 * range + 1]) {
         nextRow = edges[2 * ++range];
@@ -133,7 +148,7 @@ public final class BatchReader implements PartitionReader<ColumnarBatch> {
     if (projection.readsFiles() && !slice.file().equals(stored)) {
       closeFile();
       file = slice.file().open(hadoop);
-      whole = projection.selection().open(file);
+      whole = projection.open(file);
     }
     stored = slice.file();
     // This is where the SQL function input_file_name looks.
@@ -142,19 +157,75 @@ public final class BatchReader implements PartitionReader<ColumnarBatch> {
     range = 0;
     nextRow = edges[0];
     rowsLeft = slice.rows().count();
-    H5Matrix rows = projection.readsFiles() ? slice.of(whole) : null;
-    for (String name : names) {
-      if (name.equals(FrameSchema.VALUES)) {
-        closeValues();
-        requireRoomForARow();
-        values =
-            stored.sparse()
-                ? new SparseValuesReader(rows, stored.isCsc(), projection)
-                : new DenseValuesReader(rows, projection);
-      } else if (!name.equals(FrameSchema.ROW)) {
-        extraColumns.put(name, new ExtraColumnReader(projection.extraColumn(name), rows));
+    closeCells();
+    tables.clear();
+    for (Origin origin : projection.origins()) {
+      switch (origin) {
+        case VALUES, CELL -> cells = openCells(slice.of(whole.matrix()), origin);
+        case MEMBER ->
+            addTable(slice.of(projection.membersOf(whole)), origin, BatchReader::valuesOf);
+        case INDEX -> addTable(slice.of(whole.index().orElseThrow()), origin, this::indexOf);
+        case ANNOTATION -> {
+          String[] names = columnsOf(origin).stream().map(FrameColumn::name).toArray(String[]::new);
+          H5Table all = whole.annotations().orElseThrow();
+          addTable(slice.of(all.selectColumns(names).withoutIndex()), origin, this::annotationsOf);
+        }
+        case ROW -> {}
       }
     }
+  }
+
+  private List<FrameColumn> columnsOf(Origin origin) {
+    return projection.columns().stream().filter(column -> column.origin() == origin).toList();
+  }
+
+  private List<WritableColumnVector> targetsOf(Origin origin) {
+    return IntStream.range(0, columns.length)
+        .filter(at -> projection.columns().get(at).origin() == origin)
+        .<WritableColumnVector>mapToObj(at -> columns[at])
+        .toList();
+  }
+
+  private CellReader openCells(H5Matrix rows, Origin origin) throws IOException {
+    requireRoomForARow();
+    ColumnType type = columnsOf(origin).get(0).type();
+    return stored.sparse() && origin == Origin.VALUES && type.kind() == ColumnType.Kind.FLOAT64
+        ? new SparseValuesReader(rows, stored.isCsc(), targetsOf(origin).get(0), projection)
+        : new DenseCellReader(rows, type, targetsOf(origin), projection, whole.subject());
+  }
+
+  private void addTable(H5Table rows, Origin origin, TableReader.Source source) {
+    tables.add(
+        new TableReader(
+            rows, source, columnsOf(origin), targetsOf(origin), projection, whole.subject()));
+  }
+
+  private static List<Column> valuesOf(H5Table rows) throws H5Exception {
+    return rows.read().columns().stream().map(Map.Entry::getValue).toList();
+  }
+
+  private List<Column> indexOf(H5Table rows) throws H5Exception {
+    return List.of(
+        projection.options().layout() == FrameLayout.VALUES
+            ? Column.of(rows.rowNames().orElseThrow())
+            : rows.read().index().orElseThrow().getValue());
+  }
+
+  /** Beside {@code values}, labels that are not strings are spelled as the library spells them. */
+  private List<Column> annotationsOf(H5Table rows) throws H5Exception {
+    List<Column> all = new ArrayList<>();
+    for (Map.Entry<String, Column> named : rows.read().columns()) {
+      Column column = named.getValue();
+      if (projection.options().layout() == FrameLayout.VALUES
+          && column instanceof Column.OfCategories coded
+          && !(coded.labels() instanceof Column.OfStrings)
+          && whole.matrix().slice(0, 0, 0, 0).rowAnnotation(named.getKey())
+              instanceof Annotation.OfCategories spelled) {
+        column = Column.categories(coded.codes(), Column.of(spelled.labels()), false);
+      }
+      all.add(column);
+    }
+    return all;
   }
 
   /**
@@ -175,9 +246,9 @@ public final class BatchReader implements PartitionReader<ColumnarBatch> {
     return batch;
   }
 
-  private void closeValues() {
-    if (values != null) {
-      values.close();
+  private void closeCells() {
+    if (cells != null) {
+      cells.close();
     }
   }
 
@@ -190,7 +261,7 @@ public final class BatchReader implements PartitionReader<ColumnarBatch> {
   @Override
   public void close() throws IOException {
     InputFileBlockHolder.unset();
-    closeValues();
+    closeCells();
     closeFile();
   }
 }

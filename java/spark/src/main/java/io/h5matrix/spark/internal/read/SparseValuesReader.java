@@ -9,31 +9,34 @@ import io.h5matrix.spark.internal.plan.Projection;
 import java.util.Arrays;
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector;
 
-/** Reads a sparse matrix as arrays or as sparse vectors, through a window of rows held as CSR. */
-final class SparseValuesReader implements ValuesReader {
+/** Reads a sparse matrix as arrays or vectors of doubles, through a window of rows held as CSR. */
+final class SparseValuesReader implements CellReader {
   /** The chunks at the edges of a window are decoded twice, so it holds several batches. */
   private static final int BATCHES_PER_WINDOW = 4;
 
   private final H5Matrix rows;
   private final boolean isCsc;
+  private final WritableColumnVector column;
   private final Projection projection;
   private CsrArray window = CsrArray.wrap(0, 0, new int[1], new int[0], new double[0]);
   private long windowEnd;
   private int next;
   private double[] cells = {};
 
-  SparseValuesReader(H5Matrix rows, boolean isCsc, Projection projection) {
+  SparseValuesReader(
+      H5Matrix rows, boolean isCsc, WritableColumnVector column, Projection projection) {
+    this.column = column;
     this.rows = rows;
     this.isCsc = isCsc;
     this.projection = projection;
   }
 
   @Override
-  public int fill(WritableColumnVector column) throws H5Exception {
+  public int fill() throws H5Exception {
     if (next == window.rows()) {
       moveWindow();
     }
-    int count = projection.asVector() ? putVectors(column) : putArrays(column);
+    int count = projection.asVector() ? putVectors() : putArrays();
     next += count;
     return count;
   }
@@ -49,7 +52,7 @@ final class SparseValuesReader implements ValuesReader {
     next = 0;
   }
 
-  private int putArrays(WritableColumnVector column) {
+  private int putArrays() {
     int count = (int) Math.min(BatchReader.denseRows(projection), window.rows() - next);
     int cols = projection.cols();
     if (cells.length < count * cols) {
@@ -62,11 +65,11 @@ final class SparseValuesReader implements ValuesReader {
         cells[row * cols + window.indices()[entry]] = window.values()[entry];
       }
     }
-    ValuesReader.putArrays(column, cells, count, cols);
+    CellReader.putArrays(column, count, cols).putDoubles(0, count * cols, cells, 0);
     return count;
   }
 
-  private int putVectors(WritableColumnVector column) {
+  private int putVectors() {
     int[] pointers = window.pointers();
     int first = pointers[next];
     long maxRows = Math.min(BatchReader.MAX_ROWS, window.rows() - next);

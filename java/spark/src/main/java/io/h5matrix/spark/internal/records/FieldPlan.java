@@ -33,8 +33,7 @@ record FieldPlan(
   static final int MAX_CHOICES = 4;
 
   /** A table has no unit of days, so a date is stored as its midnight. */
-  private static final ColumnType MIDNIGHTS =
-      new ColumnType(Kind.DATE, ChronoUnit.SECONDS, false, false, null, false);
+  private static final ColumnType MIDNIGHTS = ColumnType.of(Kind.DATE, ChronoUnit.SECONDS);
 
   static FieldPlan of(
       int ordinal, String name, StructField field, TableFormat format, OutputOptions output) {

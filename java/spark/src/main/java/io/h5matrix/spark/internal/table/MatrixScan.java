@@ -1,8 +1,11 @@
 package io.h5matrix.spark.internal.table;
 
 import io.h5matrix.spark.internal.Cluster;
+import io.h5matrix.spark.internal.ColumnType.Kind;
 import io.h5matrix.spark.internal.Options;
-import io.h5matrix.spark.internal.input.InputMatrix;
+import io.h5matrix.spark.internal.input.FrameColumn;
+import io.h5matrix.spark.internal.input.FrameColumn.Origin;
+import io.h5matrix.spark.internal.input.InputFrame;
 import io.h5matrix.spark.internal.plan.PartitionPlanner;
 import io.h5matrix.spark.internal.plan.Projection;
 import io.h5matrix.spark.internal.plan.RowFilters;
@@ -12,16 +15,20 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import org.apache.spark.sql.connector.read.Batch;
 import org.apache.spark.sql.connector.read.InputPartition;
 import org.apache.spark.sql.connector.read.PartitionReaderFactory;
 import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.connector.read.Statistics;
 import org.apache.spark.sql.connector.read.SupportsPushDownFilters;
+import org.apache.spark.sql.connector.read.SupportsPushDownLimit;
 import org.apache.spark.sql.connector.read.SupportsPushDownRequiredColumns;
 import org.apache.spark.sql.connector.read.SupportsReportStatistics;
 import org.apache.spark.sql.sources.Filter;
@@ -32,28 +39,31 @@ import org.apache.spark.sql.types.StructType;
 final class MatrixScan implements Batch, SupportsReportStatistics {
   private static final long BATCH_BYTES = 4 << 20;
 
-  private final InputMatrix input;
+  private final InputFrame input;
   private final Cluster cluster;
   private final RowSet rows;
   private final List<Filter> filters;
+  private final String limit;
   private final Projection projection;
   private InputPartition[] partitions;
   private PartitionReaderFactory readers;
 
-  static final class Builder implements SupportsPushDownFilters, SupportsPushDownRequiredColumns {
+  static final class Builder
+      implements SupportsPushDownFilters, SupportsPushDownLimit, SupportsPushDownRequiredColumns {
     private final Options options;
-    private final InputMatrix input;
+    private final InputFrame input;
     private final Cluster cluster;
     private final List<Filter> pushed = new ArrayList<>();
     private StructType schema;
     private RowSet rows;
+    private String limit = "";
 
-    Builder(Options options, InputMatrix input, Cluster cluster, StructType schema) {
+    Builder(Options options, InputFrame input, Cluster cluster, StructType schema) {
       this.options = options;
       this.input = input;
       this.cluster = cluster;
       this.schema = schema;
-      rows = RowSet.range(0, input.rows());
+      rows = RowSet.range(0, input.stack().rows());
     }
 
     @Override
@@ -72,9 +82,20 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
       return pushed.toArray(Filter[]::new);
     }
 
+    /** The first rows may lie in a file that is skipped, and then others must take their place. */
+    @Override
+    public boolean pushLimit(int count) {
+      if (cluster.skippedFiles().any()) {
+        return false;
+      }
+      rows = rows.head(count);
+      limit = ", PushedLimit: LIMIT " + count;
+      return true;
+    }
+
     @Override
     public void pruneColumns(StructType required) {
-      List<String> names = List.of(required.fieldNames());
+      Set<String> names = new HashSet<>(List.of(required.fieldNames()));
       schema =
           new StructType(
               Arrays.stream(schema.fields())
@@ -93,13 +114,22 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
     cluster = from.cluster;
     rows = from.rows;
     filters = List.copyOf(from.pushed);
+    limit = from.limit;
+    List<FrameColumn> columns =
+        Arrays.stream(from.schema.fieldNames())
+            .map(name -> input.columns().get(input.schema().fieldIndex(name)))
+            .toList();
+    Set<Origin> origins = EnumSet.noneOf(Origin.class);
+    columns.forEach(column -> origins.add(column.origin()));
+    long cells = columns.stream().filter(column -> column.origin() == Origin.CELL).count();
     projection =
         new Projection(
             from.schema,
-            input.selection(),
-            input.cols(),
-            input.extraColumns(),
-            from.options.isOn("vector"),
+            columns,
+            origins,
+            input.stack().selection(),
+            origins.contains(Origin.VALUES) ? input.stack().cols() : (int) cells,
+            input.options(),
             from.options.bytes("batchBytes", BATCH_BYTES),
             cluster.skippedFiles());
   }
@@ -111,7 +141,7 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
 
   @Override
   public String description() {
-    return "PushedFilters: " + filters + ", ReadSchema: " + readSchema().catalogString();
+    return "PushedFilters: " + filters + limit + ", ReadSchema: " + readSchema().catalogString();
   }
 
   @Override
@@ -128,11 +158,21 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
   public synchronized InputPartition[] planInputPartitions() {
     try {
       if (partitions == null) {
-        partitions = new PartitionPlanner(cluster, projection, rows).plan(input.files());
+        requireReadableColumns();
+        partitions = new PartitionPlanner(cluster, projection, rows).plan(input.stack().files());
       }
       return partitions;
     } catch (IOException e) {
       throw new UncheckedIOException(e.getMessage(), e);
+    }
+  }
+
+  private void requireReadableColumns() throws IOException {
+    for (FrameColumn column : projection.columns()) {
+      if (column.fault() != null) {
+        throw new IOException(
+            column.fault() + "; a query may drop this column and read the others");
+      }
     }
   }
 
@@ -147,12 +187,26 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
 
   private record Size(OptionalLong numRows, OptionalLong sizeInBytes) implements Statistics {}
 
-  /** Sparse vectors are counted as dense, because Spark would broadcast an underestimated table. */
+  /**
+   * Spark would broadcast an underestimated table. So sparse vectors are counted as dense, and the
+   * strings of a table as if they filled its files.
+   */
   @Override
   public Statistics estimateStatistics() {
-    double values = projection.hasValues() ? 8.0 * input.cols() : 0;
+    double values = projection.hasValues() ? 8.0 * projection.cols() : 0;
+    if (projection.columns().stream().anyMatch(MatrixScan::isTextOfTable)) {
+      values = input.stack().files().stream().mapToDouble(file -> file.version().length()).sum();
+      values /= Math.max(1, input.stack().rows());
+    }
     double bytes = rows.count() * (8 + readSchema().defaultSize() + values);
     return new Size(OptionalLong.of(rows.count()), OptionalLong.of((long) bytes));
+  }
+
+  private static boolean isTextOfTable(FrameColumn column) {
+    return column.origin() == Origin.MEMBER
+        && column.type() != null
+        && column.type().kind() == Kind.STRING
+        && column.type().labels() == null;
   }
 
   /** Spark reuses the shuffle of an equal scan. */

@@ -1,26 +1,21 @@
 package io.h5matrix.spark.internal.table;
 
-import static io.h5matrix.spark.internal.FrameSchema.ROW;
-import static io.h5matrix.spark.internal.FrameSchema.VALUES;
-
 import io.h5matrix.spark.internal.Cluster;
+import io.h5matrix.spark.internal.FrameLayout;
 import io.h5matrix.spark.internal.Options;
-import io.h5matrix.spark.internal.input.ExtraColumn;
-import io.h5matrix.spark.internal.input.InputMatrix;
+import io.h5matrix.spark.internal.input.InputFrame;
 import io.h5matrix.spark.internal.input.InputPaths;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeSet;
-import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
 import org.apache.spark.sql.connector.catalog.TableCapability;
 import org.apache.spark.sql.connector.read.ScanBuilder;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.Metadata;
-import org.apache.spark.sql.types.MetadataBuilder;
+import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
@@ -31,7 +26,7 @@ public final class MatrixTable implements SupportsRead {
   private final SparkSession session = SparkSession.active();
   private final Options options;
   private StructType schema;
-  private InputMatrix input;
+  private InputFrame input;
 
   /** The schema is null unless the caller has given one. */
   public MatrixTable(Options options, StructType schema) {
@@ -43,16 +38,16 @@ public final class MatrixTable implements SupportsRead {
     return options;
   }
 
-  private synchronized InputMatrix input() {
+  private synchronized InputFrame input() {
     if (input == null) {
       input = load(options);
     }
     return input;
   }
 
-  private InputMatrix load(Options given) {
+  private InputFrame load(Options given) {
     try {
-      return InputMatrix.open(InputPaths.of(given), given, Cluster.of(session, given));
+      return InputFrame.open(InputPaths.of(given), given, Cluster.of(session, given));
     } catch (IOException e) {
       throw new UncheckedIOException(e.getMessage(), e);
     }
@@ -68,28 +63,7 @@ public final class MatrixTable implements SupportsRead {
   public synchronized StructType schema() {
     // Plans keep the first schema, so a refresh must not change it.
     if (schema == null) {
-      schema = schemaOf(input(), options);
-    }
-    return schema;
-  }
-
-  private static StructType schemaOf(InputMatrix input, Options options) {
-    StructType schema = new StructType().add(ROW, DataTypes.LongType, false);
-    if (options.isOn("vector")) {
-      // MLlib reads the vector length from this metadata instead of from the first row.
-      Metadata length = new MetadataBuilder().putLong("num_attrs", input.cols()).build();
-      Metadata forMllib = new MetadataBuilder().putMetadata("ml_attr", length).build();
-      schema = schema.add(VALUES, SQLDataTypes.VectorType(), false, forMllib);
-    } else {
-      schema = schema.add(VALUES, DataTypes.createArrayType(DataTypes.DoubleType, false), false);
-    }
-    Set<String> taken = new TreeSet<>(Set.of(ROW, VALUES));
-    for (ExtraColumn extraColumn : input.extraColumns()) {
-      if (!taken.add(extraColumn.column())) {
-        throw new IllegalArgumentException(
-            "obs would give the frame a second column named \"" + extraColumn.column() + "\"");
-      }
-      schema = schema.add(extraColumn.column(), extraColumn.type());
+      schema = input().schema();
     }
     return schema;
   }
@@ -106,14 +80,38 @@ public final class MatrixTable implements SupportsRead {
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap ofQuery) {
     Options all = withOptionsOf(ofQuery);
-    InputMatrix input = all.equals(options) ? input() : load(all);
-    StructType stored = schemaOf(input, all);
-    if (!schema().catalogString().equals(stored.catalogString())) {
+    InputFrame input = all.equals(options) ? input() : load(all);
+    StructType stored = input.schema();
+    if (input.options().layout() == FrameLayout.COLUMNS) {
+      requireColumnsIn(stored);
+    } else if (!schema().catalogString().equals(stored.catalogString())) {
       throw new IllegalArgumentException(
           "%s: the schema is %s, but %s was given"
               .formatted(name(), stored.catalogString(), schema().catalogString()));
     }
     return new MatrixScan.Builder(all, input, Cluster.of(session, all), schema());
+  }
+
+  /** A given schema may choose among the stored columns, but not convert them. */
+  private void requireColumnsIn(StructType stored) {
+    Set<String> unused = new HashSet<>(List.of(stored.fieldNames()));
+    for (StructField given : schema().fields()) {
+      if (!unused.remove(given.name())) {
+        throw new IllegalArgumentException(
+            "%s: the schema has a column \"%s\" that the files lack; theirs is %s"
+                .formatted(name(), given.name(), stored.simpleString()));
+      }
+      StructField own = stored.apply(given.name());
+      if (!own.dataType().equals(given.dataType()) || (own.nullable() && !given.nullable())) {
+        throw new IllegalArgumentException(
+            "%s: the column \"%s\" is %s, but the schema has %s"
+                .formatted(name(), given.name(), typeOf(own), typeOf(given)));
+      }
+    }
+  }
+
+  private static String typeOf(StructField field) {
+    return field.dataType().catalogString() + (field.nullable() ? "" : " not null");
   }
 
   /** As with Spark's file sources, a query may add options to a table but not change any. */

@@ -73,10 +73,7 @@ record TableParts(ShuffledRecords rows, Compound compound) implements FolderPart
     if (table.convention() != Convention.COMPOUND) {
       throw compound.output().invalid("%s has a table that is not a compound dataset", name);
     }
-    List<Map.Entry<String, ColumnType>> stored =
-        table.slice(0, 0).read().columns().stream()
-            .map(column -> Map.entry(column.getKey(), ColumnType.of(column.getValue())))
-            .toList();
+    List<Map.Entry<String, ColumnType>> stored = ColumnType.ofColumns(table);
     return new TableParts(rows, compound.with(compound.columns().below(stored, name)));
   }
 
