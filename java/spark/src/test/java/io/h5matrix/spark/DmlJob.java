@@ -15,6 +15,16 @@ public final class DmlJob {
   private DmlJob() {}
 
   public static void main(String[] steps) throws Exception {
+    run(steps);
+    try (SparkSession spark = SparkSession.builder().getOrCreate()) {
+      var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+      long tiles = SystemdsTiles.read(context, "in.h5", Map.of("dataset", "X")).count();
+      long rows = spark.read().format("hdf5").option("dataset", "X").load("in.h5").count();
+      System.out.println(tiles + " tiles, " + rows + " rows");
+    }
+  }
+
+  static void run(String[] steps) throws Exception {
     for (String step : steps) {
       if (step.startsWith("h5matrix.")) {
         System.setProperty(step.split("=")[0], step.split("=")[1]);
@@ -27,12 +37,6 @@ public final class DmlJob {
         Stream.<Throwable>iterate(e, Objects::nonNull, Throwable::getCause)
             .forEach(cause -> System.out.println("  " + cause));
       }
-    }
-    try (SparkSession spark = SparkSession.builder().getOrCreate()) {
-      var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-      long tiles = SystemdsTiles.read(context, "in.h5", Map.of("dataset", "X")).count();
-      long rows = spark.read().format("hdf5").option("dataset", "X").load("in.h5").count();
-      System.out.println(tiles + " tiles, " + rows + " rows");
     }
   }
 }

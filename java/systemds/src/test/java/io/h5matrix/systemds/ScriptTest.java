@@ -146,7 +146,14 @@ class ScriptTest {
                 + "write(X, \"stock.h5\", format=\"hdf5\", dataset=\"a/b\")");
     Expect.mentions(output, "equal 400");
     assertTrue(Files.exists(folder.resolve("stock.h5/0-m-00001")));
-    Expect.mentions(Dml.ours(folder).run(make + equal.formatted("stock.h5", "a/b")), "equal 400");
+    String unchanged =
+        """
+        U = read("ours.h5", format="hdf5", dataset="X")
+        while (FALSE) {}
+        write(U, "skipped.h5", format="hdf5", dataset="U")
+        """;
+    output = Dml.ours(folder).run(make + equal.formatted("stock.h5", "a/b") + unchanged);
+    Expect.mentions(output, "equal 400", "warning: U is not written");
   }
 
   @Test
@@ -162,6 +169,27 @@ class ScriptTest {
     String judge =
         "print(*(h5py.File(f'{path}/{i}.h5')[f'd{i}'][()].sum() / 450000 for i in range(1, 9)))";
     assertEquals("1.0 2.0 3.0 4.0 5.0 6.0 7.0 8.0", Libhdf5.script(folder, judge));
+  }
+
+  @Test
+  void parforAddsToOneFileWithoutTheAgent() throws IOException {
+    var script =
+        new StringBuilder("parfor (i in 1:4, par=4, mode=LOCAL, opt=CONSTRAINED, check=0) {\n");
+    for (int turn = 1; turn <= 4; turn++) {
+      script.append(
+          "if (i == %d) { X = matrix(i, i, 3); write(X, 'all.h5', format='hdf5', dataset='d%<d') }\n"
+              .formatted(turn));
+    }
+    // After a matrix that it has only read, SystemDS writes the .mtd file once more.
+    script.append("}\nC = read('in.csv', format='csv')\n");
+    script.append("write(C, 'all.h5', format='hdf5', dataset='last')");
+    Files.writeString(folder.resolve("in.csv"), "1,2\n");
+    String classPath = Dml.classPath(Dml.BUNDLE, Dml.ENGINE);
+    new Dml(folder, List.of("-Dh5matrix.systemds.append=true", "-cp", classPath))
+        .run(script.toString());
+    String judge = "print(*(values[()].sum() for values in h5py.File(path).values()))";
+    assertEquals("3.0 12.0 27.0 48.0 3.0", Libhdf5.script(folder.resolve("all.h5"), judge));
+    assertFalse(Files.exists(folder.resolve("all.h5.mtd")));
   }
 
   @Test

@@ -1,8 +1,13 @@
 package io.h5matrix.hadoop.internal;
 
+import io.h5matrix.H5Exception;
 import io.h5matrix.H5Writer;
 import io.h5matrix.hadoop.HadoopFiles.Content;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
@@ -24,6 +29,43 @@ public final class Output {
       Locations.makeParent(fs, path);
       fill(H5Writer.create(Locations.local(fs, path)), sync, content);
       Locations.dropChecksums(fs, path);
+    }
+  }
+
+  /**
+   * Adds to an existing file, all or nothing. Hadoop's files cannot be changed in place, so unless
+   * the file is local, a changed copy replaces it.
+   */
+  public static void add(FileSystem fs, Path path, boolean sync, Content content)
+      throws IOException {
+    String name = Locations.name(fs, path);
+    FileStatus before = fs.getFileStatus(path);
+    if (before.isDirectory()) {
+      throw new IOException(name + ": this is a folder, so nothing can be added to it");
+    }
+    if (Locations.isLocal(fs)) {
+      fill(H5Writer.open(Locations.local(fs, path)), sync, content);
+      Locations.dropChecksums(fs, path);
+      return;
+    }
+    var copy = Files.createTempFile("h5matrix-", ".h5");
+    try (var replacement = new Replacement(fs, path)) {
+      try (InputStream in = fs.open(path);
+          OutputStream out = Files.newOutputStream(copy)) {
+        in.transferTo(out);
+      }
+      fill(H5Writer.open(copy), false, content);
+      replacement.writeFile(sync, out -> Files.copy(copy, out));
+      FileStatus now = fs.getFileStatus(path);
+      if (now.getLen() != before.getLen()
+          || now.getModificationTime() != before.getModificationTime()) {
+        throw new IOException(name + ": another writer changed the file, so nothing was added");
+      }
+      replacement.commit();
+    } catch (H5Exception e) {
+      throw new IOException(e.getMessage().replace(copy.toString(), name), e);
+    } finally {
+      Cleanup.run(copy, () -> Files.deleteIfExists(copy));
     }
   }
 

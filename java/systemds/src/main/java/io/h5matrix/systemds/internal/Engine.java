@@ -1,6 +1,8 @@
 package io.h5matrix.systemds.internal;
 
 import java.io.IOException;
+import java.util.List;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.sysds.conf.ConfigurationManager;
@@ -13,6 +15,9 @@ import org.apache.sysds.runtime.io.IOUtilFunctions;
 public final class Engine {
   /** The dataset name that SystemDS uses if its caller gives none. */
   static final String DEFAULT_DATASET = new FileFormatPropertiesHDF5().getDatasetName();
+
+  /** The dataset of a read that names none, in SystemDS's instructions and in h5matrix alike. */
+  static final String MAIN_DATASET = "*";
 
   static {
     // This bypasses SystemDS's log, which by default shows only errors.
@@ -34,6 +39,16 @@ public final class Engine {
   static String qualified(String file) throws IOException {
     var path = new Path(file);
     return fileSystem(path).makeQualified(path).toString();
+  }
+
+  /** The names along a dataset's path, which are the same for {@code a/b} and {@code /a/b}. */
+  static List<String> steps(String dataset) {
+    return Stream.of(dataset.split("/")).filter(step -> !step.isEmpty()).toList();
+  }
+
+  /** This bypasses SystemDS's log too. */
+  public static void warn(String message) {
+    System.err.println("h5matrix: warning: " + message);
   }
 
   static FileSystem fileSystem(Path path) throws IOException {

@@ -9,45 +9,33 @@ import io.h5matrix.H5RuntimeException;
 import io.h5matrix.H5Writer;
 import io.h5matrix.WriteOptions;
 import io.h5matrix.hadoop.internal.Locations;
-import io.h5matrix.hadoop.internal.Output;
 import io.h5matrix.hadoop.internal.Replacement;
 import io.h5matrix.hadoop.internal.StorageSettings;
 import io.h5matrix.spark.internal.tiles.BlockBands;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.Path;
 import org.apache.sysds.runtime.compress.CompressedMatrixBlock;
 import org.apache.sysds.runtime.data.DenseBlockFP64;
 import org.apache.sysds.runtime.matrix.data.MatrixBlock;
 
-/** Writes a matrix as the one dataset of a file, stored as the system properties say. */
+/** Writes a matrix as a dataset, stored as the system properties say. */
 public record MatrixOutput(String dataset, int threads) {
-  static StorageSettings settings(String file) throws IOException {
-    try {
-      return StorageSettings.parse("h5matrix.systemds.", System::getProperty);
-    } catch (IllegalArgumentException e) {
-      throw new IOException(file + ": " + e.getMessage(), e);
-    }
-  }
-
   public void write(MatrixBlock block, String file, long rows, long cols) throws IOException {
     if (block.getNumRows() != rows || block.getNumColumns() != cols) {
       throw new IOException(
           "%s: %s: the matrix is %d x %d, but its metadata says %d x %d"
               .formatted(file, dataset, block.getNumRows(), block.getNumColumns(), rows, cols));
     }
-    StorageSettings settings = settings(file);
-    Path path = new Path(file);
-    FileSystem fs = Engine.fileSystem(path);
-    if (Locations.isLocal(fs) || !settings.isPlain()) {
-      WriteOptions options = settings.options().threads(threads);
-      Output.write(fs, path, settings.sync(), out -> write(block, out, options));
+    var output = new OutputFile(file, dataset);
+    StorageSettings settings = output.settings;
+    if (Locations.isLocal(output.fs) || !settings.isPlain() || OutputFile.appends()) {
+      output.write(out -> write(block, out, settings.options().threads(threads)));
       return;
     }
     try {
-      Replacement.write(fs, path, settings.sync(), out -> stream(block, out));
+      output.writeWhole(
+          path -> Replacement.write(output.fs, path, settings.sync(), out -> stream(block, out)));
     } catch (H5RuntimeException e) {
       throw new IOException(file + ": " + e.getMessage(), e);
     }

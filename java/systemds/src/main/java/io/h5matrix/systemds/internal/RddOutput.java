@@ -20,10 +20,10 @@ import org.apache.sysds.runtime.meta.DataCharacteristics;
 final class RddOutput {
   private RddOutput() {}
 
-  /** Replaces the file, and gives the matrix the size and the non-zeros that were written. */
+  /** Also gives the matrix the size and the non-zeros that were written. */
   static void write(SparkExecutionContext context, MatrixObject matrix, String file, String dataset)
       throws IOException {
-    Options options = options(file, dataset);
+    var output = new OutputFile(file, dataset);
     @SuppressWarnings("unchecked") // SystemDS gives every matrix in its binary format as tiles.
     var tiles =
         (JavaPairRDD<MatrixIndexes, MatrixBlock>)
@@ -34,16 +34,17 @@ final class RddOutput {
         size.dimsKnown()
             ? new TileGrid(size.getRows(), size.getCols(), side)
             : TileGrid.around(tiles, side);
-    long nonZeros = TileRddWriter.write(tiles, grid, Engine.qualified(file), options);
-    size.set(grid.rows(), grid.cols(), side, nonZeros);
+    output.writeWhole(
+        path -> {
+          long nonZeros = TileRddWriter.write(tiles, grid, path.toString(), options(dataset));
+          size.set(grid.rows(), grid.cols(), side, nonZeros);
+        });
   }
 
-  private static Options options(String file, String dataset) throws IOException {
-    // This refuses a bad setting under the name that the user gave it.
-    MatrixOutput.settings(file);
+  private static Options options(String dataset) {
     Map<String, String> options = new HashMap<>(Map.of("dataset", dataset));
     for (String name : List.of("compression", "shuffle", "pack", "sparse", "sync")) {
-      options.put(name, System.getProperty("h5matrix.systemds." + name));
+      options.put(name, System.getProperty(OutputFile.PROPERTIES + name));
     }
     return new Options(options);
   }

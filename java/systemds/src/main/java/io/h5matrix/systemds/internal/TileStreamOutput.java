@@ -6,13 +6,10 @@ import io.h5matrix.H5File;
 import io.h5matrix.H5Writer;
 import io.h5matrix.TileWriter;
 import io.h5matrix.WriteOptions;
-import io.h5matrix.hadoop.internal.Output;
 import io.h5matrix.hadoop.internal.StorageSettings;
 import io.h5matrix.spark.internal.tiles.BlockBands;
 import java.io.IOException;
 import java.nio.file.Files;
-import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.Path;
 import org.apache.sysds.runtime.compress.CompressedMatrixBlock;
 import org.apache.sysds.runtime.instructions.ooc.OOCStream;
 import org.apache.sysds.runtime.instructions.spark.data.IndexedMatrixValue;
@@ -50,16 +47,11 @@ public final class TileStreamOutput {
     if (rows < 0 || cols < 0 || side < 1) {
       throw new IOException(file + ": " + dataset + ": the size of the streamed matrix is unknown");
     }
-    StorageSettings settings = MatrixOutput.settings(file);
+    var output = new OutputFile(file, dataset);
+    StorageSettings settings = output.settings;
     WriteOptions options = settings.options().threads(threads);
-    Path path = new Path(file);
-    FileSystem fs = Engine.fileSystem(path);
     if (!settings.pack() && !settings.sparse()) {
-      Output.write(
-          fs,
-          path,
-          settings.sync(),
-          out -> drain(out, settings.filtered() ? chunked(options) : options));
+      output.write(out -> drain(out, settings.filtered() ? chunked(options) : options));
       return nonZeros;
     }
     // Packing looks at all values first, and CSR needs them in row order.
@@ -70,11 +62,7 @@ public final class TileStreamOutput {
         out.commitWithoutSync();
       }
       try (H5File tiles = H5File.open(temporary)) {
-        Output.write(
-            fs,
-            path,
-            settings.sync(),
-            out -> out.write(dataset, tiles.matrix().threads(threads), options));
+        output.write(out -> out.write(dataset, tiles.matrix().threads(threads), options));
       }
     } finally {
       Files.deleteIfExists(temporary);

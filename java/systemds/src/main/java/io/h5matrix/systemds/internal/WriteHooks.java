@@ -114,8 +114,10 @@ public final class WriteHooks {
       } else {
         size = writeBlock(matrix, file, properties);
       }
-      HDFSTool.writeMetaDataFile(
-          file + ".mtd", matrix.getValueType(), size, FileFormat.HDF5, properties);
+      if (!OutputFile.appends()) {
+        HDFSTool.writeMetaDataFile(
+            file + ".mtd", matrix.getValueType(), size, FileFormat.HDF5, properties);
+      }
     } catch (IOException e) {
       throw new DMLRuntimeException(e.getMessage(), e);
     }

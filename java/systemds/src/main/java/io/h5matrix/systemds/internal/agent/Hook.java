@@ -22,6 +22,10 @@ import java.util.List;
 record Hook(String owner, String method, String descriptor, String handlerClass, String handler) {
   static final String HANDLERS = "io/h5matrix/systemds/internal/";
 
+  private static final String PARSER = "org/apache/sysds/parser/";
+  private static final String HOPS = "org/apache/sysds/hops/";
+  private static final String FRAME = "org/apache/sysds/runtime/controlprogram/caching/FrameObject";
+  private static final String MAP = "Ljava/util/HashMap;";
   private static final String INSTRUCTIONS = "org/apache/sysds/runtime/instructions/";
   private static final String CONTEXTS = "org/apache/sysds/runtime/controlprogram/context/";
 
@@ -59,6 +63,81 @@ record Hook(String owner, String method, String descriptor, String handlerClass,
               "writeHDF5File",
               "(L" + CONTEXTS + "ExecutionContext;Ljava/lang/String;)V",
               "WriteHooks",
+              "write"),
+          new Hook(
+              PARSER + "DMLTranslator",
+              "validateParseTree",
+              "(L" + PARSER + "DMLProgram;Z)V",
+              "CompilerHooks",
+              "beginScript"),
+          new Hook(
+              PARSER + "DataExpression",
+              "setCheckMetadata",
+              "(Z)V",
+              "CompilerHooks",
+              "noteBinding"),
+          new Hook(
+              PARSER + "DataExpression",
+              "validateExpression",
+              "(" + MAP + MAP + "Z)V",
+              "CompilerHooks",
+              "validate"),
+          new Hook(
+              "org/apache/sysds/runtime/meta/MetaDataAll",
+              "parseMetaDataFileParameters",
+              "(Ljava/lang/String;Z" + MAP + ")" + MAP,
+              "CompilerHooks",
+              "skipMetadata"),
+          new Hook(
+              HOPS + "recompile/Recompiler",
+              "tryReadMetaDataFileDataCharacteristics",
+              "(L" + HOPS + "DataOp;)V",
+              "CompilerHooks",
+              "refreshSizes"),
+          new Hook(
+              HOPS + "rewrite/RewriteRemoveReadAfterWrite",
+              "collectPersistentReadWriteOps",
+              "(L" + HOPS + "Hop;" + MAP + MAP + ")V",
+              "CompilerHooks",
+              "pairReadsWithWrites"),
+          new Hook(
+              HOPS + "rewrite/RewriteMergeBlockSequence",
+              "rewriteStatementBlocks",
+              "(Ljava/util/List;L" + HOPS + "rewrite/ProgramRewriteStatus;)Ljava/util/List;",
+              "CompilerHooks",
+              "keepWritesBeforeReads"),
+          new Hook(
+              HOPS + "rewrite/RewriteBlockSizeAndReblock",
+              "rule_BlockSizeAndReblock",
+              "(L" + HOPS + "Hop;I)V",
+              "FrameHooks",
+              "planReblock"),
+          new Hook(FRAME, "setSchema", "(Ljava/lang/String;)V", "FrameHooks", "describe"),
+          new Hook(
+              FRAME,
+              "readBlobFromHDFS",
+              "(Ljava/lang/String;[J)Lorg/apache/sysds/runtime/frame/data/FrameBlock;",
+              "FrameHooks",
+              "read"),
+          new Hook(
+              INSTRUCTIONS + "cp/VariableCPInstruction",
+              "processWriteInstruction",
+              "(L" + CONTEXTS + "ExecutionContext;)V",
+              "FrameHooks",
+              "write"),
+          new Hook(
+              INSTRUCTIONS + "spark/ReblockSPInstruction",
+              "processFrameReblockInstruction",
+              "(L"
+                  + CONTEXTS
+                  + "SparkExecutionContext;Lorg/apache/sysds/common/Types$FileFormat;)V",
+              "SparkFrameHooks",
+              "reblock"),
+          new Hook(
+              INSTRUCTIONS + "spark/WriteSPInstruction",
+              "processInstruction",
+              "(L" + CONTEXTS + "ExecutionContext;)V",
+              "SparkFrameHooks",
               "write"));
 
   String handlerOwner() {

@@ -16,6 +16,18 @@ public class WriterHDF5 extends MatrixWriter {
 
   public WriterHDF5(FileFormatPropertiesHDF5 properties) {
     dataset = Engine.dataset(properties);
+    // This method of SystemDS makes a writer itself only where it then forgets to use it.
+    if (StackWalker.getInstance()
+        .walk(
+            frames ->
+                frames
+                    .skip(1)
+                    .limit(1)
+                    .anyMatch(caller -> caller.getMethodName().equals("writeHDF5File")))) {
+      Engine.warn(
+          dataset
+              + " is not written: SystemDS skips a matrix that it has read from HDF5 and not changed, unless h5matrix runs as a -javaagent");
+    }
   }
 
   int threads() {
