@@ -105,7 +105,9 @@ class DmlTest {
           write(B, "MODE.both", format="hdf5", dataset="B")
           T = O + 1
           write(T, "MODE.own", format="hdf5", dataset="T")
+          computed = ifelse(total > 0, "hdf5", "csv")
           while (FALSE) {}
+          write(T, "MODE.computed", format=computed)
           print("MODE: " + (sum(O * O) > 0) + " " + (sum(T) - total) + " " + sum(R))
           """;
       steps.add(script(mode, doubling(mode + ".h5") + more.replace("MODE", mode)));
@@ -173,6 +175,7 @@ class DmlTest {
                 expect(mode + ".none", "N", np.zeros((0, 3)))
                 expect(mode + ".both", "B", np.hstack([small, small]))
                 expect(mode + ".own", "T", small + 1)
+                expect(mode + ".computed", "systemdsh5", small + 1)
             expect("blocks.h5", "Y", 2 * x)
             blocks = h5py.File("blocks.h5")["Y"]
             assert (blocks.chunks, blocks.compression) == ((300, 300), "gzip")

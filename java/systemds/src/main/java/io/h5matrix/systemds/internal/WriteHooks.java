@@ -52,11 +52,13 @@ public final class WriteHooks {
     return format.equalsIgnoreCase("hdf5");
   }
 
-  /** If the script computes the format, the compiler drops the dataset and keeps the block size. */
   static String dataset(WriteSPInstruction write) {
-    List<String> fields = fields(write.getInstructionString());
-    boolean endsInBlockSize = fields.get(fields.size() - 1).matches("-?\\d+");
-    return endsInBlockSize ? Engine.DEFAULT_DATASET : fields.get(DATASET);
+    return dataset(fields(write.getInstructionString()).get(DATASET));
+  }
+
+  /** If the script computes the format, the compiler leaves the description in this field. */
+  private static String dataset(String field) {
+    return field.contains(Lop.DATATYPE_PREFIX + "SCALAR") ? Engine.DEFAULT_DATASET : field;
   }
 
   /** SystemDS would delete the file first, and then refuse the format. */
@@ -86,7 +88,7 @@ public final class WriteHooks {
         hasRdd
             && isDistributed(matrix)
             && !(size.dimsKnown() && OptimizerUtils.checkSparkCollectMemoryBudget(size, 0));
-    export(context, matrix, file, Engine.dataset(write.getFormatProperties()), isTooLarge);
+    export(context, matrix, file, dataset(Engine.dataset(write.getFormatProperties())), isTooLarge);
     return true;
   }
 
