@@ -67,6 +67,11 @@ pub fn add_to_anndata(
     writer.anndata(root)?.add_numbers(name, shape, write)
 }
 
+/// Marks the numbers at `path` as a part of an AnnData. Their shape is not checked, since a joined file cannot be read back.
+pub fn mark_for_anndata(writer: &mut Writer, path: &str, shape: &[u64]) -> Result<()> {
+    writer.mark_numbers(path, shape)
+}
+
 /// As [`Writer::commit`], except that the writer goes on if readers keep the file open.
 pub fn commit(writer: &mut Writer, sync: bool) -> Result<()> {
     writer.finish(sync)

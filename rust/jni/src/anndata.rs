@@ -113,3 +113,7 @@ pub(crate) fn write_text_part(env: &mut Env, handle: Handle, part: wire::Part, t
     let options = write_options(part.settings);
     with_writer(env, &handle, |_, writer| writer.anndata(&part.root)?.write_text(&part.name, &text, &options))
 }
+
+pub(crate) fn mark_part(env: &mut Env, handle: Handle, path: String, shape: Vec<u64>) -> Result<()> {
+    with_writer(env, &handle, |_, writer| internal::mark_for_anndata(writer, &path, &shape))
+}

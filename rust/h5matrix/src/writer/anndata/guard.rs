@@ -255,6 +255,10 @@ impl Writer {
 
     /// Before a commit, refuses an AnnData in which only some parts have been extended. It warns of other faults.
     pub(in crate::writer) fn check_anndata(&mut self, output: &Output) -> Result<()> {
+        // Nothing can be read back from a file that is joined from parts.
+        if !output.gap().is_empty() {
+            return Ok(());
+        }
         let (file, extended) = (self.shared.name.clone(), self.extended.clone());
         let is_changed = |node: &Node| !node.links.is_empty() || !node.attributes.is_empty();
         let nodes = self.tree.nodes.iter().enumerate().filter(|(_, node)| is_changed(node));

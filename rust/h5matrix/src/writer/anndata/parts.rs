@@ -114,10 +114,7 @@ impl<'w> AnnDataWriter<'w> {
     ) -> Result<()> {
         self.add(name, &Shaped::array(shape), |writer, path| {
             write(writer, path)?;
-            match writer.tree.has_group(path) {
-                true => Ok(()),
-                false => writer.mark_encoding(path, encoding_for(&Datatype::of(f64::TYPE), shape)),
-            }
+            writer.mark_numbers(path, shape)
         })
     }
 
@@ -164,5 +161,15 @@ impl<'w> AnnDataWriter<'w> {
                 writer.inspect(output).check_names_of(anndata, &part, node)
             })
         })
+    }
+}
+
+impl Writer {
+    /// Gives a dataset of numbers its encoding. A sparse group has one already.
+    pub(crate) fn mark_numbers(&mut self, path: &str, shape: &[u64]) -> Result<()> {
+        match self.tree.has_group(path) {
+            true => Ok(()),
+            false => self.mark_encoding(path, encoding_for(&Datatype::of(f64::TYPE), shape)),
+        }
     }
 }

@@ -55,6 +55,11 @@ final class DistributedCalls implements Distributed {
   }
 
   @Override
+  public void markAnnDataPart(H5Writer writer, String path, long[] shape) throws H5Exception {
+    Native.markPart(writer.handle, path, shape);
+  }
+
+  @Override
   public void adopt(TileWriter tiles, H5Dataset part, long offset) throws H5Exception {
     if (offset < 0) {
       throw new IllegalArgumentException("a part cannot have the offset " + offset);

@@ -31,7 +31,7 @@ public final class H5Writer implements Closeable {
   /** As the first extent of a {@linkplain #stream stream}: as many rows as are appended. */
   public static final long UNKNOWN_ROWS = -1;
 
-  private final Handle handle;
+  final Handle handle;
 
   H5Writer(Handle handle) {
     this.handle = handle;

@@ -61,6 +61,12 @@ public interface Distributed {
       throws H5Exception;
 
   /**
+   * Marks the dataset or the sparse group at this path in an AnnData as an {@code AnnDataWriter}
+   * would have. The caller answers for its shape, since a joined file cannot be read back.
+   */
+  void markAnnDataPart(H5Writer writer, String path, long[] shape) throws H5Exception;
+
+  /**
    * Takes the chunks of a part, which has the same shape, type, chunks and filters, and lies at
    * {@code offset} in the gap. Only its index is read. Of a chunk that is given twice the later one
    * counts, and after a failure none is taken.

@@ -3,14 +3,19 @@ package io.h5matrix.spark;
 import io.h5matrix.spark.internal.Options;
 import io.h5matrix.spark.internal.table.CatalogRelation;
 import io.h5matrix.spark.internal.table.MatrixTable;
+import io.h5matrix.spark.internal.table.RunningCommand;
+import io.h5matrix.spark.internal.table.SqlTable;
+import io.h5matrix.spark.internal.table.StoredTable;
 import io.h5matrix.spark.internal.write.FrameWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Locale;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.SaveMode;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableProvider;
 import org.apache.spark.sql.connector.expressions.Transform;
@@ -18,6 +23,7 @@ import org.apache.spark.sql.sources.BaseRelation;
 import org.apache.spark.sql.sources.CreatableRelationProvider;
 import org.apache.spark.sql.sources.DataSourceRegister;
 import org.apache.spark.sql.sources.RelationProvider;
+import org.apache.spark.sql.sources.SchemaRelationProvider;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
@@ -31,7 +37,11 @@ import org.apache.spark.sql.util.CaseInsensitiveStringMap;
  * }</pre>
  */
 public final class Hdf5DataSource
-    implements DataSourceRegister, TableProvider, RelationProvider, CreatableRelationProvider {
+    implements DataSourceRegister,
+        TableProvider,
+        RelationProvider,
+        SchemaRelationProvider,
+        CreatableRelationProvider {
   /** Spark asks for the schema and then for the table. Keeping this opens the files only once. */
   private MatrixTable inferred;
 
@@ -40,6 +50,11 @@ public final class Hdf5DataSource
 
   @Override
   public String shortName() {
+    if (RunningCommand.needsV1ToCreateTable()) {
+      // Spark takes V1 for a source whose name is in this list, and has no other way to ask for it.
+      String names = SparkSession.active().conf().get("spark.sql.sources.useV1SourceList");
+      return names.split(",", -1)[0].strip().toLowerCase(Locale.ROOT);
+    }
     return "hdf5";
   }
 
@@ -60,9 +75,12 @@ public final class Hdf5DataSource
     var options = new Options(given);
     MatrixTable known = inferred;
     inferred = null;
-    return known != null && known.options().equals(options) && known.schema().equals(schema)
-        ? known
-        : new MatrixTable(options, schema);
+    if (known != null && known.options().equals(options) && known.schema().equals(schema)) {
+      return SqlTable.of(known);
+    }
+    return RunningCommand.declaresTable()
+        ? SqlTable.declared(options, schema, partitioning.length > 0)
+        : SqlTable.of(new MatrixTable(options, schema));
   }
 
   @Override
@@ -71,18 +89,32 @@ public final class Hdf5DataSource
       SaveMode mode,
       scala.collection.immutable.Map<String, String> parameters,
       Dataset<Row> frame) {
+    Options options = Options.of(parameters);
+    var table = new StoredTable(context.sparkSession(), options, frame.schema());
     try {
-      FrameWriter.write(frame, mode, Options.of(parameters));
+      if (RunningCommand.savesToTable(context.sparkSession())) {
+        table.insert(frame, mode == SaveMode.Overwrite);
+      } else {
+        FrameWriter.write(frame, mode, options);
+      }
     } catch (IOException e) {
       throw new UncheckedIOException(e.getMessage(), e);
     }
-    return new CatalogRelation(context, frame);
+    return new CatalogRelation(context, table);
   }
 
   @Override
   public BaseRelation createRelation(
       SQLContext context, scala.collection.immutable.Map<String, String> parameters) {
-    var reader = context.sparkSession().read().format(getClass().getName());
-    return new CatalogRelation(context, reader.options(Options.of(parameters).all()).load());
+    return createRelation(context, parameters, null);
+  }
+
+  @Override
+  public BaseRelation createRelation(
+      SQLContext context,
+      scala.collection.immutable.Map<String, String> parameters,
+      StructType schema) {
+    return new CatalogRelation(
+        context, new StoredTable(context.sparkSession(), Options.of(parameters), schema));
   }
 }

@@ -98,7 +98,10 @@ class SubmitTest {
         obs = pd.DataFrame({"cell_type": pd.Categorical.from_codes(kinds, ["B", "NK", "T"])})
         anndata.AnnData(sp.csr_matrix(counts, dtype="f4"), obs).write_h5ad(path)
         """);
-    String program = firstExample("spark.md") + firstExample("spark-writing-tables.md");
+    String program =
+        firstExample("spark.md")
+            + firstExample("spark-writing-tables.md")
+            + firstExample("spark-anndata.md");
     Files.writeString(folder.resolve("train.py"), program);
 
     Expect.mentions(submit(List.of("spark.master=local[2]"), "train.py"), "accuracy 1.00");
@@ -108,6 +111,8 @@ class SubmitTest {
         kinds = anndata.read_h5ad(path + "/cells.h5ad").obs["cell_type"].cat.codes.to_numpy()
         found = h5py.File(path + "/probabilities.h5")["data"][...]
         print(found.shape, np.allclose(found.sum(axis=1), 1), len(set(zip(kinds, found.argmax(axis=1)))))
+        cells, subset = (anndata.read_h5ad(f"{path}/{name}.h5ad") for name in ("cells", "b_cells"))
+        assert (subset.X != cells[kinds == 0].X).nnz == 0
         """;
     assertEquals("(600, 3) True 3", Libhdf5.script(folder, code));
   }

@@ -206,7 +206,7 @@ class WriteTest {
             List.of("id - 1", values), "there is a row -1",
             List.of("id % 300 * 2 % 599", values), "so some are repeated",
             List.of("if(id = 9, 8, id)", values), "row 8 is repeated",
-            List.of("if(id = 600, 603, id)", values), "row 600 is missing",
+            List.of("if(id = 600, 603, id)", values), "repeated",
             List.of("id", "if(id = 650, null, " + values + ")"), "the values of row 650 are null",
             List.of("id", "array(1.0, nullif(id, 650))"), "row 650 has a null in column 1",
             List.of("id", "array_repeat(1, if(id = 650, 3, 4))"),

@@ -31,6 +31,11 @@ public record PartSet(int number, String id, int count) {
     return new PartSet(number, UUID.randomUUID().toString().substring(0, 8), count);
   }
 
+  /** Whether Spark wrote the file of this name. */
+  public static boolean isPart(String name) {
+    return parsePart(name).isPresent();
+  }
+
   static Optional<Part> parsePart(String name) {
     return match(PART, name)
         .map(found -> new Part(of(found), Integer.parseInt(found.group("index"))));

@@ -53,6 +53,10 @@ public record Cluster(
         context, hadoop, Math.max(1, maxPartitionBytes), SkippedFiles.of(options, settings));
   }
 
+  public Cluster withPartitionsOfAtMost(long bytes) {
+    return new Cluster(context, hadoop, Math.min(maxPartitionBytes, bytes), skippedFiles);
+  }
+
   /** A partition size that stays within the limit and gives every core some of the work. */
   public long partitionBytes(double totalBytes) {
     double share = Math.ceil(totalBytes / context.defaultParallelism());

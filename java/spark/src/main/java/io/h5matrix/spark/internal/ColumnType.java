@@ -31,6 +31,7 @@ import org.apache.spark.sql.types.StructField;
  * @param isWidened whether Spark has numbers as a bigint or a double, whatever their size
  * @param hasMask whether the stored type can mark a value as missing
  * @param labels those of categories, as text, and otherwise null
+ * @param labelKind the stored type of labels that Spark has as strings, and otherwise null
  */
 public record ColumnType(
     Kind kind,
@@ -39,7 +40,8 @@ public record ColumnType(
     boolean isWidened,
     boolean hasMask,
     List<String> labels,
-    boolean isOrdered)
+    boolean isOrdered,
+    Kind labelKind)
     implements Serializable {
   /** Every task gets the schema, so longer lists of names or labels are left out of it. */
   public static final int MAX_LISTED = 1 << 17;
@@ -49,6 +51,7 @@ public record ColumnType(
   private static final String TICKS = "hdf5.ticks";
   private static final String MASK = "hdf5.mask";
   private static final String LABELS = "hdf5.labels";
+  private static final String LABEL_TYPE = "hdf5.labelType";
   private static final String ORDERED = "hdf5.ordered";
 
   private static final Map<String, ChronoUnit> UNITS =
@@ -107,7 +110,7 @@ public record ColumnType(
   }
 
   public static ColumnType of(Kind kind, ChronoUnit unit) {
-    return new ColumnType(kind, unit, false, false, false, null, false);
+    return new ColumnType(kind, unit, false, false, false, null, false, null);
   }
 
   /** The names and types of a table's columns. This reads no rows. */
@@ -184,7 +187,13 @@ public record ColumnType(
     }
     // Spark forgets the type of an empty array, so none is stored.
     String[] texts = metadata.contains(LABELS) ? metadata.getStringArray(LABELS) : new String[0];
-    return withLabels(List.of(texts), metadata.getBoolean(ORDERED));
+    String stored = metadata.contains(LABEL_TYPE) ? metadata.getString(LABEL_TYPE) : null;
+    return withLabels(List.of(texts), metadata.getBoolean(ORDERED))
+        .withLabelKind(
+            Arrays.stream(Kind.values())
+                .filter(it -> it.toString().equals(stored))
+                .findAny()
+                .orElse(null));
   }
 
   private static Kind kindOf(Column column) {
@@ -235,25 +244,38 @@ public record ColumnType(
   }
 
   public ColumnType withKind(Kind other) {
-    return new ColumnType(other, unit, inTicks, isWidened, hasMask, labels, isOrdered);
+    return new ColumnType(other, unit, inTicks, isWidened, hasMask, labels, isOrdered, labelKind);
   }
 
   public ColumnType withMask(boolean mask) {
-    return new ColumnType(kind, unit, inTicks, isWidened, mask, labels, isOrdered);
+    return new ColumnType(kind, unit, inTicks, isWidened, mask, labels, isOrdered, labelKind);
   }
 
   /** Null makes it a plain column of the labels' type. */
   public ColumnType withLabels(List<String> texts, boolean ordered) {
-    return new ColumnType(kind, unit, inTicks, isWidened, hasMask, texts, texts != null && ordered);
+    return new ColumnType(
+        kind,
+        unit,
+        inTicks,
+        isWidened,
+        hasMask,
+        texts,
+        texts != null && ordered,
+        texts == null ? null : labelKind);
+  }
+
+  public ColumnType withLabelKind(Kind stored) {
+    return new ColumnType(kind, unit, inTicks, isWidened, hasMask, labels, isOrdered, stored);
   }
 
   public ColumnType asTicks() {
-    return new ColumnType(kind, unit, kind.isTime(), isWidened, hasMask, labels, isOrdered);
+    return new ColumnType(
+        kind, unit, kind.isTime(), isWidened, hasMask, labels, isOrdered, labelKind);
   }
 
   public ColumnType widened() {
     boolean isNumber = kind.isInteger() || kind.isFloat();
-    return new ColumnType(kind, unit, inTicks, isNumber, hasMask, labels, isOrdered);
+    return new ColumnType(kind, unit, inTicks, isNumber, hasMask, labels, isOrdered, labelKind);
   }
 
   /** The kind whose own Spark type this column has. */
@@ -290,6 +312,9 @@ public record ColumnType(
     }
     if (labels != null) {
       metadata.putBoolean(ORDERED, isOrdered);
+    }
+    if (labelKind != null) {
+      metadata.putString(LABEL_TYPE, labelKind.toString());
     }
     if (labels != null && !labels.isEmpty()) {
       metadata.putStringArray(LABELS, labels.toArray(String[]::new));

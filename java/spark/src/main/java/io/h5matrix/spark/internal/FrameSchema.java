@@ -5,11 +5,17 @@ import static org.apache.spark.sql.functions.col;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.types.UserDefinedType;
 
 /** The names of a matrix frame's columns, and the layout of an MLlib vector in Spark's rows. */
 public final class FrameSchema {
@@ -33,6 +39,15 @@ public final class FrameSchema {
       }
     }
     return -1;
+  }
+
+  /** The type of the elements of {@code values}. It is empty for decimals, which no type holds. */
+  public static Optional<ColumnType> elementType(StructField values) {
+    DataType type =
+        values.dataType() instanceof ArrayType array ? array.elementType() : values.dataType();
+    DataType numbers = type instanceof UserDefinedType<?> ? DataTypes.DoubleType : type;
+    return ColumnType.of(new StructField(VALUES, numbers, false, Metadata.empty()))
+        .filter(found -> found.kind().isInteger() || found.kind().isFloat());
   }
 
   /** The columns for {@link #selectByPosition}, each with the name and metadata of its field. */

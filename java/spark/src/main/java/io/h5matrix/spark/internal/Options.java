@@ -32,6 +32,36 @@ public record Options(Map<String, String> all) implements Serializable {
     return all.get(name);
   }
 
+  /** A null value removes the option. */
+  public Options with(String name, String value) {
+    Map<String, String> changed = new Options(all).all;
+    changed.put(name, value);
+    return new Options(changed);
+  }
+
+  public Options without(String name) {
+    return with(name, null);
+  }
+
+  public Options withDefault(String name, String value) {
+    return get(name) == null ? with(name, value) : this;
+  }
+
+  /** As with Spark's file sources, a query may add options to a table but not change any. */
+  public Options withThoseOf(Options query, String table) {
+    Map<String, String> joined = new Options(all).all;
+    query.all.forEach(
+        (name, value) -> {
+          String own = joined.putIfAbsent(name, value);
+          if (own != null && !own.equals(value)) {
+            throw new IllegalArgumentException(
+                "%s: the table has the option %s=%s, so a query cannot set it to %s"
+                    .formatted(table, name, own, value));
+          }
+        });
+    return new Options(joined);
+  }
+
   public boolean isOn(String name) {
     return StorageSettings.isOn(name, this::get);
   }

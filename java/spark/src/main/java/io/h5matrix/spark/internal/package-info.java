@@ -12,6 +12,7 @@
  *   <li>A <i>partition</i> is what one task reads. It consists of <i>slices</i>, each of one file.
  *   <li>A <i>batch</i> is the rows that a reading task hands to Spark at once.
  *   <li>A <i>part</i> is the rows that one task writes, and the file that holds them.
+ *   <li>A <i>pinned</i> frame is one whose single evaluation is kept for all passes of a write.
  *   <li>A <i>run</i> is consecutive rows that the shuffle moves as one record.
  *   <li>A <i>band</i> is consecutive rows that a writing task hands to the library at once.
  *   <li>A <i>cell</i> is one position in a matrix, and an <i>entry</i> is a cell that a sparse

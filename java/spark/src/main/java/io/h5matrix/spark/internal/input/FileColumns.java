@@ -136,7 +136,14 @@ record FileColumns(List<FrameColumn> columns, ElementType storedType, boolean is
         && stored.matrix().slice(0, 0, 0, 0).rowAnnotation(column.name())
             instanceof Annotation.OfCategories coded) {
       List<String> labels = type.labels() == null ? null : coded.labels();
-      return type.withKind(Kind.STRING).withLabels(labels, coded.isOrdered());
+      // Java does not parse the library's text for an infinity.
+      boolean parses =
+          labels != null
+              && !type.kind().isTime()
+              && labels.stream().noneMatch(it -> it.endsWith("inf"));
+      return type.withKind(Kind.STRING)
+          .withLabels(labels, coded.isOrdered())
+          .withLabelKind(parses ? type.kind() : null);
     }
     return type.widened();
   }
@@ -196,6 +203,7 @@ record FileColumns(List<FrameColumn> columns, ElementType storedType, boolean is
                   isMatrix ? "; name one type for both in the option type" : ""));
     }
     ColumnType type = isAlike ? own : own.withKind(own.kindInSpark());
+    type = own.labelKind() == next.labelKind() ? type : type.withLabelKind(null);
     // Labels have an order only if all files agree on it.
     boolean isOrdered = own.isOrdered() && next.isOrdered() && own.labels().equals(next.labels());
     return first.withType(

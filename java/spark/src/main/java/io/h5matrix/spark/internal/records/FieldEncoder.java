@@ -88,7 +88,10 @@ final class FieldEncoder {
     if (texts == null) {
       labels = null;
     } else if (type.kind() == Kind.STRING) {
-      labels = Column.of(texts);
+      labels =
+          type.labelKind() == null
+              ? Column.of(texts)
+              : new FieldEncoder(field, type.withKind(type.labelKind())).labels;
       texts.forEach(text -> codes.put(UTF8String.fromString(text), codes.size()));
     } else {
       long[] bits = texts.stream().mapToLong(this::bitsOfLabel).toArray();

@@ -55,7 +55,9 @@ record FieldPlan(
           field.name(), source.catalogString());
     }
     Optional<ColumnType> asRead =
-        ColumnType.of(field).filter(type -> isCompound || !type.kind().isTime());
+        ColumnType.of(field)
+            .filter(type -> isCompound || !type.kind().isTime())
+            .map(type -> isCompound ? type.withLabelKind(null) : type);
     Stream<ColumnType> withLabels = asRead.filter(type -> !isCompound || isEnum(type)).stream();
     // The mask of categories says nothing of their labels' type.
     Stream<ColumnType> withoutLabels =

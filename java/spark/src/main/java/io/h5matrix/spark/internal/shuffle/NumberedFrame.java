@@ -100,11 +100,6 @@ public final class NumberedFrame implements AutoCloseable {
     return isRenumbered;
   }
 
-  /** This frame if it is pinned, and otherwise another one, which must be closed too. */
-  public NumberedFrame pinned(OutputOptions output) {
-    return pinned != null ? this : pinned(frame, output);
-  }
-
   @Override
   public void close() {
     if (pinned != null) {

@@ -1,5 +1,6 @@
 package io.h5matrix.spark.internal.shuffle;
 
+import io.h5matrix.spark.internal.RowsRelation;
 import io.h5matrix.spark.internal.output.OutputOptions;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -13,13 +14,10 @@ import java.util.zip.CRC32C;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.io.LZ4CompressionCodec;
-import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.sources.BaseRelation;
-import org.apache.spark.sql.sources.TableScan;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.storage.StorageLevel;
 
@@ -90,7 +88,9 @@ final class PinnedRows implements AutoCloseable {
     }
     long[] checksums = partitions.stream().mapToLong(own -> own[own.length - 1]).toArray();
     JavaRDD<InternalRow> rows = rows(blocks, schema.size(), starts, checksums, renumbered, output);
-    return context.sparkSession().baseRelationToDataFrame(new Relation(context, schema, rows));
+    return context
+        .sparkSession()
+        .baseRelationToDataFrame(new RowsRelation(context, schema, rows.rdd()));
   }
 
   @SuppressWarnings("serial")
@@ -214,40 +214,6 @@ final class PinnedRows implements AutoCloseable {
       }
       position++;
       return row;
-    }
-  }
-
-  /** Both lines of Spark make a frame from a relation, but not from rows in their internal form. */
-  private static final class Relation extends BaseRelation implements TableScan {
-    private final SQLContext context;
-    private final StructType schema;
-    private final JavaRDD<InternalRow> rows;
-
-    Relation(SQLContext context, StructType schema, JavaRDD<InternalRow> rows) {
-      this.context = context;
-      this.schema = schema;
-      this.rows = rows;
-    }
-
-    @Override
-    public SQLContext sqlContext() {
-      return context;
-    }
-
-    @Override
-    public StructType schema() {
-      return schema;
-    }
-
-    @Override
-    public boolean needConversion() {
-      return false;
-    }
-
-    @Override
-    @SuppressWarnings("unchecked")
-    public RDD<Row> buildScan() {
-      return (RDD<Row>) (RDD<?>) rows.rdd();
     }
   }
 }

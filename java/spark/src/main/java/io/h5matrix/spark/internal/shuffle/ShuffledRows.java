@@ -2,9 +2,9 @@ package io.h5matrix.spark.internal.shuffle;
 
 import io.h5matrix.ElementType;
 import io.h5matrix.spark.internal.Cluster;
-import io.h5matrix.spark.internal.ColumnNames;
 import io.h5matrix.spark.internal.CsrSizes;
 import io.h5matrix.spark.internal.FrameSchema;
+import io.h5matrix.spark.internal.ValuesMetadata;
 import io.h5matrix.spark.internal.output.OutputOptions;
 import java.io.IOException;
 import java.io.Serializable;
@@ -51,7 +51,7 @@ public record ShuffledRows(
     List<long[]> sample =
         values.map(row -> new long[] {row.row(), row.length(), row.nonZeros()}).take(SAMPLE_ROWS);
     long model = sample.isEmpty() ? 0 : sample.get(0)[0];
-    int cols = sample.isEmpty() ? namedColumns(frame.schema()) : (int) sample.get(0)[1];
+    int cols = sample.isEmpty() ? knownColumns(frame.schema()) : (int) sample.get(0)[1];
     double entries = sample.stream().mapToLong(row -> row[2]).average().orElse(0);
     long[] chunks = output.chunks(rows, cols);
     boolean sparse = output.isSparse();
@@ -75,9 +75,9 @@ public record ShuffledRows(
     return new ShuffledRows(parts, chunks, converter, runs);
   }
 
-  /** Without rows, only the names of the columns tell how many there are. */
-  private static int namedColumns(StructType schema) {
-    return ColumnNames.ofValues(schema.fields()[1]).map(List::size).orElse(0);
+  /** Without rows, only the metadata of a frame that was read tells how wide it is. */
+  private static int knownColumns(StructType schema) {
+    return ValuesMetadata.of(schema.fields()[1]).map(read -> (int) read.cols()).orElse(0);
   }
 
   /** Refuses a frame that is no matrix, without evaluating it. */

@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
@@ -68,18 +67,14 @@ public final class MatrixTable implements SupportsRead {
     return schema;
   }
 
-  /** Spark asks this whenever it analyses a plan that holds the table. */
   @Override
-  public synchronized Set<TableCapability> capabilities() {
-    if (input != null && RefreshTable.isRunning()) {
-      input = null;
-    }
+  public Set<TableCapability> capabilities() {
     return Set.of(TableCapability.BATCH_READ);
   }
 
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap ofQuery) {
-    Options all = withOptionsOf(ofQuery);
+    Options all = options.withThoseOf(new Options(ofQuery.asCaseSensitiveMap()), name());
     InputFrame input = all.equals(options) ? input() : load(all);
     StructType stored = input.schema();
     if (input.options().layout() == FrameLayout.COLUMNS) {
@@ -112,22 +107,5 @@ public final class MatrixTable implements SupportsRead {
 
   private static String typeOf(StructField field) {
     return field.dataType().catalogString() + (field.nullable() ? "" : " not null");
-  }
-
-  /** As with Spark's file sources, a query may add options to a table but not change any. */
-  private Options withOptionsOf(CaseInsensitiveStringMap query) {
-    Map<String, String> all = new Options(options.all()).all();
-    new Options(query.asCaseSensitiveMap())
-        .all()
-        .forEach(
-            (name, value) -> {
-              String own = all.putIfAbsent(name, value);
-              if (own != null && !own.equals(value)) {
-                throw new IllegalArgumentException(
-                    "%s: the table has the option %s=%s, so a query cannot set it to %s"
-                        .formatted(name(), name, own, value));
-              }
-            });
-    return new Options(all);
   }
 }

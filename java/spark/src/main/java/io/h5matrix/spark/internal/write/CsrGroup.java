@@ -6,9 +6,9 @@ import io.h5matrix.H5Writer;
 import java.util.List;
 
 /** The layout of a group of CSR arrays, as AnnData stores them. */
-final class CsrGroup {
+public final class CsrGroup {
   /** The names of the row pointers, the column indices and the values. */
-  static final List<String> ARRAYS = List.of("indptr", "indices", "data");
+  public static final List<String> ARRAYS = List.of("indptr", "indices", "data");
 
   private CsrGroup() {}
 

@@ -14,6 +14,7 @@ import io.h5matrix.spark.internal.shuffle.ShuffledRows;
 import java.io.IOException;
 import java.io.Serializable;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /**
  * Writes a single file with a chunked dataset. Each task's part declares the whole dataset and
@@ -29,10 +30,18 @@ public record DenseFileWriter(
 
   public void join(StagingFolder staging, long[] attempts, Destination destination)
       throws IOException {
-    PartJoiner.run(staging, attempts, destination, out -> Map.of(output.dataset(), declare(out)));
+    PartJoiner.run(staging, attempts, destination, driverObjects());
   }
 
-  static void write(ShuffledRows rows, StagingFolder staging, Destination destination)
+  private PartJoiner.DriverObjects driverObjects() {
+    return out -> Map.of(output.dataset(), declare(out));
+  }
+
+  static void write(
+      ShuffledRows rows,
+      StagingFolder staging,
+      Destination destination,
+      UnaryOperator<PartJoiner.DriverObjects> withOthers)
       throws IOException {
     TaskFiles taskFiles = staging.taskFiles;
     var file =
@@ -49,7 +58,7 @@ public record DenseFileWriter(
               taskFiles.write(TaskFiles.PART, out -> fill(file.declare(out), bands));
               return TaskFiles.attempt();
             });
-    file.join(staging, attempts, destination);
+    PartJoiner.run(staging, attempts, destination, withOthers.apply(file.driverObjects()));
   }
 
   private static void fill(TileWriter tiles, PartBands bands) throws H5Exception {

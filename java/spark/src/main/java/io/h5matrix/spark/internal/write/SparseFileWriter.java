@@ -23,6 +23,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /**
  * Writes a single file with a group of CSR arrays, as AnnData stores them. A first pass over the
@@ -48,10 +49,14 @@ public record SparseFileWriter(
   }
 
   @SuppressWarnings("serial") // javac takes any subpackage of "internal" for one of the JDK's.
-  static void write(ShuffledRows rows, StagingFolder staging, Destination destination)
+  static void write(
+      ShuffledRows rows,
+      StagingFolder staging,
+      Destination destination,
+      UnaryOperator<PartJoiner.DriverObjects> withOthers)
       throws IOException {
     Pass pass = work -> rows.run(staging.taskFiles.output(), work::run);
-    write(pass, rows.parts(), rows.converter().type(), staging, destination);
+    write(pass, rows.parts(), rows.converter().type(), staging, destination, withOthers);
   }
 
   /** Returns the number of entries. */
@@ -62,6 +67,17 @@ public record SparseFileWriter(
       StagingFolder staging,
       Destination destination)
       throws IOException {
+    return write(pass, parts, type, staging, destination, UnaryOperator.identity());
+  }
+
+  private static long write(
+      Pass pass,
+      RowPartitioner parts,
+      ElementType type,
+      StagingFolder staging,
+      Destination destination,
+      UnaryOperator<PartJoiner.DriverObjects> withOthers)
+      throws IOException {
     long[] counts = pass.run((part, bands) -> count(bands));
     long[] entries = new long[counts.length + 1];
     for (int part = 0; part < counts.length; part++) {
@@ -70,7 +86,10 @@ public record SparseFileWriter(
     var file = new SparseFileWriter(staging.taskFiles, parts, type, entries);
     long[] attempts = pass.run(file::writePart);
     PartJoiner.run(
-        staging, attempts, destination, out -> file.driverObjects(out, staging, attempts));
+        staging,
+        attempts,
+        destination,
+        withOthers.apply(out -> file.driverObjects(out, staging, attempts)));
     return entries[counts.length];
   }
 
