@@ -3,11 +3,10 @@ package io.h5matrix.spark;
 import static io.h5matrix.spark.Frames.SPARK;
 import static io.h5matrix.spark.Frames.fails;
 import static io.h5matrix.spark.Frames.list;
+import static org.apache.spark.sql.functions.lit;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import io.h5matrix.Column;
-import io.h5matrix.H5File;
 import io.h5matrix.Libhdf5;
 import io.h5matrix.spark.internal.ColumnType;
 import io.h5matrix.spark.internal.ColumnType.Kind;
@@ -17,6 +16,7 @@ import java.nio.file.Path;
 import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
@@ -139,12 +139,51 @@ class TableWriteTest {
             assert all(b'"%%d"' %% n in dump.stdout for n in id[::97])
         """
             .formatted(System.getProperty("test.scripts")));
-    try (H5File file = H5File.open(folder.resolve("one.h5"))) {
-      Column text = file.table("/data").column("t\u00e9xt");
-      assertArrayEquals(
-          IntStream.range(0, 600).map(at -> 5 * at).toArray(),
-          text.mask().orElseThrow().stream().toArray());
+    List<String> given = strings(frame, "t\u00e9xt");
+    for (String name : List.of("one.h5", "parts")) {
+      Dataset<Row> back = Frames.hdf5().option("layout", "columns").load(at(name));
+      assertEquals(given, strings(back, "t\u00e9xt"));
     }
+  }
+
+  @Test
+  @Tag("smoke")
+  void tablesOfH5pyAndPandasComeBackAsTheyWere() throws IOException {
+    judge(
+        """
+        colour = h5py.enum_dtype({"red": 0, "green": 1}, "i1")
+        t = np.zeros(3, [("row", "u8"), ("u1", "u1"), ("f2", "f2"), ("flag", "?"), ("colour", colour),
+                         ("text", h5py.string_dtype()), ("when", h5py.opaque_dtype(np.dtype("M8[ns]"))),
+                         ("span", h5py.opaque_dtype(np.dtype("m8[ms]")))])
+        t[:2] = [(2**64 - 1, 255, 0.1, True, 1, "\\u00e9", "2020-01-02T03:04:05.000006", -5),
+                 (1, 2, np.nan, False, 0, "", "NaT", "NaT")]
+        t["text"][2] = "z"
+        with h5py.File(path + "/in.h5", "w") as file:
+            file["data"] = t
+        frame = pd.DataFrame({"n": np.arange(2, dtype="u2"), "at": np.array([1, -1], "M8[ns]")}, index=[7, 3])
+        frame.to_hdf(path + "/pandas.h5", key="frame", format="table")
+        """);
+    Dataset<Row> records = Frames.hdf5().option("layout", "columns").load(at("in.h5"));
+    single(records).mode("overwrite").save(at("back.h5"));
+    table(records).mode("append").save(at("twice"));
+    table(records.withColumn("colour", lit("blue"))).mode("append").save(at("twice"));
+    assertEquals(
+        List.of("green", "red", "red", "blue", "blue", "blue"),
+        strings(Frames.hdf5().option("layout", "columns").load(at("twice")), "colour"));
+    var ticks = Map.of("layout", "columns", "times", "ticks", "rowNames", "true");
+    single(Frames.hdf5().options(ticks).load(at("pandas.h5"))).save(at("frame.h5"));
+    judge(
+        """
+        given, back = (h5py.File(f"{path}/{name}.h5")["data"] for name in ["in", "back"])
+        assert back.dtype == given.dtype and back.dtype["colour"].metadata == given.dtype["colour"].metadata
+        pd.testing.assert_frame_equal(read("back.h5"), read("in.h5"), check_exact=True)
+        assert h5py.File(files("twice")[-1])["data"].dtype["f2"] == "f2"
+        pd.testing.assert_frame_equal(read("frame.h5"), pd.read_hdf(path + "/pandas.h5").reset_index())
+        """);
+  }
+
+  private static List<String> strings(Dataset<Row> frame, String column) {
+    return frame.select(column).collectAsList().stream().map(row -> row.getString(0)).toList();
   }
 
   @Test
