@@ -2,6 +2,7 @@ package io.h5matrix.spark;
 
 import io.h5matrix.spark.internal.Options;
 import io.h5matrix.spark.internal.table.CatalogRelation;
+import io.h5matrix.spark.internal.table.IntervalSave;
 import io.h5matrix.spark.internal.table.MatrixTable;
 import io.h5matrix.spark.internal.table.RunningCommand;
 import io.h5matrix.spark.internal.table.SqlTable;
@@ -24,6 +25,7 @@ import org.apache.spark.sql.sources.CreatableRelationProvider;
 import org.apache.spark.sql.sources.DataSourceRegister;
 import org.apache.spark.sql.sources.RelationProvider;
 import org.apache.spark.sql.sources.SchemaRelationProvider;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.util.CaseInsensitiveStringMap;
 
@@ -64,6 +66,16 @@ public final class Hdf5DataSource
     return true;
   }
 
+  /**
+   * Called by Spark 4, which would otherwise refuse intervals.
+   *
+   * @param type the type of a column that is to be written
+   * @return true, since the writer refuses what it cannot store, and says what to do about it
+   */
+  public boolean supportsDataType(DataType type) {
+    return true;
+  }
+
   @Override
   public StructType inferSchema(CaseInsensitiveStringMap options) {
     inferred = new MatrixTable(new Options(options.asCaseSensitiveMap()), null);
@@ -77,6 +89,9 @@ public final class Hdf5DataSource
     inferred = null;
     if (known != null && known.options().equals(options) && known.schema().equals(schema)) {
       return SqlTable.of(known);
+    }
+    if (IntervalSave.isNeededFor(schema)) {
+      return new IntervalSave(options, schema);
     }
     return RunningCommand.declaresTable()
         ? SqlTable.declared(options, schema, partitioning.length > 0)

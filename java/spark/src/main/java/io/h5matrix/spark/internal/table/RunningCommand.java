@@ -78,6 +78,11 @@ public final class RunningCommand {
   }
 
   /** Whether the rows are the first of a new table. */
+  /** Whether Spark 3.5 runs {@code DataFrameWriter.save}. */
+  static boolean savesToPath() {
+    return isCalledFrom(frame -> frame.getMethodName().equals("saveInternal"));
+  }
+
   static boolean createsTable(SparkSession session, boolean overwrites) {
     return isCalledFrom("CreateTableAsSelectExec")
         || (overwrites && savesToTable(session) && !replacesTable(session));
