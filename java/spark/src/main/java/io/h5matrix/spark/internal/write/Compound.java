@@ -20,6 +20,9 @@ record Compound(TableColumns columns, long chunkRows, OutputOptions output)
   /** That of the library's own chunks. */
   private static final long CHUNK_BYTES = 1 << 20;
 
+  /** A member takes at least 15 bytes of the header, so more than this need no trial. */
+  private static final int MAX_COLUMNS = (64 << 10) / 15;
+
   /** Refuses whatever the schema and the options show to be impossible. */
   static Compound of(StructType schema, OutputOptions output) throws H5Exception {
     if (output.isSparse() || output.type() != null) {
@@ -28,11 +31,12 @@ record Compound(TableColumns columns, long chunkRows, OutputOptions output)
     }
     TableColumns columns = TableColumns.of(schema, TableFormat.COMPOUND, output);
     var compound = new Compound(columns, chunkRows(columns, output), output);
-    if (compound.fitsHeader()) {
+    boolean mayFit = schema.size() <= MAX_COLUMNS;
+    if (mayFit && compound.fitsHeader()) {
       return compound;
     }
     Compound plain = compound.with(columns.withoutLabels());
-    if (!plain.fitsHeader()) {
+    if (!mayFit || !plain.fitsHeader()) {
       throw output.invalid(
           "the names and types of %d columns exceed the 64 KiB in which HDF5 describes a compound"
               + " dataset; write fewer columns, or an array of numbers without layout=columns",
