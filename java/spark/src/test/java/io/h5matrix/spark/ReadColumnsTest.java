@@ -230,6 +230,7 @@ class ReadColumnsTest {
         "[[0,4.0], [1,5.0]]",
         columns("transpose=true", "columnNames=c2").load(path("cells.h5ad")));
     Dataset<Row> wide = stored("/wide", "columns=0:2000,19999");
+    assertTrue(wide.schema().apply("_c1").nullable());
     assertEquals("[[59999.0,40001.0]]", text(wide.where("row = 2").select("_c19999", "_c1")));
   }
 
@@ -337,7 +338,7 @@ class ReadColumnsTest {
     String file = path("parts/c.h5");
     assertEquals(
         "[[é5000,0]]", text(columns().schema("name string, row long").load(file).limit(1)));
-    fails(columns().schema("id int").load(file)::collect, "\"id\" is bigint not null", "has int");
+    fails(columns().schema("id int").load(file)::collect, "\"id\" is bigint", "has int");
     fails(columns().schema("x int").load(file)::collect, "a column \"x\" that the files lack");
   }
 

@@ -230,7 +230,7 @@ public record InputFrame(
       return names;
     }
 
-    private StructField field(FrameColumn column, String name) {
+    private static StructField field(FrameColumn column, String name) {
       ColumnType type = column.type();
       if (type == null) {
         return new StructField(name, DataTypes.BinaryType, true, Metadata.empty());
@@ -241,8 +241,10 @@ public record InputFrame(
       } else if (!name.equals(column.name()) && !column.name().isEmpty()) {
         ColumnNames.putRenaming(metadata, column.name(), name);
       }
-      boolean isNullable = type.hasMask() || frame.layout() == FrameLayout.VALUES;
-      return new StructField(name, type.sparkType(), isNullable, metadata.build());
+      // Spark derives a constraint from each field that is not nullable, and takes minutes to plan
+      // a
+      // filter among thousands of them.
+      return new StructField(name, type.sparkType(), true, metadata.build());
     }
 
     private StructField valuesField(ColumnType element, int cols, FileColumns all) {
