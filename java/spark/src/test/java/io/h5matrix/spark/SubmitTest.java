@@ -100,6 +100,7 @@ class SubmitTest {
         """);
     String program =
         firstExample("spark.md")
+            + firstExample("spark-tables.md")
             + firstExample("spark-writing-tables.md")
             + firstExample("spark-anndata.md");
     Files.writeString(folder.resolve("train.py"), program);
