@@ -129,6 +129,10 @@ public final class NumberedFrame implements AutoCloseable {
 
   private static Dataset<Row> withRowFirst(Dataset<Row> frame, OutputOptions output) {
     int row = rowField(frame, output);
+    StructField first = row == 0 ? frame.schema().fields()[0] : null;
+    if (first != null && first.name().equals(ROW) && first.dataType().equals(DataTypes.LongType)) {
+      return frame;
+    }
     List<Column> columns = FrameSchema.columnsByPosition(frame.schema());
     Column numbers = row < 0 ? lit(0L) : columns.remove(row).cast(DataTypes.LongType);
     columns.add(0, numbers.as(ROW));

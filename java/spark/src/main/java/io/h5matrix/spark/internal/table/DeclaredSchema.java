@@ -154,7 +154,9 @@ record DeclaredSchema(StructType schema) {
         column =
             when(size(column).equalTo(1), column.getItem(0)).otherwise(raise_error(lit(tooWide)));
       }
-      columns.add(column.cast(nullable(field.dataType())).as(field.name(), field.metadata()));
+      boolean isAlike =
+          stored[at].name().equals(field.name()) && typeOf(stored[at]).equals(typeOf(field));
+      columns.add(isAlike ? column : column.cast(nullable(field.dataType())).as(field.name()));
     }
     return FrameSchema.selectByPosition(loaded, columns);
   }

@@ -121,10 +121,7 @@ public final class StoredTable {
       frame = loaded().where(rowsPassing(filters));
       frame = declared == null ? frame : declared.from(frame, name());
     }
-    Column[] quoted =
-        Arrays.stream(columns)
-            .map(name -> col("`" + name.replace("`", "``") + "`"))
-            .toArray(Column[]::new);
+    Column[] quoted = Arrays.stream(columns).map(FrameSchema::column).toArray(Column[]::new);
     return frame.select(quoted).queryExecution().toRdd();
   }
 
@@ -147,7 +144,7 @@ public final class StoredTable {
   /** Spark has matched the columns with the schema, but may not have given them its metadata. */
   void insert(Dataset<Row> rows, StructType schema, boolean overwrite, Options ofWrite) {
     refusePartitions(RunningCommand.createsPartitionedTable(session));
-    Dataset<Row> named = FrameSchema.selectByPosition(rows, FrameSchema.columnsByPosition(schema));
+    Dataset<Row> named = FrameSchema.renamed(rows, schema);
     Options all = options.withThoseOf(ofWrite.without("layout").without("path"), name());
     try {
       insertAt(TableLocation.of(session, all), named, overwrite);
