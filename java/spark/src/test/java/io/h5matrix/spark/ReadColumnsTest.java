@@ -219,7 +219,7 @@ class ReadColumnsTest {
   }
 
   @Test
-  void aMatrixGivesAColumnForEachOfItsOwn() {
+  void aMatrixGivesAColumnForEachOfItsOwn() throws IOException {
     for (String sparse : List.of("/csr", "/csc")) {
       expect("_c0:bigint,_c1:bigint", "[[0,9007199254740993,0], [1,0,-3]]", stored(sparse));
     }
@@ -231,6 +231,7 @@ class ReadColumnsTest {
         columns("transpose=true", "columnNames=c2").load(path("cells.h5ad")));
     Dataset<Row> wide = stored("/wide", "columns=0:2000,19999");
     assertTrue(wide.schema().apply("_c1").nullable());
+    assertEquals(List.of(1, 1, 1), Plans.heights(wide));
     assertEquals("[[59999.0,40001.0]]", text(wide.where("row = 2").select("_c19999", "_c1")));
   }
 
