@@ -5,18 +5,17 @@ import io.h5matrix.spark.internal.table.CatalogRelation;
 import io.h5matrix.spark.internal.table.IntervalSave;
 import io.h5matrix.spark.internal.table.MatrixTable;
 import io.h5matrix.spark.internal.table.RunningCommand;
+import io.h5matrix.spark.internal.table.Spark3Catalog;
 import io.h5matrix.spark.internal.table.SqlTable;
 import io.h5matrix.spark.internal.table.StoredTable;
 import io.h5matrix.spark.internal.write.FrameWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.Locale;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.SaveMode;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.catalog.TableProvider;
 import org.apache.spark.sql.connector.expressions.Transform;
@@ -52,12 +51,7 @@ public final class Hdf5DataSource
 
   @Override
   public String shortName() {
-    if (RunningCommand.needsV1ToCreateTable()) {
-      // Spark takes V1 for a source whose name is in this list, and has no other way to ask for it.
-      String names = SparkSession.active().conf().get("spark.sql.sources.useV1SourceList");
-      return names.split(",", -1)[0].strip().toLowerCase(Locale.ROOT);
-    }
-    return "hdf5";
+    return Spark3Catalog.nameForV1().orElse("hdf5");
   }
 
   /** Without this, Spark would infer a schema from a path before it writes there. */

@@ -41,7 +41,7 @@ class AnnDataWriteTest {
 
   private Dataset<Row> cells(String name) {
     return hdf5()
-        .options(Map.of("obs", "*", "rowNames", "true", "type", "stored"))
+        .options(Map.of("obs", "*", "rowNames", "true", "elementType", "stored"))
         .load(path(name));
   }
 
@@ -91,6 +91,28 @@ class AnnDataWriteTest {
               h5py.File("csr2.h5ad")["X/data"].compression)
         """;
     assertEquals("2220 2220 0 None gzip", Libhdf5.script(folder, PRELUDE + judge));
+  }
+
+  @Test
+  void manyGenesAndLongAnnotationsAreKept() throws IOException {
+    String input =
+        """
+        obs = pd.DataFrame({"note": [f"{i:>40000}" for i in range(12)]}, index=list("abcdefghijkl"))
+        var = pd.DataFrame(index=pd.Index([f"peak{i}" for i in range(131_080)], name="peak"))
+        anndata.AnnData(sp.eye(12, len(var), 2, format="csr"), obs, var).write_h5ad("wide.h5ad")
+        """;
+    Libhdf5.script(folder, PRELUDE + input);
+    var options = Map.of("obs", "*", "rowNames", "true", "vector", "true", "columns", "2:131080");
+    Dataset<Row> wide = hdf5().options(options).load(path("wide.h5ad"));
+    assertTrue(wide.schema().json().length() < 2000);
+    writer(wide).save(path("out.h5ad"));
+    String judge =
+        """
+        found, expected = load("out.h5ad"), load("wide.h5ad")[:, 2:]
+        pd.testing.assert_index_equal(found.var_names, expected.var_names)
+        print(found.obs.equals(expected.obs), (found.X != expected.X).nnz)
+        """;
+    assertEquals("True 0", Libhdf5.script(folder, PRELUDE + judge));
   }
 
   @Test

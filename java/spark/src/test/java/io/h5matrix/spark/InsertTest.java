@@ -10,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.h5matrix.AttributeValue;
 import io.h5matrix.DenseView;
 import io.h5matrix.ElementType;
+import io.h5matrix.Expect;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Writer;
 import java.io.IOException;
@@ -75,19 +76,23 @@ class InsertTest {
   }
 
   @Test
-  void anEmptyTableOrViewTakesRows() {
+  void anEmptyTableOrViewTakesRows() throws IOException {
     sql("create table t (name string, day date, n int) using hdf5 location 'FOLDER/new'");
-    expect("");
+    fails(() -> SPARK.table("t").collect(), "no such file");
     sql("insert into t values ('a', date '2020-02-29', 1), (null, null, 2)");
     sql("select 'c', date '1960-01-01', 3").write().insertInto("t");
     expect("a,2020-02-29,1 2 c,1960-01-01,3");
     assertEquals(3, sql("select * from t").count());
     sql("drop table t");
 
+    Files.createDirectory(folder.resolve("view"));
     sql("create temporary view t (values float) using hdf5 options (path 'FOLDER/view')");
     expect("");
     sql("insert into t values (0.5), (2)");
     expect("0.5 2.0");
+    Dataset<Row> first = SPARK.table("t").limit(1);
+    Expect.mentions(first.queryExecution().executedPlan().toString(), "PushedLimit: LIMIT 1");
+    assertEquals("0.5", text(first));
     sql("create or replace temporary view t using hdf5 options (path 'FOLDER/view')");
     sql("cache table t");
     sql("insert into t values (0, array(4))");
@@ -176,10 +181,24 @@ class InsertTest {
     sql("drop table t");
 
     Path file = folder.resolve("m.h5");
-    sql("select 1d values").write().format("hdf5").option("singleFile", true).save(file.toString());
-    sql("create table t using hdf5 location 'FOLDER/m.h5'");
-    Files.delete(file);
-    fails(() -> SPARK.table("t").collect(), "no such file");
+    for (String layout : new String[] {"values", "columns"}) {
+      sql("select 1d values")
+          .write()
+          .format("hdf5")
+          .option("singleFile", true)
+          .option("layout", layout)
+          .save(file.toString());
+      String options = "path 'FOLDER/m.h5', type 'int8', layout '%s'".formatted(layout);
+      sql("create or replace table t using hdf5 options (" + options + ")");
+      expect(layout.equals("values") ? "0,[1.0]" : "0,1.0");
+      Files.delete(file);
+      fails(
+          () -> {
+            sql("refresh table t");
+            SPARK.table("t").collect();
+          },
+          "no such file");
+    }
   }
 
   @Test

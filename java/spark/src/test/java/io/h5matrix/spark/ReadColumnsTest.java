@@ -25,6 +25,7 @@ import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.BeforeAll;
@@ -148,7 +149,7 @@ class ReadColumnsTest {
     assertEquals("uint16", typeOf(frame, "u2").toString());
     assertEquals(List.of("red", "blue"), typeOf(frame, "color").labels());
     expect("code:string,u1:smallint", "[[0,ab,255]]", stored("/numbers", "columnNames=code,u1"));
-    fails(() -> stored("/numbers", "type=float32"), "/numbers: type is for matrices");
+    fails(() -> stored("/numbers", "elementType=float32"), "/numbers: elementType is for matrices");
     fails(() -> columns().load(path("in.h5")), "several tables or matrices", "/blob");
     fails(() -> values("layout=rows").load(path("in.h5")), "one of values, columns");
   }
@@ -224,7 +225,7 @@ class ReadColumnsTest {
       expect("_c0:bigint,_c1:bigint", "[[0,9007199254740993,0], [1,0,-3]]", stored(sparse));
     }
     expect("_c1:boolean,_c0:boolean", "[[0,false,true]]", stored("/flags", "columns=1,0"));
-    expect("_c0:double,_c1:double", "[[0,0.0,200.0]]", stored("/bytes", "type=float64"));
+    expect("_c0:double,_c1:double", "[[0,0.0,200.0]]", stored("/bytes", "elementType=float64"));
     expect(
         "c2:float",
         "[[0,4.0], [1,5.0]]",
@@ -242,21 +243,33 @@ class ReadColumnsTest {
     expect(
         "values:array<bigint>",
         "[[0,(9007199254740993, 0)], [1,(0, -3)]]",
-        values("dataset=/csr", "type=stored").load(file));
+        values("dataset=/csr", "elementType=stored").load(file));
     expect(
         "values:array<smallint>",
         "[[0,(0, 200)]]",
-        values("dataset=/bytes", "type=stored").load(file));
+        values("dataset=/bytes", "elementType=stored").load(file));
     expect(
         "values:array<float>",
         "[[0,(0.0, 200.0)]]",
-        values("dataset=/bytes", "type=float32").load(file));
-    Dataset<Row> narrow = values("dataset=/bytes", "type=int8").load(file);
+        values("dataset=/bytes", "elementType=float32").load(file));
+    Dataset<Row> narrow = values("dataset=/bytes", "elementType=int8").load(file);
     String refusal = assertThrows(Exception.class, narrow::collect).getMessage();
     Expect.mentions(refusal, "/bytes: the value 200 does not fit int8");
     assertFalse(refusal.contains("DenseView"), refusal);
-    fails(() -> values("type=text").load(file), "stored or one of float64");
-    fails(() -> values("type=float32", "vector=true").load(file), "vectors hold doubles");
+    fails(() -> values("elementType=text").load(file), "stored or one of float64");
+    fails(() -> values("elementType=float32", "vector=true").load(file), "vectors hold doubles");
+  }
+
+  @Test
+  void aReadIgnoresTheOptionsOfAWriteAndAPlainMatrixHasNoMetadata() {
+    StructType released =
+        new StructType()
+            .add("row", DataTypes.LongType, false)
+            .add("values", DataTypes.createArrayType(DataTypes.DoubleType, false), false);
+    assertEquals(released, values("dataset=/bytes", "type=int8").load(path("in.h5")).schema());
+    assertEquals(
+        "[[0,[0.0,200.0]]]",
+        text(values("dataset=/bytes", "type=float32", "vector=true").load(path("in.h5"))));
   }
 
   @Test

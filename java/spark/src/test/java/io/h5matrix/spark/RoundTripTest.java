@@ -133,7 +133,7 @@ class RoundTripTest {
         .save(folder + "/obs.h5ad");
     // Beside values, integers are bigints and labels are text.
     hdf5()
-        .options(Map.of("obs", "*", "rowNames", "true", "type", "stored"))
+        .options(Map.of("obs", "*", "rowNames", "true", "elementType", "stored"))
         .load(folder + "/in.h5ad")
         .drop("u8", "batch")
         .write()

@@ -259,6 +259,7 @@ class TableWriteTest {
       {"array(1) as x", "\"x\" is array<int>"},
       {"1.5 as x", "\"x\" is decimal(2,1)", "cast it to double"},
       {"binary('a') as x", "\"x\" is binary"},
+      {"1 as ``", "the column after \"a\" has an empty name"},
       {"1 as a", "two columns are called \"a\""},
     };
     for (String[] refused : bySchema) {

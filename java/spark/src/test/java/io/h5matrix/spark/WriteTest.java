@@ -143,6 +143,11 @@ class WriteTest {
     Dataset<Row> noCols = ids.selectExpr("id as row", "cast(array() as array<double>) as values");
     single(noCols).save(path("no_cols.h5"));
     single(noCols.where("row < 0")).save(path("empty.h5"));
+    // An empty part takes rows of any width below it, even if its frame knew one.
+    var known = Frames.hdf5().option("elementType", "stored").load(path("ints.h5"));
+    writer(known.where("row < 0")).save(path("blank"));
+    writer(Frames.hdf5().load(path("column.h5"))).mode("append").save(path("blank"));
+    assertEquals(3, Frames.hdf5().load(path("blank")).count());
     new Libhdf5(judging)
         .add(
             folder.resolve("ints.h5"),

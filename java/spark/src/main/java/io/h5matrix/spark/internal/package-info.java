@@ -4,7 +4,8 @@
  *
  * <p>A read starts in {@code table}, finds its files in {@code input}, is divided into tasks in
  * {@code plan}, and runs in {@code read}. A write starts in {@code write}, gets its rows from
- * {@code shuffle}, and places its files through {@code output}.
+ * {@code shuffle}, gives a table's columns their types in {@code records}, and places its files
+ * through {@code output}.
  *
  * <p>These words have one meaning each:
  *

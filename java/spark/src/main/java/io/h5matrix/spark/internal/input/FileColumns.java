@@ -37,7 +37,8 @@ record FileColumns(List<FrameColumn> columns, ElementType storedType, boolean is
     if (stored.isTable()) {
       if (frame.type() != null) {
         throw new IllegalArgumentException(
-            stored.subject() + ": type is for matrices; cast the columns of a table instead");
+            stored.subject()
+                + ": elementType is for matrices; cast the columns of a table instead");
       }
       long[] places = selection.places(stored.table().columnNames().size());
       columns.addAll(describe(stored.members(places), Origin.MEMBER, places));
@@ -200,7 +201,7 @@ record FileColumns(List<FrameColumn> columns, ElementType storedType, boolean is
                   next,
                   firstFile,
                   own,
-                  isMatrix ? "; name one type for both in the option type" : ""));
+                  isMatrix ? "; name one type for both in the option elementType" : ""));
     }
     ColumnType type = isAlike ? own : own.withKind(own.kindInSpark());
     type = own.labelKind() == next.labelKind() ? type : type.withLabelKind(null);

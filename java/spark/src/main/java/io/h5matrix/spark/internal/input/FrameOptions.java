@@ -15,6 +15,9 @@ import java.util.stream.Collectors;
  */
 public record FrameOptions(FrameLayout layout, ElementType type, boolean asVector, Times times)
     implements Serializable {
+  /** It is not called {@code type}, since programs give a read the options of their write. */
+  public static final String ELEMENT_TYPE = "elementType";
+
   /** How dates and durations become Spark's, which count microseconds. */
   public enum Times {
     EXACT,
@@ -30,19 +33,19 @@ public record FrameOptions(FrameLayout layout, ElementType type, boolean asVecto
       throw new IllegalArgumentException("give either vector or layout=columns, not both");
     }
     if (asVector && type != ElementType.FLOAT64) {
-      throw options.invalid("type", "float64, since MLlib's vectors hold doubles");
+      throw options.invalid(ELEMENT_TYPE, "float64, since MLlib's vectors hold doubles");
     }
     return new FrameOptions(layout, type, asVector, options.choice("times", Times.EXACT));
   }
 
   private static ElementType typeOf(Options options, String absent) {
-    String name = options.all().getOrDefault("type", absent).strip().toUpperCase(Locale.ROOT);
+    String name = options.all().getOrDefault(ELEMENT_TYPE, absent).strip().toUpperCase(Locale.ROOT);
     try {
       return name.equals("STORED") ? null : ElementType.valueOf(name);
     } catch (IllegalArgumentException e) {
       String names =
           Arrays.stream(ElementType.values()).map(Enum::name).collect(Collectors.joining(", "));
-      throw options.invalid("type", "stored or one of " + names.toLowerCase(Locale.ROOT));
+      throw options.invalid(ELEMENT_TYPE, "stored or one of " + names.toLowerCase(Locale.ROOT));
     }
   }
 }

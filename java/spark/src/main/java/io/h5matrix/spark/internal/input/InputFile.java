@@ -44,6 +44,34 @@ public record InputFile(
       String etag = status instanceof EtagSource tagged ? tagged.getEtag() : null;
       return new Version(status.getLen(), status.getModificationTime(), etag);
     }
+
+    /** Tasks that read different versions of a file would return a matrix that never existed. */
+    H5File open(URI uri, Configuration hadoop) throws IOException {
+      Path path = new Path(uri);
+      FileSystem fs = path.getFileSystem(hadoop);
+      if (!Locations.isLocal(fs) || equals(SEGMENTS)) {
+        return Segments.open(fs, unchangedStatus(fs, path));
+      }
+      // A local file is opened by its path alone, so it is checked afterwards.
+      H5File file = HadoopFiles.open(fs, path);
+      try {
+        unchangedStatus(fs, path);
+        return file;
+      } catch (IOException | RuntimeException e) {
+        file.close();
+        throw e;
+      }
+    }
+
+    private FileStatus unchangedStatus(FileSystem fs, Path path) throws IOException {
+      FileStatus status = fs.getFileStatus(path);
+      if (!equals(of(status))) {
+        throw new IOException(
+            Locations.name(fs, path)
+                + ": the file has changed since it was loaded; load it again, or run REFRESH TABLE");
+      }
+      return status;
+    }
   }
 
   InputFile startingAt(long row) {
@@ -59,30 +87,7 @@ public record InputFile(
     return sparse && rowsPerChunk > 1;
   }
 
-  /** Tasks that read different versions of a file would return a matrix that never existed. */
   public H5File open(Configuration hadoop) throws IOException {
-    FileSystem fs = path().getFileSystem(hadoop);
-    if (!Locations.isLocal(fs) || version.equals(Version.SEGMENTS)) {
-      return Segments.open(fs, unchangedStatus(fs));
-    }
-    // A local file is opened by its path alone, so it is checked afterwards.
-    H5File file = HadoopFiles.open(fs, path());
-    try {
-      unchangedStatus(fs);
-      return file;
-    } catch (IOException | RuntimeException e) {
-      file.close();
-      throw e;
-    }
-  }
-
-  private FileStatus unchangedStatus(FileSystem fs) throws IOException {
-    FileStatus status = fs.getFileStatus(path());
-    if (!Version.of(status).equals(version)) {
-      throw new IOException(
-          Locations.name(fs, path())
-              + ": the file has changed since it was loaded; load it again, or run REFRESH TABLE");
-    }
-    return status;
+    return version.open(uri, hadoop);
   }
 }

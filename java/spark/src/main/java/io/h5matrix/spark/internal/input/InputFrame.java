@@ -4,6 +4,7 @@ import static io.h5matrix.spark.internal.FrameSchema.ROW;
 import static io.h5matrix.spark.internal.FrameSchema.VALUES;
 
 import io.h5matrix.Convention;
+import io.h5matrix.ElementType;
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
@@ -68,6 +69,7 @@ public record InputFrame(
     private String firstFile;
     private FileColumns first;
     private Optional<List<String>> cellNames = Optional.empty();
+    private boolean hasColumnNames;
     private Optional<String> columnIndex = Optional.empty();
 
     /** The files whose columns are not exactly those of the first, by their places in the input. */
@@ -126,10 +128,12 @@ public record InputFrame(
           warnOfOmittedColumns(stored, selection);
         }
         H5Matrix picked = selection.pickColumns(stored.matrix());
-        if (picked.cols() > 0 && picked.cols() <= ColumnType.MAX_LISTED) {
-          cellNames = namesOf(picked, isAlone);
-        }
-        if (cellNames.isPresent()) {
+        boolean listsAll = picked.cols() <= ColumnType.MAX_LISTED;
+        Optional<List<String>> names =
+            namesOf(listsAll ? picked : picked.slice(0, 0, 0, 1), isAlone);
+        hasColumnNames = picked.cols() > 0 && names.isPresent();
+        if (hasColumnNames) {
+          cellNames = listsAll ? names : Optional.empty();
           H5Table noRows = picked.colTable().orElseThrow().selectColumns().slice(0, 0);
           columnIndex = noRows.read().index().map(Map.Entry::getKey);
         }
@@ -184,7 +188,7 @@ public record InputFrame(
         FrameColumn column = columns.get(at);
         fields.add(
             column.origin() == Origin.VALUES
-                ? valuesField(column.type(), stack.cols(), all)
+                ? valuesField(column.type(), stack, all)
                 : field(column, names.get(at)));
       }
       List<String> faults =
@@ -241,17 +245,24 @@ public record InputFrame(
       } else if (!name.equals(column.name()) && !column.name().isEmpty()) {
         ColumnNames.putRenaming(metadata, column.name(), name);
       }
-      // Spark derives a constraint from each field that is not nullable, and takes minutes to plan
-      // a
-      // filter among thousands of them.
+      // Spark derives a constraint from each field that is not nullable, and takes minutes to
+      // plan a filter among thousands of them.
       return new StructField(name, type.sparkType(), true, metadata.build());
     }
 
-    private StructField valuesField(ColumnType element, int cols, FileColumns all) {
+    private StructField valuesField(ColumnType element, InputMatrix stack, FileColumns all) {
+      int cols = stack.cols();
       var metadata = new MetadataBuilder();
-      new ValuesMetadata(cols, Optional.ofNullable(all.storedType()), all.isSparse(), columnIndex)
-          .putInto(metadata);
-      cellNames.ifPresent(names -> ColumnNames.putOfValues(metadata, names));
+      // Metadata counts when schemas are compared, so a plain matrix of doubles has none.
+      if (hasColumnNames || all.isSparse() || frame.type() != ElementType.FLOAT64) {
+        new ValuesMetadata(cols, Optional.ofNullable(all.storedType()), all.isSparse(), columnIndex)
+            .putInto(metadata);
+      }
+      if (cellNames.isPresent()) {
+        ColumnNames.putOfValues(metadata, cellNames.get());
+      } else if (hasColumnNames && !stack.files().isEmpty()) {
+        NamesInFile.put(metadata, stack.files().get(0), options);
+      }
       DataType type = DataTypes.createArrayType(element.sparkType(), false);
       if (frame.asVector()) {
         metadata.putMetadata("ml_attr", forMllib(cols));

@@ -115,9 +115,7 @@ final class FieldEncoder {
   }
 
   static boolean isFloat(ColumnType type) {
-    Kind kind = type.kind();
-    return type.labels() == null
-        && (kind == Kind.FLOAT16 || kind == Kind.FLOAT32 || kind == Kind.FLOAT64);
+    return type.labels() == null && type.kind().isFloat();
   }
 
   /** Whether the type holds the row's value exactly. The value must not be null. */

@@ -65,6 +65,14 @@ public final class TableColumns implements Serializable {
     Set<String> seen = new HashSet<>();
     List<FieldPlan> fields = new ArrayList<>();
     for (StructField field : schema.fields()) {
+      if (field.name().isEmpty()) {
+        int at = fields.size();
+        throw output.invalid(
+            "the %s has an empty name; rename or drop it",
+            at == 0
+                ? "first column to be stored"
+                : "column after \"" + schema.fields()[at - 1].name() + '"');
+      }
       if (!seen.add(field.name())) {
         throw output.invalid("two columns are called \"%s\"; rename or drop one", field.name());
       }

@@ -196,12 +196,10 @@ public final class NumberedFrame implements AutoCloseable {
    */
   private static void warnOfGaps(RowNumbers numbers, OutputOptions output) {
     if (output.options().get(CLOSE_GAPS) == null) {
-      System.getLogger("io.h5matrix")
-          .log(
-              System.Logger.Level.WARNING,
-              ("%s: %s, so the rows are numbered again in that order; closeGaps=true accepts"
-                      + " this, and closeGaps=false refuses it")
-                  .formatted(output.name(), describe(numbers)));
+      output.warn(
+          describe(numbers)
+              + ", so the rows are numbered again in that order; closeGaps=true accepts"
+              + " this, and closeGaps=false refuses it");
     }
   }
 }

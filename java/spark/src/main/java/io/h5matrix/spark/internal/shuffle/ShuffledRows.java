@@ -4,7 +4,6 @@ import io.h5matrix.ElementType;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.CsrSizes;
 import io.h5matrix.spark.internal.FrameSchema;
-import io.h5matrix.spark.internal.ValuesMetadata;
 import io.h5matrix.spark.internal.output.OutputOptions;
 import java.io.IOException;
 import java.io.Serializable;
@@ -30,13 +29,14 @@ public record ShuffledRows(
   /** Evaluates a sample. The full evaluation waits for {@link #run}. */
   public static ShuffledRows of(NumberedFrame numbered, OutputOptions output, Cluster cluster)
       throws IOException {
-    return of(numbered.frame(), numbered.rows(), output, cluster);
+    return of(numbered.frame(), numbered.rows(), 0, output, cluster);
   }
 
   /** The frame has {@code row} and {@code values} of a {@link NumberedFrame}. */
   @SuppressWarnings("serial") // javac takes any subpackage of "internal" for one of the JDK's.
   public static ShuffledRows of(
-      Dataset<Row> frame, long rows, OutputOptions output, Cluster cluster) throws IOException {
+      Dataset<Row> frame, long rows, int colsIfEmpty, OutputOptions output, Cluster cluster)
+      throws IOException {
     String cast = valuesExpression(frame.schema(), output);
     Dataset<Row> typed = frame.selectExpr("`row`", cast + " as `values`");
     boolean isVector = RowValues.isVector(typed.schema().fields()[1].dataType());
@@ -51,7 +51,7 @@ public record ShuffledRows(
     List<long[]> sample =
         values.map(row -> new long[] {row.row(), row.length(), row.nonZeros()}).take(SAMPLE_ROWS);
     long model = sample.isEmpty() ? 0 : sample.get(0)[0];
-    int cols = sample.isEmpty() ? knownColumns(frame.schema()) : (int) sample.get(0)[1];
+    int cols = sample.isEmpty() ? colsIfEmpty : (int) sample.get(0)[1];
     double entries = sample.stream().mapToLong(row -> row[2]).average().orElse(0);
     long[] chunks = output.chunks(rows, cols);
     boolean sparse = output.isSparse();
@@ -73,11 +73,6 @@ public record ShuffledRows(
             });
     var runs = parts.shuffle(checked.mapPartitionsToPair(own -> new RowRuns(own, parts)));
     return new ShuffledRows(parts, chunks, converter, runs);
-  }
-
-  /** Without rows, only the metadata of a frame that was read tells how wide it is. */
-  private static int knownColumns(StructType schema) {
-    return ValuesMetadata.of(schema.fields()[1]).map(read -> (int) read.cols()).orElse(0);
   }
 
   /** Refuses a frame that is no matrix, without evaluating it. */

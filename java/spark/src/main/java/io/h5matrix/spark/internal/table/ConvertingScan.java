@@ -1,22 +1,28 @@
 package io.h5matrix.spark.internal.table;
 
+import io.h5matrix.spark.internal.FrameSchema;
 import io.h5matrix.spark.internal.RowsRelation;
 import java.util.Arrays;
 import java.util.Set;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.connector.read.SupportsPushDownFilters;
+import org.apache.spark.sql.connector.read.SupportsPushDownLimit;
 import org.apache.spark.sql.connector.read.SupportsPushDownRequiredColumns;
 import org.apache.spark.sql.connector.read.V1Scan;
 import org.apache.spark.sql.sources.BaseRelation;
 import org.apache.spark.sql.sources.Filter;
+import org.apache.spark.sql.sources.LessThan;
 import org.apache.spark.sql.sources.TableScan;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** Reads a table that has no files, or other types than a load gives, through an inner query. */
 final class ConvertingScan
-    implements SupportsPushDownFilters, SupportsPushDownRequiredColumns, V1Scan {
+    implements SupportsPushDownFilters,
+        SupportsPushDownLimit,
+        SupportsPushDownRequiredColumns,
+        V1Scan {
   private final StoredTable table;
   private StructType schema;
   private Filter[] filters = {};
@@ -36,6 +42,16 @@ final class ConvertingScan
   @Override
   public Filter[] pushedFilters() {
     return new Filter[0];
+  }
+
+  /** Spark pushes a limit only where there is no filter. Skipped files leave gaps in the rows. */
+  @Override
+  public boolean pushLimit(int count) {
+    if (table.maySkipFiles()) {
+      return false;
+    }
+    filters = new Filter[] {new LessThan(FrameSchema.ROW, (long) count)};
+    return true;
   }
 
   @Override

@@ -13,7 +13,7 @@ import io.h5matrix.spark.internal.ColumnType;
 import io.h5matrix.spark.internal.FrameLayout;
 import io.h5matrix.spark.internal.FrameSchema;
 import io.h5matrix.spark.internal.Options;
-import io.h5matrix.spark.internal.ValuesMetadata;
+import io.h5matrix.spark.internal.input.FrameOptions;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -56,10 +56,6 @@ record DeclaredSchema(StructType schema) {
     return FrameSchema.elementType(values()).map(ColumnType::toString).orElse(null);
   }
 
-  boolean wasRead() {
-    return has(VALUES) && ValuesMetadata.of(values()).isPresent();
-  }
-
   private boolean looksLikeMatrix() {
     DataType values = has(VALUES) ? values().dataType() : DataTypes.NullType;
     return values instanceof ArrayType
@@ -75,7 +71,6 @@ record DeclaredSchema(StructType schema) {
     return FrameLayout.of(withLayout(options)) == FrameLayout.VALUES && has(VALUES);
   }
 
-  /** In a table, the option {@code type} says only how values are stored. */
   Options forReading(Options given, boolean isOnlyObs) {
     Options options = withLayout(given);
     if (has(ROW_NAME) && (isOnlyObs || isMatrix(options))) {
@@ -89,12 +84,11 @@ record DeclaredSchema(StructType schema) {
     }
     return options
         .with("vector", Boolean.toString(values().dataType() instanceof UserDefinedType<?>))
-        .with("type", elementType());
+        .with(FrameOptions.ELEMENT_TYPE, elementType());
   }
 
   Options forWriting(Options given) {
     Options options = withLayout(given);
-    options = "stored".equalsIgnoreCase(options.get("type")) ? options.without("type") : options;
     return isMatrix(options) && !options.isOn("pack")
         ? options.withDefault("type", elementType())
         : options;
@@ -114,8 +108,9 @@ record DeclaredSchema(StructType schema) {
   /** For each column its position among the stored ones, or -1. */
   int[] placesIn(StructType stored) {
     Map<String, Integer> places = new HashMap<>();
-    for (StructField field : stored.fields()) {
-      places.put(field.name().toLowerCase(Locale.ROOT), places.size());
+    StructField[] fields = stored.fields();
+    for (int at = 0; at < fields.length; at++) {
+      places.putIfAbsent(fields[at].name().toLowerCase(Locale.ROOT), at);
     }
     return Arrays.stream(schema.fields())
         .mapToInt(

@@ -16,7 +16,8 @@ import org.apache.spark.sql.execution.command.CreateDataSourceTableCommand;
 /**
  * Finds out what Spark does not tell a data source. Its catalog asks for a table as {@code load}
  * does, and fills a new or replaced table with what looks like an append or a save. So this looks
- * at the stack, and at the plan of the command.
+ * at the stack, and at the plan of the command. The tests run every such statement on both lines of
+ * Spark.
  */
 public final class RunningCommand {
   private RunningCommand() {}
@@ -47,24 +48,16 @@ public final class RunningCommand {
     return isCalledFrom("V2SessionCatalog") || isCalledFrom("CreateTempViewUsing");
   }
 
-  /**
-   * Whether Spark 3.5 is choosing the interface through which it creates a table. Through V2 it
-   * cannot fill a table that it replaces, and finds that out only after it has dropped the old one.
-   */
-  public static boolean needsV1ToCreateTable() {
-    List<String> callers =
-        StackWalker.getInstance()
-            .walk(
-                frames ->
-                    frames
-                        .filter(RunningCommand::isOfSpark)
-                        .limit(3)
-                        .map(StackWalker.StackFrame::getMethodName)
-                        .toList());
-    return callers.size() == 3
-        && callers.get(0).equals("lookupDataSourceV2")
-        && (callers.get(1).endsWith("isV2Provider") || callers.get(2).equals("saveAsTable"))
-        && SparkSession.active().version().startsWith("3.");
+  /** The names of the innermost methods of Spark on the stack. */
+  static List<String> callers(int count) {
+    return StackWalker.getInstance()
+        .walk(
+            frames ->
+                frames
+                    .filter(RunningCommand::isOfSpark)
+                    .limit(count)
+                    .map(StackWalker.StackFrame::getMethodName)
+                    .toList());
   }
 
   /** Whether Spark 3.5 runs {@code CREATE TABLE} without a query. */
@@ -77,12 +70,12 @@ public final class RunningCommand {
     return find(session, CreateDataSourceTableAsSelectCommand.class).isPresent();
   }
 
-  /** Whether the rows are the first of a new table. */
   /** Whether Spark 3.5 runs {@code DataFrameWriter.save}. */
   static boolean savesToPath() {
     return isCalledFrom(frame -> frame.getMethodName().equals("saveInternal"));
   }
 
+  /** Whether the rows are the first of a new table. */
   static boolean createsTable(SparkSession session, boolean overwrites) {
     return isCalledFrom("CreateTableAsSelectExec")
         || (overwrites && savesToTable(session) && !replacesTable(session));

@@ -3,6 +3,7 @@ package io.h5matrix.spark.internal.table;
 import static io.h5matrix.spark.internal.FrameSchema.ROW;
 import static org.apache.spark.sql.functions.col;
 
+import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.FrameLayout;
 import io.h5matrix.spark.internal.FrameSchema;
 import io.h5matrix.spark.internal.Options;
@@ -76,23 +77,16 @@ public final class StoredTable {
         : declared.forReading(options, unchecked(() -> location().holdsOnlyObs()));
   }
 
-  /** Whether there are no files, which is no error in a table that knows its columns. */
+  /**
+   * Whether the folder has no files, which is no error in a table that knows its columns. A path
+   * that does not exist is one, since its rows may have been lost.
+   */
   boolean isEmpty() {
-    if (declared == null || !unchecked(() -> location().isEmpty())) {
-      return false;
-    }
-    if (unchecked(() -> location().exists())) {
-      return true;
-    }
-    // Columns that were taken from files show that there once were some.
-    if (declared.wasRead()) {
-      return false;
-    }
-    System.getLogger("io.h5matrix")
-        .log(
-            System.Logger.Level.WARNING,
-            name() + ": the path does not exist, so the table is empty");
-    return true;
+    return declared != null && unchecked(() -> location().isEmpty() && location().exists());
+  }
+
+  boolean maySkipFiles() {
+    return Cluster.of(session, options).skippedFiles().any();
   }
 
   /** Whether the scan of a load can serve the table as it is. */

@@ -15,6 +15,7 @@ import io.h5matrix.spark.internal.FrameLayout;
 import io.h5matrix.spark.internal.FrameSchema;
 import io.h5matrix.spark.internal.Options;
 import io.h5matrix.spark.internal.ValuesMetadata;
+import io.h5matrix.spark.internal.input.NamesInFile;
 import io.h5matrix.spark.internal.output.Destination;
 import io.h5matrix.spark.internal.output.OutputOptions;
 import io.h5matrix.spark.internal.output.PartJoiner;
@@ -97,10 +98,12 @@ public final class AnnDataFileWriter {
     }
     StructField values = schema.fields()[matrix];
     OutputOptions output = forMatrix(values, given);
+    int knownCols = ValuesMetadata.of(values).map(read -> (int) read.cols()).orElse(0);
     ShuffledRows rows =
-        ShuffledRows.of(frame.frame().select(ROW, values.name()), frame.rows(), output, cluster);
+        ShuffledRows.of(
+            frame.frame().select(ROW, values.name()), frame.rows(), knownCols, output, cluster);
     long[] shape = {frame.rows(), rows.parts().cols};
-    TableBlock genes = genes(values, shape[1], output);
+    TableBlock genes = genes(values, shape[1], output, cluster);
     SingleFileWriter.write(
         rows,
         destination,
@@ -142,16 +145,11 @@ public final class AnnDataFileWriter {
   }
 
   /** Returns null if the columns have no names. */
-  private static TableBlock genes(StructField values, long cols, OutputOptions output) {
-    List<String> names = ColumnNames.ofValues(values).orElse(null);
+  private static TableBlock genes(
+      StructField values, long cols, OutputOptions output, Cluster cluster) {
+    List<String> names =
+        ColumnNames.ofValues(values).or(() -> namesInFile(values, output, cluster)).orElse(null);
     if (names == null) {
-      if (cols > ColumnType.MAX_LISTED && ValuesMetadata.of(values).isPresent()) {
-        System.getLogger("io.h5matrix")
-            .log(
-                System.Logger.Level.WARNING,
-                "%s: a frame keeps the names of at most %d columns, so var has numbers for names"
-                    .formatted(output.name(), ColumnType.MAX_LISTED));
-      }
       return null;
     }
     if (names.size() != cols) {
@@ -163,6 +161,17 @@ public final class AnnDataFileWriter {
             .flatMap(ValuesMetadata::columnIndex)
             .orElse(ObsWriter.UNNAMED_INDEX);
     return TableBlock.empty().withIndex(index, Column.of(names));
+  }
+
+  /** A frame that was saved elsewhere can outlive the file that it was read from. */
+  private static Optional<List<String>> namesInFile(
+      StructField values, OutputOptions output, Cluster cluster) {
+    try {
+      return NamesInFile.read(values, cluster);
+    } catch (IOException e) {
+      output.warn("var has numbers for names, since its own cannot be read: " + e.getMessage());
+      return Optional.empty();
+    }
   }
 
   /** The AnnData starts without cells, so that their names never have to be in memory at once. */

@@ -60,12 +60,9 @@ public final class FrameWriter {
       writeMatrix(numbered, destination, cluster, output);
     }
     if (mayBeAnnData) {
-      System.getLogger("io.h5matrix")
-          .log(
-              System.Logger.Level.WARNING,
-              output.name()
-                  + ": a frame of just row and values was written as a plain matrix, which anndata"
-                  + " cannot load; anndata=true writes an AnnData, and anndata=false accepts this");
+      output.warn(
+          "a frame of just row and values was written as a plain matrix, which anndata"
+              + " cannot load; anndata=true writes an AnnData, and anndata=false accepts this");
     }
   }
 

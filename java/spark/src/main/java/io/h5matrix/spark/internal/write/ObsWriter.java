@@ -20,13 +20,18 @@ import io.h5matrix.spark.internal.shuffle.ShuffledRecords;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.MetadataBuilder;
@@ -41,6 +46,8 @@ record ObsWriter(ShuffledRecords rows, TableColumns columns, OutputOptions outpu
 
   /** The driver holds a whole part, so these are smaller than those that tasks write. */
   private static final long PART_BYTES = 8 << 20;
+
+  private static final int MAX_UNDERESTIMATE = 3;
 
   /** The positions of the annotations, given that of the matrix. */
   private static int[] annotations(StructType schema, int matrix) {
@@ -72,23 +79,29 @@ record ObsWriter(ShuffledRecords rows, TableColumns columns, OutputOptions outpu
     Arrays.stream(annotations(schema, matrix)).mapToObj(all::get).forEach(picked::add);
 
     var annotated = FrameSchema.selectByPosition(frame.frame(), picked);
-    var smallParts = cluster.withPartitionsOfAtMost(PART_BYTES);
-    double rowBytes = annotated.schema().defaultSize();
-    var rows = ShuffledRecords.of(annotated, frame.rows(), 1, rowBytes, output, smallParts);
+    ShuffledRecords rows = inSmallParts(annotated, frame.rows(), output, cluster);
     StructType stored = matrix < 0 ? rows.schema() : withoutUnusedLabels(rows);
     TableColumns columns = TableColumns.of(stored, TableFormat.ANNDATA, output).withIndex(0, index);
-    return new ObsWriter(rows, fitted(columns, rows), output);
+    return new ObsWriter(rows, TableParts.fitted(columns, rows), output);
   }
 
+  /** The schema does not tell how long strings are, so parts that turn out large are cut again. */
   @SuppressWarnings("serial") // javac takes any subpackage of "internal" for one of the JDK's.
-  private static TableColumns fitted(TableColumns columns, ShuffledRecords rows) {
-    if (!columns.needsSurvey()) {
-      return columns;
-    }
-    List<long[]> surveys = rows.run((part, own) -> columns.survey(own));
-    TableColumns fitted = columns.fittedTo(surveys);
-    columns.warn(surveys);
-    return fitted;
+  private static ShuffledRecords inSmallParts(
+      Dataset<Row> frame, long count, OutputOptions output, Cluster cluster) {
+    Cluster small = cluster.withPartitionsOfAtMost(PART_BYTES);
+    double guess = frame.schema().defaultSize();
+    var rows = ShuffledRecords.of(frame, count, 1, guess, output, small);
+    double rowBytes = Collections.max(rows.run((part, own) -> meanBytes(own)));
+    return rowBytes > MAX_UNDERESTIMATE * guess
+        ? ShuffledRecords.of(frame, count, 1, rowBytes, output, small)
+        : rows;
+  }
+
+  private static double meanBytes(Iterator<InternalRow> rows) {
+    var sizes = new LongSummaryStatistics();
+    rows.forEachRemaining(row -> sizes.accept(((UnsafeRow) row).getSizeInBytes()));
+    return sizes.getAverage();
   }
 
   /** A subset that anndata makes has only the categories that occur in it. */

@@ -78,15 +78,18 @@ record TableParts(ShuffledRecords rows, Compound compound) implements FolderPart
   }
 
   /** Settles the types and masks, with a pass over the rows if their values can matter. */
-  private Compound fitted() {
-    TableColumns columns = compound.columns();
+  static TableColumns fitted(TableColumns columns, ShuffledRecords rows) {
     if (!columns.needsSurvey()) {
-      return compound;
+      return columns;
     }
     List<long[]> surveys = rows.run((part, own) -> columns.survey(own));
-    Compound fitted = compound.with(columns.fittedTo(surveys));
+    TableColumns fitted = columns.fittedTo(surveys);
     columns.warn(surveys);
     return fitted;
+  }
+
+  private Compound fitted() {
+    return compound.with(fitted(compound.columns(), rows));
   }
 
   @Override
