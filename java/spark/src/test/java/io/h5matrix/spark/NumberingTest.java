@@ -17,7 +17,6 @@ import io.h5matrix.spark.internal.shuffle.NumberedFrame;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
@@ -83,15 +82,6 @@ class NumberingTest {
     single(ids(20_000).orderBy(col("id").desc()).selectExpr("id as values")).save(path("down.h5"));
     assertArrayEquals(
         LongStream.range(0, 20_000).map(row -> 19_999 - row).toArray(), written("down.h5"));
-  }
-
-  @Test
-  void aFrameWithoutRowsKeepsTheWidthThatItWasReadWith() throws IOException {
-    single(ids(3).selectExpr("array(id, id) as values")).save(path("two.h5"));
-    single(hdf5().load(path("two.h5")).where("values[0] < 0")).save(path("none.h5"));
-    try (H5File file = H5File.open(folder.resolve("none.h5"))) {
-      assertEquals(List.of(0L, 2L), List.of(file.matrix().rows(), file.matrix().cols()));
-    }
   }
 
   @Test

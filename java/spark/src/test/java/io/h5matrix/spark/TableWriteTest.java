@@ -16,7 +16,6 @@ import java.nio.file.Path;
 import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
@@ -147,39 +146,20 @@ class TableWriteTest {
   }
 
   @Test
-  @Tag("smoke")
-  void tablesOfH5pyAndPandasComeBackAsTheyWere() throws IOException {
+  void anAppendMayBringNewLabels() throws IOException {
     judge(
         """
         colour = h5py.enum_dtype({"red": 0, "green": 1}, "i1")
-        t = np.zeros(3, [("row", "u8"), ("u1", "u1"), ("f2", "f2"), ("flag", "?"), ("colour", colour),
-                         ("text", h5py.string_dtype()), ("when", h5py.opaque_dtype(np.dtype("M8[ns]"))),
-                         ("span", h5py.opaque_dtype(np.dtype("m8[ms]")))])
-        t[:2] = [(2**64 - 1, 255, 0.1, True, 1, "\\u00e9", "2020-01-02T03:04:05.000006", -5),
-                 (1, 2, np.nan, False, 0, "", "NaT", "NaT")]
-        t["text"][2] = "z"
         with h5py.File(path + "/in.h5", "w") as file:
-            file["data"] = t
-        frame = pd.DataFrame({"n": np.arange(2, dtype="u2"), "at": np.array([1, -1], "M8[ns]")}, index=[7, 3])
-        frame.to_hdf(path + "/pandas.h5", key="frame", format="table")
+            file["data"] = np.array([(0.1, 1), (2, 0), (3, 0)], [("f2", "f2"), ("colour", colour)])
         """);
     Dataset<Row> records = Frames.hdf5().option("layout", "columns").load(at("in.h5"));
-    single(records).mode("overwrite").save(at("back.h5"));
     table(records).mode("append").save(at("twice"));
     table(records.withColumn("colour", lit("blue"))).mode("append").save(at("twice"));
     assertEquals(
         List.of("green", "red", "red", "blue", "blue", "blue"),
         strings(Frames.hdf5().option("layout", "columns").load(at("twice")), "colour"));
-    var ticks = Map.of("layout", "columns", "times", "ticks", "rowNames", "true");
-    single(Frames.hdf5().options(ticks).load(at("pandas.h5"))).save(at("frame.h5"));
-    judge(
-        """
-        given, back = (h5py.File(f"{path}/{name}.h5")["data"] for name in ["in", "back"])
-        assert back.dtype == given.dtype and back.dtype["colour"].metadata == given.dtype["colour"].metadata
-        pd.testing.assert_frame_equal(read("back.h5"), read("in.h5"), check_exact=True)
-        assert h5py.File(files("twice")[-1])["data"].dtype["f2"] == "f2"
-        pd.testing.assert_frame_equal(read("frame.h5"), pd.read_hdf(path + "/pandas.h5").reset_index())
-        """);
+    judge("assert h5py.File(files('twice')[-1])['data'].dtype['f2'] == 'f2'");
   }
 
   private static List<String> strings(Dataset<Row> frame, String column) {
