@@ -20,7 +20,7 @@ ROUNDS = 7
 # CSV is many times slower, and has no goal.
 CSV_ROUNDS = 2
 GOAL = 1.2
-JVM = "--add-modules=jdk.incubator.vector --add-opens=java.base/java.lang.ref=ALL-UNNAMED"
+JVM = "--add-modules=jdk.incubator.vector"
 # What SystemDS writes comes with a .mtd file, which gives the non-zeros.
 FORMATS = {
     "binary": ("x.bin", 'format="binary"'),
@@ -37,7 +37,6 @@ def submit(agent: Path, engine: Path, folder: Path, script: str) -> str:
         "spark.master": "local-cluster[2,1,2048]",
         "spark.driver.memory": "1g",
         "spark.executor.memory": "2g",
-        "spark.executor.extraJavaOptions": JVM,
         "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.task.maxFailures": "1",
         "spark.ui.enabled": "false",

@@ -70,8 +70,12 @@ class DmlDatasetsTest {
           shutil.copy("in.h5", name + ".h5")
           json.dump({"data_type": "matrix", "format": "hdf5", **sizes}, open(name + ".h5.mtd", "w"))
       for mode in ("singlenode", "hybrid", "spark"):
-          for name in ("1.h5", "loop.h5", "called.h5"):
+          for name in ("1.h5", "loop.h5", "called.h5", "held.h5", "listed.h5"):
               shutil.copy("parts/a", mode + name)
+          shutil.copy("in.h5", mode + "table.h5")
+      json.dump({"data_type": "matrix", "format": "hdf5", "rows": 2, "cols": 3, "nnz": 0}, open("old.h5.mtd", "w"))
+      os.utime("old.h5.mtd", (1e9, 1e9))
+      shutil.copy("parts/a", "old.h5")
       shutil.copy("parts/a", "stale.h5")
       json.dump({"data_type": "matrix", "format": "hdf5", "rows": 9, "cols": 3}, open("stale.h5.mtd", "w"))
       open("text", "w").write("1,2")
@@ -89,6 +93,7 @@ class DmlDatasetsTest {
       print("> small " + sum(t(D) %*% S) + " " + sum(S != 0) + " " + ncol(N) + " " + sum(P) + " " + sum(O) + " " + sum(M))
       I = read("cells.h5ad", format="hdf5", data_type="frame", dataset="var")
       print("> town " + as.scalar(F[2, 1]) + " " + nrow(I) + " " + ncol(I))
+      print("> recounted " + sum(read("old.h5") != 0))
       W = as.frame(matrix(1, 1, 2000))
       write(W, "wide.h5", format="hdf5")
       write(P, "small" + sum(P) + ".h5", format="hdf5")
@@ -111,6 +116,31 @@ class DmlDatasetsTest {
       B = read("MODE2.h5", format="hdf5")
       C = load()
       print("> MODE rewritten " + nrow(A) + " " + sum(A) + " " + nrow(B) + " " + nrow(C) + " " + sum(C))
+      """;
+
+  private static final String HOLDING =
+      """
+      save = function(string file) {
+        while (FALSE) {}
+        other = matrix(7, 2, 3)
+        write(other, file, format="hdf5", dataset="m")
+      }
+      saveAll = function() {
+        while (FALSE) {}
+        save("MODEheld.h5")
+        save("MODElisted.h5")
+      }
+      H = read("MODEheld.h5", format="hdf5", dataset="m")
+      K = list(read("MODElisted.h5", format="hdf5"))
+      Q = read("MODEtable.h5", format="hdf5", data_type="frame", dataset="records")
+      U = read("MODEtable.h5", format="hdf5", dataset="dense")
+      while (FALSE) {}
+      saveAll()
+      while (FALSE) {}
+      J = as.frame(matrix(7, 2, 5))
+      write(J, "MODEtable.h5", format="hdf5", dataset="records")
+      while (FALSE) {}
+      print("> MODE held " + sum(H) + " " + sum(as.matrix(K[1])) + " " + as.scalar(Q[1, 1]) + " " + sum(U))
       """;
 
   private static final String FRAMES =
@@ -187,6 +217,7 @@ class DmlDatasetsTest {
         """;
     for (String mode : MODES) {
       add(mode, REWRITING + frames + (mode.equals("spark") ? large : ""));
+      add(mode, HOLDING);
     }
     addFailing("print(sum(read('stale.h5', format='hdf5')))");
     addFailing("s = 1; write(s, 'scalar.h5', format='hdf5')");
@@ -204,8 +235,7 @@ class DmlDatasetsTest {
     }
 
     String agent = System.getProperty("test.agent");
-    String jvm =
-        " --add-modules=jdk.incubator.vector --add-opens=java.base/java.lang.ref=ALL-UNNAMED";
+    String jvm = " --add-modules=jdk.incubator.vector";
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getenv("SPARK_HOME"), "bin", "spark-submit").toString());
     command.addAll(List.of("--master", "local[2]", "--conf", "spark.ui.enabled=false"));
@@ -238,7 +268,7 @@ class DmlDatasetsTest {
   @Test
   void smallDataIsPlannedFromItsHeadersAndStartsNoSpark() throws IOException {
     String small = output.substring(0, output.indexOf("> hybrid frames"));
-    Expect.mentions(small, "> small 332.0 2 3 42.0 66.0 66.0", "> town Lima 1 0");
+    Expect.mentions(small, "> small 332.0 2 3 42.0 66.0 66.0", "> town Lima 1 0", "> recounted 6");
     Expect.mentions(small, "hdf5 3 4 -1 2 copy sparse", "hdf5 3 4 -1 -1 copy dense");
     assertFalse(small.contains("> a Spark context starts"), small);
     Expect.mentions(output, "> a Spark context starts");
@@ -256,6 +286,11 @@ class DmlDatasetsTest {
           "> " + mode + " loop 2 4 8.0",
           "> " + mode + " rewritten 4 8.0 8 8 16.0");
     }
+  }
+
+  @Test
+  void variablesKeepTheirValuesWhenTheirFileIsReplaced() {
+    MODES.forEach(mode -> Expect.mentions(output, "> " + mode + " held 6.0 6.0 200 66.0"));
   }
 
   @Test
@@ -298,7 +333,10 @@ class DmlDatasetsTest {
   @Test
   void aWriteThatLosesAnotherDatasetWarns() {
     List<String> warnings =
-        output.lines().filter(line -> line.startsWith("h5matrix: warning")).toList();
+        output
+            .lines()
+            .filter(line -> line.startsWith("h5matrix: warning") && !line.contains("table.h5"))
+            .toList();
     assertEquals(1, warnings.size(), output);
     Expect.mentions(warnings.get(0), "replaced.h5", "/layer/weights is lost", "append=true");
   }

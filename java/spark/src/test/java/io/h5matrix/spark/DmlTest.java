@@ -1,6 +1,7 @@
 package io.h5matrix.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Expect;
@@ -24,8 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 class DmlTest {
   private static final String AGENT = System.getProperty("test.agent");
   private static final String ENGINE = System.getProperty("test.systemds");
-  private static final String JVM =
-      "--add-modules=jdk.incubator.vector --add-opens=java.base/java.lang.ref=ALL-UNNAMED";
+  private static final String JVM = "--add-modules=jdk.incubator.vector";
 
   private static final String INPUTS =
       """
@@ -208,6 +208,9 @@ class DmlTest {
         write(B, $model, format="hdf5", dataset="B")
         """;
     Files.writeString(folder.resolve("train.dml"), train);
+    // This fits the driver's budget, so the driver gets the write, but it is too large to gather.
+    String half = "H = X[1:150000, ] * 2; write(H, 'half.h5', format='hdf5')";
+    Files.writeString(folder.resolve("both.dml"), train + half);
     String output;
     try (FileSystem fs = FileSystem.newInstance(home.toUri(), new Configuration())) {
       fs.copyFromLocalFile(
@@ -221,15 +224,16 @@ class DmlTest {
               "--conf",
               "spark.testing.reservedMemory=0",
               "--conf",
-              "spark.executor.extraJavaOptions=-XX:+UseSerialGC " + JVM,
+              "spark.executor.extraJavaOptions=-XX:+UseSerialGC",
               "--driver-class-path",
               AGENT,
               "--jars",
               AGENT,
               ENGINE,
               "-f",
-              "train.dml",
+              "both.dml",
               "-stats",
+              "100",
               "-nvargs",
               "data=" + remote + "/train.h5",
               "model=" + remote + "/model.h5");
@@ -241,6 +245,7 @@ class DmlTest {
           true);
     }
     Expect.mentions(output, "sp_tsmm");
+    assertFalse(output.contains("sp_write"), output);
 
     // SystemDS's products use the vector API, which is slow without the optimising compiler.
     List<String> alone = new ArrayList<>(List.of(Programs.JAVA, "-Xmx2g", "-XX:+UseSerialGC"));
@@ -255,6 +260,9 @@ class DmlTest {
         one, many = (h5py.File(f"{path}/{name}.h5")["B"][:, 0] for name in ("one", "many"))
         assert np.allclose(one, many, rtol=0, atol=1e-11), abs(one - many).max()
         assert np.allclose(many, 2 * np.eye(64)[3] - np.eye(64)[60], atol=1e-3)
+        half = h5py.File(path + "/half.h5")["data"]
+        assert half.chunks, "the driver has gathered it"
+        assert np.array_equal(half, 2 * h5py.File(path + "/train.h5")["X"][:150000])
         """);
   }
 }

@@ -5,7 +5,7 @@ import java.lang.instrument.Instrumentation;
 
 /**
  * Makes SystemDS use h5matrix for HDF5. As the JVM loads SystemDS's classes, it swaps the reader
- * and the writer, and adds calls to the instructions that read and write.
+ * and the writer, and adds calls to the methods that plan and run reads and writes.
  */
 public final class Agent {
   private Agent() {}

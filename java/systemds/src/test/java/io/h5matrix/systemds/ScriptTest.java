@@ -172,7 +172,7 @@ class ScriptTest {
   }
 
   @Test
-  void parforAddsToOneFileWithoutTheAgent() throws IOException {
+  void parforAddsToOneFileButOnlyWithTheAgent() throws IOException {
     var script =
         new StringBuilder("parfor (i in 1:4, par=4, mode=LOCAL, opt=CONSTRAINED, check=0) {\n");
     for (int turn = 1; turn <= 4; turn++) {
@@ -185,8 +185,16 @@ class ScriptTest {
     script.append("write(C, 'all.h5', format='hdf5', dataset='last')");
     Files.writeString(folder.resolve("in.csv"), "1,2\n");
     String classPath = Dml.classPath(Dml.BUNDLE, Dml.ENGINE);
-    new Dml(folder, List.of("-Dh5matrix.systemds.append=true", "-cp", classPath))
-        .run(script.toString());
+    String append = "-Dh5matrix.systemds.append=true";
+    new Dml(folder, List.of(append, Dml.AGENT, "-cp", classPath)).run(script.toString());
+    Files.copy(folder.resolve("all.h5"), folder.resolve("other.h5"));
+    String unchanged =
+        """
+        U = read("other.h5", format="hdf5", dataset="d1")
+        write(U, "all.h5", format="hdf5", dataset="U")
+        """;
+    String output = new Dml(folder, List.of(append, "-cp", classPath)).run(unchanged);
+    Expect.mentions(output, "append needs the agent");
     String judge = "print(*(values[()].sum() for values in h5py.File(path).values()))";
     assertEquals("3.0 12.0 27.0 48.0 3.0", Libhdf5.script(folder.resolve("all.h5"), judge));
     assertFalse(Files.exists(folder.resolve("all.h5.mtd")));

@@ -113,7 +113,8 @@ public final class CompilerHooks {
     if (ReadStatement.isHdf5(
             ReadStatement.constant(write.getVarParam(DataExpression.FORMAT_TYPE), constants))
         && write.getOutput() instanceof DataIdentifier written) {
-      if (variables.get(written.getName()).getDataType() == DataType.SCALAR) {
+      DataIdentifier variable = variables.get(written.getName());
+      if (variable != null && variable.getDataType() == DataType.SCALAR) {
         write.raiseValidateError("a scalar cannot be written as HDF5; use as.matrix", false);
       }
       write

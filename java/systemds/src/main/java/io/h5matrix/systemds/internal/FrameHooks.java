@@ -74,15 +74,17 @@ public final class FrameHooks {
       return false;
     }
     write(
-        context.getFrameObject(instruction.getInput1().getName()),
+        context,
+        instruction.getInput1().getName(),
         context.getScalarInput(instruction.getInput2()).getStringValue(),
         Engine.dataset(properties));
     return true;
   }
 
-  static void write(FrameObject frame, String file, String dataset) {
+  static void write(ExecutionContext context, String variable, String file, String dataset) {
+    OverwrittenInput.keep(context, file, dataset);
     try {
-      FrameOutput.write(frame, file, dataset);
+      FrameOutput.write(context.getFrameObject(variable), file, dataset);
     } catch (IOException e) {
       throw new DMLRuntimeException(e.getMessage(), e);
     }

@@ -19,7 +19,7 @@ import org.apache.hadoop.fs.Path;
 /** The file that a write puts one dataset in. It replaces the file, or adds to it if asked. */
 final class OutputFile {
   static final String PROPERTIES = "h5matrix.systemds.";
-  private static final String APPEND = PROPERTIES + "append";
+  static final String APPEND = PROPERTIES + "append";
 
   /** The threads of a parfor take turns at a file. Its path chooses the lock. */
   private static final Object[] LOCKS = Stream.generate(Object::new).limit(64).toArray();
@@ -98,7 +98,7 @@ final class OutputFile {
     }
   }
 
-  /** Without the agent, SystemDS writes a .mtd before it calls the writer, and sometimes after. */
+  /** Where SystemDS calls the writer itself, it writes a .mtd before, and sometimes after. */
   private void dropMetadata() throws IOException {
     Path metadata = path.suffix(".mtd");
     if (fs.deleteOnExit(metadata)) {

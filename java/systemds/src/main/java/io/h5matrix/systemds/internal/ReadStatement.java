@@ -19,6 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.sysds.conf.CompilerConfig.ConfigType;
 import org.apache.sysds.conf.ConfigurationManager;
@@ -151,7 +152,9 @@ final class ReadStatement {
         new Sizes(
             number(metadata.get(READROWPARAM)),
             number(metadata.get(READCOLPARAM)),
-            number(metadata.get(READNNZPARAM)));
+            metadata.containsKey(READNNZPARAM) && !isNewerThanMetadata(file)
+                ? number(metadata.get(READNNZPARAM))
+                : -1);
     boolean describesFrame = "frame".equalsIgnoreCase(metadata.get(DATATYPEPARAM));
     boolean isFrame =
         askedType != null
@@ -168,6 +171,18 @@ final class ReadStatement {
       sizes = sizes.or(Sizes.of(file, dataset, isFrame));
     }
     return new Source(file, named, dataset, isFrame ? "frame" : "matrix", sizes);
+  }
+
+  /** A read checks the shape, but nothing would notice a count of non-zeros that is out of date. */
+  private static boolean isNewerThanMetadata(String file) {
+    Path path = new Path(file);
+    try {
+      FileSystem fs = Engine.fileSystem(path);
+      return fs.getFileStatus(path).getModificationTime()
+          > fs.getFileStatus(new Path(DataExpression.getMTDFileName(file))).getModificationTime();
+    } catch (IOException e) {
+      return true;
+    }
   }
 
   private static boolean hasSeveralMatrices(String file) {

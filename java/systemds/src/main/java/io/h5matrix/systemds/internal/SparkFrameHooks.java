@@ -94,7 +94,8 @@ public final class SparkFrameHooks {
     return cluster
         .context()
         .parallelize(slices, (int) Math.max(1, Math.min(slices.size(), partitions)))
-        .mapToPair(slice -> slice.read(dataset, schema, hadoop));
+        .mapToPair(slice -> slice.read(dataset, schema, hadoop))
+        .setName(OverwrittenInput.rddName(Engine.qualified(frame.getFileName())));
   }
 
   public static boolean write(WriteSPInstruction instruction, ExecutionContext context) {
@@ -104,7 +105,8 @@ public final class SparkFrameHooks {
       return false;
     }
     FrameHooks.write(
-        context.getFrameObject(instruction.getInput1().getName()),
+        context,
+        instruction.getInput1().getName(),
         context.getScalarInput(instruction.getInput2()).getStringValue(),
         WriteHooks.dataset(instruction));
     return true;

@@ -40,16 +40,13 @@ public final class WriteHooks {
    */
   public static WriteSPInstruction parse(String instruction) {
     List<String> fields = fields(instruction);
-    if (fields.size() != FIELDS || !isHdf5(new CPOperand(fields.get(FORMAT)).getName())) {
+    if (fields.size() != FIELDS
+        || !ReadStatement.isHdf5(new CPOperand(fields.get(FORMAT)).getName())) {
       return null;
     }
     fields.remove(FIELDS - 1);
     fields.remove(FLAG);
     return WriteSPInstruction.parseInstruction(String.join(Lop.OPERAND_DELIMITOR, fields));
-  }
-
-  private static boolean isHdf5(String format) {
-    return format.equalsIgnoreCase("hdf5");
   }
 
   static String dataset(WriteSPInstruction write) {
@@ -63,7 +60,7 @@ public final class WriteHooks {
 
   /** SystemDS would delete the file first, and then refuse the format. */
   public static boolean write(WriteSPInstruction write, ExecutionContext context) {
-    if (!isHdf5(context.getScalarInput(write.getInput3()).getStringValue())
+    if (!ReadStatement.isHdf5(context.getScalarInput(write.getInput3()).getStringValue())
         || !(context.getVariable(write.getInput1().getName()) instanceof MatrixObject matrix)) {
       return false;
     }
@@ -77,10 +74,12 @@ public final class WriteHooks {
    * read from HDF5 it copies the whole file or writes nothing.
    */
   public static boolean write(VariableCPInstruction write, ExecutionContext context, String file) {
+    String dataset = dataset(Engine.dataset(write.getFormatProperties()));
     MatrixObject matrix = context.getMatrixObject(write.getInput1().getName());
     boolean hasRdd = matrix.getRDDHandle() != null;
     if (!hasRdd && !matrix.isDirty() && !ReadHooks.isHdf5(matrix)) {
       // This may be an out-of-core stream, which only SystemDS can hand to the writer.
+      OverwrittenInput.keep(context, file, dataset);
       return false;
     }
     DataCharacteristics size = matrix.getDataCharacteristics();
@@ -88,7 +87,7 @@ public final class WriteHooks {
         hasRdd
             && isDistributed(matrix)
             && !(size.dimsKnown() && OptimizerUtils.checkSparkCollectMemoryBudget(size, 0));
-    export(context, matrix, file, dataset(Engine.dataset(write.getFormatProperties())), isTooLarge);
+    export(context, matrix, file, dataset, isTooLarge);
     return true;
   }
 
@@ -108,7 +107,7 @@ public final class WriteHooks {
       boolean fromExecutors) {
     var properties = new FileFormatPropertiesHDF5(dataset);
     try {
-      OverwrittenInput.keep(context, file);
+      OverwrittenInput.keep(context, file, dataset);
       DataCharacteristics size;
       if (fromExecutors) {
         RddOutput.write((SparkExecutionContext) context, matrix, file, dataset);

@@ -33,6 +33,24 @@ record Hook(String owner, String method, String descriptor, String handlerClass,
   static final List<Hook> ALL =
       List.of(
           new Hook(
+              CONTEXTS + "SparkExecutionContext",
+              "handleIllegalReflectiveAccessSpark",
+              "()V",
+              "agent/SparkOptions",
+              "openReferences"),
+          new Hook(
+              CONTEXTS + "SparkExecutionContext",
+              "createSystemDSSparkConf",
+              "()Lorg/apache/spark/SparkConf;",
+              "agent/SparkOptions",
+              "passOnVectors"),
+          new Hook(
+              INSTRUCTIONS + "cp/FunctionCallCPInstruction",
+              "processInstruction",
+              "(L" + CONTEXTS + "ExecutionContext;)V",
+              "LiveVariables",
+              "noteCall"),
+          new Hook(
               INSTRUCTIONS + "spark/ReblockSPInstruction",
               "processInstruction",
               "(L" + CONTEXTS + "ExecutionContext;)V",

@@ -61,7 +61,8 @@ final class Linkage {
       return;
     }
     for (Member used : usedBy(ourClass)) {
-      if (used.owner.startsWith(Hook.HANDLERS)) {
+      // The agent's own package uses nothing of SystemDS.
+      if (used.owner.startsWith(Hook.HANDLERS) && !used.owner.contains("/agent/")) {
         checkUses(used.owner);
       } else if (used.owner.startsWith("org/apache/sysds/") && !isUsable(used.owner, used)) {
         throw unexpected(used);

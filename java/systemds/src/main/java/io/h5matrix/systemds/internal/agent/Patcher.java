@@ -45,6 +45,8 @@ public final class Patcher implements ClassFileTransformer {
   /** It is null in a JVM without the agent. */
   static volatile Instrumentation instrumentation;
 
+  private static volatile boolean hasHooks;
+
   private final CodeSource ourJar = Patcher.class.getProtectionDomain().getCodeSource();
   private final Set<String> hooked = Hook.ALL.stream().map(Hook::owner).collect(Collectors.toSet());
 
@@ -63,6 +65,11 @@ public final class Patcher implements ClassFileTransformer {
 
   public static boolean isInstalled() {
     return instrumentation != null;
+  }
+
+  /** Whether SystemDS was found as expected, so that its classes get the hooks. */
+  public static boolean hasHooks() {
+    return hasHooks;
   }
 
   @Override
@@ -92,7 +99,9 @@ public final class Patcher implements ClassFileTransformer {
         linkage.check(hook);
       }
       checkNativeLibrary();
-      return Optional.of(ourClasses());
+      Map<String, byte[]> ours = ourClasses();
+      hasHooks = true;
+      return Optional.of(ours);
     } catch (IOException | URISyntaxException | RuntimeException e) {
       String kept = comesFirst(loader) ? "instructions for HDF5" : "HDF5 reader and writer";
       System.err.println("h5matrix: SystemDS keeps its own " + kept + ": " + e.getMessage());

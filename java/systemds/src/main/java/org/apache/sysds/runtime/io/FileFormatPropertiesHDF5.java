@@ -31,6 +31,13 @@ public class FileFormatPropertiesHDF5 extends FileFormatProperties implements Se
     return datasetName;
   }
 
+  /** This is the only call that reaches us before SystemDS's write deletes the destination. */
+  @Override
+  public int getBlocksize() {
+    MissingAgent.refuseAppending();
+    return super.getBlocksize();
+  }
+
   @Override
   public String toString() {
     return "dataset " + datasetName;
