@@ -58,9 +58,9 @@ pub(crate) struct EncodedChunks {
 /// follow each other in row order, and is what one task encodes.
 pub(super) struct Groups {
     corner: Vec<u64>,
-    chunk_shape: Vec<u64>,
+    pub chunk_shape: Vec<u64>,
     grid_strides: Vec<u64>,
-    shape: Vec<u64>,
+    pub shape: Vec<u64>,
     pub count: u64,
     /// The size of each, before it is filtered.
     pub bytes: u64,
@@ -103,6 +103,21 @@ impl Groups {
             bytes,
         }
     }
+
+    /// The numbers of the chunks that a part of the array covers, in row order. The part starts at `within`.
+    pub(super) fn numbers(&self, within: &[u64], shape: &[u64]) -> impl Iterator<Item = u64> {
+        let Self { corner, chunk_shape, grid_strides, .. } = self;
+        let counts = grid(shape, chunk_shape);
+        (0..counts.iter().product()).map(move |mut rest: u64| {
+            let mut number = 0;
+            for axis in (0..counts.len()).rev() {
+                number +=
+                    ((corner[axis] + within[axis]) / chunk_shape[axis] + rest % counts[axis]) * grid_strides[axis];
+                rest /= counts[axis];
+            }
+            number
+        })
+    }
 }
 
 impl ChunkEncoder<'_> {
@@ -137,20 +152,11 @@ impl ChunkEncoder<'_> {
         (gatherer, space): &mut (Gatherer, EncodingSpace),
         encoded: &mut EncodedChunks,
     ) -> Result<()> {
-        let Groups { corner, chunk_shape, grid_strides, .. } = groups;
+        let chunk_shape = &groups.chunk_shape;
         let (within, group) = Pieces::new(array, &groups.shape).get(number);
         let size = self.transform.input_size();
         let chunk_bytes = chunk_shape.iter().product::<u64>() as usize * size;
-        let counts = grid(&group.shape, chunk_shape);
-        let numbers = (0..counts.iter().product()).map(|mut rest: u64| {
-            let mut number = 0;
-            for axis in (0..counts.len()).rev() {
-                number +=
-                    ((corner[axis] + within[axis]) / chunk_shape[axis] + rest % counts[axis]) * grid_strides[axis];
-                rest /= counts[axis];
-            }
-            number
-        });
+        let numbers = groups.numbers(&within, &group.shape);
         if self.encoding.skips_zeros && group.is_known_zero(port) {
             encoded.chunks.extend(numbers.map(|number| Chunk { number, address: 0, length: 0, skipped: 0 }));
             return Ok(());

@@ -7,6 +7,7 @@ mod gather;
 mod origin;
 mod output;
 mod pieces;
+mod slabs;
 
 pub(crate) use backlog::{RowBatch, Written};
 pub(crate) use chunks::{ChunkEncoder, EncodedChunks, EncodingSpace, PlainChunk};
@@ -51,7 +52,11 @@ pub(crate) fn write(
         }
         DataLayout::Chunked(ref layout) => {
             let encoder = ChunkEncoder { filters: &dataset.filters, transform, encoding };
-            encoder.write_array(output, &Groups::new(shape, &layout.shape, corner, array, &encoder), array)
+            let groups = Groups::new(shape, &layout.shape, corner, array, &encoder);
+            match slabs::suit(&encoder, &groups) {
+                true => slabs::write(output, &encoder, &groups, array),
+                false => encoder.write_array(output, &groups, array),
+            }
         }
         DataLayout::Compact(_) | DataLayout::Virtual(_) => {
             bail!(Unsupported, "elements can be written only to contiguous or chunked storage")
