@@ -3,7 +3,7 @@
 use super::decoding::Decoding;
 use super::store::{DenseTarget, Store};
 use crate::element::{ElementType, FloatLayout};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::object::{Dataset, Object, Upcoming};
 use crate::pipeline::{Axis, Picks, Request, Runs};
 
@@ -108,10 +108,13 @@ impl Store for DenseStore {
     }
 }
 
-/// A matrix without rows or without columns. MATLAB and pandas store a placeholder in its place.
+/// A matrix of which no values are stored. For one without rows or without columns, MATLAB and pandas store a
+/// placeholder.
 pub(super) struct EmptyStore {
     pub object: Object,
     pub shape: [u64; 2],
+    /// Why a read fails, if the matrix may have cells.
+    pub refusal: Option<&'static str>,
 }
 
 impl Store for EmptyStore {
@@ -132,6 +135,9 @@ impl Store for EmptyStore {
     }
 
     fn read_dense(&self, _: [&Picks; 2], target: &DenseTarget<'_>) -> Result<u64> {
-        target.options.report(0, 0).map(|()| 0)
+        match self.refusal {
+            Some(cause) => Err(error!(NotFound, "{cause}")),
+            None => target.options.report(0, 0).map(|()| 0),
+        }
     }
 }

@@ -2,14 +2,12 @@
 
 use super::layout::{ENCODING_TYPE, Encoding, FRAMES};
 use super::{Frame, is_anndata};
-use crate::element::ElementType;
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::conventions::Convention;
 use crate::matrix::conventions::lookup::{as_group, member, text};
-use crate::matrix::store::{DenseTarget, Store};
+use crate::matrix::dense::EmptyStore;
 use crate::object::{Group, Object};
-use crate::pipeline::Picks;
 
 /// The object as a group, if it is such an AnnData. MuData has obs and var too, and says that it is something else.
 pub(super) fn lacking_x(object: &Object) -> Result<Option<Group>> {
@@ -26,32 +24,6 @@ pub(in crate::matrix::conventions) fn without_x(object: &Object) -> Result<Optio
     let Some(root) = lacking_x(object)? else { return Ok(None) };
     let [rows, cols] = FRAMES.map(|name| Frame::new(root.object(name)?)?.index());
     let shape = [rows?, cols?].map(|(_, index)| index.values.element_count());
-    Ok(Some(Convention::AnnData.matrix(ShapeStore { object: object.clone(), shape })))
-}
-
-struct ShapeStore {
-    object: Object,
-    shape: [u64; 2],
-}
-
-impl Store for ShapeStore {
-    fn object(&self) -> &Object {
-        &self.object
-    }
-
-    fn shape(&self) -> [u64; 2] {
-        self.shape
-    }
-
-    fn grain(&self, _: usize) -> u64 {
-        1
-    }
-
-    fn element_type(&self, _: &Picks) -> ElementType {
-        ElementType::Float64
-    }
-
-    fn read_dense(&self, _: [&Picks; 2], _: &DenseTarget<'_>) -> Result<u64> {
-        bail!(NotFound, "this AnnData has no X, so it has a shape and names, but no values")
-    }
+    let refusal = Some("this AnnData has no X, so it has a shape and names, but no values");
+    Ok(Some(Convention::AnnData.matrix(EmptyStore { object: object.clone(), shape, refusal })))
 }

@@ -28,9 +28,11 @@ pub(super) fn dense(dataset: &Dataset) -> Result<Option<Matrix>> {
         return Ok(None);
     }
     if flag(dataset, EMPTY)? {
-        return Ok(Some(
-            Convention::Matlab.matrix(EmptyStore { object: (**dataset).clone(), shape: empty_shape(dataset)? }),
-        ));
+        return Ok(Some(Convention::Matlab.matrix(EmptyStore {
+            object: (**dataset).clone(),
+            shape: empty_shape(dataset)?,
+            refusal: None,
+        })));
     }
     if is_complex(dataset.datatype()) {
         return Err(complex_refused());

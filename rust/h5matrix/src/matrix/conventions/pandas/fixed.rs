@@ -136,7 +136,7 @@ impl Fixed {
         let dataset = self.group.dataset(&block.name)?;
         if empty_shape(&dataset)?.is_some() {
             let rows = if block.width == 0 { self.label_count(self.row_key())? } else { 0 };
-            return Ok(Box::new(EmptyStore { object: (*dataset).clone(), shape: [rows, block.width] }));
+            return Ok(Box::new(EmptyStore { object: (*dataset).clone(), shape: [rows, block.width], refusal: None }));
         }
         let is_by_rows = is_by_rows(&dataset)?;
         let store = DenseStore { is_boolean: super::holds_booleans(dataset.datatype()), ..DenseStore::new(dataset)? };
