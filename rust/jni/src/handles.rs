@@ -4,9 +4,9 @@
 //! reference-counted, so a call that is running can finish after a close.
 
 use std::any::Any;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, TryLockError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, RwLock, TryLockError};
 
+use foldhash::{HashMap, HashSet};
 use h5matrix::Matrix;
 use jni::objects::{JLongArray, JObject};
 use jni::signature::{JavaType, Primitive};
@@ -23,38 +23,35 @@ struct Entry {
     owner: i64,
 }
 
-#[cfg_attr(test, derive(Default))]
+#[derive(Default)]
 struct Table {
     last_id: i64,
-    entries: BTreeMap<i64, Entry>,
-    /// Pairs of an owner and an object, so that those of one owner are a range.
-    owned: BTreeSet<(i64, i64)>,
+    entries: HashMap<i64, Entry>,
+    /// The objects of each owner.
+    owned: HashMap<i64, HashSet<i64>>,
 }
 
 /// Locked only to look up, add or remove: never during I/O, nor while an object is dropped.
-static TABLE: RwLock<Table> = RwLock::new(Table { last_id: 0, entries: BTreeMap::new(), owned: BTreeSet::new() });
+static TABLE: LazyLock<RwLock<Table>> = LazyLock::new(RwLock::default);
 
 impl Table {
     fn add(&mut self, object: Object, owner: Option<i64>) -> i64 {
         self.last_id += 1;
         let (id, owner) = (self.last_id, owner.unwrap_or(self.last_id));
         self.entries.insert(id, Entry { object, owner });
-        self.owned.insert((owner, id));
+        self.owned.entry(owner).or_default().insert(id);
         id
     }
 
     /// Removes the object and all that it owns, newest first.
     fn remove(&mut self, id: i64) -> Vec<Object> {
-        let ended = match self.entries.get(&id) {
-            None => vec![],
-            Some(entry) if entry.owner != id => vec![(entry.owner, id)],
-            Some(_) => self.owned.range((id, 0)..=(id, i64::MAX)).rev().copied().collect(),
+        let Some(owner) = self.entries.get(&id).map(|entry| entry.owner) else { return Vec::new() };
+        let mut ended = match owner == id {
+            true => Vec::from_iter(self.owned.remove(&id).unwrap_or_default()),
+            false => Vec::from_iter(self.owned.get_mut(&owner).and_then(|owned| owned.take(&id))),
         };
-        let take = |pair: &(i64, i64)| {
-            self.owned.remove(pair);
-            Some(self.entries.remove(&pair.1)?.object)
-        };
-        ended.iter().filter_map(take).collect()
+        ended.sort_unstable();
+        ended.iter().rev().filter_map(|id| Some(self.entries.remove(id)?.object)).collect()
     }
 }
 
@@ -170,8 +167,9 @@ mod tests {
         assert_eq!(table.remove(released).len(), 1);
         assert_eq!(table.remove(first).len(), 2);
         assert!(table.remove(first).is_empty() && table.remove(of_first).is_empty());
-        assert_eq!(table.entries.keys().copied().collect::<Vec<_>>(), [second, of_second]);
-        assert_eq!(table.owned.len(), 2);
+        let left = HashSet::from_iter([second, of_second]);
+        assert_eq!(HashSet::from_iter(table.entries.keys().copied()), left);
+        assert_eq!(Vec::from_iter(&table.owned), [(&second, &left)]);
         assert!(table.add(Arc::new(()), None) > released, "an id is never used again");
     }
 }

@@ -26,8 +26,9 @@ impl Dataspace {
         let (version, rank, flags, class) = (cursor.version(1..=2)?, cursor.u8()?, cursor.u8()?, cursor.u8()?);
         limits.check_rank(rank.into())?;
         cursor.skip(if version == 1 { 4 } else { 0 })?;
-        let mut space = Self::fixed(&(0..rank).map(|_| cursor.length()).collect::<Result<Vec<_>>>()?);
-        space.is_null = version == 2 && class == 2;
+        let shape = (0..rank).map(|_| cursor.length()).collect::<Result<Vec<_>>>()?;
+        let max_shape = shape.iter().copied().map(Some).collect();
+        let mut space = Self { shape, max_shape, is_null: version == 2 && class == 2 };
         cursor.require(!space.is_null || rank == 0, "it is null but has axes")?;
         for axis in 0..if flags & 1 != 0 { rank.into() } else { 0 } {
             space.max_shape[axis] = cursor.optional(cursor.sizes.length)?;

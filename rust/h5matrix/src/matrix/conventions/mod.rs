@@ -86,10 +86,15 @@ impl Convention {
 /// The matrix at a path, which its ecosystem may spell differently from the file.
 pub(super) fn open(file: &File, path: &str) -> Result<Matrix> {
     match file.object(path) {
-        Ok(object) => match as_group(&object).map(|group| of_group(&group)).transpose()?.flatten() {
-            Some(matrix) => Ok(matrix),
-            None => anndata::without_x(&object)?.map_or_else(|| of_dataset(object.clone().into_dataset()?), Ok),
-        },
+        Ok(object) => {
+            if let Some(group) = as_group(&object)
+                && let Some(matrix) =
+                    of_group(&group)?.map_or_else(|| anndata::without_x(&object), |own| Ok(Some(own)))?
+            {
+                return Ok(matrix);
+            }
+            of_dataset(object.into_dataset()?)
+        }
         Err(error) if error.kind() == ErrorKind::NotFound => anndata::in_records(file, path).unwrap_or(Err(error)),
         Err(error) => Err(error),
     }

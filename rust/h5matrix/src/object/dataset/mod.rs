@@ -86,12 +86,18 @@ pub enum Layout {
 
 impl StoredDataset {
     fn read(object: Object, nesting: Nesting) -> Result<Self> {
-        let mut description = Description::decode(object.container(), &object.header)?;
-        object.file.warn_of_mark();
-        let sources = match description.layout {
-            DataLayout::Virtual(Some(id)) => virtual_dataset::resolve(&object, id, &mut description.space, &nesting)?,
-            _ => Vec::new(),
+        let decode = || {
+            let mut description = Description::decode(object.container(), &object.header)?;
+            object.file.warn_of_mark();
+            let sources = match description.layout {
+                DataLayout::Virtual(Some(id)) => {
+                    virtual_dataset::resolve(&object, id, &mut description.space, &nesting)?
+                }
+                _ => Vec::new(),
+            };
+            Ok((description, sources))
         };
+        let (description, sources) = decode().map_err(|error| object.blame(error))?;
         Ok(Self { object, description, sources, nesting, course: Course::default(), was_read: false.into() })
     }
 
@@ -127,7 +133,7 @@ impl Deref for StoredDataset {
 
 impl Dataset {
     pub(super) fn open(object: Object, nesting: Nesting) -> Result<Self> {
-        let stored = StoredDataset::read(object.clone(), nesting).map_err(|error| object.blame(error))?;
+        let stored = StoredDataset::read(object, nesting)?;
         Ok(Self {
             datatype: stored.datatype.clone(),
             stored: Arc::new(stored),

@@ -1,6 +1,7 @@
 package io.h5matrix;
 
 import java.lang.ref.Cleaner;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Keeps a native object alive until this is closed or unreachable, or its owner is closed.
@@ -17,7 +18,9 @@ final class Handle {
   private final String file;
   private final String noun;
   private final Cleaner.Cleanable cleanable;
-  private volatile boolean closed;
+
+  /** An object of its own, so that the cleaners of what this owns can see it. */
+  private final AtomicBoolean closed = new AtomicBoolean();
 
   /** For a slice: the handle of the whole matrix, which this keeps reachable. Otherwise null. */
   private final Handle whole;
@@ -35,7 +38,7 @@ final class Handle {
     this.owner = owner;
     this.file = file;
     this.noun = noun;
-    cleanable = CLEANER.register(this, () -> Native.release(id));
+    cleanable = CLEANER.register(this, releasing(id, owner == null ? null : owner.closed));
     whole = null;
     bounds = null;
   }
@@ -48,6 +51,15 @@ final class Handle {
     cleanable = () -> {};
     this.whole = whole;
     this.bounds = bounds;
+  }
+
+  /** An owner's close releases all that it owns, so those need no call of their own afterwards. */
+  private static Runnable releasing(long id, AtomicBoolean ownerClosed) {
+    return () -> {
+      if (ownerClosed == null || !ownerClosed.get()) {
+        Native.release(id);
+      }
+    };
   }
 
   /**
@@ -72,19 +84,19 @@ final class Handle {
   }
 
   void close() {
-    closed = true;
+    closed.set(true);
     cleanable.clean();
   }
 
   void requireOpen() throws H5Exception {
-    if (closed || (owner != null && owner.closed)) {
+    if (closed.get() || (owner != null && owner.closed.get())) {
       failClosed();
     }
   }
 
   /** Also called by the native library, when it does not find the id. */
   private void failClosed() throws H5Exception {
-    String ended = closed || owner == null ? noun : owner.noun;
+    String ended = closed.get() || owner == null ? noun : owner.noun;
     throw new H5Exception(H5Exception.Kind.CLOSED, file + ": the " + ended + " is closed");
   }
 }
