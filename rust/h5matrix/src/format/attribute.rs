@@ -11,7 +11,7 @@ use super::dataspace::Dataspace;
 use super::datatype::Datatype;
 use super::dense_storage::{DenseStorage, Index, Member};
 use super::fractal_heap::FractalHeap;
-use super::global_heap::HeapOutlook;
+use super::global_heap::HeapPrefetch;
 use super::link_info::CreationOrder;
 use super::object_header::{MAX_MESSAGE, Message, ObjectHeader, flag, kind};
 use super::shared_message::{self, IN_HEAP};
@@ -145,7 +145,7 @@ pub(super) fn rehearse(file: &Container, header: &ObjectHeader) -> Result<()> {
         return Ok(());
     }
     for (datatype, _, data) in attributes(file, header, None)?.iter().filter_map(|each| each.content(file).ok()) {
-        HeapOutlook::new(file, &datatype).rehearse_first(file, &data);
+        HeapPrefetch::new(file, &datatype).rehearse_first(file, &data);
     }
     Ok(())
 }

@@ -115,14 +115,14 @@ impl<'a> HeapReader<'a> {
 
 /// For a loop over stored elements of a slow source: fetches the collections that they point to in batches.
 #[derive(Default)]
-pub(crate) struct HeapOutlook {
+pub(crate) struct HeapPrefetch {
     element_size: usize,
     /// The offset of each variable-length value in an element, and the collection that it was last seen to point to.
     /// There are none for a local file.
     pointers: Vec<(usize, u64)>,
 }
 
-impl HeapOutlook {
+impl HeapPrefetch {
     pub(crate) fn new(file: &Container, datatype: &Datatype) -> Self {
         let mut offsets = Vec::new();
         if file.prefetches() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::value::unpadded;
 use crate::error::{Error, Result, error};
 use crate::format::datatype::{Datatype, StringFormat, TypeClass};
-use crate::format::global_heap::{self, HeapId, HeapOutlook, HeapReader};
+use crate::format::global_heap::{self, HeapId, HeapPrefetch, HeapReader};
 use crate::format::{Container, Meter, text};
 use crate::storage::memory::{copied, reserve};
 
@@ -41,9 +41,9 @@ pub(crate) fn strings(file: &Container, datatype: &Datatype, elements: &[u8]) ->
         TypeClass::VariableString(format) => {
             let ids = elements.clone().filter_map(|element| HeapId::of_element(file, element).ok()?);
             if ids.is_sorted_by_key(|(id, _)| id.collection) {
-                let (mut heap, mut outlook) = (HeapReader::new(file, meter), HeapOutlook::new(file, datatype));
+                let (mut heap, mut heap_prefetch) = (HeapReader::new(file, meter), HeapPrefetch::new(file, datatype));
                 for element in elements {
-                    outlook.before(file, unread);
+                    heap_prefetch.before(file, unread);
                     unread = &unread[element.len()..];
                     match HeapId::of_element(file, element)? {
                         Some((id, length)) => push(unpadded(heap.value(id, length.into())?, format))?,

@@ -6,7 +6,7 @@ use super::File;
 use crate::element::{ElementType, Exact, NumberLayout};
 use crate::error::{Result, error};
 use crate::format::datatype::{Datatype, Member, Padding, StringFormat, TypeClass};
-use crate::format::global_heap::{HeapId, HeapOutlook};
+use crate::format::global_heap::{HeapId, HeapPrefetch};
 use crate::format::reference::Reference;
 use crate::format::{Meter, text, until_zero};
 use crate::storage::memory::{copied, reserve};
@@ -133,9 +133,9 @@ impl Decoder {
     ) -> Result<Vec<Value>> {
         let (file, size, mut values) = (self.file.container(), datatype.size(), Vec::new());
         reserve(&mut values, (bytes.len() / size) as u64)?;
-        let mut outlook = HeapOutlook::new(file, datatype);
+        let mut heap_prefetch = HeapPrefetch::new(file, datatype);
         for (index, element) in bytes.chunks_exact(size).enumerate() {
-            outlook.before(file, &bytes[index * size..]);
+            heap_prefetch.before(file, &bytes[index * size..]);
             values.push(decode(self, datatype, element)?);
         }
         Ok(values)

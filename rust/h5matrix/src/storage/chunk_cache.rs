@@ -86,7 +86,7 @@ impl Visit {
 
 /// What is known of the reads of a dataset, beyond the one at hand.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Outlook {
+pub(crate) struct DatasetUse {
     /// The number of the dataset's chunks, or 0 if this read is no reason for the cache to grow.
     pub chunk_count: u64,
     /// Whether later reads are known to take more of the same chunks.
@@ -174,9 +174,9 @@ impl FileChunks {
 
     /// Records one read, and appends to `found` where each of its chunks is or goes. `None` is for a chunk that the
     /// read decodes for itself alone.
-    pub(crate) fn visit(&self, visits: &[Visit], outlook: Outlook, found: &mut Vec<Option<Arc<CachedChunk>>>) {
+    pub(crate) fn visit(&self, visits: &[Visit], usage: DatasetUse, found: &mut Vec<Option<Arc<CachedChunk>>>) {
         let mut cache = cache();
-        cache.grow_if_outgrown(self, visits, outlook);
+        cache.grow_if_outgrown(self, visits, usage);
         cache.visit(self, visits, found);
     }
 
@@ -254,10 +254,10 @@ impl Cache {
     }
 
     /// A dataset has outgrown the cache if that is full, and a read comes back to a chunk that it no longer holds.
-    fn grow_if_outgrown(&mut self, file: &FileChunks, visits: &[Visit], outlook: Outlook) {
+    fn grow_if_outgrown(&mut self, file: &FileChunks, visits: &[Visit], usage: DatasetUse) {
         let Some(Visit { key, .. }) = visits.first() else { return };
         let chunk_bytes = key.decoded_bytes.saturating_add(ENTRY_BYTES);
-        let (bytes, grown) = (chunk_bytes.saturating_mul(outlook.chunk_count), self.held_whole.values().sum::<u64>());
+        let (bytes, grown) = (chunk_bytes.saturating_mul(usage.chunk_count), self.held_whole.values().sum::<u64>());
         if bytes == 0 || grown.saturating_add(bytes) > self.ceiling {
             return;
         }
@@ -265,10 +265,10 @@ impl Cache {
             let entry = self.by_file.get(&file.id).and_then(|entries| entries.get(&visit.key));
             entry.is_some_and(|entry| entry.chunk.is_none())
         };
-        if outlook.comes_back {
+        if usage.comes_back {
             file.expect_revisits();
         }
-        if outlook.comes_back || (self.used + chunk_bytes > self.bound() && visits.iter().any(was_lost)) {
+        if usage.comes_back || (self.used + chunk_bytes > self.bound() && visits.iter().any(was_lost)) {
             self.held_whole.insert((file.id, key.dataset), bytes);
         }
     }
@@ -391,7 +391,7 @@ mod tests {
         };
         let mut found = Vec::new();
         let visits = Vec::from_iter(chunks.into_iter().map(visit));
-        cache.grow_if_outgrown(file, &visits, Outlook { chunk_count: 10, comes_back: false });
+        cache.grow_if_outgrown(file, &visits, DatasetUse { chunk_count: 10, comes_back: false });
         cache.visit(file, &visits, &mut found);
         assert!(cache.used <= cache.bound());
         let decodes = found.iter().filter(|chunk| chunk.as_ref().is_none_or(|chunk| !chunk.is_decoded())).count();

@@ -23,7 +23,7 @@ mod source;
 pub(crate) use block_cache::BlockCache;
 pub use cancellation::Cancellation;
 pub use chunk_cache::set_chunk_cache_bytes;
-pub(crate) use chunk_cache::{CachedChunk, ChunkKey, FileChunks, Outlook, Visit, chunk_cache_bytes};
+pub(crate) use chunk_cache::{CachedChunk, ChunkKey, DatasetUse, FileChunks, Visit, chunk_cache_bytes};
 pub(crate) use disk::{Disk, SystemDisk};
 pub(crate) use fetch::Fetched;
 pub use file_name::path_from_bytes;

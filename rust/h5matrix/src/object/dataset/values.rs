@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Dataset;
 use crate::error::{Result, ensure};
 use crate::format::datatype::Datatype;
-use crate::format::global_heap::HeapOutlook;
+use crate::format::global_heap::HeapPrefetch;
 use crate::object::strings::{check_strings, strings};
 use crate::object::value::{Decoder, Value};
 use crate::pipeline::Picks;
@@ -19,7 +19,7 @@ const LARGEST_BLOCK_BYTES: u64 = 32 << 20;
 pub struct Values<'a> {
     dataset: Cow<'a, Dataset>,
     decoder: Decoder,
-    outlook: HeapOutlook,
+    heap_prefetch: HeapPrefetch,
     unread: Range<u64>,
     block: Vec<u8>,
     position: usize,
@@ -32,7 +32,7 @@ impl Dataset {
         Values {
             dataset: Cow::Borrowed(self),
             decoder: Decoder::new(self.file(), false),
-            outlook: HeapOutlook::new(self.container(), self.datatype()),
+            heap_prefetch: HeapPrefetch::new(self.container(), self.datatype()),
             unread: 0..self.element_count(),
             block: Vec::new(),
             position: 0,
@@ -93,7 +93,7 @@ pub fn detach_values(values: Values<'_>) -> Values<'static> {
     Values {
         dataset: Cow::Owned(values.dataset.into_owned()),
         decoder: values.decoder,
-        outlook: values.outlook,
+        heap_prefetch: values.heap_prefetch,
         unread: values.unread,
         block: values.block,
         position: values.position,
@@ -125,7 +125,7 @@ impl Values<'_> {
             self.read_block()?;
         }
         let datatype = self.dataset.datatype();
-        self.outlook.before(self.dataset.container(), &self.block[self.position..]);
+        self.heap_prefetch.before(self.dataset.container(), &self.block[self.position..]);
         let element = &self.block[self.position..][..datatype.size()];
         self.position += datatype.size();
         // Any number of elements may share the fill value's part of the heap, so each has an allowance of its own.

@@ -15,7 +15,7 @@ use crate::format::chunk_index::Wanted;
 use crate::pipeline::parallel::{in_background, lock, thread_count};
 use crate::storage::memory::copied;
 use crate::storage::slow::{Requests, WINDOW_BYTES};
-use crate::storage::{ChunkKey, Outlook, Stamp, Visit, chunk_cache_bytes};
+use crate::storage::{ChunkKey, DatasetUse, Stamp, Visit, chunk_cache_bytes};
 
 /// How far decoding runs ahead of the reads, for each thread of the pool.
 const LEAD_BYTES_PER_THREAD: u64 = 4 << 20;
@@ -113,7 +113,7 @@ fn fetch_ahead(stored: &Stored<'_>, wanted: &Wanted, stamp: Stamp) -> Result<()>
     }
     let visit = |range: &Range<u64>| Visit::ahead(key(range));
     let mut found = Vec::new();
-    stored.file.chunks.visit(&Vec::from_iter(ranges.iter().map(visit)), Outlook::default(), &mut found);
+    stored.file.chunks.visit(&Vec::from_iter(ranges.iter().map(visit)), DatasetUse::default(), &mut found);
 
     let visited = chunks.iter().zip(ranges).zip(found);
     let missing =

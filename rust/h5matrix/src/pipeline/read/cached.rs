@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::format::chunk_index::{Chunk, grid};
 use crate::format::row_strides;
 use crate::storage::memory::reserve;
-use crate::storage::{CachedChunk, ChunkKey, Outlook, Stamp, Visit};
+use crate::storage::{CachedChunk, ChunkKey, DatasetUse, Stamp, Visit};
 
 /// The chunks of one read that are in the cache or go there, sorted by number. Holding them keeps them from being freed.
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl CachedChunks {
         reserve(&mut found, plan.chunk_count())?;
         visits.extend(plan.chunks.iter().map(visit));
         let chunk_count = grid.iter().copied().fold(1, u64::saturating_mul);
-        stored.file.chunks.visit(&visits, Outlook { chunk_count, comes_back }, &mut found);
+        stored.file.chunks.visit(&visits, DatasetUse { chunk_count, comes_back }, &mut found);
         let chunks =
             plan.chunks.iter().zip(found).filter_map(|(chunk, cached)| Some((chunk.number, cached?))).collect();
         Ok(Self { chunks, stamp: plan.decoded_bytes.map(|_| stamp) })

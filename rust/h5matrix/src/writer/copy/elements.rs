@@ -9,7 +9,7 @@ use crate::element::Transform;
 use crate::error::{Result, ensure};
 use crate::format::attribute::AttributeMessage;
 use crate::format::datatype::ReferenceFormat;
-use crate::format::global_heap::{HeapId, HeapOutlook, NewGlobalHeap};
+use crate::format::global_heap::{HeapId, HeapPrefetch, NewGlobalHeap};
 use crate::format::object_header::Message;
 use crate::format::reference::StoredReference;
 use crate::format::{Container, Cost, Meter, Space, fill_value};
@@ -80,18 +80,18 @@ impl<'a, T: Targets> Carrier<'a, T> {
             new.copy_from_slice(&old[..new.len()]);
             return Ok(());
         }
-        let mut outlook = match &translation.step {
-            _ if !self.file.prefetches() || old.len() == translation.from => HeapOutlook::default(),
-            Step::Sequence(_) => HeapOutlook::with_pointers(translation.from, [0]),
+        let mut heap_prefetch = match &translation.step {
+            _ if !self.file.prefetches() || old.len() == translation.from => HeapPrefetch::default(),
+            Step::Sequence(_) => HeapPrefetch::with_pointers(translation.from, [0]),
             Step::Compound(members) => {
                 let sequences = members.iter().filter(|(.., member)| matches!(member.step, Step::Sequence(_)));
-                HeapOutlook::with_pointers(translation.from, sequences.map(|&(offset, ..)| offset))
+                HeapPrefetch::with_pointers(translation.from, sequences.map(|&(offset, ..)| offset))
             }
-            _ => HeapOutlook::default(),
+            _ => HeapPrefetch::default(),
         };
         let pairs = old.chunks_exact(translation.from).zip(new.chunks_exact_mut(translation.to));
         pairs.enumerate().try_for_each(|(index, (element, new))| {
-            outlook.before(self.file, &old[index * translation.from..]);
+            heap_prefetch.before(self.file, &old[index * translation.from..]);
             self.element(&translation.step, element, new)
         })
     }
