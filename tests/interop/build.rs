@@ -15,6 +15,7 @@ fn main() -> std::io::Result<()> {
         "../../docs/element-types.md",
         "../../docs/tables.md",
         "../../docs/anndata.md",
+        "../../docs/jobs.md",
     ] {
         println!("cargo::rerun-if-changed={page}");
         for rest in fs::read_to_string(page)?.split("```rust\n").skip(1) {

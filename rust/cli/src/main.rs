@@ -6,6 +6,7 @@ mod export;
 mod input;
 mod ls;
 mod remote;
+mod storage;
 mod terminal;
 mod url;
 

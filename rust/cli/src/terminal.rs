@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Write as _};
 use std::io::{self, BufWriter, StdoutLock, Write as _};
 use std::ops::ControlFlow;
 
+use clap::error::ErrorKind;
 use h5matrix::ReadOptions;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -69,14 +70,24 @@ pub fn progress_bar() -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-/// Options under which a read moves `bar`.
-pub fn shown_by(bar: &ProgressBar) -> ReadOptions {
+/// A callback for progress that moves `bar`.
+pub fn moving(bar: &ProgressBar) -> impl Fn(u64, u64) -> ControlFlow<()> + Send + Sync + use<> {
     let bar = bar.clone();
-    ReadOptions::default().progress(move |done, total| {
+    move |done, total| {
         bar.set_length(total);
         bar.set_position(done);
         ControlFlow::Continue(())
-    })
+    }
+}
+
+/// Options under which a read moves `bar`.
+pub fn shown_by(bar: &ProgressBar) -> ReadOptions {
+    ReadOptions::default().progress(moving(bar))
+}
+
+/// Ends the command as the parser of arguments does, with the exit code 2.
+pub fn usage_error(message: impl Display) -> ! {
+    clap::Error::raw(ErrorKind::ValueValidation, format!("{}\n", Escaped(message))).exit()
 }
 
 /// Reports faults as they come, so that one does not hide the rest of a file.

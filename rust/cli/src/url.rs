@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use clap::error::{ContextValue, ErrorKind};
+use clap::error::ContextValue;
+
+use crate::terminal::usage_error;
 
 /// The text, if it starts with a scheme. A single letter would be one of Windows's drives.
 pub fn as_url(argument: &Path) -> Option<&str> {
@@ -13,8 +15,7 @@ pub fn as_url(argument: &Path) -> Option<&str> {
 
 pub fn refuse_as_output(out: &Path) {
     if as_url(out).is_some() {
-        let message = "OUT cannot be a URL; write a local file, and upload that\n";
-        clap::Error::raw(ErrorKind::ValueValidation, message).exit();
+        usage_error("OUT cannot be a URL; write a local file, and upload that");
     }
 }
 

@@ -41,6 +41,8 @@ mod matrix;
 
 mod writer;
 
+mod jobs;
+
 pub mod engine;
 
 pub mod h5;

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-const LAYERS: [&str; 12] = [
-    "error", "element", "storage", "filter", "format", "pipeline", "object", "matrix", "writer", "engine", "h5",
+const LAYERS: [&str; 13] = [
+    "error", "element", "storage", "filter", "format", "pipeline", "object", "matrix", "writer", "jobs", "engine", "h5",
     "internal",
 ];
 

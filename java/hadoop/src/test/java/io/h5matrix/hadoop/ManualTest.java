@@ -64,6 +64,7 @@ class ManualTest {
         Files.readString(docs.resolveSibling("README.md"))
             + Files.readString(docs.resolve("java.md"))
             + Files.readString(docs.resolve("anndata.md"))
+            + Files.readString(docs.resolve("jobs.md"))
             + Files.readString(docs.resolve("remote.md"))
             + Files.readString(docs.resolve("tables.md"))
             + Files.readString(docs.resolve("matlab.md"))
