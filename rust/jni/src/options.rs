@@ -43,6 +43,7 @@ pub(crate) fn write_options(settings: Vec<WriteSetting>) -> WriteOptions {
         WriteSetting::MaxShape { shape } => options.max_shape(&shape),
         WriteSetting::StoredAs { element_type } => options.stored_as(element_type),
         WriteSetting::KeepType => options.keep_type(),
+        WriteSetting::KeepNames => options.keep_names(),
         WriteSetting::StoredAsType { datatype } => options.datatype(&datatype.0),
         WriteSetting::FillValue { value } => options.fill_value(value),
         WriteSetting::Sparse => options.sparse(),

@@ -3,6 +3,7 @@
 // Import.
 
 // Export.
+mod formula;
 
 // Comparing.
 

@@ -35,6 +35,7 @@ pub use conventions::netcdf::{NetCdfDimension, NetCdfVariable};
 pub use conventions::{Annotation, Convention};
 pub(crate) use decoding::{Scalar, widest};
 pub(crate) use encoding::{UndeclaredBlanks, ValueEncoding};
+pub(crate) use names::NameBands;
 pub use packed::{PackOptions, PackedArray};
 pub(crate) use records::copy_strided;
 pub use row_blocks::{RowBlock, RowBlocks};

@@ -3,7 +3,37 @@
 use super::conventions::{self, Side};
 use super::{Annotation, Convention, Matrix, Table};
 use crate::error::{Result, error};
-use crate::object::list_names;
+use crate::object::{Dataset, list_names};
+
+/// About how much memory the names of a band take.
+const BAND_BYTES: u64 = 8 << 20;
+/// The names of the first band, which tells how long they are.
+const SAMPLE_NAMES: u64 = 256;
+
+/// Goes through the names of a matrix's rows in bounded memory. It ends with the first error.
+pub(crate) struct NameBands {
+    matrix: Matrix,
+    next: u64,
+    height: u64,
+}
+
+impl Iterator for NameBands {
+    type Item = Result<Vec<String>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (start, rows) = (self.next, self.matrix.rows());
+        self.next = start.saturating_add(self.height).min(rows);
+        (start < rows).then(|| {
+            let read = self.matrix.slice(start..self.next, ..).and_then(|band| {
+                band.row_names()?.ok_or_else(|| band.blame(error!(Stale, "the names vanished while they were read")))
+            });
+            let names = read.inspect_err(|_| self.next = rows)?;
+            let bytes = names.iter().map(|name| 64 + name.len() as u64).sum::<u64>();
+            self.height = (BAND_BYTES * names.len() as u64 / bytes.max(1)).max(1);
+            Ok(names)
+        })
+    }
+}
 
 impl Matrix {
     /// Whose rules make this matrix of what is stored.
@@ -11,8 +41,9 @@ impl Matrix {
         self.convention.map_or(Convention::Plain, |convention| conventions::refine(convention, self.object()))
     }
 
-    /// A name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF. They follow
-    /// slices, selections and transposition. Each call reads them, so a fault in them never blocks the values.
+    /// A name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF, as a dimension scale of
+    /// strings, or in a sparse group. They follow slices, selections and transposition. Each call reads them, so a fault
+    /// in them never blocks the values.
     pub fn row_names(&self) -> Result<Option<Vec<String>>> {
         self.names(0)
     }
@@ -62,6 +93,21 @@ impl Matrix {
     /// The annotations and the names of the columns, like [`Matrix::row_table`]. The table has a row for each column.
     pub fn col_table(&self) -> Result<Option<Table>> {
         self.table(1)
+    }
+
+    /// As [`Matrix::row_names`], a band at a time.
+    pub(crate) fn row_name_bands(&self) -> Result<Option<NameBands>> {
+        Ok(self.slice(..0, ..)?.row_names()?.map(|_| NameBands { matrix: self.clone(), next: 0, height: SAMPLE_NAMES }))
+    }
+
+    /// The vector with the names of all stored rows, unless an ecosystem keeps them in its own way.
+    pub(crate) fn own_row_names(&self) -> Result<Option<Dataset>> {
+        self.ask(0, |side| side.own_names())
+    }
+
+    /// The name of the index that [`Matrix::own_row_names`] are.
+    pub(crate) fn own_row_label(&self) -> Result<Option<String>> {
+        self.ask(0, |side| side.own_label())
     }
 
     fn table(&self, axis: usize) -> Result<Option<Table>> {

@@ -13,6 +13,7 @@ mod file_settings;
 mod links;
 mod matlab;
 mod matrix;
+mod names;
 mod netcdf;
 #[cfg(test)]
 mod open_file_tests;
@@ -37,6 +38,7 @@ pub use dataset::{ElementDraft, RowWriter, TileWriter, ValueWriter};
 pub use matlab::MatlabWriter;
 pub(crate) use matrix::{OpenMatrix, Sequential};
 pub use matrix::{RowSource, Rows, SequentialTarget};
+pub(crate) use names::NameWriter;
 pub use netcdf::NetCdfWriter;
 pub use options::WriteOptions;
 pub use table::{TableFormat, TableWriter};

@@ -38,6 +38,7 @@ pub struct WriteOptions {
     pub(super) threads: usize,
     pub(super) keeps_type: bool,
     pub(super) keeps_rank: bool,
+    pub(super) keeps_names: bool,
     pub(super) sparse: bool,
     /// Whether a sparse matrix that is copied keeps its stored zeros.
     pub(super) keeps_zeros: bool,
@@ -116,6 +117,13 @@ impl WriteOptions {
     /// [named](WriteOptions::stored_as) comes first.
     pub fn keep_type(self) -> Self {
         Self { keeps_type: true, ..self }
+    }
+
+    /// Has [`write_matrix`](crate::Writer::write_matrix) store the names of the matrix's rows and columns, where it has
+    /// any. A dataset `X` gets them as the dimension scales `X_row_names` and `X_col_names`, and a sparse group as its
+    /// members `row_names` and `col_names`.
+    pub fn keep_names(self) -> Self {
+        Self { keeps_names: true, ..self }
     }
 
     /// Has `write_matrix` give a dense dataset the matrix's [`array_shape`](Matrix::array_shape).

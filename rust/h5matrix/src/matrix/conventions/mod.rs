@@ -10,6 +10,7 @@ mod biom;
 pub(crate) mod compound;
 mod lookup;
 pub(crate) mod matlab;
+pub(crate) mod names;
 pub(crate) mod netcdf;
 mod pandas;
 mod pickle;
@@ -194,9 +195,22 @@ impl Side<'_> {
             }
             Convention::TenX => ten_x::names(self)?,
             Convention::Biom => biom::names(self)?,
-            _ => anndata::frame_of(self)?.map(|frame| frame.index()).transpose()?.map(|(_, index)| index),
+            _ => match anndata::frame_of(self)? {
+                Some(frame) => Some(frame.index()?.1),
+                None => names::vector(self)?.map(annotation::plain).transpose()?,
+            },
         };
         series.map(|series| annotation::read_names(series, self.extent, picks)).transpose()
+    }
+
+    /// The vector that holds the names, if they belong to this matrix alone and not to an AnnData around it.
+    pub(super) fn own_names(&self) -> Result<Option<Dataset>> {
+        if anndata::frame_of(self)?.is_some() { Ok(None) } else { names::vector(self) }
+    }
+
+    /// The name of the index that [`Side::own_names`] are.
+    pub(super) fn own_label(&self) -> Result<Option<String>> {
+        self.own_names()?.map_or(Ok(None), |vector| names::label(&vector))
     }
 
     pub(super) fn annotation_names(&self) -> Result<Vec<String>> {

@@ -62,7 +62,8 @@ impl TableStore for Annotations {
 
     fn index(&self) -> Result<Option<Index>> {
         let Some(frame) = anndata::frame_of(&self.side())? else {
-            return Ok(Some(Index { name: UNNAMED_INDEX.into(), column: None }));
+            let name = self.side().own_label()?.unwrap_or_else(|| UNNAMED_INDEX.into());
+            return Ok(Some(Index { name, column: None }));
         };
         let (name, index) = frame.index()?;
         Ok(Some(Index { name, column: Some(index.of_length(self.extent)?) }))

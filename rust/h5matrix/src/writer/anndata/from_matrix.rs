@@ -53,7 +53,7 @@ impl Writer {
         let mut options = options.clone();
         options.keeps_type |= !options.pack;
         options.sparse |= matrix.is_sparse();
-        options.keeps_zeros = true;
+        (options.keeps_zeros, options.keeps_names) = (true, false);
         self.write_matrix(path, matrix, &options)?;
         if options.sparse { Ok(()) } else { self.mark_encoding(path, Encoding::Array) }
     }

@@ -230,6 +230,12 @@ impl Writer {
         Ok(())
     }
 
+    /// Whether `path` lies in a data frame, or in a part of an AnnData that goes with `obs` and `var`.
+    pub(in crate::writer) fn is_aligned_in_anndata(&mut self, output: &Output, path: &str) -> bool {
+        let place = self.inspect(output).place_of(path);
+        place.is_some_and(|place| !place.is_in_anndata || is_slot(place.part[0]) && place.part[0] != "uns")
+    }
+
     /// Refuses to delete an attribute that anndata needs.
     pub(in crate::writer) fn check_anndata_attribute(
         &mut self,

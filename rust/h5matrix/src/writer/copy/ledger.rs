@@ -43,6 +43,8 @@ pub(in crate::writer) struct Ledger {
     pub(super) referrers: Vec<Referrer>,
     /// By address: the copies that are dimension scales or have any.
     pub with_dimensions: HashMap<u64, Provenance>,
+    /// By the call that copied a dataset: the copies of the names that it brought along.
+    pub brought: HashMap<(usize, Original), u64>,
 }
 
 impl Ledger {

@@ -14,13 +14,14 @@ use self::objects::Copier;
 pub(super) use self::placeholders::replace_placeholders;
 pub(super) use self::translation::fitted;
 use super::Writer;
-use super::tree::{New, names};
+use super::tree::{Member, New, names};
 use crate::error::{Result, ensure};
 use crate::format::Container;
 use crate::format::link::Target;
+use crate::matrix::conventions::names::{beside, companion, is_beside};
 use crate::object::Object;
 use crate::pipeline::Output;
-use crate::storage::Medium;
+use crate::storage::{Identity, Medium};
 
 impl Writer {
     /// Copies a dataset, a committed type, or a group with everything below it, to `path`, making the groups above
@@ -34,7 +35,7 @@ impl Writer {
     /// A reference to an object within the source leads to that object's copy. Within one file, any other keeps its
     /// target. From another file, it leads to the copy that this writer makes of its target, before or after this
     /// call. If there is none, the commit makes it null, or drops it if it attaches a dimension scale, and warns
-    /// through the `log` crate.
+    /// through the `log` crate. A dataset `X` brings the names `X_row_names` and `X_col_names` that are attached to it.
     ///
     /// ```
     /// use h5matrix::{File, Writer};
@@ -53,11 +54,40 @@ impl Writer {
         if is_root(path) {
             return self.copy_to_root(source);
         }
+        let mut vectors = [companion(source, 0)?, companion(source, 1)?];
+        if vectors.iter().any(Option::is_some) && self.objection_to_names(path)?.is_some() {
+            vectors = [None, None];
+        }
+        self.atomically(|writer| {
+            if writer.replaces {
+                writer.delete_names(path)?;
+            }
+            writer.copy_object(source, path)?;
+            let call = writer.ledger.calls.saturating_sub(1);
+            for (axis, vector) in vectors.iter().enumerate() {
+                let Some(vector) = vector else { continue };
+                let (original, copy) = writer.copy_object(vector, &beside(path, axis))?;
+                writer.ledger.brought.insert((call, original), copy);
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives the address of the copy. Names that their dataset has brought along are not copied again, so that a
+    /// caller can copy the members of a group one by one.
+    fn copy_object(&mut self, source: &Object, path: &str) -> Result<(Original, u64)> {
         self.change(path, |writer, output| {
+            let original = Original { file: writer.other_file(output, source)?, address: source.address() };
+            if is_beside(path)
+                && let Ok((_, _, Member::Link(Target::Hard(address)))) = writer.tree.link_at(path)
+                && writer.ledger.with_dimensions.get(&address).is_some_and(|copy| copy.original == original)
+            {
+                return Ok((original, address));
+            }
             writer.tree.vacancy(path, writer.replaces)?;
             writer.tree.check_unpromised(path)?;
             let address = writer.copier(output, source, path)?.run()?;
-            writer.tree.insert(path, writer.replaces, New::Link(Target::Hard(address)))
+            writer.tree.insert(path, writer.replaces, New::Link(Target::Hard(address))).map(|()| (original, address))
         })
     }
 
@@ -92,11 +122,16 @@ impl Writer {
     }
 
     fn copier<'a>(&'a mut self, output: &'a Output, source: &'a Object, path: &'a str) -> Result<Copier<'a>> {
+        let other_file = self.other_file(output, source)?;
+        Copier::new(source, other_file, path, output, &mut self.heap, &mut self.ledger)
+    }
+
+    /// The file that `source` lies in, unless it is the one being written.
+    fn other_file(&mut self, output: &Output, source: &Object) -> Result<Option<Identity>> {
         ensure!(output.gap().is_empty(), Unsupported, "nothing can be copied into a file that is joined from parts");
         let own = self.open_for_reading(output)?.medium.identity()?;
         let identity = source.container().medium.identity()?;
-        let other_file = (!identity.is_same_file(own)).then_some(identity);
-        Copier::new(source, other_file, path, output, &mut self.heap, &mut self.ledger)
+        Ok((!identity.is_same_file(own)).then_some(identity))
     }
 }
 

@@ -65,6 +65,18 @@ impl Writer {
         options: &WriteOptions,
     ) -> Result<ValueWriter> {
         self.check_path(path, options)?;
+        self.draft_values_of(path, datatype, rows, row_shape, options)
+    }
+
+    /// As [`Writer::draft_values`], for a dataset that errors call `path` and that will have another name.
+    pub(in crate::writer) fn draft_values_of(
+        &mut self,
+        path: &str,
+        datatype: &Datatype,
+        rows: Option<u64>,
+        row_shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<ValueWriter> {
         let filling = if rows.is_some() { Filling::DeclaredRows } else { Filling::OpenEndedRows };
         let dataset = self.draft_of(path, datatype, &[&[rows.unwrap_or(0)], row_shape].concat(), filling, options)?;
         Ok(ValueWriter { dataset, is_linked: false })

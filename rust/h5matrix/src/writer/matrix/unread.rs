@@ -21,6 +21,19 @@ impl Writer {
     /// twice. If an integer is rounded to a double that was not asked for, that logs a warning. Shuffled rows of chunked
     /// storage pass through a temporary file beside this one, if they exceed 16 MiB.
     pub fn write_matrix(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
+        if !options.keeps_names {
+            return self.write_values_of(path, matrix, options);
+        }
+        self.atomically(|writer| {
+            if options.replace || writer.replaces {
+                writer.delete_names(path)?;
+            }
+            writer.write_values_of(path, matrix, options)?;
+            writer.copy_names(path, matrix, options)
+        })
+    }
+
+    fn write_values_of(&mut self, path: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
         if let Some(stored) = options.stored_as {
             return with_element!(matrix.type_to_read_for(stored), T => self.write_matrix_as::<T>(path, matrix, options));
         }

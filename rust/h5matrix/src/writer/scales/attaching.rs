@@ -123,3 +123,16 @@ fn dataset_at(tree: &mut Tree, path: &str) -> Result<(usize, usize)> {
 pub(super) fn is_scale(tree: &Tree, node: usize) -> Result<bool> {
     Ok(AttributesOf(tree, node).find(CLASS)?.as_ref().is_some_and(is_about_dimensions))
 }
+
+/// Whether `scale` is attached to `user` and to nothing else, and is no dimension of netCDF.
+pub(in crate::writer) fn serves_only(tree: &Tree, scale: usize, user: usize) -> bool {
+    let (stored, address) = (Dimensions::of(tree, scale), |node: usize| tree.nodes[node].address.get());
+    let is_copy = |node: usize| tree.nodes[node].header().is_some_and(|header| !tree.is_committed(header));
+    // Only the commit leads the attachments of copies to each other.
+    if is_copy(scale) && is_copy(user) {
+        return stored.is_scale && stored.id.is_none() && stored.users.len() == 1;
+    }
+    let pending = tree.attachments.iter().filter(|it| it.scale == scale).map(|it| it.user == user);
+    let uses = Vec::from_iter(pending.chain(stored.users.iter().map(|&(listed, _)| Some(listed) == address(user))));
+    stored.id.is_none() && !uses.is_empty() && !uses.contains(&false)
+}

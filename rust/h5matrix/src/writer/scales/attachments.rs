@@ -50,10 +50,15 @@ impl Census<'_> {
             levels.or((scale.new.id.is_none() && user.old.axis_ids.is_none()).then_some(usize::MAX))
         };
         let elsewhere = copied.map(|copied| copied.original).or(self.ledger.awaited_at(scale));
+        let original = elsewhere.unwrap_or(Original { file: None, address: scale });
+        let brought = user.copied.and_then(|copied| self.ledger.brought.get(&(copied.call, original)));
+        if let Some(&own) = brought.filter(|own| self.live.contains_key(own)) {
+            return Some(own);
+        }
         if elsewhere.is_none() && distance(scale).is_some() {
             return Some(scale);
         }
-        let copies = self.ledger.copies_of(elsewhere.unwrap_or(Original { file: None, address: scale }));
+        let copies = self.ledger.copies_of(original);
         let reachable = copies.iter().filter_map(|&copy| Some((distance(copy)?, copy != scale, copy)));
         reachable.min().map(|(.., copy)| copy)
     }

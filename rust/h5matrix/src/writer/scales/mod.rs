@@ -15,7 +15,7 @@ mod succession;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-pub(super) use self::attaching::Attachment;
+pub(super) use self::attaching::{Attachment, serves_only};
 use self::attributes::Dimensions;
 pub(super) use self::attributes::is_about_dimensions;
 pub(super) use self::netcdf_rules::{CLASSIC_MARK, is_classic};

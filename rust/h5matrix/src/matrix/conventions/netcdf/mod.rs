@@ -48,7 +48,7 @@ fn datasets(file: &File) -> impl Iterator<Item = Result<Object>> {
 }
 
 /// What is damaged counts as absent. A source that fails has not said so, and must leave no wrong fact behind.
-fn unless_damaged<T: Default>(outcome: Result<T>) -> Result<T> {
+pub(super) fn unless_damaged<T: Default>(outcome: Result<T>) -> Result<T> {
     outcome.or_else(|error| if error.is_in_content() { Ok(T::default()) } else { Err(error) })
 }
 

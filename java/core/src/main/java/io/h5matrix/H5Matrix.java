@@ -72,7 +72,8 @@ public final class H5Matrix {
   }
 
   /**
-   * Reads a name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF.
+   * Reads a name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF,
+   * as a dimension scale of strings, or in a sparse group.
    * They follow slices, selections and transposition. They are read only by this call, so damaged
    * names do not prevent reading the values.
    *

@@ -142,6 +142,17 @@ public final class WriteOptions {
   }
 
   /**
+   * Stores the names of an {@link H5Matrix}'s rows and columns, where it has any. A dataset {@code
+   * X} gets them as the dimension scales {@code X_row_names} and {@code X_col_names}, and a sparse
+   * group as its members {@code row_names} and {@code col_names}.
+   *
+   * @return the new options
+   */
+  public WriteOptions keepNames() {
+    return with(new WriteSetting.KeepNames());
+  }
+
+  /**
    * As {@link #storedAs}, for a numeric type that memory does not hold, such as {@link
    * Datatype#float16}, a big-endian number or an enum. Of the two, the last counts.
    *
