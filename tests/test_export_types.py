@@ -77,7 +77,7 @@ def test_half_floats_stay_so_where_the_format_has_them(export, source):
         with h5py.File(export(path, ".h5", "--type", "stored", *options)) as file:
             same(file["data"][()], halves)
     same(anndata.read_h5ad(export("big", ".h5ad")).X, halves)
-    same(np.load(export("big", ".npy", "--type", "stored")), halves.astype("f4"))
+    same(np.load(export("big", ".npy", "--type", "stored")), halves)
     with h5py.File(export("big", ".h5", "--type", "stored", "--sparse")) as file:
         same(read_elem(file["data"]).toarray(), halves.astype("f4"))
     with h5py.File(export("records", ".h5", "--type", "stored")) as file:

@@ -33,7 +33,7 @@ enum Command {
     Dump(dump::Arguments),
     /// Copies a dataset or a group to a new or existing file, as h5copy does
     Copy(copy::Arguments),
-    /// Writes a matrix, or a part of it, to a .npy, .csv, .mtx, .h5, .h5ad, .mat or .nc file
+    /// Writes a matrix or a table, or a part of it, to a .csv, .tsv, .npy, .mtx, .h5, .h5ad, .mat or .nc file
     Export(export::Arguments),
 }
 

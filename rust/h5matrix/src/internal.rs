@@ -15,6 +15,8 @@ use crate::format::global_heap::HeapStream;
 use crate::format::reference::{Maker, Reference};
 use crate::format::selection::Spacing;
 use crate::h5::H5RootObject;
+use crate::jobs::ExportOptions;
+pub use crate::jobs::export::table_to_export;
 pub use crate::matrix::BatchCursor;
 use crate::matrix::conventions::anndata::layout::{self, Encoding};
 pub use crate::matrix::sparse::Errand;
@@ -328,17 +330,23 @@ pub fn files_followed(file: &File) -> Vec<PathBuf> {
     file.files_followed()
 }
 
-/// The type that [`WriteOptions::keep_type`] writes. Finding it may take a pass over the values.
-pub fn type_to_keep(matrix: &Matrix) -> Result<ElementType> {
-    matrix.type_to_keep()
+/// As [`Matrix::export`], to an empty file. Matrix Market then takes one pass.
+pub fn export_to_file(matrix: &Matrix, mut file: &std::fs::File, options: &ExportOptions) -> Result<()> {
+    let same = file;
+    matrix.export_to(&mut file, Some(same), options)
 }
 
-/// The shape with all the axes of the dataset, if the matrix is whole rows of one.
-pub fn array_shape(matrix: &Matrix) -> Vec<u64> {
-    matrix.array_shape()
+/// A range of a table's columns.
+pub fn slice_columns(table: &Table, columns: impl std::ops::RangeBounds<u64>) -> Result<Table> {
+    table.slice_columns(columns)
 }
 
-/// Options under which a dense matrix is written in its [`array_shape`].
+/// Logs a warning if the matrix is taken from a table that has other columns too.
+pub fn warn_of_left_out_columns(matrix: &Matrix) {
+    matrix.warn_of_left_out_columns();
+}
+
+/// Options under which a dense matrix has all the axes of its dataset, if it is whole rows of one.
 pub fn keep_rank(options: WriteOptions) -> WriteOptions {
     options.keep_rank()
 }

@@ -56,6 +56,7 @@ pub use filter::Filter;
 pub use format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFormat, TypeClass};
 pub use format::reference::Reference;
 pub use format::selection::{Region, Spacing};
+pub use jobs::{ExportFormat, ExportOptions};
 pub use matrix::{
     Annotation, BatchOptions, Column, ColumnValues, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock,
     CsrBlocks, DenseOrCsr, Matrix, NetCdfDimension, NetCdfVariable, PackOptions, PackedArray, RowBatch, RowBatches,

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 const LAYERS: [&str; 13] = [
-    "error", "element", "storage", "filter", "format", "pipeline", "object", "matrix", "writer", "jobs", "engine", "h5",
-    "internal",
+    "error", "element", "storage", "filter", "format", "pipeline", "object", "matrix", "writer", "jobs", "engine",
+    "h5", "internal",
 ];
 
 /// The lines of code in a file, or in all files below a folder. Folders of tests may use the whole library.

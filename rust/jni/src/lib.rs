@@ -14,6 +14,7 @@ mod conventions;
 mod datasets;
 mod datatype;
 mod distributed;
+mod export;
 mod failure;
 mod h5;
 mod handles;

@@ -3,20 +3,12 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use h5matrix::ElementType;
+use h5matrix::{ElementType, ExportFormat};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
-    Flat(Flat),
+    Flat(ExportFormat),
     Hdf5(Container),
-}
-
-/// A format that is written as a stream of bytes.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Flat {
-    Npy,
-    Csv,
-    MatrixMarket,
 }
 
 /// A kind of HDF5 file.
@@ -28,18 +20,42 @@ pub(super) enum Container {
     NetCdf,
 }
 
+const FORMATS: [(&str, Format); 8] = [
+    ("csv", Format::Flat(ExportFormat::Csv)),
+    ("tsv", Format::Flat(ExportFormat::Tsv)),
+    ("npy", Format::Flat(ExportFormat::Npy)),
+    ("mtx", Format::Flat(ExportFormat::MatrixMarket)),
+    ("h5", Format::Hdf5(Container::Plain)),
+    ("h5ad", Format::Hdf5(Container::AnnData)),
+    ("mat", Format::Hdf5(Container::Matlab)),
+    ("nc", Format::Hdf5(Container::NetCdf)),
+];
+
+pub(super) fn is_gzip(out: &Path) -> bool {
+    out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"))
+}
+
+/// Takes one of the names, and gives its value.
+fn one_of<T: Copy + Send + Sync>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    let find =
+        |given: String| choices.iter().find(|(name, _)| *name == given).map(|&(_, value)| value).ok_or("unknown");
+    PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).try_map(find)
+}
+
 impl Format {
     pub(super) fn of(out: &Path) -> Option<Self> {
-        Some(match &*out.extension()?.to_str()?.to_ascii_lowercase() {
-            "npy" => Self::Flat(Flat::Npy),
-            "csv" => Self::Flat(Flat::Csv),
-            "mtx" => Self::Flat(Flat::MatrixMarket),
-            "h5" | "hdf5" => Self::Hdf5(Container::Plain),
-            "h5ad" => Self::Hdf5(Container::AnnData),
-            "mat" => Self::Hdf5(Container::Matlab),
-            "nc" => Self::Hdf5(Container::NetCdf),
-            _ => return None,
-        })
+        let name = if is_gzip(out) { Path::new(out.file_stem()?) } else { out };
+        let ending = name.extension()?.to_str()?.to_ascii_lowercase().replace("hdf5", "h5");
+        FORMATS.into_iter().find(|(name, _)| *name == ending).map(|(_, format)| format)
+    }
+
+    pub(super) fn parser() -> impl TypedValueParser<Value = Self> {
+        one_of(&FORMATS)
+    }
+
+    /// Whether it is CSV or TSV.
+    pub(super) fn is_delimited(self) -> bool {
+        matches!(self, Self::Flat(ExportFormat::Csv | ExportFormat::Tsv))
     }
 
     /// Whether the values keep their type unless another is asked for.
@@ -71,7 +87,6 @@ const TYPES: [(&str, Type); 12] = [
 
 impl Type {
     pub(super) fn parser() -> impl TypedValueParser<Value = Self> {
-        let find = |given: String| TYPES.into_iter().find(|(name, _)| *name == given).map(|(_, kind)| kind);
-        PossibleValuesParser::new(TYPES.map(|(name, _)| name)).try_map(move |given| find(given).ok_or("no such type"))
+        one_of(&TYPES)
     }
 }

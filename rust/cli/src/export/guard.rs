@@ -16,7 +16,8 @@ pub(super) struct Guard<'a> {
     pub matrix: &'a Matrix,
     pub element_type: Option<Type>,
     pub rounding: &'a RoundingWatch,
-    pub out: &'a Path,
+    /// `None` for standard output.
+    pub out: Option<&'a Path>,
     pub format: Format,
 }
 
@@ -24,25 +25,20 @@ impl Guard<'_> {
     /// Refuses to replace the output if that would lose anything of the input. Virtual sources, external storage
     /// and rounding show only while the values are read, so this is called before the export and again after it.
     pub(super) fn check(&self) -> Result<()> {
-        match self.objection()? {
-            Some(cause) => {
-                let refusal = Error::new(ErrorKind::InvalidArgument, format!("{cause}; export to another file"));
-                Err(refusal.in_file(self.out.display()))
-            }
-            None => Ok(()),
-        }
+        let Some(out) = self.out else { return Ok(()) };
+        self.objection(out)?.map_or(Ok(()), |cause| Err(refusal(out, &cause)))
     }
 
-    fn objection(&self) -> Result<Option<String>> {
+    fn objection(&self, out: &Path) -> Result<Option<String>> {
         let source = self.matrix.object();
-        let is_out = |file: &File| internal::local_path(file).is_some_and(|path| self.is_out(path));
+        let is_out = |file: &File| internal::local_path(file).is_some_and(|path| is_same(path, out));
         let (file, path) = if is_out(self.input) {
             (self.input, self.path)
         } else if is_out(source.file()) && source.path() == "/data" && self.format == Format::Hdf5(Container::Plain) {
             // The external link that leads here will lead to the exported matrix.
             (source.file(), source.path())
         } else {
-            let is_read = internal::files_followed(self.input).iter().any(|path| self.is_out(path));
+            let is_read = internal::files_followed(self.input).iter().any(|path| is_same(path, out));
             return Ok(
                 is_read.then(|| format!("{} reads the matrix from this file, and would break", self.input.name()))
             );
@@ -69,11 +65,27 @@ impl Guard<'_> {
         }
         self.rounding.example().map(|example| format!("the last digits of integers such as {example}"))
     }
+}
 
-    fn is_out(&self, path: &Path) -> bool {
-        // The comparison opens both files, which for a named pipe would wait.
-        self.out.is_file() && path.is_file() && same_file::is_same_file(path, self.out).unwrap_or(false)
+/// As [`Guard::check`], for a table. Its text never holds all that its file does.
+pub(super) fn check_table(input: &File, out: &Path) -> Result<()> {
+    let followed = internal::files_followed(input);
+    let mut read = internal::local_path(input).into_iter().chain(followed.iter().map(|path| &**path));
+    match read.any(|path| is_same(path, out)) {
+        true => {
+            Err(refusal(out, "the table is read from this file, and replacing it would lose the types of its columns"))
+        }
+        false => Ok(()),
     }
+}
+
+fn refusal(out: &Path, cause: &str) -> Error {
+    Error::new(ErrorKind::InvalidArgument, format!("{cause}; export to another file")).in_file(out.display())
+}
+
+fn is_same(path: &Path, out: &Path) -> bool {
+    // The comparison opens both files, which for a named pipe would wait.
+    out.is_file() && path.is_file() && same_file::is_same_file(path, out).unwrap_or(false)
 }
 
 fn names(path: &str) -> Vec<&str> {

@@ -7,31 +7,28 @@ use h5matrix::{File, Matrix, WriteOptions, Writer};
 
 use super::format::{Container, Format};
 use super::guard::Guard;
+use crate::storage::Storage;
 
 #[derive(clap::Args, Default, PartialEq)]
-#[command(next_help_heading = "Options for .h5, .h5ad, .mat and .nc")]
-pub(super) struct Storage {
-    /// Compress with deflate at level N, from 0 to 9
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(0..=9))]
-    gzip: Option<u32>,
-    /// Shuffle bytes before compressing
-    #[arg(long)]
-    shuffle: bool,
+pub(super) struct Layout {
+    #[command(flatten)]
+    pub storage: Storage,
     /// Compress, in the narrowest type that holds every value exactly, and print that type (only .h5)
-    #[arg(long)]
+    #[arg(long, help_heading = "Storage")]
     pack: bool,
-    /// Store only the non-zeros (not .nc)
-    #[arg(long)]
+    /// Store only the non-zeros (.h5, .h5ad and .mat)
+    #[arg(long, help_heading = "Storage")]
     sparse: bool,
 }
 
-impl Storage {
-    /// Why these options do not suit the format, if they do not.
-    pub(super) fn objection(&self, format: Format) -> Option<&'static str> {
+impl Layout {
+    /// Why these options do not suit the format, if they do not. `takes_gzip` says whether a flat format is compressed.
+    pub(super) fn objection(&self, format: Format, takes_gzip: bool) -> Option<&'static str> {
+        let storage = Storage { gzip: self.storage.gzip.filter(|_| takes_gzip), ..Storage::default() };
         match format {
-            Format::Flat(_) if *self != Self::default() => {
-                Some("--gzip, --shuffle, --pack and --sparse do not apply to .npy, .csv and .mtx")
-            }
+            Format::Flat(_) if *self != Self { storage, ..Self::default() } => Some(
+                "the options for storage do not apply to .csv, .tsv, .npy and .mtx; to compress one, add .gz to OUT",
+            ),
             Format::Hdf5(container) if self.pack && container != Container::Plain => {
                 Some("--pack needs an OUT that ends in .h5; use --gzip and --type")
             }
@@ -41,8 +38,7 @@ impl Storage {
     }
 
     pub(super) fn options(&self) -> WriteOptions {
-        let options = self.gzip.into_iter().fold(WriteOptions::default(), WriteOptions::gzip);
-        let options = if self.shuffle { options.shuffle() } else { options };
+        let options = self.storage.options();
         let options = if self.pack { options.pack() } else { options };
         if self.sparse { options.sparse() } else { options }
     }
@@ -50,12 +46,11 @@ impl Storage {
 
 pub(super) fn write(
     matrix: &Matrix,
-    path: &Path,
+    mut out: Writer,
     container: Container,
     options: &WriteOptions,
     guard: &Guard<'_>,
 ) -> h5matrix::Result<()> {
-    let mut out = Writer::create(path)?;
     let written = match container {
         Container::Plain => out.write_matrix("/data", matrix, options),
         Container::AnnData => out.write_anndata("/", matrix, options),
@@ -70,9 +65,9 @@ pub(super) fn write(
 }
 
 /// Says what packing chose, since arithmetic in other programs may overflow in it.
-pub(super) fn report(path: &Path, storage: &Storage) -> anyhow::Result<()> {
-    if storage.pack {
-        let values = File::open(path)?.dataset(if storage.sparse { "/data/data" } else { "/data" })?;
+pub(super) fn report(path: &Path, layout: &Layout) -> anyhow::Result<()> {
+    if layout.pack {
+        let values = File::open(path)?.dataset(if layout.sparse { "/data/data" } else { "/data" })?;
         let (path, datatype) = (values.path(), values.datatype());
         let kind = datatype.number().and_then(|number| number.element_type());
         writeln!(

@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 
-use h5matrix::Matrix;
+use h5matrix::{Matrix, Table, internal};
 
 type Span = (Bound<u64>, Bound<u64>);
 
@@ -10,7 +10,7 @@ type Span = (Bound<u64>, Bound<u64>);
 pub(super) struct Part {
     /// Swap rows and columns
     #[arg(long)]
-    transpose: bool,
+    pub transpose: bool,
     /// Only the rows from A up to but without B, counted from 0 and after --transpose; either end may be left out
     #[arg(long, value_name = "A:B", value_parser = span, default_value = ":", hide_default_value = true)]
     rows: Span,
@@ -34,5 +34,9 @@ fn span(text: &str) -> Result<Span, String> {
 impl Part {
     pub(super) fn of(&self, whole: &Matrix) -> h5matrix::Result<Matrix> {
         if self.transpose { whole.transposed() } else { whole.clone() }.slice(self.rows, self.cols)
+    }
+
+    pub(super) fn of_table(&self, whole: &Table) -> h5matrix::Result<Table> {
+        internal::slice_columns(&whole.slice(self.rows)?, self.cols)
     }
 }

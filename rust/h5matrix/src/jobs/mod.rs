@@ -3,7 +3,9 @@
 // Import.
 
 // Export.
+pub(crate) mod export;
 mod formula;
+pub use export::{ExportFormat, ExportOptions};
 
 // Comparing.
 

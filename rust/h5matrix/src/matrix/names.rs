@@ -1,9 +1,12 @@
 //! What a file says about the rows and columns of a matrix.
 
+use std::collections::HashSet;
+
 use super::conventions::{self, Side};
 use super::{Annotation, Convention, Matrix, Table};
 use crate::error::{Result, error};
 use crate::object::{Dataset, list_names};
+use crate::pipeline::Picks;
 
 /// About how much memory the names of a band take.
 const BAND_BYTES: u64 = 8 << 20;
@@ -11,8 +14,11 @@ const BAND_BYTES: u64 = 8 << 20;
 const SAMPLE_NAMES: u64 = 256;
 
 /// Goes through the names of a matrix's rows in bounded memory. It ends with the first error.
+#[derive(Clone)]
 pub(crate) struct NameBands {
     matrix: Matrix,
+    /// Whether the rows have no names, and go by their numbers in the whole matrix.
+    pub is_numbered: bool,
     next: u64,
     height: u64,
 }
@@ -25,6 +31,9 @@ impl Iterator for NameBands {
         self.next = start.saturating_add(self.height).min(rows);
         (start < rows).then(|| {
             let read = self.matrix.slice(start..self.next, ..).and_then(|band| {
+                if self.is_numbered {
+                    return Ok(band.picks[0].indices().map(|number| number.to_string()).collect());
+                }
                 band.row_names()?.ok_or_else(|| band.blame(error!(Stale, "the names vanished while they were read")))
             });
             let names = read.inspect_err(|_| self.next = rows)?;
@@ -97,7 +106,38 @@ impl Matrix {
 
     /// As [`Matrix::row_names`], a band at a time.
     pub(crate) fn row_name_bands(&self) -> Result<Option<NameBands>> {
-        Ok(self.slice(..0, ..)?.row_names()?.map(|_| NameBands { matrix: self.clone(), next: 0, height: SAMPLE_NAMES }))
+        let bands = NameBands { matrix: self.clone(), is_numbered: false, next: 0, height: SAMPLE_NAMES };
+        Ok(self.slice(..0, ..)?.row_names()?.map(|_| bands))
+    }
+
+    /// As [`Matrix::row_name_bands`], with numbers for rows that have no names.
+    pub(crate) fn row_names_or_numbers(&self) -> Result<NameBands> {
+        self.check_pass_over(1)?;
+        let numbers = || NameBands { matrix: self.clone(), is_numbered: true, next: 0, height: SAMPLE_NAMES };
+        Ok(self.row_name_bands()?.unwrap_or_else(numbers))
+    }
+
+    /// The table whose numeric columns this matrix is taken from, if there is one.
+    pub(crate) fn whole_table(&self) -> Option<Table> {
+        let may_be_one = matches!(self.convention?, Convention::Compound | Convention::AnnData | Convention::Pandas);
+        (may_be_one && !self.is_sparse()).then(|| Table::open(self.object()).ok())?
+    }
+
+    /// Logs a warning if the matrix is taken from a table that has other columns too.
+    pub(crate) fn warn_of_left_out_columns(&self) {
+        let numeric = self.store.shape()[1];
+        let Some(table) = self.whole_table().filter(|table| table.width() > numeric) else { return };
+        let whole =
+            Self { picks: [0, numeric].map(|end| Picks::range(0..end).into()), is_transposed: false, ..self.clone() };
+        let kept = HashSet::<String>::from_iter(whole.col_names().ok().flatten().unwrap_or_default());
+        let mut others = table.column_names();
+        others.retain(|name| !kept.contains(name));
+        log::warn!(
+            "{}: {}: the columns that are not numbers are left out: {}; CSV and TSV can hold the whole table",
+            self.object().file().name(),
+            self.object().path(),
+            list_names(others.iter())
+        );
     }
 
     /// The vector with the names of all stored rows, unless an ecosystem keeps them in its own way.

@@ -104,6 +104,10 @@ impl Matrix {
         Self { options, ..self.clone() }
     }
 
+    pub(crate) fn read_options(&self) -> &ReadOptions {
+        &self.options
+    }
+
     /// Reads every cell as `T`, under the [rules of conversion](Element).
     pub fn read<T: Element>(&self) -> Result<Array2<T>> {
         let mut array = zeroed_array(&[self.rows(), self.cols()]).map_err(|error| self.blame(error))?;

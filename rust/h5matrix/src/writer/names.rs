@@ -120,7 +120,8 @@ impl Writer {
                 Ok((_, _, member)) => writer.tree.node_of(&member),
                 Err(_) => Ok(None),
             };
-            let (Some(user), vectors) = (node_at(path)?, [node_at(&beside(path, 0))?, node_at(&beside(path, 1))?]) else {
+            let (Some(user), vectors) = (node_at(path)?, [node_at(&beside(path, 0))?, node_at(&beside(path, 1))?])
+            else {
                 return Ok(Vec::new());
             };
             let node = &writer.tree.nodes[user];
@@ -129,7 +130,8 @@ impl Writer {
                 return Ok(Vec::new());
             }
             writer.read_copies_back(output)?;
-            let serves = |axis: &usize| vectors[*axis].is_some_and(|scale| scales::serves_only(&writer.tree, scale, user));
+            let serves =
+                |axis: &usize| vectors[*axis].is_some_and(|scale| scales::serves_only(&writer.tree, scale, user));
             Ok((0..vectors.len()).filter(serves).collect())
         })
     }

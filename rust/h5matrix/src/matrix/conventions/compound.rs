@@ -23,7 +23,7 @@ pub(crate) const NULLABLE_COLUMNS: &str = "nullable-columns";
 /// The names of a complex number's parts in h5py and PyTables, in MATLAB and Octave, and elsewhere.
 const COMPLEX_PARTS: [[&str; 2]; 4] = [["r", "i"], ["real", "imag"], ["real", "imaginary"], ["re", "im"]];
 
-pub(super) fn is_complex(datatype: &Datatype) -> bool {
+pub(crate) fn is_complex(datatype: &Datatype) -> bool {
     match datatype.type_class() {
         TypeClass::Complex(_) => true,
         TypeClass::Array { base, .. } => is_complex(base),

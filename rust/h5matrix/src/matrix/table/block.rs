@@ -9,6 +9,8 @@ use crate::object::list_names;
 /// What AnnData calls an index that has no name.
 pub(crate) const UNNAMED_INDEX: &str = "_index";
 
+type Named = (String, Column);
+
 /// Named columns of one length, and perhaps an index that names their rows. It is what a [`Table`](crate::Table) reads
 /// and what [`Writer::write_table`](crate::Writer::write_table) writes.
 ///
@@ -65,6 +67,11 @@ impl TableBlock {
     /// As [`TableBlock::columns`], without a copy.
     pub fn into_columns(self) -> Vec<(String, Column)> {
         self.columns
+    }
+
+    /// The index and the columns.
+    pub(crate) fn into_parts(self) -> (Option<Named>, Vec<Named>) {
+        (self.index, self.columns)
     }
 
     /// The first column of this name.

@@ -212,6 +212,25 @@ impl Table {
         Self { options, ..self.clone() }
     }
 
+    pub(crate) fn read_options(&self) -> &ReadOptions {
+        &self.options
+    }
+
+    /// The number of columns.
+    pub(crate) fn width(&self) -> u64 {
+        self.columns.len() as u64
+    }
+
+    /// The place of each row in the whole table.
+    pub(crate) fn row_numbers(&self) -> impl Iterator<Item = u64> {
+        self.rows.indices()
+    }
+
+    /// A range of columns.
+    pub(crate) fn slice_columns(&self, columns: impl RangeBounds<u64>) -> Result<Self> {
+        self.columns_at(&Vec::from_iter(checked_range(1, columns, self.width()).map_err(|error| self.blame(error))?))
+    }
+
     /// Reads the columns and the index, with one pass over the chunks of each dataset that holds some of them.
     pub fn read(&self) -> Result<TableBlock> {
         self.read_block().map_err(|error| self.blame(error))

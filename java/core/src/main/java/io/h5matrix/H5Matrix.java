@@ -1,6 +1,7 @@
 package io.h5matrix;
 
 import io.h5matrix.H5Exception.Kind;
+import java.io.OutputStream;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -429,6 +430,23 @@ public final class H5Matrix {
   }
 
   /** A cursor caches the row of chunks that it read last. Only one thread at a time may use it. */
+  /**
+   * Streams the matrix as CSV, TSV, {@code .npy} or Matrix Market, on all cores and in bounded
+   * memory. A name that a spreadsheet would take for a formula gets an apostrophe in front. For
+   * Matrix Market the matrix is read twice.
+   *
+   * @param stream where it goes. It is written on the calling thread, flushed and left open. After
+   *     a failure it may have a part of the matrix.
+   * @param options the format, and whether names are written
+   * @throws H5Exception if the options do not suit, or the read or the stream fails
+   */
+  public void export(OutputStream stream, ExportOptions options) throws H5Exception {
+    ByteChannel channel = ByteChannel.to(Objects.requireNonNull(stream));
+    readBy(
+        (matrix, threads, listener) ->
+            Native.exportMatrix(matrix, channel, options.settings, threads, listener));
+  }
+
   Handle openCursor() throws H5Exception {
     return handle.derive(Native.openCursor(handle), "row block reader");
   }

@@ -1,6 +1,7 @@
 package io.h5matrix;
 
 import io.h5matrix.H5Exception.Kind;
+import java.io.OutputStream;
 import java.lang.reflect.RecordComponent;
 import java.util.Arrays;
 import java.util.List;
@@ -191,6 +192,26 @@ public final class H5Table {
     Reading.requirePositive(height, "the height of a block");
     long cursor = Native.openTableBlocks(opened.handle(), height);
     return new TableBlocks(this, opened.handle().derive(cursor, "table block reader"), height);
+  }
+
+  /**
+   * Streams all columns as CSV or TSV, like {@link H5Matrix#export}, and in the form that pandas
+   * writes. Each keeps its type, unless the options name one for the numbers. Categories are their
+   * labels, and a missing value is an empty cell.
+   *
+   * @param stream where it goes. It is flushed and left open.
+   * @param options the format, and whether the index and the names of the columns are written
+   * @throws H5Exception if the options do not suit, or the read or the stream fails
+   */
+  public void export(OutputStream stream, ExportOptions options) throws H5Exception {
+    ByteChannel channel = ByteChannel.to(Objects.requireNonNull(stream));
+    Reading.interruptibly(
+        this::failure,
+        () -> {
+          Native.exportTable(
+              opened.handle(), channel, options.settings, reading.threads(), reading.listener());
+          return null;
+        });
   }
 
   TableBlock nextBlock(Handle cursor, long rows) throws H5Exception {

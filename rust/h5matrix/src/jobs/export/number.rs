@@ -1,8 +1,6 @@
 //! How each element type is spelled in text and laid out in binary formats.
 
-use std::io::{self, Write};
-
-use h5matrix::Element;
+use crate::element::Element;
 
 pub(super) trait Number: Element {
     /// NumPy's letter for its kind.
@@ -11,7 +9,7 @@ pub(super) trait Number: Element {
     /// Appends the fewest digits that read back as the same value, or the words that Java, Python and R all parse.
     fn push_text(self, line: &mut Vec<u8>);
 
-    fn write_little_endian(self, sink: &mut impl Write) -> io::Result<()>;
+    fn push_little_endian(self, out: &mut Vec<u8>);
 }
 
 macro_rules! numbers {
@@ -24,8 +22,8 @@ macro_rules! numbers {
                 $push
             }
 
-            fn write_little_endian(self, sink: &mut impl Write) -> io::Result<()> {
-                sink.write_all(&self.to_le_bytes())
+            fn push_little_endian(self, out: &mut Vec<u8>) {
+                out.extend_from_slice(&self.to_le_bytes());
             }
         }
     )*};
@@ -49,7 +47,7 @@ impl Number for bool {
         u8::from(self).push_text(line);
     }
 
-    fn write_little_endian(self, sink: &mut impl Write) -> io::Result<()> {
-        u8::from(self).write_little_endian(sink)
+    fn push_little_endian(self, out: &mut Vec<u8>) {
+        out.push(self.into());
     }
 }

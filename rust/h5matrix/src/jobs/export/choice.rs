@@ -1,0 +1,61 @@
+//! Decides whether a path is exported to text as a table or as a matrix.
+
+use super::ExportOptions;
+use crate::error::{Error, ErrorKind, Result};
+use crate::matrix::conventions::compound;
+use crate::matrix::{Matrix, Table};
+use crate::object::File;
+
+/// The table at `path`, if `matrix`, which is what [`File::matrix`] makes of that path, would not do it justice.
+pub fn table_to_export(
+    file: &File,
+    path: &str,
+    matrix: Result<&Matrix, &Error>,
+    options: &ExportOptions,
+) -> Result<Option<Table>> {
+    let matrix = match matrix {
+        Ok(matrix) => matrix,
+        Err(error) if matches!(error.kind(), ErrorKind::WrongType | ErrorKind::NotFound) => {
+            return Ok(only_table(file, path));
+        }
+        Err(_) => return Ok(None),
+    };
+    let Some(table) = matrix.whole_table() else { return Ok(None) };
+    if table.width() > matrix.cols() {
+        return readable_columns(&table).map(Some);
+    }
+    if !options.names && !options.keeps_type {
+        return Ok(None);
+    }
+    let Ok(like) = table.without_index().slice(..0)?.read() else { return Ok(None) };
+    // A matrix has the values of enums in place of their names, and one type for all columns.
+    let kinds =
+        Vec::from_iter(like.columns().iter().map(|(_, column)| column.values().numbers().map(|(kind, _)| kind)));
+    let is_mixed = kinds.windows(2).any(|pair| pair[0] != pair[1]);
+    Ok((kinds.contains(&None) || options.keeps_type && is_mixed).then_some(table))
+}
+
+/// For what is no matrix. Complex numbers are stored as records, but are no table either.
+fn only_table(file: &File, path: &str) -> Option<Table> {
+    let path = if matches!(path, "" | "*") { file.main_path().ok()? } else { path.into() };
+    let is_complex = file.dataset(&path).is_ok_and(|dataset| compound::is_complex(dataset.datatype()));
+    file.table(&path).ok().filter(|_| !is_complex)
+}
+
+/// Leaves out, with a warning, the columns of types that no table holds, so that they do not block the others.
+fn readable_columns(table: &Table) -> Result<Table> {
+    let no_rows = table.without_index().slice(..0)?;
+    if no_rows.read().is_ok() {
+        return Ok(table.clone());
+    }
+    let mut places = Vec::new();
+    for place in 0..table.width() {
+        match no_rows.columns_at(&[place])?.read() {
+            Err(error) if matches!(error.kind(), ErrorKind::WrongType | ErrorKind::Unsupported) => {
+                log::warn!("{error}; the column is left out");
+            }
+            _ => places.push(place),
+        }
+    }
+    table.columns_at(&places)
+}
