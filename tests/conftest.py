@@ -8,6 +8,7 @@ import hdf5plugin  # noqa: F401
 import pytest
 import s3_server
 from driving import Driver
+from importing import Importer
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -35,6 +36,12 @@ def out():
     """The Rust `Writer`, in a process of its own."""
     with Driver() as driver:
         yield driver
+
+
+@pytest.fixture
+def load(command, tmp_path):
+    """Runs `import` on some bytes."""
+    return Importer(command, tmp_path)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Writes the fuzz targets' first inputs, one folder for each target: seeds.py FOLDER"""
 
+import gzip
 import os
 import shutil
 import struct
@@ -22,6 +23,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from h5py import h5p, h5t
+from importing import mtx, npy
 
 # In the order of fuzz/src/filter.rs.
 FILTERS = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32015]
@@ -83,6 +85,16 @@ def conventions() -> None:
         packed[:4] = x
 
 
+def files_to_import() -> list[bytes]:
+    x = np.arange(16).reshape(4, 4) % 5 * 11
+    arrays = [x, np.asfortranarray(x.reshape(2, 4, 2) / 3, ">f4"), x.astype("g"), x * 1j, np.array(True)]
+    files = [*map(npy, arrays), npy(np.ones(3, [("a", "u1"), ("b", [("c", "f2", (2,))])]), (3, 0))]
+    for symmetry, y in ("general", x / 7), ("symmetric", x + x.T), ("skew-symmetric", x - x.T):
+        files += [mtx(y, symmetry=symmetry), mtx(scipy.sparse.coo_array(y), symmetry=symmetry)]
+    files += [b"1,2.5,NA\n-3,,4e2\n", b'\xef\xbb\xbf"a";"b ""c"""\r\n"r 1";1;2\r\n"r\n2";3;4\r\n', b"\ta\tb\nr\t1\t2\n\n"]
+    return [*files, gzip.compress(files[1], mtime=0), gzip.compress(files[7], mtime=0)]
+
+
 def one_object_each(path: Path) -> None:
     """A fuzzer's changes to a small file are more likely to matter."""
     with h5py.File(path) as file:
@@ -93,12 +105,14 @@ def one_object_each(path: Path) -> None:
 
 
 def write_all(folder: Path) -> None:
-    for target in "file", "filter", "sparse", "packed":
+    for target in "file", "filter", "sparse", "packed", "import":
         (folder / target).mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(0)
     for number in range(40):
         (folder / "sparse" / str(number)).write_bytes(random.bytes(300))
         (folder / "packed" / str(number)).write_bytes(random.bytes(2000))
+    for number, content in enumerate(files_to_import()):
+        (folder / "import" / str(number)).write_bytes(content)
 
     os.chdir(folder / "file")
     fixtures.write_all()

@@ -67,6 +67,15 @@ def reads_with_keys_without_them_and_presigned(run, s3, folder, counts):
     every_subcommand_reads(run, {}, s3.presigned("private", key), folder, counts)
 
 
+def imports_what_a_url_holds(run, s3, folder):
+    np.save(folder / "x.npy", X)
+    s3.put("private", "x.npy", (folder / "x.npy").read_bytes())
+    run(s3.environment, "import", "s3://private/x.npy", "imported.h5", "/X")
+    run({}, "import", s3.presigned("private", "x.npy"), "imported.h5", "/X", "--append")
+    with h5py.File(folder / "imported.h5") as file:
+        assert np.array_equal(file["X"], np.vstack([X, X]))
+
+
 def refusals_say_why_and_show_no_secret(run, s3, counts):
     url = "s3://private/closed.h5"
     s3.put("private", "closed.h5", counts)
@@ -116,6 +125,7 @@ def test_a_real_s3_server(run, s3, tmp_path, counts):
     reads_with_keys_without_them_and_presigned(run, s3, tmp_path, counts)
     refusals_say_why_and_show_no_secret(run, s3, counts)
     links_lead_to_objects_beside_the_file(run, s3, tmp_path, counts)
+    imports_what_a_url_holds(run, s3, tmp_path)
     the_examples_of_the_manual_run(run, s3, tmp_path, counts)
 
 

@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 seconds=$1
 shift
-[ $# -gt 0 ] || set -- file filter sparse packed
+[ $# -gt 0 ] || set -- file filter sparse packed import
 
 [ -d build/fuzz/inputs ] || build/python/bin/python tests/seeds.py build/fuzz/inputs
 # Threads, stacks of allocations and weighing the inputs would each cost more than they find.

@@ -3,6 +3,7 @@
 mod copy;
 mod dump;
 mod export;
+mod import;
 mod input;
 mod ls;
 mod remote;
@@ -33,6 +34,8 @@ enum Command {
     Dump(dump::Arguments),
     /// Copies a dataset or a group to a new or existing file, as h5copy does
     Copy(copy::Arguments),
+    /// Adds a .csv, .tsv, .npy or .mtx file to a new or existing file, or its rows to a matrix
+    Import(import::Arguments),
     /// Writes a matrix or a table, or a part of it, to a .csv, .tsv, .npy, .mtx, .h5, .h5ad, .mat or .nc file
     Export(export::Arguments),
 }
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
         Command::Ls(arguments) => ls::run(&arguments),
         Command::Dump(arguments) => dump::run(&arguments),
         Command::Copy(arguments) => copy::run(&arguments),
+        Command::Import(arguments) => import::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
     };
     match outcome {

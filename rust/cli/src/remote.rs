@@ -1,5 +1,7 @@
 //! The options for a file at a URL.
 
+use std::io::Read;
+
 use h5matrix::{Error, ErrorKind, File, OpenOptions, Result};
 
 #[derive(clap::Args)]
@@ -18,9 +20,21 @@ pub struct Remote {
     allow_metadata_service: bool,
 }
 
+/// A file's name for messages, its length, and its bytes.
+pub type Download = (String, u64, Box<dyn Read>);
+
+#[cfg(feature = "remote")]
 impl Remote {
-    #[cfg(feature = "remote")]
     pub fn open(&self, url: &str, options: &OpenOptions) -> Result<File> {
+        h5matrix_remote::open_with(url, &self.options()?, options)
+    }
+
+    pub fn download(&self, url: &str) -> Result<Download> {
+        let download = h5matrix_remote::Download::start(url, &self.options()?)?;
+        Ok((download.name.clone(), download.length, Box::new(download)))
+    }
+
+    fn options(&self) -> Result<h5matrix_remote::RemoteOptions> {
         use h5matrix_remote::RemoteOptions;
 
         let remote = RemoteOptions::default().allow_metadata_service(self.allow_metadata_service);
@@ -32,11 +46,21 @@ impl Remote {
             let (name, value) = header.split_once(':').ok_or_else(malformed)?;
             remote = remote.header(name, value.trim());
         }
-        h5matrix_remote::open_with(url, &remote, options)
+        Ok(remote)
+    }
+}
+
+#[cfg(not(feature = "remote"))]
+impl Remote {
+    pub fn open(&self, _: &str, _: &OpenOptions) -> Result<File> {
+        Err(Self::refusal())
     }
 
-    #[cfg(not(feature = "remote"))]
-    pub fn open(&self, _: &str, _: &OpenOptions) -> Result<File> {
-        Err(Error::new(ErrorKind::Unsupported, "this command was built without the feature `remote`, which URLs need"))
+    pub fn download(&self, _: &str) -> Result<Download> {
+        Err(Self::refusal())
+    }
+
+    fn refusal() -> Error {
+        Error::new(ErrorKind::Unsupported, "this command was built without the feature `remote`, which URLs need")
     }
 }

@@ -57,6 +57,7 @@ pub use format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFor
 pub use format::reference::Reference;
 pub use format::selection::{Region, Spacing};
 pub use jobs::{ExportFormat, ExportOptions};
+pub use jobs::{ImportFormat, ImportOptions, import, import_from};
 pub use matrix::{
     Annotation, BatchOptions, Column, ColumnValues, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock,
     CsrBlocks, DenseOrCsr, Matrix, NetCdfDimension, NetCdfVariable, PackOptions, PackedArray, RowBatch, RowBatches,

@@ -18,6 +18,7 @@ mod export;
 mod failure;
 mod h5;
 mod handles;
+mod import;
 mod java;
 mod labels;
 mod lines;

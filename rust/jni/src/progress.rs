@@ -16,6 +16,8 @@ use crate::java::{attached, java};
 #[repr(transparent)]
 pub(crate) struct Listener<'l>(JObject<'l>);
 
+pub(crate) type Report = Box<dyn Fn(u64, u64) -> ControlFlow<()> + Send + Sync>;
+
 struct Watch {
     listener: Global<JObject<'static>>,
     thrown: OnceLock<Failure>,
@@ -29,11 +31,15 @@ impl Listener<'_> {
         threads: u32,
         read: impl FnOnce(ReadOptions) -> h5matrix::Result<T>,
     ) -> Result<T> {
+        self.follow(env, |report| read(ReadOptions::default().threads(threads as usize).progress(report)))
+    }
+
+    /// As [`Listener::watch`], for a job whose options take the callback itself.
+    pub(crate) fn follow<T>(&self, env: &Env, job: impl FnOnce(Report) -> h5matrix::Result<T>) -> Result<T> {
         let listener = if self.0.is_null() { Global::null() } else { env.new_global_ref(&self.0)? };
         let watch = Arc::new(Watch { listener, thrown: OnceLock::new() });
         let reporting = Arc::clone(&watch);
-        let options = ReadOptions::default().threads(threads as usize);
-        let outcome = read(options.progress(move |done, total| reporting.report(done, total)));
+        let outcome = job(Box::new(move |done, total| reporting.report(done, total)));
         outcome
             .map_err(|error| Arc::into_inner(watch).and_then(|watch| watch.thrown.into_inner()).unwrap_or(error.into()))
     }

@@ -10,6 +10,7 @@
 //! crate's own. A file is pinned to the version that was opened. If it is replaced, reads fail with
 //! [`ErrorKind::Stale`](h5matrix::ErrorKind::Stale) until it is [refreshed](File::refresh).
 
+mod download;
 mod fault;
 mod location;
 mod network;
@@ -23,6 +24,8 @@ mod transport;
 
 use h5matrix::{Error, File, OpenOptions, Result};
 
+#[doc(hidden)]
+pub use crate::download::Download;
 use crate::location::Location;
 pub use crate::options::RemoteOptions;
 use crate::source::RemoteSource;

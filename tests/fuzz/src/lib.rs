@@ -2,11 +2,13 @@
 
 mod file;
 mod filter;
+mod import;
 mod packed;
 mod sparse;
 
 pub use file::{explore, file};
 pub use filter::filter;
+pub use import::import;
 pub use packed::packed;
 pub use sparse::sparse;
 

@@ -11,11 +11,12 @@ use crate::random::Random;
 type Target = fn(&[u8]) -> bool;
 
 /// Each with its count of damaged copies of an input.
-const TARGETS: [(&str, Target, u64); 4] = [
+const TARGETS: [(&str, Target, u64); 5] = [
     ("file", h5matrix_fuzz::file, 12),
     ("filter", h5matrix_fuzz::filter, 100),
     ("sparse", h5matrix_fuzz::sparse, 25),
     ("packed", h5matrix_fuzz::packed, 10),
+    ("import", h5matrix_fuzz::import, 20),
 ];
 
 fn inputs(folder: &Path) -> Vec<Vec<u8>> {

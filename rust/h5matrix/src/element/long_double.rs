@@ -27,8 +27,8 @@ impl Loss {
     }
 }
 
-pub(super) const X86: FloatLayout = FloatLayout { implied_one: false, ..FloatLayout::ieee(15, 64) };
-pub(super) const QUADRUPLE: FloatLayout = FloatLayout::ieee(15, 112);
+pub(crate) const X86: FloatLayout = FloatLayout { implied_one: false, ..FloatLayout::ieee(15, 64) };
+pub(crate) const QUADRUPLE: FloatLayout = FloatLayout::ieee(15, 112);
 
 pub(super) fn narrow_for(number: &NumberLayout) -> Option<Narrow> {
     let NumberEncoding::Float(float) = number.encoding else { return None };

@@ -19,6 +19,7 @@ pub(crate) use exact::Exact;
 pub(crate) use kernels::{count_non_zeros, swap_bytes};
 pub(crate) use kind::with_element;
 pub use kind::{Element, ElementType};
+pub(crate) use long_double::{QUADRUPLE, X86};
 pub use number::{ByteOrder, FloatLayout, NumberEncoding, NumberLayout};
 pub(crate) use rounding::Rounding;
 pub use rounding::RoundingWatch;

@@ -1,6 +1,8 @@
 //! Whole jobs, such as the command's, that are built on reading and writing.
 
 // Import.
+mod import;
+pub use import::{ImportFormat, ImportOptions, import, import_from};
 
 // Export.
 pub(crate) mod export;

@@ -29,17 +29,19 @@ pub struct WriteOptions {
     fletcher32: bool,
     pub(super) chunks: Option<Vec<u64>>,
     pub(super) max_shape: Option<Vec<Option<u64>>>,
-    pub(super) stored_as: Option<ElementType>,
+    /// Whether later writers are expected to add rows, so that a small dataset must not get tiny chunks.
+    pub(super) will_grow: bool,
+    pub(crate) stored_as: Option<ElementType>,
     /// Where this is given, `stored_as` is the type in memory that comes nearest to it.
-    pub(super) datatype: Option<Datatype>,
+    pub(crate) datatype: Option<Datatype>,
     pub(super) fill_value: Option<Value>,
     /// The rules of a convention under which values are not stored as they are.
     pub(super) value_encoding: Option<Arc<ValueEncoding>>,
-    pub(super) threads: usize,
+    pub(crate) threads: usize,
     pub(super) keeps_type: bool,
     pub(super) keeps_rank: bool,
     pub(super) keeps_names: bool,
-    pub(super) sparse: bool,
+    pub(crate) sparse: bool,
     /// Whether a sparse matrix that is copied keeps its stored zeros.
     pub(super) keeps_zeros: bool,
     /// The type of the indices and pointers of a sparse group, where its convention has only one.
@@ -132,7 +134,7 @@ impl WriteOptions {
     }
 
     /// The type in which numbers of `kind` are stored.
-    pub(super) fn datatype_for(&self, kind: ElementType) -> Datatype {
+    pub(crate) fn datatype_for(&self, kind: ElementType) -> Datatype {
         self.datatype.clone().unwrap_or_else(|| Datatype::of(self.stored_as.unwrap_or(kind)))
     }
 
@@ -172,6 +174,13 @@ impl WriteOptions {
         let Self { shuffle, fletcher32, threads, .. } = *self;
         let compression = self.compression.or(self.pack.then_some(Compression::Gzip(PACKING_LEVEL)));
         Self { shuffle, compression, fletcher32, threads, ..Self::default() }
+    }
+
+    /// The options for a dataset or a CSR group with such rows, to which later writers can add any number.
+    pub(crate) fn for_growing(self, row_shape: &[u64]) -> Self {
+        let unlimited = || [None].into_iter().chain(row_shape.iter().copied().map(Some)).collect();
+        let will_grow = self.max_shape.is_none() && (self.sparse || self.chunks.is_none());
+        Self { max_shape: Some(self.max_shape.clone().unwrap_or_else(unlimited)), will_grow, ..self }
     }
 
     /// The options for the arrays of a sparse group.

@@ -40,7 +40,7 @@ impl<T: Element> Lines<T> {
     }
 
     /// Arrays of zeros, which the caller has to fill.
-    pub(super) fn zeroed(lines: u64, entries: u64) -> Result<Self> {
+    pub(crate) fn zeroed(lines: u64, entries: u64) -> Result<Self> {
         Ok(Self { pointers: zeroed(lines.saturating_add(1))?, indices: zeroed(entries)?, values: zeroed(entries)? })
     }
 

@@ -6,6 +6,8 @@ const CHUNK_BYTES: u64 = 1 << 20;
 const FEWEST_ROWS: u64 = 32;
 /// But a row of chunks is what a stream buffers, so it has fewer rows if it would exceed this.
 const LARGEST_BAND_BYTES: u64 = 32 << 20;
+/// A dataset that is expected to grow has chunks of about this size at least, however little it holds at first.
+const SMALLEST_GROWING_BYTES: u64 = 16 << 10;
 
 /// `extents` are the dataset's, with `u64::MAX` where one is not known.
 pub(super) fn default_for(extents: &[u64], element_size: usize) -> Vec<u64> {
@@ -20,6 +22,12 @@ pub(super) fn default_for(extents: &[u64], element_size: usize) -> Vec<u64> {
         room /= *extent;
     }
     shape
+}
+
+/// As [`default_for`], for a dataset that is expected to get more rows.
+pub(super) fn for_growing(shape: &[u64], element_size: usize) -> Vec<u64> {
+    let row_bytes = shape[1..].iter().fold(element_size as u64, |bytes, &extent| bytes.saturating_mul(extent.max(1)));
+    default_for(&[&[shape[0].max(SMALLEST_GROWING_BYTES / row_bytes)], &shape[1..]].concat(), element_size)
 }
 
 #[test]

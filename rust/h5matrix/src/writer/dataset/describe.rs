@@ -52,6 +52,8 @@ fn chunk_shape_for(space: &Dataspace, element_size: usize, options: &WriteOption
         let mut extents = shape.to_vec();
         if extents[0] == 0 {
             extents[0] = u64::MAX;
+        } else if options.will_grow {
+            return chunk_shape::for_growing(shape, element_size);
         }
         chunk_shape::default_for(&extents, element_size)
     });

@@ -28,7 +28,7 @@ impl Writer {
         describe(narrowest, shape, false, options).map(drop).map_err(|error| self.blame(path, error))
     }
 
-    pub(in crate::writer) fn check_path(&mut self, path: &str, options: &WriteOptions) -> Result<()> {
+    pub(crate) fn check_path(&mut self, path: &str, options: &WriteOptions) -> Result<()> {
         self.change(path, |writer, _| writer.tree.vacancy(path, options.replace || writer.replaces).map(drop))
     }
 

@@ -32,9 +32,10 @@ pub(super) use self::pack::Statistics;
 pub(super) use self::reopen::stored_number;
 pub(super) use self::settle::Progress;
 pub use self::value_writer::ValueWriter;
-use super::{WriteOptions, Writer};
+use super::{OpenMatrix, WriteOptions, Writer};
 use crate::element::{Element, ElementType};
 use crate::error::Result;
+use crate::format::datatype::Datatype;
 use crate::pipeline::{Borrowed, InputArray};
 
 impl Writer {
@@ -92,6 +93,18 @@ impl Writer {
         options: &WriteOptions,
     ) -> Result<Arc<OpenDataset>> {
         self.add(path, kind, shape, Filling::Tiles, options, None)
+    }
+
+    /// As [`Writer::start_tiles`], for a dataset of any type.
+    pub(crate) fn start_tiles_of(
+        &mut self,
+        path: &str,
+        datatype: &Datatype,
+        shape: &[u64],
+        options: &WriteOptions,
+    ) -> Result<OpenMatrix> {
+        let draft = self.draft_of(path, datatype, shape, Filling::Tiles, options)?;
+        self.link_draft(path, &draft, options).map(|()| draft.into())
     }
 
     fn add(

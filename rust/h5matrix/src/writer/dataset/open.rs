@@ -85,7 +85,7 @@ impl OpenDataset {
             _ => allocate(&mut description, output)?,
         }
         let stream = matches!(filling, Filling::DeclaredRows | Filling::OpenEndedRows)
-            .then(|| RowStream::new(filling == Filling::OpenEndedRows, options.chunks.is_none()));
+            .then(|| RowStream::new(filling == Filling::OpenEndedRows, options));
         let dataset = Self::of(shared, path, description, 0);
         Ok(Self {
             encoding: options.encoding(),

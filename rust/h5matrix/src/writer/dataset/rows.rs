@@ -11,6 +11,7 @@ use crate::format::{Description, element_count};
 use crate::pipeline::parallel::{lock, thread_count};
 use crate::pipeline::{InputArray, Output, RowBatch, gather};
 use crate::storage::memory::reserve;
+use crate::writer::WriteOptions;
 
 /// What each thread gets of the rows that a stream collects before it compresses them.
 const BATCH_BYTES_PER_THREAD: u64 = 4 << 20;
@@ -22,6 +23,7 @@ pub(super) struct RowStream {
     is_open_ended: bool,
     /// Whether the shape of the chunks is ours to choose.
     has_default_chunks: bool,
+    will_grow: bool,
     written_rows: u64,
     /// Rows that are not written yet, in the stored type.
     buffer: Vec<u8>,
@@ -29,13 +31,25 @@ pub(super) struct RowStream {
 }
 
 impl RowStream {
-    pub(super) fn new(is_open_ended: bool, has_default_chunks: bool) -> Self {
-        Self { is_open_ended, has_default_chunks, written_rows: 0, buffer: Vec::new(), buffered_rows: 0 }
+    pub(super) fn new(is_open_ended: bool, options: &WriteOptions) -> Self {
+        Self {
+            is_open_ended,
+            has_default_chunks: options.chunks.is_none(),
+            will_grow: options.will_grow,
+            ..Self::after(0)
+        }
     }
 
     /// For a dataset that has `rows` already.
     pub(super) fn after(rows: u64) -> Self {
-        Self { written_rows: rows, ..Self::new(true, false) }
+        Self {
+            is_open_ended: true,
+            has_default_chunks: false,
+            will_grow: false,
+            written_rows: rows,
+            buffer: Vec::new(),
+            buffered_rows: 0,
+        }
     }
 
     /// Whether a number of rows was declared, and all of them are given.
@@ -91,6 +105,16 @@ impl OpenDataset {
     /// As [`OpenDataset::append`], for values that `transform` is known to turn into the dataset's elements.
     pub(in crate::writer) fn append_through(&self, rows: &InputArray<'_>, transform: &dyn Transform) -> Result<()> {
         self.append_or(&Given(rows.clone(), transform), |error| self.spoil(error))
+    }
+
+    /// Adds rows whose elements are still to come, as tiles.
+    pub(crate) fn grow(&self, count: u64) -> Result<()> {
+        self.change(|output| {
+            let mut stream = lock(&self.stream);
+            let stream = stream.as_mut().ok_or_else(|| error!(InvalidArgument, "a dataset of tiles takes no rows"))?;
+            self.check_room_in(stream, count)?;
+            self.flush(&self.description, output, stream, None).map(|()| stream.written_rows += count)
+        })
     }
 
     /// Refuses what would keep the dataset from taking `count` more rows.
@@ -248,7 +272,10 @@ impl OpenDataset {
         match &mut description.layout {
             // A short stream, such as a vector of labels, would otherwise be padded to a chunk of the full size.
             DataLayout::Chunked(layout) => {
-                if is_complete && stream.has_default_chunks && stream.written_rows == 0 && rows > 0 {
+                let is_unwritten = is_complete && stream.written_rows == 0 && rows > 0;
+                if is_unwritten && stream.will_grow && (stream.has_default_chunks || rows < layout.shape[0]) {
+                    layout.shape = chunk_shape::for_growing(&description.space.shape, self.element_size());
+                } else if is_unwritten && stream.has_default_chunks {
                     layout.shape = chunk_shape::default_for(&description.space.shape, self.element_size());
                 }
             }

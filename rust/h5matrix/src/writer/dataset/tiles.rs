@@ -40,6 +40,13 @@ impl OpenDataset {
         })
     }
 
+    /// Writes a tile of elements that are in the dataset's type already.
+    pub(crate) fn write_stored_tile(&self, corner: &[u64], shape: &[u64], order: Order, bytes: &[u8]) -> Result<()> {
+        let origin = Borrowed::of_bytes(bytes, self.element_size());
+        let tile = InputArray::new(&origin, ElementType::UInt8, shape, order);
+        self.write_tile(corner, &tile, &Identity(self.element_size()))
+    }
+
     /// Writes a tile of a dataset that is not linked yet, and is given up after a failure.
     pub(in crate::writer) fn write_tile_to_draft(&self, corner: &[u64], tile: &InputArray<'_>) -> Result<()> {
         let (transform, rows) = (self.storing_in_draft(tile)?, row_count(&self.description.space.shape));

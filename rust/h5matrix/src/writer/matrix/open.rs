@@ -6,6 +6,7 @@ use super::sparse_rows::OpenGroup;
 use super::{RowSource, Rows, with_vector};
 use crate::element::{Element, ElementType, Transform, with_element};
 use crate::error::{Error, ErrorKind, Result, error};
+use crate::format::datatype::Datatype;
 use crate::matrix::ValueEncoding;
 use crate::pipeline::InputArray;
 use crate::writer::{OpenDataset, WriteOptions, Writer};
@@ -64,6 +65,23 @@ impl OpenMatrix {
         match &self.0 {
             Form::Dense(dataset, _) => dataset.rows(),
             Form::Sparse(group) => group.rows(),
+        }
+    }
+
+    pub(crate) fn is_sparse(&self) -> bool {
+        matches!(self.0, Form::Sparse(_))
+    }
+
+    /// Whether values are stored under the rules of a convention, and not as they are.
+    pub(crate) fn is_encoded(&self) -> bool {
+        self.encoding().is_some()
+    }
+
+    /// The type in which the values are stored.
+    pub(crate) fn datatype(&self) -> &Datatype {
+        match &self.0 {
+            Form::Dense(dataset, _) => &dataset.description.datatype,
+            Form::Sparse(group) => &group.arrays[1].description.datatype,
         }
     }
 

@@ -55,6 +55,14 @@ impl Writer {
         self.reopen_for_rows_of(&stored, |_| Ok(()))
     }
 
+    /// As [`Writer::open_to_extend`], also for a dataset whose elements are not numbers.
+    pub(crate) fn open_to_extend_any(&mut self, path: &str) -> Result<OpenMatrix> {
+        self.open_to_extend(path).or_else(|error| match error.kind() {
+            ErrorKind::WrongType => self.open_to_extend_values(path).map(OpenMatrix::from).map_err(|_| error),
+            _ => Err(error),
+        })
+    }
+
     pub(crate) fn open_to_update(&mut self, path: &str) -> Result<OpenMatrix> {
         match self.find_matrix(path)? {
             Found::Dataset(node, path) => self.reopen_for_tiles(&path).and_then(|open| self.encoded(node, &path, open)),

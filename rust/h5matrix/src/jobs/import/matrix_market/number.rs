@@ -1,0 +1,91 @@
+//! The values of entries, which are read into one of the three widest types.
+
+use bytemuck::Pod;
+
+use super::lines::quoted;
+use crate::element::Element;
+use crate::error::{Error, Result, ensure, error};
+
+pub(super) trait Number: Element + Pod {
+    const ONE: Self;
+
+    fn parse(word: &[u8]) -> Result<Self>;
+
+    fn opposite(self) -> Option<Self>;
+}
+
+impl Number for f64 {
+    const ONE: Self = 1.0;
+
+    fn parse(word: &[u8]) -> Result<Self> {
+        let text = str::from_utf8(word).map_err(|_| not_a_number(word))?;
+        // Fortran starts the exponent of a double with D.
+        let value: Self =
+            text.parse().or_else(|_| text.replace(['d', 'D'], "e").parse()).map_err(|_| not_a_number(word))?;
+        ensure!(
+            !value.is_infinite() || !word.iter().any(u8::is_ascii_digit),
+            Conversion,
+            "{} does not fit float64",
+            quoted(word)
+        );
+        Ok(value)
+    }
+
+    fn opposite(self) -> Option<Self> {
+        Some(-self)
+    }
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl Number for $type {
+            const ONE: Self = 1;
+
+            fn parse(word: &[u8]) -> Result<Self> {
+                let value = whole_number(word)?.and_then(|value| value.try_into().ok());
+                value.ok_or_else(|| error!(Conversion, "{} does not fit {}; --type names another", quoted(word), Self::TYPE))
+            }
+
+            fn opposite(self) -> Option<Self> {
+                self.checked_neg()
+            }
+        }
+    )*};
+}
+integers!(i64, u64);
+
+fn not_a_number(word: &[u8]) -> Error {
+    error!(Corrupt, "{} is not a number", quoted(word))
+}
+
+/// Digits, with nothing before or after them, that are too few to overflow.
+pub(super) fn few_digits(word: &[u8]) -> Option<u64> {
+    let add = |sum: u64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + u64::from(byte - b'0'));
+    (1..=19).contains(&word.len()).then(|| word.iter().try_fold(0, add))?
+}
+
+/// The exact value, in any notation, unless it has a fraction or is vast.
+fn whole_number(word: &[u8]) -> Result<Option<i128>> {
+    let (sign, unsigned) = match word {
+        [b'-', rest @ ..] => (-1, rest),
+        [b'+', rest @ ..] => (1, rest),
+        _ => (1, word),
+    };
+    if let Some(value) = few_digits(unsigned) {
+        return Ok(Some(sign * i128::from(value)));
+    }
+    f64::parse(word)?;
+    let exact = || {
+        let text = str::from_utf8(unsigned).ok()?;
+        let (mantissa, exponent) = text.split_once(['e', 'E', 'd', 'D']).unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let digits = [whole, fraction].concat();
+        let significant = digits.trim_end_matches('0');
+        if significant.is_empty() {
+            return Some(0);
+        }
+        let zeros = i64::from(exponent.parse::<i32>().ok()?) + whole.len() as i64 - significant.len() as i64;
+        significant.parse::<i128>().ok()?.checked_mul(10i128.checked_pow(zeros.try_into().ok()?)?)
+    };
+    Ok(exact().map(|value| sign * value))
+}
