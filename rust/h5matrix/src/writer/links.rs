@@ -84,26 +84,28 @@ impl Writer {
     /// members along. The file does not get smaller.
     ///
     /// A dimension scale is detached from its datasets, but a netCDF dimension that is in use is refused. A column
-    /// of an AnnData leaves its frame's `column-order`, and what anndata cannot do without is refused. A dataset
-    /// `X` takes the names `X_row_names` and `X_col_names` along, if they are attached to it alone.
+    /// of an AnnData leaves its frame's `column-order`, and what anndata or MATLAB cannot do without is refused. A
+    /// dataset `X` takes the names `X_row_names` and `X_col_names` along, if they are attached to it alone.
     pub fn delete(&mut self, path: &str) -> Result<()> {
         self.atomically(|writer| writer.delete_names(path).and_then(|()| writer.delete_link(path)))
     }
 
     pub(super) fn delete_link(&mut self, path: &str) -> Result<()> {
         self.keeping_anndata(path, None, |writer| {
-            writer.alter(path, |writer, output| {
-                writer.read_copies_back(output)?;
-                scales::check_deletion(&mut writer.tree, path)?;
-                writer.tree.delete(path)
+            writer.keeping_matlab(path, None, |writer| {
+                writer.alter(path, |writer, output| {
+                    writer.read_copies_back(output)?;
+                    scales::check_deletion(&mut writer.tree, path)?;
+                    writer.tree.delete(path)
+                })
             })
         })
     }
 
     /// Moves an object or a link to `new_path`, making the groups above that. References to the object stay true, and
     /// so do its row and tile writers. Soft links are text, and are not changed. A move is refused if netCDF would no
-    /// longer find the dimensions of a variable, or anndata no longer load the file. The names of a dataset's rows
-    /// and columns move with it, as in [`Writer::delete`].
+    /// longer find the dimensions of a variable, or anndata or MATLAB no longer load the file. The names of a
+    /// dataset's rows and columns move with it, as in [`Writer::delete`].
     #[doc(alias = "move")]
     pub fn rename(&mut self, path: &str, new_path: &str) -> Result<()> {
         self.keeping_names(path, new_path, |writer| writer.rename_link(path, new_path))
@@ -111,10 +113,12 @@ impl Writer {
 
     pub(super) fn rename_link(&mut self, path: &str, new_path: &str) -> Result<()> {
         self.keeping_anndata(path, Some(new_path), |writer| {
-            writer.alter(path, |writer, output| {
-                writer.read_copies_back(output)?;
-                scales::check_move(&mut writer.tree, path, new_path)?;
-                writer.tree.rename(path, new_path, writer.replaces)
+            writer.keeping_matlab(path, Some(new_path), |writer| {
+                writer.alter(path, |writer, output| {
+                    writer.read_copies_back(output)?;
+                    scales::check_move(&mut writer.tree, path, new_path)?;
+                    writer.tree.rename(path, new_path, writer.replaces)
+                })
             })
         })?;
         self.end_frames_around(new_path);

@@ -26,7 +26,7 @@ impl AttributesOf<'_> {
         }
     }
 
-    fn content(&self, name: &str) -> Result<Option<(Datatype, Dataspace, bytes::Bytes)>> {
+    pub(in crate::writer) fn content(&self, name: &str) -> Result<Option<(Datatype, Dataspace, bytes::Bytes)>> {
         let content = self.find(name)?.map(|attribute| attribute.content(self.0.file()?)).transpose();
         content.map_err(|error| error.within(format_args!("attribute {name:?}")))
     }

@@ -15,16 +15,20 @@ pub(crate) const SPARSE: &str = "MATLAB_sparse";
 /// The attribute with the size of the integers that stand for logicals or characters.
 pub(crate) const INT_DECODE: &str = "MATLAB_int_decode";
 pub(super) const OBJECT_DECODE: &str = "MATLAB_object_decode";
+/// The attribute that lists the fields of a struct in order, each as a sequence of letters.
+pub(crate) const FIELDS: &str = "MATLAB_fields";
 
 /// The indices, the values and the pointers of a sparse matrix. One without entries has only the pointers.
 pub(crate) const SPARSE_ARRAYS: [&str; 3] = ["ir", "data", "jc"];
 /// The group in which a file keeps the contents of all its cells and structs.
 pub(crate) const CONTENTS: &str = "#refs#";
 /// The same for its objects.
-pub(super) const SUBSYSTEM: &str = "#subsystem#";
+pub(crate) const SUBSYSTEM: &str = "#subsystem#";
 
 /// The class of text, whose elements are the units of UTF-16.
 pub(crate) const TEXT_CLASS: &str = "char";
+/// The class of a group whose members are fields.
+pub(crate) const STRUCT_CLASS: &str = "struct";
 /// The class of the `[]` that empty cells share.
 pub(super) const SHARED_EMPTY_CLASS: &str = "canonical empty";
 

@@ -82,7 +82,7 @@ pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
 
 /// A struct is no matrix, but its fields may be.
 pub(super) fn is_struct(object: &Object) -> bool {
-    text(object, CLASS).is_ok_and(|class| class.as_deref() == Some("struct"))
+    text(object, CLASS).is_ok_and(|class| class.as_deref() == Some(layout::STRUCT_CLASS))
 }
 
 /// The groups that hold the content of cells and objects.
