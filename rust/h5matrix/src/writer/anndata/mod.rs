@@ -11,7 +11,7 @@ mod uns;
 
 pub use self::parts::AnnDataWriter;
 pub(super) use self::row_names::GivenNames;
-use super::tree::{ROOT, names};
+use super::tree::{IF_TAKEN, ROOT, names};
 use super::{TableFormat, WriteOptions, Writer};
 use crate::error::{Result, ensure};
 use crate::matrix::conventions::anndata::layout::{
@@ -103,7 +103,7 @@ impl Writer {
         self.change("/", |writer, _| {
             for (name, _) in writer.tree.members(ROOT)? {
                 if let Some(name) = str::from_utf8(&name).ok().filter(|name| is_slot(name)) {
-                    ensure!(may_replace, AlreadyExists, "the name {name:?} is taken");
+                    ensure!(may_replace, AlreadyExists, "the name {name:?} is taken; {IF_TAKEN}");
                     writer.tree.delete(name)?;
                 }
             }

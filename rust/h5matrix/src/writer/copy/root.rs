@@ -11,7 +11,7 @@ use crate::object::Object;
 use crate::pipeline::Output;
 use crate::writer::Writer;
 use crate::writer::scales::{CLASSIC_MARK, is_classic};
-use crate::writer::tree::{Member, ROOT, Tree};
+use crate::writer::tree::{IF_TAKEN, Member, ROOT, Tree};
 
 const PIECE_BYTES: u64 = 1 << 20;
 
@@ -79,7 +79,7 @@ impl Writer {
         if !self.replaces {
             for link in &links {
                 let is_free = self.tree.member(ROOT, &link.name)?.is_none();
-                ensure!(is_free, AlreadyExists, "the name {:?} is taken", text(&link.name));
+                ensure!(is_free, AlreadyExists, "the name {:?} is taken; {IF_TAKEN}", text(&link.name));
             }
             let old: HashMap<_, _> =
                 self.tree.attributes(ROOT)?.into_iter().map(|old| (old.name.clone(), old)).collect();

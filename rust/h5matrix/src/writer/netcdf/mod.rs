@@ -14,7 +14,7 @@ use ndarray::{AsArray, Dimension};
 pub(super) use self::state::VariableState;
 use self::variable::{Kind, Plan};
 use super::dataset::Filling;
-use super::tree::{AttributesOf, ROOT, names};
+use super::tree::{AttributesOf, NO_NAME, ROOT, names};
 use super::{OpenMatrix, RowWriter, TileWriter, WriteOptions, Writer};
 use crate::element::{Element, ElementType};
 use crate::error::{Result, ensure};
@@ -209,7 +209,7 @@ impl NetCdfWriter<'_> {
     fn check_names(&mut self, path: &str, leaves: usize) -> Result<()> {
         let names = names(path);
         self.writer.change(path, |_, _| {
-            ensure!(names.len() >= leaves, InvalidArgument, "the path has no name");
+            ensure!(names.len() >= leaves, InvalidArgument, "{NO_NAME}");
             names.iter().try_for_each(|name| layout::check_name(name))?;
             ensure!(!self.is_classic || names.len() == leaves, InvalidArgument, "netCDF's classic model has no groups");
             Ok(())

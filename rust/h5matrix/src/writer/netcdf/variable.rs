@@ -13,7 +13,7 @@ use crate::matrix::conventions::netcdf::layout::{self, FILL_VALUE};
 use crate::matrix::conventions::{Attributes, netcdf};
 use crate::object::Value;
 use crate::writer::dataset::Filling;
-use crate::writer::tree::{AttributesOf, names};
+use crate::writer::tree::{AttributesOf, IF_TAKEN, names};
 use crate::writer::{AttributeValue, OpenMatrix, WriteOptions, Writer};
 
 /// A vector along an unlimited dimension gets chunks of at least this many elements, however few it starts with.
@@ -203,6 +203,6 @@ fn place(writer: &mut Writer, path: &str, is_coordinate: bool, replaces: bool) -
             "the name is taken by a variable with other dimensions, which cannot be replaced by this one"
         );
     }
-    ensure!(replaces || !is_taken, AlreadyExists, "the name is taken");
+    ensure!(replaces || !is_taken, AlreadyExists, "the name is taken; {IF_TAKEN}");
     Ok(if is_coordinate { path.into() } else { displaced })
 }

@@ -14,7 +14,7 @@ use bytes::Bytes;
 
 pub(super) use self::attributes::AttributesOf;
 pub(super) use self::link_counts::committed_type;
-pub(super) use self::paths::{New, names};
+pub(super) use self::paths::{IF_TAKEN, NO_NAME, New, names};
 pub(super) use self::places::{Places, displaced};
 use self::savepoint::Earlier;
 use super::OpenDataset;

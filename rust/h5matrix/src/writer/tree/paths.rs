@@ -13,6 +13,10 @@ use crate::format::text;
 /// More soft links than this for one name are taken for a cycle.
 const MOST_LINKS: usize = 64;
 
+/// These hold for Rust, Java and the command alike.
+pub(in crate::writer) const IF_TAKEN: &str = "choose another, or set the option `replace` to overwrite what has it";
+pub(in crate::writer) const NO_NAME: &str = "the path has no name; end it with one for the new object, as in /data";
+
 /// What a path can be given.
 pub(in crate::writer) enum New {
     Group,
@@ -110,10 +114,14 @@ impl Tree {
     pub(in crate::writer) fn vacancy<'p>(&mut self, path: &'p str, replace: bool) -> Result<(usize, Vec<&'p str>)> {
         ensure!(!path.contains('\0'), InvalidArgument, "a name cannot hold a zero byte");
         let names = names(path);
-        ensure!(!names.is_empty(), InvalidArgument, "the path has no name");
+        ensure!(!names.is_empty(), InvalidArgument, "{NO_NAME}");
         let (node, depth) = self.descend(&names[..names.len() - 1])?;
         ensure!(self.nodes[node].is_group(), AlreadyExists, "/{} is not a group", names[..depth].join("/"));
-        ensure!(replace || self.member(node, names[depth].as_bytes())?.is_none(), AlreadyExists, "the name is taken");
+        ensure!(
+            replace || self.member(node, names[depth].as_bytes())?.is_none(),
+            AlreadyExists,
+            "the name is taken; {IF_TAKEN}"
+        );
         Ok((node, names[depth..].to_vec()))
     }
 
@@ -148,8 +156,9 @@ impl Tree {
     /// The group that has the last name of `path`, that name, and what it leads to. A link there is not followed.
     pub(in crate::writer) fn link_at(&mut self, path: &str) -> Result<(usize, Bytes, Member)> {
         let names = names(path);
-        let (name, above) =
-            names.split_last().ok_or_else(|| error!(InvalidArgument, "the root has no name to lose"))?;
+        let (name, above) = names
+            .split_last()
+            .ok_or_else(|| error!(InvalidArgument, "the root cannot be deleted or moved; name an object in it"))?;
         let (group, depth) = self.descend(above)?;
         let member = if depth == above.len() { self.member(group, name.as_bytes())? } else { None };
         let member = member.ok_or_else(|| error!(NotFound, "no such object"))?;
