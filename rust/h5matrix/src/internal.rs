@@ -20,9 +20,10 @@ pub use crate::jobs::export::table_to_export;
 pub use crate::matrix::BatchCursor;
 use crate::matrix::conventions::anndata::layout::{self, Encoding};
 pub use crate::matrix::sparse::Errand;
+pub use crate::matrix::table::{date_text, duration_text};
 use crate::matrix::{ColumnValues, Matrix, Table, TableBlocks};
-pub use crate::object::detach_values;
 use crate::object::{Dataset, File, Object, OpenOptions, Value};
+pub use crate::object::{absolute, detach_values, rebased};
 use crate::pipeline::ReadOptions;
 pub use crate::pipeline::parallel::share_out;
 pub use crate::storage::capacity::check_disk;
@@ -318,6 +319,11 @@ pub fn matrix_paths(file: &File) -> Result<Vec<String>> {
 /// Whether the group that would hold `path` exists.
 pub fn has_parent(writer: &mut Writer, path: &str) -> Result<bool> {
     writer.has_parent(path)
+}
+
+/// The table that an object is, unless it holds complex numbers.
+pub fn as_table(object: &Object) -> Result<Option<Table>> {
+    Table::recognise(object)
 }
 
 /// Where the file is, if it was opened by its path.

@@ -61,7 +61,7 @@ pub use jobs::{ImportFormat, ImportOptions, import, import_from};
 pub use matrix::{
     Annotation, BatchOptions, Column, ColumnValues, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock,
     CsrBlocks, DenseOrCsr, Matrix, NetCdfDimension, NetCdfVariable, PackOptions, PackedArray, RowBatch, RowBatches,
-    RowBlock, RowBlocks, Table, TableBlock, TableBlocks, TimeUnit,
+    RowBlock, RowBlocks, Statistics, Summary, Table, TableBlock, TableBlocks, TimeUnit,
 };
 pub use ndarray;
 pub use object::{

@@ -33,6 +33,7 @@ mod read;
 mod source;
 mod sparse;
 mod streams;
+mod summaries;
 mod table_size;
 mod tables;
 mod testing;

@@ -52,7 +52,7 @@ impl Node {
     }
 
     /// Gives the node a handle that lasts until `parent`'s file is closed, and describes it.
-    fn register(self, env: &mut Env, parent: &Handle) -> Result<OpenedObject> {
+    pub(crate) fn register(self, env: &mut Env, parent: &Handle) -> Result<OpenedObject> {
         let object = self.object();
         let header = Header {
             file: object.file().name().to_owned(),

@@ -12,5 +12,3 @@ pub use export::{ExportFormat, ExportOptions};
 // Comparing.
 
 // Repacking.
-
-// Describing matrices.

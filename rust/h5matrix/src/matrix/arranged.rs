@@ -13,7 +13,7 @@ use super::store::{DenseTarget, Store};
 use crate::element::{Conversion, ElementType};
 use crate::error::{Result, ensure};
 use crate::format::element_count;
-use crate::object::{Object, Upcoming};
+use crate::object::{Dataset, Object, Upcoming};
 use crate::pipeline::{self, Axis, Picks, Placement, Request, Run, Stored};
 use crate::storage::memory::{check_fits, reserve};
 
@@ -299,6 +299,10 @@ impl Store for ArrangedStore {
 
     fn shape(&self) -> [u64; 2] {
         [0, 1].map(|side| self.arrangement.counts(side).iter().product())
+    }
+
+    fn datasets(&self) -> Vec<&Dataset> {
+        self.stored.datasets()
     }
 
     fn grain(&self, side: usize) -> u64 {

@@ -68,6 +68,10 @@ impl Store for DenseStore {
         if self.dataset.is_null() { [0, 0] } else { self.split(self.dataset.shape()).map(|axes| axes.iter().product()) }
     }
 
+    fn datasets(&self) -> Vec<&Dataset> {
+        vec![&self.dataset]
+    }
+
     fn grain(&self, axis: usize) -> u64 {
         let Some(chunk_shape) = self.dataset.chunk_shape() else { return 1 };
         grain(self.split(chunk_shape)[axis], self.split(self.dataset.shape())[axis])
@@ -124,6 +128,10 @@ impl Store for EmptyStore {
 
     fn shape(&self) -> [u64; 2] {
         self.shape
+    }
+
+    fn datasets(&self) -> Vec<&Dataset> {
+        Vec::new()
     }
 
     fn grain(&self, _: usize) -> u64 {

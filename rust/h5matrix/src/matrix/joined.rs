@@ -8,7 +8,7 @@ use super::store::{DenseTarget, Store, common_layout};
 use crate::element::{ElementType, FloatLayout};
 use crate::error::{Result, ensure, error};
 use crate::format::Cost;
-use crate::object::{Lookahead, Object, Upcoming};
+use crate::object::{Dataset, Lookahead, Object, Upcoming};
 use crate::pipeline::{Order, Picks, Run};
 use crate::storage::slow::BATCH_BYTES;
 
@@ -168,6 +168,10 @@ impl Store for JoinedStore {
 
     fn shape(&self) -> [u64; 2] {
         [self.rows, self.columns.len()]
+    }
+
+    fn datasets(&self) -> Vec<&Dataset> {
+        self.parts.iter().flat_map(|part| part.datasets()).collect()
     }
 
     fn grain(&self, axis: usize) -> u64 {

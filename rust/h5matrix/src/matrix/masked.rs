@@ -38,6 +38,10 @@ impl Store for MaskedStore {
         self.values.shape()
     }
 
+    fn datasets(&self) -> Vec<&Dataset> {
+        vec![&self.values.dataset, &self.mask.dataset]
+    }
+
     fn grain(&self, axis: usize) -> u64 {
         self.values.grain(axis).max(self.mask.grain(axis))
     }

@@ -26,7 +26,9 @@ mod row_blocks;
 mod row_cursor;
 mod rows_ahead;
 pub(crate) mod sparse;
+mod statistics;
 mod store;
+mod summary;
 pub(crate) mod table;
 mod view;
 
@@ -41,5 +43,7 @@ pub(crate) use records::copy_strided;
 pub use row_blocks::{RowBlock, RowBlocks};
 pub use row_cursor::RowCursor;
 pub use sparse::{CscArray, CsrArray, CsrBlock, CsrBlocks, DenseOrCsr};
+pub use statistics::Statistics;
+pub use summary::Summary;
 pub use table::{Column, ColumnValues, Table, TableBlock, TableBlocks, TimeUnit};
 pub use view::Matrix;

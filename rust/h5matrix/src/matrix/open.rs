@@ -4,7 +4,7 @@ use super::conventions::{self, Listed};
 use super::dense::DenseStore;
 use super::{Matrix, Table};
 use crate::error::{ErrorKind, Result, error};
-use crate::object::{Dataset, File, Found, Object, ObjectKind, list_names};
+use crate::object::{Dataset, File, Found, Object, ObjectKind, Walk, list_names};
 
 impl File {
     /// The matrix at `path`, as the file's own ecosystem would load it: see [`Convention`](crate::Convention). It
@@ -70,22 +70,17 @@ impl File {
         self.sole(tables, |path| path, ["table or matrix", "tables or matrices"])
     }
 
-    fn list(&self, mut judge: impl FnMut(&Object) -> Listed) -> Vec<(String, Result<Matrix>)> {
-        let (mut walk, mut matrices) = (self.root().walk(), Vec::new());
-        while let Some(entry) = walk.next() {
-            match entry.found {
-                Found::Object(object) => {
-                    let listed = judge(&object);
-                    if listed.hides_members {
-                        walk.skip_members();
-                    }
-                    matrices.extend(listed.matrices);
-                }
-                Found::Unreadable(error) | Found::Unlistable(error) => matrices.push((entry.path, Err(error))),
-                _ => {}
-            }
-        }
-        matrices
+    /// The path of what `*` means to [`File::matrix`], or in a file without matrices, of its only table. The search ends
+    /// with a second matrix.
+    pub(super) fn main_matrix_path(&self) -> Option<String> {
+        conventions::main_path(self).ok()?.or_else(|| {
+            let mut paths = listing(&self.root(), conventions::list).map(|(path, _)| path);
+            paths.next().map_or_else(|| self.main_path().ok(), |first| paths.next().is_none().then_some(first))
+        })
+    }
+
+    fn list(&self, judge: impl FnMut(&Object) -> Listed) -> Vec<(String, Result<Matrix>)> {
+        listing(&self.root(), judge).collect()
     }
 
     /// Fails if the listing may be incomplete, because the source has failed.
@@ -118,6 +113,29 @@ impl File {
         };
         Err(refusal.in_file(self.name()))
     }
+}
+
+/// What `judge` makes of `start` and of the objects below it.
+pub(super) fn listing<T, Judge: FnMut(&Object) -> Listed<T>>(
+    start: &Object,
+    mut judge: Judge,
+) -> impl Iterator<Item = (String, Result<T>)> + use<T, Judge> {
+    let mut walk = Walk::new(start);
+    let step = move || {
+        let entry = walk.next()?;
+        Some(match entry.found {
+            Found::Object(object) => {
+                let listed = judge(&object);
+                if listed.hides_members {
+                    walk.skip_members();
+                }
+                listed.matrices
+            }
+            Found::Unreadable(error) | Found::Unlistable(error) => vec![(entry.path, Err(error))],
+            _ => Vec::new(),
+        })
+    };
+    std::iter::from_fn(step).flatten()
 }
 
 impl Dataset {

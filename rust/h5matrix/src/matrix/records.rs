@@ -38,6 +38,10 @@ impl Store for RecordStore {
         [self.dataset.element_count(), self.columns.len()]
     }
 
+    fn datasets(&self) -> Vec<&Dataset> {
+        vec![&self.dataset]
+    }
+
     fn grain(&self, axis: usize) -> u64 {
         match self.dataset.chunk_shape() {
             _ if axis == 1 => self.columns.len().max(1),

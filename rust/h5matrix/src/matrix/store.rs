@@ -4,7 +4,7 @@ use super::arranged::Arrangement;
 use super::sparse::SparseStore;
 use crate::element::{ElementType, FloatLayout};
 use crate::error::Result;
-use crate::object::{Object, Upcoming};
+use crate::object::{Dataset, Object, Upcoming};
 use crate::pipeline::{Destination, Picks, ReadOptions};
 
 /// Where a dense read goes.
@@ -31,6 +31,9 @@ pub(super) trait Store: Send + Sync {
     fn object(&self) -> &Object;
 
     fn shape(&self) -> [u64; 2];
+
+    /// The datasets that a read takes, the one with the values first. They may repeat.
+    fn datasets(&self) -> Vec<&Dataset>;
 
     /// How many neighbouring indices of `axis` are decoded together, such as the height of a chunk. A read that starts
     /// and ends at multiples of this decodes nothing that its neighbours need too.

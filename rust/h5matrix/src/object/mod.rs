@@ -12,7 +12,7 @@ pub use attribute::Attribute;
 pub use dataset::{Dataset, Layout, Slab, SlabAxis, Values, detach_values};
 pub(crate) use dataset::{Lookahead, SCALING_ATTRIBUTES, Upcoming, zeroed_array};
 pub use file::{File, OpenOptions};
-pub use hierarchy::{Entry, Found, Group, Link, LinkTarget, Object, ObjectKind, Walk};
+pub use hierarchy::{Entry, Found, Group, Link, LinkTarget, Object, ObjectKind, Walk, absolute, rebased};
 pub(crate) use hierarchy::{join, list_names};
 pub(crate) use strings::strings;
 pub use value::Value;

@@ -133,9 +133,8 @@ fn of_group(group: &Group) -> Result<Option<Matrix>> {
 }
 
 /// The matrices that one object adds to the list of a file's matrices.
-#[derive(Default)]
-pub(super) struct Listed {
-    pub matrices: Vec<(String, Result<Matrix>)>,
+pub(super) struct Listed<T = Matrix> {
+    pub matrices: Vec<(String, Result<T>)>,
     pub hides_members: bool,
 }
 
@@ -148,7 +147,7 @@ pub(super) fn list(object: &Object) -> Listed {
         return Listed { matrices, hides_members: true };
     }
     match recognise(object).transpose() {
-        None => Listed::default(),
+        None => Listed { matrices: Vec::new(), hides_members: false },
         // The object itself is not a matrix, so it is left out. If a part of it has the wrong type, that is reported.
         Some(Err(error)) if error.kind() == ErrorKind::WrongType && error.object() == Some(object.path()) => {
             Listed { matrices: Vec::new(), hides_members: !matlab::is_struct(object) }

@@ -4,13 +4,15 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use super::bands::{Bands, LARGEST_CHUNK_ENTRIES, SMALL_BAND_ENTRIES};
+use super::lines::PART;
 use super::read::Started;
 use super::{CsrArray, Lines, SparseStore};
 use crate::element::Element;
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::copying::elements;
-use crate::pipeline::parallel::lock;
+use crate::pipeline::ReadOptions;
+use crate::pipeline::parallel::{each, lock};
 
 /// Gets the blocks of a copy. Unlike any other CSR, they may have stored zeros.
 type Take<'a, T> = dyn FnMut(&CsrArray<T>) -> Result<()> + 'a;
@@ -37,17 +39,32 @@ impl Matrix {
         }
     }
 
+    /// Gives the values of sparse storage that are not zero to `take`, in any order and on any thread.
+    pub(in crate::matrix) fn for_entries<T: Element>(&self, take: &(dyn Fn(&[T]) -> Result<()> + Sync)) -> Result<()> {
+        let Some(store) = self.store.as_sparse() else { return Ok(()) };
+        (if self.lies_across() { self.transposed() } else { self.clone() }).check_pass()?;
+        let options = self.options_for_pass(store);
+        let finish =
+            |_, band: &mut Lines<T>, threads| each(band.values.chunks(PART).collect(), threads, take).map(drop);
+        let read = Bands::for_copying(store, self.store_picks(), &options);
+        read.and_then(|bands| bands.in_order(&finish, &mut Ok)).map_err(|error| self.blame(error))
+    }
+
+    fn options_for_pass(&self, store: &SparseStore) -> ReadOptions {
+        // The cache would fill up with every chunk of which a row is left out, to spare one at each band's end.
+        match store.entries_per_chunk() <= LARGEST_CHUNK_ENTRIES {
+            true => self.counting_cells().bypassing_cache(),
+            false => self.counting_cells(),
+        }
+    }
+
     fn copy_stored_lines<T: Element>(
         &self,
         store: &SparseStore,
         keeps_zeros: bool,
         take: &mut Take<'_, T>,
     ) -> Result<()> {
-        // The cache would fill up with every chunk of which a row is left out, to spare one at each band's end.
-        let options = match store.entries_per_chunk() <= LARGEST_CHUNK_ENTRIES {
-            true => self.counting_cells().bypassing_cache(),
-            false => self.counting_cells(),
-        };
+        let options = self.options_for_pass(store);
         let (spare, mut is_refused) = (Mutex::new(Vec::new()), false);
         let read = Bands::for_copying(store, self.store_picks(), &options).and_then(|mut bands| {
             bands.keeps_zeros = keeps_zeros;

@@ -55,7 +55,7 @@ impl SparseStore {
         Ok(Self { object, shape, major_axis, pointers: Pointers::new(pointers, count), entries })
     }
 
-    pub(super) fn stored_entries(&self) -> u64 {
+    pub(in crate::matrix) fn stored_entries(&self) -> u64 {
         self.entries.as_ref().map_or(0, |(indices, _)| indices.element_count())
     }
 
@@ -107,6 +107,10 @@ impl Store for SparseStore {
 
     fn shape(&self) -> [u64; 2] {
         self.shape
+    }
+
+    fn datasets(&self) -> Vec<&Dataset> {
+        self.entries.iter().flat_map(|(indices, values)| [values, indices]).chain([&self.pointers.dataset]).collect()
     }
 
     fn grain(&self, axis: usize) -> u64 {

@@ -21,5 +21,6 @@ pub(crate) use column::with_numbers;
 pub use column::{Column, ColumnValues, TimeUnit};
 pub(crate) use stored::{Labels, Meaning, StoredColumn, is_boolean, kind_of};
 pub(crate) use times::{TimeFormat, UTC_COLUMNS};
+pub use times::{date_text, duration_text};
 pub use view::Table;
 pub(crate) use view::{Index, TableStore};

@@ -10,5 +10,6 @@ pub use group::{Group, Link, LinkTarget};
 pub use node::{Object, ObjectKind};
 pub(super) use open_header::OpenHeader;
 pub(super) use path::LastGroup;
+pub use path::{absolute, rebased};
 pub(crate) use path::{join, list_names};
 pub use walk::{Entry, Found, Walk};

@@ -21,6 +21,20 @@ pub(crate) fn join(parent: &str, name: &str) -> String {
     [parent.trim_end_matches('/'), "/", name].concat()
 }
 
+/// The path from the root, without `.` or slashes to spare.
+pub fn absolute(path: &str) -> String {
+    format!("/{}", Vec::from_iter(path.split('/').filter(|name| !matches!(*name, "" | "."))).join("/"))
+}
+
+/// A path at or below `start`, as seen by a caller who reached that as `reached_by`. An external link makes the two differ.
+pub fn rebased(path: String, start: &str, reached_by: &str) -> String {
+    match path.strip_prefix(start).filter(|_| start != reached_by) {
+        Some("") => reached_by.into(),
+        Some(rest) => join(reached_by, rest.trim_start_matches('/')),
+        None => path,
+    }
+}
+
 /// Quotes names for a message, and leaves out those beyond the first few.
 pub(crate) fn list_names(names: impl ExactSizeIterator<Item = impl AsRef<str>>) -> String {
     let more = names.len().saturating_sub(MOST_NAMES_LISTED);

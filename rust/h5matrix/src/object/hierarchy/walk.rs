@@ -70,13 +70,13 @@ pub enum Found {
 }
 
 impl Walk {
-    pub(super) fn new(group: &Group) -> Self {
+    pub(crate) fn new(start: &Object) -> Self {
         Self {
-            start: Some(group.0.clone()),
+            start: Some(start.clone()),
             entered: None,
             open: Vec::new(),
             first_paths: HashMap::new(),
-            meter: group.container().meter("the paths of the walk"),
+            meter: start.container().meter("the paths of the walk"),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The labels of a pandas index, spelled as text.
 
 use bytes::Bytes;
-use chrono::{DateTime, NaiveDate, TimeDelta};
+use chrono::NaiveDate;
 
 use crate::element::NumberEncoding;
 use crate::error::{Result, ensure, error};
@@ -11,6 +11,7 @@ use crate::matrix::TimeUnit;
 use crate::matrix::conventions::annotation::{boolean_text, float_text};
 use crate::matrix::conventions::lookup::{Item, collected, mapped, numbers_at};
 use crate::matrix::conventions::pickle::{Id, Node, Pickle, signed};
+use crate::matrix::table::{date_text, duration_text};
 use crate::object::{Dataset, Object};
 use crate::pipeline::Picks;
 
@@ -66,20 +67,11 @@ impl Label {
 
     /// `kind` is NumPy's name for the type, such as `datetime64[us]`. A time with a zone is shown in UTC.
     fn of_time(ticks: i64, kind: &str, has_zone: bool) -> Self {
-        let per_second = match unit_of(kind) {
-            TimeUnit::Seconds => 1,
-            TimeUnit::Milliseconds => 1_000,
-            TimeUnit::Microseconds => 1_000_000,
-            TimeUnit::Nanoseconds => 1_000_000_000,
-        };
-        let (seconds, nanos) =
-            (ticks.div_euclid(per_second), ticks.rem_euclid(per_second) * (1_000_000_000 / per_second));
         let text = match kind {
             _ if ticks == i64::MIN => Some("NaT".into()),
             "date" => ticks.try_into().ok().and_then(NaiveDate::from_num_days_from_ce_opt).map(|date| date.to_string()),
-            _ if kind.starts_with("timedelta") => TimeDelta::new(seconds, nanos as u32).map(|span| span.to_string()),
-            _ => DateTime::from_timestamp(seconds, nanos as u32)
-                .map(|time| format!("{}{}", time.naive_utc(), if has_zone { "+00:00" } else { "" })),
+            _ if kind.starts_with("timedelta") => Some(duration_text(ticks, unit_of(kind))),
+            _ => Some(date_text(ticks, unit_of(kind), has_zone)),
         };
         Self::other(text.unwrap_or_else(|| ticks.to_string()))
     }

@@ -342,6 +342,22 @@ public final class H5File implements Closeable {
   }
 
   /**
+   * Describes each matrix and table at or below a path. What cannot be opened is listed with its
+   * error. This reads the indexes of chunks, and no values.
+   *
+   * @param path {@code "/"} for all, {@code "*"} for the main matrix, or any other path
+   * @return the entries, in the order of {@link #matrices}
+   * @throws H5Exception if there is neither a group, a matrix nor a table at the path, or as {@link
+   *     #matrices} does
+   */
+  public List<Summary.Entry> summaries(String path) throws H5Exception {
+    return Heap.within(
+        (kind, cause) -> new H5Exception(kind, name() + ": " + cause),
+        "",
+        () -> Native.summaries(handle, path).stream().map(Summary.Entry::of).toList());
+  }
+
+  /**
    * Opens the file's main matrix, reading no values: {@code /X} in AnnData, the counts in 10x,
    * {@code /observation/matrix} in BIOM, and elsewhere the only one.
    *

@@ -74,9 +74,9 @@ public final class H5Matrix {
 
   /**
    * Reads a name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF,
-   * as a dimension scale of strings, or in a sparse group.
-   * They follow slices, selections and transposition. They are read only by this call, so damaged
-   * names do not prevent reading the values.
+   * as a dimension scale of strings, or in a sparse group. They follow slices, selections and
+   * transposition. They are read only by this call, so damaged names do not prevent reading the
+   * values.
    *
    * @return the names, if there are any
    * @throws H5Exception if they cannot be read
@@ -368,6 +368,17 @@ public final class H5Matrix {
    */
   public long estimateNonZeros() throws H5Exception {
     return Native.estimateNonZeros(handle, reading.threads());
+  }
+
+  /**
+   * Reads every value once, on all cores and in bounded memory. A sparse matrix is not made dense.
+   *
+   * @return the counts of non-zeros and NaN, the extremes and the mean
+   * @throws H5Exception if the values cannot be read
+   */
+  public Statistics statistics() throws H5Exception {
+    return Reading.interruptibly(
+        this::failure, () -> Native.statistics(handle, reading.threads(), reading.listener()));
   }
 
   /**

@@ -1,0 +1,190 @@
+//! Describes the matrices and tables of a file, without reading their values.
+
+use std::collections::HashSet;
+
+use super::conventions::{self, Listed, compound};
+use super::open::listing;
+use super::{Convention, Matrix, Table};
+use crate::element::ElementType;
+use crate::error::{ErrorKind, Result};
+use crate::object::{Dataset, File, Found, Object, ObjectKind, Walk, absolute, rebased};
+
+/// What [`File::summaries`] tells about a matrix or a table. A data frame with numeric columns is both.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The number of rows.
+    pub rows: u64,
+    /// The number of columns of the matrix, or of a table that is no matrix.
+    pub cols: u64,
+    /// The matrix's [element type](Matrix::element_type), or `None` for a table that is no matrix.
+    pub element_type: Option<ElementType>,
+    /// The number of columns that it has as a [table](File::table), if it is one.
+    pub table_columns: Option<u64>,
+    /// Whose rules apply.
+    pub convention: Convention,
+    /// Whether this is the matrix that the path `*` means, or the only table of a file without matrices.
+    pub is_main: bool,
+    /// The count of stored entries, zeros and repeats included, if the matrix is sparse.
+    pub sparse_entries: Option<u64>,
+    /// Whether the matrix is sparse and stored as CSC, and not as CSR.
+    pub is_csc: bool,
+    /// Whether the rows have names.
+    pub has_row_names: bool,
+    /// Whether the columns have names.
+    pub has_col_names: bool,
+    /// The dataset that holds the values, or one of those that do. It tells the stored type, the chunks and the filters.
+    pub dataset: Option<Dataset>,
+    /// The size of all its datasets before filters, with the indices and pointers of a sparse matrix.
+    pub plain_bytes: u64,
+    /// Their [size in storage](Dataset::stored_size).
+    pub stored_bytes: u64,
+}
+
+impl File {
+    /// Describes each matrix and table at or below `path`, in the order of [`File::matrices`]. `/` gives all, and `*` the
+    /// main matrix. What cannot be opened is listed with its error. This reads the indexes of chunks, and no values.
+    ///
+    /// ```no_run
+    /// for (path, summary) in h5matrix::File::open("cells.h5ad")?.summaries("/")? {
+    ///     let summary = summary?;
+    ///     println!("{path}: {} x {} in {} bytes", summary.rows, summary.cols, summary.stored_bytes);
+    /// }
+    /// # Ok::<(), h5matrix::Error>(())
+    /// ```
+    pub fn summaries(&self, path: &str) -> Result<Vec<(String, Result<Summary>)>> {
+        let main = self.main_matrix_path();
+        let path = match (path, &main) {
+            ("" | "*", Some(main)) => main.clone(),
+            ("" | "*", None) => self.matrix(path)?.object().path().into(),
+            _ => absolute(path),
+        };
+        let (start, mut listed) = (self.object(&path), Vec::new());
+        match &start {
+            Ok(start) => {
+                for (own_path, summary) in listing(start, describe) {
+                    match summary {
+                        Err(error) if self.is_cut_off_by(&error) => return Err(error),
+                        summary => listed.push((rebased(own_path, start.path(), &path), summary)),
+                    }
+                }
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(_) => return start.map(|_| listed),
+        }
+        // An ecosystem may spell a path differently from the file. If not, this tells why there is no matrix.
+        if listed.is_empty() && !start.is_ok_and(|start| start.kind() == ObjectKind::Group) {
+            let matrix = self.matrix(&path)?;
+            listed.push((path, Summary::of_matrix(&matrix, None)));
+        }
+        if let Some((_, Ok(summary))) = listed.iter_mut().find(|(path, _)| Some(path) == main.as_ref()) {
+            summary.is_main = true;
+        }
+        Ok(listed)
+    }
+}
+
+impl Table {
+    /// The table that an object is, if any. Complex numbers are stored as records, but nobody thinks of them so.
+    pub(crate) fn recognise(object: &Object) -> Result<Option<Self>> {
+        if as_dataset(object.clone()).is_some_and(|dataset| compound::is_complex(dataset.datatype())) {
+            return Ok(None);
+        }
+        match Self::open(object) {
+            Err(error) if matches!(error.kind(), ErrorKind::WrongKind | ErrorKind::WrongType) => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+}
+
+fn as_dataset(object: Object) -> Option<Dataset> {
+    (object.kind() == ObjectKind::Dataset).then(|| object.into_dataset().ok()).flatten()
+}
+
+fn describe(object: &Object) -> Listed<Summary> {
+    let (Listed { matrices, hides_members }, table) = (conventions::list(object), Table::recognise(object).transpose());
+    let table = match table {
+        Some(table) if matrices.is_empty() => {
+            let summary = table.and_then(|table| Summary::of_table(&table));
+            return Listed { matrices: vec![(object.path().into(), summary)], hides_members: true };
+        }
+        table => table.and_then(Result::ok),
+    };
+    let summarise = |(path, matrix): (String, Result<Matrix>)| {
+        let summary = matrix.and_then(|matrix| match table.as_ref().filter(|_| path == object.path()) {
+            Some(table) if matrix.cols() == 0 => Summary::of_table(table),
+            table => Summary::of_matrix(&matrix, table),
+        });
+        (path, summary)
+    };
+    Listed { matrices: matrices.into_iter().map(summarise).collect(), hides_members }
+}
+
+impl Summary {
+    fn of_matrix(matrix: &Matrix, table: Option<&Table>) -> Result<Self> {
+        let (corner, datasets) = (matrix.slice(..0, ..0)?, matrix.store.datasets());
+        let (plain_bytes, stored_bytes) = sizes(&datasets)?;
+        let sparse_entries = matrix.store.as_sparse().map(|store| store.stored_entries());
+        // MATLAB stores only the pointers of a matrix of zeros.
+        let has_values = sparse_entries.is_none() || datasets.len() > 1;
+        Ok(Self {
+            rows: matrix.rows(),
+            cols: matrix.cols(),
+            element_type: Some(matrix.element_type()),
+            table_columns: table.map(|table| table.column_names().len() as u64),
+            convention: matrix.convention(),
+            is_main: false,
+            sparse_entries,
+            is_csc: matrix.lies_across(),
+            has_row_names: are_there(corner.row_names())?,
+            has_col_names: are_there(corner.col_names())?,
+            dataset: datasets.first().filter(|_| has_values).map(|values| values.whole()),
+            plain_bytes,
+            stored_bytes,
+        })
+    }
+
+    fn of_table(table: &Table) -> Result<Self> {
+        let datasets = Vec::from_iter(Walk::new(table.object()).filter_map(|entry| match entry.found {
+            Found::Object(object) => as_dataset(object),
+            _ => None,
+        }));
+        let (plain_bytes, stored_bytes) = sizes(&Vec::from_iter(&datasets))?;
+        let cols = table.column_names().len() as u64;
+        Ok(Self {
+            rows: table.rows(),
+            cols,
+            element_type: None,
+            table_columns: Some(cols),
+            convention: table.convention(),
+            is_main: false,
+            sparse_entries: None,
+            is_csc: false,
+            has_row_names: are_there(table.slice(..0)?.row_names())?,
+            has_col_names: true,
+            dataset: datasets.into_iter().max_by_key(|dataset| dataset.stored.plain_size()),
+            plain_bytes,
+            stored_bytes,
+        })
+    }
+}
+
+/// The bytes before and after filters.
+fn sizes(datasets: &[&Dataset]) -> Result<(u64, u64)> {
+    let mut seen = HashSet::new();
+    let mut distinct = datasets.iter().filter(|dataset| seen.insert((dataset.file().name(), dataset.address())));
+    distinct.try_fold((0u64, 0u64), |(plain, stored), dataset| {
+        Ok((plain.saturating_add(dataset.stored.plain_size()), stored.saturating_add(dataset.stored_size()?)))
+    })
+}
+
+/// A fault in the names does not block a matrix, so it costs only a warning.
+fn are_there(names: Result<Option<Vec<String>>>) -> Result<bool> {
+    match names {
+        Err(error) if error.is_in_content() => {
+            log::warn!("{error}, so the names cannot be read");
+            Ok(false)
+        }
+        names => names.map(|names| names.is_some()),
+    }
+}
