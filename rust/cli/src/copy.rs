@@ -10,6 +10,10 @@ use crate::input::Input;
 use crate::url;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  h5matrix copy in.h5 /data out.h5 /data          # create out.h5, or add to it
+  h5matrix copy -p in.h5 /group out.h5 /old/run   # a whole group, below one that is made
+  h5matrix copy in.h5 / whole.h5 /                # a whole file")]
 pub struct Arguments {
     /// Make the groups above NEW_PATH that are missing
     #[arg(short, long)]

@@ -2,14 +2,19 @@
 
 use std::io::{self, Write};
 
-use h5matrix::{Dataset, Datatype, Entry, Found, Layout, LinkTarget, Object, ObjectKind, TypeClass};
+use h5matrix::{Dataset, Datatype, Found, Layout, LinkTarget, Object, ObjectKind, TypeClass};
 
 use crate::input::Input;
+use crate::start::Entries;
 use crate::terminal::{self, Escaped, Faults, Stdout, joined};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  h5matrix ls in.h5              # the members of the root
+  h5matrix ls -r in.h5 /group    # everything in a group
+  h5matrix ls -v in.h5 /data     # one dataset's attributes, type, chunks and filters")]
 pub struct Arguments {
-    /// List the members of every group, not only of the root
+    /// List the members of every group, not only of the first
     #[arg(short, long)]
     recursive: bool,
     /// Show attributes, types, chunks, filters and sizes
@@ -17,6 +22,8 @@ pub struct Arguments {
     verbose: bool,
     #[command(flatten)]
     input: Input,
+    /// The group or the object to list, or '*' for the file's main matrix. Links on the way are followed [default: /]
+    path: Option<String>,
 }
 
 struct Listing {
@@ -28,15 +35,21 @@ struct Listing {
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let file = arguments.input.open()?;
     let mut listing = Listing { out: terminal::stdout(), faults: Faults::default(), verbose: arguments.verbose };
-    let mut walk = file.root().walk();
-    if !arguments.recursive {
-        walk.next();
+    let mut entries = Entries::at(&file, arguments.path.as_deref())?;
+    entries.dead_end.iter().for_each(|error| log::warn!("{error}"));
+    if !arguments.recursive && entries.start_at_group() {
+        entries.next();
     }
-    while let Some(Entry { path, found, .. }) = walk.next() {
+    let above = match entries.start_at_group() {
+        _ if arguments.recursive => 0,
+        true => entries.path.trim_end_matches('/').len() + 1,
+        false => entries.path.rfind('/').map_or(0, |slash| slash + 1),
+    };
+    while let Some((path, found)) = entries.next() {
         if !arguments.recursive {
-            walk.skip_members();
+            entries.skip_members();
         }
-        listing.entry(if arguments.recursive { &path } else { &path[1..] }, found)?;
+        listing.entry(path.get(above..).unwrap_or_default(), found)?;
     }
     listing.out.flush()?;
     listing.faults.into_outcome(&file)

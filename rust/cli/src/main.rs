@@ -1,12 +1,18 @@
 //! The `h5matrix` command.
 
+mod cells;
+mod completions;
 mod copy;
 mod dump;
 mod export;
 mod import;
+mod info;
 mod input;
 mod ls;
+mod mv;
 mod remote;
+mod rm;
+mod start;
 mod storage;
 mod terminal;
 mod url;
@@ -16,11 +22,25 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Lists, dumps, copies and exports what is in HDF5 files.
-///
-/// Exits with 0 on success, 1 for a fault in a file or in I/O, and 2 for wrong usage.
+/// Describes, imports, exports, changes and compares the matrices in HDF5 files
 #[derive(Parser)]
 #[command(name = "h5matrix", version)]
+#[command(after_help = "Examples:
+  h5matrix info in.h5                      # which matrices does it hold?
+  h5matrix info --stats in.h5 /data        # statistics and first values of one
+  h5matrix export cells.h5ad '*' x.npy     # the main matrix, for NumPy
+  h5matrix export --help                   # each command has options and examples
+
+Paths:
+  PATH names an object in the file, such as /group/data. Where a matrix is read, '*' means the file's main
+  one: /X in AnnData, the counts in 10x and BIOM, and elsewhere the only one. Quote it, or the shell expands it.
+
+Limits:
+  A damaged file cannot ask for any amount of memory or time. If a sound file is refused, raise the limit
+  that the message names with a command's --max- options.
+
+Exit codes:
+  0 on success, 1 for a fault in a file or in I/O and for files that differ, 2 for wrong usage.")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -28,9 +48,11 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Describes a file's matrices and tables, or shows the first values of one
+    Info(info::Arguments),
     /// Lists the objects in a file, as h5ls does
     Ls(ls::Arguments),
-    /// Prints every object with its attributes and values
+    /// Prints objects with their attributes and values
     Dump(dump::Arguments),
     /// Copies a dataset or a group to a new or existing file, as h5copy does
     Copy(copy::Arguments),
@@ -38,29 +60,39 @@ enum Command {
     Import(import::Arguments),
     /// Writes a matrix or a table, or a part of it, to a .csv, .tsv, .npy, .mtx, .h5, .h5ad, .mat or .nc file
     Export(export::Arguments),
+    /// Deletes objects from a file
+    Rm(rm::Arguments),
+    /// Moves or renames an object within a file
+    Mv(mv::Arguments),
+    /// Prints the script with which a shell completes this command
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
     let command = Arguments::try_parse().unwrap_or_else(|error| url::hidden_in(error).exit()).command;
     terminal::show_warnings();
     let outcome = match command {
+        Command::Info(arguments) => info::run(&arguments),
         Command::Ls(arguments) => ls::run(&arguments),
         Command::Dump(arguments) => dump::run(&arguments),
         Command::Copy(arguments) => copy::run(&arguments),
         Command::Import(arguments) => import::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
+        Command::Rm(arguments) => rm::run(&arguments),
+        Command::Mv(arguments) => mv::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // A reader such as `head` has seen enough.
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
             terminal::complain(error);
             ExitCode::FAILURE
         }
     }
+}
+
+fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
+    cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

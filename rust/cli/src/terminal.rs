@@ -9,7 +9,7 @@ use h5matrix::ReadOptions;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Whether a character could move the cursor, or reorder or break the line that it is on.
-pub fn is_unsafe(character: char) -> bool {
+fn is_unsafe(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -34,6 +34,14 @@ pub type Stdout = BufWriter<StdoutLock<'static>>;
 
 pub fn stdout() -> Stdout {
     BufWriter::with_capacity(1 << 16, io::stdout().lock())
+}
+
+/// JSON itself escapes only the controls below the space.
+pub fn write_json(out: &mut Stdout, json: &str) -> io::Result<()> {
+    json.chars().try_for_each(|character| match is_unsafe(character) {
+        true => write!(out, "\\u{:04x}", u32::from(character)),
+        false => out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes()),
+    })
 }
 
 pub fn complain(message: impl Display) {
@@ -109,4 +117,9 @@ impl Faults {
 /// Lists items with commas between them.
 pub fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// A count with its noun, which takes an s in the plural.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

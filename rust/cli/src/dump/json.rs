@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use h5matrix::{Error, Value};
 
 use super::{Elements, Printer, Record};
-use crate::terminal::is_unsafe;
+use crate::terminal::write_json;
 
 impl Printer {
     pub(super) fn json_record(&mut self, record: &Record) -> io::Result<()> {
@@ -97,11 +97,7 @@ impl Printer {
         }
     }
 
-    /// JSON itself escapes only the controls below the space.
     fn json_string(&mut self, text: &str) -> io::Result<()> {
-        serde_json::to_string(text)?.chars().try_for_each(|character| match is_unsafe(character) {
-            true => write!(self.out, "\\u{:04x}", u32::from(character)),
-            false => self.out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes()),
-        })
+        write_json(&mut self.out, &serde_json::to_string(text)?)
     }
 }

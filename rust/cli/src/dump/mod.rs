@@ -1,27 +1,36 @@
 //! `dump`: prints every object with its attributes and values, one at a time.
 
 mod json;
+mod table;
 mod text;
 
 use std::io::{self, Write};
 
 use h5matrix::{
-    Attribute, Dataset, Datatype, Entry, Error, File, Found, LinkTarget, Object, ObjectKind, Reference, Value,
+    Attribute, Dataset, Datatype, Error, File, Found, LinkTarget, Object, ObjectKind, Reference, Table, Value,
 };
 
 use crate::input::Input;
+use crate::start::Entries;
 use crate::terminal::{self, Faults, Stdout};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  h5matrix dump in.h5 /data                # one dataset
+  h5matrix dump --limit 5 cells.h5ad /obs  # the first rows of a table
+  h5matrix dump --json --limit 10 in.h5    # the first values of everything, for a program")]
 pub struct Arguments {
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
-    /// Print only the first N elements of each dataset and attribute
+    /// Print only the first N elements of each dataset and attribute, and the first N rows of a table
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
     #[command(flatten)]
     input: Input,
+    /// The object or group to print, or '*' for the file's main matrix. With any PATH, / too, and without --json,
+    /// compound datasets and data frames are shown as tables
+    path: Option<String>,
 }
 
 /// What is printed for one link.
@@ -31,6 +40,8 @@ struct Record {
     /// Where a link leads, or what type a committed one is.
     facts: Vec<(&'static str, String)>,
     dataset: Option<Dataset>,
+    /// Is shown in place of the values of a dataset, or the members of a group.
+    table: Option<Table>,
     attributes: Option<Vec<(String, h5matrix::Result<Attribute>)>>,
     error: Option<Error>,
 }
@@ -52,30 +63,38 @@ struct Printer {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let file = arguments.input.open()?;
-    let mut walk = file.root().walk().peekable();
+    let mut entries = Entries::at(&file, arguments.path.as_deref())?;
     let mut printer = Printer {
         out: terminal::stdout(),
         faults: Faults::default(),
-        file,
+        file: entries.file.clone(),
         limit: arguments.limit.unwrap_or(u64::MAX),
     };
-    while let Some(entry) = walk.next() {
-        let mut record = Record::new(entry);
-        if let Some(Entry { found: Found::Unlistable(error), .. }) =
-            walk.next_if(|next| matches!(next.found, Found::Unlistable(_)))
-        {
-            record.error = Some(error);
+    let (shows_tables, mut next) = (arguments.path.is_some() && !arguments.json, entries.next());
+    while let Some((path, found)) = next {
+        let table = match &found {
+            Found::Object(object) if shows_tables => table::readable(object),
+            _ => None,
+        };
+        if table.is_some() {
+            entries.skip_members();
+        }
+        let mut record = Record { table, ..Record::new(path, found) };
+        record.error = record.error.or(entries.dead_end.take());
+        next = entries.next();
+        if let Some((_, Found::Unlistable(error))) = next.take_if(|(_, found)| matches!(found, Found::Unlistable(_))) {
+            (record.error, next) = (Some(error), entries.next());
         }
         if arguments.json { printer.json_record(&record) } else { printer.text_record(&record) }?;
     }
     printer.out.flush()?;
-    printer.faults.into_outcome(&printer.file)
+    printer.faults.into_outcome(&file)
 }
 
 impl Record {
-    fn new(Entry { path, found, .. }: Entry) -> Self {
-        let mut record =
-            Self { path, kind: "user-link", facts: Vec::new(), dataset: None, attributes: None, error: None };
+    fn new(path: String, found: Found) -> Self {
+        let (kind, facts) = ("user-link", Vec::new());
+        let mut record = Self { path, kind, facts, dataset: None, table: None, attributes: None, error: None };
         match found {
             Found::Object(object) => record.describe(object),
             Found::Again { first_path, .. } => {

@@ -14,9 +14,10 @@ impl Printer {
     pub(super) fn text_record(&mut self, record: &Record) -> io::Result<()> {
         write!(self.out, "{}: {}", Escaped(&record.path), record.kind.replace('-', " "))?;
         record.facts.iter().try_for_each(|(key, fact)| write!(self.out, ", {key} {}", Escaped(fact)))?;
-        match &record.dataset {
-            Some(dataset) => self.text_elements(", ", 2, self.dataset_elements(dataset))?,
-            None => writeln!(self.out)?,
+        match (&record.table, &record.dataset) {
+            (Some(table), _) => self.text_table(table)?,
+            (None, Some(dataset)) => self.text_elements(", ", 2, self.dataset_elements(dataset))?,
+            (None, None) => writeln!(self.out)?,
         }
         for (name, attribute) in record.attributes.iter().flatten() {
             write!(self.out, "  attribute {name:?}:")?;
@@ -28,7 +29,7 @@ impl Printer {
         record.error.iter().try_for_each(|error| self.text_error(2, error))
     }
 
-    fn text_error(&mut self, indent: usize, error: &Error) -> io::Result<()> {
+    pub(super) fn text_error(&mut self, indent: usize, error: &Error) -> io::Result<()> {
         self.faults.report(error);
         writeln!(self.out, "{:indent$}error: {}", "", Escaped(error.reason()))
     }
