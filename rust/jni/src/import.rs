@@ -12,10 +12,23 @@ use crate::streams::Channel;
 use crate::wire::ImportSetting;
 
 fn options(settings: Vec<ImportSetting>) -> ImportOptions {
+    // Half of a surrogate pair is refused later, as any mark beyond ASCII is.
+    let letter = |mark| char::from_u32(mark).unwrap_or(char::REPLACEMENT_CHARACTER);
     settings.into_iter().fold(ImportOptions::default(), |options, setting| match setting {
         ImportSetting::Format { format } => options.format(format),
         ImportSetting::Append => options.append(),
         ImportSetting::StoredWith { storage } => options.storage(write_options(storage)),
+        ImportSetting::TextEncoding { label } => options.encoding(&label),
+        ImportSetting::Delimiter { mark } => options.delimiter(letter(mark)),
+        ImportSetting::Decimal { mark } => options.decimal(letter(mark)),
+        ImportSetting::Thousands { mark } => options.thousands(letter(mark)),
+        ImportSetting::Missing { texts } => options.missing(&texts),
+        ImportSetting::SkipLines { count } => options.skip_lines(count),
+        ImportSetting::Header { is_there } => options.has_header(is_there),
+        ImportSetting::RowNames { are_there } => options.row_names(are_there),
+        ImportSetting::KeepEmpty { keeps } => options.keep_empty(keeps),
+        ImportSetting::PadRows => options.pad_rows(),
+        ImportSetting::AsTable => options.table(),
     })
 }
 

@@ -1,5 +1,7 @@
 //! `import`: a CSV, NumPy or Matrix Market file into a new or an existing HDF5 file.
 
+mod csv;
+
 use std::io;
 use std::path::PathBuf;
 
@@ -58,6 +60,8 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "append")]
     replace: bool,
     #[command(flatten)]
+    csv: csv::Csv,
+    #[command(flatten)]
     storage: Storage,
     /// Store only the non-zeros, as a CSR group
     #[arg(long, help_heading = "Storage")]
@@ -77,6 +81,7 @@ impl Arguments {
         let storage = if self.sparse { storage.sparse() } else { storage };
         let storage = if self.replace { storage.replace() } else { storage };
         let options = self.format.into_iter().fold(ImportOptions::default().storage(storage), ImportOptions::format);
+        let options = self.csv.apply(options);
         if self.append { options.append() } else { options }
     }
 }

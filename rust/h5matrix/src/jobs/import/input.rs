@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use super::progress::Progress;
@@ -73,6 +75,15 @@ impl<'a> Input<'a> {
     /// The file in which the remaining bytes can be read in any order, and where they start.
     pub(super) fn rest_in_file(&self) -> Option<(&'a File, u64)> {
         self.file.map(|file| (file, self.fetched - (self.held.len() - self.start) as u64))
+    }
+
+    /// Turns the remaining bytes from `encoding` into UTF-8.
+    pub(super) fn decode(&mut self, encoding: &'static Encoding) {
+        let held = io::Cursor::new(self.held.split_off(self.start));
+        let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
+        let rest = rest.take(if self.has_ended { 0 } else { u64::MAX });
+        self.reader = Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(held.chain(rest)));
+        (self.file, self.has_ended) = (None, false);
     }
 
     /// The next `count` bytes, or fewer at the end. They are not consumed.

@@ -7,12 +7,12 @@ use super::rounding::RoundingCheck;
 use crate::element::{Element, ElementType};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::format::datatype::Datatype;
-use crate::matrix::CsrArray;
 use crate::matrix::sparse::Lines;
+use crate::matrix::{CsrArray, TableBlock};
 use crate::object::File;
 use crate::pipeline::{Borrowed, InputArray, Order};
 use crate::storage::capacity::check_disk;
-use crate::writer::{NameWriter, OpenMatrix, Rows, WriteOptions, Writer};
+use crate::writer::{NameWriter, OpenMatrix, Rows, TableFormat, TableWriter, WriteOptions, Writer};
 
 pub(super) struct Target<'a> {
     writer: &'a mut Writer,
@@ -25,6 +25,9 @@ pub(super) struct Target<'a> {
     row_names: Option<NameWriter>,
     /// What the names of a new matrix's rows are called.
     pub row_label: String,
+    table: Option<TableWriter>,
+    /// Whether there is a table that gets more rows.
+    extends_table: bool,
 }
 
 /// Takes rows in order.
@@ -49,10 +52,24 @@ impl<'a> Target<'a> {
     /// Refuses a path that no input could make right, so that none is read in vain.
     pub(super) fn open(writer: &'a mut Writer, out: &'a Path, path: &'a str, options: &ImportOptions) -> Result<Self> {
         let (storage, row_label) = (options.storage.clone(), String::new());
-        let mut target =
-            Self { writer, out, path, storage, existing: None, col_names: None, row_names: None, row_label };
+        let mut target = Self {
+            writer,
+            out,
+            path,
+            storage,
+            existing: None,
+            col_names: None,
+            row_names: None,
+            row_label,
+            table: None,
+            extends_table: false,
+        };
         if options.appends && target.writer.contains(path)? {
-            target.open_existing()?;
+            if options.csv.table {
+                (target.table, target.extends_table) = (Some(target.writer.extend_table(path)?), true);
+            } else {
+                target.open_existing()?;
+            }
             return Ok(target);
         }
         target.writer.check_path(path, &target.storage).map_err(|error| match error.kind() {
@@ -192,6 +209,21 @@ impl<'a> Target<'a> {
         let first_row = std::mem::replace(&mut stored[0], shape[0]);
         matrix.dataset()?.grow(shape[0])?;
         Ok(TileSink { matrix, shape: stored, first_row, rounding })
+    }
+
+    /// The table that gets more rows, without those that it has.
+    pub(super) fn stored_table(&self) -> Result<Option<TableBlock>> {
+        self.extends_table.then(|| File::open(self.out)?.table(self.path)?.slice(..0)?.read()).transpose()
+    }
+
+    /// Appends rows to a table. A new one is a frame if it has an index, since a compound would lose that.
+    pub(super) fn append_table(&mut self, block: &TableBlock) -> Result<()> {
+        if let Some(table) = &mut self.table {
+            return table.append(block);
+        }
+        let format = if block.index().is_some() { TableFormat::AnnData } else { TableFormat::Compound };
+        self.table = Some(self.writer.stream_table(self.path, block, format, &self.storage)?);
+        Ok(())
     }
 
     fn check_columns(&self, matrix: &OpenMatrix, cols: u64, names: Option<&[String]>) -> Result<()> {

@@ -49,6 +49,35 @@ class ImportTest {
   }
 
   @Test
+  void everyOptionForTextReachesTheParser() throws IOException {
+    Path out = folder.resolve("out.h5");
+    ImportOptions options =
+        DEFAULTS
+            .encoding("windows-1252")
+            .skipLines(1)
+            .delimiter(':')
+            .decimal(',')
+            .thousands(' ')
+            .missing("?", "-9")
+            .hasHeader(true)
+            .rowNames(true)
+            .keepEmpty(false)
+            .padRows();
+    String text = "Title\nid:1:2\n7:1 234,5:?\n::\n\u00e9:-9\n";
+    H5Import.from("in", new ByteArrayInputStream(text.getBytes("windows-1252")), out, "/X", options);
+    H5Import.from("in", stream("town,age\nOslo,3\n"), out, "/T", DEFAULTS.table());
+    Libhdf5.script(
+        out,
+        """
+        with h5py.File(path) as file:
+            x = file["X"]
+            assert str(x[...].tolist()) == "[[1234.5, nan], [nan, nan]]"
+            assert [list(axis[0].asstr()) for axis in x.dims] == [["7", chr(0xE9)], ["1", "2"]]
+            assert file["T"][...].tolist() == [(b"Oslo", 3)]
+        """);
+  }
+
+  @Test
   void aFailureOrACancellationChangesNothing() throws IOException {
     Path out = folder.resolve("out.h5");
     ImportOptions cancelled = DEFAULTS.progress((done, all) -> done < ENTRIES.length());
