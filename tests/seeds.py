@@ -91,7 +91,11 @@ def files_to_import() -> list[bytes]:
     files = [*map(npy, arrays), npy(np.ones(3, [("a", "u1"), ("b", [("c", "f2", (2,))])]), (3, 0))]
     for symmetry, y in ("general", x / 7), ("symmetric", x + x.T), ("skew-symmetric", x - x.T):
         files += [mtx(y, symmetry=symmetry), mtx(scipy.sparse.coo_array(y), symmetry=symmetry)]
-    files += [b"1,2.5,NA\n-3,,4e2\n", b'\xef\xbb\xbf"a";"b ""c"""\r\n"r 1";1;2\r\n"r\n2";3;4\r\n', b"\ta\tb\nr\t1\t2\n\n"]
+    files += [
+        b"1,2.5,NA\n-3,,4e2\n",
+        b'\xef\xbb\xbf"a";"b ""c"""\r\n"r 1";1;2\r\n"r\n2";3;4\r\n',
+        b"\ta\tb\nr\t1\t2\n\n",
+    ]
     return [*files, gzip.compress(files[1], mtime=0), gzip.compress(files[7], mtime=0)]
 
 

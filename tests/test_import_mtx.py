@@ -53,7 +53,18 @@ def test_many_entries_in_any_order_with_repeats_and_zeros(load):
 
 
 def test_files_as_other_programs_write_them(load):
-    lines = ["%" + "long " * 2000, "", "  2\t3  4 ", "+1 1 1.5D+01", "% note", "", "2 3\t-.25d0 ", "1 2 inf", "2 1 3", ""]
+    lines = [
+        "%" + "long " * 2000,
+        "",
+        "  2\t3  4 ",
+        "+1 1 1.5D+01",
+        "% note",
+        "",
+        "2 3\t-.25d0 ",
+        "1 2 inf",
+        "2 1 3",
+        "",
+    ]
     content = b"\xef\xbb\xbf" + text("Coordinate REAL General", *lines, "").replace(b"\n", b"\r\n")
     load(content, "txt", "/real")
     load(text("array integer general", "3 1", "9007199254740993.0", "1e18", "-0"), "mtx", "/whole")

@@ -6,7 +6,8 @@ import pytest
 from importing import npy
 from old_libhdf5 import old_h5dump, run_h5dump
 
-NUMBERS = [order + code for code in "i2 i4 i8 u2 u4 u8 f2 f4 f8 g c8 c16 G".split() for order in "<>"]
+# h5py itself mistakes the byte order of ">G".
+NUMBERS = ["<G", *(order + code for code in "i2 i4 i8 u2 u4 u8 f2 f4 f8 g c8 c16".split() for order in "<>")]
 
 
 def assert_holds(path, arrays):

@@ -1,6 +1,7 @@
 //! The `h5matrix` command.
 
 mod cells;
+mod choices;
 mod completions;
 mod copy;
 mod dump;

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 use h5matrix::{ElementType, ExportFormat};
+
+use crate::choices::one_of;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -33,13 +35,6 @@ const FORMATS: [(&str, Format); 8] = [
 
 pub(super) fn is_gzip(out: &Path) -> bool {
     out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"))
-}
-
-/// Takes one of the names, and gives its value.
-fn one_of<T: Copy + Send + Sync>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
-    let find =
-        |given: String| choices.iter().find(|(name, _)| *name == given).map(|&(_, value)| value).ok_or("unknown");
-    PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).try_map(find)
 }
 
 impl Format {

@@ -5,9 +5,9 @@ mod csv;
 use std::io;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use h5matrix::{ElementType, ImportFormat, ImportOptions, WriteOptions};
 
+use crate::choices::one_of;
 use crate::remote::Remote;
 use crate::storage::Storage;
 use crate::{terminal, url};
@@ -68,11 +68,6 @@ pub struct Arguments {
     sparse: bool,
     #[command(flatten)]
     remote: Remote,
-}
-
-fn one_of<T: Copy + Send + Sync>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
-    let find = |name: String| choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("unknown");
-    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(find)
 }
 
 impl Arguments {
