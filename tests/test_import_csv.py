@@ -80,6 +80,7 @@ def test_what_pandas_writes_gives_the_frame(load, target, settings, encoding):
         ("1,2\n,\n3,\n", [[1, 2], [NAN, NAN], [3, NAN]], None, None),
         ('x\n1\n""\n3\n\n', [[1], [NAN], [3]], None, ["x"]),
         ("0,1,2\n3,4,5\n", [[0, 1, 2], [3, 4, 5]], None, None),
+        (",9,2\n4,5,6\n7,8,9\n", [[NAN, 9, 2], [4, 5, 6], [7, 8, 9]], None, None),
         ("0,1\n1,0\n", [[0, 1], [1, 0]], None, None),
         ("1,2,3\n4.5,5.5,6.5\n", [[1, 2, 3], [4.5, 5.5, 6.5]], None, None),
         ("x,y\nTrue,2\nFALSE,4\n", [[1, 2], [0, 4]], None, XY),
@@ -114,6 +115,7 @@ def test_forms_that_need_no_option(load, target, text, values, rows, cols):
         (",0,1\n0,1.5,2\n1,3,4\n", (1, 2), "--has-header", PLAIN, ["0", "1"], ["0", "1"]),
         ("0,1\n1.5,2\n3,4\n", (1, 1), "--has-header", PLAIN, None, ["0", "1"]),
         ("0,1\n1.5,2\n", (1, 1), "--no-header", [[0, 1], [1.5, 2]], None, None),
+        (",9,2\n0,1.5,2\n1,3,4\n", (1, 2), "--has-header", PLAIN, ["0", "1"], ["9", "2"]),
         ("2019,2020\n1.5,2\n3,4\n", (1, 1), "--has-header", PLAIN, None, ["2019", "2020"]),
         ("town,2019,2020\na,1.5,2\nb,3,4\n", (1, 2), "--has-header", PLAIN, AB, ["2019", "2020"]),
         ("x,2020\n1.5,2\n3,4\n", (1, 1), "--has-header", PLAIN, None, ["x", "2020"]),
@@ -168,6 +170,7 @@ def test_a_tsv_is_never_divided_at_commas(load):
 
 
 def test_what_is_left_out_or_rounded_gives_a_warning(load, target):
+    assert 'last row is called "Total"' in load(",x\na,1\nTotal,1\n")
     said = load("1,2,\n,,\n")
     assert "column 3 is empty" in said
     assert "empty rows at the end" in said
@@ -228,6 +231,28 @@ def test_a_table_with_row_names_is_a_frame(load, target):
     assert found[["town", "zip"]].to_numpy().tolist() == [["Oslo", "007"], ["=1+1", "120"], ["7", "8"]]
     expected = {"age": pd.array([31, None, 9]), "height": [1.5, 2, NAN], "member": [True, False, True]}
     pd.testing.assert_frame_equal(found[list(expected)], pd.DataFrame(expected, index=found.index))
+
+
+def test_what_export_writes_comes_back(h5matrix, load, source, target):
+    obs = pd.DataFrame(
+        {"kind": pd.Categorical(["=a", "b, c"]), "age": pd.array([None, 2**53 + 1]), "size": [1.0, 2.0]},
+        index=["007", "-x"],
+    )
+    anndata.AnnData(np.array(PLAIN), obs, pd.DataFrame(index=["2019", "NA"])).write_h5ad(source)
+    for path, options in [("/X", []), ("/obs", ["--table"])]:
+        text = h5matrix("export", source, path, "-", "--names").stdout
+        assert load(text, *options) == ""
+        assert h5matrix("export", target, "/X", "-", "--names").stdout == text
+
+
+def test_rows_are_added_to_stored_categories(load, target):
+    frame = pd.DataFrame({"kind": pd.Categorical(["b", "7"])}, index=AB)
+    with h5py.File(target, "w") as file:
+        anndata.io.write_elem(file, "X", frame, dataset_kwargs={"maxshape": (None,)})
+    load(",kind\nc,7\nd,8\ne,\n", "--table", "--append")
+    with h5py.File(target) as file:
+        found = anndata.io.read_elem(file["X"])["kind"]
+    assert (list(found.cat.categories), list(found.cat.codes)) == (["7", "b", "8"], [1, 0, 0, 2, -1])
 
 
 def test_the_last_row_of_a_table_counts_for_its_types(load, target):

@@ -16,6 +16,7 @@ const MOST_BYTES: usize = 96 << 20;
 const SPARE_BYTES: u64 = 16 << 20;
 /// A name takes about this much besides its letters.
 const NAME_BYTES: usize = 48;
+const SUMS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 
 fn block_bytes(layout: &Layout) -> usize {
     BLOCK_BYTES.max(layout.row_bytes + layout.row_bytes / 16)
@@ -32,26 +33,27 @@ pub(super) fn cut<'a>(input: &'a mut Input<'_>, layout: &'a Layout) -> impl Iter
 }
 
 /// Runs `parse` on the blocks, and gives `consume` the results in order, each with the number of lines before it.
-/// Returns how many empty rows at the end were left out. `cell_bytes` is the memory that a parsed cell takes.
+/// `cell_bytes` is the memory that a parsed cell takes.
 pub(super) fn parse<T: Send>(
     blocks: impl Iterator<Item = Result<Vec<u8>>>,
     layout: &Layout,
     (threads, cell_bytes): (usize, usize),
     parse: impl Fn(&[u8]) -> Result<(Rows, T), Fault> + Sync,
     mut consume: impl FnMut(u64, Rows, T) -> Result<()>,
-) -> Result<u64> {
+) -> Result<Ending> {
     let parsed_row = layout.cols() * cell_bytes + usize::from(layout.has_row_names) * NAME_BYTES;
     let bytes = block_bytes(layout) + block_bytes(layout) / layout.row_bytes.max(1) * parsed_row;
     let (threads, parse) = (thread_count(threads).min(MOST_BYTES / bytes).max(1), &parse);
     let tasks = blocks.map(|block| (bytes as u64, move || Ok(parse(&block?))));
-    let (mut lines, mut dropped) = (layout.lines_before, 0);
+    let (mut lines, mut ending) = (layout.lines_before, Ending::default());
     in_order(threads, SPARE_BYTES, tasks, |parsed| {
         let (rows, values) = parsed.map_err(|fault| explain(fault, lines, layout))?;
         let lines_before = lines;
-        (lines, dropped) = (lines + rows.lines, rows.dropped);
+        (lines, ending.dropped) = (lines + rows.lines, rows.dropped);
+        ending.last_name = rows.names.last().cloned().or(ending.last_name.take());
         consume(lines_before, rows, values)
     })?;
-    Ok(dropped)
+    Ok(ending)
 }
 
 /// Adds what the top of the file suggests about a fault in it.
@@ -67,8 +69,24 @@ fn explain(fault: Fault, lines: u64, layout: &Layout) -> Error {
     Fault { error: Error::new(error.kind(), format!("{}. {remedy}", error.reason())), ..fault }.after(lines)
 }
 
-pub(super) fn warn_of_dropped(file: &str, count: u64) {
-    if count > 0 {
-        log::warn!("{file}: empty rows at the end are left out ({count}); --keep-empty keeps them as missing values");
+/// What spreadsheets leave below the rows.
+#[derive(Default)]
+pub(super) struct Ending {
+    /// The empty rows that were left out.
+    dropped: u64,
+    last_name: Option<String>,
+}
+
+impl Ending {
+    pub(super) fn warn(self, file: &str) {
+        if let count @ 1.. = self.dropped {
+            log::warn!(
+                "{file}: empty rows at the end are left out ({count}); --keep-empty keeps them as missing values"
+            );
+        }
+        let is_sum = |name: &String| SUMS.iter().any(|sum| sum.eq_ignore_ascii_case(name.trim_end_matches(':')));
+        if let Some(name) = self.last_name.filter(is_sum) {
+            log::warn!("{file}: the last row is called {name:?}, and is imported like any other");
+        }
     }
 }

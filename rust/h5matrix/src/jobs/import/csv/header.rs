@@ -86,7 +86,9 @@ impl Top<'_> {
         let is_ordered = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);
         let are_integers = cells.iter().all(|cell| cell.parse::<i64>().is_ok());
         let counts_from = |origin: u32| are_integers && (origin..).map(f64::from).zip(&numbers).all(|(a, &b)| a == b);
-        if has_gap_at_corner && (counts_from(0) || (is_ordered && numbers.len() > 1 && self.body.len() > 1)) {
+        let has_index_of_pandas = self.body.iter().zip(0u64..).all(|(row, at)| row.leading[0].parse() == Ok(at));
+        let is_grid = self.body.len() > 1 && (has_index_of_pandas || (is_ordered && numbers.len() > 2));
+        if has_gap_at_corner && (counts_from(0) || is_grid) {
             return true;
         }
         if !is_ordered || !are_integers {

@@ -49,7 +49,7 @@ fn fill<T: Value>(
         rows::read(text, layout, &mut numbers).map(|rows| (rows, numbers))
     };
     let blocks = blocks::cut(input, layout);
-    let dropped = blocks::parse(blocks, layout, (threads, size_of::<T>()), parse, |lines, rows, mut numbers| {
+    let ending = blocks::parse(blocks, layout, (threads, size_of::<T>()), parse, |lines, rows, mut numbers| {
         if let Some(fault) = numbers.rounded.filter(|_| !has_warned) {
             log::warn!("{file}: {}", fault.after(lines));
             has_warned = true;
@@ -59,7 +59,7 @@ fn fill<T: Value>(
         lock(&spare).push(numbers.values);
         Ok(())
     })?;
-    blocks::warn_of_dropped(file, dropped);
+    ending.warn(file);
     Ok(())
 }
 

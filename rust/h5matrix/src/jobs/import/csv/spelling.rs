@@ -156,12 +156,10 @@ impl Spelling {
             cell.contains(mark) && parts.next_back().is_some_and(|part| self.look(part) == Look::Figure)
         };
         let delimiters = [('\t', "tab"), (';', "';'"), ('|', "'|'"), (',', ","), (' ', "space")];
-        if let Some((_, argument)) = delimiters.into_iter().find(|&(mark, _)| divides(mark))
-            && (remedies.is_empty() || could_be_name)
-        {
-            remedies.push(format!("if it is several cells, pass --delimiter {argument}"));
-        }
-        if remedies.is_empty() {
+        let delimiter = delimiters.into_iter().find(|&(mark, _)| could_be_name && divides(mark));
+        let is_explained = !remedies.is_empty() || delimiter.is_some_and(|(mark, _)| mark != ' ');
+        remedies.extend(delimiter.map(|(_, argument)| format!("if it is several cells, pass --delimiter {argument}")));
+        if !is_explained {
             if could_be_name && !is_placeholder(cell) {
                 remedies.push("if the first column names the rows, pass --row-names".into());
             }

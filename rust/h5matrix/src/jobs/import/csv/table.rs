@@ -70,12 +70,12 @@ pub(super) fn import(
         spool.file.read_exact(&mut block).map_err(in_spool)?;
         progress.report_reading().map(|()| block)
     });
-    let dropped = blocks::parse(again, layout, (threads, CELL_BYTES), convert, |_, rows, columns| {
+    let ending = blocks::parse(again, layout, (threads, CELL_BYTES), convert, |_, rows, columns| {
         let columns = plans.iter().zip(columns).map(|(plan, column)| Ok((plan.name, plan.finish(column)?)));
         let block = TableBlock::new(columns.collect::<Result<Vec<_>>>()?)?;
         target.append_table(&if layout.has_row_names { block.with_index(index_name, rows.names)? } else { block })
     })?;
-    blocks::warn_of_dropped(file, dropped);
+    ending.warn(file);
     Ok(())
 }
 
