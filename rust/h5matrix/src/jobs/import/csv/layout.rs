@@ -75,7 +75,7 @@ impl Layout {
             lines_before,
             later_header: top.later_header().filter(|_| has_header && !options.table).map(|row| row.line),
             possible_header: (!has_header && options.header.is_none()).then_some(first.line),
-            row_bytes: records.iter().map(|record| record.bytes).max().unwrap_or(0),
+            row_bytes: rows.iter().map(|row| row.bytes).max().unwrap_or(0),
             kind: kinds.fold(Kinds::default(), Kinds::with).matrix_type(),
             spelling,
         };
