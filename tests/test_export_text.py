@@ -14,7 +14,20 @@ import scipy.io
 import scipy.sparse
 from anndata.io import write_elem
 
-ODD_NAMES = ["a,b", 'say "hi"', "two\nlines", " padded ", "semi;colon", "tab\there", "é✓", "", "NA", "007", "-5", "'tis"]
+ODD_NAMES = [
+    "a,b",
+    'say "hi"',
+    "two\nlines",
+    " padded ",
+    "semi;colon",
+    "tab\there",
+    "é✓",
+    "",
+    "NA",
+    "007",
+    "-5",
+    "'tis",
+]
 FORMULAS = ["=1+1", "+x", "-2+3", "@SUM(A1)", "\tx", "\rx", "'=1+1", "''@"]
 
 
@@ -124,10 +137,11 @@ def test_an_anndata_frame_has_all_its_columns(export, h5matrix, source):
     assert 'column "id"' in h5matrix("export", source, "obs", "-", "--type", "int8", "--cols", "1:", status=1).stderr
     for name, *options in ["x.npy"], ["x.mtx"], ["x.h5"], ["x.mat"], ["x.csv", "--transpose"]:
         warnings = h5matrix("export", source, "obs", source.with_name(name), *options).stderr
-        assert "left out: donor, kind, batch" in warnings
+        assert 'left out: "donor", "kind", "batch"' in warnings
     assert "another file" in h5matrix("export", source, "obs", source, "--format", "csv", status=1).stderr
 
 
+@pytest.mark.filterwarnings("ignore::pandas.errors.PerformanceWarning")
 @pytest.mark.parametrize("layout", ["fixed", "table"])
 def test_a_pandas_frame_has_its_dates(export, source, layout):
     columns = {
@@ -162,6 +176,6 @@ def test_records_are_a_matrix_as_long_as_they_are_numbers(export, h5matrix, sour
 
 @pytest.mark.filterwarnings("ignore::pandas.errors.PerformanceWarning")
 def test_a_column_that_no_table_holds_is_left_out_with_a_warning(h5matrix, source):
-    pd.DataFrame({"x": [1.5], "lists": [[1, 2]]}).to_hdf(source, key="frame")
+    pd.DataFrame({"x": [1.5], "lists": [[1, 2]], "town": ["Oslo"]}).to_hdf(source, key="frame")
     done = h5matrix("export", source, "frame", "-")
-    assert done.stdout == "1.5\n" and '"lists"' in done.stderr and "left out" in done.stderr
+    assert done.stdout == "1.5,Oslo\n" and '"lists"' in done.stderr and "left out" in done.stderr

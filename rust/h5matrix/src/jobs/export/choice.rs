@@ -44,13 +44,12 @@ fn only_table(file: &File, path: &str) -> Option<Table> {
 
 /// Leaves out, with a warning, the columns of types that no table holds, so that they do not block the others.
 fn readable_columns(table: &Table) -> Result<Table> {
-    let no_rows = table.without_index().slice(..0)?;
-    if no_rows.read().is_ok() {
+    if check_types(table).is_ok() {
         return Ok(table.clone());
     }
     let mut places = Vec::new();
     for place in 0..table.width() {
-        match no_rows.columns_at(&[place])?.read() {
+        match check_types(&table.columns_at(&[place])?) {
             Err(error) if matches!(error.kind(), ErrorKind::WrongType | ErrorKind::Unsupported) => {
                 log::warn!("{error}; the column is left out");
             }
@@ -58,4 +57,14 @@ fn readable_columns(table: &Table) -> Result<Table> {
         }
     }
     table.columns_at(&places)
+}
+
+/// Only their rows tell what pickled columns hold. Those are in memory anyway.
+fn check_types(table: &Table) -> Result<()> {
+    let table = table.without_index();
+    table.slice(..0)?.read()?;
+    match &table.serialized_columns()?[..] {
+        [] => Ok(()),
+        places => table.columns_at(places)?.bands()?.try_for_each(|block| block.map(drop)),
+    }
 }

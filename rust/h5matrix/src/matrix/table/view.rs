@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::block::no_column;
 use super::stored::read_columns;
-use super::{Column, ColumnValues, StoredColumn, TableBlock, in_column};
+use super::{Column, ColumnValues, Meaning, StoredColumn, TableBlock, in_column};
 use crate::element::FloatLayout;
 use crate::error::{Error, Result, error, get_or_try_init};
 use crate::matrix::view::checked_range;
@@ -200,6 +200,14 @@ impl Table {
         let layout = |place: usize| stored[place].values.datatype().number()?.narrow_float();
         let places = (0..self.columns.len()).filter(|&place| layout(place) == Some(FloatLayout::HALF));
         Ok(places.map(|place| place as u64).collect())
+    }
+
+    /// The places of the columns whose rows are all stored in one element.
+    pub(crate) fn serialized_columns(&self) -> Result<Vec<u64>> {
+        let stored = self.stored().map_err(|error| self.blame(error))?;
+        Ok((0..self.width())
+            .filter(|&place| matches!(stored[place as usize].meaning, Meaning::Serialized(_)))
+            .collect())
     }
 
     /// The same columns without the index, which then is not read.
