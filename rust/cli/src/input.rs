@@ -1,6 +1,6 @@
 //! The file that a command reads.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use h5matrix::{File, OpenOptions};
 
@@ -35,15 +35,20 @@ pub struct Input {
 
 impl Input {
     pub fn open(&self) -> h5matrix::Result<File> {
+        self.open_other(&self.file)
+    }
+
+    /// Opens any file with the options that were given for this one.
+    pub fn open_other(&self, file: &Path) -> h5matrix::Result<File> {
         let options = self.allow_folder.iter().fold(OpenOptions::default(), OpenOptions::allow_folder);
         let options = self.max_type_depth.into_iter().fold(options, OpenOptions::max_type_depth);
         let options = self.max_rank.into_iter().fold(options, OpenOptions::max_rank);
         let options = self.max_chunk_bytes.into_iter().fold(options, OpenOptions::max_chunk_bytes);
         let options = self.max_expansion.into_iter().fold(options, OpenOptions::max_expansion);
         let options = self.max_metadata_bytes.into_iter().fold(options, OpenOptions::max_metadata_bytes);
-        match as_url(&self.file) {
+        match as_url(file) {
             Some(url) => self.remote.open(url, &options),
-            None => File::open_with(&self.file, &options),
+            None => File::open_with(file, &options),
         }
     }
 }

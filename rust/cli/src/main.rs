@@ -4,6 +4,7 @@ mod cells;
 mod choices;
 mod completions;
 mod copy;
+mod diff;
 mod dump;
 mod export;
 mod import;
@@ -59,6 +60,8 @@ enum Command {
     Copy(copy::Arguments),
     /// Adds a .csv, .tsv, .npy or .mtx file to a new or existing file, or its rows to a matrix
     Import(import::Arguments),
+    /// Compares two files or two objects, and prints what differs
+    Diff(diff::Arguments),
     /// Writes a matrix or a table, or a part of it, to a .csv, .tsv, .npy, .mtx, .h5, .h5ad, .mat or .nc file
     Export(export::Arguments),
     /// Deletes objects from a file
@@ -78,6 +81,7 @@ fn main() -> ExitCode {
         Command::Dump(arguments) => dump::run(&arguments),
         Command::Copy(arguments) => copy::run(&arguments),
         Command::Import(arguments) => import::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Rm(arguments) => rm::run(&arguments),
         Command::Mv(arguments) => mv::run(&arguments),

@@ -56,6 +56,7 @@ pub use filter::Filter;
 pub use format::datatype::{Datatype, Member, Padding, ReferenceFormat, StringFormat, TypeClass};
 pub use format::reference::Reference;
 pub use format::selection::{Region, Spacing};
+pub use jobs::{DiffOptions, Difference, DifferenceKind, diff};
 pub use jobs::{ExportFormat, ExportOptions};
 pub use jobs::{ImportFormat, ImportOptions, import, import_from};
 pub use matrix::{

@@ -13,6 +13,7 @@ mod codec;
 mod conventions;
 mod datasets;
 mod datatype;
+mod diff;
 mod distributed;
 mod export;
 mod failure;

@@ -10,5 +10,7 @@ mod formula;
 pub use export::{ExportFormat, ExportOptions};
 
 // Comparing.
+mod diff;
+pub use diff::{DiffOptions, Difference, DifferenceKind, diff};
 
 // Repacking.

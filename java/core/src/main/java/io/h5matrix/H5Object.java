@@ -82,6 +82,28 @@ public abstract sealed class H5Object permits H5Group, H5Dataset, H5CommittedTyp
         .map(found -> new H5Attribute(this, name, found));
   }
 
+  /**
+   * Lists what differs between two objects and all that is below them. For whole files, compare
+   * their roots. Members, links, shapes, types, attributes and values count, and storage does not.
+   * If one of the two is a sparse matrix, they are compared cell by cell.
+   *
+   * @param other the second object, in any file
+   * @param options the tolerances, among others
+   * @return the differences in the order of their paths; none only if all was read and is equal
+   * @throws H5Exception if the comparison is cancelled, or a file is closed or out of reach
+   */
+  public List<Difference> diff(H5Object other, DiffOptions options) throws H5Exception {
+    Reading reading = options.reading;
+    Reading.Call<List<Wire.FoundDifference>> compare =
+        () ->
+            Native.diff(
+                handle, other.handle, options.settings, reading.threads(), reading.listener());
+    return Heap.within(this::failure, "", () -> Reading.interruptibly(this::failure, compare))
+        .stream()
+        .map(Difference::new)
+        .toList();
+  }
+
   H5Exception failure(Kind kind, String cause) {
     return new H5Exception(kind, header.file + ": " + header.path + ": " + cause);
   }

@@ -64,7 +64,8 @@ class ImportTest {
             .keepEmpty(false)
             .padRows();
     String text = "Title\nid:1:2\n7:1 234,5:?\n::\n\u00e9:-9\n";
-    H5Import.from("in", new ByteArrayInputStream(text.getBytes("windows-1252")), out, "/X", options);
+    H5Import.from(
+        "in", new ByteArrayInputStream(text.getBytes("windows-1252")), out, "/X", options);
     H5Import.from("in", stream("town,age\nOslo,3\n"), out, "/T", DEFAULTS.table());
     Libhdf5.script(
         out,
