@@ -24,7 +24,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from harness import changes, chart, large, packing, patterns, remote, subsets, systemds, table, threads, tiles
+from harness import changes, chart, command, large, packing, patterns, remote, subsets, systemds, table, threads, tiles
 from harness.contest import Contest
 from harness.judge import Judge
 from harness.peers import H5PY, TITLES, Programs
@@ -43,6 +43,7 @@ SUITES: dict[str, Callable[[Session], None]] = {
     "systemds": systemds.run,
     "changes": changes.run,
     "subsets": subsets.run,
+    "command": command.run,
     **{name: partial(remote.run, name=name) for name in remote.ROWS},
     **{name: partial(patterns.run, name=name) for name in patterns.ROWS},
 }
@@ -52,6 +53,7 @@ LARGER_REMOTE = {f"{name}-scale": partial(remote.run_larger, name=name) for name
 SLOW_SUITES: dict[str, Callable[[Session], None]] = {
     "scale": large.run_times,
     "streaming": large.run_streaming,
+    "command-scale": partial(command.run, is_larger=True),
     **LARGER_PATTERNS,
     **LARGER_REMOTE,
 }
@@ -72,8 +74,8 @@ def parse() -> argparse.Namespace:
         nargs="*",
         metavar="SUITE",
         help=f"by default {', '.join(SUITES)}; 'table' is the first {len(table.ROWS)}, 'remote' those that start so, "
-        f"and 'patterns' the last {len(patterns.ROWS)}; scale, streaming, patterns-scale, remote-scale and each of "
-        "their rows, such as epoch-scale, run only when named, at ten times the scale",
+        f"and 'patterns' the last {len(patterns.ROWS)}; scale, streaming, command-scale, patterns-scale, "
+        "remote-scale and each of their rows, such as epoch-scale, run only when named, at ten times the scale",
     )
     add("--peers", type=lambda names: names.split(","), default=list(TITLES), help=f"some of {','.join(TITLES)}")
     add("--quick", action="store_true", help="only warm times: no memory, cold starts or cost of a sync")
