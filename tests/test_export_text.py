@@ -179,3 +179,13 @@ def test_a_column_that_no_table_holds_is_left_out_with_a_warning(h5matrix, sourc
     pd.DataFrame({"x": [1.5], "lists": [[1, 2]], "town": ["Oslo"]}).to_hdf(source, key="frame")
     done = h5matrix("export", source, "frame", "-")
     assert done.stdout == "1.5,Oslo\n" and '"lists"' in done.stderr and "left out" in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["csv", "tsv"])
+@pytest.mark.parametrize("names", [ODD_NAMES + FORMULAS, ["007", "1.0", "NA", "-5"]])
+def test_names_come_back_through_import(h5matrix, source, target, kind, names):
+    write_named(source, np.eye(len(names)), names, names)
+    h5matrix("export", source, "x", source.with_suffix(f".{kind}.gz"), "--names")
+    h5matrix("import", source.with_suffix(f".{kind}.gz"), target, "x")
+    with h5py.File(target) as file:
+        assert [list(axis[0].asstr()) for axis in file["x"].dims] == [names, names]
