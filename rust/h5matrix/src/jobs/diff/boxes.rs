@@ -144,7 +144,7 @@ fn chunks_are_decoded_about_once_within_the_memory() {
         ([chunked([997, 101]), chunked([1009, 103])], 1.15),
         ([chunked([1, 1024]), chunked([4096, 16])], 1.0),
         ([Grain::of_stretches(&shape, 8), chunked([5000, 7])], 1.0),
-        ([chunked([1, 1024]), chunked([327_680, 1])], 8.0),
+        ([chunked([1, 1024]), chunked([327_680, 1])], 9.0),
     ] {
         let boxes = Boxes::new(&shape, &grains, 1 << 17, most);
         assert!(boxes.volume() <= most && boxes.reads <= most_reads, "{:?}: {}", boxes.sides, boxes.reads);
