@@ -213,8 +213,11 @@ mod tests {
 
     use super::*;
 
-    /// Each cell with its line, or `None` after a fault.
-    fn cells_of(text: &[u8], delimiter: u8, first_line: u64) -> Option<(Vec<(u64, String, bool)>, u64)> {
+    /// A cell's line and text, and whether it ends its record.
+    type Found = (u64, String, bool);
+
+    /// The cells and the line after them, or `None` after a fault.
+    fn cells_of(text: &[u8], delimiter: u8, first_line: u64) -> Option<(Vec<Found>, u64)> {
         let (mut cells, mut found, mut is_in_record) = (Cells::new(text, delimiter), Vec::new(), false);
         while is_in_record || !cells.is_done() {
             let line = first_line + cells.line();

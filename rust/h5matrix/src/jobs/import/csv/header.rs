@@ -115,7 +115,7 @@ impl Top<'_> {
         if corner == Some("") && self.first.width > 1 {
             return Ok(true);
         }
-        if rows.iter().all(|row| row.width < 2) && !is_short || (self.options.table && !is_short) {
+        if !is_short && (self.options.table || rows.iter().all(|row| row.width < 2)) {
             return Ok(false);
         }
         let is_quoted = |row: &Record| row.is_first_quoted && !row.leading[0].contains(',');
