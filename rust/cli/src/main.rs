@@ -13,6 +13,7 @@ mod input;
 mod ls;
 mod mv;
 mod remote;
+mod repack;
 mod rm;
 mod start;
 mod storage;
@@ -58,6 +59,8 @@ enum Command {
     Dump(dump::Arguments),
     /// Copies a dataset or a group to a new or existing file, as h5copy does
     Copy(copy::Arguments),
+    /// Writes a file again without its unused space, or with other chunks and filters, as h5repack does
+    Repack(repack::Arguments),
     /// Adds a .csv, .tsv, .npy or .mtx file to a new or existing file, or its rows to a matrix
     Import(import::Arguments),
     /// Compares two files or two objects, and prints what differs
@@ -82,6 +85,7 @@ fn main() -> ExitCode {
         Command::Copy(arguments) => copy::run(&arguments),
         Command::Import(arguments) => import::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
+        Command::Repack(arguments) => repack::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Rm(arguments) => rm::run(&arguments),
         Command::Mv(arguments) => mv::run(&arguments),

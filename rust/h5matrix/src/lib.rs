@@ -59,6 +59,7 @@ pub use format::selection::{Region, Spacing};
 pub use jobs::{DiffOptions, Difference, DifferenceKind, diff};
 pub use jobs::{ExportFormat, ExportOptions};
 pub use jobs::{ImportFormat, ImportOptions, import, import_from};
+pub use jobs::{RepackOptions, Repacked, repack};
 pub use matrix::{
     Annotation, BatchOptions, Column, ColumnValues, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock,
     CsrBlocks, DenseOrCsr, Matrix, NetCdfDimension, NetCdfVariable, PackOptions, PackedArray, RowBatch, RowBatches,

@@ -31,6 +31,7 @@ mod options;
 mod packed;
 mod progress;
 mod read;
+mod repack;
 mod source;
 mod sparse;
 mod streams;

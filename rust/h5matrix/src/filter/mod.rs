@@ -99,7 +99,11 @@ impl Filter {
         self.optional
     }
 
-    fn can_encode(&self) -> bool {
+    pub(crate) fn is_checksum(&self) -> bool {
+        self.id == FLETCHER32
+    }
+
+    pub(crate) fn can_encode(&self) -> bool {
         matches!(self.id, DEFLATE | FLETCHER32 | LZ4 | ZSTD) || self.is_shuffle()
     }
 

@@ -5,6 +5,9 @@ use super::{Container, Encoder, Sizes};
 use crate::error::{Result, ensure};
 
 const NEVER_WRITTEN: u8 = 1;
+/// The times at which libhdf5 allocates contiguous storage and chunks, unless it is told otherwise.
+const LATE: u8 = 2;
+const INCREMENTAL: u8 = 3;
 
 /// The bytes of one element, or `None` for zeros.
 pub(crate) fn read(
@@ -56,10 +59,20 @@ pub(crate) fn with_value(message: &Message, change: impl FnOnce(&[u8]) -> Result
     Ok(Encoder::new(Sizes::USUAL).put(settings).u32(value.len() as u32).put(&value).finish())
 }
 
+/// Gives a dataset whose layout has changed the time of allocation that goes with the new one.
+pub(crate) fn reset_allocation(header: &mut ObjectHeader, is_chunked: bool) {
+    let mut data = header.find(kind::FILL_VALUE).map(|message| message.data.to_vec()).unwrap_or_default();
+    // In every version, the time is in the lowest two bits of the second byte.
+    if let Some(settings) = data.get_mut(1) {
+        *settings = *settings & !3 | if is_chunked { INCREMENTAL } else { LATE };
+        header.set(kind::FILL_VALUE, data);
+    }
+}
+
 /// A message for `value`, or for zeros, with the times of allocation and filling that libhdf5 would choose.
 pub(super) fn encode(value: Option<&[u8]>, is_chunked: bool) -> Vec<u8> {
-    let (late, incremental, on_allocation, if_set) = (2, 3, 0, 2);
-    let [allocation, filling] = if is_chunked { [incremental, on_allocation] } else { [late, if_set] };
+    let (on_allocation, if_set) = (0, 2);
+    let [allocation, filling] = if is_chunked { [INCREMENTAL, on_allocation] } else { [LATE, if_set] };
     let value = value.unwrap_or_default();
     Encoder::new(Sizes::USUAL).put(&[2, allocation, filling, 1]).u32(value.len() as u32).put(value).finish()
 }

@@ -14,3 +14,5 @@ mod diff;
 pub use diff::{DiffOptions, Difference, DifferenceKind, diff};
 
 // Repacking.
+mod repack;
+pub use repack::{RepackOptions, Repacked, repack};

@@ -16,8 +16,8 @@ pub(crate) use read::{
 pub use read::{Destination, Port, ReadOptions};
 pub(crate) use reorder::Reorder;
 pub(crate) use write::{
-    Borrowed, ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, Metadata, Output, PlainChunk, RowBatch, Written,
-    for_elements, gather, gather_all, try_elements, write,
+    Borrowed, ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, Metadata, Output, PlainChunk, RowBatch, Strided,
+    Written, for_elements, gather, gather_all, try_elements, write, write_contiguous,
 };
 pub use write::{InputArray, Origin, OriginPort};
 

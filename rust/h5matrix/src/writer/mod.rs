@@ -33,8 +33,9 @@ use std::{fmt, fs};
 
 pub use anndata::AnnDataWriter;
 pub use attribute_value::AttributeValue;
-pub(crate) use dataset::OpenDataset;
+pub(crate) use copy::{CopyOptions, NewStorage};
 pub use dataset::{ElementDraft, RowWriter, TileWriter, ValueWriter};
+pub(crate) use dataset::{OpenDataset, chunk_shape_for};
 pub use matlab::MatlabWriter;
 pub(crate) use matrix::{OpenMatrix, Sequential};
 pub use matrix::{RowSource, Rows, SequentialTarget};

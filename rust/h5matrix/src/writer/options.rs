@@ -27,7 +27,7 @@ pub struct WriteOptions {
     shuffle: bool,
     compression: Option<Compression>,
     fletcher32: bool,
-    pub(super) chunks: Option<Vec<u64>>,
+    pub(crate) chunks: Option<Vec<u64>>,
     pub(super) max_shape: Option<Vec<Option<u64>>>,
     /// Whether later writers are expected to add rows, so that a small dataset must not get tiny chunks.
     pub(super) will_grow: bool,
@@ -201,15 +201,20 @@ impl WriteOptions {
         Self { shuffle: false, compression: None, fletcher32: false, ..self.clone() }
     }
 
-    pub(super) fn needs_plug_in(&self) -> bool {
+    pub(crate) fn needs_plug_in(&self) -> bool {
         matches!(self.compression, Some(Compression::Lz4 | Compression::Zstd(_)))
+    }
+
+    /// Whether anything is set that other programs would see, besides chunks and filters.
+    pub(crate) fn changes_content(&self) -> bool {
+        self.max_shape.is_some() || self.stored_as.is_some() || self.fill_value.is_some() || self.sparse || self.pack
     }
 
     pub(super) fn encoding(&self) -> Encoding {
         Encoding { threads: self.threads, skips_zeros: self.pack && self.fill_value.is_none() }
     }
 
-    pub(super) fn filters(&self, element_size: usize) -> Result<Vec<Filter>> {
+    pub(crate) fn filters(&self, element_size: usize) -> Result<Vec<Filter>> {
         let compression = match self.compression {
             None => self.pack.then(|| Filter::deflate(PACKING_LEVEL)),
             Some(Compression::Lz4 | Compression::Zstd(_)) if self.pack => {

@@ -267,7 +267,7 @@ impl Dataset {
     }
 
     /// Tells `work` where the elements are. A virtual dataset has none of its own.
-    fn with_storage<T>(&self, work: impl FnOnce(&Stored<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_storage<T>(&self, work: impl FnOnce(&Stored<'_>) -> Result<T>) -> Result<T> {
         let (description, file, needed) = (&*self.stored, self.container(), self.stored.plain_size());
         let enough = |length| description.check_storage(length);
         let own;

@@ -43,9 +43,10 @@ struct Finished {
     written: Arc<Mutex<Written>>,
 }
 
-/// All that the tasks of one batch need.
+/// All that the tasks of one array need.
 struct Encodable {
-    batch: RowBatch,
+    shape: Vec<u64>,
+    elements: Vec<u8>,
     element: Identity,
     filters: Vec<Filter>,
     encoding: Encoding,
@@ -53,13 +54,42 @@ struct Encodable {
 
 impl Encodable {
     fn with<T>(&self, work: impl FnOnce(&ChunkEncoder<'_>, &Strided<'_>, Borrowed<'_>) -> T) -> T {
-        let origin = Borrowed::of_bytes(&self.batch.elements, self.element.0);
+        let origin = Borrowed::of_bytes(&self.elements, self.element.0);
         let encoder = ChunkEncoder { filters: &self.filters, transform: &self.element, encoding: self.encoding };
-        work(&encoder, &Strided::new(&origin, &self.batch.shape, Order::Rows), origin)
+        work(&encoder, &Strided::new(&origin, &self.shape, Order::Rows), origin)
     }
 }
 
 impl Output {
+    /// Gives the tasks that encode the wanted chunks of an array, each with its size. The array is in the stored type
+    /// and in row order, and its `corner` lies on the chunk grid.
+    pub(crate) fn encoding_tasks<W: Fn(u64) -> bool + Send + Sync + 'static>(
+        &self,
+        (dataset, chunk_shape): (&Description, &[u64]),
+        (corner, shape, elements): (&[u64], Vec<u64>, Vec<u8>),
+        encoding: Encoding,
+        is_wanted: W,
+    ) -> impl Iterator<Item = (u64, impl FnOnce() -> Result<EncodedChunks> + Send + use<W>)> + use<W> {
+        let (element, filters) = (Identity(dataset.datatype.size()), dataset.filters.to_vec());
+        let encodable = Encodable { shape, elements, element, filters, encoding };
+        let groups =
+            encodable.with(|encoder, array, _| Groups::new(&dataset.space.shape, chunk_shape, corner, array, encoder));
+        let (count, bytes) = (groups.count, groups.bytes);
+        let shared = Arc::new((encodable, groups, is_wanted, Arc::clone(&self.backlog.spaces)));
+        (0..count).map(move |number| {
+            let shared = Arc::clone(&shared);
+            (bytes, move || {
+                let ((encodable, groups, is_wanted, spaces), mut encoded) = (&*shared, EncodedChunks::default());
+                encodable.with(|encoder, array, mut port| {
+                    spaces.with(|space| {
+                        encoder.encode_some((groups, number), is_wanted, array, &mut port, space, &mut encoded)
+                    })
+                })?;
+                Ok(encoded)
+            })
+        })
+    }
+
     /// Starts to write a batch of a dataset that has chunks of `chunk_shape`, and returns when no more than about
     /// `room` bytes are in flight. The outcome goes to `written`, at the latest in [`Output::catch_up`].
     pub(crate) fn write_behind(
@@ -71,35 +101,22 @@ impl Output {
     ) {
         let mut corner = vec![0; batch.shape.len()];
         corner[0] = batch.first_row;
-        let (element, filters) = (Identity(dataset.datatype.size()), dataset.filters.to_vec());
-        let encodable = Encodable { batch, element, filters, encoding };
-        let groups =
-            encodable.with(|encoder, rows, _| Groups::new(&dataset.space.shape, chunk_shape, &corner, rows, encoder));
-        let (count, bytes, shared) = (groups.count, groups.bytes, Arc::new((encodable, groups)));
+        let rows = (&corner[..], batch.shape, batch.elements);
+        let tasks = self.encoding_tasks((dataset, chunk_shape), rows, encoding, |_| true);
 
         let mut current = lock(&self.backlog.window);
         if let Some((_, window)) = current.take_if(|(threads, _)| *threads != encoding.threads) {
             self.place_all(window);
         }
         let (_, window) = current.get_or_insert_with(|| (encoding.threads, Window::new(encoding.threads, room)));
-        for number in 0..count {
+        for (bytes, encode) in tasks {
             while !window.has_room(bytes)
                 && let Some(finished) = window.pop()
             {
                 self.place(finished);
             }
-            let (shared, spaces, written) =
-                (Arc::clone(&shared), Arc::clone(&self.backlog.spaces), Arc::clone(written));
-            window.push(bytes, move || {
-                let (encodable, groups) = &*shared;
-                let encoded = encodable.with(|encoder, rows, mut port| {
-                    let mut encoded = EncodedChunks::default();
-                    spaces
-                        .with(|space| encoder.encode_group(groups, number, rows, &mut port, space, &mut encoded))
-                        .map(|()| encoded)
-                });
-                Finished { encoded, written }
-            });
+            let written = Arc::clone(written);
+            window.push(bytes, move || Finished { encoded: encode(), written });
         }
     }
 

@@ -149,6 +149,19 @@ impl ChunkEncoder<'_> {
         number: u64,
         array: &Strided<'_>,
         port: &mut dyn OriginPort,
+        space: &mut (Gatherer, EncodingSpace),
+        encoded: &mut EncodedChunks,
+    ) -> Result<()> {
+        self.encode_some((groups, number), &|_| true, array, port, space, encoded)
+    }
+
+    /// Encodes those chunks of a group whose numbers are wanted.
+    pub(super) fn encode_some(
+        &self,
+        (groups, number): (&Groups, u64),
+        is_wanted: &dyn Fn(u64) -> bool,
+        array: &Strided<'_>,
+        port: &mut dyn OriginPort,
         (gatherer, space): &mut (Gatherer, EncodingSpace),
         encoded: &mut EncodedChunks,
     ) -> Result<()> {
@@ -161,9 +174,8 @@ impl ChunkEncoder<'_> {
             encoded.chunks.extend(numbers.map(|number| Chunk { number, address: 0, length: 0, skipped: 0 }));
             return Ok(());
         }
-        for (number, elements) in
-            numbers.zip(gatherer.gather(port, &group, size, chunk_shape)?.chunks_exact(chunk_bytes))
-        {
+        let chunks = numbers.zip(gatherer.gather(port, &group, size, chunk_shape)?.chunks_exact(chunk_bytes));
+        for (number, elements) in chunks.filter(|(number, _)| is_wanted(*number)) {
             self.encode(PlainChunk { number, skipped: 0, elements }, space, encoded)?;
         }
         Ok(())

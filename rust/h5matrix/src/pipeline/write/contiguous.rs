@@ -10,7 +10,7 @@ use crate::pipeline::parallel::thread_count;
 const COPYING_THREADS: usize = 2;
 
 /// Writes `array` at `corner` of the dataset of `shape` whose storage starts at `address`.
-pub(super) fn write(
+pub(crate) fn write(
     output: &Output,
     (address, shape): (u64, &[u64]),
     corner: &[u64],

@@ -11,6 +11,7 @@ mod slabs;
 
 pub(crate) use backlog::{RowBatch, Written};
 pub(crate) use chunks::{ChunkEncoder, EncodedChunks, EncodingSpace, PlainChunk};
+pub(crate) use contiguous::write as write_contiguous;
 pub(crate) use origin::{Borrowed, Strided};
 pub use origin::{InputArray, Origin, OriginPort};
 pub(crate) use output::{Metadata, Output};

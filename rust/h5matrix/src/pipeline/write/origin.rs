@@ -110,7 +110,7 @@ impl<'a> Strided<'a> {
     }
 
     /// The part that starts at `corner`.
-    pub(super) fn part(&self, corner: &[u64], shape: Vec<u64>) -> Self {
+    pub(crate) fn part(&self, corner: &[u64], shape: Vec<u64>) -> Self {
         let first = self.first + corner.iter().zip(&self.strides).map(|(&at, stride)| at as i64 * stride).sum::<i64>();
         Self { origin: self.origin, shape, strides: self.strides.clone(), first }
     }

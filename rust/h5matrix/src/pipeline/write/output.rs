@@ -51,6 +51,12 @@ impl Output {
         }
     }
 
+    /// Another handle, through which a task in the background writes to addresses that it was given.
+    pub(crate) fn for_writing_only(&self) -> Self {
+        let fresh = Self::new(Arc::clone(&self.disk), Arc::clone(&self.file), u64::MAX);
+        Self { base: self.base, gap: self.gap.clone(), ..fresh }
+    }
+
     /// Makes the next addresses the gap, of which a file has one at most.
     pub(crate) fn leave_gap(&self, length: u64) -> Result<()> {
         let start = self.allocate(length, 1)?;

@@ -207,8 +207,8 @@ impl Method {
                 Ok(stream.flush().map(|()| None)?)
             }
             Self::Rename(replacement, replaced) => {
-                // Not every system can replace a file that is open.
-                drop(replaced);
+                // Writers stay out until the rename, where the system can replace a file that is open.
+                let _replaced = replaced.filter(|_| cfg!(unix));
                 write_superblock()?;
                 let lock =
                     (!manner.is_last).then(|| Lock::of(output.file.try_clone()?, replacement.destination(), false));

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use bytes::Bytes;
 
+use super::options::Progress;
 use super::translation::{Step, Translation};
 use crate::element::Transform;
 use crate::error::{Result, ensure};
@@ -30,11 +31,12 @@ pub(super) struct Carrier<'a, T> {
     pub heap: &'a mut NewGlobalHeap,
     pub targets: T,
     pub meter: Meter,
+    pub progress: Progress,
 }
 
 impl<'a, T: Targets> Carrier<'a, T> {
     pub(super) fn new(file: &'a Container, output: &'a Output, heap: &'a mut NewGlobalHeap, targets: T) -> Self {
-        Self { file, output, heap, targets, meter: file.meter("the copy") }
+        Self { file, output, heap, targets, meter: file.meter("the copy"), progress: Progress::default() }
     }
 
     /// The attribute as the new file has it, where its type is `datatype`.

@@ -11,7 +11,7 @@ use crate::format::data_layout::{DataLayout, LONGEST_COMPACT};
 use crate::format::global_heap::HeapId;
 use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, Cost, Description, Space};
-use crate::pipeline::parallel::{Spares, in_order};
+use crate::pipeline::parallel::{Spares, in_order, lock};
 use crate::pipeline::{ChunkEncoder, EncodedChunks, Encoding, EncodingSpace, PlainChunk};
 use crate::storage::memory::{Scratch, reserve, zeroed};
 use crate::storage::slow::{Arrived, Feed};
@@ -75,7 +75,7 @@ impl<T: Targets> Carrier<'_, T> {
     }
 
     fn threads(&self) -> usize {
-        if self.file.medium.profile.is_slow() { 1 } else { COPYING_THREADS }
+        if self.file.medium.profile.is_slow() || self.progress.options.threads == 1 { 1 } else { COPYING_THREADS }
     }
 
     /// Copies ranges of whole elements so that they follow each other, and gives their new address.
@@ -106,7 +106,7 @@ impl<T: Targets> Carrier<'_, T> {
             }
             address += length / from * to;
             buffers.put_back(buffer);
-            Ok(())
+            self.progress.advance(length)
         })?;
         Ok(start)
     }
@@ -118,11 +118,7 @@ impl<T: Targets> Carrier<'_, T> {
         layout: &ChunkLayout,
         translation: &Translation,
     ) -> Result<Vec<Chunk>> {
-        let bytes = layout
-            .shape
-            .iter()
-            .fold(translation.from.max(translation.to) as u64, |bytes, &extent| bytes.saturating_mul(extent));
-        ensure!(bytes <= u32::MAX.into(), Unsupported, "chunks of 4 GiB and more cannot be written");
+        translation.check_chunks(&layout.shape)?;
         let mut chunks = old.chunks(self.file)?;
         for chunk in &mut chunks {
             chunk.skipped &= old.filter_mask();
@@ -204,14 +200,16 @@ impl<T: Targets> Carrier<'_, T> {
         // Carrying elements over allocates space in the file, so only decoding can run ahead if the bytes are to be
         // the same each time.
         let (threads, encoding) = (self.threads(), Encoding { threads: 1, skips_zeros: false });
-        let encoder = ChunkEncoder { filters, transform: &Carrying { carrier: self.into(), translation }, encoding };
+        let carrying = Carrying { carrier: self.into(), translation };
+        let encoder = ChunkEncoder { filters, transform: &carrying, encoding };
         let (mut space, mut placed) = (EncodingSpace::default(), Vec::new());
         in_order(threads, AHEAD_BYTES, tasks, |(chunk, buffer)| {
             let (elements, mut encoded) = (&buffer.bytes()[..chunk_bytes as usize], EncodedChunks::default());
             let plain = PlainChunk { number: chunk.number, skipped: chunk.skipped, elements };
             let outcome = encoder.encode(plain, &mut space, &mut encoded);
             buffers.put_back(buffer);
-            outcome.and_then(|()| encoded.place(output, 8, &mut placed)).map_err(|error| within(&chunk, error))
+            outcome.and_then(|()| encoded.place(output, 8, &mut placed)).map_err(|error| within(&chunk, error))?;
+            lock(&carrying.carrier).progress.advance(chunk.length)
         })?;
         Ok(placed)
     }

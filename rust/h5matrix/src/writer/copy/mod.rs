@@ -4,13 +4,16 @@ mod elements;
 mod layout;
 mod ledger;
 mod objects;
+mod options;
 mod placeholders;
+mod rechunk;
 mod root;
 mod survey;
 mod translation;
 
 pub(super) use self::ledger::{Ledger, Original, Provenance};
 use self::objects::Copier;
+pub(crate) use self::options::{CopyOptions, NewStorage};
 pub(super) use self::placeholders::replace_placeholders;
 pub(super) use self::translation::fitted;
 use super::Writer;
@@ -52,7 +55,7 @@ impl Writer {
     /// ```
     pub fn copy(&mut self, source: &Object, path: &str) -> Result<()> {
         if is_root(path) {
-            return self.copy_to_root(source);
+            return self.copy_to_root(source, &CopyOptions::default());
         }
         let mut vectors = [companion(source, 0)?, companion(source, 1)?];
         if vectors.iter().any(Option::is_some) && self.objection_to_names(path)?.is_some() {

@@ -6,10 +6,13 @@ use bytes::Bytes;
 
 use super::elements::{Carrier, Targets};
 use super::ledger::{Ledger, Original, Provenance, Referrer};
+use super::options::{CopyOptions, NewStorage, Progress};
+use super::rechunk::Queue;
 use super::survey::Survey;
 use super::translation::Translation;
 use crate::error::{Result, ensure, error};
 use crate::format::attribute::{self, AttributeMessage};
+use crate::format::data_layout::DataLayout;
 use crate::format::dataspace::Dataspace;
 use crate::format::datatype::Datatype;
 use crate::format::global_heap::{HeapId, NewGlobalHeap};
@@ -17,9 +20,11 @@ use crate::format::link::{Link, Target};
 use crate::format::link_info::{self, CreationOrder};
 use crate::format::object_header::{Message, ObjectHeader, flag, kind};
 use crate::format::symbol_table::SymbolTable;
-use crate::format::{Container, HeaderAddress, Meter, external_files, group, shared_message, text, virtual_mapping};
-use crate::object::{Lookahead, Object, Upcoming};
-use crate::pipeline::{Output, ReadOptions};
+use crate::format::{
+    Container, Description, HeaderAddress, Meter, external_files, group, shared_message, text, virtual_mapping,
+};
+use crate::object::{Dataset, Lookahead, Object, Upcoming};
+use crate::pipeline::Output;
 use crate::storage::Identity;
 use crate::writer::scales;
 use crate::writer::tree::committed_type;
@@ -29,8 +34,8 @@ use crate::writer::tree::names;
 const PLACEHOLDER_BYTES: usize = 256;
 
 /// What the addresses of the source become.
-struct Addresses<'a> {
-    survey: Survey,
+pub(super) struct Addresses<'a> {
+    pub survey: Survey,
     /// `None` if the copy stays within its file.
     other_file: Option<Identity>,
     ledger: &'a mut Ledger,
@@ -84,11 +89,13 @@ pub(super) struct Contents {
 
 pub(super) struct Copier<'a> {
     source: &'a Object,
-    file: &'a Container,
-    output: &'a Output,
+    pub file: &'a Container,
+    pub output: &'a Output,
     /// Where the copy goes.
     path: &'a str,
-    carrier: Carrier<'a, Addresses<'a>>,
+    pub options: CopyOptions<'a>,
+    pub carrier: Carrier<'a, Addresses<'a>>,
+    pub queue: Queue,
     /// The object being copied, and the parts of it that hold placeholders.
     current: usize,
     waiting_parts: BTreeSet<Option<Bytes>>,
@@ -114,12 +121,20 @@ impl<'a> Copier<'a> {
             file,
             output,
             path,
+            options: CopyOptions::default(),
             carrier: Carrier::new(file, output, heap, addresses),
+            queue: Queue::default(),
             current: 0,
             waiting_parts: BTreeSet::new(),
             referrers: Vec::new(),
             with_dimensions: BTreeSet::new(),
         })
+    }
+
+    pub(super) fn with(mut self, options: &CopyOptions<'a>) -> Self {
+        self.carrier.progress =
+            Progress { options: options.reading.clone(), done: 0, total: self.file.medium.length() };
+        Self { options: options.clone(), ..self }
     }
 
     /// Gives the address of the copy.
@@ -148,15 +163,17 @@ impl<'a> Copier<'a> {
         let mut lookahead = Lookahead::default();
         (0..).zip(&order).try_for_each(|(step, &number)| {
             self.step(number, |copier| {
+                copier.carrier.progress.advance(0)?;
                 if copier.file.medium.profile.is_slow() {
-                    lookahead.advance(step..order.len() as u64, &ReadOptions::default(), |step| {
+                    lookahead.advance(step..order.len() as u64, &copier.carrier.progress.next_read(0), |step| {
                         let address = copier.carrier.targets.survey.objects[order[step as usize]].address;
                         Upcoming::copy(copier.source.file(), address).map(Vec::from_iter)
                     })?;
                 }
                 copier.copy_current()
             })
-        })
+        })?;
+        self.drain_queue()
     }
 
     /// Runs `work` on one object, which its errors name.
@@ -215,14 +232,32 @@ impl<'a> Copier<'a> {
         if group::is_group(&old) {
             self.copy_links(&old, &mut new)?;
         }
-        self.copy_messages(&old, &mut new)?;
+        let changed = self.new_storage(&old)?;
+        self.copy_messages(&old, &mut new, changed.is_some())?;
+        let rechunked = changed.map(|(dataset, storage)| self.rechunk(&dataset, storage, &mut new)).transpose()?;
         self.note_placeholders(None);
         let (order, attributes) = (attribute::creation_order(&old, self.file.sizes())?, self.attributes(&old)?);
         attribute::store(&mut self.output, &mut new, order, &attributes)?;
         if old.find(kind::DATASPACE).is_some() && attributes.iter().any(scales::is_about_dimensions) {
             self.with_dimensions.insert(self.current);
         }
-        self.carrier.targets.survey.objects[self.current].copy.write(&mut self.output, &new)
+        match rechunked {
+            Some(description) => self.queue_header(self.current, new, description),
+            None => self.carrier.targets.survey.objects[self.current].copy.write(&mut self.output, &new),
+        }
+    }
+
+    /// The current object and its storage in the copy, if it is a dataset whose storage changes.
+    fn new_storage(&self, old: &ObjectHeader) -> Result<Option<(Dataset, NewStorage)>> {
+        let is_dataset = self.current > 0 && !group::is_group(old) && old.find(kind::DATA_LAYOUT).is_some();
+        let Some(policy) = self.options.storage.filter(|_| is_dataset) else { return Ok(None) };
+        if let Description { layout: DataLayout::Virtual(_), .. } | Description { external: Some(_), .. } =
+            Description::decode(self.file, old)?
+        {
+            return Ok(None);
+        }
+        let dataset = Object::at(self.source.file(), old.address, self.current_path())?.into_dataset()?;
+        Ok(policy(&dataset)?.map(|storage| (dataset, storage)))
     }
 
     fn links(&mut self, old: &ObjectHeader) -> Result<Vec<Link>> {
@@ -246,7 +281,7 @@ impl<'a> Copier<'a> {
     }
 
     /// Copies what is neither a link nor an attribute. Nothing in the copy is in a heap of shared messages.
-    fn copy_messages(&mut self, old: &ObjectHeader, new: &mut ObjectHeader) -> Result<()> {
+    fn copy_messages(&mut self, old: &ObjectHeader, new: &mut ObjectHeader, omits_storage: bool) -> Result<()> {
         let (file, is_group) = (self.file, group::is_group(old));
         let typed = old.find(kind::DATATYPE).map(|datatype| self.copy_datatype(datatype)).transpose()?;
         ensure!(is_group || typed.is_some(), Corrupt, "it is neither a group, a dataset nor a type");
@@ -254,6 +289,7 @@ impl<'a> Copier<'a> {
             let resolved = || shared_message::resolve(file, stored).map(|resolved| resolved.message);
             let mut flags = stored.flags & (flag::CONSTANT | flag::UNSHARABLE);
             let data = match (stored.kind, &typed) {
+                (kind::DATA_LAYOUT | kind::FILTER_PIPELINE, _) if omits_storage => continue,
                 (kind::DATATYPE, Some((datatype, _))) => {
                     flags |= datatype.flags;
                     datatype.data.to_vec()
@@ -291,6 +327,7 @@ impl<'a> Copier<'a> {
             let mut mappings = virtual_mapping::read(file, id, &file.meter("the mappings"))?;
             for mapping in mappings.iter_mut().filter(|mapping| mapping.file == ".") {
                 match names(&mapping.dataset).strip_prefix(names(&old_top).as_slice()) {
+                    Some(_) if old_top == new_top => {}
                     Some(rest) => mapping.dataset = format!("/{}", [&names(&new_top), rest].concat().join("/")),
                     None => outside = Some(mapping.dataset.clone()),
                 }

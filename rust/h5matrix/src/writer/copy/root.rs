@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::CopyOptions;
 use crate::error::{Result, bail, ensure};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::object_header::ObjectHeader;
 use crate::format::{Container, group, text};
 use crate::matrix::conventions::matlab::layout::CONTENTS as MATLAB_CONTENTS;
-use crate::object::Object;
+use crate::object::{File, Object};
 use crate::pipeline::Output;
 use crate::writer::Writer;
 use crate::writer::scales::{CLASSIC_MARK, is_classic};
@@ -16,7 +17,17 @@ use crate::writer::tree::{IF_TAKEN, Member, ROOT, Tree};
 const PIECE_BYTES: u64 = 1 << 20;
 
 impl Writer {
-    pub(super) fn copy_to_root(&mut self, source: &Object) -> Result<()> {
+    /// Makes this new file a copy of `file`.
+    pub(crate) fn copy_file(&mut self, file: &File, options: &CopyOptions<'_>) -> Result<()> {
+        self.copy_to_root(&file.root(), options)?;
+        // Unless a reference leads nowhere, the dimension scales are as they were, and the commit is to leave them so.
+        if self.ledger.referrers.is_empty() {
+            self.ledger.with_dimensions.clear();
+        }
+        Ok(())
+    }
+
+    pub(super) fn copy_to_root(&mut self, source: &Object, options: &CopyOptions<'_>) -> Result<()> {
         let (file, header) = (source.container(), &**source.header);
         let user_block = if header.address == file.superblock.root { file.superblock.base } else { 0 };
         let is_blank = self.change("/", |writer, output| {
@@ -28,7 +39,7 @@ impl Writer {
             return self.change("/", |writer, output| {
                 writer.open_for_reading(output)?;
                 let was_classic = is_classic(&writer.tree.attributes(ROOT)?);
-                writer.merge_into_root(output, source)?;
+                writer.merge_into_root(output, source, options)?;
                 // The mark would hide the other file's groups from netCDF.
                 if was_classic != is_classic(&attributes(file, header, None)?) {
                     writer.tree.change_attribute(ROOT, CLASSIC_MARK.into(), None);
@@ -45,7 +56,7 @@ impl Writer {
         self.start_over(user_block)?;
         let copied = self.change("/", |writer, output| {
             copy_user_block(file, user_block, output).map_err(|error| source.blame(error).within("copying"))?;
-            writer.merge_into_root(output, source)
+            writer.merge_into_root(output, source, options)
         });
         copied.or_else(|error| self.start_over(0).and(Err(error)))
     }
@@ -58,7 +69,7 @@ impl Writer {
         self.shared.empty_output(user_block)
     }
 
-    fn merge_into_root(&mut self, output: &Output, source: &Object) -> Result<()> {
+    fn merge_into_root(&mut self, output: &Output, source: &Object, options: &CopyOptions<'_>) -> Result<()> {
         self.open_for_reading(output)?;
         let listed = |(file, header): (&Container, &ObjectHeader)| {
             Ok((group::links(file, header)?, attributes(file, header, None)?))
@@ -92,10 +103,10 @@ impl Writer {
 
         // A root that has no header yet takes the copy's, and so all of the source's settings.
         let Some(root) = self.tree.nodes[ROOT].header().map(|root| root.address) else {
-            let address = self.copier(output, source, "/")?.run()?;
+            let address = self.copier(output, source, "/")?.with(options).run()?;
             return self.tree.adopt_root(address);
         };
-        let mut contents = self.copier(output, source, "/")?.run_into(root)?;
+        let mut contents = self.copier(output, source, "/")?.with(options).run_into(root)?;
         contents.links.sort_by_key(|link| link.order);
         for link in contents.links {
             self.tree.link(ROOT, link.name, Member::Link(link.target))?;

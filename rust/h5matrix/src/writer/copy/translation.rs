@@ -37,6 +37,12 @@ impl Translation {
         matches!(self.step, Step::Plain)
     }
 
+    pub(super) fn check_chunks(&self, shape: &[u64]) -> Result<()> {
+        let bytes = shape.iter().fold(self.from.max(self.to) as u64, |bytes, &extent| bytes.saturating_mul(extent));
+        ensure!(bytes <= u32::MAX.into(), Unsupported, "chunks of 4 GiB and more cannot be written");
+        Ok(())
+    }
+
     /// Also gives the type as the new file has it.
     pub(super) fn new(datatype: &Datatype, old: Sizes, new: Sizes) -> Result<(Self, Datatype)> {
         let from = datatype.size();

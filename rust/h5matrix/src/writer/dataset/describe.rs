@@ -46,7 +46,8 @@ pub(in crate::writer) fn describe(
     Ok(Description { datatype, space, fill: None, layout, filters, external: None })
 }
 
-fn chunk_shape_for(space: &Dataspace, element_size: usize, options: &WriteOptions) -> Result<Vec<u64>> {
+/// The shape that the options ask for, cut down to the maximum shape, or else the default.
+pub(crate) fn chunk_shape_for(space: &Dataspace, element_size: usize, options: &WriteOptions) -> Result<Vec<u64>> {
     let shape = &space.shape;
     let mut chunks = options.chunks.clone().unwrap_or_else(|| {
         let mut extents = shape.to_vec();

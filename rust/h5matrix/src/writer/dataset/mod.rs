@@ -23,6 +23,7 @@ use std::sync::Arc;
 
 use ndarray::{AsArray, Dimension};
 
+pub(crate) use self::describe::chunk_shape_for;
 pub(super) use self::describe::describe;
 pub use self::element_draft::ElementDraft;
 pub use self::handles::{RowWriter, TileWriter};

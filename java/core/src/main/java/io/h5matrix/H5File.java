@@ -416,6 +416,23 @@ public final class H5File implements Closeable {
   }
 
   /**
+   * Writes the whole file again, without the space that nothing uses. The options change chunks and
+   * filters, and all else stays as {@link H5Writer#copy} keeps it.
+   *
+   * @param out a local file, which is replaced in one step. It may be this file, whose latest
+   *     commit is then taken; this object goes on showing the old one until it is refreshed
+   * @param options the changes of storage
+   * @return the sizes before and after
+   * @throws H5Exception if a writer has {@code out} open, if the options do not suit the file, or
+   *     after a fault in reading or writing; {@code out} is then as it was
+   */
+  public Repacked repack(Path out, RepackOptions options) throws H5Exception {
+    return Reading.interruptibly(
+        (kind, cause) -> new H5Exception(kind, name() + ": " + cause),
+        () -> Native.repack(handle, out, options.settings, options.listener));
+  }
+
+  /**
    * Closes the file and frees its objects and matrices. Reads that are running finish, later ones
    * fail, and a second close does nothing. A read that is waiting for a web server fails at once.
    *
