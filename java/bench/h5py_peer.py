@@ -122,8 +122,11 @@ def inspect(request: Request) -> None:
 
     def bands(cells: Any) -> Iterable[Array]:
         nonzeros = 0
-        for first in range(0, len(cells), BAND_ROWS):
-            band = cells[first : first + BAND_ROWS]
+        # libhdf5 takes a microsecond for each cell to join column chunks into rows.
+        by_columns = getattr(cells, "chunks", None) == (len(cells), 1)
+        height = 16 * BAND_ROWS if by_columns else BAND_ROWS
+        for rows in (np.s_[first : first + height] for first in range(0, len(cells), height)):
+            band = np.stack([cells[rows, col] for col in range(cells.shape[1])], 1) if by_columns else cells[rows]
             nonzeros += int(np.count_nonzero(band))
             yield band
         request.answer |= {"shape": ",".join(map(str, cells.shape)), "nonzeros": nonzeros}
@@ -132,6 +135,9 @@ def inspect(request: Request) -> None:
         request.digest(bands(np.load(path, mmap_mode="r")))
         return
     with h5py.File(path) as file:
+        has_filters = file["data"].id.get_create_plist().get_nfilters() > 0
+    # Through its chunk cache, libhdf5 would read each tall chunk whole for every band.
+    with h5py.File(path, rdcc_nbytes=None if has_filters else 0) as file:
         dataset = file["data"]
         request.digest(bands(dataset))
         request.answer["type"] = dataset.dtype.str

@@ -21,6 +21,8 @@ from .work import Inputs
 
 OURS = "the command"
 LEVEL, OTHER_LEVEL = "4", "1"
+# zlib's fastest level, h5py's default and zlib's own.
+REPACK_LEVELS = ["1", LEVEL, "6"]
 CSV_BYTES = 256 * MIB
 MOST_ROUNDS, FACTOR, MOST_MEBIBYTES = 3, 10, 256
 PYTHON = [sys.executable, str(SCRIPTS / "command_jobs.py")]
@@ -78,19 +80,23 @@ def made(inputs: Inputs, name: str, job: str, *arguments: object) -> str:
     return str(path)
 
 
+def repacking(plain: str, out: str, level: str) -> Job:
+    return Job(
+        f"repack to gzip {level}",
+        ["repack", plain, out, "--gzip", level],
+        "h5repack",
+        ["h5repack", "-f", f"GZIP={level}", plain, out],
+        5,
+        [*PYTHON, "check_repacked", plain, out, level],
+    )
+
+
 def jobs(inputs: Inputs, out: str) -> list[Job]:
     levels = ["0", LEVEL, OTHER_LEVEL]
     plain, a, b = (made(inputs, f"command-gzip{level}.h5", "make_matrix", inputs.rows, level) for level in levels)
     csv = made(inputs, "command.csv", "make_csv", int(CSV_BYTES * inputs.scale))
     return [
-        Job(
-            "repack to gzip",
-            ["repack", plain, out, "--gzip", LEVEL],
-            "h5repack",
-            ["h5repack", "-f", f"GZIP={LEVEL}", plain, out],
-            5,
-            [*PYTHON, "check_repacked", plain, out, LEVEL],
-        ),
+        *(repacking(plain, out, level) for level in ([LEVEL] if inputs.scale > 1 else REPACK_LEVELS)),
         Job("diff of gzip files", ["diff", a, b], "h5diff", ["h5diff", a, b], 3),
         Job(
             "import of CSV",

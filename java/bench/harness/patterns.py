@@ -96,11 +96,13 @@ ROWS = {
 }
 
 
-def measure(session: Session, row: str, entries: list[Entry], fresh: list[Entry]) -> Outcome:
+def measure(session: Session, row: str, entries: list[Entry], fresh: list[Entry], fewest_rounds: int = 1) -> Outcome:
     """As `Session.compare`, but the turns in `fresh` processes come first, so that slow work needs no more."""
     entries = [entry for entry in entries if entry.peer in session.peers]
     rounds = min(session.contest.rounds, MOST_ROUNDS)
-    contest = replace(session.contest, rounds=rounds, budget_milliseconds=BUDGET_MILLISECONDS, fewest_rounds=1)
+    contest = replace(
+        session.contest, rounds=rounds, budget_milliseconds=BUDGET_MILLISECONDS, fewest_rounds=fewest_rounds
+    )
     for entry in fresh:
         if session.thorough and entry.peer in session.peers:
             # A memory bound is about what lies off the heap.
@@ -135,6 +137,8 @@ def run_larger(session: Session, name: str) -> None:
     sizes = session.inputs, session.inputs.at(FACTOR * session.inputs.scale)
     small, large = (Entry(JAVA, ROWS[name].job.work(inputs), f"scale {inputs.scale:g}") for inputs in sizes)
     row = f"{name}, scale"
-    growth = ratio(measure(session, row, [small, large], [large]).between(JAVA, large.label, small.label), FACTOR)
+    # One turn alone may fall on memory that a virtual machine has handed back to its host.
+    outcome = measure(session, row, [small, large], [large], fewest_rounds=3)
+    growth = ratio(outcome.between(JAVA, large.label, small.label), FACTOR)
     session.report.figure(row, JAVA, f"time per unit of work / that at {small.label}", growth, "<=", GROWTH_LIMIT)
     report_bound(session, row, large)
