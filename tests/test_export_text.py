@@ -62,12 +62,16 @@ def test_names_and_numbers_are_written_as_pandas_does(export, source):
         file["bare"] = frame.to_numpy()
     bare = pd.DataFrame(frame.to_numpy())
     for path, expected in ("x", frame), ("bare", bare):
-        assert export(path, "--names").decode() == expected.to_csv()
-        part = export(path, "--names", "--transpose", "--rows", "1:", "--cols", "1:3")
-        assert part.decode() == expected.T.iloc[1:, 1:3].to_csv()
-        assert export(path, "--names", "--rows", ":0").decode() == expected.iloc[:0].to_csv()
-        assert export(path, "--names", "--cols", ":0").decode() == expected.iloc[:, :0].to_csv()
-    assert export("bare", "--names", "--format", "tsv").decode() == bare.to_csv(sep="\t")
+        for options, part in [
+            ("", expected),
+            ("--transpose --rows 1: --cols 1:3", expected.T.iloc[1:, 1:3]),
+            ("--rows :0", expected.iloc[:0]),
+            ("--cols :0", expected.iloc[:, :0]),
+        ]:
+            text = export(path, "--names", *options.split())
+            # Only quotes tell a header of numbers from a row.
+            assert cells(text) == cells(part.to_csv().encode()) if path == "bare" else text.decode() == part.to_csv()
+    assert export("bare", "--names", "--format", "tsv").startswith(b'""\t"0"\t"1"\t"2"\n0\t0.5\t')
     assert export("x", "--names", "--cols", "2:").startswith(b'"","2020"\na,2.5\n')
 
 
@@ -189,3 +193,18 @@ def test_names_come_back_through_import(h5matrix, source, target, kind, names):
     h5matrix("import", source.with_suffix(f".{kind}.gz"), target, "x")
     with h5py.File(target) as file:
         assert [list(axis[0].asstr()) for axis in file["x"].dims] == [names, names]
+
+
+@pytest.mark.parametrize("named_axes", [[], [0], [1]])
+@pytest.mark.parametrize("part", [":", "1:2"])
+def test_numbers_stand_for_missing_names_and_come_back_as_names(h5matrix, source, target, named_axes, part):
+    frame = pd.DataFrame(np.eye(3), *(list("abc" if axis in named_axes else "012") for axis in range(2)))
+    with h5py.File(source, "w") as file:
+        file["x"], file["names"] = frame.to_numpy(), list("abc")
+        for axis in named_axes:
+            file["x"].dims[axis].attach_scale(file["names"])
+    h5matrix("export", source, "x", source.with_suffix(".csv"), "--names", "--rows", part, "--cols", part)
+    assert not h5matrix("import", source.with_suffix(".csv"), target, "x").stderr
+    with h5py.File(target) as file:
+        found = pd.DataFrame(file["x"][...], *(list(axis[0].asstr()) for axis in file["x"].dims))
+    pd.testing.assert_frame_equal(found, frame if part == ":" else frame.iloc[1:2, 1:2])

@@ -75,8 +75,11 @@ def test_adds_records_to_netcdf_and_leaves_an_anndata_whole(load):
         packed.scale_factor = 0.5
         packed[:] = X
     load(npy(np.array([[1.5, np.nan, 2]])), "npy", "/packed", "--append")
+    for _ in "created", "extended":
+        load(b"a,1,2\n", "csv", "/named", "--append", warning="the names of its rows are not kept")
     with netCDF4.Dataset(load.out) as file:
         assert file["packed"][:].tolist() == [*X.tolist(), [1.5, None, 2]]
+        assert file["named"][:].tolist() == [[1, 2]] * 2
     anndata.AnnData(scipy.sparse.csr_matrix(X)).write_h5ad(load.out)
     load.refuses(npy(X), "npy", "obs", "--append", path="/X")
 
@@ -93,9 +96,16 @@ def test_a_bad_file_changes_nothing(load):
         load.refuses(bytes(damaged), "npy.gz", "the gzip stream is damaged")
         load.refuses(gzip.compress(npy(X))[:-3], "npy.gz", "the gzip stream ends early")
         load(npy(np.ones((3, 128))), "npy", "/X", "--append")
-    load.refuses(b"1,2\n", "xls", "the ending .xls does not tell the format")
     load.refuses(b"PK\3\4", "npz", "zip archive")
     load.refuses(load.out.read_bytes(), "h5", "an HDF5 file already")
     load.refuses(b"1,2\n", "csv", "not a .npy file", "--format=npy")
     load.out.write_text("notes")
     load.refuses(npy(X), "npy", "out.h5: ")
+
+
+def test_an_unknown_ending_and_impossible_options_are_wrong_usage(load):
+    assert "the ending .xls does not tell the format" in load(b"1,2\n", "xls", "/X", status=2)
+    assert "do not apply" in load(npy(X), "npy", "/X", "--has-header", status=2)
+    for option in "--decimal", "--thousands", "--delimiter", "--encoding":
+        assert option in load(b"1,2\n", "csv", "/X", option, "x", status=2)
+    assert not load.out.exists()

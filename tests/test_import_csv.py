@@ -190,6 +190,14 @@ def test_types(load, target):
     check(target, [[1 + 2**-23, NAN]], dtype="f4")
 
 
+def test_a_missing_number_matches_in_any_spelling(load, target):
+    text = "x,y\n-9999.0,1e20\n-9.999e3,-9998\n"
+    load(text, "--missing", "-9999", "--missing", "1.0E+20")
+    check(target, pd.read_csv(io.StringIO(text), na_values=["-9999", "1.0E+20"]), None, XY)
+    load(f"{2**63 - 1},{2**63 - 2}\n", "--missing", str(2**63 - 1), "--type", "float64")
+    check(target, [[NAN, 2**63]])
+
+
 def test_many_blocks_from_a_pipe_are_exact_and_faults_know_their_line(command, load, target):
     random = np.random.default_rng(1)
     values = random.standard_normal((12_000, 5)) * 10.0 ** random.integers(-30, 30, (12_000, 5))

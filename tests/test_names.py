@@ -35,10 +35,18 @@ def test_other_programs_see_the_names_and_we_see_one_plain_matrix(h5matrix, name
         assert list(file[file["data"].dimensions[0]][:]) == list(FRAME.index)
     output_of("h5dump", named)
     assert h5matrix("export", named, "*", "-", "--names").stdout == FRAME.to_csv()
-    # Under netCDF's rules, its default fill value would be missing.
+
+
+def test_names_alone_start_no_search_for_the_dimensions_of_netcdf(h5matrix, named):
+    # Under netCDF's rules, its default fill value is missing.
     with h5py.File(named, "a") as file:
         file["data"][0, 0] = netCDF4.default_fillvals["f8"]
-    assert h5matrix("export", named, "*", "-").stdout.startswith("9.9")
+        file["x"] = [1, 2]
+        file["x"].attrs["_Netcdf4Dimid"] = 0
+    assert h5matrix("export", named, "data", "-").stdout.startswith("9.9")
+    with h5py.File(named, "a") as file:
+        file["data"].dims[1].attach_scale(file["x"])
+    assert h5matrix("export", named, "data", "-").stdout.startswith("NaN")
 
 
 def test_a_sparse_group_holds_its_names(h5matrix, named, source):
@@ -57,13 +65,13 @@ def test_scales_of_h5py_are_names_if_they_are_strings_that_fit(h5matrix, source)
         for path, axis, scale in ("x", 0, "depth"), ("x", 0, "axes/ids"), ("x", 1, "short"), ("cube", 0, "axes/ids"):
             file[path].dims[axis].attach_scale(file[scale])
     done = h5matrix("export", source, "x", "-", "--names", "--rows", "1:")
-    assert done.stdout == ",0,1\nq,2.5,3.5\nr,4.5,5.5\n" and "1 names for 2 columns" in done.stderr
+    assert done.stdout == '"","0","1"\nq,2.5,3.5\nr,4.5,5.5\n' and "1 names for 2 columns" in done.stderr
     h5matrix("export", source, "cube", source.with_suffix(".h5ad"))
     names = anndata.read_h5ad(source.with_suffix(".h5ad")).obs_names
     assert (names.name, list(names)) == ("sample", ["p", "q", "r"])
     with h5py.File(source, "a") as file:
         del file["axes/ids"]
-    assert h5matrix("export", source, "cube", "-", "--names", "--rows", ":1").stdout == ",0,1\n0,1,1\n"
+    assert h5matrix("export", source, "cube", "-", "--names", "--rows", ":1").stdout == '"","0","1"\n0,1,1\n'
 
 
 def test_names_follow_copies_moves_and_deletions(h5matrix, named, tmp_path):

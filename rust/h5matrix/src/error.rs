@@ -68,6 +68,7 @@ struct Details {
     cause: String,
     source: Option<io::Error>,
     is_misfit_of_sign: bool,
+    is_wrong_usage: bool,
 }
 
 impl fmt::Display for Details {
@@ -110,6 +111,7 @@ impl Error {
             cause: cause.into(),
             source: None,
             is_misfit_of_sign: false,
+            is_wrong_usage: false,
         }))
     }
 
@@ -133,6 +135,17 @@ impl Error {
 
     pub(crate) fn is_misfit_of_sign(&self) -> bool {
         self.0.is_misfit_of_sign
+    }
+
+    /// An invalid argument that the command reports as wrong usage, and not as a fault in a file.
+    pub(crate) fn wrong_usage(cause: impl Into<String>) -> Self {
+        let mut error = Self::new(ErrorKind::InvalidArgument, cause);
+        error.0.is_wrong_usage = true;
+        error
+    }
+
+    pub(crate) fn is_wrong_usage(&self) -> bool {
+        self.0.is_wrong_usage
     }
 
     /// Whether bytes of the file are wrong or missing.

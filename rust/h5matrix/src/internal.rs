@@ -20,7 +20,7 @@ pub use crate::jobs::export::table_to_export;
 pub use crate::matrix::BatchCursor;
 use crate::matrix::conventions::anndata::layout::{self, Encoding};
 pub use crate::matrix::sparse::Errand;
-pub use crate::matrix::table::{date_text, duration_text};
+pub use crate::matrix::table::time_text::{date_text, duration_text};
 use crate::matrix::{ColumnValues, Matrix, Table, TableBlocks};
 use crate::object::{Dataset, File, Object, OpenOptions, Value};
 pub use crate::object::{absolute, detach_values, rebased};
@@ -315,6 +315,11 @@ pub fn matrix_paths(file: &File) -> Result<Vec<String>> {
 }
 
 // For the command.
+
+/// Whether the arguments of a call are at fault, and not a file.
+pub fn is_wrong_usage(error: &Error) -> bool {
+    error.is_wrong_usage()
+}
 
 /// Whether the group that would hold `path` exists.
 pub fn has_parent(writer: &mut Writer, path: &str) -> Result<bool> {

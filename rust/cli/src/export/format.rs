@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::builder::TypedValueParser;
 use h5matrix::{ElementType, ExportFormat};
 
-use crate::choices::one_of;
+use crate::choices::{ELEMENT_TYPES, one_of};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -65,23 +65,9 @@ pub(super) enum Type {
     Named(ElementType),
 }
 
-const TYPES: [(&str, Type); 12] = [
-    ("stored", Type::Stored),
-    ("float64", Type::Named(ElementType::Float64)),
-    ("float32", Type::Named(ElementType::Float32)),
-    ("int8", Type::Named(ElementType::Int8)),
-    ("int16", Type::Named(ElementType::Int16)),
-    ("int32", Type::Named(ElementType::Int32)),
-    ("int64", Type::Named(ElementType::Int64)),
-    ("uint8", Type::Named(ElementType::UInt8)),
-    ("uint16", Type::Named(ElementType::UInt16)),
-    ("uint32", Type::Named(ElementType::UInt32)),
-    ("uint64", Type::Named(ElementType::UInt64)),
-    ("bool", Type::Named(ElementType::Bool)),
-];
-
 impl Type {
     pub(super) fn parser() -> impl TypedValueParser<Value = Self> {
-        one_of(&TYPES)
+        let named = ELEMENT_TYPES.map(|(name, kind)| (name, Self::Named(kind)));
+        one_of(&[&[("stored", Self::Stored)], &named[..]].concat())
     }
 }

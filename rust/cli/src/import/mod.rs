@@ -5,9 +5,9 @@ mod csv;
 use std::io;
 use std::path::PathBuf;
 
-use h5matrix::{ElementType, ImportFormat, ImportOptions, WriteOptions};
+use h5matrix::{ElementType, ImportFormat, ImportOptions, WriteOptions, internal};
 
-use crate::choices::one_of;
+use crate::choices::{ELEMENT_TYPES, one_of};
 use crate::remote::Remote;
 use crate::storage::Storage;
 use crate::{terminal, url};
@@ -17,19 +17,6 @@ const FORMATS: [(&str, ImportFormat); 4] = [
     ("tsv", ImportFormat::Tsv),
     ("npy", ImportFormat::Npy),
     ("mtx", ImportFormat::MatrixMarket),
-];
-const TYPES: [(&str, ElementType); 11] = [
-    ("float64", ElementType::Float64),
-    ("float32", ElementType::Float32),
-    ("int8", ElementType::Int8),
-    ("int16", ElementType::Int16),
-    ("int32", ElementType::Int32),
-    ("int64", ElementType::Int64),
-    ("uint8", ElementType::UInt8),
-    ("uint16", ElementType::UInt16),
-    ("uint32", ElementType::UInt32),
-    ("uint64", ElementType::UInt64),
-    ("bool", ElementType::Bool),
 ];
 
 #[derive(clap::Args)]
@@ -51,7 +38,7 @@ pub struct Arguments {
     #[arg(long, value_parser = one_of(&FORMATS))]
     format: Option<ImportFormat>,
     /// The element type [default: that of a .npy or .mtx, and float64 for text]
-    #[arg(long = "type", value_name = "TYPE", value_parser = one_of(&TYPES))]
+    #[arg(long = "type", value_name = "TYPE", value_parser = one_of(&ELEMENT_TYPES))]
     element_type: Option<ElementType>,
     /// Add the rows to the matrix at PATH, which keeps its type and storage; create it if there is none
     #[arg(long)]
@@ -82,11 +69,18 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let Arguments { input, out, path, remote, .. } = arguments;
-    url::refuse_as_output(out);
-    if out.as_os_str() == "-" {
+    url::refuse_as_output(&arguments.out);
+    if arguments.out.as_os_str() == "-" {
         terminal::usage_error("OUT cannot be standard output, since an HDF5 file is not written from start to end");
     }
+    match import(arguments) {
+        Err(error) if error.downcast_ref().is_some_and(internal::is_wrong_usage) => terminal::usage_error(error),
+        outcome => outcome,
+    }
+}
+
+fn import(arguments: &Arguments) -> anyhow::Result<()> {
+    let Arguments { input, out, path, remote, .. } = arguments;
     let bar = terminal::progress_bar();
     let (options, moving) = (arguments.options(), terminal::moving(&bar));
     if let Some(url) = url::as_url(input) {

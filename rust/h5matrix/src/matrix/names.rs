@@ -18,7 +18,7 @@ const SAMPLE_NAMES: u64 = 256;
 pub(crate) struct NameBands {
     matrix: Matrix,
     /// Whether the rows have no names, and go by their numbers in the whole matrix.
-    pub is_numbered: bool,
+    is_numbered: bool,
     next: u64,
     height: u64,
 }

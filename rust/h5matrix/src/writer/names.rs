@@ -35,9 +35,7 @@ impl Writer {
 
     /// Gives the names to an axis of the dataset or sparse group at `path`. `label` names the index, or is empty.
     pub(crate) fn link_names(&mut self, path: &str, axis: usize, mut names: NameWriter, label: &str) -> Result<()> {
-        if let Some(cause) = self.objection_to_names(path)? {
-            let lines = ["rows", "columns"][axis];
-            log::warn!("{}: {path}: the names of its {lines} are not kept, since {cause}", self.shared.name);
+        if self.leaves_out_names(path, axis)? {
             return Ok(());
         }
         let is_group = self.change(path, |writer, _| Ok(writer.tree.has_group(path)))?;
@@ -64,6 +62,14 @@ impl Writer {
             self.link_names(path, axis, names, &lines.own_row_label()?.unwrap_or_default())?;
         }
         Ok(())
+    }
+
+    /// Whether the matrix at `path` cannot keep names that it is given. A warning then says why.
+    pub(crate) fn leaves_out_names(&mut self, path: &str, axis: usize) -> Result<bool> {
+        let Some(cause) = self.objection_to_names(path)? else { return Ok(false) };
+        let lines = ["rows", "columns"][axis];
+        log::warn!("{}: {path}: the names of its {lines} are not kept, since {cause}", self.shared.name);
+        Ok(true)
     }
 
     /// Why a matrix at `path` cannot have names of its own, if it cannot.

@@ -15,8 +15,8 @@ pub(super) fn write<T: Number>(matrix: &Matrix, delimiter: u8, has_names: bool, 
     let bands = has_names.then(|| matrix.row_names_or_numbers()).transpose()?;
     if let Some(bands) = &bands {
         let header = matrix.transposed().row_names_or_numbers()?;
-        // An empty line would be skipped.
-        let is_quoted = cols == 0 || !header.is_numbered && look_like_values(header.clone())?;
+        // This also quotes a lone corner, whose empty line would be skipped.
+        let is_quoted = look_like_values(header.clone())?;
         write_header(header, is_quoted, delimiter, output)?;
         if cols == 0 {
             return write_only_names(bands.clone(), output);

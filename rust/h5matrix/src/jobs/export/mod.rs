@@ -13,7 +13,6 @@ mod options;
 mod output;
 mod table;
 mod text;
-mod times;
 
 use std::fs;
 use std::io::Write;
@@ -45,7 +44,7 @@ impl Matrix {
     /// # out.commit()?;
     /// let mut text = Vec::new();
     /// File::open(&path)?.matrix("/data")?.export(&mut text, &ExportOptions::default().names())?;
-    /// assert_eq!(text, b",0,1\n0,1.5,2\n1,3,4\n");
+    /// assert_eq!(text, b"\"\",\"0\",\"1\"\n0,1.5,2\n1,3,4\n");
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn export(&self, mut sink: impl Write, options: &ExportOptions) -> Result<()> {

@@ -46,7 +46,7 @@ impl ExportOptions {
     }
 
     /// Gives CSV and TSV a header, whose corner cell is empty, and a first column of row names, as pandas writes them.
-    /// Rows and columns without names get their numbers in the whole matrix.
+    /// Rows and columns without names get their numbers in the whole matrix. A header that looks like values is quoted.
     pub fn names(self) -> Self {
         Self { names: true, ..self }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::input::Input;
 use super::{matrix_market, npy};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 
 /// A format that can be [imported](crate::import).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +51,8 @@ fn by_ending(name: &str) -> Result<ImportFormat> {
         Some("npy") => ImportFormat::Npy,
         Some("mtx" | "mm") => ImportFormat::MatrixMarket,
         Some(other) => {
-            bail!(InvalidArgument, "the ending .{other} does not tell the format; give --format csv, tsv, npy or mtx")
+            let remedy = "give --format csv, tsv, npy or mtx";
+            return Err(Error::wrong_usage(format!("the ending .{other} does not tell the format; {remedy}")));
         }
     })
 }

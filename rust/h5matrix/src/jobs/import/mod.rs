@@ -5,6 +5,7 @@
 
 mod array;
 mod csv;
+mod digits;
 mod format;
 mod input;
 mod matrix_market;
@@ -24,7 +25,7 @@ use self::input::Input;
 pub use self::options::ImportOptions;
 use self::progress::Progress;
 use self::target::Target;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result};
 use crate::writer::Writer;
 
 /// Imports a CSV, TSV, `.npy` or Matrix Market file, which may be gzipped, as `path` in the HDF5 file `out`.
@@ -78,9 +79,7 @@ fn import_stream(name: &str, input: &mut dyn Read, out: &Path, path: &str, optio
 fn run(mut input: Input<'_>, out: &Path, path: &str, options: &ImportOptions) -> Result<()> {
     let format = format::of(&mut input, options.format).map_err(|error| error.in_file(input.name()))?;
     if !matches!(format, ImportFormat::Csv | ImportFormat::Tsv) && options.csv != Default::default() {
-        return Err(
-            error!(InvalidArgument, "the options for CSV and TSV do not apply to its format").in_file(input.name())
-        );
+        return Err(Error::wrong_usage("the options for CSV and TSV do not apply to its format").in_file(input.name()));
     }
     let mut writer = Writer::open(out)?;
     let filled = Target::open(&mut writer, out, path, options).and_then(|mut target| {

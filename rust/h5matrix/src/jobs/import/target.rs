@@ -142,6 +142,8 @@ impl<'a> Target<'a> {
     ) -> Result<RowSink<'_>> {
         let matrix = match &self.existing {
             Some(matrix) => {
+                let has_row_names =
+                    has_row_names && (self.row_names.is_some() || !self.writer.leaves_out_names(self.path, 0)?);
                 self.check_columns(matrix, cols, col_names.as_deref())
                     .and_then(|()| self.check_row_names(has_row_names))
                     .map_err(|error| self.blame(error))?;

@@ -3,7 +3,7 @@
 //! A dataset has them as dimension scales, and a sparse group as members. The scale's own name is that of the index.
 
 use super::lookup::{as_group, has_attributes, member, text};
-use super::netcdf::{is_scale, unless_damaged};
+use super::netcdf::{is_dimension, is_scale, unless_damaged};
 use super::{Convention, Side};
 use crate::error::Result;
 use crate::format::datatype::TypeClass;
@@ -50,6 +50,20 @@ pub(crate) fn companion(dataset: &Object, axis: usize) -> Result<Option<Dataset>
     }
     let found = unless_damaged(dataset.file().object(&beside(dataset.path(), axis)).map(Some))?;
     found.filter(|found| scales.contains(&found.address())).map_or(Ok(None), as_strings)
+}
+
+/// Whether a dataset has dimension scales, and each is a [`companion`] that netCDF has not made a dimension.
+pub(super) fn has_only_companions(dataset: &Dataset) -> Result<bool> {
+    let mut has_any = false;
+    for axis in 0..dataset.shape().len() {
+        let is_named = || Ok(companion(dataset, axis)?.is_some_and(|names| !is_dimension(&*names)));
+        match attached(dataset, axis)?.len() {
+            0 => {}
+            1 if axis < MEMBERS.len() && unless_damaged(is_named())? => has_any = true,
+            _ => return Ok(false),
+        }
+    }
+    Ok(has_any)
 }
 
 /// The vectors of strings that are attached to an axis, without a walk through the file if there is a companion.

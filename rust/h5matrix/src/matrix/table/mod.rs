@@ -11,6 +11,7 @@ mod placement;
 mod records;
 mod split;
 mod stored;
+pub(crate) mod time_text;
 mod times;
 mod view;
 
@@ -20,7 +21,6 @@ pub use blocks::TableBlocks;
 pub(crate) use column::with_numbers;
 pub use column::{Column, ColumnValues, TimeUnit};
 pub(crate) use stored::{Labels, Meaning, StoredColumn, is_boolean, kind_of};
-pub(crate) use times::{TimeFormat, UTC_COLUMNS};
-pub use times::{date_text, duration_text};
+pub(crate) use times::{TimeFormat, UTC_COLUMNS, seconds_and_nanoseconds};
 pub use view::Table;
 pub(crate) use view::{Index, TableStore};

@@ -1,7 +1,5 @@
 //! Dates and durations as h5py stores NumPy's: eight opaque bytes, with a tag such as `NUMPY:<M8[ns]`.
 
-use chrono::{DateTime, TimeDelta};
-
 use super::column::NO_TIME;
 use super::{ColumnValues, TimeUnit};
 use crate::element::{ByteOrder, ElementType};
@@ -34,22 +32,9 @@ fn tick_of(unit: TimeUnit) -> Tick {
     TICKS.into_iter().find(|tick| tick.2 == unit).unwrap_or(TICKS[0])
 }
 
-fn seconds_and_nanoseconds(ticks: i64, unit: TimeUnit) -> (i64, u32) {
+pub(crate) fn seconds_and_nanoseconds(ticks: i64, unit: TimeUnit) -> (i64, u32) {
     let length = tick_of(unit).1;
     (ticks.div_euclid(SECOND / length), (ticks.rem_euclid(SECOND / length) * length) as u32)
-}
-
-/// A date as `2024-02-29 12:00:00`, with `+00:00` if it is in UTC. One beyond the calendar stays a number.
-pub fn date_text(ticks: i64, unit: TimeUnit, is_utc: bool) -> String {
-    let ((seconds, nanoseconds), zone) = (seconds_and_nanoseconds(ticks, unit), if is_utc { "+00:00" } else { "" });
-    DateTime::from_timestamp(seconds, nanoseconds)
-        .map_or_else(|| ticks.to_string(), |time| format!("{}{zone}", time.naive_utc()))
-}
-
-/// A duration as `PT1.5S`, unless it is too long for that.
-pub fn duration_text(ticks: i64, unit: TimeUnit) -> String {
-    let (seconds, nanoseconds) = seconds_and_nanoseconds(ticks, unit);
-    TimeDelta::new(seconds, nanoseconds).map_or_else(|| ticks.to_string(), |span| span.to_string())
 }
 
 /// What a tag says.

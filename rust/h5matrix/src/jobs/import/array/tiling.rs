@@ -34,7 +34,9 @@ pub(super) struct Tiling {
 impl Tiling {
     /// The array starts at `first_row` of a dataset with these chunks, or with none.
     pub(super) fn new(shape: Vec<u64>, order: Order, chunks: &[u64], first_row: u64, element_size: usize) -> Self {
-        Self::with_room(shape, order, chunks, first_row, TILE_BYTES / element_size as u64)
+        // Columns are turned into rows in further buffers, so their tiles are smaller.
+        let bytes = if order == Order::Columns { TILE_BYTES / 2 } else { TILE_BYTES };
+        Self::with_room(shape, order, chunks, first_row, bytes / element_size as u64)
     }
 
     fn with_room(shape: Vec<u64>, order: Order, chunks: &[u64], first_row: u64, room: u64) -> Self {

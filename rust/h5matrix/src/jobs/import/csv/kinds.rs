@@ -27,7 +27,7 @@ impl Kinds {
         };
         let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
         match integer_literal(text) {
-            None if nearest.is_infinite() && matches!(f64::of(text, nearest), Fit::None) => Self::TEXT,
+            None if nearest.is_infinite() && matches!(f64::of(text), Fit::None) => Self::TEXT,
             None => Self(Self::FLOAT),
             Some(integer) => Self(
                 flag(integer < 0, Self::NEGATIVE)

@@ -45,7 +45,7 @@ impl ImportOptions {
         self
     }
 
-    /// What stands for a missing value, besides an empty cell, `NA` and `NaN`.
+    /// What stands for a missing value, besides an empty cell, `NA` and `NaN`. A number does so in any spelling.
     pub fn missing(mut self, texts: &[impl AsRef<str>]) -> Self {
         self.csv.missing = texts.iter().map(|text| text.as_ref().into()).collect();
         self

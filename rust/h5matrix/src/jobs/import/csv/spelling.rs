@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::fault::Shown;
 use super::options::CsvOptions;
-use crate::error::{Error, Result, ensure, error};
+use super::value::integer_literal;
+use crate::error::{Error, Result, error};
 
 const SPACES: [char; 4] = [' ', '\u{a0}', '\u{2009}', '\u{202f}'];
 const MINUS: char = '\u{2212}';
@@ -39,6 +40,8 @@ pub(super) struct Spelling {
     decimal: char,
     thousands: Option<char>,
     missing: Vec<String>,
+    /// Those of them that are numbers, and so are missing in any spelling.
+    missing_numbers: Vec<f64>,
     /// Whether the caller has named either mark.
     pub is_stated: bool,
 }
@@ -47,14 +50,23 @@ impl Spelling {
     pub(super) fn new(options: &CsvOptions) -> Result<Self> {
         let thousands = options.thousands;
         let decimal = options.decimal.unwrap_or(if thousands == Some('.') { ',' } else { '.' });
-        ensure!(matches!(decimal, '.' | ','), InvalidArgument, "--decimal must be '.' or ',', and not {decimal:?}");
-        ensure!(
-            thousands.is_none_or(|mark| matches!(mark, '.' | ',' | '\'' | ' ') && mark != decimal),
-            InvalidArgument,
-            "--thousands must be a point, a comma, an apostrophe or a space, and differ from --decimal"
-        );
-        let missing = options.missing.iter().map(|text| text.trim().into()).collect();
-        Ok(Self { decimal, thousands, missing, is_stated: options.decimal.or(thousands).is_some() })
+        if !matches!(decimal, '.' | ',') {
+            return Err(Error::wrong_usage(format!("--decimal must be '.' or ',', and not {decimal:?}")));
+        }
+        if !thousands.is_none_or(|mark| matches!(mark, '.' | ',' | '\'' | ' ') && mark != decimal) {
+            let cause = "--thousands must be a point, a comma, an apostrophe or a space, and differ from --decimal";
+            return Err(Error::wrong_usage(cause));
+        }
+        let marks = Self { is_stated: options.decimal.or(thousands).is_some(), ..Self::of_marks(decimal, thousands) };
+        let missing = Vec::from_iter(options.missing.iter().map(|text| text.trim().to_owned()));
+        // Beyond this, several integers have the same double, and only the text tells them apart.
+        let is_distinct = |number: &f64| number.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
+        let number = |text: &String| marks.number(text).filter(|it| is_distinct(it) || integer_literal(text).is_none());
+        Ok(Self { missing_numbers: missing.iter().filter_map(number).collect(), missing, ..marks })
+    }
+
+    fn of_marks(decimal: char, thousands: Option<char>) -> Self {
+        Self { decimal, thousands, missing: Vec::new(), missing_numbers: Vec::new(), is_stated: true }
     }
 
     /// Whether numbers may contain this character.
@@ -65,7 +77,7 @@ impl Spelling {
     /// Whether all that Rust would take for a number is that number.
     pub(super) fn is_plain(&self) -> bool {
         let is_number = |text: &String| text.parse::<f64>().is_ok_and(f64::is_finite);
-        self.decimal == '.' && !self.missing.iter().any(is_number)
+        self.decimal == '.' && self.missing_numbers.is_empty() && !self.missing.iter().any(is_number)
     }
 
     pub(super) fn meaning<'a>(&self, cell: &'a str) -> Meaning<'a> {
@@ -75,7 +87,7 @@ impl Spelling {
         }
         let number = self.respelled(cell).and_then(|text| Some((fast_float2::parse::<f64, _>(&*text).ok()?, text)));
         match number {
-            Some((value, _)) if value.is_nan() => Meaning::Missing,
+            Some((value, _)) if value.is_nan() || self.missing_numbers.contains(&value) => Meaning::Missing,
             Some((value, text)) => Meaning::Number(text, value),
             None if cell.eq_ignore_ascii_case("true") => Meaning::Boolean(true),
             None if cell.eq_ignore_ascii_case("false") => Meaning::Boolean(false),
@@ -124,12 +136,8 @@ impl Spelling {
 
     /// The options under which a cell of text would be a number.
     pub(super) fn readings(&self, cell: &str) -> Vec<String> {
-        let reads = |decimal, thousands| {
-            matches!(
-                Self { decimal, thousands, missing: Vec::new(), is_stated: true }.meaning(cell),
-                Meaning::Number(..)
-            )
-        };
+        let reads =
+            |decimal, thousands| matches!(Self::of_marks(decimal, thousands).meaning(cell), Meaning::Number(..));
         let mut remedies = Vec::new();
         for (decimal, name) in [(',', "comma"), ('.', "point")] {
             if reads(decimal, None) {

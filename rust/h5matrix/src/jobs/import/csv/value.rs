@@ -2,6 +2,7 @@
 
 use super::spelling::Meaning;
 use crate::element::Element;
+use crate::jobs::import::digits::whole_number;
 
 /// How a value differs from its text, beyond the rounding that any decimal fraction needs.
 pub(super) enum Fit<T> {
@@ -17,15 +18,15 @@ pub(super) trait Value: Element {
     /// The number with which `text` starts and its length, if it is of the usual kind that needs no second look.
     fn plain(text: &[u8], delimiter: u8) -> Option<(Self, usize)>;
 
-    /// Converts a number as Rust spells it, whose nearest double is `nearest`.
-    fn of(text: &str, nearest: f64) -> Fit<Self>;
+    /// Converts a number as Rust spells it.
+    fn of(text: &str) -> Fit<Self>;
 
     fn of_meaning(meaning: &Meaning<'_>) -> Fit<Self> {
         match meaning {
             Meaning::Missing => Self::MISSING.map_or(Fit::None, Fit::Good),
-            Meaning::Boolean(true) => Self::of("1", 1.0),
-            Meaning::Boolean(false) => Self::of("0", 0.0),
-            Meaning::Number(text, nearest) => Self::of(text, *nearest),
+            Meaning::Boolean(true) => Self::of("1"),
+            Meaning::Boolean(false) => Self::of("0"),
+            Meaning::Number(text, _) => Self::of(text),
             Meaning::Text => Fit::None,
         }
     }
@@ -34,17 +35,6 @@ pub(super) trait Value: Element {
 /// The integer that `text` spells with digits alone.
 pub(super) fn integer_literal(text: &str) -> Option<i128> {
     text.parse().ok()
-}
-
-/// The same for any spelling that is exactly an integer, such as `12.0` or `1.2e1`.
-fn whole_number(text: &str, nearest: f64) -> Option<i128> {
-    let without_zeros = text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
-    integer_literal(without_zeros.map_or(text, |(whole, _)| whole)).or_else(|| {
-        let significant = |digits: &str| digits.replace('.', "").trim_matches(['0', '+', '-']).to_owned();
-        let whole = nearest as i128;
-        let is_exact = significant(text.split(['e', 'E']).next()?) == significant(&whole.to_string());
-        (is_exact && nearest.fract() == 0.0).then_some(whole)
-    })
 }
 
 /// Up to 18 digits, which cannot overflow, and their sign.
@@ -68,8 +58,8 @@ macro_rules! integers {
                 plain_integer(text).and_then(|(value, length)| Some((i128::from(value).try_into().ok()?, length)))
             }
 
-            fn of(text: &str, nearest: f64) -> Fit<Self> {
-                whole_number(text, nearest).and_then(|value| value.try_into().ok()).map_or(Fit::None, Fit::Good)
+            fn of(text: &str) -> Fit<Self> {
+                whole_number(text).and_then(|value| value.try_into().ok()).map_or(Fit::None, Fit::Good)
             }
         }
     )*};
@@ -95,7 +85,7 @@ macro_rules! floats {
                 (magnitude < (1u64 << Self::MANTISSA_DIGITS) as Self).then_some((value, sign + length))
             }
 
-            fn of(text: &str, _: f64) -> Fit<Self> {
+            fn of(text: &str) -> Fit<Self> {
                 let Ok(value) = fast_float2::parse::<Self, _>(text) else { return Fit::None };
                 match integer_literal(text) {
                     _ if value.is_infinite() && text.contains(|letter: char| letter.is_ascii_digit()) => Fit::None,
@@ -116,7 +106,7 @@ impl Value for bool {
         plain_integer(text).filter(|(value, _)| matches!(value, 0 | 1)).map(|(value, length)| (value == 1, length))
     }
 
-    fn of(text: &str, nearest: f64) -> Fit<Self> {
-        whole_number(text, nearest).filter(|value| matches!(value, 0 | 1)).map_or(Fit::None, |one| Fit::Good(one == 1))
+    fn of(text: &str) -> Fit<Self> {
+        whole_number(text).filter(|value| matches!(value, 0 | 1)).map_or(Fit::None, |one| Fit::Good(one == 1))
     }
 }

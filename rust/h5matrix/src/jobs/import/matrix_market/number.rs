@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use super::lines::quoted;
 use crate::element::Element;
 use crate::error::{Error, Result, ensure, error};
+use crate::jobs::import::digits::whole_number;
 
 pub(super) trait Number: Element + Pod {
     const ONE: Self;
@@ -42,7 +43,7 @@ macro_rules! integers {
             const ONE: Self = 1;
 
             fn parse(word: &[u8]) -> Result<Self> {
-                let value = whole_number(word)?.and_then(|value| value.try_into().ok());
+                let value = integer(word)?.and_then(|value| value.try_into().ok());
                 value.ok_or_else(|| error!(Conversion, "{} does not fit {}; --type names another", quoted(word), Self::TYPE))
             }
 
@@ -65,7 +66,7 @@ pub(super) fn few_digits(word: &[u8]) -> Option<u64> {
 }
 
 /// The exact value, in any notation, unless it has a fraction or is vast.
-fn whole_number(word: &[u8]) -> Result<Option<i128>> {
+fn integer(word: &[u8]) -> Result<Option<i128>> {
     let (sign, unsigned) = match word {
         [b'-', rest @ ..] => (-1, rest),
         [b'+', rest @ ..] => (1, rest),
@@ -75,17 +76,5 @@ fn whole_number(word: &[u8]) -> Result<Option<i128>> {
         return Ok(Some(sign * i128::from(value)));
     }
     f64::parse(word)?;
-    let exact = || {
-        let text = str::from_utf8(unsigned).ok()?;
-        let (mantissa, exponent) = text.split_once(['e', 'E', 'd', 'D']).unwrap_or((text, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let digits = [whole, fraction].concat();
-        let significant = digits.trim_end_matches('0');
-        if significant.is_empty() {
-            return Some(0);
-        }
-        let zeros = i64::from(exponent.parse::<i32>().ok()?) + whole.len() as i64 - significant.len() as i64;
-        significant.parse::<i128>().ok()?.checked_mul(10i128.checked_pow(zeros.try_into().ok()?)?)
-    };
-    Ok(exact().map(|value| sign * value))
+    Ok(str::from_utf8(word).ok().and_then(whole_number))
 }

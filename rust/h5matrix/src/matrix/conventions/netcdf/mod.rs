@@ -22,6 +22,7 @@ pub(crate) use self::layout::{DISPLACED, PLACEHOLDER};
 pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding, fill_value};
 pub use self::variable::{NetCdfDimension, NetCdfVariable};
 use super::lookup::{has_attributes, member, split_path};
+use super::names::has_only_companions;
 use super::{Attributes, Convention};
 use crate::error::{Result, bail, get_or_try_init};
 use crate::format::Description;
@@ -98,7 +99,11 @@ fn is_variable(dataset: &Dataset) -> Result<bool> {
         let mut answers = datasets(file).map(|other| try_is_dimension(&other?));
         answers.find(|answer| !matches!(answer, Ok(false))).unwrap_or(Ok(false))
     };
-    let has_dimensions = || get_or_try_init(&facts.has_dimensions, search).copied();
+    let has_dimensions = || {
+        // Names of rows and columns alone are no sign of netCDF, so they cost no walk.
+        let has_signs = dataset.has_any(&packing::ATTRIBUTES)? || dataset.has_any(&[DIMENSION_ID, AXIS_IDS])?;
+        Ok((has_signs || !has_only_companions(dataset)?) && *get_or_try_init(&facts.has_dimensions, search)?)
+    };
     Ok((dataset.shape().is_empty() || has_attributes(dataset))
         && is_older_variable(&**dataset, &dataset.stored, has_dimensions)?)
 }

@@ -1,7 +1,7 @@
 //! The labels of a pandas index, spelled as text.
 
 use bytes::Bytes;
-use chrono::NaiveDate;
+use chrono::{NaiveDate, TimeDelta};
 
 use crate::element::NumberEncoding;
 use crate::error::{Result, ensure, error};
@@ -11,7 +11,8 @@ use crate::matrix::TimeUnit;
 use crate::matrix::conventions::annotation::{boolean_text, float_text};
 use crate::matrix::conventions::lookup::{Item, collected, mapped, numbers_at};
 use crate::matrix::conventions::pickle::{Id, Node, Pickle, signed};
-use crate::matrix::table::{date_text, duration_text};
+use crate::matrix::table::seconds_and_nanoseconds;
+use crate::matrix::table::time_text::date_text;
 use crate::object::{Dataset, Object};
 use crate::pipeline::Picks;
 
@@ -70,7 +71,10 @@ impl Label {
         let text = match kind {
             _ if ticks == i64::MIN => Some("NaT".into()),
             "date" => ticks.try_into().ok().and_then(NaiveDate::from_num_days_from_ce_opt).map(|date| date.to_string()),
-            _ if kind.starts_with("timedelta") => Some(duration_text(ticks, unit_of(kind))),
+            _ if kind.starts_with("timedelta") => {
+                let (seconds, nanos) = seconds_and_nanoseconds(ticks, unit_of(kind));
+                TimeDelta::new(seconds, nanos).map(|span| span.to_string())
+            }
             _ => Some(date_text(ticks, unit_of(kind), has_zone)),
         };
         Self::other(text.unwrap_or_else(|| ticks.to_string()))

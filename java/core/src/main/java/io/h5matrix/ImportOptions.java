@@ -4,7 +4,11 @@ import io.h5matrix.Wire.ImportSetting;
 import java.util.List;
 import java.util.Objects;
 
-/** How {@link H5Import} imports a file. Options are immutable: each method returns new ones. */
+/**
+ * How {@link H5Import} imports a file. Options are immutable: each method returns new ones.
+ *
+ * <p>Errors name options as the command does: {@code --skip-lines} is {@link #skipLines}.
+ */
 public final class ImportOptions {
   private static final ImportOptions DEFAULTS = new ImportOptions(List.of(), null);
 

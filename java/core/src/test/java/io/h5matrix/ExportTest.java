@@ -43,7 +43,8 @@ class ExportTest {
       file.matrix("/x").export(bytes, NAMED.keepType().gzip(1));
       try (GZIPInputStream in =
           new GZIPInputStream(new ByteArrayInputStream(bytes.toByteArray()))) {
-        assertEquals(",0,1\na,0.1,0\n'=b,3,4\n", new String(in.readAllBytes(), UTF_8));
+        String header = "\"\",\"0\",\"1\"\n";
+        assertEquals(header + "a,0.1,0\n'=b,3,4\n", new String(in.readAllBytes(), UTF_8));
       }
       bytes.reset();
       file.table("/people").export(bytes, NAMED.format(ExportFormat.TSV));
