@@ -1,7 +1,8 @@
 //! Deflate (filter 1): a zlib stream.
 
-mod literals;
+mod blocks;
 mod noise;
+mod words;
 
 use flate2::{Decompress, FlushDecompress, Status};
 
@@ -72,10 +73,14 @@ impl Codec {
         output[..2].copy_from_slice(&ZLIB_HEADER);
         let plane = input.len() / planes;
         // The highest levels ask for the last percent too.
-        let (taken, written) = match level {
+        let (mut taken, mut written) = match level {
             1..=6 if plane >= SHORTEST_BLOCK => encode_noise(input, plane, &mut output[2..]),
             _ => (0, 0),
         };
+        // The lowest level is as fast as the search by words.
+        if taken == 0 && planes == 1 && (2..=6).contains(&level) {
+            (taken, written) = words::encode(input, &mut output[2..], |sample, room| encoder.compress(sample, room));
+        }
         let start = 2 + written;
         let end = start + encoder.compress(&input[taken..], &mut output[start..]).ok_or_else(|| outgrown(NAME))?;
         let checksum = output.get_mut(end..end + 4).ok_or_else(|| outgrown(NAME))?;
@@ -90,10 +95,10 @@ fn encode_noise(input: &[u8], plane: usize, output: &mut [u8]) -> (usize, usize)
     let end_of = move |block: usize| block / per_plane * plane + block % per_plane * (plane / per_plane);
     let ends = (1..=input.len() / plane * per_plane).map(end_of);
     let length = noise::length(input, ends.clone());
-    let (mut blocks, mut start) = (literals::DeflateBlocks::new(output), 0);
+    let (mut blocks, mut start) = (blocks::DeflateBlocks::new(output), 0);
     for end in ends.map(|end| end.min(length)) {
         if start < end {
-            blocks.add(&input[std::mem::replace(&mut start, end)..end]);
+            blocks.add(&input[std::mem::replace(&mut start, end)..end], &[]);
         }
     }
     (length, blocks.finish())

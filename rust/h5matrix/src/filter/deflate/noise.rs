@@ -2,8 +2,8 @@
 //!
 //! Shuffled little-endian numbers begin with their lowest bytes, and those of measured values seldom repeat.
 
-/// How far back deflate can refer.
-const WINDOW: usize = 32 << 10;
+use super::blocks::WINDOW;
+
 const TABLE_BITS: u32 = 14;
 /// Strings with this much entropy recur in a window by chance at under half a percent of the positions.
 const STRING_BITS: f64 = 23.0;

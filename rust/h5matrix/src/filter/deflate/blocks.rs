@@ -1,15 +1,23 @@
-//! Writes deflate blocks without references: Huffman-coded bytes, or the bytes themselves (RFC 1951).
+//! Writes deflate blocks: Huffman-coded bytes and repeats, or the bytes themselves (RFC 1951).
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+/// How far back a repeat can refer.
+pub(super) const WINDOW: usize = 32 << 10;
+pub(super) const SHORTEST_REPEAT: usize = 3;
+pub(super) const LONGEST_REPEAT: usize = 258;
+
 const END_OF_BLOCK: usize = 256;
+/// Bytes, the end of a block, and the lengths of repeats.
+const SYMBOLS: usize = 286;
+const DISTANCE_SYMBOLS: usize = 30;
 /// Four codes, and what is left of a byte, then fit a word.
 const LONGEST_CODE: u8 = 14;
 const LONGEST_LENGTH_CODE: u8 = 7;
 const LENGTH_CODE_ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 /// More than the header of a block with its own code takes.
-const HEADER_BYTES: usize = 240;
+const HEADER_BYTES: usize = 290;
 
 /// Blocks that are not the last of their stream. The output needs a word of room beyond them.
 pub(super) struct DeflateBlocks<'a> {
@@ -23,18 +31,56 @@ pub(super) struct DeflateBlocks<'a> {
 #[derive(Clone, Copy, Default)]
 struct Code(u16, u8);
 
+/// Bytes that occurred `distance` bytes earlier. They follow this many `literals`, which are coded one by one.
+#[derive(Clone, Copy)]
+pub(super) struct Repeat {
+    literals: u32,
+    length: u16,
+    distance: u16,
+}
+
+impl Repeat {
+    pub(super) fn new(literals: usize, length: usize, distance: usize) -> Self {
+        debug_assert!((SHORTEST_REPEAT..=LONGEST_REPEAT).contains(&length) && (1..=WINDOW).contains(&distance));
+        Self { literals: literals as u32, length: length as u16, distance: distance as u16 }
+    }
+
+    #[inline(always)]
+    fn length_symbol(self) -> (usize, Code) {
+        if usize::from(self.length) == LONGEST_REPEAT {
+            return (SYMBOLS - 1, Code::default());
+        }
+        let (range, extra) = range_of(self.length - SHORTEST_REPEAT as u16, 2);
+        (END_OF_BLOCK + 1 + range, extra)
+    }
+
+    #[inline(always)]
+    fn distance_symbol(self) -> (usize, Code) {
+        range_of(self.distance - 1, 1)
+    }
+}
+
+/// The range that holds `value`, and the place in it. Each doubling of the value has `1 << precision` ranges.
+#[inline(always)]
+fn range_of(value: u16, precision: u32) -> (usize, Code) {
+    let extra = (value | 1 << precision).ilog2() - precision;
+    ((extra << precision) as usize + usize::from(value >> extra), Code(value & ((1 << extra) - 1), extra as u8))
+}
+
 impl<'a> DeflateBlocks<'a> {
     pub(super) fn new(output: &'a mut [u8]) -> Self {
         Self { output, written: 0, pending: 0, pending_bits: 0 }
     }
 
-    pub(super) fn add(&mut self, block: &[u8]) {
-        let counts = count(block);
-        let lengths = code_lengths(&counts, LONGEST_CODE);
+    /// What is left of `block` after the last of its `repeats` is literals.
+    pub(super) fn add(&mut self, block: &[u8], repeats: &[Repeat]) {
+        let (counts, extra_bits) = count(block, repeats);
+        let (symbols, distances) = counts.split_at(SYMBOLS);
+        let lengths = [symbols, distances].map(|counts| code_lengths(counts, LONGEST_CODE)).concat();
         let bits: usize = counts.iter().zip(&lengths).map(|(&count, &length)| count * usize::from(length)).sum();
         // Bytes as they are decode many times faster, which is worth half a percent.
-        if bits / 8 + HEADER_BYTES + block.len() / 200 < block.len() {
-            self.coded(block, lengths);
+        if (bits + extra_bits) / 8 + HEADER_BYTES + block.len() / 200 < block.len() {
+            self.coded(block, repeats, &lengths);
         } else {
             block.chunks(u16::MAX.into()).for_each(|part| self.stored(part));
         }
@@ -62,6 +108,7 @@ impl<'a> DeflateBlocks<'a> {
         self.pending_bits &= 7;
     }
 
+    #[inline(always)]
     fn put(&mut self, code: Code) {
         self.push(code);
         self.flush();
@@ -76,21 +123,40 @@ impl<'a> DeflateBlocks<'a> {
         self.written += bytes.len();
     }
 
-    fn coded(&mut self, block: &[u8], mut lengths: Vec<u8>) {
-        let codes: [Code; END_OF_BLOCK + 1] = canonical(&lengths);
-        // Two codes for distances, since some decoders refuse a set that is incomplete.
-        lengths.extend([1, 1]);
+    fn header(&mut self, lengths: &[u8]) {
+        let (symbols, distances) = lengths.split_at(SYMBOLS);
+        let [symbols, distances] = [symbols, distances]
+            .map(|all| &all[..all.iter().rposition(|&length| length > 0).map_or(0, |last| last + 1)]);
+        let lengths = [symbols, distances].concat();
         let mut counts = [0; LENGTH_CODE_ORDER.len()];
         lengths.iter().for_each(|&length| counts[usize::from(length)] += 1);
         let length_codes: [Code; LENGTH_CODE_ORDER.len()] = canonical(&code_lengths(&counts, LONGEST_LENGTH_CODE));
 
-        // Not final, with codes of its own: 257 for literals, 2 for distances and 19 for their lengths.
-        [Code(0b100, 3), Code(0, 5), Code(1, 5), Code(15, 4)].into_iter().for_each(|field| self.put(field));
+        // Not final, with codes of its own: how many for symbols, for distances, and all 19 for their lengths.
+        let fields =
+            [Code(0b100, 3), Code(symbols.len() as u16 - 257, 5), Code(distances.len() as u16 - 1, 5), Code(15, 4)];
+        fields.into_iter().for_each(|field| self.put(field));
         LENGTH_CODE_ORDER.iter().for_each(|&symbol| self.put(Code(length_codes[symbol].1.into(), 3)));
         lengths.iter().for_each(|&length| self.put(length_codes[usize::from(length)]));
+    }
+
+    fn coded(&mut self, mut block: &[u8], repeats: &[Repeat], lengths: &[u8]) {
+        self.header(lengths);
+        let codes: [Code; SYMBOLS] = canonical(&lengths[..SYMBOLS]);
+        let distance_codes: [Code; DISTANCE_SYMBOLS] = canonical(&lengths[SYMBOLS..]);
 
         // A local copy stays in registers.
         let mut writer = DeflateBlocks { output: &mut *self.output, ..*self };
+        for repeat in repeats {
+            let (literals, rest) = block.split_at(repeat.literals as usize);
+            literals.iter().for_each(|&byte| writer.put(codes[usize::from(byte)]));
+            let (length, distance) = (repeat.length_symbol(), repeat.distance_symbol());
+            [codes[length.0], length.1, distance_codes[distance.0], distance.1]
+                .into_iter()
+                .for_each(|code| writer.push(code));
+            writer.flush();
+            block = &rest[repeat.length.into()..];
+        }
         let (groups, rest) = block.as_chunks::<4>();
         for group in groups {
             group.iter().for_each(|&byte| writer.push(codes[usize::from(byte)]));
@@ -102,7 +168,18 @@ impl<'a> DeflateBlocks<'a> {
     }
 }
 
-fn count(block: &[u8]) -> [usize; END_OF_BLOCK + 1] {
+/// How often each symbol and then each distance's symbol occurs, and how many extra bits follow them.
+fn count(mut block: &[u8], repeats: &[Repeat]) -> ([usize; SYMBOLS + DISTANCE_SYMBOLS], usize) {
+    let (mut counts, mut extra_bits) = ([0; SYMBOLS + DISTANCE_SYMBOLS], 0);
+    for repeat in repeats {
+        let (literals, rest) = block.split_at(repeat.literals as usize);
+        literals.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
+        let (length, distance) = (repeat.length_symbol(), repeat.distance_symbol());
+        counts[length.0] += 1;
+        counts[SYMBOLS + distance.0] += 1;
+        extra_bits += usize::from(length.1.1 + distance.1.1);
+        block = &rest[repeat.length.into()..];
+    }
     // With one table, equal neighbours would wait for each other.
     let mut tables = [[0u32; 256]; 4];
     let (groups, rest) = block.as_chunks::<4>();
@@ -110,10 +187,11 @@ fn count(block: &[u8]) -> [usize; END_OF_BLOCK + 1] {
         tables.iter_mut().zip(group).for_each(|(table, &byte)| table[usize::from(byte)] += 1);
     }
     rest.iter().for_each(|&byte| tables[0][usize::from(byte)] += 1);
-    std::array::from_fn(|symbol| match symbol {
-        END_OF_BLOCK => 1,
-        byte => tables.iter().map(|table| table[byte] as usize).sum(),
-    })
+    tables.iter().for_each(|table| counts.iter_mut().zip(table).for_each(|(sum, &count)| *sum += count as usize));
+    counts[END_OF_BLOCK] = 1;
+    // At least two codes for distances, since some decoders refuse a set that is incomplete.
+    counts[SYMBOLS..][..2].iter_mut().for_each(|count| *count += 1);
+    (counts, extra_bits)
 }
 
 /// Huffman's lengths for at least two symbols that occur. Rare ones count for more until no code is too long.
@@ -141,8 +219,8 @@ fn code_lengths(counts: &[usize], longest: u8) -> Vec<u8> {
 }
 
 /// Shorter codes come first, and those of one length are in the order of their symbols.
-fn canonical<const SYMBOLS: usize>(lengths: &[u8]) -> [Code; SYMBOLS] {
-    let (mut codes, mut next) = ([Code::default(); SYMBOLS], 0u16);
+fn canonical<const COUNT: usize>(lengths: &[u8]) -> [Code; COUNT] {
+    let (mut codes, mut next) = ([Code::default(); COUNT], 0u16);
     for length in 1..=LONGEST_CODE {
         next <<= 1;
         for (code, _) in codes.iter_mut().zip(lengths).filter(|(_, own)| **own == length) {
