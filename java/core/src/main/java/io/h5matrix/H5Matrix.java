@@ -377,8 +377,9 @@ public final class H5Matrix {
    * @throws H5Exception if the values cannot be read
    */
   public Statistics statistics() throws H5Exception {
-    return Reading.interruptibly(
-        this::failure, () -> Native.statistics(handle, reading.threads(), reading.listener()));
+    return Statistics.of(
+        Reading.interruptibly(
+            this::failure, () -> Native.statistics(handle, reading.threads(), reading.listener())));
   }
 
   /**

@@ -14,4 +14,19 @@ import java.util.Optional;
  *     infinities of both signs
  */
 public record Statistics(
-    long nonZeros, long nans, Optional<Value> min, Optional<Value> max, Optional<Double> mean) {}
+    long nonZeros, long nans, Optional<Value> min, Optional<Value> max, Optional<Double> mean) {
+  static Statistics of(Wire.Statistics found) {
+    return new Statistics(
+        found.nonZeros(),
+        found.nans(),
+        found.min().map(Statistics::valueOf),
+        found.max().map(Statistics::valueOf),
+        found.mean());
+  }
+
+  private static Value valueOf(Wire.Extreme extreme) {
+    return extreme instanceof Wire.Extreme.OfInteger integer
+        ? new Value.OfInteger(integer.value())
+        : new Value.OfFloat(((Wire.Extreme.OfFloat) extreme).value());
+  }
+}
