@@ -210,6 +210,23 @@ def test_headers_are_sent_and_never_shown(run, counts):
 def test_a_url_in_the_wrong_place_is_refused_and_not_shown(run, url, tmp_path):
     for line in (["export", "in.h5", "/X", url], ["copy", "in.h5", "/X", url, "/X"]):
         assert run({}, *line, status=2) == "error: OUT cannot be a URL; write a local file, and upload that\n"
-    for line in ([url], ["ls", "in.h5", url]):
-        assert "'<URL>'" in run({}, *line, status=2)
+    for line in [
+        "URL",
+        "info in.h5 URL",
+        "ls in.h5 URL",
+        "ls in.h5 /X URL",
+        "dump in.h5 URL",
+        "export in.h5 URL out.csv",
+        "import in.csv out.h5 URL",
+        "copy in.h5 URL out.h5 /X",
+        "copy in.h5 /X out.h5 URL",
+        "rm in.h5 /X URL",
+        "mv in.h5 URL /X",
+        "mv in.h5 /X URL",
+        "repack in.h5 out.h5 --only URL",
+        "diff in.h5 out.h5 URL",
+        "diff in.h5 out.h5 /X URL",
+    ]:
+        message = run({}, *(url if word == "URL" else word for word in line.split()), status=2)
+        assert "'<URL>'" in message and "://" not in message
     assert not any(tmp_path.iterdir())

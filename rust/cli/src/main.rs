@@ -23,7 +23,7 @@ mod url;
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Describes, imports, exports, changes and compares the matrices in HDF5 files
 #[derive(Parser)]
@@ -76,7 +76,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let command = Arguments::try_parse().unwrap_or_else(|error| url::hidden_in(error).exit()).command;
+    let matches = url::refusing_as_paths(Arguments::command()).try_get_matches();
+    let arguments = matches.and_then(|matches| Arguments::from_arg_matches(&matches));
+    let command = arguments.unwrap_or_else(|error| url::hidden_in(error).exit()).command;
     terminal::show_warnings();
     let outcome = match command {
         Command::Info(arguments) => info::run(&arguments),

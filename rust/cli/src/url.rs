@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::error::ContextValue;
+use clap::{Arg, Command};
 
 use crate::terminal::usage_error;
 
@@ -17,6 +18,20 @@ pub fn refuse_as_output(out: &Path) {
     if as_url(out).is_some() {
         usage_error("OUT cannot be a URL; write a local file, and upload that");
     }
+}
+
+/// Lets no argument whose name ends in PATH be a URL, since the errors about an object quote its path.
+pub fn refusing_as_paths(command: Command) -> Command {
+    let is_path = |argument: &Arg| {
+        argument.get_value_names().is_some_and(|names| names.iter().any(|name| name.ends_with("PATH")))
+    };
+    let parse = |text: &str| match as_url(text.as_ref()) {
+        Some(_) => Err("this is the path of an object in the file, such as /group/data, and cannot be a URL"),
+        None => Ok(text.to_owned()),
+    };
+    command.mut_subcommands(|subcommand| {
+        subcommand.mut_args(|argument| if is_path(&argument) { argument.value_parser(parse) } else { argument })
+    })
 }
 
 /// Keeps a complaint about a misplaced argument from quoting a URL.
