@@ -98,6 +98,7 @@ def test_a_refusal_changes_and_creates_nothing(h5matrix, source, target):
         (["rm", source, "*"], 2, "only for reading"),
         (["rm", source, "outside/away"], 1, "link out of this file"),
         (["mv", source, "a", "a/deep/a"], 1, "into itself"),
+        (["mv", "--replace", source, "soft", "a/x"], 1, "which it would destroy"),
         (["mv", source, "b", ""], 1, "the path has no name; end it with one"),
         (["rm", target, "b"], 1, "no such file"),
         (["mv", target, "b", "c"], 1, "no such file"),
@@ -134,6 +135,25 @@ def test_anndata_and_netcdf_stay_loadable(h5matrix, tmp_path):
     h5matrix("rm", grid, "x", status=1)
     with netCDF4.Dataset(grid) as file:
         assert (file.variables, file["group/c"].dimensions, list(file["group/c"][:])) == ({}, ("x",), [1, 2])
+
+
+def test_a_dimension_is_not_taken_for_the_variable_of_its_name(h5matrix, tmp_path):
+    grid, other = tmp_path / "grid.nc", tmp_path / "other.nc"
+    for path, value in (grid, 1), (other, 2):
+        with netCDF4.Dataset(path, "w") as file:
+            for name in "xy":
+                file.createDimension(name, 2)
+            for name in "ax":
+                file.createVariable(name, "i4", "y")[:] = value
+    assert "2 of 2 values differ" in h5matrix("diff", grid, other, "x", status=1).stdout
+    before = grid.read_bytes()
+    for line in ["rm", grid, "x"], ["mv", grid, "x", "z"], ["mv", "--replace", grid, "a", "x"]:
+        assert 'use "_nc4_non_coord_x"' in h5matrix(*line, status=1).stderr
+    assert grid.read_bytes() == before
+    h5matrix("mv", grid, "_nc4_non_coord_x", "b")
+    h5matrix("rm", grid, "x")
+    with netCDF4.Dataset(grid) as file:
+        assert (list(file.dimensions), list(file.variables), list(file["b"][:])) == (["y"], ["a", "b"], [1, 1])
 
 
 def test_matlab_loads_what_is_left(h5matrix, tmp_path):

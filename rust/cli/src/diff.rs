@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use h5matrix::{DiffOptions, File, Object};
+use h5matrix::{DiffOptions, File, Object, internal};
 
 use crate::input::Input;
 use crate::terminal::{self, Escaped};
@@ -42,7 +42,10 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 fn object(file: &File, path: &str) -> h5matrix::Result<Object> {
-    if path == "*" { file.matrix(path).map(|matrix| matrix.object().clone()) } else { file.object(path) }
+    match path {
+        "*" => file.matrix(path).map(|matrix| matrix.object().clone()),
+        _ => internal::variable_or_object(file.object(path)?),
+    }
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 pub use crate::element::RoundingWatch;
 use crate::element::{Element, ElementType, FloatLayout};
 use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, RowSource, SparseSink};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 pub use crate::filter::{decode_one, encode_one};
 use crate::format::Sizes;
 use crate::format::datatype::Datatype;
@@ -19,6 +19,7 @@ use crate::jobs::ExportOptions;
 pub use crate::jobs::export::table_to_export;
 pub use crate::matrix::BatchCursor;
 use crate::matrix::conventions::anndata::layout::{self, Encoding};
+use crate::matrix::conventions::netcdf;
 pub use crate::matrix::sparse::Errand;
 pub use crate::matrix::table::time_text::{date_text, duration_text};
 use crate::matrix::{ColumnValues, Matrix, Table, TableBlocks};
@@ -329,6 +330,16 @@ pub fn has_parent(writer: &mut Writer, path: &str) -> Result<bool> {
 /// The table that an object is, unless it holds complex numbers.
 pub fn as_table(object: &Object) -> Result<Option<Table>> {
     Table::recognise(object)
+}
+
+/// The netCDF variable of this name if the object is only a dimension, and otherwise the object.
+pub fn variable_or_object(object: Object) -> Result<Object> {
+    let Ok(dataset) = object.clone().into_dataset() else { return Ok(object) };
+    match netcdf::stored_variable(&dataset) {
+        Ok(variable) => Ok(Object::clone(&variable)),
+        Err(error) if error.kind() == ErrorKind::WrongType => Ok(object),
+        Err(error) => Err(error),
+    }
 }
 
 /// Where the file is, if it was opened by its path.

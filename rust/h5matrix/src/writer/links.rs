@@ -96,6 +96,7 @@ impl Writer {
                 writer.alter(path, |writer, output| {
                     writer.read_copies_back(output)?;
                     scales::check_deletion(&mut writer.tree, path)?;
+                    scales::check_unambiguous(&mut writer.tree, path)?;
                     writer.tree.delete(path)
                 })
             })
@@ -116,6 +117,7 @@ impl Writer {
             writer.keeping_matlab(path, Some(new_path), |writer| {
                 writer.alter(path, |writer, output| {
                     writer.read_copies_back(output)?;
+                    [path, new_path].iter().try_for_each(|path| scales::check_unambiguous(&mut writer.tree, path))?;
                     scales::check_move(&mut writer.tree, path, new_path)?;
                     writer.tree.rename(path, new_path, writer.replaces)
                 })

@@ -19,7 +19,9 @@ pub(super) use self::attaching::{Attachment, serves_only};
 use self::attributes::Dimensions;
 pub(super) use self::attributes::is_about_dimensions;
 pub(super) use self::netcdf_rules::{CLASSIC_MARK, is_classic};
-pub(super) use self::refusals::{check_deletion, check_link, check_move, may_be_netcdf, prepare_attribute_deletion};
+pub(super) use self::refusals::{
+    check_deletion, check_link, check_move, check_unambiguous, may_be_netcdf, prepare_attribute_deletion,
+};
 use super::copy::{Ledger, Provenance};
 use super::tree::{Places, ROOT, Tree, displaced};
 use crate::error::Result;

@@ -41,6 +41,24 @@ pub(in crate::writer) fn check_deletion(tree: &mut Tree, path: &str) -> Result<(
     Ok(())
 }
 
+/// Refuses a path that is a dimension's in the file, but means a variable to netCDF and to our readers.
+pub(in crate::writer) fn check_unambiguous(tree: &mut Tree, path: &str) -> Result<()> {
+    // What is wrong with the path is for the deletion or the move to say.
+    let Ok((group, name, member)) = tree.link_at(path) else { return Ok(()) };
+    let stored = [netcdf::DISPLACED, &text(&name)].concat();
+    if tree.member(group, stored.as_bytes())?.is_some()
+        && let Some(node) = tree.node_of(&member)?
+    {
+        ensure!(
+            !Dimensions::of(tree, node).is_placeholder(),
+            InvalidArgument,
+            "{:?} is both a netCDF dimension and a variable; for the variable, or to rename it first, use {stored:?}",
+            text(&name)
+        );
+    }
+    Ok(())
+}
+
 pub(in crate::writer) fn check_move(tree: &mut Tree, path: &str, new_path: &str) -> Result<()> {
     // What is wrong with the new path is for the move to say.
     let (Some(node), Ok((above, is_complete))) = (part_at(tree, path)?, tree.groups_above(new_path)) else {

@@ -183,7 +183,11 @@ impl Tree {
         let new = match member {
             Member::Node(node) => New::HardLink(node),
             Member::Link(Target::Hard(address)) => New::HardLink(self.load(address)?),
-            Member::Link(target) => New::Link(target),
+            Member::Link(target) => {
+                let is_harmful = replace && self.leads_to(path, new_path)?;
+                ensure!(!is_harmful, InvalidArgument, "it is a link to {new_path}, which it would destroy");
+                New::Link(target)
+            }
         };
         let new_names = names(new_path);
         if let New::HardLink(node) = new {
@@ -199,6 +203,12 @@ impl Tree {
             self.displaced.entry((new_group, new_name)).or_default().extend(replaced);
         }
         self.change_link(group, name, None)
+    }
+
+    /// Whether `link` leads to the object that has the name `path`.
+    fn leads_to(&mut self, link: &str, path: &str) -> Result<bool> {
+        let (Ok(Some(target)), Ok((_, _, member))) = (self.lookup(link), self.link_at(path)) else { return Ok(false) };
+        Ok(self.node_of(&member)? == Some(target))
     }
 
     /// Whether `group`, which is the last that exists on the way to `names`, lies in `node` or is that.

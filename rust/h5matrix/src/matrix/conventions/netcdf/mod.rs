@@ -119,7 +119,7 @@ pub(super) fn variable(dataset: &Dataset) -> Result<Option<Matrix>> {
 }
 
 /// The dataset of the variable that has this one's name, which is another if this is only a dimension.
-fn stored_variable(dataset: &Dataset) -> Result<Dataset> {
+pub(crate) fn stored_variable(dataset: &Dataset) -> Result<Dataset> {
     if !try_is_placeholder(&**dataset)? {
         return Ok(dataset.clone());
     }
