@@ -160,6 +160,34 @@ def test_statistics_cost_only_what_is_stored(info, source):
     assert_has(lines["/tall"], non_zeros=4, min=0, max=4, mean=10 / 10**8)
 
 
+def test_unwritten_cells_count_in_one_step_whatever_their_value(info, source, target):
+    fills = {"i1": -1, "i8": -(2**63), ">u8": 2**64 - 1, "f4": 0.5, "f8": np.nan}
+    with h5py.File(source, "w") as file:
+        for dtype, fill in fills.items():
+            for name, shape in {"tall": (10**8, 10**3), "vast": (10**9, 10**9)}.items():
+                values = file.create_dataset(f"{name}{dtype}", shape, dtype, chunks=(10, 10), fillvalue=fill)
+                values[5, 6], values[-1, -1] = 2, 0
+        file.create_dataset("blank", (10**11,), "i2", fillvalue=3)
+        file.create_dataset("full", data=[1, 2, 3], chunks=(2,), fillvalue=9)
+        layout = h5py.VirtualLayout((10,), "i2")
+        layout[:6] = h5py.VirtualSource(".", "blank", (10**11,))[:6]
+        file.create_virtual_dataset("virtual", layout, fillvalue=8)
+    lines = info("--stats", source)
+    for name, cells in {"tall": 10**11, "vast": 10**18}.items():
+        assert_has(lines[f"/{name}f8"], non_zeros=cells - 1, nans=cells - 2, min=0, max=2, mean=1)
+        for dtype, fill in list(fills.items())[:-1]:
+            mean = float((Fraction(fill) * (cells - 2) + 2) / cells)
+            assert_has(lines[f"/{name}{dtype}"], non_zeros=cells - 1, min=min(fill, 0), max=max(fill, 2), mean=mean)
+    assert_has(lines["/blank"], non_zeros=10**11, min=3, max=3, mean=3)
+    assert_has(lines["/full"], max=3, mean=2)
+    assert_has(lines["/virtual"], min=3, max=8, mean=5)
+    with netCDF4.Dataset(target, "w") as file:
+        file.createDimension("x", 10**6)
+        file.createDimension("y", 10**5)
+        file.createVariable("v", "i4", ("x", "y"), chunksizes=(10, 10))[3, 4] = 7
+    assert_has(info("--stats", target)["/v"], nans=10**11 - 1, min=7, mean=7)
+
+
 def test_conventions_apply_to_the_values(info, source, target):
     with netCDF4.Dataset(source, "w") as file:
         file.createDimension("x", 3)

@@ -97,6 +97,10 @@ impl Store for DenseStore {
         Some(self.dataset.shape()).filter(|shape| self.row_axes == shape.len().min(1))
     }
 
+    fn as_dense(&self) -> Option<&DenseStore> {
+        Some(self)
+    }
+
     fn offsets_of(&self, cells: &[[u64; 2]]) -> Result<Vec<Option<u64>>> {
         let cols = self.shape()[1];
         self.dataset.offsets_of(&Vec::from_iter(cells.iter().map(|[row, col]| row * cols + col)))

@@ -1,6 +1,7 @@
 //! What every kind of stored matrix can do.
 
 use super::arranged::Arrangement;
+use super::dense::DenseStore;
 use super::sparse::SparseStore;
 use crate::element::{ElementType, FloatLayout};
 use crate::error::Result;
@@ -65,6 +66,10 @@ pub(super) trait Store: Send + Sync {
 
     /// What is taken of the dataset, and which of its axes make the rows and the columns, where that was chosen.
     fn arrangement(&self) -> Option<&Arrangement> {
+        None
+    }
+
+    fn as_dense(&self) -> Option<&DenseStore> {
         None
     }
 

@@ -8,9 +8,10 @@ use multiversion::multiversion;
 
 use self::sum::ExactSum;
 use super::Matrix;
+use super::dense::DenseStore;
 use crate::element::{ElementType, NumberEncoding, count_non_zeros, with_element};
 use crate::error::{ErrorKind, Result};
-use crate::object::Value;
+use crate::object::{Layout, Value};
 use crate::pipeline::parallel::lock;
 use crate::pipeline::{Destination, Order, Port};
 
@@ -89,16 +90,37 @@ impl Matrix {
             Ok(()) if cols > 0 => (BLOCK_CELLS / cols).max(1).div_ceil(tall).saturating_mul(tall),
             _ => u64::MAX,
         };
-        let (options, mut start) = (self.counting_cells().bypassing_cache(), 0);
+        let (mut options, mut start) = (self.counting_cells().bypassing_cache(), 0);
+        let single = self.store.as_dense().filter(|store| store.dataset.layout() != Layout::Virtual);
+        options.omits_unwritten = single.is_some();
         loop {
             let count = height.min(rows - start);
             let block = self.slice(start..start + count, ..)?.with_options(options.for_step(start, count, rows));
             block.read_to(tallies.kind, order, tallies)?;
             start += count;
             if start == rows {
-                return Ok(());
+                break;
             }
         }
+        let unread = rows * cols - lock(&tallies.idle).iter().map(|tally| tally.cells).sum::<u64>();
+        match single.filter(|_| unread > 0) {
+            Some(store) => self.tally_fill(store, unread, tallies).map_err(|error| self.blame(error)),
+            None => Ok(()),
+        }
+    }
+
+    /// Counts so many cells of the fill value in one step, since a tiny file can declare any number of them.
+    fn tally_fill(&self, store: &DenseStore, count: u64, tallies: &Tallies) -> Result<()> {
+        let (mut value, mut fills) = (0u64, Tally::new(tallies.kind));
+        store.decoding.with_transform(tallies.kind, &self.options.rounding, |transform| {
+            let zero = vec![0; transform.input_size()];
+            let stored = store.dataset.fill().map_or(&zero[..], |fill| &fill[..zero.len()]);
+            transform.apply(stored, bytemuck::bytes_of_mut(&mut value))
+        })?;
+        fills.put(0, bytemuck::bytes_of(&value))?;
+        fills.repeat(count);
+        lock(&tallies.idle).push(fills);
+        Ok(())
     }
 }
 
@@ -106,6 +128,8 @@ impl Matrix {
 struct Tally {
     /// One of the three types of 64 bits.
     kind: ElementType,
+    /// How many it was given.
+    cells: u64,
     non_zeros: u64,
     nans: u64,
     /// The least and the greatest, of which only one pair is used.
@@ -115,6 +139,17 @@ struct Tally {
 }
 
 impl Tally {
+    fn new(kind: ElementType) -> Self {
+        let (floats, integers) = ([f64::INFINITY, f64::NEG_INFINITY], [i128::MAX, i128::MIN]);
+        Self { kind, cells: 0, non_zeros: 0, nans: 0, floats, integers, sum: ExactSum::default() }
+    }
+
+    /// Counts each cell so far `times` times.
+    fn repeat(&mut self, times: u64) {
+        [self.cells, self.non_zeros, self.nans] = [self.cells, self.non_zeros, self.nans].map(|count| count * times);
+        self.sum.multiply(times);
+    }
+
     /// Adding `bias` makes the integers unsigned. There must be at least one.
     fn add_integers(&mut self, values: &[[u8; 8]], bias: u64) {
         let ([min, max], sum) = survey_integers(values, bias);
@@ -129,6 +164,7 @@ impl Tally {
     }
 
     fn merge(&mut self, other: &Self) {
+        self.cells += other.cells;
         (self.non_zeros, self.nans) = (self.non_zeros + other.non_zeros, self.nans + other.nans);
         self.floats = [self.floats[0].min(other.floats[0]), self.floats[1].max(other.floats[1])];
         self.integers = [self.integers[0].min(other.integers[0]), self.integers[1].max(other.integers[1])];
@@ -195,6 +231,7 @@ fn survey_floats(values: &[[u8; 8]], extremes: &mut [f64; 2]) -> u64 {
 
 impl Port for Tally {
     fn put(&mut self, _: u64, cells: &[u8]) -> Result<()> {
+        self.cells += (cells.len() / size_of::<u64>()) as u64;
         self.non_zeros += count_non_zeros(self.kind, cells);
         for words in cells.as_chunks().0.chunks(BATCH_CELLS) {
             match self.kind {
@@ -215,14 +252,7 @@ struct Tallies {
 
 impl Tallies {
     fn take(&self) -> Tally {
-        lock(&self.idle).pop().unwrap_or_else(|| Tally {
-            kind: self.kind,
-            non_zeros: 0,
-            nans: 0,
-            floats: [f64::INFINITY, f64::NEG_INFINITY],
-            integers: [i128::MAX, i128::MIN],
-            sum: ExactSum::default(),
-        })
+        lock(&self.idle).pop().unwrap_or_else(|| Tally::new(self.kind))
     }
 
     fn with(&self, work: impl FnOnce(&mut Tally) -> Result<()>) -> Result<()> {

@@ -30,6 +30,11 @@ impl ExactSum {
         self.integers += value;
     }
 
+    pub(super) fn multiply(&mut self, factor: u64) {
+        self.significands.iter_mut().for_each(|sum| *sum *= u128::from(factor));
+        self.integers *= i128::from(factor);
+    }
+
     pub(super) fn merge(&mut self, other: &Self) {
         self.significands.iter_mut().zip(&*other.significands).for_each(|(own, other)| *own += other);
         self.integers += other.integers;

@@ -238,7 +238,7 @@ impl Dataset {
     }
 
     /// What an element of [`Dataset::datatype`] holds where nothing was written, unless that is zeros.
-    pub(super) fn fill(&self) -> Option<&[u8]> {
+    pub(crate) fn fill(&self) -> Option<&[u8]> {
         self.stored.fill.as_ref().map(|fill| &fill[self.member_offset..][..self.datatype.size()])
     }
 

@@ -145,7 +145,8 @@ pub(crate) fn read(stored: &Stored<'_>, request: &Request<'_>) -> Result<u64> {
     }
     let meter = stored.file.meter("the plan of the read").with_outside_data(stored.medium.stored_length());
     meter.charge(Cost::Element, stored.element_size as u64)?;
-    let skips_unwritten = request.destination.is_zeroed() && stored.fill.is_none() && request.transform.keeps_zero();
+    let skips_unwritten = request.options.omits_unwritten
+        || request.destination.is_zeroed() && stored.fill.is_none() && request.transform.keeps_zero();
     let Some(mut plan) = Plan::new(stored, request, skips_unwritten, &meter)? else {
         return request.options.report(total, total).map(|()| 0);
     };

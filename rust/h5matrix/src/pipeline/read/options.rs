@@ -27,6 +27,8 @@ pub struct ReadOptions {
     pub(crate) bypasses_cache: bool,
     /// Whether later reads are known to take more of the same chunks.
     pub(crate) comes_back: bool,
+    /// Whether cells that were never written may be left out, whatever the fill value. Not for virtual datasets.
+    pub(crate) omits_unwritten: bool,
 }
 
 impl ReadOptions {
