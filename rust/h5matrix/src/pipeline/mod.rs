@@ -4,6 +4,7 @@
 //! while they are in the processor's cache.
 
 mod copy;
+pub(crate) mod grid;
 pub(crate) mod parallel;
 mod read;
 mod reorder;

@@ -12,7 +12,7 @@ use std::path::Path;
 use super::Picks;
 use crate::error::{Error, Result};
 use crate::storage::memory::{Scratch, reserve, zeroed};
-use crate::storage::read_exact_at;
+use crate::storage::{read_exact_at, temporary_file};
 
 /// The memory for one run, and later for the buffers of all runs together.
 const RUN_BYTES: usize = 16 << 20;
@@ -70,8 +70,7 @@ impl<'a> Reorder<'a> {
     fn spill(&mut self) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            // A file can be changed in a folder that takes no new ones.
-            none => none.insert(tempfile::tempfile_in(self.folder).or_else(|_| tempfile::tempfile())?),
+            none => none.insert(temporary_file(self.folder)?),
         };
         let start = self.runs.last().map_or(0, |run| run.end);
         self.runs.push(start..start + (self.bytes.len() + self.rows.len() * size_of::<usize>()) as u64);

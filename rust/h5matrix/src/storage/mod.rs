@@ -19,6 +19,7 @@ mod profile;
 mod replacement;
 pub(crate) mod slow;
 mod source;
+mod temporary;
 
 pub(crate) use block_cache::BlockCache;
 pub use cancellation::Cancellation;
@@ -36,3 +37,4 @@ pub(crate) use positional::{preallocate, read_exact_at};
 pub use profile::SourceProfile;
 pub use replacement::Replacement;
 pub use source::Source;
+pub(crate) use temporary::temporary_file;

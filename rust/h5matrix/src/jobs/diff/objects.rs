@@ -1,6 +1,5 @@
 //! Compares the types, shapes and attributes of two objects, and has their values compared.
 
-use super::boxes::index_in;
 use super::elements::Elements;
 use super::number::Tolerance;
 use super::pairs::Pair;
@@ -12,6 +11,7 @@ use crate::format::dataspace::Dataspace;
 use crate::format::datatype::Datatype;
 use crate::object::{Attribute, Object, ObjectKind};
 use crate::pipeline::ReadOptions;
+use crate::pipeline::grid::index_in;
 
 /// The integers of these datasets are positions, in sparse matrices and categories, so no tolerance applies to them.
 const POSITIONS: [&str; 5] = ["indices", "indptr", "ir", "jc", "codes"];

@@ -5,16 +5,17 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::boxes::{Boxes, Grain, cell_of, index_in, lengths, volume};
+use super::boxes::{Boxes, Grain};
 use super::elements::Elements;
 use super::rule::Rule;
 use super::tally::Tally;
 use super::{Comparison, WINDOW_BYTES, both};
 use crate::element::Identity;
 use crate::error::Result;
-use crate::format::chunk_index::{Chunk, grid};
+use crate::format::chunk_index::Chunk;
 use crate::format::row_strides;
 use crate::object::{Dataset, Layout};
+use crate::pipeline::grid::{Grid, count_of, index_in, shape_of};
 use crate::pipeline::parallel::{Spares, each, in_order};
 use crate::pipeline::{Axis, Memory, Picks, ReadOptions, Request};
 use crate::storage::memory::Scratch;
@@ -54,24 +55,25 @@ impl Comparison<'_> {
         };
         let visited = written
             .as_ref()
-            .map_or(total, |written| written.iter().map(|&number| volume(&lengths(&boxes.ranges(number)))).sum());
+            .map_or(total, |written| written.iter().map(|&number| count_of(&shape_of(&boxes.region(number)))).sum());
         for dataset in datasets {
             dataset.check_pass(visited.saturating_mul(dataset.datatype().size() as u64))?;
         }
 
         let (mut tally, mut done) = (Tally::default(), 0);
         if is_shared {
-            for ranges in numbers.map(|number| boxes.ranges(number)) {
-                let count = volume(&lengths(&ranges));
+            for ranges in numbers.map(|number| boxes.region(number)) {
+                let count = count_of(&shape_of(&ranges));
                 tally.join(values.compare(&ranges, &reading.for_step(done, count, visited))?);
                 done += count;
                 reading.report(done, visited)?;
             }
         } else {
-            let (values, alone, bytes) = (&values, &reading.for_one_thread(), boxes.volume() * values.pair_bytes());
-            let tasks = numbers.map(|number| boxes.ranges(number)).map(|ranges| {
+            let (values, alone, bytes) =
+                (&values, &reading.for_one_thread(), count_of(&boxes.step) * values.pair_bytes());
+            let tasks = numbers.map(|number| boxes.region(number)).map(|ranges| {
                 // As much again is counted for the chunks that a thread holds while it decodes them.
-                (2 * bytes, move || Ok((volume(&lengths(&ranges)), values.compare(&ranges, alone)?)))
+                (2 * bytes, move || Ok((count_of(&shape_of(&ranges)), values.compare(&ranges, alone)?)))
             });
             in_order(reading.threads, WINDOW_BYTES, tasks, |(count, found): (u64, Tally)| {
                 tally.join(found);
@@ -82,7 +84,7 @@ impl Comparison<'_> {
 
         // In the other boxes both have only their fill values, so the first element stands for all.
         if let Some(first) = written.and_then(|written| (0..boxes.count()).find(|number| !written.contains(number))) {
-            let corner = Vec::from_iter(boxes.ranges(first).into_iter().map(|range| range.start..range.start + 1));
+            let corner = Vec::from_iter(boxes.region(first).into_iter().map(|range| range.start..range.start + 1));
             let mut found = values.compare(&corner, &reading.for_one_thread())?;
             found.count *= total - visited;
             tally.join(found);
@@ -101,7 +103,7 @@ fn few_chunks(dataset: &Dataset) -> Result<Option<Vec<Chunk>>> {
         let is_unwritten = dataset.stored_size()? == 0 && dataset.size_elsewhere() == 0;
         return Ok((is_unwritten && dataset.layout() != Layout::External).then(Vec::new));
     };
-    let places = volume(&grid(dataset.shape(), sides));
+    let places = Grid::new(dataset.shape(), sides.to_vec()).count();
     if places > MOST_LISTED_CHUNKS && size / 16 <= file.medium.length() {
         return Ok(None);
     }
@@ -115,34 +117,35 @@ impl Values<'_> {
     }
 
     /// The boxes, and whether all threads share the work on each.
-    fn boxes(&self, is_mostly_unwritten: bool) -> (Boxes<'_>, bool) {
+    fn boxes(&self, is_mostly_unwritten: bool) -> (Grid, bool) {
         let (shape, size, mut largest_chunk) = (self.datasets[0].shape(), self.pair_bytes(), 0);
         let grains = self.datasets.each_ref().map(|dataset| match dataset.chunk_shape() {
             // A part of a large chunk without filters can be read alone.
-            Some(chunk) if !dataset.filters().is_empty() || volume(chunk) <= LARGEST_TASK_BYTES / size => {
-                largest_chunk = largest_chunk.max(volume(chunk));
+            Some(chunk) if !dataset.filters().is_empty() || count_of(chunk) <= LARGEST_TASK_BYTES / size => {
+                largest_chunk = largest_chunk.max(count_of(chunk));
                 Grain::of_chunks(chunk, shape)
             }
             _ => Grain::of_stretches(shape, dataset.datatype().size() as u64),
         });
         let wanted = if is_mostly_unwritten { SCATTERED_TASK_BYTES } else { TASK_BYTES } / size;
         let small = Boxes::new(shape, &grains, wanted, LARGEST_TASK_BYTES / size);
-        if small.reads <= TOLERABLE_READS && !self.comparison.is_slow() && small.count() > 1 {
-            return (small, false);
+        if small.reads <= TOLERABLE_READS && !self.comparison.is_slow() && small.grid.count() > 1 {
+            return (small.grid, false);
         }
         // A chunk is held whole while it is decoded, so a smaller box would save little.
         let most = (WINDOW_BYTES / size).max(largest_chunk);
-        (Boxes::new(shape, &grains, if is_mostly_unwritten { wanted } else { WINDOW_BYTES / size }, most), true)
+        (Boxes::new(shape, &grains, if is_mostly_unwritten { wanted } else { WINDOW_BYTES / size }, most).grid, true)
     }
 
     /// The numbers of the boxes in which either dataset has a chunk.
-    fn written(&self, boxes: &Boxes<'_>, chunks: [Vec<Chunk>; 2]) -> Result<BTreeSet<u64>> {
+    fn written(&self, boxes: &Grid, chunks: [Vec<Chunk>; 2]) -> Result<BTreeSet<u64>> {
         let mut written = BTreeSet::new();
         for (dataset, chunks) in self.datasets.iter().zip(chunks) {
             let Some(sides) = dataset.chunk_shape() else { continue };
-            let (grid, meter) = (grid(dataset.shape(), sides), dataset.container().meter("the plan of the read"));
+            let (grid, meter) =
+                (Grid::new(dataset.shape(), sides.to_vec()), dataset.container().meter("the plan of the read"));
             for chunk in chunks {
-                for number in boxes.touching(&cell_of(dataset.shape(), sides, &grid, chunk.number)) {
+                for number in boxes.met_by(&grid.region(chunk.number)) {
                     if written.insert(number) {
                         meter.allocate(2 * size_of::<u64>()).map_err(|error| dataset.blame(error))?;
                     }
@@ -154,8 +157,8 @@ impl Values<'_> {
 
     /// Reads one box of both datasets and compares it, on the threads that `reading` allows.
     fn compare(&self, ranges: &[Range<u64>], reading: &ReadOptions) -> Result<Tally> {
-        let (sides, is_slow) = (lengths(ranges), self.comparison.is_slow());
-        let (count, sizes) = (volume(&sides), self.datasets.each_ref().map(|dataset| dataset.datatype().size()));
+        let (sides, is_slow) = (shape_of(ranges), self.comparison.is_slow());
+        let (count, sizes) = (count_of(&sides), self.datasets.each_ref().map(|dataset| dataset.datatype().size()));
         self.buffers.with(|buffers| {
             let length = |side: usize| usize::try_from(count.saturating_mul(sizes[side] as u64)).unwrap_or(usize::MAX);
             let [a, b] = buffers.each_mut();
@@ -192,7 +195,7 @@ impl Values<'_> {
 /// Fills `bytes` with the stored elements of a box, in row order.
 fn read(dataset: &Dataset, ranges: &[Range<u64>], bytes: &mut [u8], options: &ReadOptions) -> Result<()> {
     let (picks, size) = (Vec::from_iter(ranges.iter().cloned().map(Picks::range)), dataset.datatype().size());
-    let strides = row_strides(&lengths(ranges));
+    let strides = row_strides(&shape_of(ranges));
     let axes = &Vec::from_iter(picks.iter().zip(strides).map(|(picks, stride)| Axis::new(1, picks, stride as i64)));
     let (transform, destination) = (&Identity(size), &Memory::of_bytes(bytes, size));
     dataset.run(&Request { axes, transform, destination, origin: 0, counts: None, options }).map(drop)

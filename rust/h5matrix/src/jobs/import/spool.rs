@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::storage::temporary_file;
 
 pub(super) struct Spool {
     pub file: File,
@@ -12,11 +13,9 @@ pub(super) struct Spool {
 }
 
 impl Spool {
-    /// The file lies beside `out`, since the temporary folder is often small, or in memory.
     pub(super) fn beside(out: &Path) -> Result<Self> {
         let folder = out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // A file can be changed in a folder that takes no new ones.
-        let file = tempfile::tempfile_in(folder).or_else(|_| tempfile::tempfile()).map_err(in_spool)?;
+        let file = temporary_file(folder).map_err(in_spool)?;
         Ok(Self { file, length: 0 })
     }
 

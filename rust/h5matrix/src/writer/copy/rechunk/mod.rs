@@ -3,7 +3,6 @@
 //! The read pipeline fills one tile of whole new chunks after another, and the [`queue`] encodes each while the next is
 //! read. Tiles are shaped to cut few old chunks. Where that cannot be done, the elements go through a [`spill`].
 
-mod grid;
 mod queue;
 mod spill;
 mod tile;
@@ -11,7 +10,6 @@ mod tile;
 use std::ops::Range;
 use std::sync::Arc;
 
-use self::grid::{Grid, Region, count_of, shape_of, stretch};
 pub(super) use self::queue::Queue;
 use self::spill::Spill;
 use self::tile::Tile;
@@ -24,6 +22,7 @@ use crate::format::data_layout::DataLayout;
 use crate::format::object_header::{Message, ObjectHeader, flag, kind};
 use crate::format::{Cost, Description, fill_value, filter_pipeline};
 use crate::object::Dataset;
+use crate::pipeline::grid::{Grid, Region, count_of, shape_of, stretch};
 use crate::pipeline::{EncodedChunks, Encoding, ReadOptions};
 use crate::storage::capacity::check_disk;
 

@@ -7,13 +7,13 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::grid::{Grid, Region, corner_in, count_of, intersection, shape_of};
 use super::tile::Tile;
 use crate::error::{Error, Result};
 use crate::format::Container;
+use crate::pipeline::grid::{Grid, Region, corner_in, count_of, intersection, shape_of};
 use crate::pipeline::{Output, Placement, ReadOptions, Stored};
 use crate::storage::capacity::check_disk;
-use crate::storage::{Medium, SystemDisk};
+use crate::storage::{Medium, SystemDisk, temporary_file};
 
 pub(super) struct Spill {
     output: Arc<Output>,
@@ -27,7 +27,7 @@ impl Spill {
     /// Makes a file without a name for `bytes`, in the folder of the file at `beside`.
     pub(super) fn new(beside: &Path, bytes: u64, tiles: Grid) -> Result<Self> {
         check_disk(beside, bytes).map_err(in_temporary_file)?;
-        let file = tempfile::tempfile_in(beside.parent().unwrap_or(beside)).map_err(in_temporary_file)?;
+        let file = temporary_file(beside.parent().unwrap_or(beside)).map_err(in_temporary_file)?;
         let output = Output::new(Arc::new(SystemDisk), file.into(), 0).into();
         Ok(Self { output, tiles: tiles.into(), added: Vec::new() })
     }

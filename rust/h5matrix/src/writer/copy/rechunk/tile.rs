@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::grid::{Region, corner_in, count_of, shape_of};
 use crate::element::Identity;
 use crate::error::Result;
 use crate::format::Description;
+use crate::pipeline::grid::{Region, corner_in, count_of, shape_of};
 use crate::pipeline::{
     self, Axis, Borrowed, Memory, Order, Output, Picks, ReadOptions, Request, Stored, Strided, write_contiguous,
 };

@@ -6,28 +6,37 @@ use std::ops::Range;
 use crate::format::chunk_index::grid;
 
 /// A box of elements: a range on each axis.
-pub(super) type Region = Vec<Range<u64>>;
+pub(crate) type Region = Vec<Range<u64>>;
 
-pub(super) fn shape_of(region: &[Range<u64>]) -> Vec<u64> {
+pub(crate) fn shape_of(region: &[Range<u64>]) -> Vec<u64> {
     region.iter().map(|range| range.end - range.start).collect()
 }
 
-pub(super) fn count_of(shape: &[u64]) -> u64 {
+pub(crate) fn count_of(shape: &[u64]) -> u64 {
     shape.iter().copied().fold(1, u64::saturating_mul)
 }
 
 /// Where `part` starts within `whole`.
-pub(super) fn corner_in(whole: &[Range<u64>], part: &[Range<u64>]) -> Vec<u64> {
+pub(crate) fn corner_in(whole: &[Range<u64>], part: &[Range<u64>]) -> Vec<u64> {
     whole.iter().zip(part).map(|(whole, part)| part.start - whole.start).collect()
 }
 
-pub(super) fn intersection(a: &[Range<u64>], b: &[Range<u64>]) -> Option<Region> {
+pub(crate) fn intersection(a: &[Range<u64>], b: &[Range<u64>]) -> Option<Region> {
     let common = |(a, b): (&Range<u64>, &Range<u64>)| a.start.max(b.start)..a.end.min(b.end);
     a.iter().zip(b).map(common).map(|range| (!range.is_empty()).then_some(range)).collect()
 }
 
+/// The index on each axis of the element at `place` in row order.
+pub(crate) fn index_in(shape: &[u64], mut place: u64) -> Vec<u64> {
+    let mut index = vec![0; shape.len()];
+    for (index, extent) in index.iter_mut().zip(shape).rev() {
+        (*index, place) = (place % extent, place / extent);
+    }
+    index
+}
+
 /// The shape of about `count` elements that follow each other in row order.
-pub(super) fn stretch(extents: &[u64], mut count: u64) -> Vec<u64> {
+pub(crate) fn stretch(extents: &[u64], mut count: u64) -> Vec<u64> {
     let mut shape = extents.to_vec();
     for extent in shape.iter_mut().rev() {
         *extent = count.clamp(1, *extent);
@@ -38,23 +47,23 @@ pub(super) fn stretch(extents: &[u64], mut count: u64) -> Vec<u64> {
 
 /// A dataset with at least one element, as boxes that are numbered in row order.
 #[derive(Clone)]
-pub(super) struct Grid {
+pub(crate) struct Grid {
     extents: Vec<u64>,
     pub step: Vec<u64>,
     counts: Vec<u64>,
 }
 
 impl Grid {
-    pub(super) fn new(extents: &[u64], step: Vec<u64>) -> Self {
+    pub(crate) fn new(extents: &[u64], step: Vec<u64>) -> Self {
         Self { extents: extents.to_vec(), counts: grid(extents, &step), step }
     }
 
-    pub(super) fn count(&self) -> u64 {
+    pub(crate) fn count(&self) -> u64 {
         count_of(&self.counts)
     }
 
     /// The part of a box that lies inside the dataset.
-    pub(super) fn region(&self, mut number: u64) -> Region {
+    pub(crate) fn region(&self, mut number: u64) -> Region {
         let mut region = vec![0..0; self.step.len()];
         for axis in (0..region.len()).rev() {
             let start = number % self.counts[axis] * self.step[axis];
@@ -69,7 +78,7 @@ impl Grid {
     }
 
     /// The numbers of the boxes that `region` meets, in order.
-    pub(super) fn met_by(&self, region: &[Range<u64>]) -> impl Iterator<Item = u64> + use<'_> {
+    pub(crate) fn met_by(&self, region: &[Range<u64>]) -> impl Iterator<Item = u64> + use<'_> {
         let spans = Vec::from_iter(region.iter().enumerate().map(|(axis, range)| self.span(axis, range)));
         (0..count_of(&shape_of(&spans))).map(move |mut rest| {
             let (mut number, mut stride) = (0, 1);
@@ -82,7 +91,7 @@ impl Grid {
     }
 
     /// Whether `region` meets any of the boxes with these sorted numbers.
-    pub(super) fn meets_any(&self, mut region: Region, numbers: &[u64]) -> bool {
+    pub(crate) fn meets_any(&self, mut region: Region, numbers: &[u64]) -> bool {
         let last = region.len() - 1;
         let line = self.span(last, &region[last]);
         region[last].end = region[last].start + 1;
@@ -93,13 +102,13 @@ impl Grid {
     }
 
     /// The smallest region of whole boxes that holds `region`. It may reach beyond the dataset.
-    pub(super) fn round_out(&self, region: &[Range<u64>]) -> Region {
+    pub(crate) fn round_out(&self, region: &[Range<u64>]) -> Region {
         let spans = region.iter().enumerate().map(|(axis, range)| self.span(axis, range));
         spans.zip(&self.step).map(|(span, step)| span.start * step..span.end * step).collect()
     }
 
     /// For each box that any of `regions` meets, in order: its smallest part that holds all they have in it.
-    pub(super) fn cover(&self, regions: impl Iterator<Item = Region>) -> Vec<Region> {
+    pub(crate) fn cover(&self, regions: impl Iterator<Item = Region>) -> Vec<Region> {
         let mut parts = BTreeMap::<u64, Region>::new();
         for region in regions {
             for number in self.met_by(&region) {
@@ -113,7 +122,7 @@ impl Grid {
     }
 
     /// How many tiles of this shape one of the boxes meets, on average.
-    pub(super) fn repeats(&self, tile: &[u64]) -> f64 {
+    pub(crate) fn repeats(&self, tile: &[u64]) -> f64 {
         let along = |(axis, &tile): (usize, &u64)| {
             let last = self.extents[axis] - 1;
             let cuts = last / tile - last / least_common_multiple(tile, self.step[axis]);
@@ -124,7 +133,7 @@ impl Grid {
 
     /// A grid of tiles, which consist of whole boxes of this one and cut few of `other`. They have `counts.start`
     /// elements where that does as well as more, and at most `counts.end` unless a single box has more.
-    pub(super) fn tiles(&self, other: &Self, counts: Range<u64>) -> Self {
+    pub(crate) fn tiles(&self, other: &Self, counts: Range<u64>) -> Self {
         let (axes, mut tile) = (0..self.step.len(), self.step.clone());
         let mut best = tile.clone();
         loop {
@@ -147,12 +156,12 @@ impl Grid {
     }
 }
 
-fn least_common_multiple(a: u64, b: u64) -> u64 {
-    let (mut divisor, mut rest) = (a, b);
-    while rest > 0 {
-        (divisor, rest) = (rest, divisor % rest);
-    }
-    (a / divisor).saturating_mul(b)
+pub(crate) fn greatest_common_divisor(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}
+
+pub(crate) fn least_common_multiple(a: u64, b: u64) -> u64 {
+    (a / greatest_common_divisor(a, b)).saturating_mul(b)
 }
 
 #[test]
