@@ -75,6 +75,8 @@ def test_what_pandas_writes_gives_the_frame(load, target, settings, encoding):
         ('"","2020","2021"\n"1",1.5,2\n"2",3,4\n', PLAIN, ["1", "2"], ["2020", "2021"]),
         ('"x"\t"y"\n"7"\t1.5\t2\n"9"\t3\t4\n', PLAIN, ["7", "9"], XY),
         ("x\ty\n1\t1.5\t2\n2\t3\t4\n", PLAIN, ["1", "2"], XY),
+        ("x\ty\t\na\t1.5\t2\t\nb\t3\t4\t\n", PLAIN, AB, XY),
+        ("x,y,,\na,1.5,2,,\nb,3,4,,\n", PLAIN, AB, XY),
         ("x\na,1\nb,2\n", [[1], [2]], AB, ["x"]),
         ("NA,nan,,Inf\n-Infinity,-NaN,\u22121,1e-400\n", [[NAN, NAN, NAN, np.inf], [-np.inf, NAN, -1, 0]], None, None),
         ("1,2\n,\n3,\n", [[1, 2], [NAN, NAN], [3, NAN]], None, None),

@@ -116,7 +116,8 @@ impl Shape {
             return Err(top.title());
         }
         let mut is_short = has_header && top.is_short() && options.row_names != Some(false);
-        if is_short && widest <= first.cells {
+        // Delimiters that end the header and the rows alike do not hide that it is short.
+        if is_short && widest <= first.cells && widest != first.width + 1 {
             // Either the rows end with a delimiter, or their last column is empty.
             let could_be_r = are_names(rows) && !cells[0].is_empty() && widest == first.width;
             is_short = could_be_r && options.keep_empty.ok_or_else(|| last_column_in_doubt(&rows[0]))?;
