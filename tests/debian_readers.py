@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-PACKAGES = {"matdump": "matio-tools", "ncdump": "netcdf-bin"}
+PACKAGES = {"matdump": "matio-tools", "ncdump": "netcdf-bin", "octave": "octave", "Rscript": "r-base-core"}
 
 
 def missing(program: str) -> str | None:

@@ -1,6 +1,7 @@
 //! Files and the objects in them. This layer resolves links and external storage, so that the pipeline need not.
 
 mod attribute;
+mod convention;
 mod dataset;
 mod file;
 mod hierarchy;
@@ -9,6 +10,7 @@ mod value;
 mod virtual_dataset;
 
 pub use attribute::Attribute;
+pub use convention::Convention;
 pub use dataset::{Dataset, Layout, Slab, SlabAxis, Values, detach_values};
 pub(crate) use dataset::{Lookahead, SCALING_ATTRIBUTES, Upcoming, zeroed_array};
 pub use file::{File, OpenOptions};

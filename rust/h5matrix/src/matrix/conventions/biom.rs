@@ -2,12 +2,21 @@
 
 use super::annotation::plain;
 use super::lookup::{as_group, extents, has, has_member, member, sparse_arrays, split_path};
-use super::{Convention, Side};
+use super::{Convention, Listed, Rules, Side};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
 use crate::matrix::table::StoredColumn;
 use crate::object::{Group, Object};
+
+pub(super) const RULES: Rules = Rules {
+    convention: Convention::Biom,
+    group: table,
+    list: |object| is_metadata(object).then(Listed::hidden),
+    main_path,
+    names: |side, picks| side.names_in(names(side)?, picks),
+    ..Rules::PLAIN
+};
 
 const AXES: [&str; 2] = ["observation", "sample"];
 
@@ -22,22 +31,22 @@ fn place(object: &Object) -> Option<(Group, usize)> {
     Some((object.file().group(table).ok().filter(|table| is_table(table).unwrap_or(false))?, axis))
 }
 
-pub(super) fn table(group: &Group) -> Result<Option<Matrix>> {
+fn table(group: &Group) -> Result<Option<Matrix>> {
     let Some((table, axis)) = place(group).filter(|_| group.path().ends_with("/matrix")) else { return Ok(None) };
     let (pointers, entries) = sparse_arrays(group)?;
     let store = SparseStore::new((**group).clone(), extents(&table, "shape")?, axis, pointers, Some(entries))?;
     Ok(Some(Convention::Biom.matrix(store)))
 }
 
-pub(super) fn is_metadata(object: &Object) -> bool {
+fn is_metadata(object: &Object) -> bool {
     !object.path().ends_with("/matrix") && place(object).is_some()
 }
 
-pub(super) fn main_path(root: &Group) -> Result<Option<String>> {
+fn main_path(root: &Group) -> Result<Option<String>> {
     Ok(is_table(root)?.then(|| "/observation/matrix".into()))
 }
 
-pub(super) fn names(side: &Side<'_>) -> Result<Option<StoredColumn>> {
+fn names(side: &Side<'_>) -> Result<Option<StoredColumn>> {
     let Some((table, _)) = place(side.object) else { return Ok(None) };
     let Some(axis) = as_group(&table.object(AXES[side.axis])?) else { return Ok(None) };
     member(&axis, "ids")?.map(|ids| ids.into_dataset().and_then(plain)).transpose()

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
-use super::Convention;
 use super::lookup::{collected, split_path, text};
+use super::{Convention, Listed, Rules};
 use crate::element::{ElementType, NumberLayout};
 use crate::error::{Error, Result, ensure, error};
 use crate::format::Meter;
@@ -15,6 +15,14 @@ use crate::matrix::table::{Meaning, StoredColumn, TableStore, TimeFormat, UTC_CO
 use crate::matrix::{Matrix, Table};
 use crate::object::{Dataset, Object};
 use crate::pipeline::Picks;
+
+pub(super) const RULES: Rules = Rules {
+    convention: Convention::Compound,
+    dataset: records,
+    list: |object| is_index(object).then(Listed::hidden),
+    names: |side, picks| if side.axis == 1 { names(side.object, picks) } else { (Rules::PLAIN.names)(side, picks) },
+    ..Rules::PLAIN
+};
 
 /// The attribute that lists the columns in which a null string is a missing value. Elsewhere it is an empty string, as
 /// it is for h5py, since libhdf5 also leaves it in rows that were never written.
@@ -169,7 +177,7 @@ fn add_columns(
 }
 
 /// The hidden group in which PyTables indexes a table's columns.
-pub(super) fn is_index(object: &Object) -> bool {
+fn is_index(object: &Object) -> bool {
     split_path(object.path()).1.starts_with("_i_")
         && text(object, "CLASS").is_ok_and(|class| class.as_deref() == Some("TINDEX"))
 }

@@ -2,12 +2,14 @@
 //!
 //! A dataset has them as dimension scales, and a sparse group as members. The scale's own name is that of the index.
 
+use super::annotation::plain;
 use super::lookup::{as_group, has_attributes, member, text};
 use super::netcdf::{is_dimension, is_scale, unless_damaged};
 use super::{Convention, Side};
 use crate::error::Result;
 use crate::format::datatype::TypeClass;
 use crate::object::{Dataset, Object, ObjectKind, Value};
+use crate::pipeline::Picks;
 
 /// The members of a sparse group, by axis.
 pub(crate) const MEMBERS: [&str; 2] = ["row_names", "col_names"];
@@ -104,6 +106,10 @@ pub(super) fn vector(side: &Side<'_>) -> Result<Option<Dataset>> {
         log::warn!("{file}: {path}: {vector} has {count} names for {extent} {lines}, so they are left out");
     }
     Ok(fitting.cloned())
+}
+
+pub(super) fn read(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
+    side.names_in(vector(side)?.map(plain).transpose()?, picks)
 }
 
 /// The name of the index, if the vector has one that a data frame could store its index under.

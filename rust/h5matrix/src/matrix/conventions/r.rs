@@ -1,6 +1,6 @@
 //! R's integers and logicals, as rhdf5 writes them.
 
-use super::{Attributes, Convention};
+use super::{Attributes, Convention, Rules};
 use crate::element::ElementType;
 use crate::error::Result;
 use crate::format::datatype::Datatype;
@@ -8,6 +8,8 @@ use crate::matrix::decoding::{Decoding, Scalar};
 use crate::matrix::dense::DenseStore;
 use crate::matrix::{Matrix, ValueEncoding};
 use crate::object::Dataset;
+
+pub(super) const RULES: Rules = Rules { convention: Convention::R, dataset: integers, ..Rules::PLAIN };
 
 /// The value that stands for NA in a dataset, if one does.
 pub(super) fn not_available(dataset: &Dataset) -> Result<Option<i64>> {
@@ -37,6 +39,6 @@ pub(super) fn store(dataset: &Dataset) -> Result<DenseStore> {
     Ok(store)
 }
 
-pub(super) fn integers(dataset: &Dataset) -> Result<Option<Matrix>> {
+fn integers(dataset: &Dataset) -> Result<Option<Matrix>> {
     not_available(dataset)?.map(|_| Ok(Convention::R.matrix(store(dataset)?))).transpose()
 }

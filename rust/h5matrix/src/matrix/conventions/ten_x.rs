@@ -2,7 +2,7 @@
 
 use super::annotation::plain;
 use super::lookup::{all_of, as_group, check_length, has_member, member, numbers_at, sparse_arrays};
-use super::{Convention, Side};
+use super::{Convention, Rules, Side};
 use crate::error::Result;
 use crate::format::listings::Members;
 use crate::matrix::Matrix;
@@ -10,13 +10,25 @@ use crate::matrix::sparse::SparseStore;
 use crate::matrix::table::StoredColumn;
 use crate::object::{Dataset, Group};
 
+pub(super) const RULES: Rules = Rules {
+    convention: Convention::TenX,
+    group: counts,
+    main_path,
+    names: |side, picks| side.names_in(names(side)?, picks),
+    annotation_names: |side| Ok(annotations(side)?.into_iter().map(|(name, _)| name).collect()),
+    annotation: |side, name| {
+        annotations(side)?.into_iter().find(|found| found.0 == name).map(|found| plain(found.1)).transpose()
+    },
+    ..Rules::PLAIN
+};
+
 const ARRAYS: [&str; 5] = ["barcodes", "data", "indices", "indptr", "shape"];
 
 fn is_counts(group: &Group) -> Result<bool> {
     ARRAYS.iter().try_fold(true, |all, name| Ok(all && has_member(group, name)?))
 }
 
-pub(super) fn counts(group: &Group) -> Result<Option<Matrix>> {
+fn counts(group: &Group) -> Result<Option<Matrix>> {
     if !is_counts(group)? {
         return Ok(None);
     }
@@ -30,14 +42,14 @@ pub(super) fn counts(group: &Group) -> Result<Option<Matrix>> {
 }
 
 /// With several genomes there is no main matrix.
-pub(super) fn main_path(root: &Group) -> Result<Option<String>> {
+fn main_path(root: &Group) -> Result<Option<String>> {
     let groups = root.links()?.into_iter().filter_map(|link| as_group(&root.object(&link.name).ok()?));
     let mut found = groups.filter(|group| is_counts(group).unwrap_or(false));
     Ok(found.next().filter(|_| found.next().is_none()).map(|group| group.path().into()))
 }
 
 /// The features go by their names, as in Scanpy and Seurat. Their unique identifiers are an annotation.
-pub(super) fn names(side: &Side<'_>) -> Result<Option<StoredColumn>> {
+fn names(side: &Side<'_>) -> Result<Option<StoredColumn>> {
     let group = side.object.clone().into_group()?;
     let names = match (side.axis, member(&group, "features")?.as_ref().and_then(as_group)) {
         (1, _) => member(&group, "barcodes")?,
@@ -47,7 +59,7 @@ pub(super) fn names(side: &Side<'_>) -> Result<Option<StoredColumn>> {
     names.map(|names| names.into_dataset().and_then(plain)).transpose()
 }
 
-pub(super) fn annotations(side: &Side<'_>) -> Result<Vec<(String, Dataset)>> {
+fn annotations(side: &Side<'_>) -> Result<Vec<(String, Dataset)>> {
     let group = side.object.clone().into_group()?;
     let features = member(&group, "features")?.as_ref().and_then(as_group).filter(|_| side.axis == 0);
     let belongs = |name: &str| match (side.axis, &features) {

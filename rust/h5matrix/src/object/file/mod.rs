@@ -11,6 +11,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use self::open_options::Assumptions;
 pub use self::open_options::OpenOptions;
 use self::outside::Surroundings;
 pub(super) use self::outside::last_part;
@@ -50,6 +51,7 @@ struct Shared {
     name: String,
     container: Arc<Container>,
     surroundings: Surroundings,
+    assumptions: Assumptions,
     root: Arc<OpenHeader>,
     last_group: Mutex<Option<LastGroup>>,
     /// The first path to each object, found when a reference first needs one.
@@ -69,7 +71,12 @@ impl File {
     pub fn open_with(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
         let path = path.as_ref();
         let surroundings = Surroundings::of(path, &options.allowed);
-        Self::new(path.display().to_string(), latest(Medium::open(path), options.limits), surroundings)
+        Self::new(
+            path.display().to_string(),
+            latest(Medium::open(path), options.limits),
+            surroundings,
+            options.assumptions,
+        )
     }
 
     /// Opens a file that is held in memory. Errors call it `name`.
@@ -96,7 +103,12 @@ impl File {
     pub fn from_source_with(name: &str, source: impl Source, options: &OpenOptions) -> Result<Self> {
         let source: Arc<dyn Source> = Arc::new(source);
         match Place::of(&source, &options.allowed) {
-            Some(place) => Self::new(name.into(), place.own.container(options.limits), Surroundings::in_store(place)),
+            Some(place) => Self::new(
+                name.into(),
+                place.own.container(options.limits),
+                Surroundings::in_store(place),
+                options.assumptions,
+            ),
             None => Self::alone(name, Medium::new(source), options),
         }
     }
@@ -122,15 +134,25 @@ impl File {
 
     /// The file that `container` describes, as it was last committed.
     pub(crate) fn committed(name: &str, container: &Container) -> Result<Self> {
-        Self::new(name.into(), latest(container.medium.reopen(None), container.limits), Surroundings::default())
+        Self::new(
+            name.into(),
+            latest(container.medium.reopen(None), container.limits),
+            Surroundings::default(),
+            Assumptions::default(),
+        )
     }
 
     /// Opens a file that has no folder, so that its links to other files cannot be followed.
     fn alone(name: &str, medium: Result<Medium>, options: &OpenOptions) -> Result<Self> {
-        Self::new(name.into(), latest(medium, options.limits), Surroundings::default())
+        Self::new(name.into(), latest(medium, options.limits), Surroundings::default(), options.assumptions)
     }
 
-    fn new(name: String, container: Result<Arc<Container>>, surroundings: Surroundings) -> Result<Self> {
+    fn new(
+        name: String,
+        container: Result<Arc<Container>>,
+        surroundings: Surroundings,
+        assumptions: Assumptions,
+    ) -> Result<Self> {
         let open = || {
             let container = container?;
             let root = ObjectHeader::read(&container, container.superblock.root)
@@ -143,6 +165,7 @@ impl File {
             name,
             container,
             surroundings,
+            assumptions,
             root,
             last_group: Mutex::default(),
             paths: OnceLock::new(),
@@ -183,7 +206,7 @@ impl File {
             Some(place) => place.own.container(self.container().limits),
             None => latest(self.container().medium.reopen(self.local_path()), self.container().limits),
         };
-        let refreshed = Self::new(self.name().into(), container, surroundings)?;
+        let refreshed = Self::new(self.name().into(), container, surroundings, self.assumptions())?;
         // In Java, many old states may be waiting for the garbage collector.
         std::mem::replace(self, refreshed).container().drop_caches();
         Ok(())
@@ -192,6 +215,10 @@ impl File {
     /// The path or name that the file was opened with.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    pub(crate) fn assumptions(&self) -> Assumptions {
+        self.0.assumptions
     }
 
     /// Whether the file is marked as open for writing: a program is writing it, or ended without closing it. Values
@@ -293,11 +320,11 @@ impl File {
         if let Some(place) = surroundings.place() {
             let place = place.locate(&self.container().medium, name, true)?;
             let container = place.own.container(self.container().limits);
-            return Self::new(text(name), container, surroundings.moved_in_store(place));
+            return Self::new(text(name), container, surroundings.moved_in_store(place), self.assumptions());
         }
         let path = surroundings.locate(name, true)?;
         let container = surroundings.open_neighbour(self.container(), &path).map(Arc::new);
-        Self::new(text(name), container, surroundings.moved_to(&path))
+        Self::new(text(name), container, surroundings.moved_to(&path), self.assumptions())
     }
 }
 

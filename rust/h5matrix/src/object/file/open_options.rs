@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::format::Limits;
+use crate::object::Convention;
 
 /// How far a file is trusted: which other files it may lead to, and how much it may ask of the reader.
 ///
@@ -24,9 +25,23 @@ use crate::format::Limits;
 pub struct OpenOptions {
     pub(super) allowed: Vec<PathBuf>,
     pub(super) limits: Limits,
+    pub(super) assumptions: Assumptions,
+}
+
+/// What the caller has said about a file's meaning. It holds for the files that this one leads to as well.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Assumptions {
+    pub convention: Option<Convention>,
 }
 
 impl OpenOptions {
+    /// Reads by this ecosystem's rules where the file does not say who wrote it.
+    #[must_use]
+    pub fn convention(mut self, convention: Convention) -> Self {
+        self.assumptions.convention = Some(convention);
+        self
+    }
+
     /// Lets external links, external storage and virtual datasets lead into this folder and those below it. By
     /// default they are followed only within the file's own folder, so that a file cannot read out others.
     ///

@@ -35,7 +35,7 @@ pub(in crate::matrix::conventions) fn is_frame(object: &Object) -> Result<bool> 
 }
 
 /// The names of the columns of [`Frame::matrix`].
-pub(in crate::matrix::conventions) fn column_names(object: &Object, picks: &Picks) -> Result<Vec<String>> {
+pub(super) fn column_names(object: &Object, picks: &Picks) -> Result<Vec<String>> {
     picked(&Vec::from_iter(Frame::new(object.clone())?.numeric()?.into_iter().map(|(name, _)| name)), picks)
 }
 

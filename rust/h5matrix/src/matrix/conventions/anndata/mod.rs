@@ -5,19 +5,33 @@ pub(crate) mod layout;
 pub(crate) mod selection;
 mod without_x;
 
-pub(super) use frame::{Frame, column_names, is_frame};
+pub(super) use frame::{Frame, is_frame};
 pub(super) use without_x::without_x;
 
 use self::layout::{ENCODING_TYPE, Encoding, frames_for, shape_attribute};
 use super::annotation::plain;
 use super::lookup::{as_group, extents, has_member, member, sparse_arrays, split_path, text};
-use super::{Convention, Side, compound};
+use super::{Convention, Listed, Rules, Side, compound};
 use crate::error::{Result, bail};
 use crate::format::datatype::TypeClass;
 use crate::format::listings::Members;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
 use crate::object::{Dataset, File, Group, Object, join};
+use crate::pipeline::Picks;
+
+pub(super) const RULES: Rules = Rules {
+    convention: Convention::AnnData,
+    dataset,
+    group,
+    holds: |object| Ok(place(object)?.is_some()),
+    list,
+    main_path,
+    names,
+    annotation_names: |side| frame_of(side)?.map_or(Ok(Vec::new()), |frame| frame.names()),
+    annotation: |side, name| frame_of(side)?.map(|frame| frame.column(name)).transpose(),
+    ..Rules::PLAIN
+};
 
 /// Files from before AnnData 0.8 have no attribute that marks them, so they are recognised by their members.
 fn is_anndata(group: &Group) -> Result<bool> {
@@ -26,7 +40,7 @@ fn is_anndata(group: &Group) -> Result<bool> {
     Ok(has_frame("obs")? && has_frame("var")?)
 }
 
-pub(super) fn main_path(root: &Group) -> Result<Option<String>> {
+fn main_path(root: &Group) -> Result<Option<String>> {
     let says_so = text(root, ENCODING_TYPE)?.as_deref() == Some(Encoding::AnnData.name());
     Ok((has_member(root, "X")? && (says_so || has_member(root, "obs")? && has_member(root, "var")?))
         .then(|| "/X".into()))
@@ -69,8 +83,11 @@ fn place_of_matrix(object: &Object) -> Result<Option<Place>> {
     }
 }
 
-pub(super) fn holds(object: &Object) -> bool {
-    matches!(place(object), Ok(Some(_)))
+fn list(object: &Object) -> Option<Listed> {
+    match is_annotation(object) {
+        true => Some(Listed::hidden()),
+        false => list_records(object).map(|matrices| Listed { matrices, hides_members: true }),
+    }
 }
 
 pub(super) fn is_annotation(object: &Object) -> bool {
@@ -95,7 +112,19 @@ pub(super) fn frame_of(side: &Side<'_>) -> Result<Option<Frame>> {
     frame.map(Frame::new).transpose()
 }
 
-pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
+fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
+    match (side.convention, side.axis) {
+        (Convention::Compound, 1) => return compound::names(side.object, picks),
+        (Convention::AnnData, 1) if is_frame(side.object)? => return frame::column_names(side.object, picks).map(Some),
+        _ => {}
+    }
+    match frame_of(side)? {
+        Some(frame) => side.names_in(Some(frame.index()?.1), picks),
+        None => (Rules::PLAIN.names)(side, picks),
+    }
+}
+
+fn group(group: &Group) -> Result<Option<Matrix>> {
     let major_axis = match Encoding::of(&**group)? {
         Some(Encoding::Csr) => 0,
         Some(Encoding::Csc) => 1,
@@ -117,7 +146,7 @@ pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
 }
 
 /// The categorical columns of 0.7, and the frames before it.
-pub(super) fn dataset(dataset: &Dataset) -> Result<Option<Matrix>> {
+fn dataset(dataset: &Dataset) -> Result<Option<Matrix>> {
     if frame::refers_to_categories(dataset)? {
         return frame::codes_matrix(dataset, dataset).map(Some);
     }
@@ -152,7 +181,7 @@ pub(super) fn in_records(file: &File, path: &str) -> Option<Result<Matrix>> {
     Some(of_member(&records, &place, name).map_err(|error| records.blame(error)))
 }
 
-pub(super) fn list_records(object: &Object) -> Option<Vec<(String, Result<Matrix>)>> {
+fn list_records(object: &Object) -> Option<Vec<(String, Result<Matrix>)>> {
     let (records, place) = as_records(object)?;
     let TypeClass::Compound(members) = records.datatype().type_class() else { return None };
     let numeric = members.iter().filter(|member| compound::numbers_in(&member.datatype).is_some());

@@ -5,7 +5,7 @@ pub(crate) mod layout;
 use self::layout::{CLASS, CONTENTS, EMPTY, OBJECT_DECODE, SHARED_EMPTY_CLASS, SPARSE, SPARSE_ARRAYS, SUBSYSTEM};
 use super::compound::{complex_refused, is_complex};
 use super::lookup::{all_of, extents, flag, has, has_member, numbers_at, text};
-use super::{Attributes, Convention};
+use super::{Attributes, Convention, Listed, Rules};
 use crate::error::{Result, bail, ensure};
 use crate::format::listings::Members;
 use crate::format::{MAX_RANK, element_count};
@@ -13,6 +13,14 @@ use crate::matrix::dense::{DenseStore, EmptyStore};
 use crate::matrix::sparse::SparseStore;
 use crate::matrix::{Matrix, Scalar};
 use crate::object::{Dataset, Group, Object};
+
+pub(super) const RULES: Rules = Rules {
+    convention: Convention::Matlab,
+    dataset: dense,
+    group,
+    list: |object| is_internal(object).then(Listed::hidden),
+    ..Rules::PLAIN
+};
 
 /// Whether the object is from MATLAB. One that is not an array of numbers is refused.
 fn is_numeric(object: &Object) -> Result<bool> {
@@ -23,7 +31,7 @@ fn is_numeric(object: &Object) -> Result<bool> {
     Ok(true)
 }
 
-pub(super) fn dense(dataset: &Dataset) -> Result<Option<Matrix>> {
+fn dense(dataset: &Dataset) -> Result<Option<Matrix>> {
     if !is_numeric(dataset)? {
         return Ok(None);
     }
@@ -61,7 +69,7 @@ fn empty_shape(dataset: &Dataset) -> Result<[u64; 2]> {
     }
 }
 
-pub(super) fn group(group: &Group) -> Result<Option<Matrix>> {
+fn group(group: &Group) -> Result<Option<Matrix>> {
     if is_struct(group) {
         bail!(WrongType, "the MATLAB class \"struct\" is not a matrix of numbers; {}", group.describe_members());
     }
@@ -86,6 +94,6 @@ pub(super) fn is_struct(object: &Object) -> bool {
 }
 
 /// The groups that hold the content of cells and objects.
-pub(super) fn is_internal(object: &Object) -> bool {
+fn is_internal(object: &Object) -> bool {
     matches!(object.path().strip_prefix('/'), Some(CONTENTS | SUBSYSTEM))
 }

@@ -43,7 +43,7 @@ pub(super) fn positions(axes: &[NamedAxis], axis: usize, picks: &Picks) -> Resul
 }
 
 /// The names of the picked rows or columns, if all their dimensions have coordinates.
-pub(in crate::matrix) fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
+pub(super) fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
     if side.object.clone().into_dataset()?.is_null() {
         return Ok(None);
     }

@@ -13,7 +13,6 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 pub(crate) use self::companion::{Companion, Content};
-pub(in crate::matrix) use self::coordinates::names;
 pub(crate) use self::dimensions::is_scale;
 pub(crate) use self::extract::{Extract, as_stored};
 pub(crate) use self::fingerprints::Fingerprints;
@@ -23,13 +22,21 @@ pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding, fill_
 pub use self::variable::{NetCdfDimension, NetCdfVariable};
 use super::lookup::{has_attributes, member, split_path};
 use super::names::has_only_companions;
-use super::{Attributes, Convention};
+use super::{Attributes, Convention, Rules};
 use crate::error::{Result, bail, get_or_try_init};
 use crate::format::Description;
 use crate::matrix::arranged::{ArrangedStore, Arrangement};
 use crate::matrix::dense::DenseStore;
 use crate::matrix::{Matrix, Scalar};
 use crate::object::{Dataset, File, Object, ObjectKind, join};
+
+pub(super) const RULES: Rules = Rules {
+    convention: Convention::NetCdf,
+    dataset: variable,
+    takes_bare_numbers: true,
+    names: coordinates::names,
+    ..Rules::PLAIN
+};
 
 const ROOT_MARKS: [&str; 2] = [PROPERTIES, CLASSIC_MARK];
 
@@ -108,7 +115,7 @@ fn is_variable(dataset: &Dataset) -> Result<bool> {
         && is_older_variable(&**dataset, &dataset.stored, has_dimensions)?)
 }
 
-pub(super) fn variable(dataset: &Dataset) -> Result<Option<Matrix>> {
+fn variable(dataset: &Dataset) -> Result<Option<Matrix>> {
     if dataset.datatype().number().is_none() || !is_variable(dataset)? {
         return Ok(None);
     }

@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashMapExt};
 use label::Label;
 
 use super::lookup::{mapped, picked, text};
-use super::{Convention, Side, compound};
+use super::{Convention, Rules, Side, compound};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::listings::Members;
@@ -21,6 +21,8 @@ use crate::matrix::Matrix;
 use crate::matrix::table::{Index, StoredColumn};
 use crate::object::{Dataset, Group};
 use crate::pipeline::Picks;
+
+pub(super) const RULES: Rules = Rules { convention: Convention::Pandas, group: frame, names, ..Rules::PLAIN };
 
 /// Columns of one type, which pandas stores together and calls a block.
 struct FrameBlock {
@@ -176,12 +178,12 @@ fn stretches(format: &dyn Format) -> Result<Vec<Stretch>> {
     Ok(stretches)
 }
 
-pub(super) fn frame(group: &Group) -> Result<Option<Matrix>> {
+fn frame(group: &Group) -> Result<Option<Matrix>> {
     let matrix = format_of(group)?.map(|format| format.matrix(&stretches(&*format)?)).transpose()?;
     Ok(matrix.map(|matrix| Matrix { convention: Some(Convention::Pandas), ..matrix }))
 }
 
-pub(super) fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
+fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
     let group = side.object.clone().into_group()?;
     let Some(format) = format_of(&group)? else { return Ok(None) };
     let labels = match (side.axis, format.blocks()) {

@@ -22,5 +22,17 @@ public enum Convention {
   /** Integers from R, whose NA is NaN. */
   R,
   /** The numeric columns of a pandas frame or series. */
-  PANDAS
+  PANDAS,
+  /** A variable that Octave has saved with {@code -hdf5}. */
+  OCTAVE,
+  /** A matrix or layer of a Loom file, genes by cells. */
+  LOOM,
+  /** The contacts of a cooler, bins by bins and not balanced. */
+  COOLER,
+  /** A matrix of an h5Seurat file. */
+  SEURAT,
+  /** A SciPy matrix that h5io has written. */
+  H5IO,
+  /** Weights that Keras has stored as bfloat16. */
+  KERAS
 }

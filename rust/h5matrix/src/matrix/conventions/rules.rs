@@ -1,0 +1,74 @@
+//! The questions that every convention answers, and the list of the conventions.
+
+use super::{Convention, Listed, Side, anndata, biom, compound, matlab, names, netcdf, pandas, r, ten_x};
+use crate::error::Result;
+use crate::matrix::Matrix;
+use crate::matrix::table::StoredColumn;
+use crate::object::{Dataset, Group, Object};
+use crate::pipeline::Picks;
+
+/// In the order in which they are asked. The first that has an answer decides.
+pub(super) static ALL: &[Rules] = &[
+    matlab::RULES,
+    netcdf::RULES,
+    anndata::RULES,
+    r::RULES,
+    compound::RULES,
+    pandas::RULES,
+    biom::RULES,
+    ten_x::RULES,
+];
+
+/// The names at some positions of an axis, if it has names.
+type Names = fn(&Side<'_>, &Picks) -> Result<Option<Vec<String>>>;
+
+/// One convention. It states only where it differs from [`Rules::PLAIN`].
+pub(super) struct Rules {
+    pub convention: Convention,
+    /// The matrix of a dataset that follows the convention. It is an error if it does, but is no matrix.
+    pub dataset: fn(&Dataset) -> Result<Option<Matrix>>,
+    /// Whether `dataset` is also asked about numbers that have no attributes, which most conventions can pass over.
+    pub takes_bare_numbers: bool,
+    /// As `dataset`, for a group.
+    pub group: fn(&Group) -> Result<Option<Matrix>>,
+    /// Whether an ordinary dataset belongs to the convention because of where it lies. Opening does not ask this.
+    pub holds: fn(&Object) -> Result<bool>,
+    /// What an object adds to the list of a file's matrices, unless that is simply the matrix that it is.
+    pub list: fn(&Object) -> Option<Listed>,
+    /// The path of the matrix that is meant by the file itself, given its root.
+    pub main_path: fn(&Group) -> Result<Option<String>>,
+    pub names: Names,
+    pub annotation_names: fn(&Side<'_>) -> Result<Vec<String>>,
+    /// One of the annotations that `annotation_names` lists.
+    pub annotation: fn(&Side<'_>, &str) -> Result<Option<StoredColumn>>,
+}
+
+impl Rules {
+    pub const PLAIN: Self = Self {
+        convention: Convention::Plain,
+        dataset: |_| Ok(None),
+        takes_bare_numbers: false,
+        group: |_| Ok(None),
+        holds: |_| Ok(false),
+        list: |_| None,
+        main_path: |_| Ok(None),
+        names: names::read,
+        annotation_names: |_| Ok(Vec::new()),
+        annotation: |_, _| Ok(None),
+    };
+
+    /// The rules for an object that was opened under this convention. An ordinary one may lie in another's place for it.
+    pub fn of(convention: Convention, object: &Object) -> Result<&'static Self> {
+        if matches!(convention, Convention::Plain | Convention::Compound | Convention::R)
+            && let Some(holder) = first(|rules| Ok((rules.holds)(object)?.then_some(rules)))?
+        {
+            return Ok(holder);
+        }
+        Ok(ALL.iter().find(|rules| rules.convention == convention).unwrap_or(&Self::PLAIN))
+    }
+}
+
+/// The first answer that any convention has.
+pub(super) fn first<T>(question: impl Fn(&'static Rules) -> Result<Option<T>>) -> Result<Option<T>> {
+    ALL.iter().find_map(|rules| question(rules).transpose()).transpose()
+}
