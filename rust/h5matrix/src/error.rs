@@ -69,6 +69,7 @@ struct Details {
     source: Option<io::Error>,
     is_misfit_of_sign: bool,
     is_wrong_usage: bool,
+    may_exist: bool,
 }
 
 impl fmt::Display for Details {
@@ -112,6 +113,7 @@ impl Error {
             source: None,
             is_misfit_of_sign: false,
             is_wrong_usage: false,
+            may_exist: false,
         }))
     }
 
@@ -146,6 +148,23 @@ impl Error {
 
     pub(crate) fn is_wrong_usage(&self) -> bool {
         self.0.is_wrong_usage
+    }
+
+    /// Records that what was not found may exist all the same, since the search could not look everywhere.
+    pub(crate) fn inconclusive(mut self) -> Self {
+        self.0.may_exist = true;
+        self
+    }
+
+    /// Whether a file or an object is known not to exist.
+    pub(crate) fn is_absence(&self) -> bool {
+        matches!(self.kind(), ErrorKind::FileNotFound | ErrorKind::NotFound) && !self.0.may_exist
+    }
+
+    /// Puts a way out after the cause.
+    pub(crate) fn advising(mut self, advice: &str) -> Self {
+        self.0.cause = format!("{}; {advice}", self.0.cause);
+        self
     }
 
     /// Whether bytes of the file are wrong or missing.

@@ -20,6 +20,7 @@ pub use crate::jobs::export::table_to_export;
 pub use crate::matrix::BatchCursor;
 use crate::matrix::conventions::anndata::layout::{self, Encoding};
 use crate::matrix::conventions::netcdf;
+pub use crate::matrix::conventions::suspicion::suspicion_from_all_values;
 pub use crate::matrix::sparse::Errand;
 pub use crate::matrix::table::time_text::{date_text, duration_text};
 use crate::matrix::{ColumnValues, Matrix, Table, TableBlocks};

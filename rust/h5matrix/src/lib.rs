@@ -63,7 +63,7 @@ pub use jobs::{RepackOptions, Repacked, repack};
 pub use matrix::{
     Annotation, BatchOptions, Column, ColumnValues, Convention, CscArray, CsrArray, CsrBatch, CsrBatches, CsrBlock,
     CsrBlocks, DenseOrCsr, Matrix, NetCdfDimension, NetCdfVariable, PackOptions, PackedArray, RowBatch, RowBatches,
-    RowBlock, RowBlocks, Statistics, Summary, Table, TableBlock, TableBlocks, TimeUnit,
+    RowBlock, RowBlocks, Statistics, Summary, Suspicion, Table, TableBlock, TableBlocks, TimeUnit,
 };
 pub use ndarray;
 pub use object::{

@@ -14,6 +14,8 @@ pub(crate) fn open_options(settings: Vec<OpenSetting>) -> OpenOptions {
         OpenSetting::MaxChunkBytes { bytes } => options.max_chunk_bytes(bytes),
         OpenSetting::MaxExpansion { times } => options.max_expansion(times),
         OpenSetting::MaxMetadataBytes { bytes } => options.max_metadata_bytes(bytes),
+        OpenSetting::NamedConvention { convention } => options.convention(convention),
+        OpenSetting::FillMissingSources => options.fill_missing_sources(),
     })
 }
 

@@ -43,6 +43,7 @@ fn for_java(summary: &Summary, dataset: Option<wire::OpenedObject>) -> wire::Sum
         dataset,
         plain_bytes: summary.plain_bytes.min(i64::MAX as u64),
         stored_bytes: summary.stored_bytes.min(i64::MAX as u64),
+        suspicion: summary.suspicion.clone().map(|it| wire::Suspicion { convention: it.convention, reason: it.reason }),
     }
 }
 

@@ -10,7 +10,7 @@ use h5matrix::{
     Attribute, Dataset, Datatype, Error, File, Found, LinkTarget, Object, ObjectKind, Reference, Table, Value,
 };
 
-use crate::input::Input;
+use crate::input::{Input, Naming};
 use crate::start::Entries;
 use crate::terminal::{self, Faults, Stdout};
 
@@ -19,6 +19,9 @@ use crate::terminal::{self, Faults, Stdout};
   h5matrix dump in.h5 /data                # one dataset
   h5matrix dump --limit 5 cells.h5ad /obs  # the first rows of a table
   h5matrix dump --json --limit 10 in.h5    # the first values of everything, for a program")]
+#[command(mut_arg("convention", |it| it.requires("path").conflicts_with("json").help(
+    "Show tables by this ecosystem's rules, such as r for NA in integers. Other datasets are printed as they are stored"
+)))]
 pub struct Arguments {
     /// Print one JSON object a line
     #[arg(long)]
@@ -26,6 +29,8 @@ pub struct Arguments {
     /// Print only the first N elements of each dataset and attribute, and the first N rows of a table
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
+    #[command(flatten)]
+    naming: Naming,
     #[command(flatten)]
     input: Input,
     /// The object or group to print, or '*' for the file's main matrix. With any PATH, / too, and without --json,
@@ -62,7 +67,7 @@ struct Printer {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let file = arguments.input.open()?;
+    let file = arguments.input.open_as(&arguments.naming)?;
     let mut entries = Entries::at(&file, arguments.path.as_deref())?;
     let mut printer = Printer {
         out: terminal::stdout(),

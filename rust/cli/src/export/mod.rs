@@ -16,7 +16,7 @@ use indicatif::ProgressBar;
 use self::format::{Container, Format, Type, is_gzip};
 use self::guard::Guard;
 use self::part::Part;
-use crate::input::Input;
+use crate::input::{Input, Naming};
 use crate::terminal::{self, usage_error};
 use crate::url;
 
@@ -34,6 +34,8 @@ const GZIP_LEVEL: u32 = 6;
   h5matrix export cells.h5ad /X some.h5ad --rows 0:10      # a subset with all its parts")]
 pub struct Arguments {
     #[command(flatten)]
+    naming: Naming,
+    #[command(flatten)]
     input: Input,
     /// The matrix or table within the file; '*' is its main or only one
     path: String,
@@ -47,7 +49,7 @@ pub struct Arguments {
     #[arg(long)]
     names: bool,
     /// Take the dataset as it is stored, without the conventions of the program that wrote it
-    #[arg(long)]
+    #[arg(long, conflicts_with = "convention")]
     raw: bool,
     #[command(flatten)]
     part: Part,
@@ -99,7 +101,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { input, path, out, raw, part, .. } = arguments;
     url::refuse_as_output(out);
     let format = arguments.checked_format();
-    let file = input.open()?;
+    let file = input.open_as(&arguments.naming)?;
     let whole = if *raw { file.raw_matrix(path) } else { file.matrix(path) };
     // A bar would be drawn into the output.
     let shares_terminal = arguments.out().is_none() && io::stdout().is_terminal();

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use h5matrix::{Filter, Summary};
+use h5matrix::{Filter, Summary, Suspicion};
 use serde_json::{Value, json};
 
-use super::{Report, compression_ratio, extreme, stored_type};
+use super::{Report, compression_ratio, extreme, option_name, stored_type};
 use crate::cells::Cell;
 use crate::terminal::{Stdout, write_json};
 
@@ -38,11 +38,13 @@ pub(super) fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
 fn of_summary(summary: &Summary) -> Vec<(&'static str, Value)> {
     let dataset = summary.dataset.as_ref();
     let filter = |filter: &Filter| json!({"id": filter.id(), "name": filter.name(), "parameters": filter.parameters()});
+    let suspicion = |it: &Suspicion| json!({"convention": option_name(it.convention), "reason": it.reason});
     vec![
         ("kind", json!(if summary.element_type.is_some() { "matrix" } else { "table" })),
         ("shape", json!([summary.rows, summary.cols])),
         ("type", json!(summary.element_type.map(|kind| kind.to_string()))),
         ("convention", json!(summary.convention.to_string())),
+        ("suspicion", json!(summary.suspicion.as_ref().map(suspicion))),
         ("main", json!(summary.is_main)),
         ("sparse", json!(summary.sparse_entries.is_some())),
         ("sparse_format", json!(summary.sparse_entries.map(|_| if summary.is_csc { "csc" } else { "csr" }))),

@@ -6,15 +6,15 @@ mod text;
 
 use std::io::Write;
 
-use h5matrix::{Error, File, Statistics, Summary, Value, internal};
+use h5matrix::{Convention, Error, File, Statistics, Summary, Value, internal};
 
 use crate::cells::{Cell, Cells};
-use crate::input::Input;
+use crate::input::{Input, Naming};
 use crate::terminal::{self, Faults};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  h5matrix info cells.h5ad                # every matrix and table; reads no values
+  h5matrix info cells.h5ad                # every matrix and table; reads few values
   h5matrix info cells.h5ad '*'            # the main matrix, with its first rows and columns
   h5matrix info --stats in.h5 /data       # also non-zeros, NaN, least, greatest and mean
   h5matrix info --json in.h5 /group       # the matrices in a group, for a program")]
@@ -25,6 +25,8 @@ pub struct Arguments {
     /// Read the values of each matrix, for its non-zeros, NaN, least, greatest and mean
     #[arg(long)]
     stats: bool,
+    #[command(flatten)]
+    naming: Naming,
     #[command(flatten)]
     input: Input,
     /// A matrix or table, whose first values are then shown, or a group. '*' is the file's main matrix: /X in AnnData,
@@ -43,7 +45,7 @@ struct Report {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let (file, path) = (arguments.input.open()?, arguments.path.as_deref());
+    let (file, path) = (arguments.input.open_as(&arguments.naming)?, arguments.path.as_deref());
     let listed = file.summaries(path.unwrap_or("/"))?;
     let names_one = match (path, &listed[..]) {
         (Some(path), [(only, _)]) => matches!(path, "" | "*") || *only == internal::absolute(path),
@@ -75,6 +77,13 @@ impl Report {
         result.map_err(|error| self.errors.push(error)).ok()
     }
 
+    /// Whether all values may confirm or refute a suspicion. The least one spares most matrices that second pass.
+    fn needs_full_search(&self, summary: &Summary) -> bool {
+        let least = self.statistics.as_ref().and_then(|found| found.min.as_ref()?.as_f64());
+        let may_hold_na = summary.element_type.is_none() || least.is_some_and(|least| least <= f64::from(i32::MIN));
+        may_hold_na || summary.suspicion.is_some()
+    }
+
     fn read_values(&mut self, file: &File, for_statistics: bool, for_corner: bool) {
         let Some(summary) = self.summary.clone() else { return };
         if for_statistics && summary.element_type.is_some() {
@@ -82,10 +91,18 @@ impl Report {
             let matrix = file.matrix(&self.path).map(|matrix| matrix.with_options(terminal::shown_by(&bar)));
             self.statistics = self.noting(matrix.and_then(|matrix| matrix.statistics()));
         }
+        if for_statistics && self.errors.is_empty() && self.needs_full_search(&summary) {
+            self.summary.insert(summary.clone()).suspicion = internal::suspicion_from_all_values(file, &self.path);
+        }
         if for_corner {
             self.corner = self.noting(corner::read(file, &self.path, &summary));
         }
     }
+}
+
+/// A convention's name as `--convention` takes it.
+fn option_name(convention: Convention) -> String {
+    convention.to_string().to_lowercase()
 }
 
 /// The least or the greatest value of a matrix.

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use h5matrix::{Dataset, ElementType, Filter, Layout, Statistics, Summary};
+use h5matrix::{Dataset, ElementType, Filter, Layout, Statistics, Summary, Suspicion};
 use indicatif::HumanBytes;
 
-use super::{Report, compression_ratio, extreme, stored_type};
+use super::{Report, compression_ratio, extreme, option_name, stored_type};
 use crate::cells::{Cell, Cells, Grid};
 use crate::terminal::{Escaped, Stdout, counted, joined};
 
@@ -62,8 +62,13 @@ fn facts(summary: &Summary, statistics: Option<&Statistics>) -> Vec<(&'static st
         ("storage", summary.dataset.as_ref().map(|dataset| storage(summary, dataset))),
         ("size", Some(size(summary))),
         ("values", statistics.map(|statistics| values(summary, statistics))),
+        ("suspect", summary.suspicion.as_ref().map(suspicion)),
     ];
     facts.into_iter().filter_map(|(label, fact)| Some((label, fact?))).collect()
+}
+
+fn suspicion(Suspicion { convention, reason, .. }: &Suspicion) -> String {
+    format!("{reason}; to read it so, use --convention {}", option_name(*convention))
 }
 
 fn share(summary: &Summary, count: u64) -> String {

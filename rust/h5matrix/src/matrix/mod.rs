@@ -34,6 +34,7 @@ mod view;
 
 pub use batches::{BatchCursor, BatchOptions, CsrBatch, CsrBatches, RowBatch, RowBatches};
 pub use conventions::netcdf::{NetCdfDimension, NetCdfVariable};
+pub use conventions::suspicion::Suspicion;
 pub use conventions::{Annotation, Convention};
 pub(crate) use decoding::{Scalar, widest};
 pub(crate) use encoding::{UndeclaredBlanks, ValueEncoding};

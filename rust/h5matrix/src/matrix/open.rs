@@ -15,10 +15,10 @@ impl File {
     /// values, so that it can be [subset](crate::Writer::write_anndata).
     pub fn matrix(&self, path: &str) -> Result<Matrix> {
         if !matches!(path, "" | "*") {
-            return conventions::open(self, path);
+            return conventions::open(self, path)?.held_to_named();
         }
         match conventions::main_path(self)? {
-            Some(path) => conventions::open(self, &path),
+            Some(path) => conventions::open(self, &path)?.held_to_named(),
             None => self.only(self.matrices()),
         }
     }
@@ -50,7 +50,8 @@ impl File {
     /// # Ok::<(), h5matrix::Error>(())
     /// ```
     pub fn matrices(&self) -> Vec<(String, Result<Matrix>)> {
-        self.list(conventions::list)
+        let listed = listing(&self.root(), conventions::list);
+        listed.map(|(path, matrix)| (path, matrix.and_then(Matrix::held_to_named))).collect()
     }
 
     /// The path of what `*` means to [`File::matrix`], if tables count as matrices.

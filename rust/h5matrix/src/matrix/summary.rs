@@ -1,7 +1,8 @@
-//! Describes the matrices and tables of a file, without reading their values.
+//! Describes the matrices and tables of a file, and reads hardly any of their values.
 
 use std::collections::HashSet;
 
+use super::conventions::suspicion::{Look, Suspect, Suspicion};
 use super::conventions::{self, Listed, compound};
 use super::open::listing;
 use super::{Convention, Matrix, Table};
@@ -39,11 +40,15 @@ pub struct Summary {
     pub plain_bytes: u64,
     /// Their [size in storage](Dataset::stored_size).
     pub stored_bytes: u64,
+    /// A convention that would change the values, and that the attributes or the first values show signs of. There is
+    /// none if the file was opened with a convention.
+    pub suspicion: Option<Suspicion>,
 }
 
 impl File {
     /// Describes each matrix and table at or below `path`, in the order of [`File::matrices`]. `/` gives all, and `*` the
-    /// main matrix. What cannot be opened is listed with its error. This reads the indexes of chunks, and no values.
+    /// main matrix. What cannot be opened is listed with its error. This reads the indexes of chunks, and the first
+    /// values of 32-bit integers for a [suspicion](Summary::suspicion), at most 32 MiB in all.
     ///
     /// ```no_run
     /// for (path, summary) in h5matrix::File::open("cells.h5ad")?.summaries("/")? {
@@ -59,10 +64,10 @@ impl File {
             ("" | "*", None) => self.matrix(path)?.object().path().into(),
             _ => absolute(path),
         };
-        let (start, mut listed) = (self.object(&path), Vec::new());
+        let (start, mut listed, mut look) = (self.object(&path), Vec::new(), Look::BRIEF);
         match &start {
             Ok(start) => {
-                for (own_path, summary) in listing(start, describe) {
+                for (own_path, summary) in listing(start, |object| describe(object, &mut look)) {
                     match summary {
                         Err(error) if self.is_cut_off_by(&error) => return Err(error),
                         summary => listed.push((rebased(own_path, start.path(), &path), summary)),
@@ -75,7 +80,7 @@ impl File {
         // An ecosystem may spell a path differently from the file. If not, this tells why there is no matrix.
         if listed.is_empty() && !start.is_ok_and(|start| start.kind() == ObjectKind::Group) {
             let matrix = self.matrix(&path)?;
-            listed.push((path, Summary::of_matrix(&matrix, None)));
+            listed.push((path, Summary::of_matrix(&matrix, None, &mut look)));
         }
         if let Some((_, Ok(summary))) = listed.iter_mut().find(|(path, _)| Some(path) == main.as_ref()) {
             summary.is_main = true;
@@ -101,19 +106,21 @@ fn as_dataset(object: Object) -> Option<Dataset> {
     (object.kind() == ObjectKind::Dataset).then(|| object.into_dataset().ok()).flatten()
 }
 
-fn describe(object: &Object) -> Listed<Summary> {
+fn describe(object: &Object, look: &mut Look) -> Listed<Summary> {
     let (Listed { matrices, hides_members }, table) = (conventions::list(object), Table::recognise(object).transpose());
     let table = match table {
         Some(table) if matrices.is_empty() => {
-            let summary = table.and_then(|table| Summary::of_table(&table));
+            let summary = table.and_then(|table| Summary::of_table(&table.held_to_named()?, look));
             return Listed { matrices: vec![(object.path().into(), summary)], hides_members: true };
         }
         table => table.and_then(Result::ok),
     };
     let summarise = |(path, matrix): (String, Result<Matrix>)| {
-        let summary = matrix.and_then(|matrix| match table.as_ref().filter(|_| path == object.path()) {
-            Some(table) if matrix.cols() == 0 => Summary::of_table(table),
-            table => Summary::of_matrix(&matrix, table),
+        let summary = matrix.and_then(Matrix::held_to_named).and_then(|matrix| {
+            match table.as_ref().filter(|_| path == object.path()) {
+                Some(table) if matrix.cols() == 0 => Summary::of_table(table, look),
+                table => Summary::of_matrix(&matrix, table, look),
+            }
         });
         (path, summary)
     };
@@ -121,7 +128,7 @@ fn describe(object: &Object) -> Listed<Summary> {
 }
 
 impl Summary {
-    fn of_matrix(matrix: &Matrix, table: Option<&Table>) -> Result<Self> {
+    fn of_matrix(matrix: &Matrix, table: Option<&Table>, look: &mut Look) -> Result<Self> {
         let (corner, datasets) = (matrix.slice(..0, ..0)?, matrix.store.datasets());
         let (plain_bytes, stored_bytes) = sizes(&datasets)?;
         let sparse_entries = matrix.store.as_sparse().map(|store| store.stored_entries());
@@ -141,10 +148,11 @@ impl Summary {
             dataset: datasets.first().filter(|_| has_values).map(|values| values.whole()),
             plain_bytes,
             stored_bytes,
+            suspicion: look.at(Suspect { matrix: Some(matrix), table }),
         })
     }
 
-    fn of_table(table: &Table) -> Result<Self> {
+    fn of_table(table: &Table, look: &mut Look) -> Result<Self> {
         let datasets = Vec::from_iter(Walk::new(table.object()).filter_map(|entry| match entry.found {
             Found::Object(object) => as_dataset(object),
             _ => None,
@@ -165,6 +173,7 @@ impl Summary {
             dataset: datasets.into_iter().max_by_key(|dataset| dataset.stored.plain_size()),
             plain_bytes,
             stored_bytes,
+            suspicion: look.at(Suspect { matrix: None, table: Some(table) }),
         })
     }
 }

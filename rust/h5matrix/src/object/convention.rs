@@ -1,8 +1,13 @@
 //! The names of the conventions. A file is opened with one, and `matrix::conventions` has their rules.
 
 use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, Result, error};
 
 /// Whose rules make a [`Matrix`](crate::Matrix) of what is stored.
+///
+/// It parses from its name in any case, such as `netcdf`, `r` or `10x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Convention {
@@ -56,6 +61,42 @@ impl fmt::Display for Convention {
             Self::Seurat => "h5Seurat",
             Self::H5io => "h5io",
             Self::Keras => "Keras",
+        })
+    }
+}
+
+impl Convention {
+    const ALL: &[Self] = &[
+        Self::Plain,
+        Self::Compound,
+        Self::AnnData,
+        Self::TenX,
+        Self::Biom,
+        Self::Matlab,
+        Self::NetCdf,
+        Self::R,
+        Self::Pandas,
+        Self::Octave,
+        Self::Loom,
+        Self::Cooler,
+        Self::Seurat,
+        Self::H5io,
+        Self::Keras,
+    ];
+
+    /// The name as an option takes it.
+    pub(crate) fn option_name(self) -> String {
+        self.to_string().to_lowercase()
+    }
+}
+
+impl FromStr for Convention {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|it| it.option_name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let names = Vec::from_iter(Self::ALL.iter().map(|it| it.option_name())).join(", ");
+            error!(InvalidArgument, "there is no convention {name:?}; the conventions are {names}")
         })
     }
 }

@@ -10,12 +10,14 @@ mod biom;
 pub(crate) mod compound;
 mod lookup;
 pub(crate) mod matlab;
+mod named;
 pub(crate) mod names;
 pub(crate) mod netcdf;
 mod pandas;
 mod pickle;
 pub(crate) mod r;
 mod rules;
+pub(crate) mod suspicion;
 mod tables;
 mod ten_x;
 
@@ -28,7 +30,6 @@ pub(super) use tables::table;
 
 use super::Matrix;
 use super::arranged::Arrangement;
-use super::dense::DenseStore;
 use super::store::Store;
 use super::table::StoredColumn;
 use crate::error::{ErrorKind, Result};
@@ -75,7 +76,7 @@ fn of_dataset(dataset: Dataset) -> Result<Matrix> {
     let found = first(|rules| if is_bare && !rules.takes_bare_numbers { Ok(None) } else { (rules.dataset)(&dataset) });
     match found.map_err(|error| dataset.blame(error))? {
         Some(matrix) => Ok(matrix),
-        None => Ok(Convention::Plain.matrix(DenseStore::new(dataset)?)),
+        None => named::unmarked(dataset),
     }
 }
 

@@ -1,5 +1,7 @@
 //! R's integers and logicals, as rhdf5 writes them.
 
+mod suspicion;
+
 use super::{Attributes, Convention, Rules};
 use crate::element::ElementType;
 use crate::error::Result;
@@ -9,7 +11,8 @@ use crate::matrix::dense::DenseStore;
 use crate::matrix::{Matrix, ValueEncoding};
 use crate::object::Dataset;
 
-pub(super) const RULES: Rules = Rules { convention: Convention::R, dataset: integers, ..Rules::PLAIN };
+pub(super) const RULES: Rules =
+    Rules { convention: Convention::R, dataset: integers, suspect: suspicion::signs, ..Rules::PLAIN };
 
 /// The value that stands for NA in a dataset, if one does.
 pub(super) fn not_available(dataset: &Dataset) -> Result<Option<i64>> {

@@ -41,6 +41,8 @@ pub(super) struct Rules {
     pub annotation_names: fn(&Side<'_>) -> Result<Vec<String>>,
     /// One of the annotations that `annotation_names` lists.
     pub annotation: fn(&Side<'_>, &str) -> Result<Option<StoredColumn>>,
+    /// Looks for signs of the convention in what has no marks of it.
+    pub suspect: super::suspicion::Search,
 }
 
 impl Rules {
@@ -55,6 +57,7 @@ impl Rules {
         names: names::read,
         annotation_names: |_| Ok(Vec::new()),
         annotation: |_, _| Ok(None),
+        suspect: |_, _| Ok(None),
     };
 
     /// The rules for an object that was opened under this convention. An ordinary one may lie in another's place for it.
@@ -69,6 +72,6 @@ impl Rules {
 }
 
 /// The first answer that any convention has.
-pub(super) fn first<T>(question: impl Fn(&'static Rules) -> Result<Option<T>>) -> Result<Option<T>> {
+pub(super) fn first<T>(mut question: impl FnMut(&'static Rules) -> Result<Option<T>>) -> Result<Option<T>> {
     ALL.iter().find_map(|rules| question(rules).transpose()).transpose()
 }

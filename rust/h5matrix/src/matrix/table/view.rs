@@ -89,7 +89,7 @@ pub struct Table {
 impl File {
     /// The table at `path`: a compound dataset, an AnnData data frame, or a pandas frame or series. It reads no values.
     pub fn table(&self, path: &str) -> Result<Table> {
-        Table::open(&self.object(path)?)
+        Table::open(&self.object(path)?)?.held_to_named()
     }
 }
 
@@ -263,7 +263,7 @@ impl Table {
     }
 
     /// The chosen columns, and then the index if it is stored as one.
-    pub(super) fn stored(&self) -> Result<Vec<&StoredColumn>> {
+    pub(in crate::matrix) fn stored(&self) -> Result<Vec<&StoredColumn>> {
         let Whole { store, names, opened, .. } = &*self.whole;
         let open = |(position, &number): (usize, &usize)| {
             let name = &names[number];

@@ -242,7 +242,7 @@ impl File {
         );
     }
 
-    pub(super) fn is_first_warning_about(&self, address: u64) -> bool {
+    pub(crate) fn is_first_warning_about(&self, address: u64) -> bool {
         lock(&self.0.warned).insert(address)
     }
 

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use crate::format::Limits;
 use crate::object::Convention;
 
-/// How far a file is trusted: which other files it may lead to, and how much it may ask of the reader.
+/// How far a file is trusted: which other files it may lead to, and how much it may ask of the reader. The options also
+/// say what the file leaves open, such as its convention.
 ///
 /// The limits lie above what real files need. What exceeds one gives an error of the kind
 /// [`TooLarge`](crate::ErrorKind::TooLarge) that names it, and leaves the rest of the file readable.
@@ -32,13 +33,39 @@ pub struct OpenOptions {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Assumptions {
     pub convention: Option<Convention>,
+    pub fills_missing_sources: bool,
 }
 
 impl OpenOptions {
-    /// Reads by this ecosystem's rules where the file does not say who wrote it.
+    /// Names the ecosystem whose rules hold where the file does not say who wrote it. This also holds in the files that
+    /// links lead to. Marks in the file come first.
+    ///
+    /// R, netCDF, MATLAB and Octave have rules for datasets without marks. With another ecosystem's name, such a dataset
+    /// is refused as a matrix or a table.
+    ///
+    /// ```
+    /// use h5matrix::{Convention, File, OpenOptions};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("in.h5");
+    /// # let mut out = h5matrix::Writer::create(&path)?;
+    /// # out.write("/ages", &h5matrix::ndarray::array![31, i32::MIN], &Default::default())?;
+    /// # out.commit()?;
+    /// let file = File::open_with(&path, &OpenOptions::default().convention(Convention::R))?;
+    /// assert!(file.matrix("/ages")?.read::<f64>()?[[1, 0]].is_nan());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn convention(mut self, convention: Convention) -> Self {
         self.assumptions.convention = Some(convention);
+        self
+    }
+
+    /// Reads a virtual dataset's fill value where the file or the dataset of a source does not exist, as libhdf5 does,
+    /// with a warning that names the source. Without this, such a read fails. A source that is damaged, forbidden or out
+    /// of reach is an error either way.
+    #[must_use]
+    pub fn fill_missing_sources(mut self) -> Self {
+        self.assumptions.fills_missing_sources = true;
         self
     }
 

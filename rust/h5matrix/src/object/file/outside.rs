@@ -1,12 +1,13 @@
 //! Finds the other files that a file names, and keeps it from reaching beyond the allowed folders.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::File;
 use super::store::Place;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, error};
 use crate::format::change::State;
 use crate::format::{Container, text};
 use crate::pipeline::parallel::lock;
@@ -28,7 +29,12 @@ pub(in crate::object) struct Surroundings {
     warned: Arc<Mutex<BTreeSet<Option<PathBuf>>>>,
     /// By inode, the state in which each file was first reached. It is opened in that state again.
     states: Arc<Mutex<BTreeMap<u64, Arc<State>>>>,
+    /// The virtual sources that were found missing. They stay so until the refresh, and are not asked for again.
+    missing: Arc<Mutex<BTreeSet<SourceName>>>,
 }
+
+/// The file that names a virtual source, and the file and the dataset that it names.
+type SourceName = (Option<PathBuf>, Vec<u8>, String);
 
 impl File {
     /// Where the file is, if it was opened by its path.
@@ -81,6 +87,7 @@ impl Surroundings {
             located: Arc::default(),
             warned: Arc::default(),
             states: Arc::default(),
+            missing: Arc::default(),
         }
     }
 
@@ -94,7 +101,7 @@ impl Surroundings {
 
     pub(super) fn refreshed(&self, medium: &Medium) -> Result<Self> {
         let place = self.place().map(|place| place.refreshed(medium)).transpose()?;
-        Ok(Self { place, states: Arc::default(), ..self.clone() })
+        Ok(Self { place, states: Arc::default(), missing: Arc::default(), ..self.clone() })
     }
 
     /// Opens a file that `from` names.
@@ -122,7 +129,21 @@ impl Surroundings {
 
     /// Whether this is the first call for the file, since the caller opened the one that leads to it.
     pub(super) fn is_first_warning(&self) -> bool {
-        lock(&self.warned).insert(self.place().map(|place| PathBuf::from(&place.own.path)).or_else(|| self.own.clone()))
+        lock(&self.warned).insert(self.own_path())
+    }
+
+    fn own_path(&self) -> Option<PathBuf> {
+        self.place().map(|place| PathBuf::from(&place.own.path)).or_else(|| self.own.clone())
+    }
+
+    pub(in crate::object) fn is_known_missing(&self, file: &[u8], dataset: &str) -> bool {
+        lock(&self.missing).contains(&(self.own_path(), file.into(), dataset.into()))
+    }
+
+    /// Gives the count of missing sources so far, unless this one was known.
+    pub(in crate::object) fn note_missing(&self, file: &[u8], dataset: &str) -> Option<usize> {
+        let mut missing = lock(&self.missing);
+        missing.insert((self.own_path(), file.into(), dataset.into())).then(|| missing.len())
     }
 
     /// With `may_have_moved`, an absolute name that leads nowhere is also tried by its last part, as libhdf5 does
@@ -137,8 +158,23 @@ impl Surroundings {
             .into_iter()
             .flatten()
             .flat_map(|name| folders_of(own).map(move |folder| folder.join(path_from_bytes(name))));
-        let Some(found) = candidates.find_map(|path| path.canonicalize().ok()) else {
-            bail!(FileNotFound, "{name}: no such file");
+        let mut obstacle = None;
+        let resolve = |path: PathBuf| {
+            let outcome = path.canonicalize();
+            if let Err(error) = &outcome
+                && !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+            {
+                obstacle = Some(error.to_string());
+            }
+            outcome.ok()
+        };
+        let Some(found) = candidates.find_map(resolve) else {
+            return Err(match obstacle {
+                Some(obstacle) => {
+                    error!(FileNotFound, "{name}: no such file can be reached: {obstacle}").inconclusive()
+                }
+                None => error!(FileNotFound, "{name}: no such file"),
+            });
         };
         let mut allowed =
             folders_of(first).chain(self.allowed.iter().cloned()).filter_map(|folder| folder.canonicalize().ok());

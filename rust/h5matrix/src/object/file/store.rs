@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::outside::{is_absolute, last_part};
-use crate::error::{ErrorKind, Result, bail, ensure};
+use crate::error::{ErrorKind, Result, bail, ensure, error};
 use crate::format::{Container, Limits, text};
 use crate::pipeline::parallel::lock;
 use crate::storage::{Medium, Source};
@@ -70,13 +70,17 @@ impl Place {
         let name = text(stored_name);
         ensure!(!name.contains("://"), Forbidden, "{name}: a file cannot lead to a URL, only to files beside it");
         let is_plain = str::from_utf8(stored_name).is_ok_and(|name| !name.contains(char::is_control));
-        ensure!(is_plain, FileNotFound, "{name}: no such file, since names in a store are printable UTF-8");
+        if !is_plain {
+            let refusal = error!(FileNotFound, "{name}: no such file, since names in a store are printable UTF-8");
+            return Err(refusal.inconclusive());
+        }
 
         let folder = folder_of(&self.own.path);
         let has_drive = is_absolute(&name) && !name.starts_with(SEPARATORS);
         let as_stored = (!has_drive).then(|| resolve(folder, &name));
         let moved = (may_have_moved && is_absolute(&name)).then(|| resolve(folder, &text(last_part(stored_name))));
         let is_allowed = |path: &String| self.store.allowed.iter().any(|folder| lies_in(path, folder));
+        let lies_outside = as_stored.as_ref().is_some_and(|path| !is_allowed(path));
         let mut candidates: Vec<String> = [as_stored, moved].into_iter().flatten().filter(is_allowed).collect();
         candidates.dedup();
         ensure!(
@@ -90,6 +94,12 @@ impl Place {
                 Err(error) => return Err(error.about(&name)),
                 Ok(own) => return Ok(Self { store: Arc::clone(&self.store), own }),
             }
+        }
+        if lies_outside {
+            let absent = error!(FileNotFound, "{name}: no such file");
+            return Err(absent
+                .advising("it was looked for only beside this one; allow its folder to look there")
+                .inconclusive());
         }
         bail!(FileNotFound, "{name}: no such file")
     }

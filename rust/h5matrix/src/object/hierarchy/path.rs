@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::{Group, Object, ObjectKind, OpenHeader};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, error};
 use crate::format::link::{Link, Target};
 use crate::format::{group, text};
 use crate::pipeline::parallel::lock;
@@ -135,7 +135,9 @@ fn follow(mut current: Object, mut pending: Vec<Bytes>, via: &mut Option<String>
             }
         };
         links_taken += 1;
-        ensure!(links_taken <= MOST_LINKS, NotFound, "more than {MOST_LINKS} links in a row (a cycle?)");
+        if links_taken > MOST_LINKS {
+            return Err(error!(NotFound, "more than {MOST_LINKS} links in a row (a cycle?)").inconclusive());
+        }
         (linked_names, linked_bytes) = (linked_names + names_reversed(&path).count(), linked_bytes + path.len());
         let is_short = linked_names <= MOST_LINKED_NAMES && linked_bytes <= MOST_LINKED_BYTES;
         ensure!(is_short, TooLarge, "the links' targets have more than {MOST_LINKED_NAMES} names or 1 MiB");

@@ -110,7 +110,8 @@ fn stretches(axes: &[Axis<'_>], shape: &[u64]) -> Result<Vec<Range<u64>>> {
     Ok(stretches)
 }
 
-/// Copies the `wanted` positions from their sources. Where mappings overlap, the last one counts.
+/// Copies the `wanted` positions from their sources. Where mappings overlap, the last one that has a source
+/// counts.
 fn assemble(dataset: &Dataset, wanted: &[Range<u64>], band: &mut [u8], options: &ReadOptions) -> Result<()> {
     let (medium, mut sources) = (&dataset.container().medium, dataset.stored.sources.iter());
     let most = if medium.profile.is_slow() { OPEN_SOURCES } else { 1 };
@@ -134,11 +135,13 @@ fn assemble(dataset: &Dataset, wanted: &[Range<u64>], band: &mut [u8], options: 
             opened => Ok(opened.map_err(|error| mapped.blame(error))),
         })?;
         drop(watched);
-        let (opened, mut lookahead) = (opened.into_iter().collect::<Result<Vec<_>>>()?, Lookahead::default());
-        for (step, ((mapped, _), (source, runs))) in (0..).zip(group.iter().zip(&opened)) {
+        let opened = opened.into_iter().collect::<Result<Vec<_>>>()?;
+        let opened = Vec::from_iter(group.iter().zip(opened).filter_map(|((mapped, _), it)| Some((*mapped, it?))));
+        let mut lookahead = Lookahead::default();
+        for (step, (mapped, (source, runs))) in (0..).zip(&opened) {
             if opened.len() > 1 {
                 let advanced = lookahead.advance(step..opened.len() as u64, options, |step| {
-                    let (source, runs) = &opened[step as usize];
+                    let (_, (source, runs)) = &opened[step as usize];
                     Ok(Vec::from_iter(Upcoming::flat(source, &runs[..])))
                 });
                 advanced.map_err(|error| error.within("a virtual source"))?;
@@ -168,9 +171,9 @@ fn shared_runs(mapped: &VirtualSource, wanted: &[Range<u64>]) -> Result<Vec<Run>
     Ok(shared)
 }
 
-/// Opens a source, and turns the `shared` ordinals into its own positions.
-fn open_source(dataset: &Dataset, mapped: &VirtualSource, shared: &[Run]) -> Result<(Dataset, Vec<Run>)> {
-    let (source, origin) = mapped.open(dataset)?;
+/// Opens a source unless it is missing, and turns the `shared` ordinals into its own positions.
+fn open_source(dataset: &Dataset, mapped: &VirtualSource, shared: &[Run]) -> Result<Option<(Dataset, Vec<Run>)>> {
+    let Some((source, origin)) = mapped.open(dataset)? else { return Ok(None) };
     let mut runs = Vec::new();
     for run in shared {
         let mut done = 0;
@@ -182,7 +185,7 @@ fn open_source(dataset: &Dataset, mapped: &VirtualSource, shared: &[Run]) -> Res
             done += count;
         }
     }
-    Ok((source, runs))
+    Ok(Some((source, runs)))
 }
 
 fn copy_from_source(

@@ -19,6 +19,10 @@ const MAX_DEPTH: usize = 8;
 /// How many datasets one source may open below the second level. Nested mappings multiply, so a tiny file could
 /// otherwise take hours.
 const MOST_DEEP_SOURCES: usize = 1 << 14;
+/// So many missing sources get a warning of their own.
+const MOST_WARNINGS: usize = 100;
+const HOW_TO_FILL: &str = "to read the fill value there, use --fill-missing-sources (fill_missing_sources in Rust, \
+    fillMissingSources in Java, Spark and SystemDS)";
 
 /// How deep a dataset lies below the virtual dataset that the caller opened. It bounds the work on nested mappings.
 #[derive(Clone, Debug, Default)]
@@ -79,22 +83,49 @@ fn blame(mapping: &Mapping, error: Error) -> Error {
     error.within(format_args!("virtual source {:?} in {:?}", mapping.dataset, text(&mapping.file)))
 }
 
-fn open(mapping: &Mapping, owner: &Object, nesting: &Nesting) -> Result<Dataset> {
-    let nesting = nesting.of_source(owner)?;
+fn find(mapping: &Mapping, owner: &Object) -> Result<Object> {
     let file = if mapping.file == "." { owner.file.clone() } else { owner.file.open_neighbour(&mapping.file)? };
-    file.object(&mapping.dataset)?.into_source(nesting)
+    file.object(&mapping.dataset)
+}
+
+/// Gives `None` for a source that does not exist, if the caller accepts the fill value in its place.
+fn open(mapping: &Mapping, owner: &Object, nesting: &Nesting) -> Result<Option<Dataset>> {
+    let (nesting, fills) = (nesting.of_source(owner)?, owner.file.assumptions().fills_missing_sources);
+    if fills && owner.file.surroundings().is_known_missing(&mapping.file, &mapping.dataset) {
+        return Ok(None);
+    }
+    match find(mapping, owner) {
+        Err(error) if error.is_absence() && fills => {
+            warn_of_missing(mapping, owner, error);
+            Ok(None)
+        }
+        Err(error) if error.is_absence() => Err(error.advising(HOW_TO_FILL)),
+        found => found?.into_source(nesting).map(Some),
+    }
+}
+
+fn warn_of_missing(mapping: &Mapping, owner: &Object, error: Error) {
+    let Some(count) = owner.file.surroundings().note_missing(&mapping.file, &mapping.dataset) else { return };
+    if count <= MOST_WARNINGS {
+        log::warn!("{}; the fill value stands in for it", owner.blame(blame(mapping, error)));
+    } else if count == MOST_WARNINGS + 1 {
+        log::warn!(
+            "{}: more than {MOST_WARNINGS} virtual sources are missing; the rest are not named",
+            owner.file.name()
+        );
+    }
 }
 
 impl VirtualSource {
-    /// Opens the source, and indexes the part of it that is mapped.
-    pub(super) fn open(&self, owner: &Dataset) -> Result<(Dataset, RegionIndex)> {
-        let source = open(&self.mapping, owner, &owner.stored.nesting)?;
+    /// Opens the source, and indexes the part of it that is mapped. `None` is for a missing one that is to be filled.
+    pub(super) fn open(&self, owner: &Dataset) -> Result<Option<(Dataset, RegionIndex)>> {
+        let Some(source) = open(&self.mapping, owner, &owner.stored.nesting)? else { return Ok(None) };
         let meter = source.stored.nesting.meter(owner);
         let origin = RegionIndex::new(&self.mapping.from, source.shape(), self.unlimited, &meter)?;
         let (shape, needed) = (source.shape(), self.target.count());
         let fits = origin.count() == needed && !source.is_null();
         ensure!(fits, Corrupt, "the source has the shape {shape:?}, and the mapping needs {needed} elements of it");
-        Ok((source, origin))
+        Ok(Some((source, origin)))
     }
 
     pub(super) fn is_in_same_file(&self) -> bool {
@@ -128,7 +159,8 @@ pub(in crate::object) fn resolve(
         reaches[axis].0 = true;
         if let Some((source_axis, source_spacing)) = unlimited_axis(&mapping.from) {
             let source = open(&first, owner, nesting).map_err(|error| blame(&first, error))?;
-            resolved.push((first, source_spacing.taken_below(source.shape().get(source_axis).copied().unwrap_or(0))));
+            let extent = source.and_then(|source| source.shape().get(source_axis).copied());
+            resolved.push((first, source_spacing.taken_below(extent.unwrap_or(0))));
             continue;
         }
         let second = numbered(&mapping, 1);
@@ -147,12 +179,19 @@ pub(in crate::object) fn resolve(
                     Ok(_) => {}
                 }
             }
-            match open(&one, owner, nesting) {
+            // The first block that is not there ends the series, so only the very first counts as missing.
+            let opened = match block {
+                0 => open(&one, owner, nesting),
+                _ => nesting.of_source(owner).and_then(|nesting| find(&one, owner)?.into_source(nesting).map(Some)),
+            };
+            match opened {
+                Ok(Some(_)) => {}
+                Ok(None) => break,
                 Err(error) if block > 0 && matches!(error.kind(), ErrorKind::FileNotFound | ErrorKind::NotFound) => {
                     break;
                 }
-                opened => opened.map_err(|error| blame(&one, error))?,
-            };
+                Err(error) => return Err(blame(&one, error)),
+            }
             if let Region::Regular(axes) = &mut one.to {
                 axes[axis] = Spacing {
                     start: spacing.stride.saturating_mul(block).saturating_add(spacing.start),

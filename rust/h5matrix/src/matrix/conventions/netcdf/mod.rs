@@ -7,6 +7,7 @@ mod extract;
 mod fingerprints;
 pub(crate) mod layout;
 mod packing;
+mod suspicion;
 mod variable;
 
 use std::collections::HashMap;
@@ -35,6 +36,7 @@ pub(super) const RULES: Rules = Rules {
     dataset: variable,
     takes_bare_numbers: true,
     names: coordinates::names,
+    suspect: suspicion::signs,
     ..Rules::PLAIN
 };
 

@@ -89,7 +89,7 @@ public final class H5File implements Closeable {
    * Opens a file with options.
    *
    * @param path a file of any file system, such as the default one or a zip archive
-   * @param options the limits, and the other folders in which links may be followed
+   * @param options the limits, the convention, and the other folders in which links may be followed
    * @return the open file
    * @throws H5Exception as {@link #open(Path)} does
    */
@@ -97,7 +97,7 @@ public final class H5File implements Closeable {
     NativeLibrary.require();
     String name = path.toString();
     if (path.getFileSystem() == FileSystems.getDefault()) {
-      return new H5File(Native.openFile(path, options.limitsAndFolders()), name);
+      return new H5File(Native.openFile(path, options.forLocalFile()), name);
     }
     H5Source source;
     try {
@@ -184,7 +184,7 @@ public final class H5File implements Closeable {
    *
    * @param name the file's name in error messages
    * @param source as for {@link #open(String, H5Source)}
-   * @param options the limits, and the other folders in which links may be followed
+   * @param options the limits, the convention, and the other folders in which links may be followed
    * @return the open file
    * @throws H5Exception as {@link #open(String, H5Source)} does
    */
@@ -197,7 +197,7 @@ public final class H5File implements Closeable {
     var reader = new SourceReader(name, source);
     try {
       NativeLibrary.require();
-      return Native.openSource(name, reader, options.limitsAndFoldersInStore());
+      return Native.openSource(name, reader, options.forSource());
     } catch (H5Exception | RuntimeException | Error e) {
       reader.release();
       throw e;
@@ -218,11 +218,11 @@ public final class H5File implements Closeable {
   }
 
   /**
-   * Opens a copy of a stream, with other limits.
+   * Opens a copy of a stream, with options.
    *
    * @param name the file's name in error messages
    * @param stream as for {@link #open(String, InputStream)}
-   * @param options the limits
+   * @param options the limits and the convention
    * @return the open file
    * @throws H5Exception as {@link #open(String, InputStream)} does
    */
@@ -231,7 +231,7 @@ public final class H5File implements Closeable {
     NativeLibrary.require();
     long id =
         Native.openStream(
-            name, ByteChannel.from(stream), NativeLibrary.temporaryFolder(), options.limits());
+            name, ByteChannel.from(stream), NativeLibrary.temporaryFolder(), options.withoutFolders());
     return new H5File(id, name);
   }
 

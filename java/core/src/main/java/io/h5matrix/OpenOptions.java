@@ -11,8 +11,8 @@ import java.util.Objects;
 
 /**
  * Limits what a file can make the reader do: which other files it opens, and how much it allocates
- * and decodes. They also say how a web server is asked. Options are immutable: each method returns
- * new ones.
+ * and decodes. They also say what the file leaves open, such as its convention, and how a web
+ * server is asked. Options are immutable: each method returns new ones.
  *
  * <pre>{@code
  * H5File file = H5File.open(path, OpenOptions.defaults().maxChunkBytes(64 << 20));
@@ -49,13 +49,15 @@ public final class OpenOptions {
   }
 
   private static final OpenOptions DEFAULTS =
-      new OpenOptions(List.of(), new EnumMap<>(Limit.class), HttpOptions.DEFAULTS);
+      new OpenOptions(List.of(), new EnumMap<>(Limit.class), List.of(), HttpOptions.DEFAULTS);
 
   private final List<Path> allowed;
   private final EnumMap<Limit, Long> limits;
+  private final List<OpenSetting> others;
   private final HttpOptions http;
 
-  private OpenOptions(List<Path> allowed, EnumMap<Limit, Long> limits, HttpOptions http) {
+  private OpenOptions(List<Path> allowed, EnumMap<Limit, Long> limits, List<OpenSetting> others, HttpOptions http) {
+    this.others = others;
     this.http = http;
     this.allowed = allowed;
     this.limits = limits;
@@ -76,7 +78,33 @@ public final class OpenOptions {
    * @return the new options
    */
   public OpenOptions allowFolder(Path folder) {
-    return new OpenOptions(Settings.adding(allowed, Objects.requireNonNull(folder)), limits, http);
+    return new OpenOptions(Settings.adding(allowed, Objects.requireNonNull(folder)), limits, others, http);
+  }
+
+  /**
+   * Names the ecosystem whose rules hold where the file does not say who wrote it. This also holds
+   * in the files that links lead to. Marks in the file come first.
+   *
+   * <p>{@link Convention#R}, {@link Convention#NETCDF}, {@link Convention#MATLAB} and {@link
+   * Convention#OCTAVE} have rules for datasets without marks. With another ecosystem's name, such a
+   * dataset is refused as a matrix or a table.
+   *
+   * @param convention what {@link Summary#suspicion} suggests, for example
+   * @return the new options
+   */
+  public OpenOptions convention(Convention convention) {
+    return with(new OpenSetting.NamedConvention(Objects.requireNonNull(convention)));
+  }
+
+  /**
+   * Reads a virtual dataset's fill value where the file or the dataset of a source does not exist,
+   * as libhdf5 does, with a warning that names the source. Without this, such a read fails. A source
+   * that is damaged, forbidden or out of reach is an error either way.
+   *
+   * @return the new options
+   */
+  public OpenOptions fillMissingSources() {
+    return with(new OpenSetting.FillMissingSources());
   }
 
   /**
@@ -144,7 +172,7 @@ public final class OpenOptions {
    *     as {@code Range}
    */
   public OpenOptions header(String name, String value) {
-    return new OpenOptions(allowed, limits, http.withHeader(name, value));
+    return new OpenOptions(allowed, limits, others, http.withHeader(name, value));
   }
 
   /**
@@ -156,7 +184,7 @@ public final class OpenOptions {
    * @throws IllegalArgumentException if it is not positive
    */
   public OpenOptions timeout(Duration timeout) {
-    return new OpenOptions(allowed, limits, http.withTimeout(timeout));
+    return new OpenOptions(allowed, limits, others, http.withTimeout(timeout));
   }
 
   /**
@@ -168,23 +196,27 @@ public final class OpenOptions {
    * @throws IllegalArgumentException if it is negative
    */
   public OpenOptions retries(int count) {
-    return new OpenOptions(allowed, limits, http.withRetries(count));
+    return new OpenOptions(allowed, limits, others, http.withRetries(count));
   }
 
   HttpOptions http() {
     return http;
   }
 
+  private OpenOptions with(OpenSetting setting) {
+    return new OpenOptions(allowed, limits, Settings.replacing(others, setting), http);
+  }
+
   private OpenOptions with(Limit limit, long value) {
     Reading.requirePositive(value, "a limit");
     EnumMap<Limit, Long> changed = limits.clone();
     changed.put(limit, value);
-    return new OpenOptions(allowed, changed, http);
+    return new OpenOptions(allowed, changed, others, http);
   }
 
-  /** The limits that are set here or by a system property. The others keep Rust's defaults. */
-  List<OpenSetting> limits() throws H5Exception {
-    List<OpenSetting> settings = new ArrayList<>();
+  /** All but the folders. A limit that no call or system property sets keeps Rust's default. */
+  List<OpenSetting> withoutFolders() throws H5Exception {
+    List<OpenSetting> settings = new ArrayList<>(others);
     for (Limit limit : Limit.values()) {
       String text = System.getProperty(limit.property);
       if (limits.containsKey(limit)) {
@@ -202,8 +234,8 @@ public final class OpenOptions {
   }
 
   /** The settings for a local file. */
-  List<OpenSetting> limitsAndFolders() throws H5Exception {
-    List<OpenSetting> settings = limits();
+  List<OpenSetting> forLocalFile() throws H5Exception {
+    List<OpenSetting> settings = withoutFolders();
     for (Path folder : allowed) {
       settings.add(new OpenSetting.AllowFolder(folder));
     }
@@ -211,8 +243,8 @@ public final class OpenOptions {
   }
 
   /** The settings for a source, whose folders are paths in its store. */
-  List<OpenSetting> limitsAndFoldersInStore() throws H5Exception {
-    List<OpenSetting> settings = limits();
+  List<OpenSetting> forSource() throws H5Exception {
+    List<OpenSetting> settings = withoutFolders();
     for (Path folder : allowed) {
       boolean isPlainText = folder.getFileSystem() == FileSystems.getDefault();
       String path = isPlainText ? folder.toString() : NioSource.inStore(folder);

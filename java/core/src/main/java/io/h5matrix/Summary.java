@@ -23,6 +23,7 @@ import java.util.Optional;
  * @param plainBytes the size of all its datasets before filters, with the indices and pointers of a
  *     sparse matrix
  * @param storedBytes their size in storage
+ * @param suspicion a convention that would change the values, and that the file shows signs of
  */
 public record Summary(
     long rows,
@@ -37,7 +38,16 @@ public record Summary(
     boolean hasColNames,
     Optional<H5Dataset> dataset,
     long plainBytes,
-    long storedBytes) {
+    long storedBytes,
+    Optional<Suspicion> suspicion) {
+
+  /**
+   * A sign that values follow a convention of which the file has no marks.
+   *
+   * @param convention the one to {@linkplain OpenOptions#convention name} if the suspicion is right
+   * @param reason what was seen, for people
+   */
+  public record Suspicion(Convention convention, String reason) {}
 
   /**
    * One matrix or table in the list of {@link H5File#summaries}.
@@ -66,6 +76,7 @@ public record Summary(
         summary.hasColNames(),
         summary.dataset().map(H5Dataset.class::cast),
         summary.plainBytes(),
-        summary.storedBytes());
+        summary.storedBytes(),
+        summary.suspicion().map(it -> new Suspicion(it.convention(), it.reason())));
   }
 }
