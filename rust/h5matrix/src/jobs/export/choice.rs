@@ -16,7 +16,7 @@ pub fn table_to_export(
     let matrix = match matrix {
         Ok(matrix) => matrix,
         Err(error) if matches!(error.kind(), ErrorKind::WrongType | ErrorKind::NotFound) => {
-            return Ok(only_table(file, path));
+            return only_table(file, path);
         }
         Err(_) => return Ok(None),
     };
@@ -36,10 +36,14 @@ pub fn table_to_export(
 }
 
 /// For what is no matrix. Complex numbers are stored as records, but are no table either.
-fn only_table(file: &File, path: &str) -> Option<Table> {
-    let path = if matches!(path, "" | "*") { file.main_path().ok()? } else { path.into() };
-    let is_complex = file.dataset(&path).is_ok_and(|dataset| compound::is_complex(dataset.datatype()));
-    file.table(&path).ok().filter(|_| !is_complex)
+fn only_table(file: &File, path: &str) -> Result<Option<Table>> {
+    let path = if matches!(path, "" | "*") { file.main_path().ok() } else { Some(path.into()) };
+    let is_complex = |path: &String| file.dataset(path).is_ok_and(|dataset| compound::is_complex(dataset.datatype()));
+    match path.filter(|path| !is_complex(path)).map(|path| file.table(&path)) {
+        // It is a table, but not of the convention that the caller has named.
+        Some(Err(error)) if error.kind() == ErrorKind::InvalidArgument => Err(error),
+        table => Ok(table.and_then(Result::ok)),
+    }
 }
 
 /// Leaves out, with a warning, the columns of types that no table holds, so that they do not block the others.

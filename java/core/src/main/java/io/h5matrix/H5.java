@@ -212,6 +212,6 @@ public final class H5 {
   }
 
   private static List<Wire.OpenSetting> limits() throws H5Exception {
-    return OpenOptions.defaults().limits();
+    return OpenOptions.defaults().withoutFolders();
   }
 }

@@ -231,7 +231,10 @@ public final class H5File implements Closeable {
     NativeLibrary.require();
     long id =
         Native.openStream(
-            name, ByteChannel.from(stream), NativeLibrary.temporaryFolder(), options.withoutFolders());
+            name,
+            ByteChannel.from(stream),
+            NativeLibrary.temporaryFolder(),
+            options.withoutFolders());
     return new H5File(id, name);
   }
 
@@ -343,7 +346,7 @@ public final class H5File implements Closeable {
 
   /**
    * Describes each matrix and table at or below a path. What cannot be opened is listed with its
-   * error. This reads the indexes of chunks, and no values.
+   * error. This reads the indexes of chunks, and a few values for a {@link Summary#suspicion}.
    *
    * @param path {@code "/"} for all, {@code "*"} for the main matrix, or any other path
    * @return the entries, in the order of {@link #matrices}

@@ -56,7 +56,8 @@ public final class OpenOptions {
   private final List<OpenSetting> others;
   private final HttpOptions http;
 
-  private OpenOptions(List<Path> allowed, EnumMap<Limit, Long> limits, List<OpenSetting> others, HttpOptions http) {
+  private OpenOptions(
+      List<Path> allowed, EnumMap<Limit, Long> limits, List<OpenSetting> others, HttpOptions http) {
     this.others = others;
     this.http = http;
     this.allowed = allowed;
@@ -78,7 +79,8 @@ public final class OpenOptions {
    * @return the new options
    */
   public OpenOptions allowFolder(Path folder) {
-    return new OpenOptions(Settings.adding(allowed, Objects.requireNonNull(folder)), limits, others, http);
+    return new OpenOptions(
+        Settings.adding(allowed, Objects.requireNonNull(folder)), limits, others, http);
   }
 
   /**
@@ -98,8 +100,8 @@ public final class OpenOptions {
 
   /**
    * Reads a virtual dataset's fill value where the file or the dataset of a source does not exist,
-   * as libhdf5 does, with a warning that names the source. Without this, such a read fails. A source
-   * that is damaged, forbidden or out of reach is an error either way.
+   * as libhdf5 does, with a warning that names the source. Without this, such a read fails. A
+   * source that is damaged, forbidden or out of reach is an error either way.
    *
    * @return the new options
    */
