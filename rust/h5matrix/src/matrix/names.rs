@@ -104,6 +104,18 @@ impl Matrix {
         self.table(1)
     }
 
+    /// Whether its ecosystem has genes for rows and cells for columns, and it has not been transposed.
+    pub(crate) fn has_genes_for_rows(&self) -> bool {
+        let has_cells = || self.slice(..0, ..0).and_then(|corner| corner.col_names()).is_ok_and(|it| it.is_some());
+        !self.is_transposed
+            && match self.convention() {
+                // HDF5Array stores any matrix as 10x does, but without barcodes.
+                Convention::TenX => has_cells(),
+                Convention::Loom => conventions::loom::is_layer(self.object()),
+                _ => false,
+            }
+    }
+
     /// As [`Matrix::row_names`], a band at a time.
     pub(crate) fn row_name_bands(&self) -> Result<Option<NameBands>> {
         let bands = NameBands { matrix: self.clone(), is_numbered: false, next: 0, height: SAMPLE_NAMES };

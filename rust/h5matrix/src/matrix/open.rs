@@ -13,6 +13,8 @@ impl File {
     /// An empty path or `*` means `/X` in AnnData, the counts in 10x, `/observation/matrix` in BIOM, and elsewhere
     /// the file's only matrix. An AnnData without `X` opens by its own path, such as `/`, with its shape and names but no
     /// values, so that it can be [subset](crate::Writer::write_anndata).
+    ///
+    /// In a Loom file `*` means `/matrix`. A modality of a MuData, such as `/mod/rna`, stands for its `X`.
     pub fn matrix(&self, path: &str) -> Result<Matrix> {
         if !matches!(path, "" | "*") {
             return conventions::open(self, path)?.held_to_named();

@@ -95,6 +95,7 @@ impl Writer {
             writer.keeping_matlab(path, None, |writer| {
                 writer.alter(path, |writer, output| {
                     writer.read_copies_back(output)?;
+                    writer.check_loom_keeps(path)?;
                     scales::check_deletion(&mut writer.tree, path)?;
                     scales::check_unambiguous(&mut writer.tree, path)?;
                     writer.tree.delete(path)
@@ -118,6 +119,7 @@ impl Writer {
                 writer.alter(path, |writer, output| {
                     writer.read_copies_back(output)?;
                     [path, new_path].iter().try_for_each(|path| scales::check_unambiguous(&mut writer.tree, path))?;
+                    writer.check_loom_keeps(path)?;
                     scales::check_move(&mut writer.tree, path, new_path)?;
                     writer.tree.rename(path, new_path, writer.replaces)
                 })

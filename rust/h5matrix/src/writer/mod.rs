@@ -11,6 +11,7 @@ mod copy;
 mod dataset;
 mod file_settings;
 mod links;
+mod loom;
 mod matlab;
 mod matrix;
 mod names;

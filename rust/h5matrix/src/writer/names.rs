@@ -77,6 +77,8 @@ impl Writer {
         self.change(path, |writer, output| {
             Ok(if netcdf::says_so(&AttributesOf(&writer.tree, ROOT)) {
                 Some("netCDF would take them for dimensions")
+            } else if writer.is_in_loom(path) {
+                Some("a Loom file has its names in row_attrs and col_attrs")
             } else {
                 writer.is_aligned_in_anndata(output, path).then_some("an AnnData has its names in obs and var")
             })

@@ -9,6 +9,7 @@ mod attributes;
 mod biom;
 pub(crate) mod compound;
 mod lookup;
+pub(crate) mod loom;
 pub(crate) mod matlab;
 mod named;
 pub(crate) mod names;
@@ -51,7 +52,7 @@ pub(super) fn open(file: &File, path: &str) -> Result<Matrix> {
                 if let Some(matrix) = of_group(&group)? {
                     return Ok(matrix);
                 }
-                if let Some(matrix) = anndata::without_x(&object)? {
+                if let Some(matrix) = anndata::whole(&group)? {
                     return Ok(matrix);
                 }
             }

@@ -39,13 +39,13 @@ impl Table {
 }
 
 fn check(object: &Object, convention: impl FnOnce() -> Convention) -> Result<()> {
-    use Convention::{AnnData, Compound, Plain, R};
+    use Convention::{AnnData, Compound, Loom, Plain, R};
     let Some(named) = object.file().assumptions().convention else { return Ok(()) };
     let found = convention();
     let reason = match (named, found) {
         _ if named == found => return Ok(()),
         // R's NA holds within these, so they keep their own names.
-        (Plain, Compound) | (R, Plain | Compound | AnnData) => return Ok(()),
+        (Plain, Compound) | (R, Plain | Compound | AnnData | Loom) => return Ok(()),
         (_, Plain | Compound) if !FOR_UNMARKED.contains(&named) => {
             let names = FOR_UNMARKED.map(Convention::option_name).join(", ");
             let refusal = error!(

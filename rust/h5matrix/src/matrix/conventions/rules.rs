@@ -1,6 +1,6 @@
 //! The questions that every convention answers, and the list of the conventions.
 
-use super::{Convention, Listed, Side, anndata, biom, compound, matlab, names, netcdf, pandas, r, ten_x};
+use super::{Convention, Listed, Side, anndata, biom, compound, loom, matlab, names, netcdf, pandas, r, ten_x};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::table::StoredColumn;
@@ -16,6 +16,7 @@ pub(super) static ALL: &[Rules] = &[
     compound::RULES,
     pandas::RULES,
     biom::RULES,
+    loom::RULES,
     ten_x::RULES,
 ];
 

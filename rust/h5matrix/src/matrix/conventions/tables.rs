@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::lookup::as_group;
-use super::{Convention, Side, anndata, compound, pandas, refine};
+use super::{Convention, Side, anndata, compound, loom, pandas, refine};
 use crate::error::{Result, bail, error};
 use crate::matrix::Table;
 use crate::matrix::arranged::Arrangement;
@@ -17,7 +17,7 @@ pub(in crate::matrix) fn table(object: &Object) -> Result<Table> {
         let dataset = object.clone().into_dataset()?;
         return match anndata::is_frame(object)? && anndata::is_annotation(object) {
             true => anndata::Frame::Records(dataset).table(object),
-            false => compound::table(&dataset),
+            false => loom::table(&dataset)?.map_or_else(|| compound::table(&dataset), Ok),
         };
     };
     if anndata::is_frame(object)? {

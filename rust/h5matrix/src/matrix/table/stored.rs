@@ -40,6 +40,8 @@ pub(crate) enum Meaning {
     IntegersExcept(i64),
     /// Strings, of which one may stand for a missing value.
     Text { is_latin1: bool, missing: Option<String> },
+    /// Strings, which this function turns into the text that they spell.
+    Escaped(fn(String) -> String),
     /// Variable-length strings, which are null where they are missing.
     TextOrNull,
     /// Ticks of dates or durations.
@@ -150,7 +152,7 @@ impl StoredColumn {
         let datatype = self.values.datatype();
         Ok(match (&self.meaning, datatype.type_class()) {
             (Meaning::Plain | Meaning::Text { .. }, TypeClass::FixedString(_) | TypeClass::VariableString(_)) => None,
-            (Meaning::TextOrNull, _) => None,
+            (Meaning::TextOrNull | Meaning::Escaped(_), _) => None,
             (_, TypeClass::Opaque(tag)) if !tag.is_empty() => {
                 bail!(WrongType, "the elements are opaque, and no column holds those with the tag {tag:?}")
             }
@@ -200,6 +202,9 @@ impl StoredColumn {
                 reserve(nulls, elements.len() as u64)?;
                 nulls.extend(elements.map(|element| HeapId::is_null(self.values.container(), element)));
                 Strings(self.values.strings_of(&bytes)?)
+            }
+            (Cells::Stored(bytes), Meaning::Escaped(decode), _) => {
+                Strings(self.values.strings_of(&bytes)?.into_iter().map(decode).collect())
             }
             (Cells::Stored(bytes), ..) => Strings(self.values.strings_of(&bytes)?),
             (Cells::Numbers(Int64(ticks)), &Meaning::Times { format, is_utc }, _) => format.decode(ticks, is_utc)?,

@@ -16,7 +16,8 @@ impl Writer {
     ///
     /// If the matrix is `X`, a layer or `raw/X` of an AnnData, all other parts come along with the same rows and
     /// columns, as in Python's `adata[rows, cols].copy()`. What cannot be subset is left out with a warning. An
-    /// AnnData without `X` is subset through the matrix at its own path, and the result has no `X` either.
+    /// AnnData without `X` is subset through the matrix at its own path, and the result has no `X` either. The layers
+    /// and embeddings of a Loom file come along too. Rows stay rows, so transpose that to get cells in `obs`.
     ///
     /// The filters of the options apply to all parts, and the rest to `X`.
     ///
@@ -44,7 +45,13 @@ impl Writer {
                     &options_for(name, &[rows], options),
                 )?;
             }
-            writer.write_element(&join(path, "X"), matrix, options)
+            writer.write_loom_parts(path, matrix, options)?;
+            writer.write_element(&join(path, "X"), matrix, options)?;
+            if matrix.has_genes_for_rows() {
+                let file = &writer.shared.name;
+                log::warn!("{file}: obs has the genes and var the cells; transpose the matrix to get cells in obs");
+            }
+            Ok(())
         })
     }
 

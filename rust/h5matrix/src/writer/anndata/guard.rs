@@ -30,14 +30,14 @@ struct Place<'p> {
 type Orders = BTreeMap<usize, Vec<String>>;
 
 impl Inspector<'_> {
-    /// The nearest AnnData above the last name of `path`, or else a data frame. A path that cannot be followed is left to the call to refuse.
+    /// The nearest AnnData or MuData above the last name of `path`, or else a data frame. A path that cannot be followed is left to the call to refuse.
     fn place_of<'p>(&mut self, path: &'p str) -> Option<Place<'p>> {
         let (mut names, mut groups) = (names(path), vec![ROOT]);
         for name in names.split_last()?.1 {
             let Ok(Some(next)) = self.writer.tree.follow(groups[groups.len() - 1], name) else { break };
             groups.push(next);
         }
-        let anndata = groups.iter().rposition(|&group| self.is_anndata(group).unwrap_or(false));
+        let anndata = groups.iter().rposition(|&group| self.is_root(group));
         let depth = anndata.or_else(|| groups[1..].iter().position(|&group| self.lists_columns(group)))?;
         let part = names.split_off(depth);
         let root_path = format!("/{}", names.join("/"));
@@ -52,6 +52,7 @@ impl Inspector<'_> {
 
     /// Refuses to take a name that the AnnData needs. If it is a column, notes the new order, and gives its position.
     fn leave(&mut self, place: &Place<'_>, orders: &mut Orders) -> Result<Option<(usize, usize)>> {
+        self.check_modalities_stay(place.groups[0], &place.part)?;
         let is_frame = matches!(place.part[..], ["obs" | "var"]);
         ensure!(
             !is_frame,
@@ -141,7 +142,7 @@ impl Inspector<'_> {
     /// The AnnData that a change to the object at `path`, or to its members, can have broken.
     fn affected_by(&mut self, path: &str, node: Option<usize>) -> Option<(usize, String)> {
         let gains_members = |&node: &usize| !self.writer.tree.nodes[node].links.is_empty();
-        if let Some(node) = node.filter(gains_members).filter(|&node| self.is_anndata(node).unwrap_or(false)) {
+        if let Some(node) = node.filter(gains_members).filter(|&node| self.is_root(node)) {
             return Some((node, path.into()));
         }
         // Most files have no such name, and are spared the search.
@@ -245,10 +246,7 @@ impl Writer {
         name: &str,
     ) -> Result<()> {
         let mut inspector = self.inspect(output);
-        if inspector.is_anndata(node).unwrap_or(false)
-            || inspector.lists_columns(node)
-            || inspector.place_of(path).is_some()
-        {
+        if inspector.is_root(node) || inspector.lists_columns(node) || inspector.place_of(path).is_some() {
             let is_needed = Encoding::needs_attribute(inspector.encoding(node)?, name);
             ensure!(
                 !is_needed,
@@ -273,6 +271,7 @@ impl Writer {
         let remedy = "nothing was committed, since all parts of an AnnData must gain the same rows";
         inspector.trusts_file = true;
         for (node, path) in changed {
+            inspector.warn_of_changed_modalities(node, &path);
             roots.extend(inspector.affected_by(&path, Some(node)).map(|(root, path)| (root, (path, false))));
         }
         for path in extended {
@@ -286,8 +285,9 @@ impl Writer {
             if let Some(position) = faults.iter().position(|fault| is_extended && fault.kind() == MISALIGNED) {
                 return Err(faults.swap_remove(position).about(remedy));
             }
+            let reader = if inspector.is_mudata(root)? || inspector.is_modality(root) { "mudata" } else { "anndata" };
             for fault in faults {
-                log::warn!("{}, so anndata will not load the file", fault.in_file(&file));
+                log::warn!("{}, so {reader} will not load the file", fault.in_file(&file));
             }
             for frame in ["obs", "var", "raw/var"] {
                 for name in inspector.hidden_columns(root, frame).unwrap_or_default() {

@@ -1,8 +1,10 @@
 //! Writes an AnnData, adds to one, and keeps it loadable when the file is changed.
 
 mod arrays;
+mod from_loom;
 mod from_matrix;
 mod guard;
+mod mudata;
 mod parts;
 mod row_names;
 mod shapes;

@@ -1,11 +1,12 @@
 //! Holds the parts of an AnnData, as they will be after the commit, against the rows of its frames.
 
+use super::mudata::is_of_modalities;
 use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
 use crate::format::text;
 use crate::matrix::conventions::Attributes;
 use crate::matrix::conventions::anndata::layout::{
     CATEGORIES, CODES, COLUMN_ORDER, ENCODING_TYPE, Encoding, FRAMES, INDEX, MAPPINGS, SPARSE_ARRAYS, frames_for,
-    is_slot,
+    is_slot, is_slot_of_mudata,
 };
 use crate::pipeline::Output;
 use crate::writer::matrix::{extent_of, stated_shape};
@@ -66,7 +67,7 @@ impl Inspector<'_> {
         self.find(node, path)?.ok_or_else(|| Error::new(MALFORMED, format!("it lacks {path:?}")))
     }
 
-    /// Files from before 0.8 do not say what they are. MuData has obs and var too, and says that it is something else.
+    /// Files from before 0.8 do not say what they are. A MuData has obs and var too, but is none.
     pub(super) fn is_anndata(&mut self, node: usize) -> Result<bool> {
         let has = |name: &str| self.writer.tree.member(node, name.as_bytes()).map(|member| member.is_some());
         if !has(FRAMES[0])? || !has(FRAMES[1])? {
@@ -75,6 +76,15 @@ impl Inspector<'_> {
         if let Some(name) = self.attributes(node)?.text(ENCODING_TYPE)? {
             return Ok(name == Encoding::AnnData.name());
         }
+        Ok(self.has_frames(node)? && !self.is_mudata(node)?)
+    }
+
+    /// Whether the node has `obs`, `var` and the parts that go with them: an AnnData, or the container of a MuData.
+    pub(super) fn is_root(&mut self, node: usize) -> bool {
+        self.is_anndata(node).unwrap_or(false) || self.is_mudata(node).unwrap_or(false)
+    }
+
+    pub(super) fn has_frames(&mut self, node: usize) -> Result<bool> {
         FRAMES.iter().try_fold(true, |all, name| match self.find(node, name)? {
             Some(frame) if all => self.is_frame(frame),
             _ => Ok(false),
@@ -253,8 +263,12 @@ impl Inspector<'_> {
 
     /// Refuses an object that is about to be moved to this part from elsewhere.
     pub(super) fn check_moved(&mut self, root: usize, part: &[&str], node: usize) -> Result<()> {
+        self.check_modalities_stay(root, part)?;
         match part {
             ["uns", _, ..] => Ok(()),
+            [name, ..] if !is_slot_of_mudata(name) && self.is_mudata(root)? => {
+                bail!(WrongKind, "a MuData has no such part")
+            }
             ["raw", _, ..] if !self.has_raw(root)? => bail!(NotFound, "the AnnData has no raw"),
             ["X" | "obs" | "var"] | ["raw", "X" | "var"] | ["raw", "varm", _] | [_, _]
                 if frames_for(part).is_some() =>
@@ -280,9 +294,12 @@ impl Inspector<'_> {
         let is_mapping = matches!(part, ["raw"] | ["raw", "varm"]) || matches!(part, [name] if MAPPINGS.contains(name));
         match part {
             ["uns"] => ensure!(self.is_dict(node, part)?, WrongKind, "it must be a dictionary"),
+            [name] if !is_slot_of_mudata(name) && self.is_mudata(root)? => {
+                ensure!(is_of_modalities(name), WrongKind, "a MuData has no such part, but takes any object in uns")
+            }
             [name] if !is_slot(name) => {
                 ensure!(
-                    root != ROOT,
+                    root != ROOT && !self.is_modality(root),
                     WrongKind,
                     "anndata takes no other objects beside X, obs and so on, but any in uns"
                 )

@@ -117,6 +117,7 @@ impl Writer {
         {
             // The writer goes on after this refusal, so that the missing rows can still be given.
             self.check_anndata(output)?;
+            self.check_loom();
         }
         let ended = || error!(Closed, "the writer has ended");
         let (output, mut method) = slot.take().zip(self.method.take()).ok_or_else(ended)?;

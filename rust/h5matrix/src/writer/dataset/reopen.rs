@@ -68,6 +68,8 @@ impl Writer {
         check_type: CheckType,
     ) -> Result<Arc<OpenDataset>> {
         self.alter(path, |writer, output| {
+            writer.check_growth_in_mudata(output, path)?;
+            writer.check_growth_in_loom(path)?;
             let dataset = writer.reopen(path, output, check_type, check_can_grow)?;
             match &mut *lock(&dataset.stream) {
                 Some(stream) if !stream.has_declared_rows(&dataset.description) => {}

@@ -38,6 +38,7 @@ impl Writer {
                 self.reopen_for_rows(&path).and_then(|open| self.encoded(node, &path, open))?
             }
             Found::Csr(node) => {
+                self.change(path, |writer, output| writer.check_growth_in_mudata(output, path))?;
                 OpenMatrix(Form::Sparse(self.reopen_csr(node, path).map_err(|error| self.blame(path, error))?))
             }
             Found::OtherSparse => {

@@ -30,6 +30,17 @@ pub(crate) const MAPPINGS: [&str; 5] = ["layers", "obsm", "varm", "obsp", "varp"
 /// The graphs that were in `uns/neighbors` before 0.7. anndata moves them to `obsp` when it loads a file.
 pub(crate) const OLD_GRAPHS: [&str; 2] = ["distances", "connectivities"];
 
+/// The group in which a MuData has an AnnData for each modality, and its attribute that lists them.
+pub(crate) const MODALITIES: &str = "mod";
+pub(crate) const MODALITY_ORDER: &str = "mod-order";
+/// The groups that give, for each modality, its row for each row of a MuData's frames.
+pub(crate) const MAPS: [&str; 2] = ["obsmap", "varmap"];
+
+/// Whether a MuData shares a member of this name with an AnnData.
+pub(crate) fn is_slot_of_mudata(name: &str) -> bool {
+    matches!(name, "obs" | "var" | "obsm" | "varm" | "obsp" | "varp" | "uns")
+}
+
 /// Whether anndata knows a member of this name. Before 0.7, the parts of `raw` were `raw.X` and so on.
 pub(crate) fn is_slot(name: &str) -> bool {
     matches!(name, "X" | "raw" | "uns")

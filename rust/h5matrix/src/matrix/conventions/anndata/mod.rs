@@ -2,11 +2,11 @@
 
 mod frame;
 pub(crate) mod layout;
+mod mudata;
 pub(crate) mod selection;
 mod without_x;
 
 pub(super) use frame::{Frame, is_frame};
-pub(super) use without_x::without_x;
 
 use self::layout::{ENCODING_TYPE, Encoding, frames_for, shape_attribute};
 use super::annotation::plain;
@@ -42,8 +42,18 @@ fn is_anndata(group: &Group) -> Result<bool> {
 
 fn main_path(root: &Group) -> Result<Option<String>> {
     let says_so = text(root, ENCODING_TYPE)?.as_deref() == Some(Encoding::AnnData.name());
-    Ok((has_member(root, "X")? && (says_so || has_member(root, "obs")? && has_member(root, "var")?))
-        .then(|| "/X".into()))
+    if has_member(root, "X")? && (says_so || has_member(root, "obs")? && has_member(root, "var")?) {
+        return Ok(Some("/X".into()));
+    }
+    mudata::x_of(root).map_err(|error| root.blame(error))
+}
+
+/// The matrix that a whole AnnData or MuData stands for when its own path is opened.
+pub(super) fn whole(group: &Group) -> Result<Option<Matrix>> {
+    match mudata::x_of(group).map_err(|error| group.blame(error))? {
+        Some(path) => super::recognise(&group.file().object(&path)?),
+        None => without_x::without_x(group),
+    }
 }
 
 /// Where an object lies in its AnnData.
@@ -84,7 +94,7 @@ fn place_of_matrix(object: &Object) -> Result<Option<Place>> {
 }
 
 fn list(object: &Object) -> Option<Listed> {
-    match is_annotation(object) {
+    match is_annotation(object) || mudata::is_map(object).unwrap_or(false) {
         true => Some(Listed::hidden()),
         false => list_records(object).map(|matrices| Listed { matrices, hides_members: true }),
     }
