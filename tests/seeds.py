@@ -75,7 +75,8 @@ def conventions() -> None:
     x = fixtures.ramp(4, 3).clip(0)
     frame = pd.DataFrame({"a": x[:, 0], "n": [1, 2, 3, 4], "kind": pd.Categorical(list("uvuw"))}, index=list("pqrs"))
     anndata.AnnData(scipy.sparse.csr_matrix(x), frame, layers={"dense": x}).write_h5ad(Path("anndata.h5"))
-    mudata.MuData({"rna": anndata.AnnData(x)}).write("mudata.h5")
+    with mudata.set_options(pull_on_update=False):
+        mudata.MuData({"rna": anndata.AnnData(x)}).write("mudata.h5")
     loompy.create("loom.h5", {"": x, "other": x}, {"Gene": ["&#945;", *"bcd"], "pcs": x}, {"CellID": list("xyz")})
     frame.to_hdf("pandas_table.h5", key="frame", format="table")
     frame.drop(columns="kind").set_index("n", append=True).assign(i=1).to_hdf("pandas_fixed.h5", key="frame")
