@@ -22,6 +22,7 @@ import loompy
 import mudata
 import netCDF4
 import numpy as np
+import octave_files
 import pandas as pd
 import scipy.sparse
 from h5py import h5p, h5t
@@ -80,6 +81,7 @@ def conventions() -> None:
     loompy.create("loom.h5", {"": x, "other": x}, {"Gene": ["&#945;", *"bcd"], "pcs": x}, {"CellID": list("xyz")})
     frame.to_hdf("pandas_table.h5", key="frame", format="table")
     frame.drop(columns="kind").set_index("n", append=True).assign(i=1).to_hdf("pandas_fixed.h5", key="frame")
+    octave_files.write_seed("octave.h5")
     hdf5storage.savemat("matlab.mat", {"x": x, "none": np.zeros((0, 3)), "s": {"flags": x > 0}})
     with netCDF4.Dataset("netcdf.nc", "w") as file:
         file.createDimension("time", None)

@@ -1,7 +1,5 @@
 //! The type and the rank that a matrix has in its own ecosystem.
 
-use super::conventions::Attributes;
-use super::conventions::matlab::layout;
 use super::{Convention, Matrix};
 use crate::element::{ElementType, with_element};
 use crate::error::{ErrorKind, Result};
@@ -25,13 +23,7 @@ impl Matrix {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn element_type(&self) -> ElementType {
-        self.matlab_class().unwrap_or_else(|| self.store.element_type(self.store_picks()[1]))
-    }
-
-    /// MATLAB's logicals are stored as bytes, and its empty arrays store no values at all.
-    fn matlab_class(&self) -> Option<ElementType> {
-        let object = Some(self.object()).filter(|_| self.convention == Some(Convention::Matlab))?;
-        layout::type_of(&object.text(layout::CLASS).ok()??)
+        self.class.unwrap_or_else(|| self.store.element_type(self.store_picks()[1]))
     }
 
     /// The [element type](Matrix::element_type), unless that lacks NaN and a value is missing. Only netCDF's default

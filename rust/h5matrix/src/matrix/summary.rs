@@ -64,7 +64,7 @@ impl File {
             ("" | "*", None) => self.matrix(path)?.object().path().into(),
             _ => absolute(path),
         };
-        let (start, mut listed, mut look) = (self.object(&path), Vec::new(), Look::BRIEF);
+        let (start, mut listed, mut look) = (conventions::locate(self, &path), Vec::new(), Look::BRIEF);
         match &start {
             Ok(start) => {
                 for (own_path, summary) in listing(start, |object| describe(object, &mut look)) {
@@ -117,7 +117,8 @@ fn describe(object: &Object, look: &mut Look) -> Listed<Summary> {
     };
     let summarise = |(path, matrix): (String, Result<Matrix>)| {
         let summary = matrix.and_then(Matrix::held_to_named).and_then(|matrix| {
-            match table.as_ref().filter(|_| path == object.path()) {
+            // Octave's range is stored as a record, whose members are not the matrix's columns.
+            match table.as_ref().filter(|_| path == object.path() && matrix.convention != Some(Convention::Octave)) {
                 Some(table) if matrix.cols() == 0 => Summary::of_table(table, look),
                 table => Summary::of_matrix(&matrix, table, look),
             }

@@ -40,12 +40,15 @@ pub struct Matrix {
     pub(super) options: ReadOptions,
     /// The rules that opened it, and that its names follow. A raw matrix has none.
     pub(super) convention: Option<Convention>,
+    /// The type that the convention states, which the stored one need not be: a logical may be stored as a byte.
+    pub(super) class: Option<ElementType>,
 }
 
 impl Matrix {
     pub(super) fn new(store: impl Store + 'static) -> Self {
         let picks = store.shape().map(|extent| Arc::new(Picks::range(0..extent)));
-        Self { store: Arc::new(store), picks, is_transposed: false, options: ReadOptions::default(), convention: None }
+        let (store, options) = (Arc::new(store), ReadOptions::default());
+        Self { store, picks, is_transposed: false, options, convention: None, class: None }
     }
 
     /// The number of rows.

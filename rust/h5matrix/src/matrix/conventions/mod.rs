@@ -7,6 +7,7 @@ pub(crate) mod anndata;
 mod annotation;
 mod attributes;
 mod biom;
+mod column_major;
 pub(crate) mod compound;
 mod lookup;
 pub(crate) mod loom;
@@ -14,6 +15,7 @@ pub(crate) mod matlab;
 mod named;
 pub(crate) mod names;
 pub(crate) mod netcdf;
+pub(crate) mod octave;
 mod pandas;
 mod pickle;
 pub(crate) mod r;
@@ -44,9 +46,17 @@ impl Convention {
     }
 }
 
+/// The object at a path, in the file's spelling or in its ecosystem's.
+pub(super) fn locate(file: &File, path: &str) -> Result<Object> {
+    file.object(path).or_else(|error| match error.kind() {
+        ErrorKind::NotFound => first(|rules| (rules.locate)(file, path))?.ok_or(error),
+        _ => Err(error),
+    })
+}
+
 /// The matrix at a path, which its ecosystem may spell differently from the file.
 pub(super) fn open(file: &File, path: &str) -> Result<Matrix> {
-    match file.object(path) {
+    match locate(file, path) {
         Ok(object) => {
             if let Some(group) = as_group(&object) {
                 if let Some(matrix) = of_group(&group)? {

@@ -1,6 +1,6 @@
 //! What follows when the caller names a convention. The name is never passed over in silence.
 
-use super::{Convention, refine};
+use super::{Convention, column_major, refine};
 use crate::error::{Result, error};
 use crate::matrix::dense::DenseStore;
 use crate::matrix::{Matrix, Table};
@@ -11,16 +11,13 @@ const FOR_UNMARKED: [Convention; 4] = [Convention::R, Convention::NetCdf, Conven
 
 /// The matrix of a dataset that no convention has recognised. MATLAB's `h5read` and Octave's `load` reverse its axes.
 pub(super) fn unmarked(dataset: Dataset) -> Result<Matrix> {
-    let (named, rank) = (dataset.file().assumptions().convention, dataset.shape().len());
-    let row_axes = match named {
-        // Octave takes a vector for a row, and MATLAB for a column.
-        Some(Convention::Octave) if rank == 1 => Some(1),
-        Some(Convention::Matlab | Convention::Octave) => Some(rank.saturating_sub(1)),
-        _ => None,
-    };
-    match named.zip(row_axes).filter(|_| refine(Convention::Plain, &dataset) == Convention::Plain) {
-        Some((named, row_axes)) => Ok(named.matrix(DenseStore { row_axes, ..DenseStore::new(dataset)? }).transposed()),
-        None => Ok(Convention::Plain.matrix(DenseStore::new(dataset)?)),
+    match dataset.file().assumptions().convention {
+        Some(named @ (Convention::Matlab | Convention::Octave))
+            if refine(Convention::Plain, &dataset) == Convention::Plain =>
+        {
+            column_major::dense(named, dataset)
+        }
+        _ => Ok(Convention::Plain.matrix(DenseStore::new(dataset)?)),
     }
 }
 

@@ -1,15 +1,16 @@
 //! The questions that every convention answers, and the list of the conventions.
 
-use super::{Convention, Listed, Side, anndata, biom, compound, loom, matlab, names, netcdf, pandas, r, ten_x};
+use super::{Convention, Listed, Side, anndata, biom, compound, loom, matlab, names, netcdf, octave, pandas, r, ten_x};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::table::StoredColumn;
-use crate::object::{Dataset, Group, Object};
+use crate::object::{Dataset, File, Group, Object};
 use crate::pipeline::Picks;
 
 /// In the order in which they are asked. The first that has an answer decides.
 pub(super) static ALL: &[Rules] = &[
     matlab::RULES,
+    octave::RULES,
     netcdf::RULES,
     anndata::RULES,
     r::RULES,
@@ -34,6 +35,8 @@ pub(super) struct Rules {
     pub group: fn(&Group) -> Result<Option<Matrix>>,
     /// Whether an ordinary dataset belongs to the convention because of where it lies. Opening does not ask this.
     pub holds: fn(&Object) -> Result<bool>,
+    /// The object at a path that the file lacks, if the ecosystem spells its path so.
+    pub locate: fn(&File, &str) -> Result<Option<Object>>,
     /// What an object adds to the list of a file's matrices, unless that is simply the matrix that it is.
     pub list: fn(&Object) -> Option<Listed>,
     /// The path of the matrix that is meant by the file itself, given its root.
@@ -53,6 +56,7 @@ impl Rules {
         takes_bare_numbers: false,
         group: |_| Ok(None),
         holds: |_| Ok(false),
+        locate: |_, _| Ok(None),
         list: |_| None,
         main_path: |_| Ok(None),
         names: names::read,

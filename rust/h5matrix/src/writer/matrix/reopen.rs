@@ -12,7 +12,7 @@ use crate::format::chunk_index::Wanted;
 use crate::format::datatype::Datatype;
 use crate::format::{Container, Description};
 use crate::matrix::conventions::anndata::layout::{Encoding, SPARSE_ARRAYS, shape_attribute};
-use crate::matrix::conventions::{Attributes, matlab, netcdf, r};
+use crate::matrix::conventions::{Attributes, matlab, netcdf, octave, r};
 use crate::matrix::sparse::check_line_length;
 use crate::matrix::{Scalar, ValueEncoding};
 use crate::object::join;
@@ -75,6 +75,11 @@ impl Writer {
         self.change(path, |writer, output| {
             let node = writer.tree.find(path)?;
             writer.read_back(node, output)?;
+            let owner = match names(path).split_last() {
+                Some((&octave::layout::VALUE, above)) => writer.tree.find(&format!("/{}", above.join("/")))?,
+                _ => node,
+            };
+            [node, owner].into_iter().try_for_each(|it| octave::check_changeable(&AttributesOf(&writer.tree, it)))?;
             let (tree, object) = (&writer.tree, &AttributesOf(&writer.tree, node));
             if tree.nodes[node].is_group() {
                 if Encoding::of(object)? == Some(Encoding::Csr) {

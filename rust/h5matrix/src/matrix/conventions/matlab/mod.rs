@@ -4,12 +4,10 @@ pub(crate) mod layout;
 
 use self::layout::{CLASS, CONTENTS, EMPTY, OBJECT_DECODE, SHARED_EMPTY_CLASS, SPARSE, SPARSE_ARRAYS, SUBSYSTEM};
 use super::compound::{complex_refused, is_complex};
-use super::lookup::{all_of, extents, flag, has, has_member, numbers_at, text};
-use super::{Attributes, Convention, Listed, Rules};
+use super::lookup::{extents, flag, has, has_member, text};
+use super::{Attributes, Convention, Listed, Rules, column_major};
 use crate::error::{Result, bail, ensure};
 use crate::format::listings::Members;
-use crate::format::{MAX_RANK, element_count};
-use crate::matrix::dense::{DenseStore, EmptyStore};
 use crate::matrix::sparse::SparseStore;
 use crate::matrix::{Matrix, Scalar};
 use crate::object::{Dataset, Group, Object};
@@ -35,18 +33,18 @@ fn dense(dataset: &Dataset) -> Result<Option<Matrix>> {
     if !is_numeric(dataset)? {
         return Ok(None);
     }
-    if flag(dataset, EMPTY)? {
-        return Ok(Some(Convention::Matlab.matrix(EmptyStore {
-            object: (**dataset).clone(),
-            shape: empty_shape(dataset)?,
-            refusal: None,
-        })));
-    }
-    if is_complex(dataset.datatype()) {
+    let matrix = if flag(dataset, EMPTY)? {
+        column_major::empty(Convention::Matlab, dataset, dataset)?
+    } else if is_complex(dataset.datatype()) {
         return Err(complex_refused());
-    }
-    let store = DenseStore { row_axes: dataset.shape().len().saturating_sub(1), ..DenseStore::new(dataset.clone())? };
-    Ok(Some(Convention::Matlab.matrix(store).transposed()))
+    } else {
+        column_major::dense(Convention::Matlab, dataset.clone())?
+    };
+    with_class(matrix).map(Some)
+}
+
+fn with_class(matrix: Matrix) -> Result<Matrix> {
+    Ok(Matrix { class: text(matrix.object(), CLASS)?.and_then(|class| layout::type_of(&class)), ..matrix })
 }
 
 /// Whether a dataset that is to be changed is from MATLAB, and so is transposed.
@@ -55,18 +53,6 @@ pub(crate) fn is_transposed(dataset: &dyn Attributes) -> Result<bool> {
     let is_empty = dataset.numbers(EMPTY)?.is_some_and(is_set);
     ensure!(!is_empty, InvalidArgument, "an empty MATLAB array stores its dimensions in place of values");
     dataset.has(CLASS)
-}
-
-/// The values of an empty array are its dimensions, in MATLAB's order.
-fn empty_shape(dataset: &Dataset) -> Result<[u64; 2]> {
-    let rank = dataset.element_count();
-    ensure!(rank <= MAX_RANK as u64, Corrupt, "an empty MATLAB array has {rank} dimensions");
-    let dimensions = numbers_at::<u64>(dataset, &all_of(dataset))?;
-    let cols = element_count(dimensions.get(1..).unwrap_or_default());
-    match (dimensions.first(), cols) {
-        (Some(&rows), Some(cols)) if dimensions.contains(&0) && rows <= i64::MAX as u64 => Ok([rows, cols]),
-        _ => bail!(Corrupt, "an empty MATLAB array has the dimensions {dimensions:?}"),
-    }
 }
 
 fn group(group: &Group) -> Result<Option<Matrix>> {
@@ -85,7 +71,7 @@ fn group(group: &Group) -> Result<Option<Matrix>> {
         return Err(complex_refused());
     }
     let shape = [rows, pointers.element_count().saturating_sub(1)];
-    Ok(Some(Convention::Matlab.matrix(SparseStore::new((**group).clone(), shape, 1, pointers, entries)?)))
+    with_class(Convention::Matlab.matrix(SparseStore::new((**group).clone(), shape, 1, pointers, entries)?)).map(Some)
 }
 
 /// A struct is no matrix, but its fields may be.
