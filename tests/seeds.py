@@ -90,6 +90,11 @@ def conventions() -> None:
         packed = file.createVariable("packed", "i2", ("time", "x"), fill_value=-1)
         packed.setncatts({"scale_factor": 0.5, "add_offset": 1.0, "valid_range": np.array([-99, 99], "i2")})
         packed[:4] = x
+    with h5py.File("nexus.h5", "w") as file:
+        file.attrs["default"] = "data"
+        file.create_group("data").attrs.update(NX_class="NXdata", signal="image")
+        file.create_dataset("data/image", (4, 2), np.dtype(("u1", (3,))), chunks=(3, 1))[:, 0] = x
+        file.create_dataset("weights", data=np.float16(x).view("V2")).attrs["dtype"] = "bfloat16"
 
 
 def files_to_import() -> list[bytes]:

@@ -113,6 +113,8 @@ pub fn H5Fopen(path: impl AsRef<Path>) -> Result<H5RootObject> {
 pub fn H5Dopen(root: &mut H5RootObject, name: &str) -> Result<H5ContiguousDataset> {
     let Stage::Reading(file) = &root.stage else { return Err(root.misuse("H5Dopen needs a file from H5Fopen")) };
     let dataset = file.dataset(name)?;
+    // The dimensions could not tell of elements that are arrays.
+    dataset.number()?;
     let matrix = dataset.as_matrix()?;
     root.dimensions = if dataset.is_null() { vec![0, 0] } else { dataset.shape().to_vec() };
     Ok(H5ContiguousDataset { cursor: RowCursor::new(matrix.clone()).into(), matrix })

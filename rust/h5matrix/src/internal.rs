@@ -374,6 +374,11 @@ pub fn keep_rank(options: WriteOptions) -> WriteOptions {
     options.keep_rank()
 }
 
+/// Whether [`keep_rank`] is meant for the matrix.
+pub fn has_own_rank(matrix: &Matrix) -> bool {
+    matrix.has_own_rank()
+}
+
 /// The members of a sparse group.
 pub const SPARSE_ARRAYS: [&str; 3] = layout::SPARSE_ARRAYS;
 

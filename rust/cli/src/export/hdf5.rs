@@ -14,6 +14,8 @@ pub(super) struct Layout {
     #[command(flatten)]
     pub storage: Storage,
     /// Compress, in the narrowest type that holds every value exactly, and print that type (only .h5)
+    ///
+    /// Other programs see that type: netCDF4 masks 65535 in uint16, and R's rhdf5 reads uint8 as raw bytes.
     #[arg(long, help_heading = "Storage")]
     pack: bool,
     /// Store only the non-zeros (.h5, .h5ad and .mat)

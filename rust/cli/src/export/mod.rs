@@ -10,7 +10,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use h5matrix::internal::{self, Replacement, check_disk};
-use h5matrix::{Convention, ElementType, Error, ExportFormat, ExportOptions, File, Matrix, ObjectKind, Table, Writer};
+use h5matrix::{ElementType, Error, ExportFormat, ExportOptions, File, Matrix, ObjectKind, Table, Writer};
 use indicatif::ProgressBar;
 
 use self::format::{Container, Format, Type, is_gzip};
@@ -156,7 +156,7 @@ fn export_matrix(
                 Some(Type::Named(kind)) => layout.options().stored_as(kind),
             };
             // AnnData's X always has two axes.
-            let is_plain = matrix.convention() == Convention::Plain && container != Container::AnnData;
+            let is_plain = internal::has_own_rank(&matrix) && container != Container::AnnData;
             let options =
                 if is_plain && element_type == Some(Type::Stored) { internal::keep_rank(options) } else { options };
             let options = if arguments.names { options.keep_names() } else { options };

@@ -6,7 +6,7 @@ mod text;
 
 use std::io::Write;
 
-use h5matrix::{Convention, Error, File, Statistics, Summary, Value, internal};
+use h5matrix::{Convention, Error, File, Statistics, Summary, TypeClass, Value, internal};
 
 use crate::cells::{Cell, Cells};
 use crate::input::{Input, Naming};
@@ -122,5 +122,8 @@ fn compression_ratio(summary: &Summary) -> Option<f64> {
 /// The short name of the type in which the values are stored, if they are numbers.
 fn stored_type(summary: &Summary) -> Option<String> {
     let datatype = summary.dataset.as_ref()?.datatype();
+    if matches!(datatype.type_class(), TypeClass::Array { .. } | TypeClass::Opaque(_)) {
+        return Some(datatype.to_string());
+    }
     Some(datatype.number()?.element_type().map_or_else(|| datatype.to_string(), |kind| kind.to_string()))
 }

@@ -2,7 +2,7 @@
 
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
-use super::kernels::{Kernel, kernel};
+use super::kernels::{Kernel, kernel, widen_bfloat16};
 use super::long_double::{Loss, Narrow, narrow_for};
 use super::transform::STACK_BYTES;
 use super::{
@@ -43,10 +43,9 @@ impl Conversion {
                 |bits, out| bits.reinterpret_cast::<half::f16>().convert_to_f32_slice(out),
                 kernel(ElementType::Float32, to),
             ),
-            None if is_16_bit(FloatLayout::BFLOAT16) => Route::Widened(
-                |bits, out| bits.reinterpret_cast::<half::bf16>().convert_to_f32_slice(out),
-                kernel(ElementType::Float32, to),
-            ),
+            None if is_16_bit(FloatLayout::BFLOAT16) => {
+                Route::Widened(widen_bfloat16, kernel(ElementType::Float32, to))
+            }
             None => narrow_for(&from)
                 .map_or(Route::Exact, |narrow| Route::Narrowed(narrow, kernel(ElementType::Float64, to))),
         };

@@ -97,6 +97,14 @@ pub(super) fn kernel(from: ElementType, to: ElementType) -> Kernel {
     }
 }
 
+/// A bfloat16 is the upper half of an `f32`.
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn widen_bfloat16(bits: &[u16], out: &mut [f32]) {
+    for (float, &bits) in out.iter_mut().zip(bits) {
+        *float = f32::from_bits(u32::from(bits) << 16);
+    }
+}
+
 /// Reverses the bytes of each element of `size` bytes.
 #[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn swap_bytes(size: usize, elements: &mut [u8]) {

@@ -103,5 +103,12 @@ fn decode_indexed(cursor: &mut Cursor<'_>) -> Result<ChunkLayout> {
         other => return Err(cursor.unsupported(format_args!("chunk index {other}"))),
     };
     cursor.skip(settings)?;
-    Ok(ChunkLayout { shape, element_size, kind, address: cursor.optional_address()?, raw_edges: flags & 1 != 0 })
+    Ok(ChunkLayout {
+        shape,
+        element_size,
+        kind,
+        address: cursor.optional_address()?,
+        raw_edges: flags & 1 != 0,
+        entry_axes: 0,
+    })
 }

@@ -23,6 +23,12 @@ impl DenseStore {
         Ok(Self { dataset, decoding, row_axes, is_boolean })
     }
 
+    /// As [`DenseStore::new`], also for elements that are arrays of numbers, whose axes join those of the columns.
+    pub(super) fn unfolding(dataset: Dataset) -> Result<Self> {
+        let row_axes = dataset.shape().len().min(1);
+        Ok(Self { row_axes, ..Self::new(dataset.unfolded()?)? })
+    }
+
     pub(super) fn split<'a>(&self, per_axis: &'a [u64]) -> [&'a [u64]; 2] {
         per_axis.split_at(self.row_axes).into()
     }

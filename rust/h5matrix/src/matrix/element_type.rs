@@ -47,9 +47,19 @@ impl Matrix {
         self.store.narrow_float(self.store_picks()[1]).map(Datatype::narrow_float)
     }
 
+    /// Whether the matrix stands for an array of any rank, which an export in the stored type keeps.
+    pub(crate) fn has_own_rank(&self) -> bool {
+        matches!(self.convention(), Convention::Plain | Convention::Keras)
+    }
+
     /// The shape with all the axes of the dataset, if the matrix is whole rows of one. Otherwise it has two.
     pub(crate) fn array_shape(&self) -> Vec<u64> {
         let has_whole_rows = !self.is_transposed && self.picks[1].as_range() == Some(0..self.store.shape()[1]);
+        // The array in a scalar is one row, but has only its own axes.
+        let scalar = self.store.as_dense().filter(|store| store.row_axes == 0 && store.dataset.folded().is_some());
+        if let Some(store) = scalar.filter(|_| has_whole_rows && self.rows() == 1) {
+            return store.dataset.shape().to_vec();
+        }
         match self.store.array_shape().filter(|_| has_whole_rows) {
             Some([]) if (self.rows(), self.cols()) == (1, 1) => Vec::new(),
             Some([_, row_shape @ ..]) => [&[self.rows()], row_shape].concat(),

@@ -2,16 +2,17 @@
 
 use super::conventions::{self, Listed};
 use super::dense::DenseStore;
-use super::{Matrix, Table};
+use super::{Convention, Matrix, Table};
 use crate::error::{ErrorKind, Result, error};
 use crate::object::{Dataset, File, Found, Object, ObjectKind, Walk, list_names};
 
 impl File {
-    /// The matrix at `path`, as the file's own ecosystem would load it: see [`Convention`](crate::Convention). It
+    /// The matrix at `path`, as the file's own ecosystem would load it: see [`Convention`]. It
     /// reads no values.
     ///
     /// An empty path or `*` means `/X` in AnnData, the counts in 10x, `/observation/matrix` in BIOM, and elsewhere
-    /// the file's only matrix. An AnnData without `X` opens by its own path, such as `/`, with its shape and names but no
+    /// the file's only matrix, or else NeXus's default signal, or netCDF's only variable besides its coordinates.
+    /// An AnnData without `X` opens by its own path, such as `/`, with its shape and names but no
     /// values, so that it can be [subset](crate::Writer::write_anndata).
     ///
     /// In a Loom file `*` means `/matrix`. A modality of a MuData, such as `/mod/rna`, stands for its `X`.
@@ -21,7 +22,10 @@ impl File {
         }
         match conventions::main_path(self)? {
             Some(path) => conventions::open(self, &path)?.held_to_named(),
-            None => self.only(self.matrices()),
+            None => match self.only_or_default()? {
+                Some((_, matrix)) => matrix?.held_to_named(),
+                None => self.only(self.matrices()),
+            },
         }
     }
 
@@ -69,17 +73,40 @@ impl File {
             }
             listed
         });
-        tables.extend(self.unless_cut_off(matrices)?.into_iter().map(|(path, _)| path));
+        let (last_resorts, matrices): (Vec<_>, _) = self.unless_cut_off(matrices)?.into_iter().partition(gives_way);
+        tables.extend(matrices.into_iter().map(|(path, _)| path));
+        if tables.len() != 1 {
+            if let Some(path) = conventions::default_path(self)? {
+                return Ok(path);
+            }
+            tables.extend(last_resorts.into_iter().map(|(path, _)| path));
+        }
         self.sole(tables, |path| path, ["table or matrix", "tables or matrices"])
     }
 
     /// The path of what `*` means to [`File::matrix`], or in a file without matrices, of its only table. The search ends
-    /// with a second matrix.
+    /// with a second matrix, unless the file may be netCDF's.
     pub(super) fn main_matrix_path(&self) -> Option<String> {
         conventions::main_path(self).ok()?.or_else(|| {
+            if let Some((path, _)) = self.only_or_default().ok()? {
+                return Some(path);
+            }
             let mut paths = listing(&self.root(), conventions::list).map(|(path, _)| path);
             paths.next().map_or_else(|| self.main_path().ok(), |first| paths.next().is_none().then_some(first))
         })
+    }
+
+    /// The file's only matrix, or else the one that its ecosystem prefers to the others.
+    fn only_or_default(&self) -> Result<Option<(String, Result<Matrix>)>> {
+        let listed = listing(&self.root(), conventions::list).filter(|listed| !gives_way(listed));
+        let Ok([only]) = <[_; 1]>::try_from(self.unless_cut_off(listed.take(2).collect())?) else {
+            return Ok(conventions::default_path(self)?.map(|path| (path.clone(), conventions::open(self, &path))));
+        };
+        if let Ok(matrix) = &only.1 {
+            // Whatever keeps the warning from being given does not harm the matrix.
+            let _ = conventions::warn_unless_signal(matrix.object());
+        }
+        Ok(Some(only))
     }
 
     fn list(&self, judge: impl FnMut(&Object) -> Listed) -> Vec<(String, Result<Matrix>)> {
@@ -100,7 +127,11 @@ impl File {
 
     /// What cannot be read may be a matrix too, so no other is known to be the only one.
     fn only(&self, listed: Vec<(String, Result<Matrix>)>) -> Result<Matrix> {
-        self.sole(self.unless_cut_off(listed)?, |(path, _)| path, ["matrix", "matrices"])?.1
+        let mut listed = self.unless_cut_off(listed)?;
+        if listed.iter().filter(|listed| !gives_way(listed)).count() == 1 {
+            listed.retain(|listed| !gives_way(listed));
+        }
+        self.sole(listed, |(path, _)| path, ["matrix", "matrices"])?.1
     }
 
     fn sole<T>(&self, listed: Vec<T>, path_of: fn(&T) -> &String, [one, many]: [&str; 2]) -> Result<T> {
@@ -116,6 +147,15 @@ impl File {
         };
         Err(refusal.in_file(self.name()))
     }
+}
+
+/// Whether `*` passes over a matrix if there is just one other. It does so for those that 0.1.0 did not list, so that `*`
+/// keeps its meaning in every file.
+fn gives_way((_, matrix): &(String, Result<Matrix>)) -> bool {
+    matrix.as_ref().is_ok_and(|matrix| match matrix.store.as_dense().and_then(|store| store.dataset.folded()) {
+        Some(arrays) => matrix.convention.is_none() || arrays.shape().len() > 1,
+        None => matrix.convention == Some(Convention::Keras),
+    })
 }
 
 /// What `judge` makes of `start` and of the objects below it.
@@ -143,8 +183,8 @@ pub(super) fn listing<T, Judge: FnMut(&Object) -> Listed<T>>(
 
 impl Dataset {
     /// The stored numbers as a matrix. A scalar is one cell, a vector one column, and beyond rank 2 the axes after
-    /// the first are joined in row order.
+    /// the first are joined in row order. The axes of elements that are arrays follow those, in the columns.
     pub fn as_matrix(&self) -> Result<Matrix> {
-        Ok(Matrix::new(DenseStore::new(self.clone())?).with_options(self.options.clone()))
+        Ok(Matrix::new(DenseStore::unfolding(self.clone())?).with_options(self.options.clone()))
     }
 }

@@ -80,9 +80,10 @@ impl Matrix {
 
 impl Dataset {
     /// Reads blocks along the first axis, so that memory stays bounded. They have the dataset's rank, or 1 for a scalar.
+    /// Elements that are arrays add their axes.
     pub fn row_blocks<T: Element>(&self) -> Result<RowBlocks<T, IxDyn>> {
         self.warn_if_unscaled();
-        Ok(RowBlocks::new(self.as_matrix()?, self.shape().get(1..).unwrap_or_default()))
+        Ok(RowBlocks::new(self.as_matrix()?, &self.clone().unfolded()?.shape()[self.shape().len().min(1)..]))
     }
 }
 

@@ -82,7 +82,15 @@ impl File {
             let matrix = self.matrix(&path)?;
             listed.push((path, Summary::of_matrix(&matrix, None, &mut look)));
         }
-        if let Some((_, Ok(summary))) = listed.iter_mut().find(|(path, _)| Some(path) == main.as_ref()) {
+        // A NeXus signal is often a link to a dataset that is listed under another path.
+        let target = main.as_ref().and_then(|main| self.object(main).ok());
+        let is_target = |summary: &Summary| {
+            let both = summary.dataset.as_ref().zip(target.as_ref());
+            both.is_some_and(|(a, b)| (a.file().name(), a.address()) == (b.file().name(), b.address()))
+        };
+        let by_path = listed.iter().position(|(path, _)| Some(path) == main.as_ref());
+        let place = by_path.or_else(|| listed.iter().position(|(_, summary)| summary.as_ref().is_ok_and(is_target)));
+        if let Some((_, Ok(summary))) = place.map(|place| &mut listed[place]) {
             summary.is_main = true;
         }
         Ok(listed)

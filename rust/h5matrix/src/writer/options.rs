@@ -153,8 +153,9 @@ impl WriteOptions {
     /// Makes the dataset small in ways that lose nothing and need no plug-in: the narrowest type that holds every
     /// value exactly, no chunks of only zeros, and deflate, with shuffle where a sample shows that it helps.
     ///
-    /// Other programs see the narrower type, and their arithmetic may overflow in it. Rows that are streamed and
-    /// tiles cannot be looked at beforehand, so they keep their type, and are shuffled only if that is asked for.
+    /// Other programs see the narrower type, and their arithmetic may overflow in it. netCDF4 masks 65535 in
+    /// `uint16`, and R's rhdf5 reads `uint8` as raw bytes. Rows that are streamed and tiles cannot be looked at
+    /// beforehand, so they keep their type, and are shuffled only if that is asked for.
     pub fn pack(self) -> Self {
         Self { pack: true, ..self }
     }

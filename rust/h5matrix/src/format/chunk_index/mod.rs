@@ -26,6 +26,8 @@ pub(crate) struct ChunkLayout {
     pub address: Option<u64>,
     /// Whether chunks that stick out of the dataset are stored without filters.
     pub raw_edges: bool,
+    /// How many of the last axes lie within an element of the file, and are unknown to the index.
+    pub entry_axes: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +66,7 @@ pub(crate) fn grid(shape: &[u64], chunk_shape: &[u64]) -> Vec<u64> {
 
 impl ChunkLayout {
     pub(crate) fn with_btree1((shape, element_size): (Vec<u64>, u64), address: Option<u64>) -> Self {
-        Self { shape, element_size, kind: IndexKind::BTree1, address, raw_edges: false }
+        Self { shape, element_size, kind: IndexKind::BTree1, address, raw_edges: false, entry_axes: 0 }
     }
 
     /// The size of a chunk once it is decoded.
@@ -81,6 +83,15 @@ impl ChunkLayout {
         wanted: &Wanted,
     ) -> Result<Vec<Chunk>> {
         let Some(address) = self.address.filter(|_| space.count() > 0) else { return Ok(Vec::new()) };
+        if self.entry_axes > 0 {
+            // The grid has one chunk along each of those axes, so the chunks have the same numbers without them.
+            let (rank, mut space) = (self.shape.len() - self.entry_axes, space.clone());
+            let element_size = self.shape[rank..].iter().product::<u64>() * self.element_size;
+            let stored = Self { shape: self.shape[..rank].to_vec(), element_size, entry_axes: 0, ..*self };
+            space.shape.truncate(rank);
+            space.max_shape.truncate(rank);
+            return stored.find(file, &space, is_filtered, &wanted.first_axes(rank));
+        }
         let mut search = Search {
             file,
             layout: self,

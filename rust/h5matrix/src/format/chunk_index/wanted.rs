@@ -50,6 +50,10 @@ impl Wanted {
         Self(axes)
     }
 
+    pub(super) fn first_axes(&self, count: usize) -> Self {
+        Self(self.0[..count].to_vec())
+    }
+
     pub(super) fn with_axis_first(&self, axis: usize) -> Self {
         let mut axes = self.0.clone();
         if axis > 0 {

@@ -23,7 +23,7 @@ use self::output::Output;
 use crate::element::{ElementType, FloatLayout, with_element};
 use crate::error::{Result, error};
 use crate::format::datatype::Datatype;
-use crate::matrix::{Convention, Matrix, Table};
+use crate::matrix::{Matrix, Table};
 
 impl Matrix {
     /// Streams the matrix to `sink`, on all cores and in bounded memory, and flushes that. After a failure, the sink may
@@ -62,7 +62,7 @@ impl Matrix {
         self.warn_of_left_out_columns();
         let keeps_type = options.keeps_type && options.stored_as.is_none();
         let kind = if keeps_type { self.type_to_keep()? } else { options.stored_as.unwrap_or(ElementType::Float64) };
-        let keeps_rank = keeps_type && self.convention() == Convention::Plain;
+        let keeps_rank = keeps_type && self.has_own_rank();
         let shape = if keeps_rank { self.array_shape() } else { vec![self.rows(), self.cols()] };
         let is_half = keeps_type && self.narrow_float() == Some(Datatype::narrow_float(FloatLayout::HALF));
 

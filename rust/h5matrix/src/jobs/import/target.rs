@@ -229,6 +229,9 @@ impl<'a> Target<'a> {
     }
 
     fn check_columns(&self, matrix: &OpenMatrix, cols: u64, names: Option<&[String]>) -> Result<()> {
+        // A read counts the entries of arrays as columns, so a complaint about the count would mislead.
+        let datatype = matrix.datatype();
+        ensure!(datatype.number().is_some(), WrongType, "numbers cannot be written to it; its type is {datatype}");
         let own = matrix.shape()[1..].iter().product::<u64>();
         ensure!(own == cols, InvalidArgument, "it has {own} columns, and the input has {cols}");
         match (self.col_names(), names) {

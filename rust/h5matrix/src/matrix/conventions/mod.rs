@@ -9,12 +9,14 @@ mod attributes;
 mod biom;
 mod column_major;
 pub(crate) mod compound;
+mod keras;
 mod lookup;
 pub(crate) mod loom;
 pub(crate) mod matlab;
 mod named;
 pub(crate) mod names;
 pub(crate) mod netcdf;
+mod nexus;
 pub(crate) mod octave;
 mod pandas;
 mod pickle;
@@ -28,6 +30,7 @@ pub use annotation::Annotation;
 pub(crate) use attributes::Attributes;
 use lookup::as_group;
 pub(super) use lookup::check_length;
+pub(super) use nexus::warn_unless_signal;
 use rules::{Rules, first};
 pub(super) use tables::table;
 
@@ -135,6 +138,12 @@ pub(super) fn list(object: &Object) -> Listed {
 pub(super) fn main_path(file: &File) -> Result<Option<String>> {
     let root = file.root();
     first(|rules| (rules.main_path)(&root))
+}
+
+/// The path of the matrix that an ecosystem prefers to the file's others.
+pub(super) fn default_path(file: &File) -> Result<Option<String>> {
+    let root = file.root();
+    first(|rules| (rules.default_path)(&root))
 }
 
 /// The convention of an object that was opened under this one, which for an ordinary dataset follows from its path.

@@ -13,11 +13,11 @@ const FOR_UNMARKED: [Convention; 4] = [Convention::R, Convention::NetCdf, Conven
 pub(super) fn unmarked(dataset: Dataset) -> Result<Matrix> {
     match dataset.file().assumptions().convention {
         Some(named @ (Convention::Matlab | Convention::Octave))
-            if refine(Convention::Plain, &dataset) == Convention::Plain =>
+            if !dataset.can_unfold() && refine(Convention::Plain, &dataset) == Convention::Plain =>
         {
             column_major::dense(named, dataset)
         }
-        _ => Ok(Convention::Plain.matrix(DenseStore::new(dataset)?)),
+        _ => Ok(Convention::Plain.matrix(DenseStore::unfolding(dataset)?)),
     }
 }
 

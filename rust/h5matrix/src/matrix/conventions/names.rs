@@ -3,7 +3,7 @@
 //! A dataset has them as dimension scales, and a sparse group as members. The scale's own name is that of the index.
 
 use super::annotation::plain;
-use super::lookup::{as_group, has_attributes, member, text};
+use super::lookup::{as_group, has_attributes, member, split_path, text};
 use super::netcdf::{is_dimension, is_scale, unless_damaged};
 use super::{Convention, Side};
 use crate::error::Result;
@@ -22,6 +22,12 @@ pub(crate) fn beside(path: &str, axis: usize) -> String {
 /// Whether `path` is one that [`beside`] gives.
 pub(crate) fn is_beside(path: &str) -> bool {
     (0..MEMBERS.len()).any(|axis| path.ends_with(&beside("", axis)))
+}
+
+/// Where a dataset's names lie by default: ours, and the dimnames of R's HDF5Array.
+pub(crate) fn usual_paths(path: &str) -> [String; 3] {
+    let (group, name) = split_path(path.trim_end_matches('/'));
+    [beside(path, 0), beside(path, 1), format!("{group}/.{name}_dimnames")]
 }
 
 /// The addresses of the dimension scales of one axis.

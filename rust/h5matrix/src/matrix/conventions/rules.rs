@@ -1,6 +1,9 @@
 //! The questions that every convention answers, and the list of the conventions.
 
-use super::{Convention, Listed, Side, anndata, biom, compound, loom, matlab, names, netcdf, octave, pandas, r, ten_x};
+use super::{
+    Convention, Listed, Side, anndata, biom, compound, keras, loom, matlab, names, netcdf, nexus, octave, pandas, r,
+    ten_x,
+};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::matrix::table::StoredColumn;
@@ -11,9 +14,11 @@ use crate::pipeline::Picks;
 pub(super) static ALL: &[Rules] = &[
     matlab::RULES,
     octave::RULES,
+    nexus::RULES,
     netcdf::RULES,
     anndata::RULES,
     r::RULES,
+    keras::RULES,
     compound::RULES,
     pandas::RULES,
     biom::RULES,
@@ -41,6 +46,8 @@ pub(super) struct Rules {
     pub list: fn(&Object) -> Option<Listed>,
     /// The path of the matrix that is meant by the file itself, given its root.
     pub main_path: fn(&Group) -> Result<Option<String>>,
+    /// As `main_path`, but asked only if the file does not have exactly one matrix.
+    pub default_path: fn(&Group) -> Result<Option<String>>,
     pub names: Names,
     pub annotation_names: fn(&Side<'_>) -> Result<Vec<String>>,
     /// One of the annotations that `annotation_names` lists.
@@ -59,6 +66,7 @@ impl Rules {
         locate: |_, _| Ok(None),
         list: |_| None,
         main_path: |_| Ok(None),
+        default_path: |_| Ok(None),
         names: names::read,
         annotation_names: |_| Ok(Vec::new()),
         annotation: |_, _| Ok(None),

@@ -37,7 +37,7 @@ impl Upcoming {
         let medium = &dataset.container().medium;
         let is_in_file =
             matches!(dataset.layout(), Layout::Contiguous | Layout::Chunked) && dataset.element_count() > 0;
-        if !is_in_file || !medium.profile.is_slow() || medium.is_changing() {
+        if !is_in_file || dataset.indirect_source().is_some() || !medium.profile.is_slow() || medium.is_changing() {
             return None;
         }
         let axes = axes.into_iter().map(|(folded, runs)| (folded, runs.iter().take(MOST_RUNS + 1).collect()));

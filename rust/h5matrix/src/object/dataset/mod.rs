@@ -6,6 +6,7 @@ mod lookahead;
 mod numbers;
 mod offsets;
 mod slab;
+mod unfolded;
 mod unscaled;
 mod values;
 
@@ -17,6 +18,7 @@ pub(crate) use self::arrays::zeroed_array;
 pub(crate) use self::lookahead::{Lookahead, Upcoming};
 pub(super) use self::numbers::numbers_in;
 pub use self::slab::{Slab, SlabAxis};
+use self::unfolded::Folded;
 pub(crate) use self::unscaled::SCALING_ATTRIBUTES;
 pub use self::values::{Values, detach_values};
 use super::virtual_dataset::{self, Nesting, VirtualSource};
@@ -66,6 +68,8 @@ pub(crate) struct StoredDataset {
     course: Course,
     /// Whether a caller has read any of its stored numbers.
     was_read: AtomicBool,
+    /// The dataset of arrays whose numbers this one describes, if it is [unfolded](Dataset::unfolded).
+    folded: Option<Folded>,
 }
 
 /// How a dataset's elements are stored.
@@ -98,12 +102,21 @@ impl StoredDataset {
             Ok((description, sources))
         };
         let (description, sources) = decode().map_err(|error| object.blame(error))?;
-        Ok(Self { object, description, sources, nesting, course: Course::default(), was_read: false.into() })
+        Ok(Self {
+            object,
+            description,
+            sources,
+            nesting,
+            course: Course::default(),
+            was_read: false.into(),
+            folded: None,
+        })
     }
 
     /// How many elements of a virtual dataset have a source.
     pub(super) fn mapped_elements(&self) -> u64 {
-        self.sources.iter().fold(0, |sum, source| source.target.count().saturating_add(sum))
+        let inherited = self.folded.as_ref().map_or(0, Folded::mapped_entries);
+        self.sources.iter().fold(inherited, |sum, source| source.target.count().saturating_add(sum))
     }
 
     /// Files that lie beyond the `needed` bytes are room to grow into, and need not exist yet.
@@ -226,7 +239,8 @@ impl Dataset {
 
     /// The dataset that this is a part of.
     pub(crate) fn whole(&self) -> Self {
-        Self { datatype: self.stored.datatype.clone(), member_offset: 0, ..self.clone() }
+        let dataset = self.folded().unwrap_or(self);
+        Self { datatype: dataset.stored.datatype.clone(), member_offset: 0, ..dataset.clone() }
     }
 
     pub(crate) fn member_offset(&self) -> usize {
@@ -260,9 +274,10 @@ impl Dataset {
     }
 
     fn run_stored(&self, request: &Request<'_>) -> Result<u64> {
-        match self.stored.layout {
-            DataLayout::Virtual(_) if self.stored.plain_size() > 0 => virtual_dataset::read(self, request),
-            _ => self.with_storage(|stored| pipeline::read(stored, request)),
+        let is_assembled = self.layout() == Layout::Virtual || self.indirect_source().is_some();
+        match is_assembled && self.stored.plain_size() > 0 {
+            true => virtual_dataset::read(self, request),
+            false => self.with_storage(|stored| pipeline::read(stored, request)),
         }
     }
 

@@ -10,6 +10,9 @@ impl Dataset {
     /// The byte offset of each element, counted in row order, or of its chunk. There is none for an element that
     /// was never written, lies outside the dataset, or is kept in a header or in another file.
     pub(crate) fn offsets_of(&self, elements: &[u64]) -> Result<Vec<Option<u64>>> {
+        if let Some((arrays, folded)) = self.folded().zip(self.indirect_source()) {
+            return arrays.offsets_of(&Vec::from_iter(elements.iter().map(|number| number / folded.entries)));
+        }
         let (stored, file, count) = (&*self.stored, self.container(), self.element_count());
         let in_file = |address: u64| file.range(address, 0).ok().map(|range| range.start);
         let each = |offset: &dyn Fn(u64) -> Option<u64>| {

@@ -47,7 +47,10 @@ pub(super) fn read(dataset: &Dataset, request: &Request<'_>) -> Result<u64> {
         pipeline::fill(&mut bytes, dataset.stored.fill.as_deref());
         let wanted = stretches(&band, dataset.shape())?;
         let options = request.options.for_step(done, 0, total);
-        assemble(dataset, &wanted, &mut bytes, &options)?;
+        match dataset.indirect_source() {
+            Some(arrays) => arrays.assemble(&wanted, &mut bytes, &options)?,
+            None => assemble(dataset, &wanted, &mut bytes, &options)?,
+        }
         let (medium, placement) = (&Medium::memory(bytes.into()), Placement::Contiguous { offset: 0 });
         let (axes, options) =
             (&band.iter().map(packed).collect::<Vec<_>>(), &request.options.for_step(done, count, total));

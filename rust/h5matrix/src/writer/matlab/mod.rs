@@ -143,6 +143,10 @@ impl MatlabWriter<'_> {
     /// [element type](Matrix::element_type). Sparse storage stays sparse, and is then logical or double.
     pub fn write_matrix(&mut self, name: &str, matrix: &Matrix, options: &WriteOptions) -> Result<()> {
         let (path, mut shape) = (self.check(name, options)?, options.shape_for(matrix));
+        // The array in a scalar is written as the one row that it is read as.
+        if shape.first().is_some_and(|&rows| rows != matrix.rows()) {
+            shape.insert(0, 1);
+        }
         shape.resize(rank_in_matlab(&shape), 1);
         let (columns, mut options) = (&matrix.transposed(), options.clone());
         // The columns are written as rows, which have no axes of their own to keep.

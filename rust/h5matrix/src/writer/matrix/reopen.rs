@@ -12,6 +12,7 @@ use crate::format::chunk_index::Wanted;
 use crate::format::datatype::Datatype;
 use crate::format::{Container, Description};
 use crate::matrix::conventions::anndata::layout::{Encoding, SPARSE_ARRAYS, shape_attribute};
+use crate::matrix::conventions::names::usual_paths;
 use crate::matrix::conventions::{Attributes, matlab, netcdf, octave, r};
 use crate::matrix::sparse::check_line_length;
 use crate::matrix::{Scalar, ValueEncoding};
@@ -125,12 +126,15 @@ impl Writer {
         }
         // Without these, only what NaN is stored as depends on the answer, which is not worth a walk through the file.
         let (is_packed, mut needs_walk) = (dataset.has_any(&netcdf::PACKING_ATTRIBUTES)?, false);
+        let is_there = |path: &String| self.tree.lookup(path).is_ok_and(|node| node.is_some());
+        let has_names = is_packed && usual_paths(path).iter().any(is_there);
+        let dataset = &AttributesOf(&self.tree, node);
         let has_dimensions = || {
             needs_walk = is_packed;
             Ok(netcdf::is_dimension(dataset))
         };
         let is_variable = netcdf::says_so(&AttributesOf(&self.tree, ROOT))
-            || netcdf::is_older_variable(dataset, description, has_dimensions)?
+            || netcdf::is_older_variable(dataset, description, || Ok(has_names), has_dimensions)?
             || needs_walk && self.has_netcdf_dimensions()?;
         let encoding = if is_variable { netcdf::encoding } else { r::encoding };
         encoding(&AttributesOf(&self.tree, node), datatype)

@@ -13,7 +13,7 @@ use crate::matrix::Matrix;
 use crate::matrix::arranged::{ArrangedStore, Arrangement};
 use crate::matrix::conventions::lookup::split_path;
 use crate::matrix::dense::DenseStore;
-use crate::object::{Object, join};
+use crate::object::{Dataset, File, Object, join};
 use crate::pipeline::Picks;
 
 /// What describes a matrix, as far as the matrix reaches.
@@ -101,7 +101,8 @@ impl Extract {
     /// The variable that an attribute of `user` names, if it exists. It is cut as the matrix is, along the dimensions
     /// that they share.
     pub(crate) fn linked(&self, user: &Object, reference: &str) -> Result<Option<Companion>> {
-        let Some(variable) = find(user, reference)? else { return Ok(None) };
+        let Some(dataset) = find(user.file(), split_path(user.path()).0, reference)? else { return Ok(None) };
+        let variable = NetCdfVariable::new(dataset)?;
         let scale = |axis: &NamedAxis| axis.scale.as_ref().map(|scale| scale.address());
         let mut shared = Vec::new();
         for (number, axis) in variable.axes.iter().enumerate() {
@@ -130,11 +131,14 @@ impl Taken {
 }
 
 /// The CF conventions look for a name in the user's group, and then in those above.
-fn find(user: &Object, reference: &str) -> Result<Option<NetCdfVariable>> {
-    let mut group = if reference.starts_with('/') { "" } else { split_path(user.path()).0 };
+pub(super) fn find(file: &File, group: &str, mut reference: &str) -> Result<Option<Dataset>> {
+    let mut group = if reference.starts_with('/') { "" } else { group };
+    while let Some(rest) = reference.strip_prefix("../") {
+        (group, reference) = (split_path(group).0, rest);
+    }
     loop {
-        match user.file().dataset(&join(group, reference)).and_then(|dataset| stored_variable(&dataset)) {
-            Ok(dataset) => return NetCdfVariable::new(dataset).map(Some),
+        match file.dataset(&join(group, reference)).and_then(|dataset| stored_variable(&dataset)) {
+            Ok(dataset) => return Ok(Some(dataset)),
             Err(error)
                 if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::WrongKind | ErrorKind::WrongType) =>
             {

@@ -47,6 +47,8 @@ pub(crate) const GRID_MAPPING: &str = "grid_mapping";
 pub(crate) const LOCATING_ATTRIBUTES: [&str; 4] = [COORDINATES, "bounds", "climatology", GRID_MAPPING];
 /// The attributes that name variables with further data.
 pub(crate) const DATA_ATTRIBUTES: [&str; 3] = ["ancillary_variables", "cell_measures", "formula_terms"];
+/// Those of them that list pairs such as `area: cell_area`, whose variables describe the cells too.
+pub(crate) const TERM_ATTRIBUTES: [&str; 2] = ["cell_measures", "formula_terms"];
 /// The attributes that say what a coordinate's numbers stand for.
 pub(crate) const UNIT_ATTRIBUTES: [&str; 2] = ["units", "calendar"];
 

@@ -6,6 +6,7 @@ mod dimensions;
 mod extract;
 mod fingerprints;
 pub(crate) mod layout;
+mod main_variable;
 mod packing;
 mod suspicion;
 mod variable;
@@ -21,8 +22,8 @@ use self::layout::{AXIS_IDS, CLASSIC_MARK, DIMENSION_ID, PROPERTIES};
 pub(crate) use self::layout::{DISPLACED, PLACEHOLDER};
 pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding, fill_value};
 pub use self::variable::{NetCdfDimension, NetCdfVariable};
-use super::lookup::{has_attributes, member, split_path};
-use super::names::has_only_companions;
+use super::lookup::{has_attributes, has_member, member, split_path};
+use super::names::{has_only_companions, usual_paths};
 use super::{Attributes, Convention, Rules};
 use crate::error::{Result, bail, get_or_try_init};
 use crate::format::Description;
@@ -35,6 +36,7 @@ pub(super) const RULES: Rules = Rules {
     convention: Convention::NetCdf,
     dataset: variable,
     takes_bare_numbers: true,
+    default_path: main_variable::path,
     names: coordinates::names,
     suspect: suspicion::signs,
     ..Rules::PLAIN
@@ -86,22 +88,34 @@ pub(crate) fn says_so(root: &dyn Attributes) -> bool {
 /// Whether a dataset is a variable in a file that does not say so. Older files show only on their dimensions what they
 /// are. Searching for those takes a walk through the file, which is spared where the dataset has no dimensions, or is
 /// a scalar that would read the same either way.
+///
+/// Dimension scales and the attributes of the CF conventions are enough without any mark, as in NASA's products. They are
+/// not if the dataset `has_names` at their [`usual_paths`], since those are no dimensions.
 pub(crate) fn is_older_variable(
     dataset: &dyn Attributes,
     description: &Description,
+    has_names: impl FnOnce() -> Result<bool>,
     has_dimensions: impl FnOnce() -> Result<bool>,
 ) -> Result<bool> {
     let may_be_one = match description.space.shape[..] {
         [] => description.fill.is_some() || dataset.has_any(&packing::ATTRIBUTES)?,
         _ if dataset.has("DIMENSION_LIST")? && dataset.has("scale_factor")? => return Ok(true),
-        _ => dataset.has_any(&["DIMENSION_LIST", DIMENSION_ID, AXIS_IDS])? || is_scale(dataset)?,
+        _ if dataset.has("DIMENSION_LIST")? || is_scale(dataset)? => {
+            if dataset.has_any(&packing::ATTRIBUTES)? && !has_names()? {
+                return Ok(true);
+            }
+            true
+        }
+        _ => dataset.has_any(&[DIMENSION_ID, AXIS_IDS])?,
     };
     Ok(may_be_one && has_dimensions()?)
 }
 
 fn is_variable(dataset: &Dataset) -> Result<bool> {
     let (file, facts) = (dataset.file(), dataset.file().memo::<Facts>());
-    if *get_or_try_init(&facts.says_so, || unless_damaged(file.root().has_any(&ROOT_MARKS)))? {
+    if file.assumptions().convention == Some(Convention::NetCdf)
+        || *get_or_try_init(&facts.says_so, || unless_damaged(file.root().has_any(&ROOT_MARKS)))?
+    {
         return Ok(true);
     }
     let search = || {
@@ -113,8 +127,13 @@ fn is_variable(dataset: &Dataset) -> Result<bool> {
         let has_signs = dataset.has_any(&packing::ATTRIBUTES)? || dataset.has_any(&[DIMENSION_ID, AXIS_IDS])?;
         Ok((has_signs || !has_only_companions(dataset)?) && *get_or_try_init(&facts.has_dimensions, search)?)
     };
+    let has_names = || {
+        let group = file.group(split_path(dataset.path()).0)?;
+        let paths = usual_paths(dataset.path());
+        paths.iter().try_fold(false, |any, path| Ok(any || has_member(&group, split_path(path).1)?))
+    };
     Ok((dataset.shape().is_empty() || has_attributes(dataset))
-        && is_older_variable(&**dataset, &dataset.stored, has_dimensions)?)
+        && is_older_variable(&**dataset, &dataset.stored, || unless_damaged(has_names()), has_dimensions)?)
 }
 
 fn variable(dataset: &Dataset) -> Result<Option<Matrix>> {

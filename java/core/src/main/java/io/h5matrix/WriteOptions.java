@@ -191,8 +191,9 @@ public final class WriteOptions {
    * holds every value exactly, no chunks of only zeros, and deflate, with shuffle where a sample
    * shows that it helps.
    *
-   * <p>Other programs see the narrower type, and their arithmetic may overflow in it. A {@link
-   * RowWriter} or {@link TileWriter} does not see all values in advance, so it keeps their type.
+   * <p>Other programs see the narrower type, and their arithmetic may overflow in it. netCDF4 masks
+   * 65535 in uint16, and R's rhdf5 reads uint8 as raw bytes. A {@link RowWriter} or {@link
+   * TileWriter} does not see all values in advance, so it keeps their type.
    *
    * @return the new options
    */
