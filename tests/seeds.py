@@ -29,7 +29,7 @@ from h5py import h5p, h5t
 from importing import mtx, npy
 
 # In the order of fuzz/src/filter.rs.
-FILTERS = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32015]
+FILTERS = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32013, 32015]
 
 
 def filter_settings() -> list[dict[str, Any]]:
@@ -52,6 +52,10 @@ def filtered(file: h5py.File, streams: Path) -> None:
     for dtype in "u1", ">i2", "<f4", "<f8":
         for settings in filter_settings():
             file.create_dataset(str(len(file)), data=values.astype(dtype), chunks=(256,), **settings)
+    modes = [{"rate": 3}, {"precision": 12}, {"accuracy": 0.1}, {"reversible": True}, {}]
+    for number, shape in enumerate([(256,), (16, 16), (2, 16, 8), (2, 4, 2, 16)] * len(modes)):
+        data = values.astype(["<f4", "<f8", "<i4", "<i8"][(number + number // 4) % 4]).reshape(shape)
+        file.create_dataset(str(len(file)), data=data, chunks=shape, **hdf5plugin.Zfp(**modes[number // 4]))
     twelve_bits = h5t.STD_I16BE.copy()
     twelve_bits.set_precision(12)
     record = h5t.create(h5t.COMPOUND, 8)
@@ -65,9 +69,9 @@ def filtered(file: h5py.File, streams: Path) -> None:
         dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, np.arange(256, dtype="u1") % 8, type_id)
     for name, dataset in file.items():
         number, _, parameters, _ = dataset.id.get_create_plist().get_filter(0)
-        length = len(dataset) * dataset.id.get_type().get_size()
+        length = dataset.size * dataset.id.get_type().get_size()
         head = struct.pack(f"<BBH{len(parameters)}I", FILTERS.index(number), len(parameters), length, *parameters)
-        skipped, stream = dataset.id.read_direct_chunk((0,))
+        skipped, stream = dataset.id.read_direct_chunk((0,) * dataset.ndim)
         if not skipped:
             (streams / name).write_bytes(head + stream)
 

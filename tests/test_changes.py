@@ -48,7 +48,7 @@ def test_a_logger_goes_on_after_it_is_killed(tmp_path):
         ("extend", "fixed", "InvalidArgument: .*cannot grow beyond its 10 rows; to add rows, write it again"),
         ("extend", "full", "InvalidArgument: .*cannot grow beyond its 10 rows"),
         ("extend", "scalar", "InvalidArgument: .*no axis"),
-        ("extend", "zfp", r"Unsupported: .*filter 32013 \(zfp\) is not supported"),
+        ("extend", "sz", r"Unsupported: .*filter 32017 \(sz\) is not supported"),
         ("update", "virtual", "Unsupported: .*it is virtual"),
         ("update", "external", "Unsupported: .*other files"),
         ("update", "group", "WrongKind: "),
@@ -60,7 +60,7 @@ def test_a_refused_call_changes_nothing(out, path, call, name, message):
     with h5py.File(path, "r+") as file:
         file["fixed"], file["scalar"] = ROWS, 1.0
         file.create_dataset("full", data=ROWS, chunks=True)
-        file.create_dataset("zfp", data=ROWS, maxshape=(None, 16), **hdf5plugin.Zfp(reversible=True))
+        file.create_dataset("sz", data=ROWS, maxshape=(None, 16), **hdf5plugin.SZ(absolute=0.1))
         file.create_virtual_dataset("virtual", h5py.VirtualLayout((2, 2), float))
         file.create_dataset("external", (2,), float, external=[("raw", 0, 16)])
         file.create_group("group")

@@ -271,7 +271,7 @@ def test_nbit_unpacks_nested_types(h5matrix, tmp_path):
         ({"compression": "gzip"}, lambda chunk: chunk[:-9], "deflate stream ends early"),
         ({"compression": "szip"}, lambda chunk: chunk[:-9], "szip stream ends early"),
         ({"fletcher32": True}, lambda chunk: b"?" + chunk[1:], "Fletcher-32 checksum does not match"),
-        (hdf5plugin.Blosc2(), lambda chunk: chunk, "filter 32026 (blosc2) is not supported"),
+        (hdf5plugin.SZ(absolute=1), lambda chunk: chunk, "filter 32017 (sz) is not supported"),
     ],
 )
 def test_a_fault_is_named_with_its_file_and_dataset(h5matrix, tmp_path, storage, damage, cause):

@@ -2,8 +2,10 @@
 
 use std::mem;
 
-use super::{BITSHUFFLE, BLOSC, BZIP2, DEFLATE, FLETCHER32, Filter, LZ4, LZF, NBIT, SCALE_OFFSET, SHUFFLE, SZIP, ZSTD};
-use super::{bitshuffle, blosc, bzip2, deflate, fletcher32, lz4, lzf, nbit, scale_offset, shuffle, szip, zstd};
+use super::{
+    BITSHUFFLE, BLOSC, BZIP2, DEFLATE, FLETCHER32, Filter, LZ4, LZF, NBIT, SCALE_OFFSET, SHUFFLE, SZIP, ZFP, ZSTD,
+};
+use super::{bitshuffle, blosc, bzip2, deflate, fletcher32, lz4, lzf, nbit, scale_offset, shuffle, szip, zfp, zstd};
 use crate::error::{Error, Result, ensure, error};
 use crate::storage::memory::{Scratch, zeroed};
 
@@ -83,9 +85,18 @@ fn check_length(found: usize, expected: usize) -> Result<()> {
 /// Refuses a filter that this library does not have.
 pub(crate) fn check_known(filters: &[Filter]) -> Result<()> {
     let only_decodes =
-        |filter: &Filter| matches!(filter.id, SZIP | NBIT | SCALE_OFFSET | BZIP2 | LZF | BLOSC | BITSHUFFLE);
+        |filter: &Filter| matches!(filter.id, SZIP | NBIT | SCALE_OFFSET | BZIP2 | LZF | BLOSC | BITSHUFFLE | ZFP);
     let unknown = filters.iter().find(|filter| !filter.can_encode() && !only_decodes(filter));
     unknown.map_or(Ok(()), |filter| Err(refusal(filter, "is not supported")))
+}
+
+/// Refuses filters under which a dataset cannot be given new chunks.
+pub(crate) fn check_changeable(filters: &[Filter]) -> Result<()> {
+    // libhdf5 would store such a chunk again at the same length, and keep our mask, which says that it is plain.
+    if let Some(filter) = filters.iter().find(|filter| filter.id == ZFP && zfp::keeps_length(filter.parameters())) {
+        return Err(refusal(filter, "has a rate that saves no space, so libhdf5 would damage the new chunks"));
+    }
+    check_known(filters)
 }
 
 /// The mask of the filters that are skipped in the chunks that this library writes.
@@ -147,6 +158,7 @@ impl Codecs {
             BLOSC => blosc::decode(input, output, self),
             LZ4 => lz4::decode(input, output),
             BITSHUFFLE => bitshuffle::decode(parameters, input, output, self),
+            ZFP => zfp::decode(parameters, input, output),
             ZSTD => self.zstd.decode(input, output),
             _ => Err(refusal(filter, "is not supported")),
         }
@@ -219,8 +231,8 @@ mod tests {
 
     #[test]
     fn an_unknown_filter_is_refused_only_where_it_was_applied() {
-        let error = decoded(&[filter(32013, &[])], &[1], 1).unwrap_err();
-        assert_eq!((error.kind(), error.reason()), (ErrorKind::Unsupported, "filter 32013 (zfp) is not supported"));
+        let error = decoded(&[filter(32024, &[])], &[1], 1).unwrap_err();
+        assert_eq!((error.kind(), error.reason()), (ErrorKind::Unsupported, "filter 32024 (sz3) is not supported"));
         assert_eq!(fault(&[filter(400, &[])], &[1], 1), "filter 400 is not supported");
         let named = [Filter { stored_name: "my\ncodec".into(), ..filter(400, &[]) }];
         assert_eq!(fault(&named, &[1], 1), "filter 400 (my\\ncodec) is not supported");

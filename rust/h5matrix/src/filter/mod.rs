@@ -21,9 +21,10 @@ mod szip;
 #[cfg(test)]
 mod testing;
 mod vector;
+mod zfp;
 mod zstd;
 
-pub(crate) use chain::{Workspace, check_known, decode, encode, skipped_in_writing};
+pub(crate) use chain::{Workspace, check_changeable, check_known, decode, encode, skipped_in_writing};
 
 use crate::error::{Error, Result, error};
 
@@ -38,6 +39,7 @@ const LZF: u16 = 32000;
 const BLOSC: u16 = 32001;
 const LZ4: u16 = 32004;
 const BITSHUFFLE: u16 = 32008;
+const ZFP: u16 = 32013;
 const ZSTD: u16 = 32015;
 
 /// One step of a dataset's filter pipeline, as the file records it.
@@ -73,7 +75,7 @@ impl Filter {
             32003 => "snappy",
             LZ4 => "lz4",
             BITSHUFFLE => "bitshuffle",
-            32013 => "zfp",
+            ZFP => "zfp",
             32014 => "fpzip",
             ZSTD => "zstd",
             32017 => "sz",

@@ -176,7 +176,7 @@ fn check_storage(file: &Container, description: &Description) -> Result<bool> {
             let is_oversized = limits.any(|(&extent, most)| most.is_some_and(|most| extent > most));
             ensure!(!is_oversized || layout.chunk_bytes() <= 1 << 24, Corrupt, "its chunks exceed its largest shape");
             ensure!(description.filters.len() <= 32, Corrupt, "it has more than 32 filters");
-            filter::check_known(&description.filters)?;
+            filter::check_changeable(&description.filters)?;
         }
     }
     Ok(false)
