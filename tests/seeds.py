@@ -52,7 +52,7 @@ def filtered(file: h5py.File, streams: Path) -> None:
     for dtype in "u1", ">i2", "<f4", "<f8":
         for settings in filter_settings():
             file.create_dataset(str(len(file)), data=values.astype(dtype), chunks=(256,), **settings)
-    modes = [{"rate": 3}, {"precision": 12}, {"accuracy": 0.1}, {"reversible": True}, {}]
+    modes: list[dict[str, Any]] = [{"rate": 3}, {"precision": 12}, {"accuracy": 0.1}, {"reversible": True}, {}]
     for number, shape in enumerate([(256,), (16, 16), (2, 16, 8), (2, 4, 2, 16)] * len(modes)):
         data = values.astype(["<f4", "<f8", "<i4", "<i8"][(number + number // 4) % 4]).reshape(shape)
         file.create_dataset(str(len(file)), data=data, chunks=shape, **hdf5plugin.Zfp(**modes[number // 4]))
