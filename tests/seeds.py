@@ -14,7 +14,9 @@ import hdf5plugin
 
 # isort: split
 import anndata
+import cooler
 import fixtures
+import h5io
 import h5py
 import hdf5storage
 import libhdf5
@@ -99,6 +101,9 @@ def conventions() -> None:
         file.create_group("data").attrs.update(NX_class="NXdata", signal="image")
         file.create_dataset("data/image", (4, 2), np.dtype(("u1", (3,))), chunks=(3, 1))[:, 0] = x
         file.create_dataset("weights", data=np.float16(x).view("V2")).attrs["dtype"] = "bfloat16"
+    bins = cooler.binnify(pd.Series({"a": 25, "b": 10}), 10)
+    cooler.create_cooler("contacts.cool", bins, {"bin1_id": [0, 0, 2], "bin2_id": [0, 3, 2], "count": [5, 2, 7]})
+    h5io.write_hdf5("h5io.h5", {"x": scipy.sparse.csr_matrix(x)})
 
 
 def files_to_import() -> list[bytes]:
@@ -138,6 +143,7 @@ def write_all(folder: Path) -> None:
     fixtures.write_all()
     shutil.rmtree("inner")
     conventions()
+    shutil.copy(Path(__file__).with_name("data") / "cells.h5seurat", ".")
     for name in "old shared", "1.8 shared ordered":
         with libhdf5.create(Path(f"{name}.h5"), *libhdf5.FORMATS[name]) as file:
             for number in range(10):

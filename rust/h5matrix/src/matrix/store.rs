@@ -2,7 +2,7 @@
 
 use super::arranged::Arrangement;
 use super::dense::DenseStore;
-use super::sparse::SparseStore;
+use super::sparse::{SparseStore, SymmetricStore};
 use crate::element::{ElementType, FloatLayout};
 use crate::error::Result;
 use crate::object::{Dataset, Object, Upcoming};
@@ -74,6 +74,10 @@ pub(super) trait Store: Send + Sync {
     }
 
     fn as_sparse(&self) -> Option<&SparseStore> {
+        None
+    }
+
+    fn as_symmetric(&self) -> Option<&SymmetricStore> {
         None
     }
 

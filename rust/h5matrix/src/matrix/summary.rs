@@ -140,7 +140,7 @@ impl Summary {
     fn of_matrix(matrix: &Matrix, table: Option<&Table>, look: &mut Look) -> Result<Self> {
         let (corner, datasets) = (matrix.slice(..0, ..0)?, matrix.store.datasets());
         let (plain_bytes, stored_bytes) = sizes(&datasets)?;
-        let sparse_entries = matrix.store.as_sparse().map(|store| store.stored_entries());
+        let sparse_entries = matrix.sparse_arrays().map(|store| store.stored_entries());
         // MATLAB stores only the pointers of a matrix of zeros.
         let has_values = sparse_entries.is_none() || datasets.len() > 1;
         Ok(Self {
@@ -151,7 +151,7 @@ impl Summary {
             convention: matrix.convention(),
             is_main: false,
             sparse_entries,
-            is_csc: matrix.lies_across(),
+            is_csc: matrix.is_sparse() && matrix.stored_order() == crate::pipeline::Order::Columns,
             has_row_names: are_there(corner.row_names())?,
             has_col_names: are_there(corner.col_names())?,
             dataset: datasets.first().filter(|_| has_values).map(|values| values.whole()),

@@ -39,6 +39,8 @@ pub enum Convention {
     Seurat,
     /// A SciPy matrix that h5io has written.
     H5io,
+    /// Any other group of CSR or CSC arrays, such as those of alabaster, BPCells and NWB.
+    SparseGroup,
     /// Weights that Keras has stored as bfloat16.
     Keras,
 }
@@ -60,6 +62,7 @@ impl fmt::Display for Convention {
             Self::Cooler => "cooler",
             Self::Seurat => "h5Seurat",
             Self::H5io => "h5io",
+            Self::SparseGroup => "sparse-group",
             Self::Keras => "Keras",
         })
     }
@@ -81,6 +84,7 @@ impl Convention {
         Self::Cooler,
         Self::Seurat,
         Self::H5io,
+        Self::SparseGroup,
         Self::Keras,
     ];
 

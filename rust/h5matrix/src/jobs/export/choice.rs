@@ -15,7 +15,7 @@ pub fn table_to_export(
 ) -> Result<Option<Table>> {
     let matrix = match matrix {
         Ok(matrix) => matrix,
-        Err(error) if matches!(error.kind(), ErrorKind::WrongType | ErrorKind::NotFound) => {
+        Err(error) if matches!(error.kind(), ErrorKind::WrongType | ErrorKind::WrongKind | ErrorKind::NotFound) => {
             return only_table(file, path);
         }
         Err(_) => return Ok(None),

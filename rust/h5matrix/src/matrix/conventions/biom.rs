@@ -1,11 +1,11 @@
 //! BIOM 2, which stores one table twice: by observations, and by samples.
 
 use super::annotation::plain;
-use super::lookup::{as_group, extents, has, has_member, member, sparse_arrays, split_path};
+use super::lookup::{as_group, extents, has, has_member, member, split_path};
+use super::sparse_groups::{SCIPY, store};
 use super::{Convention, Listed, Rules, Side};
 use crate::error::Result;
 use crate::matrix::Matrix;
-use crate::matrix::sparse::SparseStore;
 use crate::matrix::table::StoredColumn;
 use crate::object::{Group, Object};
 
@@ -33,9 +33,7 @@ fn place(object: &Object) -> Option<(Group, usize)> {
 
 fn table(group: &Group) -> Result<Option<Matrix>> {
     let Some((table, axis)) = place(group).filter(|_| group.path().ends_with("/matrix")) else { return Ok(None) };
-    let (pointers, entries) = sparse_arrays(group)?;
-    let store = SparseStore::new((**group).clone(), extents(&table, "shape")?, axis, pointers, Some(entries))?;
-    Ok(Some(Convention::Biom.matrix(store)))
+    Ok(Some(Convention::Biom.matrix(store(group, SCIPY, extents(&table, "shape")?, axis)?)))
 }
 
 fn is_metadata(object: &Object) -> bool {

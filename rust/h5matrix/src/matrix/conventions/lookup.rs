@@ -4,7 +4,6 @@ use crate::element::Element;
 use crate::error::{Result, bail, error};
 use crate::format::Meter;
 use crate::format::datatype::TypeClass;
-use crate::format::listings::Members;
 use crate::format::object_header::kind;
 use crate::object::{Attribute, Dataset, Group, Object, ObjectKind, Value};
 use crate::pipeline::Picks;
@@ -18,11 +17,11 @@ pub(super) fn member(group: &Group, name: &str) -> Result<Option<Object>> {
     has_member(group, name)?.then(|| group.object(name)).transpose()
 }
 
-/// The pointers of a sparse group, and its indices and values, under the names that SciPy gives them.
-pub(super) fn sparse_arrays(group: &Group) -> Result<(Dataset, (Dataset, Dataset))> {
-    let names @ [pointers, indices, values] = ["indptr", "indices", "data"];
-    group.prefetch(names, Members::None);
-    Ok((group.dataset(pointers)?, (group.dataset(indices)?, group.dataset(values)?)))
+/// As [`member`], for a path that leads down from the group.
+pub(super) fn within(group: &Group, path: &str) -> Result<Option<Object>> {
+    path.split('/').filter(|name| !name.is_empty()).try_fold(Some((**group).clone()), |above, name| {
+        above.as_ref().and_then(as_group).map_or(Ok(None), |above| member(&above, name))
+    })
 }
 
 pub(super) fn as_group(object: &Object) -> Option<Group> {

@@ -1,8 +1,8 @@
 //! The questions that every convention answers, and the list of the conventions.
 
 use super::{
-    Convention, Listed, Side, anndata, biom, compound, keras, loom, matlab, names, netcdf, nexus, octave, pandas, r,
-    ten_x,
+    Convention, Listed, Side, anndata, biom, compound, cooler, keras, loom, matlab, names, netcdf, nexus, octave,
+    pandas, r, seurat, sparse_groups, ten_x,
 };
 use crate::error::Result;
 use crate::matrix::Matrix;
@@ -15,6 +15,7 @@ pub(super) static ALL: &[Rules] = &[
     matlab::RULES,
     octave::RULES,
     nexus::RULES,
+    seurat::RULES,
     netcdf::RULES,
     anndata::RULES,
     r::RULES,
@@ -23,7 +24,9 @@ pub(super) static ALL: &[Rules] = &[
     pandas::RULES,
     biom::RULES,
     loom::RULES,
+    cooler::RULES,
     ten_x::RULES,
+    sparse_groups::RULES,
 ];
 
 /// The names at some positions of an axis, if it has names.

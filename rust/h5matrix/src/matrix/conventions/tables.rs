@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::lookup::as_group;
-use super::{Convention, Side, anndata, compound, loom, pandas, refine};
+use super::{Convention, Side, anndata, compound, loom, pandas, refine, seurat};
 use crate::error::{Result, bail, error};
 use crate::matrix::Table;
 use crate::matrix::arranged::Arrangement;
@@ -20,6 +20,9 @@ pub(in crate::matrix) fn table(object: &Object) -> Result<Table> {
             false => loom::table(&dataset)?.map_or_else(|| compound::table(&dataset), Ok),
         };
     };
+    if let Some(table) = seurat::table(&group)? {
+        return Ok(table);
+    }
     if anndata::is_frame(object)? {
         return anndata::Frame::Group(group).table(object);
     }

@@ -1,20 +1,15 @@
 //! The count matrices of 10x Genomics: one group for each genome up to Cell Ranger 2, and `/matrix` since.
 
 use super::annotation::plain;
-use super::lookup::{all_of, as_group, check_length, has_member, member, numbers_at, sparse_arrays};
-use super::{Convention, Rules, Side};
+use super::lookup::{as_group, has_attributes, has_member, member};
+use super::{Convention, Rules, Side, sparse_groups};
 use crate::error::Result;
-use crate::format::listings::Members;
-use crate::matrix::Matrix;
-use crate::matrix::sparse::SparseStore;
-use crate::matrix::table::StoredColumn;
 use crate::object::{Dataset, Group};
 
 pub(super) const RULES: Rules = Rules {
     convention: Convention::TenX,
-    group: counts,
     main_path,
-    names: |side, picks| side.names_in(names(side)?, picks),
+    names: sparse_groups::names,
     annotation_names: |side| Ok(annotations(side)?.into_iter().map(|(name, _)| name).collect()),
     annotation: |side, name| {
         annotations(side)?.into_iter().find(|found| found.0 == name).map(|found| plain(found.1)).transpose()
@@ -28,17 +23,10 @@ fn is_counts(group: &Group) -> Result<bool> {
     ARRAYS.iter().try_fold(true, |all, name| Ok(all && has_member(group, name)?))
 }
 
-fn counts(group: &Group) -> Result<Option<Matrix>> {
-    if !is_counts(group)? {
-        return Ok(None);
-    }
-    group.prefetch(ARRAYS, Members::None);
-    let shape = group.dataset("shape")?;
-    check_length(&shape, 2)?;
-    let shape = numbers_at::<u64>(&shape, &all_of(&shape))?;
-    let (pointers, entries) = sparse_arrays(group)?;
-    let store = SparseStore::new((**group).clone(), [shape[0], shape[1]], 1, pointers, Some(entries))?;
-    Ok(Some(Convention::TenX.matrix(store)))
+/// Whether a group is all that HDF5Array writes for a matrix without names. Python would give the shape 64 bits.
+pub(super) fn is_from_r(group: &Group) -> Result<bool> {
+    let has_narrow_shape = has_member(group, "shape")? && group.dataset("shape")?.datatype().size() == 4;
+    Ok(has_narrow_shape && !has_attributes(group) && group.links()?.len() == 4)
 }
 
 /// With several genomes there is no main matrix.
@@ -46,17 +34,6 @@ fn main_path(root: &Group) -> Result<Option<String>> {
     let groups = root.links()?.into_iter().filter_map(|link| as_group(&root.object(&link.name).ok()?));
     let mut found = groups.filter(|group| is_counts(group).unwrap_or(false));
     Ok(found.next().filter(|_| found.next().is_none()).map(|group| group.path().into()))
-}
-
-/// The features go by their names, as in Scanpy and Seurat. Their unique identifiers are an annotation.
-fn names(side: &Side<'_>) -> Result<Option<StoredColumn>> {
-    let group = side.object.clone().into_group()?;
-    let names = match (side.axis, member(&group, "features")?.as_ref().and_then(as_group)) {
-        (1, _) => member(&group, "barcodes")?,
-        (_, Some(features)) => member(&features, "name")?,
-        (_, None) => member(&group, "gene_names")?,
-    };
-    names.map(|names| names.into_dataset().and_then(plain)).transpose()
 }
 
 fn annotations(side: &Side<'_>) -> Result<Vec<(String, Dataset)>> {

@@ -172,11 +172,11 @@ impl Matrix {
         let (rows, cols) = (self.rows(), self.cols());
         let scaled =
             |found: u64, looked_at: f64| (found as f64 / looked_at.max(1.0) * rows as f64 * cols as f64).round() as u64;
-        if let Some(store) = self.store.as_sparse() {
+        if self.is_sparse() {
             let [all_rows, all_cols] = self.store.shape();
             return Ok(self
                 .stored_entries()?
-                .unwrap_or_else(|| scaled(store.stored_entries(), all_rows as f64 * all_cols as f64)));
+                .unwrap_or_else(|| scaled(self.all_stored_entries(), all_rows as f64 * all_cols as f64)));
         }
         let grain = self.in_store_order([0, 1].map(|axis| self.store.grain(axis)));
         let width = grain[1].clamp(SAMPLE_COLS, 64 * SAMPLE_CELLS).min(cols).max(1);

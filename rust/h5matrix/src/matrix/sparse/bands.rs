@@ -202,11 +202,14 @@ impl<'a> Bands<'a> {
 
     /// As [`Pointers::entries_of`](super::pointers::Pointers::entries_of), for the lines of a band.
     fn entries_of(&self, band: u64, threads: usize, pointers: &mut Vec<usize>) -> Result<Picks> {
-        let lines = match self.count() {
+        self.store.pointers.entries_of(&self.lines_of(band), threads, pointers)
+    }
+
+    fn lines_of(&self, band: u64) -> Cow<'_, Picks> {
+        match self.count() {
             1 => Cow::Borrowed(self.lines),
             _ => Cow::Owned(self.lines.slice(self.first_line(band)..self.first_line(band + 1))),
-        };
-        self.store.pointers.entries_of(&lines, threads, pointers)
+        }
     }
 
     /// Gives lines without repeats, or zeros that are not kept. Unless the bands are small, only the calling thread may ask.
@@ -231,6 +234,11 @@ impl<'a> Bands<'a> {
             prepare(&mut all.values, positions.len(), threads)?;
         }
         indices.whole_numbers_into(&positions, &mut all.indices, &first_half)?;
+        if let Some(triangle) = &store.triangle
+            && let Some((row, entry)) = triangle.survey(&self.lines_of(band), all)?
+        {
+            return Err(below_diagonal(indices, &positions, row, entry));
+        }
         let outside = |entry| self.outside(indices, &positions, entry);
         let Some(picker) = &self.picker else {
             values.numbers_into(&positions, &mut all.values, &second_half)?;
@@ -269,6 +277,14 @@ impl<'a> Bands<'a> {
         let index = indices.show_element(position);
         indices.blame(error!(Corrupt, "index {position} is {index}, outside the {length} {name}"))
     }
+}
+
+#[cold]
+fn below_diagonal(indices: &Dataset, positions: &Picks, row: u64, entry: u64) -> Error {
+    let position = positions.slice(entry..entry + 1).indices().next().unwrap_or_default();
+    let index = indices.show_element(position);
+    let reason = "but only the upper triangle may be stored";
+    indices.blame(error!(Corrupt, "index {position} is {index}, below the diagonal in row {row}, {reason}"))
 }
 
 /// Gives a new buffer its length, if that is faster with several threads.

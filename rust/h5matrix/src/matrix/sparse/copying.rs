@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use super::bands::{Bands, LARGEST_CHUNK_ENTRIES, SMALL_BAND_ENTRIES};
+use super::bands::{Bands, Finish, LARGEST_CHUNK_ENTRIES, SMALL_BAND_ENTRIES};
 use super::lines::PART;
 use super::read::Started;
 use super::{CsrArray, Lines, SparseStore};
@@ -41,13 +41,21 @@ impl Matrix {
 
     /// Gives the values of sparse storage that are not zero to `take`, in any order and on any thread.
     pub(in crate::matrix) fn for_entries<T: Element>(&self, take: &(dyn Fn(&[T]) -> Result<()> + Sync)) -> Result<()> {
+        match self.store.as_symmetric() {
+            Some(store) => self.check_pass().and_then(|()| store.for_entries(self, take)),
+            None => {
+                self.for_bands(&|_, band, threads| each(band.values.chunks(PART).collect(), threads, take).map(drop))
+            }
+        }
+    }
+
+    /// Gives the stored lines to `finish` in bands, on any thread.
+    pub(super) fn for_bands<T: Element>(&self, finish: &Finish<'_, T, ()>) -> Result<()> {
         let Some(store) = self.store.as_sparse() else { return Ok(()) };
         (if self.lies_across() { self.transposed() } else { self.clone() }).check_pass()?;
         let options = self.options_for_pass(store);
-        let finish =
-            |_, band: &mut Lines<T>, threads| each(band.values.chunks(PART).collect(), threads, take).map(drop);
         let read = Bands::for_copying(store, self.store_picks(), &options);
-        read.and_then(|bands| bands.in_order(&finish, &mut Ok)).map_err(|error| self.blame(error))
+        read.and_then(|bands| bands.in_order(finish, &mut Ok)).map_err(|error| self.blame(error))
     }
 
     fn options_for_pass(&self, store: &SparseStore) -> ReadOptions {

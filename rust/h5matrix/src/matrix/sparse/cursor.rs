@@ -36,6 +36,8 @@ pub(in crate::matrix) struct SparseCursor {
     /// The row after the last that was asked for.
     next_row: u64,
     ahead: RowsAhead,
+    /// Those for the two halves of a symmetric matrix, which take the place of all the above.
+    halves: Option<Box<[SparseCursor; 2]>>,
 }
 
 struct Window<T> {
@@ -72,12 +74,23 @@ impl RowCursor {
 
 impl SparseCursor {
     pub(in crate::matrix) fn new() -> Self {
-        Self { window: None, most_bytes: None, most_rows: u64::MAX, next_row: 0, ahead: RowsAhead::default() }
+        Self {
+            window: None,
+            most_bytes: None,
+            most_rows: u64::MAX,
+            next_row: 0,
+            ahead: RowsAhead::default(),
+            halves: None,
+        }
     }
 
     /// Gives `None` if the caller should read these rows by themselves. That includes rows near a fault, which so
     /// refuses only the blocks that it lies in.
     pub(super) fn rows<T: Element>(&mut self, matrix: &Matrix, rows: Range<u64>) -> Result<Option<Lines<T>>> {
+        if let Some(store) = matrix.store.as_symmetric() {
+            let cursors = self.halves.get_or_insert_with(|| Box::new([Self::new(), Self::new()]));
+            return store.rows(matrix, rows, cursors).map(Some);
+        }
         let held = self.window.as_ref().and_then(|window| window.downcast_ref::<Window<T>>());
         self.ahead.follow(matrix, &rows, held.map_or(0, |window| window.rows.end))?;
         let (mut lines, mut next) = (Lines::empty(), rows.start);
@@ -181,8 +194,9 @@ impl Matrix {
     }
 
     /// Whether the rows lie across the lines of sparse storage, so that reading any of them takes a pass over all.
+    /// The mirrored half of a symmetric matrix does.
     pub(in crate::matrix) fn lies_across(&self) -> bool {
-        self.is_sparse() && self.stored_order() == Order::Columns
+        self.store.as_symmetric().is_some() || self.is_sparse() && self.stored_order() == Order::Columns
     }
 
     fn window_bytes(&self) -> u64 {

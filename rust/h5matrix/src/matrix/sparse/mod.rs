@@ -18,8 +18,10 @@ mod read;
 mod row_sizes;
 mod sink;
 mod stored;
+mod symmetric;
 mod to_dense;
 mod transpose;
+mod triangle;
 
 pub use arrays::{CscArray, CsrArray};
 pub use automatic::{AutoTarget, DenseOrCsr};
@@ -30,4 +32,5 @@ pub(crate) use lines::{Lines, check_line_length};
 pub use read::{CsrBlock, CsrBlocks};
 pub use sink::{Errand, SparseSink};
 pub(super) use stored::SparseStore;
+pub(super) use symmetric::SymmetricStore;
 pub(crate) use transpose::Transposition;

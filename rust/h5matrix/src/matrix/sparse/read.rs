@@ -9,7 +9,7 @@ use super::from_dense::Collector;
 use super::lines::check_line_length;
 use super::sink::spare_lines;
 use super::transpose::{Buckets, Sorter};
-use super::{CscArray, CsrArray, Errand, Lines, SparseCursor, SparseStore};
+use super::{CscArray, CsrArray, Errand, Lines, SparseCursor, SparseStore, SymmetricStore};
 use crate::element::{Element, ElementType};
 use crate::error::Result;
 use crate::matrix::store::DenseTarget;
@@ -27,6 +27,8 @@ pub(super) enum Started<'a, T> {
     Stored(Bands<'a>),
     Transposed(Buckets<T>),
     Whole(Lines<T>),
+    /// The lines are the rows of this matrix.
+    Symmetric(&'a SymmetricStore, Matrix),
 }
 
 impl<T: Element> Started<'_, T> {
@@ -43,6 +45,7 @@ impl<T: Element> Started<'_, T> {
             }
             Self::Transposed(buckets) => buckets.in_bands(threads, errand, take),
             Self::Whole(lines) => take(lines),
+            Self::Symmetric(store, matrix) => store.in_bands(&matrix, &mut |_, band| take(band)),
         }
     }
 }
@@ -50,7 +53,12 @@ impl<T: Element> Started<'_, T> {
 impl Matrix {
     /// Whether the file stores the matrix as CSR or CSC.
     pub fn is_sparse(&self) -> bool {
-        self.store.as_sparse().is_some()
+        self.sparse_arrays().is_some()
+    }
+
+    /// The arrays of sparse storage. Those of a symmetric matrix hold only its upper triangle.
+    pub(in crate::matrix) fn sparse_arrays(&self) -> Option<&SparseStore> {
+        self.store.as_sparse().or_else(|| self.store.as_symmetric().map(|store| &*store.upper))
     }
 
     /// Reads compressed sparse rows, from any storage, in parallel and without holding the dense form.
@@ -88,20 +96,25 @@ impl Matrix {
 
     /// A number of rows that makes a few megabytes as CSR.
     pub(crate) fn csr_block_height(&self) -> u64 {
-        let Some(store) = self.store.as_sparse() else { return RowCursor::new(self.clone()).block_height(f64::TYPE) };
+        if !self.is_sparse() {
+            return RowCursor::new(self.clone()).block_height(f64::TYPE);
+        }
         let rows = self.in_store_order(self.store.shape())[0];
-        (rows / store.stored_entries().div_ceil(BAND_ENTRIES).max(1)).clamp(1, MOST_ROWS_IN_A_BLOCK)
+        (rows / self.all_stored_entries().div_ceil(BAND_ENTRIES).max(1)).clamp(1, MOST_ROWS_IN_A_BLOCK)
     }
 
     /// Whether it is rows or columns that the storage gives without a transposition.
     pub(crate) fn stored_order(&self) -> Order {
+        if self.store.as_symmetric().is_some() {
+            return Order::Rows;
+        }
         self.in_store_order([Order::Rows, Order::Columns])[self.store.as_sparse().map_or(0, |store| store.major_axis)]
     }
 
     /// The type in which to read values that are wanted as `kind`. Stored entries may repeat, and are added up in
     /// the type that is read, so for them it has 64 bits.
     pub(crate) fn type_to_read_for(&self, kind: ElementType) -> ElementType {
-        self.store.as_sparse().filter(|_| kind.size() < 8).map_or(kind, |store| store.sum_type())
+        self.sparse_arrays().filter(|_| kind.size() < 8).map_or(kind, |store| store.sum_type())
     }
 
     pub(in crate::matrix) fn store_picks(&self) -> [&Picks; 2] {
@@ -147,6 +160,9 @@ impl Matrix {
     }
 
     pub(super) fn start_lines<T: Element>(&self, order: Order) -> Result<Started<'_, T>> {
+        if let Some(store) = self.store.as_symmetric() {
+            return Ok(Started::Symmetric(store, if order == Order::Rows { self.clone() } else { self.transposed() }));
+        }
         match self.store.as_sparse() {
             None => self.collect_non_zeros(order),
             Some(store) if order == self.stored_order() => {
@@ -162,18 +178,29 @@ impl Matrix {
         store: &SparseStore,
         check: &mut dyn FnMut(u64) -> Result<()>,
     ) -> Result<Buckets<T>> {
-        let picks = self.store_picks();
+        let mut picks = self.store_picks();
         let [count, length] = [store.major_axis, 1 - store.major_axis].map(|axis| picks[axis].len());
         check_line_length(count)?;
+        let reaching = store.triangle.as_ref().map(|triangle| triangle.reaching(picks[0], picks[1])).transpose()?;
+        let lines = reaching.as_ref().map(|positions| picks[0].select(positions)).transpose()?;
+        picks[0] = lines.as_ref().unwrap_or(picks[0]);
         let mut bands = Bands::new(store, picks, &self.options)?;
         bands.sorts_picked = false;
-        let entries = bands.stored_entries() as f64 * (length as f64 / store.line_length().max(1) as f64);
+        // The entries of a triangle crowd near the diagonal, and so lie in about as many cells as there are lines.
+        let cells = lines.as_ref().map_or(store.line_length(), |lines| lines.len().max(length));
+        let entries = bands.stored_entries() as f64 * (length as f64 / cells.max(1) as f64);
         if store.takes_whole_lines(picks) {
             check_fits(bands.stored_entries(), size_of::<T>())?;
         }
         let (sorter, mut held) = (Sorter::new(length, entries as u64, bands.count())?, 0);
-        let sort =
-            |first, band: &mut Lines<T>, threads| sorter.add_band(first, band, threads).map(|()| band.values.len());
+        let sort = |mut first: u64, band: &mut Lines<T>, threads| {
+            if let Some(positions) = &reaching {
+                let own = &positions[first as usize..][..band.count()];
+                first = own[0];
+                band.space_out(own)?;
+            }
+            sorter.add_band(first, band, threads).map(|()| band.values.len())
+        };
         bands.in_order(&sort, &mut |entries| {
             held += entries as u64;
             check(held).and_then(|()| check_fits(held, Sorter::<T>::ENTRY_BYTES as usize))

@@ -34,9 +34,10 @@ impl Matrix {
         Ok(1 + cols.chunk_by(PartialEq::eq).map(<[u64]>::len).max().unwrap_or(0) as u64)
     }
 
-    /// The entries of the whole storage, whatever part of it this matrix is.
+    /// The entries of the whole storage, whatever part of it this matrix is. Mirrored ones count twice.
     pub(in crate::matrix) fn all_stored_entries(&self) -> u64 {
-        self.store.as_sparse().map_or(0, |store| store.stored_entries())
+        let copies = if self.store.as_symmetric().is_some() { 2 } else { 1 };
+        self.sparse_arrays().map_or(0, |store| store.stored_entries().saturating_mul(copies))
     }
 
     /// How many stored entries are decoded together.

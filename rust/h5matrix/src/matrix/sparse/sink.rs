@@ -79,7 +79,7 @@ impl Matrix {
         let (length, threads) = (if order == Order::Rows { self.cols() } else { self.rows() }, self.options.threads);
         let as_block = |lines: Lines<T>| CsrArray { shape: [lines.count() as u64, length], lines };
         let mut room = match &started {
-            Started::Stored(_) => bound,
+            Started::Stored(_) | Started::Symmetric(..) => bound,
             Started::Transposed(buckets) => Some(buckets.entries()),
             Started::Whole(lines) => Some(lines.values.len() as u64),
         };

@@ -3,6 +3,7 @@
 use super::bands::{Bands, RARELY_PICKED};
 use super::lines::check_line_length;
 use super::pointers::Pointers;
+use super::triangle::Triangle;
 use crate::element::{ElementType, with_element};
 use crate::error::{Result, error};
 use crate::matrix::decoding::widest;
@@ -18,6 +19,8 @@ pub(in crate::matrix) struct SparseStore {
     pub(super) pointers: Pointers,
     /// The indices and the values. MATLAB leaves both out of a matrix of zeros.
     pub(super) entries: Option<(Dataset, Dataset)>,
+    /// Is there if the lines are the upper triangle of a symmetric matrix.
+    pub(super) triangle: Option<Triangle>,
 }
 
 impl SparseStore {
@@ -52,11 +55,15 @@ impl SparseStore {
             }
         }
         check_line_length(shape[1 - major_axis]).map_err(|error| object.blame(error))?;
-        Ok(Self { object, shape, major_axis, pointers: Pointers::new(pointers, count), entries })
+        Ok(Self { object, shape, major_axis, pointers: Pointers::new(pointers, count), entries, triangle: None })
     }
 
     pub(in crate::matrix) fn stored_entries(&self) -> u64 {
         self.entries.as_ref().map_or(0, |(indices, _)| indices.element_count())
+    }
+
+    pub(in crate::matrix) fn has_only_vectors(&self) -> bool {
+        self.datasets().iter().all(|array| array.shape().len() == 1)
     }
 
     /// The 64-bit type that suits the values and their sums.

@@ -38,6 +38,8 @@ pub(crate) enum Meaning {
     Plain,
     /// Integers, of which this one stands for a missing value.
     IntegersExcept(i64),
+    /// Integers that are 0 for false, 2 where they are missing, and otherwise true.
+    Logical,
     /// Strings, of which one may stand for a missing value.
     Text { is_latin1: bool, missing: Option<String> },
     /// Strings, which this function turns into the text that they spell.
@@ -60,12 +62,19 @@ type ReadRows = dyn Fn(&Picks) -> Result<Column> + Send + Sync;
 pub(crate) struct Labels {
     /// `None` if there are none, and the file has nothing in their place.
     stored: Option<StoredColumn>,
+    /// The code of the first label. Lower codes stand for missing values.
+    first: i64,
     read: OnceLock<Arc<Column>>,
 }
 
 impl Labels {
     pub(crate) fn new(stored: Option<StoredColumn>) -> Arc<Self> {
-        Arc::new(Self { stored, read: OnceLock::new() })
+        Arc::new(Self { stored, first: 0, read: OnceLock::new() })
+    }
+
+    /// The levels of a factor of R.
+    pub(crate) fn counted_from_one(stored: StoredColumn) -> Arc<Self> {
+        Arc::new(Self { stored: Some(stored), first: 1, read: OnceLock::new() })
     }
 
     fn get(&self, options: &ReadOptions) -> Result<Arc<Column>> {
@@ -208,8 +217,13 @@ impl StoredColumn {
             }
             (Cells::Stored(bytes), ..) => Strings(self.values.strings_of(&bytes)?),
             (Cells::Numbers(Int64(ticks)), &Meaning::Times { format, is_utc }, _) => format.decode(ticks, is_utc)?,
-            (Cells::Numbers(Int64(codes)), &Meaning::Codes { is_ordered, .. }, Some(labels)) => {
-                Categories { codes: narrowed(&codes, |code| position(code, labels.len()))?, labels, is_ordered }
+            (Cells::Numbers(Int64(codes)), &Meaning::Codes { labels: ref stored, is_ordered }, Some(labels)) => {
+                let codes = narrowed(&codes, |code| position(code, stored.first, labels.len()))?;
+                Categories { codes, labels, is_ordered }
+            }
+            (Cells::Numbers(Int64(numbers)), Meaning::Logical, _) => {
+                mark(&mut mask, &numbers, |&number| number == 2)?;
+                Bool(narrowed(&numbers, |number| Ok(!matches!(number, 0 | 2)))?)
             }
             (Cells::Numbers(Int64(numbers)), Meaning::Enum { values, .. }, Some(labels)) => {
                 let code = |number: i64| Ok(values.binary_search(&number.into()).map_or(-1, |code| code as i32));
@@ -252,11 +266,11 @@ impl StoredColumn {
     }
 }
 
-fn position(code: i64, labels: usize) -> Result<i32> {
-    match u64::try_from(code) {
+fn position(code: i64, first: i64, labels: usize) -> Result<i32> {
+    match u64::try_from(code.saturating_sub(first)) {
         Err(_) => Ok(-1),
-        Ok(code) if code >= labels as u64 => bail!(Corrupt, "the code {code} is outside the {labels} categories"),
-        Ok(code) => code.try_into().map_err(|_| error!(TooLarge, "there are more than 2^31 categories")),
+        Ok(place) if place >= labels as u64 => bail!(Corrupt, "the code {code} is outside the {labels} categories"),
+        Ok(place) => place.try_into().map_err(|_| error!(TooLarge, "there are more than 2^31 categories")),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::format::datatype::Datatype;
 use crate::format::{Container, Description};
 use crate::matrix::conventions::anndata::layout::{Encoding, SPARSE_ARRAYS, shape_attribute};
 use crate::matrix::conventions::names::usual_paths;
-use crate::matrix::conventions::{Attributes, matlab, netcdf, octave, r};
+use crate::matrix::conventions::{Attributes, matlab, netcdf, octave, r, seurat};
 use crate::matrix::sparse::check_line_length;
 use crate::matrix::{Scalar, ValueEncoding};
 use crate::object::join;
@@ -93,6 +93,7 @@ impl Writer {
                 ensure!(has_pointers, WrongKind, "this is not a dataset, nor a group of CSR arrays");
                 return Ok(Found::OtherSparse);
             }
+            seurat::check_changeable(path, &AttributesOf(tree, ROOT))?;
             let (names, is_placeholder) = (names(path), netcdf::is_placeholder(object));
             let Some((name, above)) = names.split_last().filter(|_| is_placeholder) else {
                 return Ok(Found::Dataset(node, path.into()));

@@ -183,7 +183,7 @@ pub(super) fn refers_to_categories(dataset: &Dataset) -> Result<bool> {
 }
 
 /// A column in any encoding since 0.7.
-pub(super) fn series(object: &Object) -> Result<StoredColumn> {
+pub(in crate::matrix::conventions) fn series(object: &Object) -> Result<StoredColumn> {
     if let Some(group) = as_group(object) {
         if Encoding::of(object)? != Some(Encoding::Categorical) {
             return uncoded(object);

@@ -6,17 +6,17 @@ mod mudata;
 pub(crate) mod selection;
 mod without_x;
 
-pub(super) use frame::{Frame, is_frame};
+pub(super) use frame::{Frame, is_frame, series};
 
 use self::layout::{ENCODING_TYPE, Encoding, frames_for, shape_attribute};
 use super::annotation::plain;
-use super::lookup::{as_group, extents, has_member, member, sparse_arrays, split_path, text};
+use super::lookup::{as_group, extents, has, has_member, member, split_path, text};
+use super::sparse_groups::{SCIPY, store};
 use super::{Convention, Listed, Rules, Side, compound};
 use crate::error::{Result, bail};
 use crate::format::datatype::TypeClass;
 use crate::format::listings::Members;
 use crate::matrix::Matrix;
-use crate::matrix::sparse::SparseStore;
 use crate::object::{Dataset, File, Group, Object, join};
 use crate::pipeline::Picks;
 
@@ -146,13 +146,12 @@ fn group(group: &Group) -> Result<Option<Matrix>> {
         Some(Encoding::Awkward) => bail!(WrongType, "an awkward array is not a matrix"),
         _ => return Ok(None),
     };
-    let (pointers, entries) = sparse_arrays(group)?;
-    if compound::is_complex(entries.1.datatype()) {
-        return Err(compound::complex_refused());
+    let shape = shape_attribute(&**group)?;
+    // SeuratDisk replaces the shape when it converts a matrix, and leaves the encoding.
+    if !has(group, shape)? && has(group, super::seurat::DIMS)? {
+        return Ok(None);
     }
-    let shape = extents(group, shape_attribute(&**group)?)?;
-    let store = SparseStore::new((**group).clone(), shape, major_axis, pointers, Some(entries))?;
-    Ok(Some(Convention::AnnData.matrix(store)))
+    Ok(Some(Convention::AnnData.matrix(store(group, SCIPY, extents(group, shape)?, major_axis)?)))
 }
 
 /// The categorical columns of 0.7, and the frames before it.

@@ -33,6 +33,8 @@ public enum Convention {
   SEURAT,
   /** A SciPy matrix that h5io has written. */
   H5IO,
+  /** Any other group of CSR or CSC arrays, such as those of alabaster, BPCells and NWB. */
+  SPARSE_GROUP,
   /** Weights that Keras has stored as bfloat16. */
   KERAS
 }
