@@ -14,6 +14,7 @@ import hdf5plugin
 
 # isort: split
 import anndata
+import blosc2
 import cooler
 import fixtures
 import h5io
@@ -31,13 +32,14 @@ from h5py import h5p, h5t
 from importing import mtx, npy
 
 # In the order of fuzz/src/filter.rs.
-FILTERS = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32013, 32015]
+FILTERS = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32013, 32015, 32026]
 
 
 def filter_settings() -> list[dict[str, Any]]:
     blosc = [hdf5plugin.Blosc(name, 5, shuffle) for name in ("blosclz", "lz4", "zlib", "zstd") for shuffle in (0, 1, 2)]
     plugins = [hdf5plugin.Bitshuffle(cname=name) for name in ("none", "lz4", "zstd")]
     plugins += [hdf5plugin.BZip2(), hdf5plugin.LZ4(), hdf5plugin.LZ4(256), hdf5plugin.Zstd()]
+    plugins += [hdf5plugin.Blosc2(name, 5, step) for name in ("blosclz", "lz4", "zstd") for step in (1, 2, 3)]
     return [
         *map(dict, [*blosc, hdf5plugin.Blosc("snappy"), *plugins]),
         *({"compression": "szip", "compression_opts": (method, 8)} for method in ("nn", "ec")),
@@ -76,6 +78,25 @@ def filtered(file: h5py.File, streams: Path) -> None:
         skipped, stream = dataset.id.read_direct_chunk((0,) * dataset.ndim)
         if not skipped:
             (streams / name).write_bytes(head + stream)
+
+
+def blosc2_frames(streams: Path) -> None:
+    """Inputs of the filter target with what the plugin never writes: several chunks, dictionaries, and more filters."""
+    values = (np.arange(4000) ** 2 % 23).astype("<f4").reshape(10, 20, 20)
+    small, tiled = values[:5, :7, :9].copy(), {"chunks": (3, 7, 5), "blocks": (2, 4, 5)}
+    steps = [blosc2.Filter.DELTA, blosc2.Filter.SHUFFLE, blosc2.Filter.BYTEDELTA]
+    arrays = [
+        blosc2.asarray(small, **tiled, cparams={"filters": steps, "filters_meta": [0] * 3, "nthreads": 1}),
+        blosc2.full(small.shape, 2.5, "<f4", **tiled),
+        blosc2.nans(small.shape, "<f4", **tiled),
+        *(
+            blosc2.asarray(values, blocks=(4, 20, 20), cparams={"codec": codec, "use_dict": True, "nthreads": 1})
+            for codec in (blosc2.Codec.LZ4, blosc2.Codec.ZSTD)
+        ),
+    ]
+    for number, array in enumerate(arrays):
+        head = struct.pack("<BBH", FILTERS.index(32026), 0, array.size * values.itemsize)
+        (streams / f"frame{number}").write_bytes(head + array.to_cframe())
 
 
 def conventions() -> None:
@@ -150,6 +171,7 @@ def write_all(folder: Path) -> None:
                 file.create_dataset(str(number), data=[1.5], compression="gzip").attrs["unit"] = "m"
     with h5py.File("filters.h5", "w") as file:
         filtered(file, folder / "filter")
+    blosc2_frames(folder / "filter")
     for path in [*Path().glob("indexes_*"), *Path().glob("types_*"), Path("filters.h5")]:
         one_object_each(path)
     for path in Path(__file__).with_name("released").glob("*/*.h5"):

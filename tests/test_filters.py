@@ -158,10 +158,13 @@ def write_orders(file):
         write(file, mixed("<u4", (4000,)), (500,), [first, second, SHUFFLE, FLETCHER32])
     for last in [szip(h5z.SZIP_NN_OPTION_MASK, 8), plugin(hdf5plugin.Blosc()), plugin(hdf5plugin.Bitshuffle())]:
         write(file, mixed("<i2", (4000,)), (500,), [FLETCHER32, SHUFFLE, last, deflate(9)])
+    for filters in itertools.permutations([plugin(hdf5plugin.Blosc2()), FLETCHER32]):
+        write(file, mixed("<i2", (40, 50)), (17, 23), filters)
 
 
 def write_odd_element_sizes(file):
     settings = [hdf5plugin.Bitshuffle(), hdf5plugin.Blosc("lz4", 5, 1), hdf5plugin.Blosc("blosclz", 5, 2)]
+    settings.append(hdf5plugin.Blosc2())
     pipelines = [[SHUFFLE, deflate(1)], *([plugin(each)] for each in settings)]
     for size, filters in itertools.product([3, 16, 24, 300], pipelines):
         write(file, mixed("u1", (3000 * size,)).view(f"V{size}"), (1304,), filters)
@@ -186,6 +189,17 @@ PIPELINES = {
         f"blosc-{codec}-{level}-{shuffle}": [plugin(hdf5plugin.Blosc(codec, level, shuffle))]
         for codec in ["blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"]
         for level, shuffle in [(9, 0), (5, 1), (1, 2)]
+    },
+    **{
+        f"blosc2-{codec}-{level}-{step}": [plugin(hdf5plugin.Blosc2(codec, level, step))]
+        for codec, level, step in [
+            ("blosclz", 5, 1),
+            ("blosclz", 0, 1),
+            ("lz4", 1, 3),
+            ("lz4hc", 3, 2),
+            ("zlib", 1, 0),
+            ("zstd", 1, 1),
+        ]
     },
 }
 WRITERS = {

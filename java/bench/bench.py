@@ -24,7 +24,21 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from harness import changes, chart, command, large, packing, patterns, remote, subsets, systemds, table, threads, tiles
+from harness import (
+    changes,
+    chart,
+    codecs,
+    command,
+    large,
+    packing,
+    patterns,
+    remote,
+    subsets,
+    systemds,
+    table,
+    threads,
+    tiles,
+)
 from harness.contest import Contest
 from harness.judge import Judge
 from harness.peers import H5PY, TITLES, Programs
@@ -36,6 +50,7 @@ ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "build" / "bench"
 SUITES: dict[str, Callable[[Session], None]] = {
     **{name: partial(table.run, name=name) for name in table.ROWS},
+    **{name: partial(codecs.run, name=name) for name in codecs.ROWS},
     "tiles": tiles.run,
     "threads": threads.run,
     "small": threads.run_small,
@@ -59,6 +74,7 @@ SLOW_SUITES: dict[str, Callable[[Session], None]] = {
 }
 GROUPS = {
     "table": list(table.ROWS),
+    "codecs": codecs.ROWS,
     "patterns": list(patterns.ROWS),
     "patterns-scale": list(LARGER_PATTERNS),
     "remote": list(remote.ROWS),
@@ -73,7 +89,8 @@ def parse() -> argparse.Namespace:
         "suites",
         nargs="*",
         metavar="SUITE",
-        help=f"by default {', '.join(SUITES)}; 'table' is the first {len(table.ROWS)}, 'remote' those that start so, "
+        help=f"by default {', '.join(SUITES)}; 'table' is the first {len(table.ROWS)}, "
+        f"'codecs' the next {len(codecs.ROWS)}, 'remote' those that start so, "
         f"and 'patterns' the last {len(patterns.ROWS)}; scale, streaming, command-scale, patterns-scale, "
         "remote-scale and each of their rows, such as epoch-scale, run only when named, at ten times the scale",
     )

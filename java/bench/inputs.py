@@ -101,6 +101,10 @@ AUTHORS: dict[str, Author] = {
     "gzip-counts": dataset(Values.counts, chunks=BANDS, compression=4),
     "gzip-autochunk": dataset(Values.noise, dtype="<f4", shuffle=True, compression=4),
     "lz4-bitshuffle": dataset(Values.counts, chunks=BANDS, **hdf5plugin.Bitshuffle()),
+    "blosc2-counts": dataset(Values.counts, chunks=BANDS, **hdf5plugin.Blosc2()),
+    "blosc2-readings": dataset(Values.readings, chunks=BANDS, **hdf5plugin.Blosc2("zstd", 1)),
+    "zfp-accuracy": dataset(Values.readings, chunks=BANDS, **hdf5plugin.Zfp(accuracy=0.005)),
+    "zfp-rate": dataset(Values.readings, dtype="<f4", chunks=BANDS, **hdf5plugin.Zfp(rate=8)),
     "csr-gzip": write_csr,
     "many-small": write_small_matrices,
 }

@@ -3,7 +3,7 @@
 use h5matrix::internal::{decode_one, encode_one};
 
 /// `seeds.py` has the same order.
-const FILTERS: [u16; 13] = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32013, 32015];
+const FILTERS: [u16; 14] = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32013, 32015, 32026];
 
 /// The input is a byte that picks the filter, the count of its parameters, the decoded length in two bytes, the
 /// parameters in four each, and the stream.

@@ -3,7 +3,8 @@
 use std::mem;
 
 use super::{
-    BITSHUFFLE, BLOSC, BZIP2, DEFLATE, FLETCHER32, Filter, LZ4, LZF, NBIT, SCALE_OFFSET, SHUFFLE, SZIP, ZFP, ZSTD,
+    BITSHUFFLE, BLOSC, BLOSC2, BZIP2, DEFLATE, FLETCHER32, Filter, LZ4, LZF, NBIT, SCALE_OFFSET, SHUFFLE, SZIP, ZFP,
+    ZSTD,
 };
 use super::{bitshuffle, blosc, bzip2, deflate, fletcher32, lz4, lzf, nbit, scale_offset, shuffle, szip, zfp, zstd};
 use crate::error::{Error, Result, ensure, error};
@@ -28,6 +29,7 @@ pub(super) struct Codecs {
     pub(super) shuffled: Scratch,
     /// Data halfway through a bit-unshuffle.
     pub(super) planes: Scratch,
+    pub(super) blosc: blosc::Buffers,
 }
 
 /// Undoes `filters`, last first, except those whose bit is set in `skipped`. The result must fill `plain`.
@@ -84,8 +86,9 @@ fn check_length(found: usize, expected: usize) -> Result<()> {
 
 /// Refuses a filter that this library does not have.
 pub(crate) fn check_known(filters: &[Filter]) -> Result<()> {
-    let only_decodes =
-        |filter: &Filter| matches!(filter.id, SZIP | NBIT | SCALE_OFFSET | BZIP2 | LZF | BLOSC | BITSHUFFLE | ZFP);
+    let only_decodes = |filter: &Filter| {
+        matches!(filter.id, SZIP | NBIT | SCALE_OFFSET | BZIP2 | LZF | BLOSC | BLOSC2 | BITSHUFFLE | ZFP)
+    };
     let unknown = filters.iter().find(|filter| !filter.can_encode() && !only_decodes(filter));
     unknown.map_or(Ok(()), |filter| Err(refusal(filter, "is not supported")))
 }
@@ -155,7 +158,8 @@ impl Codecs {
             SCALE_OFFSET => scale_offset::decode(parameters, input, output),
             BZIP2 => bzip2::decode(input, output),
             LZF => lzf::decode(input, output),
-            BLOSC => blosc::decode(input, output, self),
+            BLOSC => blosc::decode_chunk(input, output, self),
+            BLOSC2 => blosc::decode_frame(parameters, input, output, self),
             LZ4 => lz4::decode(input, output),
             BITSHUFFLE => bitshuffle::decode(parameters, input, output, self),
             ZFP => zfp::decode(parameters, input, output),

@@ -4,8 +4,9 @@ use lz4_flex::block::{compress_into, get_maximum_output_size};
 
 use super::cursor::Cursor;
 use super::lz77::Window;
-use super::{claimed, damaged, outgrown};
+use super::{claimed, copy, damaged, outgrown};
 use crate::error::Result;
+use crate::storage::memory::Scratch;
 
 const NAME: &str = "LZ4";
 const HEADER: usize = 12;
@@ -36,8 +37,35 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Result<usize> {
 /// Decodes a bare block, which other filters hold too. The decoder of `lz4_flex` copies overlapping matches byte by
 /// byte, and shuffled numbers consist largely of those.
 pub(super) fn decode_block(input: &[u8], output: &mut [u8]) -> Result<usize> {
-    let (mut stream, mut window) = (Cursor::new(NAME, input), Window::new(NAME, output));
+    decode_into(input, Window::new(NAME, output))
+}
+
+/// Decodes a bare block that may refer back to a dictionary.
+pub(super) fn decode_block_with(
+    dictionary: &[u8],
+    input: &[u8],
+    output: &mut [u8],
+    history: &mut Scratch,
+) -> Result<usize> {
+    let (known, history) = (dictionary.len(), history.take(dictionary.len() + output.len())?);
+    history[..known].copy_from_slice(dictionary);
+    let end = decode_into(input, Window::after(NAME, history, known))?;
+    copy(NAME, &history[known..end], output)
+}
+
+#[inline(always)]
+fn decode_into(input: &[u8], mut window: Window) -> Result<usize> {
+    let mut stream = Cursor::new(NAME, input);
     loop {
+        // Most sequences are short and far from the end, and then one test of each length does for all their parts.
+        while let Some(head) = stream.rest().first_chunk::<18>()
+            && let (literals @ ..0xF, matched @ ..0xF) = (usize::from(head[0] >> 4), usize::from(head[0] & 0xF))
+        {
+            window.append(&mut Cursor::new(NAME, &head[1..]), literals)?;
+            let distance = u16::from_le_bytes([head[1 + literals], head[2 + literals]]);
+            stream.take(3 + literals)?;
+            window.repeat(distance.into(), matched + SHORTEST_MATCH)?;
+        }
         let token = stream.byte()?;
         let (literals, matched) = (token >> 4, token & 0xF);
         let literals = if literals == 0xF { stream.extended(literals)? } else { literals };

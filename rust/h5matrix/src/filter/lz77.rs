@@ -1,11 +1,27 @@
 //! The output of a decoder whose stream is literals and references to earlier output.
 
+use std::array;
+
 use super::cursor::Cursor;
 use super::{damaged, too_long};
 use crate::error::Result;
 
 /// Short copies have this fixed length, which needs no call. What they write in excess is overwritten later.
 const STEP: usize = 16;
+const WORD: usize = 8;
+/// Matches up to this length take no branch that depends on it, since that would often be mispredicted.
+const SHORT: usize = 23;
+/// For each period under a word, the factor that repeats it through one, and the length of its whole periods there.
+const PATTERNS: [(u64, usize); WORD] = [
+    (0, 0),
+    (0x0101_0101_0101_0101, 8),
+    (0x0001_0001_0001_0001, 8),
+    (0x0001_0000_0100_0001, 6),
+    (0x0000_0001_0000_0001, 8),
+    (0x0000_0100_0000_0001, 5),
+    (0x0001_0000_0000_0001, 6),
+    (0x0100_0000_0000_0001, 7),
+];
 
 pub(super) struct Window<'a> {
     codec: &'static str,
@@ -16,6 +32,11 @@ pub(super) struct Window<'a> {
 impl<'a> Window<'a> {
     pub(super) fn new(codec: &'static str, output: &'a mut [u8]) -> Self {
         Self { codec, output, written: 0 }
+    }
+
+    /// `output` starts with `known` bytes to which the stream may refer.
+    pub(super) fn after(codec: &'static str, output: &'a mut [u8], known: usize) -> Self {
+        Self { codec, output, written: known }
     }
 
     pub(super) fn written(&self) -> usize {
@@ -48,14 +69,17 @@ impl<'a> Window<'a> {
         }
         let span = &mut self.output[self.written - distance..];
         let room = span.len() - distance;
-        if length <= STEP.min(distance) && room >= STEP {
-            span.copy_within(..STEP, distance);
-        } else if length <= 2 * STEP && room >= 2 * STEP && distance >= STEP {
-            span.copy_within(..STEP, distance);
-            span.copy_within(STEP..2 * STEP, distance + STEP);
-        } else if length <= 2 * STEP && room >= 2 * STEP && distance == 1 {
-            let byte = span[0];
-            span[1..=2 * STEP].fill(byte);
+        if let Some(span) = span.get_mut(..distance + 2 * STEP).filter(|_| length <= SHORT) {
+            if distance >= WORD {
+                (0..SHORT).step_by(WORD).for_each(|at| span.copy_within(at..at + WORD, distance + at));
+            } else {
+                let (factor, stride) = PATTERNS[distance];
+                let period = u64::from_le_bytes(array::from_fn(|at| span[at])) & ((1 << (8 * distance)) - 1);
+                let (word, target) = (period.wrapping_mul(factor).to_le_bytes(), &mut span[distance..]);
+                (0..4).for_each(|round| target[round * stride..][..WORD].copy_from_slice(&word));
+            }
+        } else if distance >= STEP && length <= 4 * STEP && room >= 4 * STEP {
+            (0..4 * STEP).step_by(STEP).for_each(|at| span.copy_within(at..at + STEP, distance + at));
         } else if length <= room {
             extend_pattern(&mut span[..distance + length], distance);
         } else {
@@ -67,7 +91,7 @@ impl<'a> Window<'a> {
 }
 
 /// Fills `span` with copies of its first `period` bytes.
-fn extend_pattern(span: &mut [u8], period: usize) {
+pub(super) fn extend_pattern(span: &mut [u8], period: usize) {
     let mut filled = period;
     // Copying a short pattern onto itself would stall on every store, so those that divide a word are built in one.
     let word = match span[..period] {
@@ -96,8 +120,8 @@ mod tests {
 
     #[test]
     fn repeats_as_a_byte_by_byte_copy_does() {
-        for (distance, length) in (1..=20).flat_map(|distance| (1..=50).map(move |length| (distance, length))) {
-            let (mut expected, mut output) = (noise(20), [0; 70]);
+        for (distance, length) in (1..=20).flat_map(|distance| (1..=70).map(move |length| (distance, length))) {
+            let (mut expected, mut output) = (noise(20), [0; 90]);
             let mut window = Window::new("test", &mut output);
             window.append(&mut Cursor::new("test", &expected), 20).unwrap();
             window.repeat(distance, length).unwrap();

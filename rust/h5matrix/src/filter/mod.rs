@@ -1,4 +1,4 @@
-//! The filters that chunks pass through, one file each, and their chain.
+//! The filters that chunks pass through, one file or folder each, and their chain.
 //!
 //! Every decoder writes to the start of a buffer that the chain has sized, and returns how much it wrote.
 
@@ -41,6 +41,7 @@ const LZ4: u16 = 32004;
 const BITSHUFFLE: u16 = 32008;
 const ZFP: u16 = 32013;
 const ZSTD: u16 = 32015;
+const BLOSC2: u16 = 32026;
 
 /// One step of a dataset's filter pipeline, as the file records it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,7 +86,7 @@ impl Filter {
             32022 => "bitgroom",
             32023 => "granular-bitround",
             32024 => "sz3",
-            32026 => "blosc2",
+            BLOSC2 => "blosc2",
             32028 => "sperr",
             _ => &self.stored_name,
         }

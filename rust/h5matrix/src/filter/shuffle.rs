@@ -34,7 +34,7 @@ pub(super) fn unshuffle(level: Level, size: usize, planes: &[u8], elements: &mut
         4 => vector::run(level, Unshuffle::<4> { planes, elements }),
         8 => vector::run(level, Unshuffle::<8> { planes, elements }),
         16 => vector::run(level, Unshuffle::<16> { planes, elements }),
-        _ => 0,
+        _ => vector::run(level, UnshuffleRecords { size, planes, elements }),
     };
     let (planes, rest) = planes.split_at(count * size);
     for start in (done..count).step_by(TILE) {
@@ -95,6 +95,51 @@ impl<const SIZE: usize> Kernel for Unshuffle<'_, SIZE> {
     }
 }
 
+/// Takes elements of any size, 16 of their bytes at a time.
+struct UnshuffleRecords<'a> {
+    size: usize,
+    planes: &'a [u8],
+    elements: &'a mut [u8],
+}
+
+impl Kernel for UnshuffleRecords<'_> {
+    #[inline(always)]
+    fn run<I: Instructions>(self, cpu: I) -> usize {
+        let Self { size, planes, elements } = self;
+        let count = planes.len() / size;
+        // What is written beyond a short element is overwritten by those that follow, so some must follow.
+        let done = count.saturating_sub(LANE / size) / I::WIDTH * I::WIDTH;
+        let mut transposed = [[0; LANE]; 2 * LANE];
+        for start in (0..done).step_by(I::WIDTH) {
+            // The last group of planes overlaps the one before it.
+            for first in (0..size).step_by(LANE).map(|first| first.min(size.saturating_sub(LANE))) {
+                let mut vectors = [cpu.zero(); LANE];
+                for (index, vector) in vectors.iter_mut().enumerate() {
+                    *vector = cpu.load(&planes[(first + index).min(size - 1) * count + start..]);
+                }
+                for _ in 0..LANE.ilog2() {
+                    vectors = cpu.riffle(vectors);
+                }
+                let target = &mut elements[start * size + first..][..(I::WIDTH - 1) * size + LANE];
+                if size >= LANE {
+                    for (index, vector) in vectors.into_iter().enumerate() {
+                        cpu.store_lanes(vector, &mut target[index * size..], LANE * size);
+                    }
+                    continue;
+                }
+                // Short elements must be written in order, which the lanes of a vector are not.
+                for (index, vector) in vectors.into_iter().enumerate() {
+                    cpu.store_lanes(vector, transposed[index..].as_flattened_mut(), LANE * LANE);
+                }
+                for (index, bytes) in transposed[..I::WIDTH].iter().enumerate() {
+                    target[index * size..][..LANE].copy_from_slice(bytes);
+                }
+            }
+        }
+        done
+    }
+}
+
 struct Shuffle<'a, const SIZE: usize> {
     elements: &'a [u8],
     planes: &'a mut [u8],
@@ -136,7 +181,7 @@ mod tests {
 
     #[test]
     fn every_kernel_agrees_with_the_definition() {
-        for size in [1usize, 2, 3, 4, 8, 12, 16, 40] {
+        for size in [1usize, 2, 3, 4, 8, 12, 16, 17, 40] {
             for length in (0..70 * size).step_by(size.div_ceil(2)).chain([1000 * size + 1]) {
                 let (elements, count) = (noise(length), length / size);
                 let source = |at: usize| if at < count * size { at % count * size + at / count } else { at };

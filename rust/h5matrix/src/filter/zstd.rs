@@ -1,6 +1,6 @@
 //! Zstandard (filter 32015): bare frames, which need not state their content's size.
 
-pub(super) use implementation::Codec;
+pub(super) use implementation::{Codec, Dictionary};
 
 const NAME: &str = "Zstandard";
 
@@ -12,7 +12,7 @@ pub(super) fn bound(length: usize) -> usize {
 #[cfg(feature = "c-codecs")]
 mod implementation {
     use ::zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode as Code;
-    use ::zstd::zstd_safe::{CCtx, DCtx, is_error_kind};
+    use ::zstd::zstd_safe::{CCtx, DCtx, DDict, SafeResult, is_error_kind};
 
     use super::NAME;
     use crate::error::{Error, Result, error};
@@ -25,10 +25,31 @@ mod implementation {
         encoder: Option<CCtx<'static>>,
     }
 
+    pub(in crate::filter) struct Dictionary(DDict<'static>);
+
+    impl Dictionary {
+        pub(in crate::filter) fn new(bytes: &[u8]) -> Result<Self> {
+            DDict::try_create(bytes).map(Self).ok_or_else(|| damaged(NAME))
+        }
+    }
+
     impl Codec {
         pub(in crate::filter) fn decode(&mut self, input: &[u8], output: &mut [u8]) -> Result<usize> {
+            self.run(|decoder| decoder.decompress(output, input))
+        }
+
+        pub(in crate::filter) fn decode_with(
+            &mut self,
+            dictionary: &mut Dictionary,
+            input: &[u8],
+            output: &mut [u8],
+        ) -> Result<usize> {
+            self.run(|decoder| decoder.decompress_using_ddict(output, input, &dictionary.0))
+        }
+
+        fn run(&mut self, decode: impl FnOnce(&mut DCtx<'static>) -> SafeResult) -> Result<usize> {
             self.decoder = self.decoder.take().or_else(DCtx::try_create);
-            self.decoder.as_mut().ok_or_else(no_memory)?.decompress(output, input).map_err(|code| match code {
+            decode(self.decoder.as_mut().ok_or_else(no_memory)?).map_err(|code| match code {
                 _ if is_error_kind(code, Code::ZSTD_error_srcSize_wrong) => ends_early(NAME),
                 _ if is_error_kind(code, Code::ZSTD_error_dstSize_tooSmall) => too_long(NAME),
                 _ => damaged(NAME),
@@ -81,7 +102,28 @@ mod implementation {
         decoder: Option<Box<FrameDecoder>>,
     }
 
+    /// ruzstd never forgets a dictionary, so each has a decoder of its own.
+    pub(in crate::filter) struct Dictionary(Codec);
+
+    impl Dictionary {
+        pub(in crate::filter) fn new(bytes: &[u8]) -> Result<Self> {
+            let dictionary = ruzstd::decoding::Dictionary::decode_dict(bytes).map_err(|_| damaged(NAME))?;
+            let mut decoder = Box::<FrameDecoder>::default();
+            decoder.add_dict(dictionary).map_err(|_| damaged(NAME))?;
+            Ok(Self(Codec { decoder: Some(decoder) }))
+        }
+    }
+
     impl Codec {
+        pub(in crate::filter) fn decode_with(
+            &mut self,
+            dictionary: &mut Dictionary,
+            input: &[u8],
+            output: &mut [u8],
+        ) -> Result<usize> {
+            dictionary.0.decode(input, output)
+        }
+
         pub(in crate::filter) fn decode(&mut self, mut input: &[u8], output: &mut [u8]) -> Result<usize> {
             let mut written = 0;
             while !input.is_empty() {
