@@ -109,6 +109,12 @@ def conventions() -> None:
     frame.to_hdf("pandas_table.h5", key="frame", format="table")
     frame.drop(columns="kind").set_index("n", append=True).assign(i=1).to_hdf("pandas_fixed.h5", key="frame")
     octave_files.write_seed("octave.h5")
+    with h5py.File("r.h5", "w") as from_r:
+        logical = h5py.enum_dtype({"FALSE": 0, "TRUE": 1, "NA": 2}, "u1")
+        from_r["frame"] = np.array([(1, 0), (2, 2)], [("n", "i4"), ("ok", logical)])
+        from_r["m"], from_r[".m_dimnames/1"] = np.array([[0, 1, 2]], logical), [7, 8, 9]
+        from_r[".m_dimnames/1"].make_scale("dimnames")
+        from_r["m"].dims[0].attach_scale(from_r[".m_dimnames/1"])
     hdf5storage.savemat("matlab.mat", {"x": x, "none": np.zeros((0, 3)), "s": {"flags": x > 0}})
     with netCDF4.Dataset("netcdf.nc", "w") as file:
         file.createDimension("time", None)

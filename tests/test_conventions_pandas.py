@@ -1,8 +1,10 @@
 """pandas writes frames, and their matrices must be the numeric columns of what it reads."""
 
 import datetime
+import gzip
 import itertools
 import pickle
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -232,3 +234,83 @@ def test_unreadable_column_labels(path):
     assert_values(found["/one"], [1.5])
     for error in [found["/one"]["col_names"]["error"], found["/two"]["error"]]:
         assert 'attribute "non_index_axes": pickle at byte 6: a mark is missing' in error
+
+
+@pytest.fixture
+def lines(h5matrix):
+    return lambda path, key: h5matrix("export", path, key, "-", "--names").stdout.splitlines()
+
+
+def by_columns(path, *frames):
+    with pd.HDFStore(path) as store:
+        for frame in frames:
+            store.append("df", frame, axes=[1])
+
+
+@pytest.mark.parametrize("kind", ["range", "escapes", "days"])
+def test_a_table_by_columns(path, kind):
+    frame = pd.DataFrame({"a": [1.5, 2, 3], "n": [4, 5, 6]}, INDEXES[kind])
+    by_columns(path, frame, frame.set_axis(["p", "q"], axis=1) * 2)
+    assert assert_agrees(path)["shape"] == [3, 4]
+
+
+def test_strings_by_columns(path, lines, h5matrix):
+    by_columns(path, pd.DataFrame({"p": ["a", None, "c"], "q": ["d", "e", "f"]}, pd.Index([7, 8, 9], name="k")))
+    assert lines(path, "df") == [",p,q", "7,a,d", "8,,e", "9,c,f"]
+    assert h5matrix("export", path, "df", "-", "--rows", "2:3", "--cols", "1:2").stdout.split()[-1] == "f"
+
+
+def test_a_multi_index_by_columns_is_refused(path):
+    by_columns(path, pd.DataFrame({"a": [1.0, 2]}, pd.MultiIndex.from_arrays([[1, 2], [3, 4]])))
+    assert "/df: a frame with a MultiIndex that is stored by columns" in at(path, "df")["error"]
+
+
+def test_a_data_column_may_be_called_columns(path):
+    pd.DataFrame({"columns": [1.0, 2, 3], "n": [4, 5, 6]}).to_hdf(path, key="df", format="table", data_columns=True)
+    assert_agrees(path)
+
+
+@pytest.mark.parametrize("data_columns", [None, True])
+@pytest.mark.parametrize(
+    ("nan_rep", "rows"),
+    [(None, ["0,,?", "1,,z", "2,?,"]), ("?", ["0,nan,", "1,,z", "2,,nan"]), ("", ["0,nan,?", "1,,z", "2,?,nan"])],
+)
+def test_nan_rep(path, lines, nan_rep, rows, data_columns):
+    frame = pd.DataFrame({"s": ["nan", None, "?"], "c": pd.Categorical(["?", "z", "nan"])})
+    frame.to_hdf(path, key="df", format="table", nan_rep=nan_rep, data_columns=data_columns)
+    assert lines(path, "df") == [",s,c", *rows]
+
+
+def test_nan_rep_in_a_level(path):
+    index = pd.MultiIndex.from_arrays([["nan", None, "x"], [1, 2, 3]])
+    pd.DataFrame({"a": [1.0, 2, 3]}, index).to_hdf(path, key="df", format="table", nan_rep="?")
+    assert assert_agrees(path)["row_names"] == ["('nan', 1)", "(nan, 2)", "('x', 3)"]
+
+
+@pytest.fixture
+def pandas_3(path):
+    path.write_bytes(gzip.decompress((Path(__file__).parent / "data/pandas3.h5.gz").read_bytes()))
+    return path
+
+
+@both_formats
+def test_pandas_3(pandas_3, lines, layout):
+    found = at(pandas_3, f"coded_{layout}")
+    assert_values(found, [[1.5, 4], [2, 5], [3, 6]])
+    assert (found["row_names"], found["col_names"]) == (["30", "nan", "20"], ["y", "x"])
+    assert lines(pandas_3, f"texts_{layout}") == [",s,t", ",x,nan", "nan,nan,y", "w,,z"]
+
+
+@pytest.mark.parametrize(
+    ("key", "damage", "message"),
+    [
+        ("coded_fixed", lambda group: group.pop("axis1_categories"), "axis1_categories: no such object"),
+        ("coded_fixed", lambda group: group["axis1"].write_direct(np.int8([0, 1, 3])), "code 3 is outside the 3"),
+        ("coded_fixed", lambda group: group["axis1_categories"].attrs.create("kind", "category"), "of their own"),
+        ("coded_table", lambda group: group.pop("meta"), "code 2 is outside the 0"),
+    ],
+)
+def test_damaged_categories_never_give_codes(pandas_3, key, damage, message):
+    with h5py.File(pandas_3, "a") as file:
+        damage(file[key])
+    assert message in at(pandas_3, key)["row_names"]["error"]

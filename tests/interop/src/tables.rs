@@ -83,7 +83,7 @@ fn members_are_read_in_their_own_types_for_any_rows() -> Result<()> {
     refused(part.select_rows(&[3990]), ErrorKind::OutOfRange, "row 3990");
     refused(part.slice(..3991), ErrorKind::OutOfRange, "3990 rows");
     refused(part.blocks(0), ErrorKind::InvalidArgument, "at least one row");
-    refused(input("pandas.h5").table("/table/by_columns"), ErrorKind::Unsupported, "stored by columns");
+    assert_eq!(table("pandas.h5", "/table/by_columns").column("f8")?, table("pandas.h5", "/table/plain").column("f8")?);
     refused(input("cells.h5ad").table("/X"), ErrorKind::WrongType, "not records");
     refused(input("cells.h5ad").table("/"), ErrorKind::WrongKind, "not a data frame");
     Ok(())

@@ -94,6 +94,12 @@ impl Decoding {
         Self { number, missing: Vec::new(), expects_missing: true, least: None, greatest: None, steps: Vec::new() }
     }
 
+    /// Integers outside these bounds are missing.
+    pub(super) fn within(number: NumberLayout, bounds: [i64; 2]) -> Self {
+        let [least, greatest] = bounds.map(|bound| Some(Scalar::Integer(bound.into())));
+        Self { least, greatest, ..Self::plain(number) }
+    }
+
     pub(super) fn is_plain(&self) -> bool {
         let masks_nothing = self.missing.iter().all(|value| value.to_f64().is_nan());
         masks_nothing && self.least.is_none() && self.greatest.is_none() && self.steps.is_empty()
@@ -106,6 +112,11 @@ impl Decoding {
         if masks { kind.with_nan() } else { kind }
     }
 
+    /// The 64-bit type that holds the results.
+    pub(super) fn wide_type(&self) -> ElementType {
+        if self.is_plain() { widest(self.number) } else { ElementType::Float64 }
+    }
+
     /// Calls `read` with the transform that gives values of `kind`.
     pub(super) fn with_transform<T>(
         &self,
@@ -116,17 +127,23 @@ impl Decoding {
         if self.is_plain() {
             return read(&Conversion::with_rounding(self.number, kind, rounding)?);
         }
+        read(&*self.transform(kind, rounding)?)
+    }
+
+    /// As [`Decoding::with_transform`], for a caller that keeps the transform.
+    pub(super) fn transform(&self, kind: ElementType, rounding: &Rounding) -> Result<Box<dyn Transform>> {
         // Doubles hold small integers exactly, and have vector instructions on more machines.
         let fits_doubles = self.number.size <= 4 && self.steps.iter().all(|step| step.result.number().is_float());
-        match if fits_doubles { ElementType::Float64 } else { widest(self.number) } {
+        Ok(match if fits_doubles { ElementType::Float64 } else { widest(self.number) } {
+            _ if self.is_plain() => Box::new(Conversion::with_rounding(self.number, kind, rounding)?),
             ElementType::Float64 => {
-                read(&self.decoder(kind, rounding, [f64::NEG_INFINITY, f64::INFINITY], Scalar::to_f64)?)
+                Box::new(self.decoder(kind, rounding, [f64::NEG_INFINITY, f64::INFINITY], Scalar::to_f64)?)
             }
             ElementType::Int64 => {
-                read(&self.decoder(kind, rounding, [i64::MIN, i64::MAX], |value| value.to_bits() as i64)?)
+                Box::new(self.decoder(kind, rounding, [i64::MIN, i64::MAX], |value| value.to_bits() as i64)?)
             }
-            _ => read(&self.decoder(kind, rounding, [u64::MIN, u64::MAX], Scalar::to_bits)?),
-        }
+            _ => Box::new(self.decoder(kind, rounding, [u64::MIN, u64::MAX], Scalar::to_bits)?),
+        })
     }
 
     fn decoder<T: Wide>(
@@ -135,7 +152,7 @@ impl Decoding {
         rounding: &Rounding,
         all: [T; 2],
         convert: fn(Scalar) -> T,
-    ) -> Result<Decoder<'_, T>> {
+    ) -> Result<Decoder<T>> {
         let mut missing =
             Vec::from_iter(self.missing.iter().filter(|value| !value.to_f64().is_nan()).map(|&v| convert(v)));
         missing.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
@@ -145,7 +162,7 @@ impl Decoding {
             widen: Conversion::new(self.number, T::TYPE)?,
             missing,
             bounds: [self.least.map_or(all[0], convert), self.greatest.map_or(all[1], convert)],
-            steps: &self.steps,
+            steps: self.steps.clone(),
             delivery: Delivery::new(results, kind, rounding)?,
         })
     }
@@ -164,16 +181,16 @@ pub(crate) fn widest(number: NumberLayout) -> ElementType {
 trait Wide: Element + Pod + PartialOrd {}
 impl<T: Element + Pod + PartialOrd> Wide for T {}
 
-struct Decoder<'a, T> {
+struct Decoder<T> {
     widen: Conversion,
     /// Sorted.
     missing: Vec<T>,
     bounds: [T; 2],
-    steps: &'a [Step],
+    steps: Vec<Step>,
     delivery: Delivery,
 }
 
-impl<T: Wide> Transform for Decoder<'_, T> {
+impl<T: Wide> Transform for Decoder<T> {
     fn input_size(&self) -> usize {
         self.widen.input_size()
     }
@@ -190,7 +207,7 @@ impl<T: Wide> Transform for Decoder<'_, T> {
             self.widen.apply(stored, cast_slice_mut(words))?;
             mark(cast_slice(words), &self.missing, self.bounds, marks);
             let mut kind = T::TYPE;
-            for step in self.steps {
+            for step in &self.steps {
                 compute(step, kind, words);
                 kind = step.wide_type_after(kind);
             }

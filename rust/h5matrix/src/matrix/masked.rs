@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::decoding::{Delivery, widest};
+use super::conventions::r;
+use super::decoding::{Decoding, Delivery};
 use super::dense::DenseStore;
 use super::relay::{Grid, Relay, Span};
 use super::store::{DenseTarget, Store};
@@ -25,7 +26,10 @@ impl MaskedStore {
     pub(super) fn new(object: Object, values: Dataset, mask: Dataset) -> Result<Self> {
         let shapes = format!("the values have the shape {:?}, but the mask has {:?}", values.shape(), mask.shape());
         ensure!(values.shape() == mask.shape() && values.is_null() == mask.is_null(), Corrupt, "{shapes}");
-        Ok(Self { object, values: DenseStore::new(values)?, mask: DenseStore::new(mask)? })
+        // R's NA need not be masked. It passes as NaN through doubles, which do not hold every integer of 64 bits.
+        let decoding =
+            if values.datatype().size() <= 4 { r::decoding(&values)? } else { Decoding::plain(values.number()?) };
+        Ok(Self { object, values: DenseStore { decoding, ..DenseStore::new(values)? }, mask: DenseStore::new(mask)? })
     }
 }
 
@@ -66,7 +70,7 @@ impl Store for MaskedStore {
         let _requested = Lookahead::of(self.upcoming(picks)?, options)?;
         self.mask.read_dense(picks, &DenseTarget { kind: ElementType::UInt8, destination, options, ..in_grid })?;
 
-        let (wide, kind, non_zeros) = (widest(self.values.decoding.number), target.kind, AtomicU64::new(0));
+        let (wide, kind, non_zeros) = (self.values.decoding.wide_type(), target.kind, AtomicU64::new(0));
         let delivery = Delivery::new(wide, kind, &target.options.rounding)?;
         let destination = &Relay {
             to: target.destination,

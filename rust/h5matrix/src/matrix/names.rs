@@ -137,8 +137,10 @@ impl Matrix {
 
     /// Logs a warning if the matrix is taken from a table that has other columns too.
     pub(crate) fn warn_of_left_out_columns(&self) {
-        let numeric = self.store.shape()[1];
-        let Some(table) = self.whole_table().filter(|table| table.width() > numeric) else { return };
+        let [rows, numeric] = self.store.shape();
+        // A frame that is stored by columns has the shape of the store in reverse, and leaves nothing out.
+        let leaves_out = |table: &Table| table.width() > numeric && table.rows() == rows;
+        let Some(table) = self.whole_table().filter(leaves_out) else { return };
         let whole =
             Self { picks: [0, numeric].map(|end| Picks::range(0..end).into()), is_transposed: false, ..self.clone() };
         let kept = HashSet::<String>::from_iter(whole.col_names().ok().flatten().unwrap_or_default());

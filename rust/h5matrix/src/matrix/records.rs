@@ -1,10 +1,11 @@
 //! A dataset of records as a matrix: a row for each record, and a column for each number in it.
 
+use super::decoding::Decoding;
 use super::dense::grain;
 use super::joined::Stretches;
 use super::relay::{Grid, Relay, Span};
 use super::store::{DenseTarget, Store, common_layout};
-use crate::element::{Conversion, ElementType, FloatLayout, NumberLayout, Transform};
+use crate::element::{ElementType, FloatLayout, NumberLayout, Transform};
 use crate::error::Result;
 use crate::object::{Dataset, Object, Upcoming};
 use crate::pipeline::{Axis, Picks, Request};
@@ -20,6 +21,14 @@ pub(super) struct Field {
     pub offset: usize,
     pub number: NumberLayout,
     pub is_boolean: bool,
+    /// Integers outside these bounds are missing.
+    pub valid: Option<[i64; 2]>,
+}
+
+impl Field {
+    fn decoding(&self) -> Decoding {
+        self.valid.map_or_else(|| Decoding::plain(self.number), |valid| Decoding::within(self.number, valid))
+    }
 }
 
 pub(super) struct RecordStore {
@@ -52,7 +61,7 @@ impl Store for RecordStore {
 
     fn element_type(&self, cols: &Picks) -> ElementType {
         let kind = |field: &Field| if field.is_boolean { ElementType::Bool } else { field.number.holding_type() };
-        let kinds = self.columns.split(cols).map(|(field, _)| kind(field));
+        let kinds = self.columns.split(cols).map(|(field, _)| field.decoding().element_type(kind(field)));
         kinds.reduce(ElementType::promoted).unwrap_or(ElementType::Float64)
     }
 
@@ -116,7 +125,7 @@ struct Piece {
     stored_length: usize,
     at: usize,
     length: usize,
-    conversion: Conversion,
+    conversion: Box<dyn Transform>,
 }
 
 impl Rows {
@@ -126,14 +135,15 @@ impl Rows {
             let offset = offset + run.start as usize * number.size;
             let (stored_length, length) = (run.count as usize * number.size, run.count as usize * size);
             match pieces.last_mut() {
-                Some(last) if last.field.number == number && last.field.offset + last.stored_length == offset => {
+                Some(last)
+                    if (last.field.number, last.field.valid) == (number, field.valid)
+                        && last.field.offset + last.stored_length == offset =>
+                {
                     (last.stored_length, last.length) = (last.stored_length + stored_length, last.length + length);
                 }
                 _ => {
-                    let (at, conversion) = (
-                        run.at as usize * size,
-                        Conversion::with_rounding(number, target.kind, &target.options.rounding)?,
-                    );
+                    let (at, conversion) =
+                        (run.at as usize * size, field.decoding().transform(target.kind, &target.options.rounding)?);
                     pieces.push(Piece { field: Field { offset, ..field }, stored_length, at, length, conversion });
                 }
             }
@@ -142,9 +152,9 @@ impl Rows {
     }
 
     /// The conversion that does everything, if records and rows hold the same numbers in the same order.
-    fn whole(&self) -> Option<&Conversion> {
+    fn whole(&self) -> Option<&dyn Transform> {
         match &self.pieces[..] {
-            [piece] if piece.stored_length == self.record_size => Some(&piece.conversion),
+            [piece] if piece.stored_length == self.record_size => Some(&*piece.conversion),
             _ => None,
         }
     }
@@ -160,7 +170,7 @@ impl Transform for Rows {
     }
 
     fn is_identity(&self) -> bool {
-        self.whole().is_some_and(Conversion::is_identity)
+        self.whole().is_some_and(Transform::is_identity)
     }
 
     fn keeps_zero(&self) -> bool {

@@ -7,7 +7,7 @@ use super::lookup::{Item, collected, mapped};
 use super::r;
 use crate::error::{Result, bail, error};
 use crate::matrix::TableBlock;
-use crate::matrix::table::{Meaning, StoredColumn, with_numbers};
+use crate::matrix::table::{StoredColumn, with_numbers};
 use crate::matrix::{Column, ColumnValues};
 use crate::object::Dataset;
 use crate::pipeline::{Picks, ReadOptions};
@@ -122,8 +122,7 @@ fn read_as<T>(column: StoredColumn, length: u64, picks: &Picks, convert: fn(Colu
 
 /// A vector as a column. R's NA is a missing value.
 pub(super) fn plain(values: Dataset) -> Result<StoredColumn> {
-    let meaning = r::not_available(&values)?.map_or(Meaning::Plain, Meaning::IntegersExcept);
-    Ok(StoredColumn::new(values, meaning))
+    r::column(values)
 }
 
 pub(super) fn float_text(value: f64) -> String {

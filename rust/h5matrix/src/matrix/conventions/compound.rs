@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use super::lookup::{collected, split_path, text};
+use super::r::{Marks, whole_bytes};
 use super::{Convention, Listed, Rules};
 use crate::element::{ElementType, NumberLayout};
 use crate::error::{Error, Result, ensure, error};
@@ -57,11 +58,18 @@ pub(super) fn numbers_in(datatype: &Datatype) -> Option<(NumberLayout, u64)> {
 }
 
 /// Whether a type is h5py's `bool`, or an array of it.
-pub(super) fn holds_booleans(datatype: &Datatype) -> bool {
+fn holds_booleans(datatype: &Datatype) -> bool {
     match datatype.type_class() {
         TypeClass::Array { base, .. } => holds_booleans(base),
         _ => datatype.element_type() == Some(ElementType::Bool),
     }
+}
+
+/// A member of this type, which holds `number` or an array of it.
+pub(super) fn field(datatype: &Datatype, offset: usize, number: NumberLayout, marks: Marks) -> Field {
+    let valid = marks.valid(datatype);
+    let number = if valid.is_some() { whole_bytes(number) } else { number };
+    Field { offset, number, is_boolean: holds_booleans(datatype), valid }
 }
 
 /// Calls `each` with the name, the place and the count of every number or array of numbers in a record. The
@@ -70,16 +78,17 @@ fn visit(
     datatype: &Datatype,
     name: &str,
     offset: usize,
+    marks: Marks,
     each: &mut impl FnMut(&str, Field, Option<u64>) -> Result<()>,
 ) -> Result<()> {
     match (datatype.type_class(), numbers_in(datatype)) {
         _ if is_complex(datatype) => Err(complex_refused()),
         (TypeClass::Compound(members), _) => members.iter().try_for_each(|member| {
             let name = if name.is_empty() { member.name.clone() } else { format!("{name}.{}", member.name) };
-            visit(&member.datatype, &name, offset + member.offset, each)
+            visit(&member.datatype, &name, offset + member.offset, marks, each)
         }),
         (class, Some((number, count))) => {
-            let field = Field { offset, number, is_boolean: holds_booleans(datatype) };
+            let field = field(datatype, offset, number, marks);
             each(name, field, matches!(class, TypeClass::Array { .. }).then_some(count))
         }
         _ if name.is_empty() => Err(error!(WrongType, "the elements are not numbers; their type is {datatype}")),
@@ -94,7 +103,9 @@ pub(super) fn records(dataset: &Dataset) -> Result<Option<Matrix>> {
         _ => return Ok(None),
     }
     let mut columns = Stretches::default();
-    visit(dataset.datatype(), "", 0, &mut |_, field, count| columns.push(field, count.unwrap_or(1)))?;
+    visit(dataset.datatype(), "", 0, Marks::of(dataset)?, &mut |_, field, count| {
+        columns.push(field, count.unwrap_or(1))
+    })?;
     Ok(Some(Convention::Compound.matrix(RecordStore {
         object: (**dataset).clone(),
         dataset: dataset.clone(),
@@ -105,6 +116,7 @@ pub(super) fn records(dataset: &Dataset) -> Result<Option<Matrix>> {
 struct Members {
     records: Dataset,
     columns: Vec<Member>,
+    marks: Marks,
     in_utc: OnceLock<HashSet<String>>,
     nullable: OnceLock<HashSet<String>>,
 }
@@ -126,8 +138,11 @@ impl TableStore for Members {
         let Some(format) = TimeFormat::of(datatype) else {
             let is_nullable = matches!(datatype.type_class(), TypeClass::VariableString(_))
                 && self.is_listed(name, NULLABLE_COLUMNS, &self.nullable)?;
-            let meaning = if is_nullable { Meaning::TextOrNull } else { Meaning::of_member(datatype) };
-            return Ok(StoredColumn::new(self.records.part(*offset, datatype.clone()), meaning));
+            let values = self.records.part(*offset, datatype.clone());
+            return Ok(match is_nullable {
+                true => StoredColumn::new(values, Meaning::TextOrNull),
+                false => self.marks.column(values, true),
+            });
         };
         let is_utc = self.is_listed(name, UTC_COLUMNS, &self.in_utc)?;
         Ok(StoredColumn::new(self.records.part(*offset, format.integer()?), Meaning::Times { format, is_utc }))
@@ -138,7 +153,13 @@ impl TableStore for Members {
 pub(super) fn table(records: &Dataset) -> Result<Table> {
     let columns = columns_of(records.datatype(), &records.container().meter("the columns"))?;
     let (names, rows) = (columns.iter().map(|column| column.name.clone()).collect(), 0..records.element_count());
-    let store = Members { records: records.clone(), columns, in_utc: OnceLock::new(), nullable: OnceLock::new() };
+    let store = Members {
+        records: records.clone(),
+        columns,
+        marks: Marks::of(records)?,
+        in_utc: OnceLock::new(),
+        nullable: OnceLock::new(),
+    };
     Ok(Table::new((records, Convention::Compound), Picks::range(rows).into(), names, store))
 }
 
@@ -187,7 +208,7 @@ pub(super) fn names(object: &Object, picks: &Picks) -> Result<Option<Vec<String>
     if !matches!(dataset.datatype().type_class(), TypeClass::Compound(_)) {
         return Ok(None);
     }
-    visit(dataset.datatype(), "", 0, &mut |name, _, count| {
+    visit(dataset.datatype(), "", 0, Marks::default(), &mut |name, _, count| {
         members.push((name.to_owned(), count.is_some()), count.unwrap_or(1))
     })?;
     let names = members.split(picks).flat_map(|((name, is_array), run)| {

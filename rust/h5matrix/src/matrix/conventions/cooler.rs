@@ -81,7 +81,7 @@ fn column(side: &Side<'_>, name: &str) -> Result<StoredColumn> {
         Some(_) if name == INTERVAL[0] => {
             Meaning::Codes { labels: Labels::new(Some(plain(cooler.dataset("chroms/name")?)?)), is_ordered: true }
         }
-        _ => Meaning::of_member(values.datatype()),
+        _ => Meaning::of_enum(values.datatype(), false).unwrap_or(Meaning::Plain),
     };
     Ok(StoredColumn::new(values, meaning))
 }

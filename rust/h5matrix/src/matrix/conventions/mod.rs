@@ -187,7 +187,7 @@ impl Side<'_> {
 
     /// The name of the index that [`Side::own_names`] are.
     pub(super) fn own_label(&self) -> Result<Option<String>> {
-        self.own_names()?.map_or(Ok(None), |vector| names::label(&vector))
+        self.own_names()?.map_or(Ok(None), |vector| names::label(self, &vector))
     }
 
     pub(super) fn annotation_names(&self) -> Result<Vec<String>> {

@@ -36,13 +36,13 @@ impl Table {
 }
 
 fn check(object: &Object, convention: impl FnOnce() -> Convention) -> Result<()> {
-    use Convention::{AnnData, Compound, Loom, Plain, R};
+    use Convention::{AnnData, Biom, Compound, Loom, Plain, R, Seurat, TenX};
     let Some(named) = object.file().assumptions().convention else { return Ok(()) };
     let found = convention();
     let reason = match (named, found) {
         _ if named == found => return Ok(()),
         // R's NA holds within these, so they keep their own names.
-        (Plain, Compound) | (R, Plain | Compound | AnnData | Loom) => return Ok(()),
+        (Plain, Compound) | (R, Plain | Compound | AnnData | TenX | Biom | Loom | Seurat) => return Ok(()),
         (_, Plain | Compound) if !FOR_UNMARKED.contains(&named) => {
             let names = FOR_UNMARKED.map(Convention::option_name).join(", ");
             let refusal = error!(

@@ -5,6 +5,7 @@
 use super::annotation::plain;
 use super::lookup::{as_group, has_attributes, member, split_path, text};
 use super::netcdf::{is_dimension, is_scale, unless_damaged};
+use super::r::dimnames;
 use super::{Convention, Side};
 use crate::error::Result;
 use crate::format::datatype::TypeClass;
@@ -31,7 +32,7 @@ pub(crate) fn usual_paths(path: &str) -> [String; 3] {
 }
 
 /// The addresses of the dimension scales of one axis.
-fn attached(dataset: &Object, axis: usize) -> Result<Vec<u64>> {
+pub(super) fn attached(dataset: &Object, axis: usize) -> Result<Vec<u64>> {
     let list = if has_attributes(dataset) { unless_damaged(dataset.find_attribute("DIMENSION_LIST"))? } else { None };
     let axes = list.map_or(Ok(Vec::new()), |list| unless_damaged(list.read_values()))?;
     let Some(Value::List(scales)) = axes.get(axis) else { return Ok(Vec::new()) };
@@ -53,14 +54,15 @@ fn as_strings(object: Object) -> Result<Option<Dataset>> {
 /// The names that lie [`beside`] a dataset and are attached to it. They go where the dataset goes.
 pub(crate) fn companion(dataset: &Object, axis: usize) -> Result<Option<Dataset>> {
     let scales = attached(dataset, axis)?;
-    if scales.is_empty() {
+    if scales.is_empty() || axis >= MEMBERS.len() {
         return Ok(None);
     }
     let found = unless_damaged(dataset.file().object(&beside(dataset.path(), axis)).map(Some))?;
     found.filter(|found| scales.contains(&found.address())).map_or(Ok(None), as_strings)
 }
 
-/// Whether a dataset has dimension scales, and each is a [`companion`] that netCDF has not made a dimension.
+/// Whether a dataset has dimension scales, and each is a [`companion`] that netCDF has not made a dimension, or
+/// among HDF5Array's dimnames.
 pub(super) fn has_only_companions(dataset: &Dataset) -> Result<bool> {
     let mut has_any = false;
     for axis in 0..dataset.shape().len() {
@@ -68,6 +70,7 @@ pub(super) fn has_only_companions(dataset: &Dataset) -> Result<bool> {
         match attached(dataset, axis)?.len() {
             0 => {}
             1 if axis < MEMBERS.len() && unless_damaged(is_named())? => has_any = true,
+            1 if dimnames::in_usual_place(dataset, axis)?.is_some() => has_any = true,
             _ => return Ok(false),
         }
     }
@@ -96,9 +99,13 @@ pub(super) fn vector(side: &Side<'_>) -> Result<Option<Dataset>> {
         }
         (None, Convention::Plain | Convention::R | Convention::Compound) => {
             // Beyond these ranks, several axes make the rows or the columns.
-            match (object.clone().into_dataset()?.shape().len(), axis, convention) {
+            let dataset = object.clone().into_dataset()?;
+            match (dataset.shape().len(), axis, convention) {
                 (1, 0, _) | (2.., 0, Convention::Plain | Convention::R) | (2, 1, Convention::Plain | Convention::R) => {
-                    scales(object, axis)?
+                    match dimnames::of(&dataset)? {
+                        Some(mut vectors) => Vec::from_iter(vectors.swap_remove(axis)),
+                        None => scales(object, axis)?,
+                    }
                 }
                 _ => return Ok(None),
             }
@@ -115,10 +122,21 @@ pub(super) fn vector(side: &Side<'_>) -> Result<Option<Dataset>> {
 }
 
 pub(super) fn read(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
-    side.names_in(vector(side)?.map(plain).transpose()?, picks)
+    let Some(vector) = vector(side)? else { return Ok(None) };
+    let are_floats = vector.datatype().number().is_some_and(|number| number.is_float());
+    let mut names = side.names_in(Some(plain(vector)?), picks)?;
+    // Only R has numbers here, and it spells a whole one without a fraction.
+    for name in names.iter_mut().flatten().filter(|name| are_floats && name.ends_with(".0")) {
+        name.truncate(name.len() - 2);
+    }
+    Ok(names)
 }
 
 /// The name of the index, if the vector has one that a data frame could store its index under.
-pub(super) fn label(vector: &Dataset) -> Result<Option<String>> {
-    Ok(text(vector, "NAME")?.filter(|name| !matches!(&**name, "" | ".") && !name.contains('/')))
+pub(super) fn label(side: &Side<'_>, vector: &Dataset) -> Result<Option<String>> {
+    let name = match side.object.clone().into_dataset() {
+        Ok(dataset) if dimnames::of(&dataset)?.is_some() => dimnames::label(&dataset, side.axis)?,
+        _ => text(vector, "NAME")?,
+    };
+    Ok(name.filter(|name| !matches!(&**name, "" | ".") && !name.contains('/')))
 }

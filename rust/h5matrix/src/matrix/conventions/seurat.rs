@@ -231,7 +231,7 @@ fn column(frame: &Object, name: &str) -> Result<StoredColumn> {
         TypeClass::Enum { .. } => plain(values),
         _ if is_logical => Ok(StoredColumn::new(values, Meaning::Logical)),
         _ if values.datatype().element_type() == Some(ElementType::Int32) => {
-            Ok(StoredColumn::new(values, Meaning::IntegersExcept(INTEGER_NA.into())))
+            Ok(StoredColumn::new(values, Meaning::Within([i64::from(INTEGER_NA) + 1, i64::MAX])))
         }
         _ => plain(values),
     }

@@ -241,7 +241,7 @@ impl<'a> Bands<'a> {
         }
         let outside = |entry| self.outside(indices, &positions, entry);
         let Some(picker) = &self.picker else {
-            values.numbers_into(&positions, &mut all.values, &second_half)?;
+            store.values_into(&positions, &mut all.values, &second_half)?;
             all.add_large_integers(values, || Ok(positions.clone()), &options.rounding)?;
             return all.normalise(store.line_length(), self.keeps_zeros, threads, outside).map(|()| all);
         };
@@ -253,12 +253,12 @@ impl<'a> Bands<'a> {
         }
         hits.pick_indices(all, picked)?;
         let is_rare = picked.indices.len() <= all.indices.len() / RARELY_PICKED;
-        match (!is_rare).then(|| values.numbers_into(&positions, &mut all.values, &second_half)) {
+        match (!is_rare).then(|| store.values_into(&positions, &mut all.values, &second_half)) {
             Some(Ok(())) => hits.gather(&all.values, &mut picked.values, picked.indices.len())?,
             Some(Err(error)) if !error.is_in_content() => return Err(error),
             // A fault may lie in a cell that is not picked.
             Some(Err(_)) | None => {
-                values.numbers_into(&hits.among(&positions)?, &mut picked.values, &options.for_step(1, 0, 1))?;
+                store.values_into(&hits.among(&positions)?, &mut picked.values, &options.for_step(1, 0, 1))?;
             }
         }
         picked.add_large_integers(values, || hits.among(&positions), &options.rounding)?;

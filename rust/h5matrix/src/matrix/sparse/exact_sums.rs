@@ -45,6 +45,10 @@ impl<T: Element> Lines<T> {
             entries.extend((line[0]..line[1]).map(|entry| (self.indices[entry], entry)));
             entries.sort_unstable();
             for repeats in entries.chunk_by(|a, b| a.0 == b.0).filter(|repeats| repeats.len() > 1) {
+                // A sum with a missing value is missing, whatever number stands for that.
+                if repeats.iter().any(|&(_, entry)| bytemuck::cast::<T, f64>(self.values[entry]).is_nan()) {
+                    continue;
+                }
                 let (index, first) = repeats[0];
                 let too_large =
                     || error!(Conversion, "the sum of the entries that repeat index {index} exceeds 128 bits");

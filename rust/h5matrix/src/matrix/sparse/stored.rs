@@ -4,12 +4,13 @@ use super::bands::{Bands, RARELY_PICKED};
 use super::lines::check_line_length;
 use super::pointers::Pointers;
 use super::triangle::Triangle;
-use crate::element::{ElementType, with_element};
+use crate::element::{Element, ElementType, with_element};
 use crate::error::{Result, error};
-use crate::matrix::decoding::widest;
+use crate::matrix::conventions::r;
+use crate::matrix::decoding::{Decoding, widest};
 use crate::matrix::store::{DenseTarget, Store};
 use crate::object::{Dataset, Layout, Object, Upcoming};
-use crate::pipeline::Picks;
+use crate::pipeline::{Picks, ReadOptions};
 
 pub(in crate::matrix) struct SparseStore {
     object: Object,
@@ -21,6 +22,8 @@ pub(in crate::matrix) struct SparseStore {
     pub(super) entries: Option<(Dataset, Dataset)>,
     /// Is there if the lines are the upper triangle of a symmetric matrix.
     pub(super) triangle: Option<Triangle>,
+    /// What the values stand for, if any may be missing.
+    decoding: Option<Decoding>,
 }
 
 impl SparseStore {
@@ -55,7 +58,31 @@ impl SparseStore {
             }
         }
         check_line_length(shape[1 - major_axis]).map_err(|error| object.blame(error))?;
-        Ok(Self { object, shape, major_axis, pointers: Pointers::new(pointers, count), entries, triangle: None })
+        let decoding = entries.as_ref().map(|(_, values)| r::decoding(values)).transpose()?.filter(|it| !it.is_plain());
+        Ok(Self {
+            object,
+            shape,
+            major_axis,
+            pointers: Pointers::new(pointers, count),
+            entries,
+            triangle: None,
+            decoding,
+        })
+    }
+
+    /// Replaces the content of `numbers` with the values at these positions.
+    pub(super) fn values_into<T: Element>(
+        &self,
+        positions: &Picks,
+        numbers: &mut Vec<T>,
+        options: &ReadOptions,
+    ) -> Result<()> {
+        let Some((_, values)) = &self.entries else { return Ok(()) };
+        let Some(decoding) = &self.decoding else { return values.numbers_into(positions, numbers, options) };
+        decoding.with_transform(T::TYPE, &options.rounding, |transform| {
+            // SAFETY: a decoding ends with a conversion to `T::TYPE`, which gives valid values of `T`.
+            unsafe { values.transformed_into(positions, transform, numbers, options) }
+        })
     }
 
     pub(in crate::matrix) fn stored_entries(&self) -> u64 {
@@ -69,7 +96,7 @@ impl SparseStore {
     /// The 64-bit type that suits the values and their sums.
     pub(super) fn sum_type(&self) -> ElementType {
         let number = self.entries.as_ref().and_then(|(_, values)| values.datatype().number());
-        number.filter(|number| number.precision <= 64).map_or(ElementType::Float64, widest)
+        number.filter(|number| number.precision <= 64 && self.decoding.is_none()).map_or(ElementType::Float64, widest)
     }
 
     pub(super) fn line_length(&self) -> u64 {
@@ -132,7 +159,9 @@ impl Store for SparseStore {
     }
 
     fn element_type(&self, _: &Picks) -> ElementType {
-        self.entries.as_ref().and_then(|(_, values)| values.datatype().element_type()).unwrap_or(ElementType::Float64)
+        let stored = self.entries.as_ref().and_then(|(_, values)| values.datatype().element_type());
+        let stored = stored.unwrap_or(ElementType::Float64);
+        self.decoding.as_ref().map_or(stored, |decoding| decoding.element_type(stored))
     }
 
     fn as_sparse(&self) -> Option<&SparseStore> {

@@ -6,15 +6,16 @@ use std::sync::{Arc, OnceLock};
 use super::column::mark;
 use super::split::{Cells, Wanted, split, upcoming};
 use super::{Column, ColumnValues, TimeFormat};
-use crate::element::{ElementType, NumberEncoding};
+use crate::element::{Conversion, ElementType, NumberEncoding, Transform};
 use crate::error::{Error, Result, bail, error};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::global_heap::HeapId;
 use crate::matrix::conventions::check_length;
+use crate::matrix::conventions::r::logical_na;
 use crate::object::{Dataset, Lookahead, Upcoming};
 use crate::pipeline::parallel::each;
 use crate::pipeline::{Picks, ReadOptions};
-use crate::storage::memory::reserve;
+use crate::storage::memory::{reserve, zeroed};
 
 /// Shorter columns are finished on the calling thread, since waking another would take longer.
 const SHARED_ROWS: u64 = 4096;
@@ -36,8 +37,8 @@ pub(crate) struct StoredColumn {
 pub(crate) enum Meaning {
     /// Themselves: numbers, booleans or strings.
     Plain,
-    /// Integers, of which this one stands for a missing value.
-    IntegersExcept(i64),
+    /// Integers or booleans, which are missing outside these bounds.
+    Within([i64; 2]),
     /// Integers that are 0 for false, 2 where they are missing, and otherwise true.
     Logical,
     /// Strings, of which one may stand for a missing value.
@@ -51,7 +52,7 @@ pub(crate) enum Meaning {
     /// Positions in the labels.
     Codes { labels: Arc<Labels>, is_ordered: bool },
     /// The values of an enum, which become positions in its names.
-    Enum { names: Arc<Column>, values: Vec<i128> },
+    Enum { names: Arc<Column>, values: Vec<i128>, expects_missing: bool },
     /// One element holds all rows, and this takes some of them from it.
     Serialized(Arc<ReadRows>),
 }
@@ -65,16 +66,18 @@ pub(crate) struct Labels {
     /// The code of the first label. Lower codes stand for missing values.
     first: i64,
     read: OnceLock<Arc<Column>>,
+    /// The code in `read` for each stored one, if some labels are left out because they are missing.
+    new_codes: OnceLock<Vec<i32>>,
 }
 
 impl Labels {
     pub(crate) fn new(stored: Option<StoredColumn>) -> Arc<Self> {
-        Arc::new(Self { stored, first: 0, read: OnceLock::new() })
+        Arc::new(Self { stored, first: 0, read: OnceLock::new(), new_codes: OnceLock::new() })
     }
 
     /// The levels of a factor of R.
     pub(crate) fn counted_from_one(stored: StoredColumn) -> Arc<Self> {
-        Arc::new(Self { stored: Some(stored), first: 1, read: OnceLock::new() })
+        Arc::new(Self { stored: Some(stored), first: 1, read: OnceLock::new(), new_codes: OnceLock::new() })
     }
 
     fn get(&self, options: &ReadOptions) -> Result<Arc<Column>> {
@@ -84,32 +87,55 @@ impl Labels {
         let labels = match &self.stored {
             Some(stored) => {
                 let count = stored.values.element_count();
-                stored.clone().of_length(count)?.read(&Picks::range(0..count), options)?
+                let labels = stored.clone().of_length(count)?.read(&Picks::range(0..count), options)?;
+                if matches!(stored.meaning, Meaning::Text { .. }) { self.without_missing(labels)? } else { labels }
             }
             None => Vec::<f64>::new().into(),
         };
         Ok(Arc::clone(self.read.get_or_init(|| labels.into())))
     }
+
+    /// A category cannot be missing, so like pandas this drops it, and its values are missing instead.
+    fn without_missing(&self, labels: Column) -> Result<Column> {
+        if labels.first_missing().is_none() {
+            return Column::new(labels.into_values(), None);
+        }
+        let (mut kept, mut new_codes) = (Vec::new(), Vec::new());
+        reserve(&mut kept, labels.len() as u64).and(reserve(&mut new_codes, labels.len() as u64))?;
+        for place in 0..labels.len() {
+            new_codes.push(if labels.is_missing(place) { -1 } else { position(kept.len() as i64, 0, labels.len())? });
+            kept.extend((!labels.is_missing(place)).then_some(place));
+        }
+        self.new_codes.get_or_init(|| new_codes);
+        Column::new(labels.select(&kept)?.into_values(), None)
+    }
+
+    /// The position in the `count` labels that were read, for a stored code.
+    fn position(&self, code: i64, count: usize) -> Result<i32> {
+        let Some(new_codes) = self.new_codes.get() else { return position(code, self.first, count) };
+        Ok(usize::try_from(position(code, self.first, new_codes.len())?).map_or(-1, |code| new_codes[code]))
+    }
 }
 
 impl Meaning {
-    /// For a member of a compound, whose enums are categories.
-    pub(crate) fn of_member(datatype: &Datatype) -> Self {
+    /// The categories that an enum stands for. A value without a name is missing, with a warning unless it is expected.
+    pub(crate) fn of_enum(datatype: &Datatype, expects_missing: bool) -> Option<Self> {
         match datatype.type_class() {
             TypeClass::Enum { members, .. } if !is_boolean(datatype) => {
                 let mut members = members.clone();
                 members.sort_by_key(|member| member.1);
                 let (names, values): (Vec<String>, _) = members.into_iter().unzip();
-                Self::Enum { names: Arc::new(names.into()), values }
+                Some(Self::Enum { names: Arc::new(names.into()), values, expects_missing })
             }
-            _ => Self::Plain,
+            _ => None,
         }
     }
 }
 
-/// The enum that h5py writes for `bool`, or PyTables' one-byte bit field.
+/// The enum that h5py writes for `bool`, hdf5r's logical, or PyTables' one-byte bit field.
 pub(crate) fn is_boolean(datatype: &Datatype) -> bool {
     match datatype.type_class() {
+        _ if logical_na(datatype).is_some() => true,
         TypeClass::Enum { members, .. } => {
             members.iter().all(|(name, value)| matches!((&**name, value), ("FALSE", 0) | ("TRUE", 1)))
         }
@@ -156,6 +182,19 @@ impl StoredColumn {
         read_columns(&[self], rows, options, &|_, error| error).map(|mut only| only.remove(0))
     }
 
+    /// The column that these elements make, which are of the type of the values.
+    pub(crate) fn of_elements(&self, elements: Vec<u8>) -> Result<Column> {
+        let cells = match self.read_as()? {
+            None => Cells::Stored(elements),
+            Some(kind) => {
+                let mut numbers = zeroed((elements.len() / self.values.datatype().size() * kind.size()) as u64)?;
+                Conversion::new(self.values.number()?, kind)?.apply(&elements, &mut numbers)?;
+                Cells::Numbers(ColumnValues::from_bytes(kind, &numbers)?)
+            }
+        };
+        self.finish(cells, None, self.labels(&self.values.options)?)
+    }
+
     /// The type that the elements are read as. Strings are read as they are stored.
     fn read_as(&self) -> Result<Option<ElementType>> {
         let datatype = self.values.datatype();
@@ -165,7 +204,7 @@ impl StoredColumn {
             (_, TypeClass::Opaque(tag)) if !tag.is_empty() => {
                 bail!(WrongType, "the elements are opaque, and no column holds those with the tag {tag:?}")
             }
-            (Meaning::Plain | Meaning::Text { .. } | Meaning::IntegersExcept(_), _) => match kind_of(datatype) {
+            (Meaning::Plain | Meaning::Text { .. } | Meaning::Within(_), _) => match kind_of(datatype) {
                 // Any value but zero is true.
                 Some(ElementType::Bool) => Some(ElementType::Int16),
                 None => bail!(WrongType, "the elements are not strings or numbers; their type is {datatype}"),
@@ -195,6 +234,16 @@ impl StoredColumn {
 
     fn finish(&self, cells: Cells, mut mask: Option<Vec<bool>>, labels: Option<Arc<Column>>) -> Result<Column> {
         use ColumnValues::{Bool, Categories, Int8, Int16, Int32, Int64, Strings};
+        if let (Cells::Numbers(numbers), &Meaning::Within([least, greatest])) = (&cells, &self.meaning) {
+            let is_missing = |number: i64| number < least || number > greatest;
+            match numbers {
+                Int8(numbers) => mark(&mut mask, numbers, |&number| is_missing(number.into()))?,
+                Int16(numbers) => mark(&mut mask, numbers, |&number| is_missing(number.into()))?,
+                Int32(numbers) => mark(&mut mask, numbers, |&number| is_missing(number.into()))?,
+                Int64(numbers) => mark(&mut mask, numbers, |&number| is_missing(number))?,
+                _ => {}
+            }
+        }
         let values = match (cells, &self.meaning, labels) {
             (Cells::Stored(bytes), Meaning::Text { is_latin1, missing }, _) => {
                 let is_fixed = matches!(self.values.datatype().type_class(), TypeClass::FixedString(_));
@@ -218,17 +267,17 @@ impl StoredColumn {
             (Cells::Stored(bytes), ..) => Strings(self.values.strings_of(&bytes)?),
             (Cells::Numbers(Int64(ticks)), &Meaning::Times { format, is_utc }, _) => format.decode(ticks, is_utc)?,
             (Cells::Numbers(Int64(codes)), &Meaning::Codes { labels: ref stored, is_ordered }, Some(labels)) => {
-                let codes = narrowed(&codes, |code| position(code, stored.first, labels.len()))?;
+                let codes = narrowed(&codes, |code| stored.position(code, labels.len()))?;
                 Categories { codes, labels, is_ordered }
             }
             (Cells::Numbers(Int64(numbers)), Meaning::Logical, _) => {
                 mark(&mut mask, &numbers, |&number| number == 2)?;
                 Bool(narrowed(&numbers, |number| Ok(!matches!(number, 0 | 2)))?)
             }
-            (Cells::Numbers(Int64(numbers)), Meaning::Enum { values, .. }, Some(labels)) => {
+            (Cells::Numbers(Int64(numbers)), Meaning::Enum { values, expects_missing, .. }, Some(labels)) => {
                 let code = |number: i64| Ok(values.binary_search(&number.into()).map_or(-1, |code| code as i32));
                 let codes = narrowed(&numbers, code)?;
-                if let Some(row) = codes.iter().position(|&code| code < 0) {
+                if let Some(row) = codes.iter().position(|&code| code < 0 && !expects_missing) {
                     let (file, path) = (self.values.file().name(), self.values.path());
                     log::warn!(
                         "{file}: {path}: an enum has no name for the value {}, so it is read as missing",
@@ -239,15 +288,6 @@ impl StoredColumn {
             }
             (Cells::Numbers(Int16(numbers)), ..) if is_boolean(self.values.datatype()) => {
                 Bool(narrowed(&numbers, |number| Ok(number != 0))?)
-            }
-            (Cells::Numbers(numbers), &Meaning::IntegersExcept(missing), _) => {
-                match &numbers {
-                    Int8(numbers) => mark(&mut mask, numbers, |&number| i64::from(number) == missing)?,
-                    Int32(numbers) => mark(&mut mask, numbers, |&number| i64::from(number) == missing)?,
-                    Int64(numbers) => mark(&mut mask, numbers, |&number| number == missing)?,
-                    _ => {}
-                }
-                numbers
             }
             (Cells::Numbers(numbers), ..) => numbers,
         };

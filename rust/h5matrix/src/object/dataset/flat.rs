@@ -53,10 +53,26 @@ impl Dataset {
     ) -> Result<()> {
         let conversion =
             Conversion::with_rounding(self.number()?, T::TYPE, &options.rounding).map_err(|error| self.blame(error))?;
+        // SAFETY: a conversion to `T::TYPE` gives valid values of `T`.
+        unsafe { self.transformed_into(positions, &conversion, numbers, options) }
+    }
+
+    /// As [`Dataset::numbers_into`], through any transform.
+    ///
+    /// # Safety
+    ///
+    /// The transform must give valid values of `T`.
+    pub(crate) unsafe fn transformed_into<T: Element>(
+        &self,
+        positions: &Picks,
+        transform: &dyn Transform,
+        numbers: &mut Vec<T>,
+        options: &ReadOptions,
+    ) -> Result<()> {
         let is_zeroed = resize(numbers, positions.len()).map_err(|error| self.blame(error))?;
         let mut view = ndarray::aview_mut1(numbers);
-        // SAFETY: a conversion to `T::TYPE` gives valid values of `T`, and a slice has no gaps.
-        self.read_flat(positions, &conversion, unsafe { Memory::of_view(&mut view, 1) }.0.zeroed(is_zeroed), options)
+        // SAFETY: the caller vouches for the values, and a slice has no gaps.
+        self.read_flat(positions, transform, unsafe { Memory::of_view(&mut view, 1) }.0.zeroed(is_zeroed), options)
     }
 
     /// For indices and pointers: what is negative, fractional or too large becomes the largest value of `T`.

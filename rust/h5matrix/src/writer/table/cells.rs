@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use crate::element::{ElementType, Transform};
 use crate::error::{Error, Result, bail, ensure, error};
 use crate::format::datatype::{Datatype, TypeClass};
+use crate::matrix::conventions::r::logical_na;
 use crate::matrix::table::{is_boolean, kind_of};
 use crate::matrix::{Column, ColumnValues, copy_strided};
 use crate::storage::memory::zeroed;
@@ -24,6 +25,8 @@ impl<'a> Cells<'a> {
     pub(super) fn of(values: &'a ColumnValues, datatype: &Datatype) -> Result<Self> {
         let is_text = matches!(datatype.type_class(), TypeClass::FixedString(_) | TypeClass::VariableString(_));
         let is_named = matches!(datatype.type_class(), TypeClass::Enum { .. }) && !is_boolean(datatype);
+        // Any other number would be read as NA.
+        let is_named = is_named || logical_na(datatype).is_some() && !matches!(values, ColumnValues::Bool(_));
         match (values, values.numbers()) {
             (ColumnValues::Strings(strings), _) if is_text => Self::of_strings(strings.into(), datatype),
             (_, Some((kind, bytes))) if datatype.number().is_some() && !is_named => {

@@ -9,6 +9,7 @@ use crate::format::Meter;
 use crate::format::datatype::{Datatype, Member, TypeClass};
 use crate::matrix::conventions::Attributes;
 use crate::matrix::conventions::compound::{NULLABLE_COLUMNS, columns_of};
+use crate::matrix::conventions::r::logical_na;
 use crate::matrix::table::{TimeFormat, UNNAMED_INDEX, UTC_COLUMNS, in_column, is_boolean};
 use crate::matrix::{Column, ColumnValues, TableBlock, TimeUnit};
 use crate::storage::memory::reserve;
@@ -174,6 +175,12 @@ fn integers(numbers: &[i64], datatype: &Datatype) -> Result<Cells<'static>> {
 }
 
 fn cells<'a>(column: &'a Column, datatype: &Datatype) -> Result<Cells<'a>> {
+    if let (ColumnValues::Bool(values), Some(na)) = (column.values(), logical_na(datatype)) {
+        let mut numbers = Vec::new();
+        reserve(&mut numbers, values.len() as u64)?;
+        numbers.extend(values.iter().enumerate().map(|(row, &it)| if column.is_missing(row) { na } else { it.into() }));
+        return integers(&numbers, datatype);
+    }
     let remedy = match column.values() {
         ColumnValues::Strings(_) => "but the column was stored without a mask",
         _ => "which a compound cannot hold; fill it in, or write an AnnData frame",

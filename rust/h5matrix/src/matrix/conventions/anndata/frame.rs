@@ -11,7 +11,7 @@ use crate::matrix::decoding::Scalar;
 use crate::matrix::dense::DenseStore;
 use crate::matrix::joined::{JoinedStore, Stretches};
 use crate::matrix::masked::MaskedStore;
-use crate::matrix::records::{Field, RecordStore};
+use crate::matrix::records::RecordStore;
 use crate::matrix::store::Store;
 use crate::matrix::table::{Index, Labels, Meaning, StoredColumn, TableStore};
 use crate::matrix::{Matrix, Table};
@@ -122,8 +122,8 @@ impl Frame {
                 let mut columns = Stretches::default();
                 for (name, series) in &numeric {
                     let offset = members(records).iter().find(|member| member.name == *name).map_or(0, |m| m.offset);
-                    let is_boolean = compound::holds_booleans(series.values.datatype());
-                    columns.push(Field { offset, number: series.values.number()?, is_boolean }, 1)?;
+                    let (values, marks) = (&series.values, r::Marks::of(records)?);
+                    columns.push(compound::field(values.datatype(), offset, values.number()?, marks), 1)?;
                 }
                 let (object, dataset) = ((**records).clone(), records.clone());
                 return Ok(Convention::AnnData.matrix(RecordStore { object, dataset, columns }));
@@ -230,7 +230,7 @@ pub(super) fn series_matrix(object: &Object, series: &StoredColumn) -> Result<Ma
     match &series.mask {
         _ if series.is_coded() => codes_matrix(object, &values),
         Some(mask) => Ok(Convention::AnnData.matrix(MaskedStore::new(object.clone(), values, mask.clone())?)),
-        None => Ok(Convention::AnnData.matrix(DenseStore::new(values)?)),
+        None => Ok(Convention::AnnData.matrix(r::store(&values)?)),
     }
 }
 

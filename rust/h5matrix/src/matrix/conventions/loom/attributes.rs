@@ -7,7 +7,7 @@ use crate::format::datatype::{Member, TypeClass};
 use crate::matrix::Table;
 use crate::matrix::conventions::annotation::{plain, read_names};
 use crate::matrix::conventions::lookup::member;
-use crate::matrix::conventions::{Convention, compound};
+use crate::matrix::conventions::{Convention, compound, r};
 use crate::matrix::table::{Index, Meaning, StoredColumn, TableStore, UNNAMED_INDEX};
 use crate::object::{Dataset, Group, Object, ObjectKind};
 use crate::pipeline::Picks;
@@ -35,7 +35,7 @@ fn column(values: Dataset) -> Result<StoredColumn> {
     let meaning = match values.datatype().type_class() {
         TypeClass::FixedString(_) | TypeClass::VariableString(_) => Meaning::Escaped(entities::decoded),
         // hdf5r writes a factor as an enum.
-        TypeClass::Enum { .. } => Meaning::of_member(values.datatype()),
+        TypeClass::Enum { .. } => return Ok(r::Marks::of(&values)?.column(values, true)),
         _ => return plain(values),
     };
     Ok(StoredColumn::new(values, meaning))

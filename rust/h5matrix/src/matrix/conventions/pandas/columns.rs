@@ -24,6 +24,9 @@ struct Columns {
 
 pub(in crate::matrix::conventions) fn table(group: &Group) -> Result<Option<Table>> {
     let Some(format) = format_of(group)? else { return Ok(None) };
+    if let Some(table) = format.by_columns() {
+        return super::by_columns::table(table).map(Some);
+    }
     let columns = columns_of(&*format, |content| content != Content::Level)?;
     let (labels, places) = columns.into_iter().map(|(label, block, place)| (label, (block, place))).unzip();
     let (names, rows) = (spelled(group, labels)?, format.rows()?);
@@ -67,13 +70,13 @@ impl Spelling<'_> {
         self.kind == "date"
     }
 
-    /// The elements as a column of the frame in `group`. The string `missing` stands for a missing one.
-    pub(super) fn column(&self, group: &Group, values: Dataset, missing: Option<String>) -> Result<StoredColumn> {
+    /// The elements as a column of the frame in `group`.
+    pub(super) fn column(&self, group: &Group, values: Dataset) -> Result<StoredColumn> {
         let is_duration = self.kind.starts_with("timedelta64");
         let meaning = match values.datatype().number() {
             None => match unknown_encoding(group)? {
                 Some(encoding) => bail!(Unsupported, "strings in the encoding {encoding:?} are not supported"),
-                None => Meaning::Text { is_latin1: !self.is_utf8, missing },
+                None => Meaning::Text { is_latin1: !self.is_utf8, missing: self.missing.clone() },
             },
             Some(_) if is_duration || self.kind.starts_with("datetime64") => {
                 Meaning::Times { format: TimeFormat::new(is_duration, unit_of(self.kind)), is_utc: self.has_zone }

@@ -2,7 +2,10 @@
 
 use bytes::Bytes;
 
-use super::label::{Label, PICKLED_NONE, Spelling, check_levels, items, labels, pickled, unpickle};
+use super::label::{
+    Label, PICKLED_NONE, Spelling, check_levels, coded, declared_nan_rep, index_nan_rep, items, labels, pickled,
+    unpickle,
+};
 use super::{Content, Format, FrameBlock, Stretch};
 use crate::element::ElementType;
 use crate::error::{Result, bail, ensure, error};
@@ -10,15 +13,13 @@ use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::global_heap::HeapId;
 use crate::matrix::Matrix;
 use crate::matrix::conventions::annotation::float_text;
-use crate::matrix::conventions::lookup::{
-    all_of, check_length, collected, decoded, extents, flag, has, numbers_at, picked, text,
-};
+use crate::matrix::conventions::lookup::{all_of, check_length, extents, flag, has, picked, text};
 use crate::matrix::conventions::pickle::{Node, Pickle};
 use crate::matrix::dense::{DenseStore, EmptyStore};
 use crate::matrix::joined::{JoinedStore, Stretches};
 use crate::matrix::store::Store;
-use crate::matrix::table::{Index, StoredColumn, UNNAMED_INDEX};
-use crate::object::{Dataset, Group, Value};
+use crate::matrix::table::{Index, Labels, Meaning, StoredColumn, UNNAMED_INDEX};
+use crate::object::{Dataset, Group, Object, Value};
 use crate::pipeline::Picks;
 
 pub(super) struct Fixed {
@@ -27,6 +28,9 @@ pub(super) struct Fixed {
     is_utf8: bool,
     blocks: Vec<FrameBlock>,
 }
+
+/// Finds the string that stands for a missing one, given the attribute that may name it.
+type NanRep = fn(&Object, &str) -> Result<Option<String>>;
 
 fn is_pickled(dataset: &Dataset) -> bool {
     matches!(dataset.datatype().type_class(), TypeClass::Sequence(_))
@@ -70,15 +74,28 @@ impl Fixed {
         if self.is_series { "index" } else { "axis1" }
     }
 
+    fn is_multi(&self, key: &str) -> Result<bool> {
+        Ok(text(&self.group, &format!("{key}_variety"))?.as_deref() == Some("multi"))
+    }
+
+    /// The key of the index that has the categories, if the one under `key` has their codes.
+    fn categories_key(&self, key: &str, index: &Dataset) -> Result<Option<String>> {
+        const SUFFIX: &str = "_categories";
+        // Before 3.1, the only categorical index that pandas could write was one of booleans, and it kept their values.
+        let is_coded = text(index, "kind")?.as_deref() == Some("category") && !super::holds_booleans(index.datatype());
+        ensure!(!is_coded || !key.contains(SUFFIX), Corrupt, "the categories in {key} have categories of their own");
+        Ok(is_coded.then(|| [key, SUFFIX].concat()))
+    }
+
     /// The labels of the index under `key`: all, or some of so many.
     fn labels(&self, key: &str, wanted: Option<(u64, &Picks)>) -> Result<Vec<Label>> {
-        if text(&self.group, &format!("{key}_variety"))?.as_deref() != Some("multi") {
-            return self.level(&self.group.dataset(key)?, wanted);
+        if !self.is_multi(key)? {
+            return self.level(key, wanted);
         }
         let ([count], mut levels) = (extents(&self.group, &format!("{key}_nlevels"))?, Vec::<Vec<Label>>::new());
         check_levels(count)?;
         for number in 0..count {
-            let distinct = self.level(&self.group.dataset(&format!("{key}_level{number}"))?, None)?;
+            let distinct = self.level(&format!("{key}_level{number}"), None)?;
             let codes = self.group.dataset(&format!("{key}_label{number}"))?;
             if empty_shape(&codes)?.is_some() {
                 return Ok(Vec::new());
@@ -87,19 +104,17 @@ impl Fixed {
             let (length, picks) =
                 wanted.unwrap_or((levels.first().map_or(all.len(), |first| first.len() as u64), &all));
             check_length(&codes, length)?;
-            let label = |code| Ok(decoded(code, &distinct)?.cloned().unwrap_or_else(Label::missing));
-            let labels = collected(picks.len(), numbers_at(&codes, picks)?.into_iter().map(label));
-            levels.push(labels.map_err(|error| codes.blame(error))?);
+            levels.push(coded(&codes, picks, &distinct)?);
         }
         Label::tuples(&levels)
     }
 
     /// The length of the index under `key`, without reading it unless it is a pickle.
     fn label_count(&self, key: &str) -> Result<u64> {
-        let is_multi = text(&self.group, &format!("{key}_variety"))?.as_deref() == Some("multi");
-        let dataset = self.group.dataset(&if is_multi { format!("{key}_label0") } else { key.into() })?;
+        let key = &if self.is_multi(key)? { format!("{key}_label0") } else { key.into() };
+        let dataset = self.group.dataset(key)?;
         if is_pickled(&dataset) {
-            return Ok(self.level(&dataset, None)?.len() as u64);
+            return Ok(self.level(key, None)?.len() as u64);
         }
         Ok(if empty_shape(&dataset)?.is_some() { 0 } else { dataset.element_count() })
     }
@@ -111,7 +126,8 @@ impl Fixed {
         self.labels(key, None)
     }
 
-    fn level(&self, dataset: &Dataset, wanted: Option<(u64, &Picks)>) -> Result<Vec<Label>> {
+    fn level(&self, key: &str, wanted: Option<(u64, &Picks)>) -> Result<Vec<Label>> {
+        let dataset = &self.group.dataset(key)?;
         if is_pickled(dataset) {
             let read = || {
                 let bytes = first_sequence(dataset)?;
@@ -129,7 +145,32 @@ impl Fixed {
         let (all, kind) = (all_of(dataset), &text(dataset, "kind")?.unwrap_or_default());
         let (length, picks) = wanted.unwrap_or((all.len(), &all));
         check_length(dataset, length)?;
-        Spelling { kind, has_zone: has(dataset, "tz")?, is_utf8: self.is_utf8 }.read(dataset, picks)
+        if let Some(categories) = self.categories_key(key, dataset)? {
+            return coded(dataset, picks, &self.labels(&categories, None)?);
+        }
+        self.spelling(dataset, kind, index_nan_rep(dataset, "nan_rep")?)?.read(dataset, picks)
+    }
+
+    fn spelling<'a>(&self, dataset: &Dataset, kind: &'a str, missing: Option<String>) -> Result<Spelling<'a>> {
+        Ok(Spelling { kind, has_zone: has(dataset, "tz")?, is_utf8: self.is_utf8, missing })
+    }
+
+    /// The index under `key` as a column, unless it can be given only as text.
+    fn index_column(&self, key: &str, nan_rep: NanRep) -> Result<Option<StoredColumn>> {
+        if self.is_multi(key)? {
+            return Ok(None);
+        }
+        let dataset = self.group.dataset(key)?;
+        let kind = &text(&dataset, "kind")?.unwrap_or_default();
+        let spelling = self.spelling(&dataset, kind, nan_rep(&dataset, "nan_rep")?)?;
+        if is_pickled(&dataset) || spelling.is_days() || empty_shape(&dataset)?.is_some() {
+            return Ok(None);
+        }
+        let Some(categories) = self.categories_key(key, &dataset)? else {
+            return spelling.column(&self.group, dataset).map(Some);
+        };
+        let (labels, is_ordered) = (self.index_column(&categories, index_nan_rep)?, flag(&dataset, "ordered")?);
+        Ok(labels.map(|it| StoredColumn::new(dataset, Meaning::Codes { labels: Labels::new(Some(it)), is_ordered })))
     }
 
     fn part(&self, block: &FrameBlock) -> Result<Box<dyn Store>> {
@@ -231,28 +272,24 @@ impl Format for Fixed {
         let FrameBlock { name, dataset, .. } = &self.blocks[block];
         let dataset = dataset.as_ref().ok_or_else(|| error!(WrongType, "{name} is a pickle"))?;
         let kind = &text(dataset, "value_type")?.unwrap_or_default();
-        let spelling = Spelling { kind, has_zone: has(dataset, "tz")?, is_utf8: self.is_utf8 };
+        let spelling = self.spelling(dataset, kind, None)?;
         let place = match *dataset.shape() {
-            _ if rows == 0 => return spelling.column(&self.group, without_rows(dataset)?, None),
+            _ if rows == 0 => return spelling.column(&self.group, without_rows(dataset)?),
             [length] if length == rows && place == 0 => None,
             [length, width] if length == rows && place < width && is_by_rows(dataset)? => Some(place),
             _ => bail!(Unsupported, "{name} is not stored with a row for each row of the frame"),
         };
-        Ok(StoredColumn { place, ..spelling.column(&self.group, dataset.clone(), None)? })
+        Ok(StoredColumn { place, ..spelling.column(&self.group, dataset.clone())? })
     }
 
     fn stored_index(&self, rows: u64) -> Result<Index> {
         let key = self.row_key();
-        if text(&self.group, &format!("{key}_variety"))?.as_deref() == Some("multi") {
+        if self.is_multi(key)? {
             return Ok(Index { name: UNNAMED_INDEX.into(), column: None });
         }
         let dataset = self.group.dataset(key)?;
         let name = text(&dataset, "name")?.filter(|name| name != PICKLED_NONE).unwrap_or(UNNAMED_INDEX.into());
-        let kind = &text(&dataset, "kind")?.unwrap_or_default();
-        let spelling = Spelling { kind, has_zone: has(&dataset, "tz")?, is_utf8: self.is_utf8 };
-        if is_pickled(&dataset) || spelling.is_days() || empty_shape(&dataset)?.is_some() {
-            return Ok(Index { name, column: None });
-        }
-        Ok(Index { name, column: Some(spelling.column(&self.group, dataset, None)?.of_length(rows)?) })
+        let column = self.index_column(key, declared_nan_rep)?;
+        Ok(Index { name, column: column.map(|column| column.of_length(rows)).transpose()? })
     }
 }

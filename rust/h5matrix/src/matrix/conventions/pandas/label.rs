@@ -9,7 +9,7 @@ use crate::format::Meter;
 use crate::format::datatype::TypeClass;
 use crate::matrix::TimeUnit;
 use crate::matrix::conventions::annotation::{boolean_text, float_text};
-use crate::matrix::conventions::lookup::{Item, collected, mapped, numbers_at};
+use crate::matrix::conventions::lookup::{Item, collected, decoded, has, mapped, numbers_at, text};
 use crate::matrix::conventions::pickle::{Id, Node, Pickle, signed};
 use crate::matrix::table::seconds_and_nanoseconds;
 use crate::matrix::table::time_text::date_text;
@@ -23,6 +23,9 @@ const TEXT_PER_BYTE: usize = 256;
 
 /// What an attribute holds that PyTables was given `None` for.
 pub(super) const PICKLED_NONE: &str = "N.";
+
+/// The string that stands for a missing one where a file does not say.
+pub(super) const USUAL_NAN_REP: &str = "nan";
 
 /// The string `'1'` and the number 1 are different labels with the same text.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -100,19 +103,41 @@ pub(super) struct Spelling<'a> {
     pub has_zone: bool,
     /// Other strings are taken as Latin-1, which keeps different ones apart in any encoding.
     pub is_utf8: bool,
+    /// The string that stands for a missing one, which pandas calls `nan_rep`.
+    pub missing: Option<String>,
+}
+
+/// What stands for a missing string in an index, if pandas says so, which it does since 3.1. It is empty if none is missing.
+pub(super) fn declared_nan_rep(object: &Object, attribute: &str) -> Result<Option<String>> {
+    Ok(text(object, attribute)?.filter(|text| !text.is_empty()))
+}
+
+/// What pandas takes for a missing string in an index.
+pub(super) fn index_nan_rep(object: &Object, attribute: &str) -> Result<Option<String>> {
+    if has(object, attribute)? { declared_nan_rep(object, attribute) } else { Ok(Some(USUAL_NAN_REP.into())) }
+}
+
+/// The labels that the codes at these positions stand for. The positions must exist.
+pub(super) fn coded(codes: &Dataset, positions: &Picks, distinct: &[Label]) -> Result<Vec<Label>> {
+    let label = |code| Ok(decoded(code, distinct)?.cloned().unwrap_or_else(Label::missing));
+    collected(positions.len(), numbers_at(codes, positions)?.into_iter().map(label)).map_err(|error| codes.blame(error))
 }
 
 impl Spelling<'_> {
+    fn string(&self, text: String) -> Label {
+        if self.missing.as_ref() == Some(&text) { Label::missing() } else { Label::string(text) }
+    }
+
     /// The positions must exist.
     pub(super) fn read(&self, dataset: &Dataset, positions: &Picks) -> Result<Vec<Label>> {
         let Some(number) = dataset.datatype().number() else {
             if self.is_utf8 || !matches!(dataset.datatype().type_class(), TypeClass::FixedString(_)) {
-                return mapped(dataset.strings_at(positions)?, Label::string);
+                return mapped(dataset.strings_at(positions)?, |text| self.string(text));
             }
             let bytes = dataset.bytes_at(positions)?;
             let latin =
                 |text: &[u8]| text.iter().take_while(|&&byte| byte != 0).map(|&byte| char::from(byte)).collect();
-            let labels = bytes.chunks(dataset.datatype().size()).map(|text| Ok(Label::string(latin(text))));
+            let labels = bytes.chunks(dataset.datatype().size()).map(|text| Ok(self.string(latin(text))));
             return collected(positions.len(), labels);
         };
         match self.kind {
@@ -211,6 +236,7 @@ impl Speller<'_> {
             ("_timedelta_unpickle", [ticks, code], _) => {
                 Some(Label::of_time(integer(ticks)?, &["timedelta", unit(Some(code))].concat(), false))
             }
+            ("_nat_unpickle" | "__nat_unpickle", ..) => Some(Label::other("NaT")),
             ("date", [packed], _) => match self.bytes(*packed)?[..] {
                 [high, low, month, day] => {
                     NaiveDate::from_ymd_opt(u16::from_be_bytes([high, low]).into(), month.into(), day.into())

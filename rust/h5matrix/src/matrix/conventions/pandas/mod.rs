@@ -2,6 +2,7 @@
 //!
 //! Both keep the columns of one type together in a block, so the frame's order must be restored from the labels.
 
+mod by_columns;
 mod columns;
 mod fixed;
 mod label;
@@ -25,6 +26,7 @@ use crate::pipeline::Picks;
 pub(super) const RULES: Rules = Rules { convention: Convention::Pandas, group: frame, names, ..Rules::PLAIN };
 
 /// Columns of one type, which pandas stores together and calls a block.
+#[derive(Clone)]
 struct FrameBlock {
     /// The name of its dataset, or of its member in the table.
     name: String,
@@ -69,7 +71,7 @@ struct Stretch {
     count: u64,
 }
 
-/// What the two formats have in common.
+/// What the two formats have in common. Rows and columns are those of the frame as it is stored.
 trait Format: Send + Sync {
     fn blocks(&self) -> &[FrameBlock];
 
@@ -83,6 +85,11 @@ trait Format: Send + Sync {
     fn index(&self, rows: u64, picks: &Picks) -> Result<Vec<Label>>;
 
     fn matrix(&self, stretches: &[Stretch]) -> Result<Matrix>;
+
+    /// The frame, if it is stored transposed.
+    fn by_columns(&self) -> Option<table::Table> {
+        None
+    }
 
     fn rows(&self) -> Result<u64>;
 
@@ -149,6 +156,8 @@ fn stretches(format: &dyn Format) -> Result<Vec<Stretch>> {
     if blocks.iter().any(|block| block.content == Content::Complex) {
         return Err(compound::complex_refused());
     }
+    let is_whole = format.by_columns().is_none() || blocks.len() == 1;
+    ensure!(is_whole, Unsupported, "{}", by_columns::SEVERAL_BLOCKS);
     let numeric = Vec::from_iter((0..blocks.len()).filter(|&block| blocks[block].content == Content::Numbers));
     let whole = |block: usize| vec![Stretch { block, first: 0, count: blocks[block].width }];
     let columns = match numeric[..] {

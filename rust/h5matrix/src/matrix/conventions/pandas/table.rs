@@ -1,14 +1,19 @@
 //! The table format: one dataset of records, with a member for the index, each block and each data column.
+//!
+//! With `axes=[1]`, pandas stores the transposed frame, so each record is a column.
 
 use std::collections::HashMap;
 
-use super::label::{Label, PICKLED_NONE, Spelling, check_levels, items, labels, listed, pickled, unpickle};
+use super::label::{
+    Label, PICKLED_NONE, Spelling, USUAL_NAN_REP, check_levels, coded, declared_nan_rep, index_nan_rep, items, labels,
+    listed, pickled, unpickle,
+};
 use super::{Content, Format, FrameBlock, Stretch, holds_booleans};
-use crate::error::{Error, Result, bail, ensure, error};
+use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
 use crate::format::datatype::{Member, TypeClass};
 use crate::matrix::Matrix;
 use crate::matrix::conventions::compound::numbers_in;
-use crate::matrix::conventions::lookup::{all_of, check_length, collected, decoded, numbers_at, text};
+use crate::matrix::conventions::lookup::{all_of, check_length, flag, has, text};
 use crate::matrix::conventions::pickle::Node;
 use crate::matrix::joined::Stretches;
 use crate::matrix::records::{Field, RecordStore};
@@ -16,9 +21,16 @@ use crate::matrix::table::{Index, Labels, Meaning, StoredColumn, UNNAMED_INDEX};
 use crate::object::{Dataset, Group};
 use crate::pipeline::Picks;
 
+/// The member with the labels, in a frame that is stored by rows and in one that is stored by columns.
+const INDEX: &str = "index";
+const COLUMNS: &str = "columns";
+
+#[derive(Clone)]
 pub(super) struct Table {
-    group: Group,
-    records: Dataset,
+    pub group: Group,
+    pub records: Dataset,
+    /// The member that has the label of each record.
+    index: &'static str,
     is_utf8: bool,
     /// The members that hold the levels of a MultiIndex.
     levels: Vec<String>,
@@ -40,8 +52,18 @@ impl Table {
         let levels =
             if pickled(group, "levels")?.is_some_and(is_list) { names("levels")?.collect() } else { Vec::new() };
 
+        // Either name can also be that of a data column.
+        let block_names = Vec::from_iter(names("values_cols")?);
+        let is_by_columns = members.contains_key(COLUMNS) && !block_names.iter().any(|name| name == COLUMNS);
+        let index = if is_by_columns { COLUMNS } else { INDEX };
+        ensure!(
+            !is_by_columns || levels.is_empty(),
+            Unsupported,
+            "a frame with a MultiIndex that is stored by columns (axes=[1]) is not read"
+        );
+
         let (mut blocks, mut fields) = (Vec::new(), Vec::new());
-        for name in names("values_cols")? {
+        for name in block_names {
             let member = members.get(&*name).ok_or_else(|| error!(Corrupt, "the table has no member {name:?}"))?;
             let is_category = text(&records, &format!("{name}_meta"))?.as_deref() == Some("category");
             let content = match () {
@@ -52,21 +74,45 @@ impl Table {
             let dataset = Some(records.part(member.offset, member.datatype.clone()));
             let numbers = numbers_in(&member.datatype);
             let is_boolean = holds_booleans(&member.datatype);
-            fields.push(numbers.map(|(number, _)| Field { offset: member.offset, number, is_boolean }));
+            fields.push(numbers.map(|(number, _)| Field { offset: member.offset, number, is_boolean, valid: None }));
             blocks.push(FrameBlock { name, content, width: numbers.map_or(0, |(_, count)| count), dataset });
         }
-        Ok(Self { group: group.clone(), records: records.clone(), is_utf8, levels, blocks, fields })
+        Ok(Self { group: group.clone(), records: records.clone(), index, is_utf8, levels, blocks, fields })
+    }
+
+    /// Whether the member holds codes, and the series of its categories. PyTables cannot store an empty one.
+    fn categories(&self, name: &str) -> Result<(bool, Option<Self>)> {
+        let group = match self.group.group(&format!("meta/{name}/meta")) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            group => Some(group?),
+        };
+        let is_coded = group.is_some() || text(&self.records, &format!("{name}_meta"))?.as_deref() == Some("category");
+        Ok((is_coded, group.map(|group| Self::new(&group, self.is_utf8)).transpose()?))
+    }
+
+    /// The string that stands for a missing one in a member. Since pandas 3.1 each has its own, unless the user chose one.
+    fn nan_rep(&self, name: &str) -> Result<Option<String>> {
+        let attribute = &format!("{name}_nan_rep");
+        if name == self.index {
+            return index_nan_rep(&self.records, attribute);
+        }
+        let is_level = self.levels.iter().any(|level| level == name);
+        if flag(&self.group, "data_col_nan_rep")? || is_level && flag(&self.group, "mi_level_nan_rep")? {
+            return text(&self.records, attribute);
+        }
+        Ok(Some(match text(&self.group, "nan_rep")? {
+            Some(text) if text != PICKLED_NONE => text,
+            // PyTables stores an empty string as an attribute without elements.
+            None if has(&self.group, "nan_rep")? => String::new(),
+            _ => USUAL_NAN_REP.into(),
+        }))
     }
 
     /// The elements of the member `name` as labels, with its categories in place of their codes.
     fn member_labels(&self, name: &str, picks: &Picks) -> Result<Vec<Label>> {
-        let Ok(categories) = self.group.group(&format!("meta/{name}/meta")) else {
-            return self.stored_labels(name, picks);
-        };
-        let categories = Self::new(&categories, self.is_utf8)?;
-        let categories = categories.stored_labels("values", &all_of(&categories.records))?;
-        let label = |code| Ok(decoded(code, &categories)?.cloned().unwrap_or_else(Label::missing));
-        collected(picks.len(), numbers_at(&self.records.member(name)?, picks)?.into_iter().map(label))
+        let (true, categories) = self.categories(name)? else { return self.stored_labels(name, picks) };
+        let categories = categories.map(|table| table.stored_labels("values", &all_of(&table.records)));
+        coded(&self.records.member(name)?, picks, &categories.transpose()?.unwrap_or_default())
     }
 
     fn stored_labels(&self, name: &str, picks: &Picks) -> Result<Vec<Label>> {
@@ -85,7 +131,7 @@ impl Table {
     fn spelling<'a>(&self, name: &str, kind: &'a str) -> Result<Spelling<'a>> {
         let has_zone =
             kind.starts_with("datetime") && self.info(name, "tz", |zone| Some(*zone != Node::None))? == Some(true);
-        Ok(Spelling { kind, has_zone, is_utf8: self.is_utf8 })
+        Ok(Spelling { kind, has_zone, is_utf8: self.is_utf8, missing: self.nan_rep(name)? })
     }
 
     /// An entry of the dictionary that pandas keeps about a member.
@@ -97,18 +143,30 @@ impl Table {
     }
 
     /// `values` is the member `name`, or an entry of it.
-    fn member_column(&self, name: &str, values: Dataset, missing: Option<String>) -> Result<StoredColumn> {
-        let categories = self.group.group(&format!("meta/{name}/meta")).ok();
-        if categories.is_none() && text(&self.records, &format!("{name}_meta"))?.as_deref() != Some("category") {
-            return self.spelling(name, &self.kind(name)?)?.column(&self.group, values, missing);
-        }
-        // PyTables cannot store an empty list of categories.
-        let labels = categories.map(|categories| {
-            let table = Self::new(&categories, self.is_utf8)?;
-            table.spelling("values", &table.kind("values")?)?.column(&self.group, table.records.member("values")?, None)
+    fn member_column(&self, name: &str, values: Dataset) -> Result<StoredColumn> {
+        let (true, categories) = self.categories(name)? else {
+            let kind = self.kind(name)?;
+            let mut spelling = self.spelling(name, &kind)?;
+            // An index gets a mask only if it needs one, since few programs take such an index.
+            if name == self.index {
+                spelling.missing = declared_nan_rep(&self.records, &format!("{name}_nan_rep"))?;
+            }
+            return spelling.column(&self.group, values);
+        };
+        let labels = categories.map(|table| {
+            table.spelling("values", &table.kind("values")?)?.column(&self.group, table.records.member("values")?)
         });
         let is_ordered = self.info(name, "ordered", |node| Some(*node == Node::Boolean(true)))? == Some(true);
         Ok(StoredColumn::new(values, Meaning::Codes { labels: Labels::new(labels.transpose()?), is_ordered }))
+    }
+
+    /// The name of the labels that are not those of the records.
+    pub(super) fn name_of_items(&self) -> Result<Option<String>> {
+        unpickle(&self.group, "info", |pickle| {
+            let Node::Dictionary(entries) = pickle.node(pickle.root) else { return Ok(None) };
+            let names = entries.iter().find_map(|&entry| pickle.items(pickle.get(entry, "names")?));
+            Ok(if let Some(&[name]) = names { pickle.text(name).map(String::from) } else { None })
+        })
     }
 }
 
@@ -132,7 +190,7 @@ impl Format for Table {
     fn index(&self, rows: u64, picks: &Picks) -> Result<Vec<Label>> {
         check_length(&self.records, rows)?;
         if self.levels.is_empty() {
-            return self.member_labels("index", picks);
+            return self.member_labels(self.index, picks);
         }
         check_levels(self.levels.len() as u64)?;
         Label::tuples(&self.levels.iter().map(|level| self.member_labels(level, picks)).collect::<Result<Vec<_>>>()?)
@@ -145,15 +203,15 @@ impl Format for Table {
                 columns.push(Field { offset: field.offset + first as usize * field.number.size, ..field }, count)?;
             }
         }
-        Ok(Matrix::new(RecordStore { object: (*self.group).clone(), dataset: self.records.clone(), columns }))
+        let matrix = Matrix::new(RecordStore { object: (*self.group).clone(), dataset: self.records.clone(), columns });
+        Ok(if self.index == COLUMNS { matrix.transposed() } else { matrix })
+    }
+
+    fn by_columns(&self) -> Option<Self> {
+        (self.index == COLUMNS).then(|| self.clone())
     }
 
     fn rows(&self) -> Result<u64> {
-        ensure!(
-            self.records.member("index").is_ok(),
-            Unsupported,
-            "a frame that is stored by columns (axes=[1]) is not read"
-        );
         Ok(self.records.element_count())
     }
 
@@ -166,8 +224,7 @@ impl Format for Table {
             _ => (place == 0).then(|| member.clone()),
         });
         let entry = entry.ok_or_else(|| error!(Corrupt, "{name} has more labels than columns"))?;
-        let missing = text(&self.group, "nan_rep")?.filter(|text| text != PICKLED_NONE).unwrap_or("nan".into());
-        self.member_column(name, entry, Some(missing))
+        self.member_column(name, entry)
     }
 
     fn stored_index(&self, _: u64) -> Result<Index> {
@@ -175,9 +232,9 @@ impl Format for Table {
             return Ok(Index { name: UNNAMED_INDEX.into(), column: None });
         }
         let as_text = |node: &Node<'_>| if let Node::Text(name) = node { Some(name.clone()) } else { None };
-        let name = self.info("index", "index_name", as_text)?.unwrap_or(UNNAMED_INDEX.into());
-        let is_stored = !self.spelling("index", &self.kind("index")?)?.is_days();
-        let column = is_stored.then(|| self.member_column("index", self.records.member("index")?, None));
+        let name = self.info(self.index, "index_name", as_text)?.unwrap_or(UNNAMED_INDEX.into());
+        let is_stored = !self.spelling(self.index, &self.kind(self.index)?)?.is_days();
+        let column = is_stored.then(|| self.member_column(self.index, self.records.member(self.index)?));
         Ok(Index { name, column: column.transpose()? })
     }
 }
