@@ -2,6 +2,7 @@ package io.h5matrix.hadoop;
 
 import io.h5matrix.H5File;
 import io.h5matrix.H5Writer;
+import io.h5matrix.OpenOptions;
 import io.h5matrix.hadoop.internal.HadoopSource;
 import io.h5matrix.hadoop.internal.Locations;
 import io.h5matrix.hadoop.internal.Output;
@@ -48,13 +49,26 @@ public final class HadoopFiles {
    * @throws IOException if the file is not HDF5 or is damaged
    */
   public static H5File open(FileSystem fs, Path path) throws IOException {
+    return open(fs, path, OpenOptions.defaults());
+  }
+
+  /**
+   * Opens a file with options.
+   *
+   * @param fs the path's file system
+   * @param path the file
+   * @param options the limits, the convention, and the other folders in which links may be followed
+   * @return the open file
+   * @throws IOException as {@link #open(FileSystem, Path)} does
+   */
+  public static H5File open(FileSystem fs, Path path, OpenOptions options) throws IOException {
     if (Locations.isLocal(fs)) {
       if (!Locations.local(fs, path).toFile().exists()) {
         throw new FileNotFoundException(Locations.name(fs, path) + ": no such file or folder");
       }
-      return H5File.open(Locations.local(fs, path));
+      return H5File.open(Locations.local(fs, path), options);
     }
-    return HadoopSource.open(fs, fs.getFileStatus(path));
+    return HadoopSource.open(fs, fs.getFileStatus(path), options);
   }
 
   /**

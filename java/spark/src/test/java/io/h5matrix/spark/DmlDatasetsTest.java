@@ -55,6 +55,11 @@ class DmlDatasetsTest {
           file["records"], file["nobody"] = records, records[:0]
           anndata.io.write_elem(file, "many", many)
           file["huge"] = np.array([(2**63,)], [("id", "u8")])
+      with h5py.File("unmarked.h5", "w") as file:
+          file["x"], file["t"] = np.array([[1, -2**31]], "i4"), np.array([(5,), (-2**31,)], [("n", "i4")])
+          layout = h5py.VirtualLayout((2, 2), "f8")
+          layout[:] = h5py.VirtualSource("gone.h5", "x", (2, 2))
+          file.create_virtual_dataset("virtual", layout, fillvalue=7)
       times = pd.to_datetime(["2024-05-01 12:00", None])
       pd.DataFrame({"at": times, "utc": times.tz_localize("UTC"), "took": pd.to_timedelta(["90min", None])}
           ).to_hdf("pandas.h5", key="df", format="table", data_columns=True)
@@ -180,6 +185,14 @@ class DmlDatasetsTest {
       print("> FILE later " + nrow(Y) + " " + sum(Y) + " " + ncol(G))
       """;
 
+  private static final String ASSUMING =
+      """
+      X = read("unmarked.h5", format="hdf5", dataset="x")
+      V = read("unmarked.h5", format="hdf5", dataset="virtual")
+      F = read("unmarked.h5", format="hdf5", data_type="frame", dataset="t")
+      print("> MODE assumed " + sum(is.na(X)) + " " + sum(V) + " " + sum(is.na(as.matrix(F))))
+      """;
+
   @TempDir static Path folder;
   private static final List<String> STEPS = new ArrayList<>();
   private static final List<String> FAILING = new ArrayList<>();
@@ -232,6 +245,12 @@ class DmlDatasetsTest {
     }
     for (String file : List.of("spark.all", remote + "spark.far", "text", "parts")) {
       addFailing("A = matrix(1, 2, 2); write(A, '" + file + "', format='hdf5', dataset='Z/below')");
+    }
+
+    STEPS.add("h5matrix.systemds.convention=r");
+    STEPS.add("h5matrix.systemds.fillMissingSources=true");
+    for (String mode : MODES) {
+      add(mode, ASSUMING);
     }
 
     String agent = System.getProperty("test.agent");
@@ -291,6 +310,11 @@ class DmlDatasetsTest {
   @Test
   void variablesKeepTheirValuesWhenTheirFileIsReplaced() {
     MODES.forEach(mode -> Expect.mentions(output, "> " + mode + " held 6.0 6.0 200 66.0"));
+  }
+
+  @Test
+  void propertiesNameTheConventionAndFillMissingSources() {
+    MODES.forEach(mode -> Expect.mentions(output, "> " + mode + " assumed 1.0 28.0 1.0"));
   }
 
   @Test

@@ -2,6 +2,7 @@ package io.h5matrix.hadoop.internal;
 
 import io.h5matrix.H5File;
 import io.h5matrix.H5Source;
+import io.h5matrix.OpenOptions;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.URI;
@@ -66,10 +67,11 @@ public final class HadoopSource implements H5Source {
   }
 
   /** Opens a file whose status is known. A local one is read natively. */
-  public static H5File open(FileSystem fs, FileStatus file) throws IOException {
+  public static H5File open(FileSystem fs, FileStatus file, OpenOptions options)
+      throws IOException {
     return Locations.isLocal(fs)
-        ? H5File.open(Locations.local(fs, file.getPath()))
-        : H5File.open(Locations.name(fs, file.getPath()), of(fs, List.of(file)));
+        ? H5File.open(Locations.local(fs, file.getPath()), options)
+        : H5File.open(Locations.name(fs, file.getPath()), of(fs, List.of(file)), options);
   }
 
   public static HadoopSource of(FileSystem fs, List<FileStatus> files) throws IOException {

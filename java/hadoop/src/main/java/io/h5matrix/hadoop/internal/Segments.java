@@ -2,6 +2,7 @@ package io.h5matrix.hadoop.internal;
 
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5File;
+import io.h5matrix.OpenOptions;
 import java.io.IOException;
 import java.util.List;
 import org.apache.hadoop.fs.FileStatus;
@@ -21,12 +22,13 @@ public final class Segments {
   }
 
   /** Opens a file, or a folder that {@link #files} has given. */
-  public static H5File open(FileSystem fs, FileStatus file) throws IOException {
+  public static H5File open(FileSystem fs, FileStatus file, OpenOptions options)
+      throws IOException {
     if (!file.isDirectory()) {
-      return HadoopSource.open(fs, file);
+      return HadoopSource.open(fs, file, options);
     }
     List<FileStatus> segments = new PartFolder(fs, file.getPath()).parts();
-    return H5File.open(Locations.name(fs, file.getPath()), HadoopSource.of(fs, segments));
+    return H5File.open(Locations.name(fs, file.getPath()), HadoopSource.of(fs, segments), options);
   }
 
   private static boolean areSegments(FileSystem fs, FileStatus folder, List<FileStatus> found)
@@ -47,7 +49,7 @@ public final class Segments {
 
   private static boolean isHdf5(FileSystem fs, FileStatus file) throws IOException {
     try {
-      HadoopSource.open(fs, file).close();
+      HadoopSource.open(fs, file, OpenOptions.defaults()).close();
       return true;
     } catch (H5Exception e) {
       if (e.kind() != H5Exception.Kind.NOT_HDF5) {

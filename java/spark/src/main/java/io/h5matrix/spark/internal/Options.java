@@ -1,5 +1,6 @@
 package io.h5matrix.spark.internal;
 
+import io.h5matrix.hadoop.internal.ReadSettings;
 import io.h5matrix.hadoop.internal.StorageSettings;
 import java.io.Serializable;
 import java.util.Arrays;
@@ -64,6 +65,13 @@ public record Options(Map<String, String> all) implements Serializable {
 
   public boolean isOn(String name) {
     return StorageSettings.isOn(name, this::get);
+  }
+
+  public ReadSettings readSettings() {
+    if (get(ReadSettings.CONVENTION) != null && isOn("raw")) {
+      throw new IllegalArgumentException("give either raw or convention, not both");
+    }
+    return ReadSettings.parse("", this::get);
   }
 
   /** Splits the value at commas. */

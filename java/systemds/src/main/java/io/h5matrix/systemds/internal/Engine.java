@@ -1,5 +1,6 @@
 package io.h5matrix.systemds.internal;
 
+import io.h5matrix.hadoop.internal.ReadSettings;
 import java.io.IOException;
 import java.util.List;
 import java.util.stream.Stream;
@@ -13,6 +14,9 @@ import org.apache.sysds.runtime.io.IOUtilFunctions;
 
 /** The SystemDS settings that the reader and the writer share. */
 public final class Engine {
+  /** What the names of our system properties start with. */
+  public static final String PROPERTIES = "h5matrix.systemds.";
+
   /** The dataset name that SystemDS uses if its caller gives none. */
   static final String DEFAULT_DATASET = new FileFormatPropertiesHDF5().getDatasetName();
 
@@ -33,6 +37,11 @@ public final class Engine {
 
   static String dataset(CacheableData<?> variable) {
     return dataset(variable.getFileFormatProperties());
+  }
+
+  /** They are looked up for each read, since a program may change them between scripts. */
+  static ReadSettings readSettings() {
+    return ReadSettings.parse(PROPERTIES, System::getProperty);
   }
 
   /** Spark may have another default file system than SystemDS. */

@@ -3,6 +3,7 @@ package io.h5matrix.systemds.internal;
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Table;
+import io.h5matrix.OpenOptions;
 import io.h5matrix.TableBlock;
 import io.h5matrix.TableBlocks;
 import io.h5matrix.hadoop.HadoopFiles;
@@ -32,6 +33,7 @@ final class FrameInput {
   private final String subject;
   private final String dataset;
   private final FileSystem fs;
+  private final OpenOptions options = Engine.readSettings().options();
   private final List<Part> parts = new ArrayList<>();
   private List<String> names;
   private List<ValueType> types;
@@ -45,7 +47,7 @@ final class FrameInput {
     FileStatus status = fs.getFileStatus(path);
     for (FileStatus part :
         status.isDirectory() ? new PartFolder(fs, path).parts() : List.of(status)) {
-      try (H5File opened = HadoopSource.open(fs, part)) {
+      try (H5File opened = HadoopSource.open(fs, part, options)) {
         H5Table table = tableOf(opened, dataset);
         requireSameColumns(opened.name(), table.slice(0, 0).read());
         parts.add(new Part(part.getPath(), table.rows()));
@@ -117,7 +119,7 @@ final class FrameInput {
     }
     int row = 0;
     for (Part part : parts) {
-      try (H5File file = HadoopFiles.open(fs, part.file);
+      try (H5File file = HadoopFiles.open(fs, part.file, options);
           TableBlocks blocks =
               tableOf(file, dataset)
                   .slice(0, part.rows)

@@ -52,7 +52,7 @@ final class FrameOutput {
   private void writeTo(H5Writer out, String dataset) throws IOException {
     WriteOptions options =
         StorageSettings.parse(
-                OutputFile.PROPERTIES,
+                Engine.PROPERTIES,
                 name -> name.matches(".*\\.(pack|sparse)") ? null : System.getProperty(name))
             .options();
     if (masked.isEmpty()) {

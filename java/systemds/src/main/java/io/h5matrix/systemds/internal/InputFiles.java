@@ -3,6 +3,7 @@ package io.h5matrix.systemds.internal;
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5File;
 import io.h5matrix.H5Matrix;
+import io.h5matrix.OpenOptions;
 import io.h5matrix.hadoop.internal.RowStack;
 import io.h5matrix.hadoop.internal.Segments;
 import java.io.Closeable;
@@ -17,6 +18,7 @@ import org.apache.hadoop.fs.Path;
 /** The open files whose matrices are stacked by rows to form one matrix. */
 final class InputFiles implements Closeable {
   private final String dataset;
+  private final OpenOptions options = Engine.readSettings().options();
   private final List<H5File> files = new ArrayList<>();
 
   /** The matrices from top to bottom, without the blank ones, and their shape together. */
@@ -30,12 +32,12 @@ final class InputFiles implements Closeable {
   void add(FileSystem fs, Path path) throws IOException {
     FileStatus status = fs.getFileStatus(path);
     for (FileStatus file : status.isDirectory() ? Segments.files(fs, status) : List.of(status)) {
-      files.add(Segments.open(fs, file));
+      files.add(Segments.open(fs, file, options));
     }
   }
 
   void add(String name, InputStream stream) throws IOException {
-    files.add(H5File.open(name, stream));
+    files.add(H5File.open(name, stream, options));
   }
 
   Stacked stack() throws IOException {

@@ -18,8 +18,7 @@ import org.apache.hadoop.fs.Path;
 
 /** The file that a write puts one dataset in. It replaces the file, or adds to it if asked. */
 final class OutputFile {
-  static final String PROPERTIES = "h5matrix.systemds.";
-  static final String APPEND = PROPERTIES + "append";
+  static final String APPEND = Engine.PROPERTIES + "append";
 
   /** The threads of a parfor take turns at a file. Its path chooses the lock. */
   private static final Object[] LOCKS = Stream.generate(Object::new).limit(64).toArray();
@@ -39,7 +38,7 @@ final class OutputFile {
   OutputFile(String file, String dataset) throws IOException {
     this.dataset = dataset;
     try {
-      settings = StorageSettings.parse(PROPERTIES, System::getProperty);
+      settings = StorageSettings.parse(Engine.PROPERTIES, System::getProperty);
       appends = appends();
     } catch (IllegalArgumentException e) {
       throw new IOException(file + ": " + e.getMessage(), e);

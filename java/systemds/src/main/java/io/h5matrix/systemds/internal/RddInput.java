@@ -1,6 +1,7 @@
 package io.h5matrix.systemds.internal;
 
 import io.h5matrix.H5Exception;
+import io.h5matrix.hadoop.internal.ReadSettings;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Options;
 import io.h5matrix.spark.internal.tiles.TileRddReader;
@@ -43,6 +44,9 @@ final class RddInput {
         new Options(
             Map.of(
                 "dataset", dataset, "ignoreMissingFiles", "false", "ignoreCorruptFiles", "false"));
+    for (String name : ReadSettings.NAMES) {
+      options = options.with(name, System.getProperty(Engine.PROPERTIES + name));
+    }
     Cluster cluster = Cluster.of(SparkExecutionContext.getSparkContextStatic(), options);
     return new TileRddReader(cluster, path, options);
   }

@@ -44,7 +44,7 @@ final class RddOutput {
   private static Options options(String dataset) {
     Map<String, String> options = new HashMap<>(Map.of("dataset", dataset));
     for (String name : List.of("compression", "shuffle", "pack", "sparse", "sync")) {
-      options.put(name, System.getProperty(OutputFile.PROPERTIES + name));
+      options.put(name, System.getProperty(Engine.PROPERTIES + name));
     }
     return new Options(options);
   }

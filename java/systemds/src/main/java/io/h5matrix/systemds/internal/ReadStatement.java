@@ -187,7 +187,8 @@ final class ReadStatement {
 
   private static boolean hasSeveralMatrices(String file) {
     Path path = new Path(file);
-    try (H5File opened = HadoopFiles.open(Engine.fileSystem(path), path)) {
+    try (H5File opened =
+        HadoopFiles.open(Engine.fileSystem(path), path, Engine.readSettings().options())) {
       return opened.matrices().size() > 1;
     } catch (IOException e) {
       // A folder's .mtd describes its parts together, and the read reports any other failure.

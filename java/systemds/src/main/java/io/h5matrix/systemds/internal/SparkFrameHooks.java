@@ -3,6 +3,7 @@ package io.h5matrix.systemds.internal;
 import io.h5matrix.H5File;
 import io.h5matrix.TableBlock;
 import io.h5matrix.hadoop.HadoopFiles;
+import io.h5matrix.hadoop.internal.ReadSettings;
 import io.h5matrix.hadoop.internal.RowStack;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.HadoopSettings;
@@ -13,6 +14,7 @@ import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.sysds.common.Types.DataType;
@@ -37,10 +39,12 @@ public final class SparkFrameHooks {
    * @param key the number of its first row in the frame, from 1
    */
   private record Slice(URI file, long start, long end, long key) implements Serializable {
-    Tuple2<Long, FrameBlock> read(String dataset, ValueType[] schema, HadoopSettings hadoop)
+    Tuple2<Long, FrameBlock> read(
+        String dataset, ValueType[] schema, ReadSettings settings, HadoopSettings hadoop)
         throws IOException {
       Path path = new Path(file);
-      try (H5File opened = HadoopFiles.open(path.getFileSystem(hadoop.toConfiguration()), path)) {
+      FileSystem fs = path.getFileSystem(hadoop.toConfiguration());
+      try (H5File opened = HadoopFiles.open(fs, path, settings.options())) {
         TableBlock rows = FrameInput.tableOf(opened, dataset).slice(start, end).threads(1).read();
         String subject = RowStack.subject(opened.name(), dataset);
         return new Tuple2<>(key, FrameInput.toFrame(rows, schema, subject));
@@ -90,11 +94,12 @@ public final class SparkFrameHooks {
     }
     double bytes = (double) table.rows() * schema.length * Double.BYTES;
     double partitions = Math.ceil(bytes / cluster.partitionBytes(bytes));
+    ReadSettings settings = Engine.readSettings();
     HadoopSettings hadoop = cluster.broadcastHadoop();
     return cluster
         .context()
         .parallelize(slices, (int) Math.max(1, Math.min(slices.size(), partitions)))
-        .mapToPair(slice -> slice.read(dataset, schema, hadoop))
+        .mapToPair(slice -> slice.read(dataset, schema, settings, hadoop))
         .setName(OverwrittenInput.rddName(Engine.qualified(frame.getFileName())));
   }
 

@@ -3,6 +3,7 @@ package io.h5matrix.spark.internal.input;
 import io.h5matrix.H5File;
 import io.h5matrix.hadoop.HadoopFiles;
 import io.h5matrix.hadoop.internal.Locations;
+import io.h5matrix.hadoop.internal.ReadSettings;
 import io.h5matrix.hadoop.internal.Segments;
 import java.io.IOException;
 import java.io.Serializable;
@@ -22,6 +23,7 @@ import org.apache.hadoop.fs.Path;
 public record InputFile(
     URI uri,
     Version version,
+    ReadSettings settings,
     long firstRow,
     long rows,
     long cols,
@@ -46,14 +48,14 @@ public record InputFile(
     }
 
     /** Tasks that read different versions of a file would return a matrix that never existed. */
-    H5File open(URI uri, Configuration hadoop) throws IOException {
+    H5File open(URI uri, ReadSettings settings, Configuration hadoop) throws IOException {
       Path path = new Path(uri);
       FileSystem fs = path.getFileSystem(hadoop);
       if (!Locations.isLocal(fs) || equals(SEGMENTS)) {
-        return Segments.open(fs, unchangedStatus(fs, path));
+        return Segments.open(fs, unchangedStatus(fs, path), settings.options());
       }
       // A local file is opened by its path alone, so it is checked afterwards.
-      H5File file = HadoopFiles.open(fs, path);
+      H5File file = HadoopFiles.open(fs, path, settings.options());
       try {
         unchangedStatus(fs, path);
         return file;
@@ -75,7 +77,7 @@ public record InputFile(
   }
 
   InputFile startingAt(long row) {
-    return new InputFile(uri, version, row, rows, cols, rowsPerChunk, sparse);
+    return new InputFile(uri, version, settings, row, rows, cols, rowsPerChunk, sparse);
   }
 
   public Path path() {
@@ -88,6 +90,6 @@ public record InputFile(
   }
 
   public H5File open(Configuration hadoop) throws IOException {
-    return version.open(uri, hadoop);
+    return version.open(uri, settings, hadoop);
   }
 }

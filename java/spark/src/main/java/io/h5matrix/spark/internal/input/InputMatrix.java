@@ -1,6 +1,7 @@
 package io.h5matrix.spark.internal.input;
 
 import io.h5matrix.H5File;
+import io.h5matrix.hadoop.internal.ReadSettings;
 import io.h5matrix.hadoop.internal.RowStack;
 import io.h5matrix.hadoop.internal.Segments;
 import io.h5matrix.internal.Distributed;
@@ -60,6 +61,7 @@ public record InputMatrix(List<InputFile> files, Selection selection, long rows,
   private static final class Loader {
     private final List<Path> paths;
     private final Options options;
+    private final ReadSettings settings;
     private final Cluster cluster;
     private final Contents contents;
     private final RowStack stack;
@@ -74,6 +76,7 @@ public record InputMatrix(List<InputFile> files, Selection selection, long rows,
       this.options = options;
       this.cluster = cluster;
       this.contents = contents;
+      settings = options.readSettings();
       selection = Selection.of(options);
       stack = new RowStack(selection.dataset(), paths.size() > 1);
     }
@@ -120,7 +123,7 @@ public record InputMatrix(List<InputFile> files, Selection selection, long rows,
       Path path = paths.get(index);
       FileSystem fs = path.getFileSystem(cluster.hadoop());
       FileStatus status = fs.getFileStatus(path);
-      try (H5File file = Segments.open(fs, status)) {
+      try (H5File file = Segments.open(fs, status, settings.options())) {
         StoredRows stored = contents.open(file, selection);
         long cols = stored.cols();
         long rowsPerChunk = 1;
@@ -141,6 +144,7 @@ public record InputMatrix(List<InputFile> files, Selection selection, long rows,
         return new InputFile(
             path.toUri(),
             InputFile.Version.of(status),
+            settings,
             0,
             stored.rows(),
             cols,

@@ -1,6 +1,7 @@
 package io.h5matrix.spark.internal.input;
 
 import io.h5matrix.H5File;
+import io.h5matrix.hadoop.internal.ReadSettings;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Options;
 import java.io.IOException;
@@ -22,7 +23,7 @@ public final class NamesInFile {
 
   /** The other options may hold keys to a store, and must stay out of the schema. */
   private static final List<String> SELECTING =
-      List.of("dataset", "raw", "transpose", "columns", "columnNames");
+      List.of("dataset", "raw", "transpose", "columns", "columnNames", ReadSettings.CONVENTION, ReadSettings.FILL_MISSING_SOURCES);
 
   private NamesInFile() {}
 
@@ -51,7 +52,8 @@ public final class NamesInFile {
     var options = new Options(given);
     String etag = place.contains("etag") ? place.getString("etag") : null;
     var version = new InputFile.Version(place.getLong("length"), place.getLong("modified"), etag);
-    try (H5File file = version.open(URI.create(place.getString("file")), cluster.hadoop())) {
+    URI uri = URI.create(place.getString("file"));
+    try (H5File file = version.open(uri, options.readSettings(), cluster.hadoop())) {
       Selection all = Selection.of(options);
       StoredRows stored = StoredRows.ofMatrix(file, all);
       return all.withColumns(options, stored).pickColumns(stored.matrix()).colNames();

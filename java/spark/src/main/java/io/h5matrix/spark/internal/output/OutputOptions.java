@@ -4,6 +4,7 @@ import io.h5matrix.ElementType;
 import io.h5matrix.H5Exception;
 import io.h5matrix.H5Writer;
 import io.h5matrix.WriteOptions;
+import io.h5matrix.hadoop.internal.ReadSettings;
 import io.h5matrix.hadoop.internal.StorageSettings;
 import io.h5matrix.spark.internal.Options;
 import java.io.OutputStream;
@@ -18,6 +19,12 @@ import java.util.Locale;
  * @param name the destination's name in error messages
  */
 public record OutputOptions(String name, Options options) implements Serializable {
+  public OutputOptions {
+    if (options.get(ReadSettings.CONVENTION) != null) {
+      throw new IllegalArgumentException(name + ": the option convention is only for reading");
+    }
+  }
+
   public String dataset() {
     return options.all().getOrDefault("dataset", "/data");
   }

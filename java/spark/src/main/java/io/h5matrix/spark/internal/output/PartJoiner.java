@@ -2,6 +2,7 @@ package io.h5matrix.spark.internal.output;
 
 import io.h5matrix.H5File;
 import io.h5matrix.H5Writer;
+import io.h5matrix.OpenOptions;
 import io.h5matrix.TileWriter;
 import io.h5matrix.hadoop.internal.HadoopSource;
 import io.h5matrix.hadoop.internal.NewFile;
@@ -137,7 +138,7 @@ public final class PartJoiner {
         files.size() - first,
         part -> {
           FileStatus status = files.get(first + part);
-          try (H5File file = HadoopSource.open(fs, status)) {
+          try (H5File file = HadoopSource.open(fs, status, OpenOptions.defaults())) {
             adopter.adopt(part, file, ends[first + part] - status.getLen());
           }
           return null;

@@ -8,6 +8,7 @@ import io.h5matrix.hadoop.HadoopFiles;
 import io.h5matrix.hadoop.internal.Locations;
 import io.h5matrix.hadoop.internal.PartFolder;
 import io.h5matrix.hadoop.internal.PartSet;
+import io.h5matrix.hadoop.internal.ReadSettings;
 import io.h5matrix.internal.Distributed;
 import io.h5matrix.spark.internal.Cluster;
 import io.h5matrix.spark.internal.Concurrently;
@@ -97,9 +98,10 @@ record TableLocation(FileSystem fs, Path path, Options options) {
     return fs.exists(path) ? List.of(path) : List.of();
   }
 
-  /** Refuses a table that shows only a part of its files, or shows them turned. */
+  /** Refuses a table that shows only a part of its files, or shows them changed. */
   void requireWhole() throws IOException {
     List<String> narrowing = new ArrayList<>(SELECTIONS);
+    narrowing.add(ReadSettings.CONVENTION);
     narrowing.removeIf(option -> options.get(option) == null);
     Stream.of("transpose", "recursiveFileLookup").filter(options::isOn).forEach(narrowing::add);
     if (!narrowing.isEmpty()) {

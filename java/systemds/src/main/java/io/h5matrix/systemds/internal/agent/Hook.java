@@ -43,7 +43,7 @@ record Hook(String owner, String method, String descriptor, String handlerClass,
               "createSystemDSSparkConf",
               "()Lorg/apache/spark/SparkConf;",
               "agent/SparkOptions",
-              "passOnVectors"),
+              "passOn"),
           new Hook(
               INSTRUCTIONS + "cp/FunctionCallCPInstruction",
               "processInstruction",

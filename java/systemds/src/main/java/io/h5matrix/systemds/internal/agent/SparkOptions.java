@@ -1,5 +1,7 @@
 package io.h5matrix.systemds.internal.agent;
 
+import io.h5matrix.hadoop.internal.ReadSettings;
+import io.h5matrix.systemds.internal.Engine;
 import java.util.Map;
 import java.util.Set;
 import org.apache.spark.SparkConf;
@@ -21,11 +23,26 @@ public final class SparkOptions {
   }
 
   /** SystemDS goes on to make Spark's configuration, which starts from the system properties. */
-  public static SparkConf passOnVectors() {
-    String given = System.getProperty(FOR_EXECUTORS, "");
-    if (ModuleLayer.boot().findModule(VECTORS).isPresent() && !given.contains(VECTORS)) {
-      System.setProperty(FOR_EXECUTORS, (given + " --add-modules=" + VECTORS).strip());
+  public static SparkConf passOn() {
+    if (ModuleLayer.boot().findModule(VECTORS).isPresent()) {
+      giveExecutors(VECTORS, "--add-modules=" + VECTORS);
+    }
+    // A read in a remote parfor runs on an executor, and must give what it would on the driver.
+    for (String name : ReadSettings.NAMES) {
+      String property = Engine.PROPERTIES + name;
+      String value = System.getProperty(property);
+      if (value != null) {
+        String option = "-D" + property + "=" + value.strip();
+        giveExecutors(option, option);
+      }
     }
     return null;
+  }
+
+  private static void giveExecutors(String unlessThere, String option) {
+    String given = System.getProperty(FOR_EXECUTORS, "");
+    if (!given.contains(unlessThere)) {
+      System.setProperty(FOR_EXECUTORS, (given + " " + option).strip());
+    }
   }
 }
