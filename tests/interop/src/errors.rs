@@ -130,7 +130,8 @@ fn other_folders_are_followed_only_when_allowed() {
     fails(
         missing.read::<f64>(),
         ErrorKind::FileNotFound,
-        r#"/half_missing: virtual source "x" in "gone.h5": gone.h5: no such file"#,
+        "/half_missing: virtual source \"x\" in \"gone.h5\": gone.h5: no such file; to read the fill value there, use \
+         --fill-missing-sources (fill_missing_sources in Rust, fillMissingSources in Java, Spark and SystemDS)",
     );
     assert_eq!(missing.slice(1.., ..).unwrap().read::<f64>().unwrap(), Array2::from_elem((1, 4), 9.0));
     assert_eq!(guarded.matrix("cycle").unwrap().read::<f64>().unwrap_err().kind(), ErrorKind::TooLarge);

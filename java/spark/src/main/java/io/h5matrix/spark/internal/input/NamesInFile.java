@@ -23,7 +23,14 @@ public final class NamesInFile {
 
   /** The other options may hold keys to a store, and must stay out of the schema. */
   private static final List<String> SELECTING =
-      List.of("dataset", "raw", "transpose", "columns", "columnNames", ReadSettings.CONVENTION, ReadSettings.FILL_MISSING_SOURCES);
+      List.of(
+          "dataset",
+          "raw",
+          "transpose",
+          "columns",
+          "columnNames",
+          ReadSettings.CONVENTION,
+          ReadSettings.FILL_MISSING_SOURCES);
 
   private NamesInFile() {}
 
