@@ -46,15 +46,14 @@ impl<'a> Stream<'a> {
         value
     }
 
-    /// Counts up to `most` zeros. It passes them, and the one that ends them sooner.
+    /// Passes up to `most` zeros, and counts them.
     #[inline(always)]
-    fn run(&mut self, most: u64) -> u64 {
+    fn zeros(&mut self, most: u64) -> u64 {
         let mut count = 0;
         loop {
             let zeros = u64::from((self.peek() | 1 << WINDOW).trailing_zeros()).min(most - count);
             (count, self.position) = (count + zeros, self.position + zeros);
             if zeros < u64::from(WINDOW) {
-                self.position += u64::from(count < most);
                 return count;
             }
         }
@@ -129,11 +128,8 @@ pub(super) fn decode<const N: usize, const GROUPS: usize>(
     planes: Range<u32>,
     bytes: &mut [[u64; GROUPS]; 8],
 ) -> Range<u32> {
-    // Until a coefficient is significant, an empty plane is a single zero.
-    let empty = u64::from(stream.peek().trailing_zeros().min(WINDOW).min(planes.end - planes.start));
-    let empty = empty.min(end - stream.position);
-    stream.position += empty;
-    let top = planes.end - empty as u32;
+    // The planes above the highest set bit have no plain bits and no runs, so each takes one zero.
+    let top = planes.end - stream.zeros((planes.len() as u64).min(end - stream.position)) as u32;
 
     let (mut plane, mut significant, size) = (top, 0, N as u64);
     while plane > planes.start && stream.position < end {
@@ -159,8 +155,11 @@ pub(super) fn decode<const N: usize, const GROUPS: usize>(
             }
         }
         while significant < size && stream.position < end && stream.take(1) == 1 {
-            // The one is implied at the last coefficient, and where the block has no bits left.
-            significant += stream.run((size - 1 - significant).min(end - stream.position));
+            // A run that reaches the end of the plane, or of the block's bits, is stored without its closing one.
+            let longest = (size - 1 - significant).min(end - stream.position);
+            let run = stream.zeros(longest);
+            stream.position += u64::from(run < longest);
+            significant += run;
             groups[significant as usize / 8 % GROUPS] |= 1 << (significant % 8 * 8) << shift;
             significant += 1;
         }
