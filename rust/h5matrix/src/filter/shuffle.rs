@@ -1,6 +1,9 @@
 //! Shuffle (filter 2): the first bytes of all elements, then their second bytes, and so on, each a *plane*.
 //! Bytes beyond the last whole element stay at the end.
 
+use std::array;
+use std::ops::Range;
+
 use super::invalid_parameters;
 use super::vector::{self, Instructions, Kernel, LANE, Level};
 use crate::error::{Result, bail};
@@ -70,7 +73,7 @@ fn shuffle(level: Level, size: usize, elements: &[u8], planes: &mut [u8]) {
     rest.copy_from_slice(&elements[count * size..]);
 }
 
-/// The elements that the scalar loops finish together, so that they stay in the cache from plane to plane.
+/// The elements that are finished together, so that they stay in the cache from plane to plane.
 const TILE: usize = 256;
 
 struct Unshuffle<'a, const SIZE: usize> {
@@ -85,17 +88,12 @@ impl<const SIZE: usize> Kernel for Unshuffle<'_, SIZE> {
             self.planes,
             self.elements,
             #[inline(always)]
-            |mut vectors| {
-                for _ in 0..SIZE.ilog2() {
-                    vectors = cpu.riffle(vectors);
-                }
-                vectors
-            },
+            |vectors| cpu.transpose(vectors),
         )
     }
 }
 
-/// Takes elements of any size, 16 of their bytes at a time.
+/// Takes elements of any size, up to 16 of their bytes at a time.
 struct UnshuffleRecords<'a> {
     size: usize,
     planes: &'a [u8],
@@ -104,39 +102,42 @@ struct UnshuffleRecords<'a> {
 
 impl Kernel for UnshuffleRecords<'_> {
     #[inline(always)]
-    fn run<I: Instructions>(self, cpu: I) -> usize {
-        let Self { size, planes, elements } = self;
-        let count = planes.len() / size;
+    fn run<I: Instructions>(mut self, cpu: I) -> usize {
         // What is written beyond a short element is overwritten by those that follow, so some must follow.
-        let done = count.saturating_sub(LANE / size) / I::WIDTH * I::WIDTH;
-        let mut transposed = [[0; LANE]; 2 * LANE];
-        for start in (0..done).step_by(I::WIDTH) {
-            // The last group of planes overlaps the one before it.
-            for first in (0..size).step_by(LANE).map(|first| first.min(size.saturating_sub(LANE))) {
-                let mut vectors = [cpu.zero(); LANE];
-                for (index, vector) in vectors.iter_mut().enumerate() {
-                    *vector = cpu.load(&planes[(first + index).min(size - 1) * count + start..]);
-                }
-                for _ in 0..LANE.ilog2() {
-                    vectors = cpu.riffle(vectors);
-                }
-                let target = &mut elements[start * size + first..][..(I::WIDTH - 1) * size + LANE];
-                if size >= LANE {
-                    for (index, vector) in vectors.into_iter().enumerate() {
-                        cpu.store_lanes(vector, &mut target[index * size..], LANE * size);
-                    }
-                    continue;
-                }
-                // Short elements must be written in order, which the lanes of a vector are not.
-                for (index, vector) in vectors.into_iter().enumerate() {
-                    cpu.store_lanes(vector, transposed[index..].as_flattened_mut(), LANE * LANE);
-                }
-                for (index, bytes) in transposed[..I::WIDTH].iter().enumerate() {
-                    target[index * size..][..LANE].copy_from_slice(bytes);
+        let done = (self.planes.len() / self.size).saturating_sub(LANE / self.size) / I::WIDTH * I::WIDTH;
+        for start in (0..done).step_by(TILE) {
+            let tile = start..done.min(start + TILE);
+            for first in (0..self.size).step_by(LANE) {
+                match self.size - first {
+                    ..=4 => self.join::<I, 4>(cpu, first, tile.clone()),
+                    5..=8 => self.join::<I, 8>(cpu, first, tile.clone()),
+                    _ => self.join::<I, LANE>(cpu, first, tile.clone()),
                 }
             }
         }
         done
+    }
+}
+
+impl UnshuffleRecords<'_> {
+    /// Writes `N` bytes of each element of a tile, from the byte `first` on.
+    #[inline(always)]
+    fn join<I: Instructions, const N: usize>(&mut self, cpu: I, first: usize, tile: Range<usize>) {
+        let (size, count) = (self.size, self.planes.len() / self.size);
+        // The last group of planes overlaps the one before it.
+        let first = first.min(size.saturating_sub(N));
+        let rows = array::from_fn(|index| &self.planes[(first + index).min(size - 1) * count..][tile.clone()]);
+        let mut joined = [[0; N]; TILE];
+        cpu.join_each::<N>(
+            rows,
+            joined.as_flattened_mut(),
+            #[inline(always)]
+            |vectors| cpu.transpose(vectors),
+        );
+        let target = &mut self.elements[tile.start * size + first..];
+        for (index, bytes) in joined[..tile.len()].iter().enumerate() {
+            target[index * size..index * size + N].copy_from_slice(bytes);
+        }
     }
 }
 
@@ -181,7 +182,7 @@ mod tests {
 
     #[test]
     fn every_kernel_agrees_with_the_definition() {
-        for size in [1usize, 2, 3, 4, 8, 12, 16, 17, 40] {
+        for size in [1usize, 2, 3, 4, 5, 8, 12, 16, 17, 22, 27, 40] {
             for length in (0..70 * size).step_by(size.div_ceil(2)).chain([1000 * size + 1]) {
                 let (elements, count) = (noise(length), length / size);
                 let source = |at: usize| if at < count * size { at % count * size + at / count } else { at };

@@ -36,11 +36,22 @@ pub(super) trait Instructions: Copy {
         transform: impl Fn([Self::Vector; N]) -> [Self::Vector; N],
     ) -> usize {
         let row_length = bytes.len() / N;
-        let columns = row_length / Self::WIDTH;
+        self.join_each(std::array::from_fn(|index| &bytes[index * row_length..][..row_length]), output, transform)
+    }
+
+    /// The same for rows of one length that lie anywhere.
+    #[inline(always)]
+    fn join_each<const N: usize>(
+        self,
+        bytes: [&[u8]; N],
+        output: &mut [u8],
+        transform: impl Fn([Self::Vector; N]) -> [Self::Vector; N],
+    ) -> usize {
+        let columns = bytes[0].len() / Self::WIDTH;
         // Rows that plainly share one length need no bounds checks in the loop.
         let mut rows: [&[Self::Bytes]; N] = [&[]; N];
-        for (index, row) in rows.iter_mut().enumerate() {
-            *row = &bytemuck::cast_slice(&bytes[index * row_length..][..columns * Self::WIDTH])[..columns];
+        for (row, bytes) in rows.iter_mut().zip(bytes) {
+            *row = &bytemuck::cast_slice(&bytes[..columns * Self::WIDTH])[..columns];
         }
         for (column, group) in (0..columns).zip(output.chunks_exact_mut(N * Self::WIDTH)) {
             let mut vectors = [self.zero(); N];
@@ -63,6 +74,15 @@ pub(super) trait Instructions: Copy {
             [result[2 * pair], result[2 * pair + 1]] = self.interleave(vectors[pair], vectors[pair + N / 2]);
         }
         result
+    }
+
+    /// Makes elements of `N` bytes from `N` planes, lane by lane.
+    #[inline(always)]
+    fn transpose<const N: usize>(self, mut vectors: [Self::Vector; N]) -> [Self::Vector; N] {
+        for _ in 0..N.ilog2() {
+            vectors = self.riffle(vectors);
+        }
+        vectors
     }
 }
 
