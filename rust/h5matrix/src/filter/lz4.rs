@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::lz77::Window;
 use super::{claimed, copy, damaged, outgrown};
 use crate::error::Result;
-use crate::storage::memory::Scratch;
+use crate::storage::memory::zeroed;
 
 const NAME: &str = "LZ4";
 const HEADER: usize = 12;
@@ -37,34 +37,46 @@ pub(super) fn decode(input: &[u8], output: &mut [u8]) -> Result<usize> {
 /// Decodes a bare block, which other filters hold too. The decoder of `lz4_flex` copies overlapping matches byte by
 /// byte, and shuffled numbers consist largely of those.
 pub(super) fn decode_block(input: &[u8], output: &mut [u8]) -> Result<usize> {
-    decode_into(input, Window::new(NAME, output))
+    decode_after(0, input, output)
 }
 
-/// Decodes a bare block that may refer back to a dictionary.
-pub(super) fn decode_block_with(
-    dictionary: &[u8],
-    input: &[u8],
-    output: &mut [u8],
-    history: &mut Scratch,
-) -> Result<usize> {
-    let (known, history) = (dictionary.len(), history.take(dictionary.len() + output.len())?);
-    history[..known].copy_from_slice(dictionary);
-    let end = decode_into(input, Window::after(NAME, history, known))?;
-    copy(NAME, &history[known..end], output)
+/// Bytes to which bare blocks may refer back.
+pub(super) struct Dictionary {
+    /// Those bytes, followed by room for a block. Copying them for each block could cost far more than the blocks do.
+    history: Vec<u8>,
+    length: usize,
 }
 
-#[inline(always)]
-fn decode_into(input: &[u8], mut window: Window) -> Result<usize> {
-    let mut stream = Cursor::new(NAME, input);
+impl Dictionary {
+    pub(super) fn new(bytes: &[u8]) -> Self {
+        let reachable = &bytes[bytes.len().saturating_sub(u16::MAX.into())..];
+        Self { history: reachable.to_vec(), length: reachable.len() }
+    }
+
+    pub(super) fn decode_block(&mut self, input: &[u8], output: &mut [u8]) -> Result<usize> {
+        let (known, needed) = (self.length, self.length + output.len());
+        if self.history.len() < needed {
+            let mut longer = zeroed(needed as u64)?;
+            longer[..known].copy_from_slice(&self.history[..known]);
+            self.history = longer;
+        }
+        let end = decode_after(known, input, &mut self.history[..needed])?;
+        copy(NAME, &self.history[known..end], output)
+    }
+}
+
+/// `output` starts with `known` bytes to which the block may refer. The result counts them too.
+fn decode_after(known: usize, input: &[u8], output: &mut [u8]) -> Result<usize> {
+    let (mut stream, mut window) = (Cursor::new(NAME, input), Window::after(NAME, output, known));
     loop {
-        // Most sequences are short and far from the end, and then one test of each length does for all their parts.
-        while let Some(head) = stream.rest().first_chunk::<18>()
-            && let (literals @ ..0xF, matched @ ..0xF) = (usize::from(head[0] >> 4), usize::from(head[0] & 0xF))
+        // Most sequences take two moves. A length of 15, which more bytes extend, is too long for that: such literals
+        // leave no distance in `tail`, and the window declines such a match.
+        while let Some([token, tail @ ..]) = stream.rest().first_chunk::<17>()
+            && let (literals, length) = (usize::from(token >> 4), usize::from(token & 0xF) + SHORTEST_MATCH)
+            && let Some(&distance) = tail[literals..].first_chunk()
+            && window.try_sequence(tail, literals, u16::from_le_bytes(distance).into(), length)
         {
-            window.append(&mut Cursor::new(NAME, &head[1..]), literals)?;
-            let distance = u16::from_le_bytes([head[1 + literals], head[2 + literals]]);
             stream.take(3 + literals)?;
-            window.repeat(distance.into(), matched + SHORTEST_MATCH)?;
         }
         let token = stream.byte()?;
         let (literals, matched) = (token >> 4, token & 0xF);
@@ -120,6 +132,17 @@ mod tests {
     #[test]
     fn reads_a_stream_from_the_plugin() {
         check_decoder(&Filter::lz4(), &hex(STREAM), &readings(270));
+    }
+
+    #[test]
+    fn every_block_reaches_as_far_into_a_dictionary_as_a_distance_can() {
+        let bytes = noise(70_000);
+        let mut dictionary = Dictionary::new(&bytes);
+        for length in [4, 18, 9] {
+            let (block, mut output) = ([length as u8 - 4, 0xFF, 0xFF, 0], vec![0; length]);
+            assert_eq!(dictionary.decode_block(&block, &mut output).unwrap(), length);
+            assert_eq!(output, bytes[bytes.len() - 0xFFFF..][..length]);
+        }
     }
 
     #[test]

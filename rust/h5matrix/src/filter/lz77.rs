@@ -69,7 +69,8 @@ impl<'a> Window<'a> {
         }
         let span = &mut self.output[self.written - distance..];
         let room = span.len() - distance;
-        if let Some(span) = span.get_mut(..distance + 2 * STEP).filter(|_| length <= SHORT) {
+        if length <= SHORT && room >= 2 * STEP {
+            let span = &mut span[..distance + 2 * STEP];
             if distance >= WORD {
                 (0..SHORT).step_by(WORD).for_each(|at| span.copy_within(at..at + WORD, distance + at));
             } else {
@@ -87,6 +88,19 @@ impl<'a> Window<'a> {
         }
         self.written += length;
         Ok(())
+    }
+
+    /// Appends `count` of `literals` and then a match, in one move each. Gives `false`, and appends nothing, unless
+    /// both fit in a move, the match does not run into itself, and the end of the output is far.
+    #[inline(always)]
+    pub(super) fn try_sequence(&mut self, literals: &[u8; STEP], count: usize, distance: usize, length: usize) -> bool {
+        let end = self.written + count;
+        let fits = count <= STEP && length <= STEP && length <= distance && distance <= end;
+        let Some(output) = self.output.get_mut(..end + STEP).filter(|_| fits) else { return false };
+        output[self.written..][..STEP].copy_from_slice(literals);
+        output.copy_within(end - distance..end - distance + STEP, end);
+        self.written = end + length;
+        true
     }
 }
 
@@ -117,6 +131,25 @@ pub(super) fn extend_pattern(span: &mut [u8], period: usize) {
 mod tests {
     use super::*;
     use crate::filter::testing::noise;
+
+    #[test]
+    fn a_sequence_is_appended_whole_or_not_at_all() {
+        let (known, literals) = (noise(20), array::from_fn(|at| at as u8));
+        for (count, distance) in (0..=17).flat_map(|count| (0..=40).map(move |distance| (count, distance))) {
+            for length in 4..=18 {
+                let mut output = [&known[..], &[0; 30]].concat();
+                let mut window = Window::after("test", &mut output, 20);
+                let fits = count <= 14 && length <= 16 && (length..=20 + count).contains(&distance);
+                assert_eq!(window.try_sequence(&literals, count, distance, length), fits);
+                let (written, mut expected) = (window.written(), known.clone());
+                if fits {
+                    expected.extend(&literals[..count]);
+                    (0..length).for_each(|_| expected.push(expected[expected.len() - distance]));
+                }
+                assert_eq!(output[..written], expected);
+            }
+        }
+    }
 
     #[test]
     fn repeats_as_a_byte_by_byte_copy_does() {

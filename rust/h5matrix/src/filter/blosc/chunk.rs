@@ -51,7 +51,7 @@ struct Blocks<'a> {
     block_length: usize,
     /// The streams in a block of full length. A shorter one has a single stream.
     parts: usize,
-    streams: Streams<'a>,
+    streams: Streams,
     steps: Steps,
 }
 

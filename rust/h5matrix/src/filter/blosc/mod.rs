@@ -32,7 +32,6 @@ pub(super) struct Buffers {
     offsets: Scratch,
     /// A block on its way into an array, and the first block of its chunk.
     blocks: [Scratch; 2],
-    history: Scratch,
 }
 
 /// What decoding a block needs.
@@ -44,8 +43,8 @@ struct Tools<'a> {
 
 /// Also gives the buffers for a frame's offsets and for an array's blocks.
 fn tools(codecs: &mut Codecs) -> (Tools<'_>, &mut Scratch, &mut [Scratch; 2]) {
-    let Codecs { deflate, zstd, shuffled, planes, blosc: Buffers { offsets, blocks, history }, .. } = codecs;
-    (Tools { decoders: Decoders { deflate, zstd, history }, shuffled, planes }, offsets, blocks)
+    let Codecs { deflate, zstd, shuffled, planes, blosc: Buffers { offsets, blocks }, .. } = codecs;
+    (Tools { decoders: Decoders { deflate, zstd }, shuffled, planes }, offsets, blocks)
 }
 
 pub(super) fn decode_chunk(input: &[u8], output: &mut [u8], codecs: &mut Codecs) -> Result<usize> {

@@ -3,7 +3,6 @@
 use crate::error::{Error, Result, error};
 use crate::filter::cursor::Cursor;
 use crate::filter::{blosclz, damaged, deflate, lz4, zstd};
-use crate::storage::memory::Scratch;
 
 const BLOSCLZ: u8 = 0;
 const LZ4: u8 = 1;
@@ -18,19 +17,17 @@ const BYTE_RUN: usize = 0x01;
 pub(super) struct Decoders<'a> {
     pub(super) deflate: &'a mut deflate::Codec,
     pub(super) zstd: &'a mut zstd::Codec,
-    /// An LZ4 dictionary, followed by the stream that refers back to it.
-    pub(super) history: &'a mut Scratch,
 }
 
-pub(super) enum Dictionary<'a> {
-    Lz4(&'a [u8]),
+pub(super) enum Dictionary {
+    Lz4(lz4::Dictionary),
     Zstd(zstd::Dictionary),
 }
 
-impl<'a> Dictionary<'a> {
-    pub(super) fn new(codec: u8, bytes: &'a [u8]) -> Result<Self> {
+impl Dictionary {
+    pub(super) fn new(codec: u8, bytes: &[u8]) -> Result<Self> {
         match codec {
-            LZ4 => Ok(Self::Lz4(bytes)),
+            LZ4 => Ok(Self::Lz4(lz4::Dictionary::new(bytes))),
             ZSTD => zstd::Dictionary::new(bytes).map(Self::Zstd).map_err(|error| error.within(super::SECOND)),
             _ => Err(damaged(super::SECOND)),
         }
@@ -38,17 +35,17 @@ impl<'a> Dictionary<'a> {
 }
 
 /// How a chunk's streams are compressed.
-pub(super) struct Streams<'a> {
+pub(super) struct Streams {
     pub(super) name: &'static str,
     pub(super) codec: u8,
     /// The number of the codec, if that is a plug-in.
     pub(super) plug_in: u8,
     /// Whether a length of zero or less stands for a run of one byte.
     pub(super) has_runs: bool,
-    pub(super) dictionary: Option<Dictionary<'a>>,
+    pub(super) dictionary: Option<Dictionary>,
 }
 
-impl Streams<'_> {
+impl Streams {
     pub(super) fn decode(
         &mut self,
         stored: &[u8],
@@ -82,9 +79,7 @@ impl Streams<'_> {
 
     fn decompress(&mut self, input: &[u8], output: &mut [u8], decoders: &mut Decoders) -> Result<usize> {
         let result = match (self.codec, &mut self.dictionary) {
-            (_, Some(Dictionary::Lz4(dictionary))) => {
-                lz4::decode_block_with(dictionary, input, output, decoders.history)
-            }
+            (_, Some(Dictionary::Lz4(dictionary))) => dictionary.decode_block(input, output),
             (_, Some(Dictionary::Zstd(dictionary))) => decoders.zstd.decode_with(dictionary, input, output),
             (BLOSCLZ, None) => blosclz::decode(input, output),
             (LZ4, None) => lz4::decode_block(input, output),
