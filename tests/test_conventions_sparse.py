@@ -3,9 +3,11 @@
 import shutil
 from pathlib import Path
 
+import anndata
 import h5io
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from probing import assert_values, at, probe
@@ -152,11 +154,54 @@ def test_the_orientation_of_an_unmarked_group_is_not_guessed(h5matrix, tmp_path)
             put(file, f"square_{form}", SQUARE, form, members={"shape": SQUARE.shape})
         put(file, "misfit", WIDE, "csr", shape=[7, 8])
         put(file, "shapeless", WIDE, "csr")
+        from_one = put(file, "from_one", WIDE, "csc", shape=WIDE.shape)
+        for name in "indptr", "indices":
+            from_one[name][:] += 1
     found = probe(path)
     for form, convention in [("csr", "anndata"), ("csc", "10x")]:
         assert_values(found.pop(f"/member_{form}"), WIDE)
         assert_values(found.pop(f"/attribute_{form}"), WIDE)
-        assert "nothing says whether it is CSR or CSC" in found.pop(f"/square_{form}")["error"]
+        assert "nothing says whether it is CSR or CSC" in at(path, f"/square_{form}")["error"]
         h5matrix("export", path, f"/square_{form}", tmp_path / "x.npy", "--convention", convention)
         np.testing.assert_array_equal(np.load(tmp_path / "x.npy"), SQUARE)
-    assert found.keys() == {f"/{a}/{b}" for a in ("misfit", "shapeless") for b in ("data", "indices", "indptr")}
+    ordinary = "misfit", "shapeless", "from_one", "square_csr", "square_csc"
+    arrays = {f"/{group}/{name}" for group in ordinary for name in ("data", "indices", "indptr")}
+    assert found.keys() == arrays | {"/square_csr/shape", "/square_csc/shape"}
+
+
+def test_a_square_group_is_not_claimed_by_a_slight_likeness(tmp_path):
+    path, shape = tmp_path / "in.h5", {"shape": np.array(SQUARE.shape, "i4")}
+    with h5py.File(path, "w") as file:
+        put(file, "narrow", SQUARE, "csr", members=shape)
+        put(file, "dims", SQUARE, "csr", dims=shape["shape"])
+        put(file, "graph", SQUARE, "csr", members=shape | {"features": WIDE})
+        put(file, "stated", SQUARE, "csr", members=shape | {"genes": GENES}, format="csr")
+        put(file, "oblong", WIDE, "csr", dims=WIDE.shape)
+    for group in "narrow", "dims", "graph":
+        assert "nothing says whether it is CSR or CSC" in at(path, group)["error"]
+    assert_values(at(path, "stated"), SQUARE)
+    assert_values(at(path, "oblong"), WIDE)
+
+
+def test_an_unmarked_group_does_not_hide_other_matrices(tmp_path):
+    path = tmp_path / "in.h5"
+    with h5py.File(path, "w") as file:
+        put(file, "named", WIDE, "csr", members={"terms": CELLS}, shape=WIDE.shape)
+        put(file, "train", WIDE, "csr", members={"labels": [0, 1, 0]}, shape=WIDE.shape)
+        put(file, "train/test", WIDE, "csr", shape=WIDE.shape)
+    members = {f"/train/{name}" for name in ("data", "indices", "indptr", "labels", "test")}
+    assert probe(path).keys() == {"/named", "/train"} | members
+
+
+def test_h5seurat_that_was_converted_from_anndata(h5matrix, seurat):
+    """SeuratDisk copies `obs`, and then moves its index to `cell.names`."""
+    columns = {"type": pd.Categorical(["B", "T", None, "T"]), "n": pd.array([4, None, 6, 7], "Int64")}
+    with h5py.File(seurat, "r+") as file:
+        del file["meta.data"]
+        anndata.io.write_elem(file, "meta.data", pd.DataFrame(columns, index=CELLS))
+        frame = file["meta.data"]
+        frame.attrs["colnames"] = frame.attrs["column-order"]
+        del frame["_index"]
+    lines = h5matrix("export", seurat, "/meta.data", "-", "--names").stdout.splitlines()
+    assert lines == [",type,n", "c1,B,4", "c2,T,", "c3,,6", "c4,T,7"]
+    assert dict(at(seurat, "*")["cols"])["n"] == {"kind": "integers", "values": [4, None, 6, 7]}

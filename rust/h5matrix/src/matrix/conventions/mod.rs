@@ -130,10 +130,11 @@ pub(super) fn list(object: &Object) -> Listed {
         Some(Err(error)) if error.kind() == ErrorKind::WrongType && error.object() == Some(object.path()) => {
             Listed { matrices: Vec::new(), hides_members: !matlab::is_struct(object) }
         }
+        Some(Err(_)) if sparse_groups::is_ambiguous(object).unwrap_or(false) => Listed::passed_over(),
         Some(matrix) => Listed {
             // A netCDF placeholder opens the variable of the same name, which is listed under its own path.
             matrices: Vec::from_iter((!netcdf::is_placeholder(object)).then(|| (netcdf::path(object), matrix))),
-            hides_members: true,
+            hides_members: !sparse_groups::holds_more(object).unwrap_or(false),
         },
     }
 }

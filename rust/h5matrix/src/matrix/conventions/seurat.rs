@@ -1,5 +1,6 @@
 //! h5Seurat, as SeuratDisk writes it. A matrix is known by its path, and R stores a dense one with its axes reversed.
 
+use super::anndata::layout::ENCODING_TYPE;
 use super::annotation::{plain, read_names};
 use super::lookup::{as_group, collected, has, has_member, split_path, text, within};
 use super::sparse_groups::{SCIPY, line_count};
@@ -73,6 +74,11 @@ fn is_in_seurat_file(object: &Object) -> Result<bool> {
 
 pub(super) fn is_slot(group: &Group) -> Result<bool> {
     Ok(axes_at(group.path()).is_some() && is_in_seurat_file(group)?)
+}
+
+/// Whether either the path or the file suggests h5Seurat.
+pub(super) fn has_any_mark(group: &Group) -> Result<bool> {
+    Ok(axes_at(group.path()).is_some() || is_in_seurat_file(group)?)
 }
 
 /// Refuses to change a dense matrix, whose stored rows are not those that are read.
@@ -166,7 +172,9 @@ pub(super) fn table(group: &Group) -> Result<Option<Table>> {
     if !((shared_names.is_some() || has(group, COLUMN_ORDER)?) && is_in_seurat_file(group)?) {
         return Ok(None);
     }
-    let Some(index) = text(group, INDEX)?.or(shared_names) else { return Ok(None) };
+    // A conversion from AnnData moves the names of the rows away, and leaves the attribute that points to them.
+    let own_names = text(group, INDEX)?.map(|name| has_member(group, &name).map(|is_there| is_there.then_some(name)));
+    let Some(index) = own_names.transpose()?.flatten().or(shared_names) else { return Ok(None) };
     let index = plain(group.dataset(&index)?)?;
     let rows = index.values.element_count();
     let (all, store) = (Picks::range(0..rows).into(), Frame { object: (**group).clone(), index, rows });
@@ -207,8 +215,7 @@ fn column_names(frame: &Object) -> Result<Vec<String>> {
     };
     let (order, index) = (strings(frame, COLUMN_ORDER)?, text(frame, INDEX)?);
     let places = std::collections::HashMap::<_, _>::from_iter(order.iter().zip(0..));
-    // A conversion from AnnData can leave its old group of categories behind.
-    let is_column = |name: &String| Some(name) != index.as_ref() && name != "__categories";
+    let is_column = |name: &String| Some(name) != index.as_ref();
     let mut names = Vec::from_iter(group.links()?.into_iter().map(|link| link.name).filter(is_column));
     names.sort_by_key(|name| places.get(name).copied().unwrap_or(usize::MAX));
     Ok(names)
@@ -238,8 +245,8 @@ fn column(frame: &Object, name: &str) -> Result<StoredColumn> {
 }
 
 fn factor(group: &Group) -> Result<StoredColumn> {
-    // A conversion from AnnData 0.8 leaves its categorical columns as they are.
-    if !has_member(group, "levels")? && has_member(group, "codes")? {
+    // A conversion from AnnData 0.8 leaves its categorical and nullable columns as they are.
+    if !has_member(group, "levels")? && has(group, ENCODING_TYPE)? {
         return super::anndata::series(group);
     }
     let labels = Labels::counted_from_one(plain(group.dataset("levels")?)?);

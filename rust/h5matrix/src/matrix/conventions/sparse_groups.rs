@@ -1,14 +1,16 @@
 //! Groups that hold the three arrays of CSR or CSC. Each layout is an entry of [`LAYOUTS`].
 
+use super::anndata::layout::Encoding;
 use super::annotation::plain;
 use super::compound::{complex_refused, is_complex};
-use super::lookup::{all_of, as_group, check_length, extents, has, has_member, numbers_at, text, within};
-use super::{Attributes, Convention, Rules, Side, h5io, seurat, ten_x};
+use super::lookup::{all_of, as_group, check_length, extents, has, has_member, numbers_at, split_path, text, within};
+use super::{Attributes, Convention, Rules, Side, h5io, seurat};
 use crate::error::{Result, bail, ensure};
+use crate::format::datatype::TypeClass;
 use crate::format::listings::Members;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
-use crate::object::{Dataset, Group};
+use crate::object::{Dataset, Group, Object};
 use crate::pipeline::Picks;
 use Mark::{Attribute, Fits, Member, MemberText, Named, Test, Text};
 
@@ -38,7 +40,7 @@ enum Mark {
     Attribute(&'static str),
     /// An attribute with one of these texts.
     Text(&'static str, &'static [&'static str]),
-    /// A member with one of these names.
+    /// A member at one of these paths.
     Member(&'static [&'static str]),
     /// A dataset with one of these texts.
     MemberText(&'static str, &'static [&'static str]),
@@ -50,7 +52,7 @@ enum Mark {
 }
 
 enum Shape {
-    /// The dataset `shape`, or else the attribute.
+    /// The dataset `shape`, or else the attribute `shape` or `dims`.
     Usual,
     Attribute(&'static str),
     /// Worked out from the group and its compressed axis.
@@ -85,7 +87,6 @@ const HAS_SHAPE: Mark = Member(&["shape"]);
 /// The first that a group has counts, so those with the weakest marks come last.
 static LAYOUTS: &[Layout] = &[
     Layout { marks: &[Member(&["barcodes"]), HAS_SHAPE, Member(&["indices"]), Member(&["data"])], ..TEN_X },
-    Layout { marks: &[Member(&["features", "genes", "gene_names"]), HAS_SHAPE, Fits], ..TEN_X },
     // SeuratDisk converts AnnData's matrices by reversing their shape, and leaves their encoding as it was.
     Layout { marks: &[Attribute(seurat::DIMS), Text("encoding-type", &["csc_matrix"])], compressed: BY_ROWS, ..SEURAT },
     Layout { marks: &[Test(seurat::is_slot), Attribute(seurat::DIMS)], ..SEURAT },
@@ -118,8 +119,9 @@ static LAYOUTS: &[Layout] = &[
     Layout { marks: &[Text("neurodata_type", &["CSRMatrix"])], compressed: BY_ROWS, ..USUAL },
     // The fields of a SciPy matrix, as `save_npz` names them
     Layout { marks: &[Fits], compressed: Compressed::Stated("format", ["csr", "csc"]), ..USUAL },
-    Layout { marks: &[Attribute(seurat::DIMS), Fits], ..SEURAT },
-    Layout { marks: &[Fits, Test(ten_x::is_from_r)], ..TEN_X },
+    Layout { marks: &[Member(&["features/name", "features/id", "genes", "gene_names"]), HAS_SHAPE, Fits], ..TEN_X },
+    Layout { marks: &[Attribute(seurat::DIMS), Test(seurat::has_any_mark), Fits], ..SEURAT },
+    Layout { marks: &[HAS_SHAPE, Fits, Test(is_from_hdf5array)], ..TEN_X },
     Layout { marks: &[Named(Convention::TenX), Fits], ..TEN_X },
     Layout {
         marks: &[Named(Convention::AnnData), Fits],
@@ -162,9 +164,8 @@ fn group(group: &Group) -> Result<Option<Matrix>> {
     let Some(layout) = layout_of(group)? else { return Ok(None) };
     group.prefetch(layout.arrays.into_iter().chain(["shape"]), Members::None);
     let (shape, compressed) = layout.shape_and_axis(group)?;
-    let is_ambiguous = matches!(layout.compressed, Compressed::Fitting) && shape[0] == shape[1];
     ensure!(
-        !is_ambiguous,
+        !layout.is_ambiguous(shape),
         Unsupported,
         "the sparse matrix is square, and nothing says whether it is CSR or CSC; name the convention anndata for CSR, or \
          10x for CSC"
@@ -175,6 +176,31 @@ fn group(group: &Group) -> Result<Option<Matrix>> {
         ensure!(!is_number, Unsupported, "missing values are stored as the number in the attribute {name:?}");
     }
     Ok(Some(layout.convention.matrix(store)))
+}
+
+/// The group and its layout, if only weak marks make it a matrix.
+fn weakly_marked(object: &Object) -> Result<Option<(Group, &'static Layout)>> {
+    let Some(group) = as_group(object) else { return Ok(None) };
+    let layout = if Encoding::of(object)?.is_none() { layout_of(&group)? } else { None };
+    Ok(layout.filter(|layout| layout.marks.iter().any(|mark| matches!(mark, Fits))).map(|layout| (group, layout)))
+}
+
+/// Whether a group could be CSR as well as CSC. Nothing is wrong with it, so a listing has its members and no error.
+pub(super) fn is_ambiguous(object: &Object) -> Result<bool> {
+    let Some((group, layout)) = weakly_marked(object)? else { return Ok(false) };
+    Ok(layout.is_ambiguous(layout.shape_and_axis(&group)?.0))
+}
+
+/// Whether a group with weak marks holds more than its matrix, such as the labels of the rows. A listing must not hide that.
+pub(super) fn holds_more(object: &Object) -> Result<bool> {
+    let Some((group, layout)) = weakly_marked(object)? else { return Ok(false) };
+    let parts = layout.arrays.iter().chain(&["shape"]).chain(layout.names.into_iter().flatten());
+    let is_part = |name: &str| parts.clone().any(|path| path.split('/').next() == Some(name));
+    let is_text = |name: &str| {
+        let is_text = |class: &TypeClass| matches!(class, TypeClass::FixedString(_) | TypeClass::VariableString(_));
+        group.dataset(name).is_ok_and(|member| is_text(member.datatype().type_class()))
+    };
+    Ok(group.links()?.iter().any(|link| !is_part(&link.name) && !is_text(&link.name)))
 }
 
 pub(super) fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
@@ -194,20 +220,26 @@ impl Layout {
         match *mark {
             Attribute(name) => has(group, name),
             Text(name, texts) => Ok(is_among(text(group, name)?, texts)),
-            Member(names) => names.iter().try_fold(false, |any, name| Ok(any || has_member(group, name)?)),
+            Member(paths) => paths.iter().try_fold(false, |any, path| Ok(any || has_path(group, path)?)),
             MemberText(name, texts) => Ok(is_among(member_text(group, name)?, texts)),
             Named(convention) => Ok(group.file().assumptions().convention == Some(convention)),
             Fits => match self.fits(group) {
-                Err(error) if !group.file().is_cut_off_by(&error) => Ok(false),
+                Err(error) if error.is_in_content() && !group.file().is_cut_off_by(&error) => Ok(false),
                 fits => fits,
             },
             Test(test) => test(group),
         }
     }
 
+    fn is_ambiguous(&self, [rows, cols]: [u64; 2]) -> bool {
+        matches!(self.compressed, Compressed::Fitting) && rows == cols
+    }
+
     fn fits(&self, group: &Group) -> Result<bool> {
         let (shape, compressed) = self.shape_and_axis(group)?;
-        Ok(store(group, self.arrays, shape, compressed)?.has_only_vectors())
+        // Julia and Fortran count from 1.
+        Ok(store(group, self.arrays, shape, compressed)?.has_only_vectors()
+            && numbers_at::<u64>(&group.dataset(self.arrays[0])?, &Picks::range(0..1))? == [0])
     }
 
     fn shape_and_axis(&self, group: &Group) -> Result<([u64; 2], usize)> {
@@ -217,6 +249,7 @@ impl Layout {
                 check_length(&shape, 2)?;
                 numbers_at::<u64>(&shape, &all_of(&shape)).map(|shape| [shape[0], shape[1]])
             }
+            Shape::Usual if !has(group, "shape")? && has(group, seurat::DIMS)? => extents(group, seurat::DIMS),
             Shape::Usual => extents(group, "shape"),
             Shape::Attribute(name) => extents(group, name),
             Shape::From(shape) => shape(group, compressed),
@@ -235,6 +268,18 @@ impl Layout {
         };
         Ok((shape(compressed)?, compressed))
     }
+}
+
+/// HDF5Array gives the shape 32 bits, and lets the values grow until every cell has one.
+fn is_from_hdf5array(group: &Group) -> Result<bool> {
+    let (([rows, cols], _), values) = (USUAL.shape_and_axis(group)?, group.dataset(SCIPY[2])?);
+    let has_room_for_all = values.chunk_shape().is_some() && values.max_shape() == [Some(rows.saturating_mul(cols))];
+    Ok(has_room_for_all && group.dataset("shape")?.datatype().size() == 4)
+}
+
+fn has_path(group: &Group, path: &str) -> Result<bool> {
+    let (above, name) = split_path(path);
+    within(group, above)?.as_ref().and_then(as_group).map_or(Ok(false), |above| has_member(&above, name))
 }
 
 /// The extent of the compressed axis, by the count of pointers.

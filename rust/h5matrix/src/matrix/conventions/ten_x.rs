@@ -1,7 +1,7 @@
 //! The count matrices of 10x Genomics: one group for each genome up to Cell Ranger 2, and `/matrix` since.
 
 use super::annotation::plain;
-use super::lookup::{as_group, has_attributes, has_member, member};
+use super::lookup::{as_group, has_member, member};
 use super::{Convention, Rules, Side, sparse_groups};
 use crate::error::Result;
 use crate::object::{Dataset, Group};
@@ -21,12 +21,6 @@ const ARRAYS: [&str; 5] = ["barcodes", "data", "indices", "indptr", "shape"];
 
 fn is_counts(group: &Group) -> Result<bool> {
     ARRAYS.iter().try_fold(true, |all, name| Ok(all && has_member(group, name)?))
-}
-
-/// Whether a group is all that HDF5Array writes for a matrix without names. Python would give the shape 64 bits.
-pub(super) fn is_from_r(group: &Group) -> Result<bool> {
-    let has_narrow_shape = has_member(group, "shape")? && group.dataset("shape")?.datatype().size() == 4;
-    Ok(has_narrow_shape && !has_attributes(group) && group.links()?.len() == 4)
 }
 
 /// With several genomes there is no main matrix.
