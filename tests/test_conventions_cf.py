@@ -138,3 +138,11 @@ def test_the_main_variable_of_other_files(source):
         file.createDimension("x", 2)
         file.createVariable("x", "i4", "x")[:] = [1, 2]
     assert_values(at(source, "*"), [1, 2])
+
+
+@pytest.mark.parametrize("count", [32, 33])
+def test_the_search_for_the_main_variable_ends_early(source, count):
+    with netCDF4.Dataset(source, "w") as file:
+        names = [file.createVariable(f"c{number}", "i4").name for number in range(count)]
+        file.createVariable("rain", "f4").coordinates = " ".join(names)
+    assert ("error" in at(source, "*")) == (count > 32)

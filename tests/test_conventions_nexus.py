@@ -119,7 +119,11 @@ def two_entries(file):
         data(group(file, name, "NXentry"), signal="counts")
 
 
-@pytest.mark.parametrize("write", [cycle, ordinary, two_entries, lambda file: data(file, signal="gone")])
+def axis_alone(file):
+    group(file, "data", "NXdata", signal="gone")["axis"], file["duration"] = [1, 2], 5.0
+
+
+@pytest.mark.parametrize("write", [cycle, ordinary, two_entries, axis_alone, lambda file: data(file, signal="gone")])
 def test_nothing_is_guessed(source, write):
     with h5py.File(source, "w") as file:
         write(file)
@@ -132,10 +136,22 @@ def test_a_missing_file_is_named(source, h5matrix):
     assert "frames.h5" in h5matrix("export", source, "*", "-", status=1).stderr
 
 
-def test_the_only_matrix_stays_the_main_one(source, h5matrix):
+@pytest.mark.parametrize("place", ["entry", "top", "root"])
+def test_an_axis_does_not_stand_for_a_signal_in_another_file(source, h5matrix, tmp_path, place):
     with h5py.File(source, "w") as file:
-        fields = group(group(file, "entry", "NXentry"), "data", "NXdata", signal="frames")
+        parent = group(file, "entry", "NXentry") if place == "entry" else file
+        fields = file if place == "root" else parent.create_group("data")
+        fields.attrs.update(NX_class="NXdata", signal="frames")
         fields["axis"], fields["frames"] = [1, 2], h5py.ExternalLink("frames.h5", "/frames")
-    done = h5matrix("export", source, "*", "-")
-    assert done.stdout == "1\n2\n"
-    assert "its signal is /entry/data/frames" in done.stderr
+    assert "frames.h5" in h5matrix("export", source, "*", "-", status=1).stderr
+    with h5py.File(tmp_path / "frames.h5", "w") as file:
+        file["frames"] = [7, 8]
+    assert h5matrix("export", source, "*", "-").stdout == "7\n8\n"
+    assert "7" in h5matrix("dump", source, "*").stdout
+    assert not json.loads(h5matrix("info", "--json", source).stdout)["main"]
+
+
+def test_a_signal_of_text_leaves_the_only_matrix(source):
+    with h5py.File(source, "w") as file:
+        group(file, "data", "NXdata", signal="labels").update(labels=["a", "b"], x=[1, 2])
+    assert_values(at(source, "*"), [1, 2])

@@ -36,7 +36,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 Paths:
   PATH names an object in the file, such as /group/data. Where a matrix is read, '*' means the file's main
-  one: /X in AnnData, the counts in 10x and BIOM, and elsewhere the only one. Quote it, or the shell expands it.
+  one, such as /X in AnnData, or else its only one. The table in docs/conventions.md has the main matrix of
+  each ecosystem. Quote the star, or the shell expands it.
 
 Limits:
   A damaged file cannot ask for any amount of memory or time. If a sound file is refused, raise the limit

@@ -233,6 +233,14 @@ macro_rules! ensure {
 
 pub(crate) use {bail, ensure, error};
 
+/// What is damaged counts as absent. A source that fails or was replaced has not said so, and must leave no wrong fact behind.
+pub(crate) fn unless_damaged<T: Default>(outcome: Result<T>) -> Result<T> {
+    match outcome {
+        Err(error) if error.is_in_content() && error.kind() != ErrorKind::Stale => Ok(T::default()),
+        outcome => outcome,
+    }
+}
+
 /// A failure is not kept, since the next attempt may succeed.
 pub(crate) fn get_or_try_init<T>(slot: &OnceLock<T>, init: impl FnOnce() -> Result<T>) -> Result<&T> {
     match slot.get() {

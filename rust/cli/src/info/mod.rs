@@ -29,8 +29,8 @@ pub struct Arguments {
     naming: Naming,
     #[command(flatten)]
     input: Input,
-    /// A matrix or table, whose first values are then shown, or a group. '*' is the file's main matrix: /X in AnnData,
-    /// the counts in 10x and BIOM, and elsewhere the only one [default: /]
+    /// A matrix or table, whose first values are then shown, or a group. '*' is the file's main or only matrix
+    /// [default: /]
     path: Option<String>,
 }
 

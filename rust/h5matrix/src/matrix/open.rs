@@ -10,12 +10,11 @@ impl File {
     /// The matrix at `path`, as the file's own ecosystem would load it: see [`Convention`]. It
     /// reads no values.
     ///
-    /// An empty path or `*` means `/X` in AnnData, the counts in 10x, `/observation/matrix` in BIOM, and elsewhere
-    /// the file's only matrix, or else NeXus's default signal, or netCDF's only variable besides its coordinates.
-    /// An AnnData without `X` opens by its own path, such as `/`, with its shape and names but no
-    /// values, so that it can be [subset](crate::Writer::write_anndata).
+    /// An empty path or `*` means the file's main matrix, such as `/X` in AnnData, or else its only one. The table in
+    /// `docs/conventions.md` has the main matrix of each ecosystem.
     ///
-    /// In a Loom file `*` means `/matrix`. A modality of a MuData, such as `/mod/rna`, stands for its `X`.
+    /// An AnnData without `X` opens by its own path, such as `/`, with its shape and names but no values, so that it can
+    /// be [subset](crate::Writer::write_anndata). A modality of a MuData, such as `/mod/rna`, stands for its `X`.
     pub fn matrix(&self, path: &str) -> Result<Matrix> {
         if !matches!(path, "" | "*") {
             return conventions::open(self, path)?.held_to_named();
@@ -75,17 +74,17 @@ impl File {
         });
         let (last_resorts, matrices): (Vec<_>, _) = self.unless_cut_off(matrices)?.into_iter().partition(gives_way);
         tables.extend(matrices.into_iter().map(|(path, _)| path));
+        if let Some(path) = conventions::default_path(self, (tables.len() == 1).then(|| &*tables[0]))? {
+            return Ok(path);
+        }
         if tables.len() != 1 {
-            if let Some(path) = conventions::default_path(self)? {
-                return Ok(path);
-            }
             tables.extend(last_resorts.into_iter().map(|(path, _)| path));
         }
         self.sole(tables, |path| path, ["table or matrix", "tables or matrices"])
     }
 
     /// The path of what `*` means to [`File::matrix`], or in a file without matrices, of its only table. The search ends
-    /// with a second matrix, unless the file may be netCDF's.
+    /// with a second matrix, or a little later in a netCDF file.
     pub(super) fn main_matrix_path(&self) -> Option<String> {
         conventions::main_path(self).ok()?.or_else(|| {
             if let Some((path, _)) = self.only_or_default().ok()? {
@@ -96,17 +95,12 @@ impl File {
         })
     }
 
-    /// The file's only matrix, or else the one that its ecosystem prefers to the others.
+    /// The matrix that the file's ecosystem prefers, or else its only one.
     fn only_or_default(&self) -> Result<Option<(String, Result<Matrix>)>> {
         let listed = listing(&self.root(), conventions::list).filter(|listed| !gives_way(listed));
-        let Ok([only]) = <[_; 1]>::try_from(self.unless_cut_off(listed.take(2).collect())?) else {
-            return Ok(conventions::default_path(self)?.map(|path| (path.clone(), conventions::open(self, &path))));
-        };
-        if let Ok(matrix) = &only.1 {
-            // Whatever keeps the warning from being given does not harm the matrix.
-            let _ = conventions::warn_unless_signal(matrix.object());
-        }
-        Ok(Some(only))
+        let only = <[_; 1]>::try_from(self.unless_cut_off(listed.take(2).collect())?).ok().map(|[only]| only);
+        let preferred = conventions::default_path(self, only.as_ref().map(|(path, _)| &**path))?;
+        Ok(preferred.map(|path| (path.clone(), conventions::open(self, &path))).or(only))
     }
 
     fn list(&self, judge: impl FnMut(&Object) -> Listed) -> Vec<(String, Result<Matrix>)> {

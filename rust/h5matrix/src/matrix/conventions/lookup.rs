@@ -1,11 +1,11 @@
 //! Small questions that the conventions ask of a file.
 
 use crate::element::Element;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail, error, unless_damaged};
 use crate::format::Meter;
 use crate::format::datatype::TypeClass;
 use crate::format::object_header::kind;
-use crate::object::{Attribute, Dataset, Group, Object, ObjectKind, Value};
+use crate::object::{Attribute, Dataset, File, Group, Object, ObjectKind, Value};
 use crate::pipeline::Picks;
 use crate::storage::memory::reserve;
 
@@ -22,6 +22,11 @@ pub(super) fn within(group: &Group, path: &str) -> Result<Option<Object>> {
     path.split('/').filter(|name| !name.is_empty()).try_fold(Some((**group).clone()), |above, name| {
         above.as_ref().and_then(as_group).map_or(Ok(None), |above| member(&above, name))
     })
+}
+
+/// The group at a path, unless something else is there, or a link that leads nowhere.
+pub(super) fn group_at(file: &File, path: &str) -> Result<Option<Group>> {
+    unless_damaged(file.group(path).map(Some))
 }
 
 pub(super) fn as_group(object: &Object) -> Option<Group> {

@@ -34,7 +34,6 @@ pub use annotation::Annotation;
 pub(crate) use attributes::Attributes;
 use lookup::as_group;
 pub(super) use lookup::check_length;
-pub(super) use nexus::warn_unless_signal;
 use rules::{Rules, first};
 pub(super) use tables::table;
 
@@ -42,7 +41,7 @@ use super::Matrix;
 use super::arranged::Arrangement;
 use super::store::Store;
 use super::table::StoredColumn;
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Result, unless_damaged};
 pub use crate::object::Convention;
 use crate::object::{Dataset, File, Group, Object, ObjectKind};
 use crate::pipeline::Picks;
@@ -114,6 +113,14 @@ impl Listed {
         Self { matrices: Vec::new(), hides_members: true }
     }
 
+    /// Leaves out an object if it is known to be no matrix, and reports a source that failed before that was known.
+    fn hidden_if(object: &Object, is_hidden: Result<bool>) -> Option<Self> {
+        match unless_damaged(is_hidden) {
+            Ok(is_hidden) => is_hidden.then(Self::hidden),
+            Err(error) => Some(Self { matrices: vec![(object.path().into(), Err(error))], hides_members: true }),
+        }
+    }
+
     /// Leaves out an object, but not its members.
     fn passed_over() -> Self {
         Self { matrices: Vec::new(), hides_members: false }
@@ -145,10 +152,10 @@ pub(super) fn main_path(file: &File) -> Result<Option<String>> {
     first(|rules| (rules.main_path)(&root))
 }
 
-/// The path of the matrix that an ecosystem prefers to the file's others.
-pub(super) fn default_path(file: &File) -> Result<Option<String>> {
+/// The path of the matrix that an ecosystem prefers to the file's others, or to the only one that it holds itself.
+pub(super) fn default_path(file: &File, only: Option<&str>) -> Result<Option<String>> {
     let root = file.root();
-    first(|rules| (rules.default_path)(&root))
+    only.map_or_else(|| first(|rules| (rules.default_path)(&root)), |only| nexus::signal_besides(&root, only))
 }
 
 /// The convention of an object that was opened under this one, which for an ordinary dataset follows from its path.

@@ -4,10 +4,10 @@
 
 use super::annotation::plain;
 use super::lookup::{as_group, has_attributes, member, split_path, text};
-use super::netcdf::{is_dimension, is_scale, unless_damaged};
+use super::netcdf::{is_dimension, is_scale};
 use super::r::dimnames;
 use super::{Convention, Side};
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::format::datatype::TypeClass;
 use crate::object::{Dataset, Object, ObjectKind, Value};
 use crate::pipeline::Picks;

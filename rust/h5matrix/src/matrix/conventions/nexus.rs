@@ -1,9 +1,8 @@
 //! The signal that a NeXus file names as its default. The signal itself is an ordinary dataset.
 
-use super::lookup::{as_group, has_attributes, has_member, text};
-use super::netcdf::unless_damaged;
+use super::lookup::{as_group, group_at, has_attributes, has_member, text};
 use super::{Attributes, Rules};
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::format::listings::Members;
 use crate::object::{Group, Object, ObjectKind, absolute, join};
 
@@ -11,6 +10,7 @@ pub(super) const RULES: Rules = Rules { default_path: signal_path, ..Rules::PLAI
 
 const CLASS: &str = "NX_class";
 const DATA: &str = "NXdata";
+const DEFAULT: &str = "default";
 const SIGNAL: &str = "signal";
 /// A longer chain of defaults is taken for a cycle.
 const MOST_STEPS: usize = 32;
@@ -87,7 +87,9 @@ fn signal_in(data: &Group) -> Result<Option<String>> {
     if let Some(name) = named(data, SIGNAL)? {
         return Ok(Some(name));
     }
-    let (is_alone, members) = (data.links()?.len() == 1, members(data, usize::MAX)?);
+    // If the named signal is absent, the member that is left is an axis.
+    let is_alone = word(data, SIGNAL)?.is_none() && data.links()?.len() == 1;
+    let members = members(data, usize::MAX)?;
     let found = those(&members, |field| Ok(field.kind() == ObjectKind::Dataset && (is_alone || is_marked(field)?)))?;
     Ok(if let [only] = found[..] { Some(only.into()) } else { None })
 }
@@ -100,7 +102,7 @@ fn signal_path(root: &Group) -> Result<Option<String>> {
         if matches!(class.as_deref(), Some(DATA | "NXmonitor" | "NXlog")) {
             return Ok(signal_in(&group)?.map(|name| absolute(&join(&path, &name))));
         }
-        let name = match named(&group, "default")? {
+        let name = match named(&group, DEFAULT)? {
             None if step == 0 || class.is_some() => only_member(&group, step == 0)?,
             name => name,
         };
@@ -111,19 +113,23 @@ fn signal_path(root: &Group) -> Result<Option<String>> {
     Ok(None)
 }
 
-/// A file's only matrix is its main one even if that is an axis, and the signal lies in another file.
-pub(in crate::matrix) fn warn_unless_signal(only: &Object) -> Result<()> {
-    let (file, mut names) = (only.file(), only.path().split('/').skip(1));
-    let (Some(top), Some(_)) = (names.next(), names.next()) else { return Ok(()) };
-    if word(&file.object(top)?, CLASS)?.is_some()
-        && let Some(signal) = signal_path(&file.root())?
-        && !file.object(&signal).is_ok_and(|it| (it.file().name(), it.address()) == (file.name(), only.address()))
-    {
-        log::warn!(
-            "{}: {} is the only matrix in the file itself, but its signal is {signal}",
-            file.name(),
-            only.path()
-        );
-    }
-    Ok(())
+/// The signal, if the file's only matrix is something else, such as the axis of a signal in another file.
+pub(super) fn signal_besides(root: &Group, only: &str) -> Result<Option<String>> {
+    // The way to the signal follows links, which an ordinary file is spared.
+    let top = only.trim_start_matches('/').split_once('/').map(|(top, _)| group_at(root.file(), top));
+    let has_class = |group: &Group| word(group, CLASS).map(|class| class.is_some());
+    let is_nexus = has_class(root)?
+        || word(root, DEFAULT)?.is_some()
+        || top.transpose()?.flatten().as_ref().map_or(Ok(false), has_class)?;
+    let Some(signal) = is_nexus.then(|| signal_path(root)).transpose()?.flatten() else { return Ok(None) };
+    // A signal that cannot be opened counts, so that opening it tells what is missing. One of text does not.
+    let is_other = match unless_damaged(root.file().dataset(&signal).map(Some))? {
+        Some(found) => {
+            let address = unless_damaged(root.object(only).map(|only| Some(only.address())))?;
+            let is_only = found.file().name() == root.file().name() && Some(found.address()) == address;
+            !is_only && (found.datatype().number().is_some() || found.can_unfold())
+        }
+        None => true,
+    };
+    Ok(is_other.then_some(signal))
 }

@@ -4,10 +4,9 @@ pub(super) mod dimnames;
 mod suspicion;
 
 use super::lookup::has_attributes;
-use super::netcdf::unless_damaged;
 use super::{Attributes, Convention, Listed, Rules};
 use crate::element::{ElementType, NumberEncoding, NumberLayout};
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::matrix::decoding::{Decoding, Scalar};
 use crate::matrix::dense::DenseStore;

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::{Dataset, Layout};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result, unless_damaged};
 use crate::format::Description;
 use crate::format::data_layout::DataLayout;
 use crate::object::{File, Object, ObjectKind};
@@ -80,8 +80,8 @@ impl Upcoming {
     fn ranges(&self) -> Result<Vec<Range<u64>>> {
         if self.is_copy && self.dataset.layout() == Layout::Chunked {
             let file = self.dataset.container();
-            let chunks = unless_faulty(self.dataset.stored.chunks(file))?;
-            return unless_faulty(chunks.iter().map(|chunk| file.range(chunk.address, chunk.length)).collect());
+            let chunks = unless_damaged(self.dataset.stored.chunks(file))?;
+            return unless_damaged(chunks.iter().map(|chunk| file.range(chunk.address, chunk.length)).collect());
         }
         let mut stride = 1i64;
         let mut axes = Vec::from_iter(self.axes.iter().rev().map(|(folded, runs)| {
@@ -91,15 +91,8 @@ impl Upcoming {
         }));
         axes.reverse();
         let most_bytes = self.dataset.container().medium.profile.window_bytes();
-        unless_faulty(self.dataset.with_storage(|stored| ranges_needed(stored, &axes, most_bytes)))
-    }
-}
-
-/// A fault in the file is left for the read that meets it. A source that fails is not asked twice.
-fn unless_faulty<T: Default>(outcome: Result<T>) -> Result<T> {
-    match outcome {
-        Err(error) if error.is_in_content() && error.kind() != ErrorKind::Stale => Ok(T::default()),
-        outcome => outcome,
+        // A fault in the file is left for the read that meets it. A source that fails is not asked twice.
+        unless_damaged(self.dataset.with_storage(|stored| ranges_needed(stored, &axes, most_bytes)))
     }
 }
 
@@ -168,7 +161,7 @@ impl Lookahead {
     fn plan(&mut self, end: u64, reads_of: &mut dyn FnMut(u64) -> Result<Vec<Upcoming>>) -> Result<()> {
         let (mut reads, mut runs, mut bytes) = (Vec::new(), 0, 0);
         while self.unplanned < end && reads.len() < MOST_READS && runs < MOST_RUNS && bytes < MOST_BYTES {
-            for read in unless_faulty(reads_of(self.unplanned))? {
+            for read in unless_damaged(reads_of(self.unplanned))? {
                 if runs < MOST_RUNS && bytes < MOST_BYTES {
                     (runs, bytes) = (runs + read.runs(), bytes + read.bytes());
                     reads.push((self.unplanned, read));
@@ -216,7 +209,7 @@ impl Lookahead {
             return Ok(false);
         }
         let ranges = self.planned.iter().take(count).flat_map(|planned| planned.ranges.iter().cloned());
-        let all = unless_faulty(medium.prefetch(ranges.collect())).map_err(|error| first.read.blame(error))?;
+        let all = unless_damaged(medium.prefetch(ranges.collect())).map_err(|error| first.read.blame(error))?;
         for Planned { step, ranges, cost, .. } in self.planned.drain(..count) {
             self.requested.push_back((step, cost, all.part(&ranges)));
             self.requested_bytes += cost;

@@ -94,10 +94,9 @@ fn place_of_matrix(object: &Object) -> Result<Option<Place>> {
 }
 
 fn list(object: &Object) -> Option<Listed> {
-    match is_annotation(object) || mudata::is_map(object).unwrap_or(false) {
-        true => Some(Listed::hidden()),
-        false => list_records(object).map(|matrices| Listed { matrices, hides_members: true }),
-    }
+    let is_hidden = if is_annotation(object) { Ok(true) } else { mudata::is_map(object) };
+    Listed::hidden_if(object, is_hidden)
+        .or_else(|| list_records(object).map(|matrices| Listed { matrices, hides_members: true }))
 }
 
 pub(super) fn is_annotation(object: &Object) -> bool {

@@ -5,20 +5,23 @@ use std::collections::{HashMap, HashSet};
 use super::layout::{ENCODING_TYPE, Encoding, MAPS, MODALITIES, MODALITY_ORDER};
 use super::{is_anndata, without_x};
 use crate::element::ElementType;
-use crate::error::{Result, bail};
-use crate::matrix::conventions::lookup::{as_group, has_member, member, split_path, text};
+use crate::error::{Result, bail, unless_damaged};
+use crate::matrix::conventions::lookup::{as_group, group_at, has_member, member, split_path, text};
 use crate::object::{Group, Object, join, list_names};
 
 /// The container's group of modalities, if this is a MuData. The first versions do not say what they are.
 pub(super) fn modalities(group: &Group) -> Result<Option<Group>> {
-    let Some(modalities) = member(group, MODALITIES)?.as_ref().and_then(as_group) else { return Ok(None) };
-    let is_mudata = is_anndata(group)? && text(group, ENCODING_TYPE)?.as_deref() != Some(Encoding::AnnData.name());
+    let Some(modalities) = unless_damaged(member(group, MODALITIES))?.as_ref().and_then(as_group) else {
+        return Ok(None);
+    };
+    let is_mudata =
+        unless_damaged(is_anndata(group))? && text(group, ENCODING_TYPE)?.as_deref() != Some(Encoding::AnnData.name());
     Ok(is_mudata.then_some(modalities))
 }
 
 /// As [`modalities`], for the group at a path in the object's file.
 fn modalities_at(object: &Object, path: &str) -> Result<Option<Group>> {
-    object.file().group(path).map_or(Ok(None), |group| modalities(&group))
+    group_at(object.file(), path)?.map_or(Ok(None), |group| modalities(&group))
 }
 
 /// The path of the `X` that a modality stands for, or a container that has only one.

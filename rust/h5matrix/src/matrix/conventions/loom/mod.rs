@@ -7,9 +7,9 @@ pub(crate) mod selection;
 
 use self::attributes::{AxisAttributes, is_vector};
 use self::layout::{ATTRIBUTES, GLOBALS, GRAPHS, MATRIX, Part};
-use super::lookup::{as_group, has_member, split_path};
+use super::lookup::{as_group, group_at, has_member, split_path};
 use super::{Convention, Listed, Rules, Side, compound};
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::format::datatype::TypeClass;
 use crate::format::listings::Members;
 use crate::matrix::Table;
@@ -19,7 +19,7 @@ use crate::pipeline::Picks;
 pub(super) const RULES: Rules = Rules {
     convention: Convention::Loom,
     holds: |object| Ok(place(object)?.is_some()),
-    list: |object| is_description(object).unwrap_or(false).then(Listed::hidden),
+    list: |object| Listed::hidden_if(object, is_description(object)),
     main_path: |root| Ok(is_loom(root)?.then(|| join(root.path(), MATRIX))),
     names,
     annotation_names: |side| attributes_of(side)?.map_or(Ok(Vec::new()), |all| all.annotation_names()),
@@ -34,13 +34,14 @@ fn is_loom(group: &Group) -> Result<bool> {
         return Ok(false);
     }
     group.prefetch(names, Members::None);
-    let is_matrix = |object: Object| object.into_dataset().is_ok_and(|dataset| dataset.shape().len() == 2);
     let has_attributes = |name| group.object(name).map(|object| object.kind() == ObjectKind::Group);
-    Ok(has_attributes(names[0])? && has_attributes(names[1])? && is_matrix(group.object(MATRIX)?))
+    let fits =
+        || Ok(has_attributes(names[0])? && has_attributes(names[1])? && group.dataset(MATRIX)?.shape().len() == 2);
+    unless_damaged(fits())
 }
 
 fn loom_at(file: &File, path: &str) -> Result<Option<Group>> {
-    let Ok(root) = file.group(path) else { return Ok(None) };
+    let Some(root) = group_at(file, path)? else { return Ok(None) };
     Ok(is_loom(&root)?.then_some(root))
 }
 

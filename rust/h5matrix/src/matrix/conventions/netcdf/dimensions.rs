@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::layout::{AXIS_IDS, DIMENSION_ID};
-use super::{Facts, datasets, try_is_placeholder, unless_damaged};
-use crate::error::{Result, get_or_try_init};
+use super::{Facts, datasets, try_is_placeholder};
+use crate::error::{Result, get_or_try_init, unless_damaged};
 use crate::matrix::conventions::Attributes;
 use crate::object::{Dataset, File, Object, Value};
 

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::extract::find;
+use super::is_scale;
 use super::layout::{COORDINATES, LOCATING_ATTRIBUTES, TERM_ATTRIBUTES};
-use super::{is_scale, unless_damaged};
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::matrix::conventions::lookup::{as_group, has_attributes, split_path};
 use crate::matrix::conventions::{self, Attributes, Convention};
 use crate::matrix::open::listing;
@@ -13,6 +13,8 @@ use crate::object::{Group, Object};
 
 /// The attribute that every grid mapping has.
 const MAPPING_NAME: &str = "grid_mapping_name";
+/// The search ends once this many variables are unexplained, so that describing one of many does not open them all.
+const MOST_UNEXPLAINED: usize = 32;
 
 /// The names in a list such as `lat lon`, `crs: x y` or `area: cell_area`.
 fn names_in(object: &Object, attribute: &str) -> Result<Vec<String>> {
@@ -47,6 +49,9 @@ pub(super) fn path(root: &Group) -> Result<Option<String>> {
         let is_mapping = matrix.rows() <= 1 && matrix.cols() <= 1 && unless_damaged(object.has(MAPPING_NAME))?;
         if !is_coordinate && !is_mapping {
             candidates.push((object.address(), is_variable, path));
+        }
+        if candidates.len() > references.len() + MOST_UNEXPLAINED {
+            return Ok(None);
         }
     }
     if candidates.len() > references.len() + 1 {

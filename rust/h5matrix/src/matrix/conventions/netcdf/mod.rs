@@ -25,7 +25,7 @@ pub use self::variable::{NetCdfDimension, NetCdfVariable};
 use super::lookup::{has_attributes, has_member, member, split_path};
 use super::names::{has_only_companions, usual_paths};
 use super::{Attributes, Convention, Rules};
-use crate::error::{Result, bail, get_or_try_init};
+use crate::error::{Result, bail, get_or_try_init, unless_damaged};
 use crate::format::Description;
 use crate::matrix::arranged::{ArrangedStore, Arrangement};
 use crate::matrix::dense::DenseStore;
@@ -57,11 +57,6 @@ struct Facts {
 
 fn datasets(file: &File) -> impl Iterator<Item = Result<Object>> {
     file.readable_objects().filter(|found| !found.as_ref().is_ok_and(|object| object.kind() != ObjectKind::Dataset))
-}
-
-/// What is damaged counts as absent. A source that fails has not said so, and must leave no wrong fact behind.
-pub(super) fn unless_damaged<T: Default>(outcome: Result<T>) -> Result<T> {
-    outcome.or_else(|error| if error.is_in_content() { Ok(T::default()) } else { Err(error) })
 }
 
 pub(crate) fn is_placeholder(dataset: &dyn Attributes) -> bool {

@@ -6,11 +6,10 @@ mod range;
 
 use self::layout::{CELL_DIMENSIONS, EMPTY, Form, SPARSE_ARRAYS, SPARSE_COUNTS, TYPE, VALUE, VARIABLE};
 use self::range::RangeStore;
-use super::lookup::{all_of, as_group, has, has_attributes, numbers_at, split_path};
-use super::netcdf::unless_damaged;
+use super::lookup::{all_of, as_group, group_at, has, has_attributes, numbers_at, split_path};
 use super::{Attributes, Convention, Listed, Rules, column_major};
 use crate::element::ElementType;
-use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
+use crate::error::{Error, ErrorKind, Result, bail, ensure, error, unless_damaged};
 use crate::format::listings::Members;
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SparseStore;
@@ -43,7 +42,7 @@ fn owner(object: &Object, path: &str) -> Result<Option<Group>> {
     if name != VALUE || !above.starts_with('/') {
         return Ok(None);
     }
-    let Some(group) = unless_damaged(object.file().group(above).map(Some))? else { return Ok(None) };
+    let Some(group) = group_at(object.file(), above)? else { return Ok(None) };
     Ok(is_variable(&group)?.then_some(group))
 }
 
@@ -131,7 +130,8 @@ fn sparse(variable: &Group) -> Result<Matrix> {
 fn list(object: &Object) -> Option<Listed> {
     let Some(variable) = as_group(object) else {
         let (contents, name) = split_path(object.path());
-        return (name == CELL_DIMENSIONS && matches!(owner(object, contents), Ok(Some(_)))).then(Listed::hidden);
+        let is_of_cell = (name == CELL_DIMENSIONS).then(|| owner(object, contents).map(|cell| cell.is_some()))?;
+        return Listed::hidden_if(object, is_of_cell);
     };
     if !is_variable(&variable).ok()? {
         return None;

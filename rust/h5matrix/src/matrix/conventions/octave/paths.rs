@@ -3,9 +3,8 @@
 
 use super::layout::{CELL_DIMENSIONS, TYPE, VALUE, element_names, element_position};
 use super::{contents, is_variable};
-use crate::error::{Result, error};
+use crate::error::{Result, error, unless_damaged};
 use crate::matrix::conventions::lookup::{as_group, member};
-use crate::matrix::conventions::netcdf::unless_damaged;
 use crate::object::{File, Group, Object, ObjectKind, list_names};
 
 /// The object at a path, if that is spelled so.

@@ -3,11 +3,11 @@
 //! R's dimensions are the dataset's axes in reverse order, but HDF5Array attaches the scales and labels in R's order.
 //! So the names of the first axis are attached to the last.
 
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::format::datatype::TypeClass;
 use crate::matrix::conventions::lookup::{has_attributes, split_path, text};
 use crate::matrix::conventions::names::{attached, companion};
-use crate::matrix::conventions::netcdf::{is_scale, unless_damaged};
+use crate::matrix::conventions::netcdf::is_scale;
 use crate::object::{Dataset, Object, ObjectKind};
 
 const SCALE_NAME: &str = "dimnames";

@@ -361,8 +361,8 @@ public final class H5File implements Closeable {
   }
 
   /**
-   * Opens the file's main matrix, reading no values: {@code /X} in AnnData, the counts in 10x,
-   * {@code /observation/matrix} in BIOM, and elsewhere the only one.
+   * Opens the file's main matrix, such as {@code /X} in AnnData, or else its only one. It reads no
+   * values. The table in {@code docs/conventions.md} has the main matrix of each ecosystem.
    *
    * @return the matrix
    * @throws H5Exception if there is none, or several, which the message then lists
