@@ -3,13 +3,15 @@
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use crate::element::RoundingWatch;
 use crate::element::{Element, ElementType, FloatLayout};
 use crate::engine::{DatasetWriter, InputArray, Order, RowCursor, RowSource, SparseSink};
 use crate::error::{Error, ErrorKind, Result};
-pub use crate::filter::{decode_one, encode_one};
+pub use crate::filter::{decode_one, encode_through};
 use crate::format::Sizes;
+pub use crate::format::change::record_checksum;
 use crate::format::datatype::Datatype;
 use crate::format::global_heap::HeapStream;
 use crate::format::reference::{Maker, Reference};
@@ -28,6 +30,7 @@ use crate::object::{Dataset, File, Object, OpenOptions, Value};
 pub use crate::object::{absolute, detach_values, rebased};
 use crate::pipeline::ReadOptions;
 pub use crate::pipeline::parallel::share_out;
+use crate::storage::Observed;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
 pub use crate::storage::{Replacement, path_from_bytes};
@@ -400,4 +403,12 @@ pub fn watch_rounding(matrix: &Matrix) -> (Matrix, RoundingWatch) {
 /// Logs one warning about `matrix` if the watch has seen an integer rounded.
 pub fn warn_of_rounding(matrix: &Matrix, watch: &RoundingWatch) {
     matrix.warn_of_rounding(watch);
+}
+
+// For the fuzzer.
+
+/// As [`Writer::append`], without syncs. `observe` gets the length of each write, in its middle and at its end, and
+/// `usize::MAX` when the file's length is set.
+pub fn append_observed(path: &Path, observe: impl FnMut(usize) + Send + 'static) -> Result<Writer> {
+    Writer::append_on(Arc::new(Observed(observe.into())), path)
 }

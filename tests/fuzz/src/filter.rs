@@ -1,6 +1,6 @@
 //! Decodes any bytes with one filter, and passes them through those that are also written.
 
-use h5matrix::internal::{decode_one, encode_one};
+use h5matrix::internal::{decode_one, encode_through};
 
 /// `seeds.py` has the same order.
 const FILTERS: [u16; 14] = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32013, 32015, 32026];
@@ -27,7 +27,7 @@ pub fn filter(input: &[u8]) -> bool {
         32015 => &[u32::from(low % 4)],
         _ => &[],
     };
-    if let Ok(stored) = encode_one(id, settings, plain) {
+    if let Ok(stored) = encode_through(&[(id, settings)], plain) {
         let mut back = vec![0; plain.len()];
         decode_one(id, settings, &stored, &mut back).unwrap();
         assert_eq!(back, plain, "filter {id} changes the bytes");

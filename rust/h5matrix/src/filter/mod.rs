@@ -143,9 +143,10 @@ pub fn decode_one(id: u16, parameters: &[u32], stored: &[u8], plain: &mut [u8]) 
     decode(&[alone(id, parameters)], 0, stored, plain, &mut Workspace::default())
 }
 
-/// Applies one filter on its own, for the fuzzer.
-pub fn encode_one(id: u16, parameters: &[u32], plain: &[u8]) -> Result<Vec<u8>> {
-    encode(&[alone(id, parameters)], plain, &mut Workspace::default())
+/// Applies the filters with these numbers and parameters, for the fuzzer.
+pub fn encode_through(filters: &[(u16, &[u32])], plain: &[u8]) -> Result<Vec<u8>> {
+    let filters = Vec::from_iter(filters.iter().map(|&(id, parameters)| alone(id, parameters)));
+    encode(&filters, plain, &mut Workspace::default())
 }
 
 fn alone(id: u16, parameters: &[u32]) -> Filter {

@@ -175,7 +175,7 @@ impl Writer {
         Self::append_on(Arc::new(SystemDisk), path.as_ref())
     }
 
-    fn append_on(disk: Arc<dyn Disk>, path: &Path) -> Result<Self> {
+    pub(crate) fn append_on(disk: Arc<dyn Disk>, path: &Path) -> Result<Self> {
         Self::of_existing(disk, path, true)
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use ndarray::{Array1, Array2, IxDyn};
-use tempfile::{TempDir, TempPath};
+use tempfile::TempDir;
 
 use super::{WriteOptions, Writer};
 use crate::error::{ErrorKind, Result};
@@ -18,7 +18,7 @@ use crate::format::superblock::Superblock;
 use crate::object::{File, Found, ObjectKind};
 use crate::pipeline::ReadOptions;
 use crate::pipeline::parallel::lock;
-use crate::storage::{Disk, Medium, Source, SystemDisk, read_exact_at};
+use crate::storage::{Medium, Observed, Source, read_exact_at};
 
 const COLS: usize = 32;
 const CHUNK_ROWS: usize = 8;
@@ -124,44 +124,6 @@ impl Source for Supplied {
     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         assert_eq!(thread::current().id(), self.caller);
         read_exact_at(&self.file, offset, buffer)
-    }
-}
-
-/// Calls a function, with the length of the write, in the middle and at the end of each change to a file.
-struct Observed<F>(Mutex<F>);
-
-impl<F: FnMut(usize) + Send> Disk for Observed<F> {
-    fn write(&self, file: &fs::File, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        // The superblock's end is a single word, which readers see whole.
-        let first_half = (offset > 100).then(|| &bytes[..bytes.len() / 2]);
-        first_half
-            .into_iter()
-            .chain([bytes])
-            .try_for_each(|part| SystemDisk.write(file, offset, part).map(|()| lock(&self.0)(bytes.len())))
-    }
-
-    fn set_length(&self, file: &fs::File, length: u64) -> io::Result<()> {
-        SystemDisk.set_length(file, length).map(|()| lock(&self.0)(usize::MAX))
-    }
-
-    fn copy(&self, _: &fs::File, _: &fs::File) -> io::Result<()> {
-        Err(io::Error::other("these commits are to be made in place"))
-    }
-
-    fn sync_data(&self, _: &fs::File) -> io::Result<()> {
-        Ok(())
-    }
-
-    fn sync_all(&self, _: &fs::File) -> io::Result<()> {
-        Ok(())
-    }
-
-    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()> {
-        SystemDisk.rename(temporary, destination, replaces)
-    }
-
-    fn sync_folder(&self, _: &Path) -> io::Result<()> {
-        Ok(())
     }
 }
 

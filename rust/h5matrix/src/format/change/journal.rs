@@ -3,7 +3,7 @@
 //! It lies just past the end that the superblock states. libhdf5 overwrites or cuts off those bytes whenever it opens
 //! the file for writing, so a journal does not outlive another program's changes.
 
-use super::{SIZES, checksum_at, list};
+use super::{SIZES, list, record_checksum};
 use crate::error::{Result, ensure};
 use crate::format::superblock::Superblock;
 use crate::format::{Cursor, Encoder};
@@ -90,7 +90,7 @@ impl Journal {
         }
         let (body, mut out) = (body.finish(), Encoder::new(SIZES));
         ensure!(u32::try_from(body.len()).is_ok(), TooLarge, "the commit overwrites more than 2 GiB");
-        Ok(out.put(SIGNATURE).u32(checksum_at(self.address, &body)).u32(body.len() as u32).put(&body).finish())
+        Ok(out.put(SIGNATURE).u32(record_checksum(self.address, &body)).u32(body.len() as u32).put(&body).finish())
     }
 
     /// The journal at the stated end, if there is one. The medium's length must have been measured since the
@@ -107,7 +107,7 @@ impl Journal {
             return Ok(None);
         }
         let body = medium.read_vec(superblock.end + PREFIX, length)?;
-        let is_intact = checksum_at(address, &body) == checksum;
+        let is_intact = record_checksum(address, &body) == checksum;
         Ok(is_intact.then(|| Self::decode(&mut Cursor::new(&body, SIZES, "journal", address), address).ok()).flatten())
     }
 

@@ -51,7 +51,7 @@ fn list<T>(cursor: &mut Cursor<'_>, item: impl Fn(&mut Cursor<'_>) -> Result<T>)
 }
 
 /// The checksum covers the structure's address, so that a file which is stored inside another is not mistaken for it.
-fn checksum_at(address: u64, body: &[u8]) -> u32 {
+pub fn record_checksum(address: u64, body: &[u8]) -> u32 {
     super::lookup3(body) ^ super::lookup3(&address.to_le_bytes())
 }
 

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{SIZES, checksum_at, list};
+use super::{SIZES, list, record_checksum};
 use crate::error::{Result, ensure};
 use crate::format::{Cursor, Edit, Encoder, MAX_METADATA};
 use crate::storage::Medium;
@@ -51,7 +51,7 @@ impl UndoRecord {
             out.u32(ranges.len() as u32);
             ranges.iter().for_each(|range| _ = out.address(range.start).address(range.end));
         }
-        let (length, checksum) = (out.bytes.len(), checksum_at(address, &out.bytes));
+        let (length, checksum) = (out.bytes.len(), record_checksum(address, &out.bytes));
         ensure!(length as u64 <= MAX_METADATA, TooLarge, "the commit overwrites more than 1 GiB of metadata");
         Ok(out.u32(checksum).u32(length as u32).put(SIGNATURE).u8(0).finish())
     }
@@ -70,7 +70,7 @@ impl UndoRecord {
         let is_record = cursor.take(4)? == SIGNATURE && length <= MAX_METADATA;
         let Some(address) = trailer_at.checked_sub(length).filter(|_| is_record) else { return Ok(None) };
         let (is_confirmed, body) = (cursor.u8()? == 1, medium.read_vec(base + address, length)?);
-        if checksum_at(address, &body) != checksum {
+        if record_checksum(address, &body) != checksum {
             return Ok(None);
         }
         let record = Self::decode(&mut Cursor::new(&body, SIZES, "undo record", address)).ok();
