@@ -17,8 +17,9 @@ use crate::format::global_heap::HeapStream;
 use crate::format::reference::{Maker, Reference};
 use crate::format::selection::Spacing;
 use crate::h5::H5RootObject;
-use crate::jobs::ExportOptions;
+pub use crate::jobs::Caller;
 pub use crate::jobs::export::table_to_export;
+use crate::jobs::{ExportOptions, ImportOptions};
 pub use crate::matrix::BatchCursor;
 use crate::matrix::conventions::anndata::layout::{self, Encoding};
 use crate::matrix::conventions::netcdf;
@@ -37,7 +38,19 @@ pub use crate::storage::{Replacement, path_from_bytes};
 use crate::writer::{AttributeValue, MatlabWriter, NetCdfWriter, TableWriter, WriteOptions, Writer};
 pub use crate::writer::{ElementDraft, SequentialTarget};
 
+// For the JNI layer and the command.
+
+/// Options under which messages name options as this caller writes them.
+pub fn import_options_for(caller: Caller) -> ImportOptions {
+    ImportOptions::for_caller(caller)
+}
+
 // For the JNI layer.
+
+/// Names an object and its file in an error.
+pub fn blame(object: &Object, error: Error) -> Error {
+    object.blame(error)
+}
 
 /// The values of a column, from numbers or booleans of `kind` in this machine's byte order.
 pub fn column_of_bytes(kind: ElementType, bytes: &[u8]) -> Result<ColumnValues> {

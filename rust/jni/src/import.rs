@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use h5matrix::ImportOptions;
+use h5matrix::internal::{Caller, import_options_for};
 use jni::Env;
 
 use crate::failure::Result;
@@ -14,7 +15,7 @@ use crate::wire::ImportSetting;
 fn options(settings: Vec<ImportSetting>) -> ImportOptions {
     // Half of a surrogate pair is refused later, as any mark beyond ASCII is.
     let letter = |mark| char::from_u32(mark).unwrap_or(char::REPLACEMENT_CHARACTER);
-    settings.into_iter().fold(ImportOptions::default(), |options, setting| match setting {
+    settings.into_iter().fold(import_options_for(Caller::Java), |options, setting| match setting {
         ImportSetting::Format { format } => options.format(format),
         ImportSetting::Append => options.append(),
         ImportSetting::StoredWith { storage } => options.storage(write_options(storage)),

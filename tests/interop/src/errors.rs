@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::fs;
 
 use h5matrix::ndarray::{Array2, Ix1, Ix2, IxDyn, s};
-use h5matrix::{ErrorKind, File, OpenOptions, Result, WriteOptions, Writer};
+use h5matrix::{ErrorKind, File, ImportOptions, OpenOptions, Result, WriteOptions, Writer, import_from};
 
 use crate::libhdf5::Libhdf5;
 
@@ -168,4 +168,20 @@ fn writes_that_cannot_be_done() {
     );
     out.commit().unwrap();
     fails(tiles.write(&[0, 0], &two), ErrorKind::Closed, "x.h5: /b: the writer was committed or aborted");
+}
+
+#[test]
+fn an_import_names_options_as_rust_writes_them() {
+    let folder = tempfile::tempdir().unwrap();
+    for (text, remedy) in [
+        ("1,2\n3\n", "pass pad_rows() if"),
+        ("x,y\n1,2\n3,?\n", r#"pass missing(&["?"]);"#),
+        ("x;y\n1,5;2\n", "pass decimal(',')"),
+        ("0.5,9007199254740993\n", "pass stored_as(Int64) or stored_as(UInt64) to"),
+    ] {
+        let outcome =
+            import_from("in.csv", text.as_bytes(), folder.path().join("out.h5"), "x", &ImportOptions::default());
+        let error = outcome.unwrap_err();
+        assert!(error.reason().contains(remedy), "{error}");
+    }
 }

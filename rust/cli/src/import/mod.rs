@@ -62,7 +62,8 @@ impl Arguments {
         let storage = self.element_type.into_iter().fold(self.storage.options(), WriteOptions::stored_as);
         let storage = if self.sparse { storage.sparse() } else { storage };
         let storage = if self.replace { storage.replace() } else { storage };
-        let options = self.format.into_iter().fold(ImportOptions::default().storage(storage), ImportOptions::format);
+        let options = internal::import_options_for(internal::Caller::Command).storage(storage);
+        let options = self.format.into_iter().fold(options, ImportOptions::format);
         let options = self.csv.apply(options);
         if self.append { options.append() } else { options }
     }

@@ -8,5 +8,5 @@ mod repack;
 
 pub use diff::{DiffOptions, Difference, DifferenceKind, diff};
 pub use export::{ExportFormat, ExportOptions};
-pub use import::{ImportFormat, ImportOptions, import, import_from};
+pub use import::{Caller, ImportFormat, ImportOptions, import, import_from};
 pub use repack::{RepackOptions, Repacked, repack};

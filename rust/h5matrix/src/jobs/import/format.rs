@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::caller::{Caller, Setting};
 use super::input::Input;
 use super::{matrix_market, npy};
 use crate::error::{Error, Result, bail};
@@ -29,7 +30,7 @@ const REFUSED: [(&[u8], &str); 5] = [
     (b"BZh91AY&SY", "it is compressed with bzip2, and only gzip is read; unpack it first"),
 ];
 
-pub(super) fn of(input: &mut Input<'_>, named: Option<ImportFormat>) -> Result<ImportFormat> {
+pub(super) fn of(input: &mut Input<'_>, named: Option<ImportFormat>, caller: Caller) -> Result<ImportFormat> {
     let start = input.peek(32)?;
     if let Some((_, cause)) = REFUSED.iter().find(|(signature, _)| start.starts_with(signature)) {
         bail!(Unsupported, "{cause}");
@@ -38,11 +39,11 @@ pub(super) fn of(input: &mut Input<'_>, named: Option<ImportFormat>) -> Result<I
         Some(format) => Ok(format),
         None if start.starts_with(npy::SIGNATURE) => Ok(ImportFormat::Npy),
         None if matrix_market::has_banner(start) => Ok(ImportFormat::MatrixMarket),
-        None => by_ending(input.name()),
+        None => by_ending(input.name(), caller),
     }
 }
 
-fn by_ending(name: &str) -> Result<ImportFormat> {
+fn by_ending(name: &str, caller: Caller) -> Result<ImportFormat> {
     let name = name.to_ascii_lowercase();
     let ending = Path::new(name.strip_suffix(".gz").unwrap_or(&name)).extension().and_then(|ending| ending.to_str());
     Ok(match ending {
@@ -51,8 +52,8 @@ fn by_ending(name: &str) -> Result<ImportFormat> {
         Some("npy") => ImportFormat::Npy,
         Some("mtx" | "mm") => ImportFormat::MatrixMarket,
         Some(other) => {
-            let remedy = "give --format csv, tsv, npy or mtx";
-            return Err(Error::wrong_usage(format!("the ending .{other} does not tell the format; {remedy}")));
+            let remedy = caller.spell(Setting::Format);
+            return Err(Error::wrong_usage(format!("the ending .{other} does not tell the format; give {remedy}")));
         }
     })
 }

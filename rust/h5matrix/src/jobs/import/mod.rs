@@ -4,6 +4,7 @@
 //! only after the last byte, so a bad file changes nothing.
 
 mod array;
+mod caller;
 mod csv;
 mod digits;
 mod format;
@@ -20,6 +21,7 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
+pub use self::caller::Caller;
 pub use self::format::ImportFormat;
 use self::input::Input;
 pub use self::options::ImportOptions;
@@ -77,7 +79,7 @@ fn import_stream(name: &str, input: &mut dyn Read, out: &Path, path: &str, optio
 }
 
 fn run(mut input: Input<'_>, out: &Path, path: &str, options: &ImportOptions) -> Result<()> {
-    let format = format::of(&mut input, options.format).map_err(|error| error.in_file(input.name()))?;
+    let format = format::of(&mut input, options.format, options.caller).map_err(|error| error.in_file(input.name()))?;
     if !matches!(format, ImportFormat::Csv | ImportFormat::Tsv) && options.csv != Default::default() {
         return Err(Error::wrong_usage("the options for CSV and TSV do not apply to its format").in_file(input.name()));
     }

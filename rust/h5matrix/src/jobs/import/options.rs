@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::ImportFormat;
 use super::csv::CsvOptions;
+use super::{Caller, ImportFormat};
 use crate::pipeline::ReadOptions;
 use crate::writer::WriteOptions;
 
@@ -22,9 +22,14 @@ pub struct ImportOptions {
     /// Holds only the callback for progress.
     pub(super) reading: ReadOptions,
     pub(super) csv: CsvOptions,
+    pub(super) caller: Caller,
 }
 
 impl ImportOptions {
+    pub(crate) fn for_caller(caller: Caller) -> Self {
+        Self { caller, ..Self::default() }
+    }
+
     /// Names the format. Otherwise the first bytes or the ending tell it, and text without an ending is CSV.
     pub fn format(self, format: ImportFormat) -> Self {
         Self { format: Some(format), ..self }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::ImportOptions;
+use super::caller::{Caller, Setting};
 use super::rounding::RoundingCheck;
 use crate::element::{Element, ElementType};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
@@ -17,6 +18,7 @@ use crate::writer::{NameWriter, OpenMatrix, Rows, TableFormat, TableWriter, Writ
 pub(super) struct Target<'a> {
     writer: &'a mut Writer,
     pub out: &'a Path,
+    pub caller: Caller,
     path: &'a str,
     storage: WriteOptions,
     /// The matrix that gets more rows.
@@ -55,6 +57,7 @@ impl<'a> Target<'a> {
         let mut target = Self {
             writer,
             out,
+            caller: options.caller,
             path,
             storage,
             existing: None,
@@ -73,8 +76,14 @@ impl<'a> Target<'a> {
             return Ok(target);
         }
         target.writer.check_path(path, &target.storage).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => target
-                .blame(error!(AlreadyExists, "the name is taken; give another, or --append to add rows, or --replace")),
+            ErrorKind::AlreadyExists => {
+                let [append, replace] =
+                    [Setting::Append, Setting::Replace].map(|setting| options.caller.spell(setting));
+                target.blame(error!(
+                    AlreadyExists,
+                    "the name is taken; give another, or {append} to add rows, or {replace}"
+                ))
+            }
             _ => error,
         })?;
         if target.writer.contains(path).unwrap_or(false) {

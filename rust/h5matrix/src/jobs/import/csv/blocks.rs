@@ -5,6 +5,7 @@ use super::fault::Fault;
 use super::layout::Layout;
 use super::rows::Rows;
 use crate::error::{Error, Result};
+use crate::jobs::import::caller::{Caller, Setting};
 use crate::jobs::import::input::Input;
 use crate::pipeline::parallel::{in_order, thread_count};
 
@@ -58,12 +59,15 @@ pub(super) fn parse<T: Send>(
 
 /// Adds what the top of the file suggests about a fault in it.
 fn explain(fault: Fault, lines: u64, layout: &Layout) -> Error {
-    let (line, error) = (lines + fault.line, &fault.error);
+    let (line, error, caller) = (lines + fault.line, &fault.error, layout.spelling.caller);
     let remedy = match layout.later_header {
         Some(header) if line <= header => {
-            format!("If the header is line {} and has a title above it, pass --skip-lines {header}", header + 1)
+            let skip = caller.spell(Setting::SkipLines(Some(header)));
+            format!("If the header is line {} and has a title above it, pass {skip}", header + 1)
         }
-        _ if layout.possible_header == Some(line) => "If this line is the header, pass --has-header".into(),
+        _ if layout.possible_header == Some(line) => {
+            format!("If this line is the header, pass {}", caller.spell(Setting::HasHeader(true)))
+        }
         _ => return fault.after(lines),
     };
     Fault { error: Error::new(error.kind(), format!("{}. {remedy}", error.reason())), ..fault }.after(lines)
@@ -78,11 +82,10 @@ pub(super) struct Ending {
 }
 
 impl Ending {
-    pub(super) fn warn(self, file: &str) {
+    pub(super) fn warn(self, file: &str, caller: Caller) {
         if let count @ 1.. = self.dropped {
-            log::warn!(
-                "{file}: empty rows at the end are left out ({count}); --keep-empty keeps them as missing values"
-            );
+            let keep = caller.spell(Setting::KeepEmpty(true));
+            log::warn!("{file}: empty rows at the end are left out ({count}); {keep} keeps them as missing values");
         }
         let is_sum = |name: &String| SUMS.iter().any(|sum| sum.eq_ignore_ascii_case(name.trim_end_matches(':')));
         if let Some(name) = self.last_name.filter(is_sum) {

@@ -6,6 +6,7 @@ use memchr::{memchr_iter, memchr2, memchr2_iter, memrchr2};
 use super::fault::Fault;
 use super::value::Value;
 use crate::error::{Error, error};
+use crate::jobs::import::caller::{Caller, Setting};
 
 /// A quote that is still open after this many bytes is a fault, and no reason to read on.
 const LONGEST_CELL: usize = 16 << 20;
@@ -28,14 +29,15 @@ pub(super) struct Cells<'a> {
     /// It only ever gets cells that are not empty, so its state between them does not matter.
     reader: Reader,
     unquoted: Vec<u8>,
+    caller: Caller,
 }
 
 impl<'a> Cells<'a> {
-    pub(super) fn new(text: &'a [u8], delimiter: u8) -> Self {
+    pub(super) fn new(text: &'a [u8], delimiter: u8, caller: Caller) -> Self {
         let (mut reader, mut unquoted) = (ReaderBuilder::new().delimiter(delimiter).build(), vec![0; 256]);
         // A new reader would drop a byte order mark from whichever cell it gets first.
         reader.read_field(b"\n", &mut unquoted);
-        Self { text, at: 0, line: 0, column: 0, delimiter, reader, unquoted }
+        Self { text, at: 0, line: 0, column: 0, delimiter, reader, unquoted, caller }
     }
 
     /// The same cursor, for text that follows `lines` lines.
@@ -119,12 +121,16 @@ impl<'a> Cells<'a> {
         let ends_record = self.pass_separator();
         match str::from_utf8(&self.unquoted[..length]) {
             Ok(text) if !text.contains('\0') => Ok(Cell { text, is_quoted, ends_record }),
-            Ok(_) => Err(fault(error!(
-                Corrupt,
-                "there is a zero byte, so this is not text; for UTF-16 without a mark, pass --encoding utf-16le"
-            ))),
+            Ok(_) => {
+                let wide = self.caller.spell(Setting::Encoding("utf-16le"));
+                Err(fault(error!(
+                    Corrupt,
+                    "there is a zero byte, so this is not text; for UTF-16 without a mark, pass {wide}"
+                )))
+            }
             Err(_) => {
-                Err(fault(error!(Corrupt, "the text is not UTF-8; name its encoding, such as --encoding windows-1252")))
+                let western = self.caller.spell(Setting::Encoding("windows-1252"));
+                Err(fault(error!(Corrupt, "the text is not UTF-8; name its encoding, such as {western}")))
             }
         }
     }
@@ -218,7 +224,7 @@ mod tests {
 
     /// The cells and the line after them, or `None` after a fault.
     fn cells_of(text: &[u8], delimiter: u8, first_line: u64) -> Option<(Vec<Found>, u64)> {
-        let (mut cells, mut found, mut is_in_record) = (Cells::new(text, delimiter), Vec::new(), false);
+        let (mut cells, mut found, mut is_in_record) = (Cells::new(text, delimiter, Caller::Rust), Vec::new(), false);
         while is_in_record || !cells.is_done() {
             let line = first_line + cells.line();
             let cell = cells.next().ok()?;

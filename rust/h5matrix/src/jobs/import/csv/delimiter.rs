@@ -36,7 +36,7 @@ fn has_comma_between_cells(text: &[u8]) -> bool {
 /// Whether the records are equally wide, how many figures there are, and how many records have several cells. `None`
 /// if none has.
 fn merit(records: &[u8], delimiter: u8, spelling: &Spelling) -> Option<(bool, usize, usize)> {
-    let (mut cells, mut widths, mut figures) = (Cells::new(records, delimiter), Vec::new(), 0);
+    let (mut cells, mut widths, mut figures) = (Cells::new(records, delimiter, spelling.caller), Vec::new(), 0);
     while !cells.is_done() && widths.len() < MOST_RECORDS {
         if cells.skip_empty_line().is_some() {
             continue;

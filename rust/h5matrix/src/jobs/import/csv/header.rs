@@ -8,6 +8,7 @@ use super::options::CsvOptions;
 use super::sample::Record;
 use super::spelling::{Look, Spelling, is_zero_padded};
 use crate::error::error;
+use crate::jobs::import::caller::Setting;
 
 const YEARS: RangeInclusive<f64> = 1800.0..=2200.0;
 /// What people call a column of row names.
@@ -130,16 +131,22 @@ impl Top<'_> {
         }
         let doubt = match rows.iter().find(|row| is_zero_padded(&row.leading[0])) {
             _ if is_short => {
+                let line = self.first.line + 1;
+                let [names, comma, skip] = self.spelling.options([
+                    Setting::RowNames(true),
+                    Setting::Decimal(','),
+                    Setting::SkipLines(Some(line)),
+                ]);
                 let cause = format!(
-                    "each row has one cell more than line {}; if the first column names the rows, pass --row-names; if \
-                     numbers have a decimal comma, pass --decimal ,; if that line is a title, pass --skip-lines {0}",
-                    self.first.line + 1
+                    "each row has one cell more than line {line}; if the first column names the rows, pass {names}; if \
+                     numbers have a decimal comma, pass {comma}; if that line is a title, pass {skip}"
                 );
                 Some((&rows[0], cause))
             }
             Some(row) if corner.is_some() => {
                 let cell = Shown(&row.leading[0]);
-                Some((row, format!("{cell} may be a name or a number; pass --row-names or --no-row-names")))
+                let [names, values] = self.spelling.options([true, false].map(Setting::RowNames));
+                Some((row, format!("{cell} may be a name or a number; pass {names} or {values}")))
             }
             _ => None,
         };
@@ -162,19 +169,25 @@ impl Top<'_> {
         let full = self.body.iter().find(|row| row.width > 1 && row.width + 1 >= widest);
         let lines = full.into_iter().chain(self.later_header()).map(|row| row.line).max().unwrap_or(1);
         let (text, width) = (Shown(&self.cells[0]), self.first.width);
+        let [skip, no_header] = self.spelling.options([Setting::SkipLines(Some(lines)), Setting::HasHeader(false)]);
         self.first.fault(
             0,
             error!(
                 InvalidArgument,
                 "{text} looks like a title, since the rows below fill {widest} cells and this line {width}; pass \
-                 --skip-lines {lines} to start below it, or --no-header if it is a row"
+                 {skip} to start below it, or {no_header} if it is a row"
             ),
         )
     }
 
     fn doubt(&self, column: usize, cause: &str) -> Fault {
         let lines = self.later_header().map_or(self.first.line + 1, |row| row.line);
-        let remedy = format!("pass --has-header or --no-header, or --skip-lines {lines} if this is a title");
+        let [header, no_header, skip] = self.spelling.options([
+            Setting::HasHeader(true),
+            Setting::HasHeader(false),
+            Setting::SkipLines(Some(lines)),
+        ]);
+        let remedy = format!("pass {header} or {no_header}, or {skip} if this is a title");
         self.first.fault(column, error!(InvalidArgument, "{cause}; {remedy}"))
     }
 }

@@ -10,6 +10,7 @@ use super::start::Start;
 use crate::element::ElementType;
 use crate::error::{Result, bail, error};
 use crate::jobs::formula::unescaped;
+use crate::jobs::import::caller::Setting;
 use crate::jobs::import::input::Input;
 
 pub(super) struct Layout {
@@ -52,17 +53,19 @@ impl Layout {
         let records = sample::records(text, &start, &spelling).map_err(|fault| fault.after(0))?;
         let Some((first, body)) = records.split_first() else { bail!(InvalidArgument, "it has no rows and no header") };
         let mut cells =
-            sample::first_cells(text, start.delimiter, first.cells).map_err(|fault| fault.after(skipped))?;
+            sample::first_cells(text, start.delimiter, first.cells, &spelling).map_err(|fault| fault.after(skipped))?;
         let top = Top { first, cells: &cells, body, spelling: &spelling, options };
         let shape = Shape::of(&top, &records, &start, stored_names).map_err(|fault| fault.after(0))?;
         let Shape { has_header, is_short, has_row_names, width } = shape;
         let rows = &records[usize::from(has_header)..];
         if !has_header && first.cells > width && options.keep_empty.is_none() {
-            log::warn!("{file}: column {} is empty and is left out; --keep-empty keeps it", width + 1);
+            let keep = spelling.caller.spell(Setting::KeepEmpty(true));
+            log::warn!("{file}: column {} is empty and is left out; {keep} keeps it", width + 1);
         }
         let is_id = ["id", "index", "unnamed: 0"].iter().any(|label| label.eq_ignore_ascii_case(&cells[0]));
         if is_id && !has_row_names && !options.table && options.row_names.is_none() && !rows.is_empty() {
-            log::warn!("{file}: the column {:?} is kept as values; --row-names takes it as names", cells[0]);
+            let names = spelling.caller.spell(Setting::RowNames(true));
+            log::warn!("{file}: the column {:?} is kept as values; {names} takes it as names", cells[0]);
         }
         let kinds = rows.iter().flat_map(|row| &row.tallies[usize::from(has_row_names)..]).map(|tally| tally.kinds);
         let (header_bytes, lines_before) = if has_header { first.end } else { (0, skipped) };
@@ -104,7 +107,7 @@ struct Shape {
 
 impl Shape {
     fn of(top: &Top<'_>, records: &[Record], start: &Start, stored_names: Option<&[String]>) -> Result<Self, Fault> {
-        let Top { first, body, options, cells, .. } = *top;
+        let Top { first, body, options, cells, spelling } = *top;
         let repeats_names = stored_names.is_some_and(|names| {
             let given = cells[..first.width].iter().map(|cell| unescaped(cell));
             (0..2).any(|corner| given.clone().skip(corner).eq(names))
@@ -120,7 +123,7 @@ impl Shape {
         if is_short && widest <= first.cells && widest != first.width + 1 {
             // Either the rows end with a delimiter, or their last column is empty.
             let could_be_r = are_names(rows) && !cells[0].is_empty() && widest == first.width;
-            is_short = could_be_r && options.keep_empty.ok_or_else(|| last_column_in_doubt(&rows[0]))?;
+            is_short = could_be_r && options.keep_empty.ok_or_else(|| last_column_in_doubt(&rows[0], spelling))?;
         }
         let corner = Some(&*cells[0]).filter(|_| has_header && !is_short);
         let has_row_names = top.has_row_names(rows, corner, start.delimiter)?;
@@ -130,43 +133,47 @@ impl Shape {
         };
         let filled = widest.max(first.width + usize::from(is_short)).max(1);
         let width = if options.keep_empty == Some(true) { most } else { most.min(filled) };
-        if !top.spelling.is_stated {
-            check_points(rows, has_row_names, start.delimiter)?;
+        if !spelling.is_stated {
+            check_points(rows, has_row_names, start.delimiter, spelling)?;
             if start.is_delimiter_inferred && start.delimiter == b',' && !has_header && !has_row_names && width == 2 {
-                check_halves(rows)?;
+                check_halves(rows, spelling)?;
             }
         }
         Ok(Self { has_header, is_short, has_row_names, width })
     }
 }
 
-fn last_column_in_doubt(row: &Record) -> Fault {
+fn last_column_in_doubt(row: &Record, spelling: &Spelling) -> Fault {
+    let [skip, keep] = spelling.options([false, true].map(Setting::KeepEmpty));
     let error = error!(
         InvalidArgument,
-        "each row has an empty cell beyond the header; pass --skip-empty if the rows only end with a delimiter, or \
-         --keep-empty if it is a column and the header has no cell above the row names"
+        "each row has an empty cell beyond the header; pass {skip} if the rows only end with a delimiter, or \
+         {keep} if it is a column and the header has no cell above the row names"
     );
     row.fault(row.cells - 1, error)
 }
 
 /// Semicolons are usual where points separate thousands, so there `1.234` needs a number like `1.5` beside it.
-fn check_points(rows: &[Record], has_row_names: bool, delimiter: u8) -> Result<(), Fault> {
+fn check_points(rows: &[Record], has_row_names: bool, delimiter: u8, spelling: &Spelling) -> Result<(), Fault> {
     let tallies = rows.iter().flat_map(|row| row.tallies[usize::from(has_row_names)..].iter().map(move |it| (row, it)));
     let is_in_doubt = delimiter == b';' && tallies.clone().all(|(_, tally)| tally.grouped == tally.fractions);
     let mut grouped = tallies.filter_map(|(row, tally)| Some((row, tally.first_grouped.as_ref()?)));
     let Some((row, (column, cell))) = grouped.next().filter(|_| is_in_doubt) else { return Ok(()) };
-    let remedy = "pass --decimal . if the point is a decimal point, or --thousands . if it separates thousands";
+    let [decimal, thousands] = spelling.options([Setting::Decimal('.'), Setting::Thousands('.')]);
+    let remedy = format!("pass {decimal} if the point is a decimal point, or {thousands} if it separates thousands");
     Err(row.fault(*column, error!(InvalidArgument, "{} can be read in two ways; {remedy}", Shown(cell))))
 }
 
 /// Two columns of integers may be one of numbers with a comma, which shows only in `1,05` or `-0,5`.
-fn check_halves(rows: &[Record]) -> Result<(), Fault> {
+fn check_halves(rows: &[Record], spelling: &Spelling) -> Result<(), Fault> {
     let could_be_one = |row: &Record| {
         let [whole, rest] = &row.leading;
         whole.parse::<i64>().is_ok() && rest.bytes().all(|byte| byte.is_ascii_digit()) && !row.is_last_quoted
     };
     let is_odd = |row: &&Record| is_zero_padded(&row.leading[1]) || (row.leading[0] == "-0" && row.leading[1] != "0");
     let Some(row) = rows.iter().find(is_odd).filter(|_| rows.iter().all(could_be_one)) else { return Ok(()) };
-    let remedy = "pass --delimiter , if they are two, and otherwise --decimal , or --thousands ,";
+    let [delimiter, decimal, thousands] =
+        spelling.options([Setting::Delimiter(','), Setting::Decimal(','), Setting::Thousands(',')]);
+    let remedy = format!("pass {delimiter} if they are two, and otherwise {decimal} or {thousands}");
     Err(row.fault(0, error!(InvalidArgument, "{} may be one number or two; {remedy}", Shown(&row.leading.join(",")))))
 }

@@ -11,6 +11,7 @@ use super::spelling::Meaning;
 use super::value::{Fit, Value};
 use crate::element::{ElementType, with_element};
 use crate::error::{Result, bail, error};
+use crate::jobs::import::caller::Setting;
 use crate::jobs::import::input::Input;
 use crate::jobs::import::target::{RowSink, Target};
 use crate::pipeline::parallel::lock;
@@ -59,7 +60,7 @@ fn fill<T: Value>(
         lock(&spare).push(numbers.values);
         Ok(())
     })?;
-    ending.warn(file);
+    ending.warn(file, layout.spelling.caller);
     Ok(())
 }
 
@@ -98,16 +99,21 @@ impl<T: Value> Collector for Numbers<'_, T> {
                 self.rounded.get_or_insert_with(|| Fault { line, column, error: error() });
                 value
             }
-            Fit::Rounded(_) => bail!(
-                Conversion,
-                "{kind} would round {shown}; pass --type int64 or --type uint64 to keep integers exact, --table to \
-                 give each column its own type, or --type {kind} to round"
-            ),
+            Fit::Rounded(_) => {
+                let types = [ElementType::Int64, ElementType::UInt64, kind].map(|kind| Setting::Type(Some(kind)));
+                let ([signed, unsigned, own], table) = (spelling.options(types), spelling.caller.spell(Setting::Table));
+                bail!(
+                    Conversion,
+                    "{kind} would round {shown}; pass {signed} or {unsigned} to keep integers exact, {table} to give \
+                     each column its own type, or {own} to round"
+                )
+            }
             Fit::None if kind == ElementType::Float64 => bail!(Conversion, "{shown} is too large for {kind}"),
             Fit::None => {
                 let origin = if self.is_type_given { "" } else { ", which the first rows called for" };
                 let what = if cell.is_empty() { "a missing value".into() } else { shown.to_string() };
-                bail!(Conversion, "{what} does not fit {kind}{origin}; --type float64 would take it")
+                let double = spelling.caller.spell(Setting::Type(Some(ElementType::Float64)));
+                bail!(Conversion, "{what} does not fit {kind}{origin}; {double} would take it")
             }
         };
         if self.values.len() == self.values.capacity() {

@@ -27,7 +27,7 @@ use super::target::Target;
 use crate::error::Result;
 
 pub(super) fn import(input: &mut Input<'_>, target: &mut Target<'_>, options: &CsvOptions, is_tsv: bool) -> Result<()> {
-    let spelling = Spelling::new(options)?;
+    let spelling = Spelling::new(options, target.caller)?;
     let start = start::open(input, options, &spelling, is_tsv)?;
     let (layout, header) = Layout::read(input, start, spelling, options, target.col_names())?;
     match options.table {

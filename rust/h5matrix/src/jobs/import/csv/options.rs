@@ -18,7 +18,7 @@ pub(in crate::jobs::import) struct CsvOptions {
     pub(in crate::jobs::import) table: bool,
 }
 
-/// Options for CSV and TSV. Errors name them as the command does: `--skip-lines` is [`skip_lines`](Self::skip_lines).
+/// Options for CSV and TSV. Where the text leaves something in doubt, the error names the one that settles it.
 impl ImportOptions {
     /// The text's encoding, by a label such as `windows-1252`. The default is UTF-8. A byte order mark overrides both.
     pub fn encoding(mut self, label: &str) -> Self {

@@ -5,6 +5,7 @@ use super::fault::{Fault, Shown};
 use super::layout::Layout;
 use crate::error::{Result, error};
 use crate::jobs::formula::unescaped;
+use crate::jobs::import::caller::Setting;
 
 /// Takes the cells of rows. Columns are counted without the row names.
 pub(super) trait Collector {
@@ -29,7 +30,7 @@ pub(super) struct Rows {
 
 /// Unless the caller has said what empty rows mean, only the last block may end with any.
 pub(super) fn read(text: &[u8], layout: &Layout, collector: &mut impl Collector) -> Result<Rows, Fault> {
-    let (mut cells, mut rows) = (Cells::new(text, layout.delimiter), Rows::default());
+    let (mut cells, mut rows) = (Cells::new(text, layout.delimiter, layout.spelling.caller), Rows::default());
     let content_end = content_end(text, layout.delimiter).unwrap_or(0);
     while !cells.is_done() {
         let (line, is_at_end) = (cells.line(), cells.position() >= content_end);
@@ -44,7 +45,8 @@ pub(super) fn read(text: &[u8], layout: &Layout, collector: &mut impl Collector)
             Some(false) => {}
             None if is_at_end => rows.dropped += u64::from(has_delimiters),
             None if !has_delimiters => {
-                let remedy = "pass --keep-empty if it is a missing value, or --skip-empty if it is no row";
+                let [keep, skip] = layout.spelling.options([true, false].map(Setting::KeepEmpty));
+                let remedy = format!("pass {keep} if it is a missing value, or {skip} if it is no row");
                 let error = error!(InvalidArgument, "the line is empty, and there is only one column; {remedy}");
                 return Err(Fault { line, column: 0, error });
             }
@@ -90,16 +92,22 @@ fn read_row(
     }
     let (line, column, width) = (cells.line() - 1, offset + filled, layout.width);
     if !layout.pads_rows {
-        let more = if layout.delimiter == b',' { COMMAS_IN_NUMBERS } else { "" };
-        let remedy = "pass --pad-rows if the others are missing";
+        let more = commas_in_numbers(layout);
+        let remedy = format!("pass {} if the others are missing", layout.spelling.caller.spell(Setting::PadRows));
         let error = error!(Corrupt, "the row ends after {column} of {width} cells; {remedy}{more}");
         return Err(Fault { line, column, error });
     }
     pad(line, filled, layout, collector)
 }
 
-const COMMAS_IN_NUMBERS: &str =
-    ". A number with a comma needs quotes, unless it is alone in its line, and --decimal , or --thousands ,";
+/// The advice that ends the error for a row of the wrong width, if commas may be the cause.
+fn commas_in_numbers(layout: &Layout) -> String {
+    if layout.delimiter != b',' {
+        return String::new();
+    }
+    let [decimal, thousands] = layout.spelling.options([Setting::Decimal(','), Setting::Thousands(',')]);
+    format!(". A number with a comma needs quotes, unless it is alone in its line, and {decimal} or {thousands}")
+}
 
 /// Fills a row with missing values, from the column `first` on.
 fn pad(line: u64, first: usize, layout: &Layout, collector: &mut impl Collector) -> Result<(), Fault> {
@@ -116,11 +124,13 @@ fn pass_empty_cells(cells: &mut Cells<'_>, layout: &Layout) -> Result<(), Fault>
         let line = cells.line();
         let cell = cells.next()?;
         if !cell.text.is_empty() {
-            let more = if layout.delimiter == b',' { COMMAS_IN_NUMBERS } else { "" };
+            let more = commas_in_numbers(layout);
+            let [skip, keep, pad] =
+                layout.spelling.options([Setting::SkipLines(None), Setting::KeepEmpty(true), Setting::PadRows]);
             let error = error!(
                 Corrupt,
-                "{} lies beyond the {width} cells of a row; pass --skip-lines if the lines above are a title, \
-                 --keep-empty if the column is empty there, or --pad-rows if they are too short{more}",
+                "{} lies beyond the {width} cells of a row; pass {skip} if the lines above are a title, {keep} if the \
+                 column is empty there, or {pad} if they are too short{more}",
                 Shown(cell.text)
             );
             return Err(Fault { line, column, error });

@@ -77,7 +77,8 @@ impl Tally {
 
 /// Summarises the first records of `text` that are not empty.
 pub(super) fn records(text: &[u8], start: &Start, spelling: &Spelling) -> Result<Vec<Record>, Fault> {
-    let (mut cells, mut records) = (Cells::new(text, start.delimiter).after(start.skipped_lines), Vec::new());
+    let (mut cells, mut records) =
+        (Cells::new(text, start.delimiter, spelling.caller).after(start.skipped_lines), Vec::new());
     while !cells.is_done() && records.len() < MOST_RECORDS {
         if cells.skip_empty_line().is_none() {
             records.push(record(&mut cells, spelling)?);
@@ -120,8 +121,8 @@ fn record(cells: &mut Cells<'_>, spelling: &Spelling) -> Result<Record, Fault> {
 }
 
 /// The cells of the first record that is not empty.
-pub(super) fn first_cells(text: &[u8], delimiter: u8, count: usize) -> Result<Vec<String>, Fault> {
-    let mut cells = Cells::new(text, delimiter);
+pub(super) fn first_cells(text: &[u8], delimiter: u8, count: usize, spelling: &Spelling) -> Result<Vec<String>, Fault> {
+    let mut cells = Cells::new(text, delimiter, spelling.caller);
     while !cells.is_done() && cells.skip_empty_line().is_some() {}
     (0..count).map(|_| cells.next().map(|cell| cell.text.into())).collect()
 }

@@ -6,6 +6,7 @@ use super::fault::Shown;
 use super::options::CsvOptions;
 use super::value::integer_literal;
 use crate::error::{Error, Result, error};
+use crate::jobs::import::caller::{Caller, Setting};
 
 const SPACES: [char; 4] = [' ', '\u{a0}', '\u{2009}', '\u{202f}'];
 const MINUS: char = '\u{2212}';
@@ -44,29 +45,46 @@ pub(super) struct Spelling {
     missing_numbers: Vec<f64>,
     /// Whether the caller has named either mark.
     pub is_stated: bool,
+    /// For whom messages name the options.
+    pub caller: Caller,
 }
 
 impl Spelling {
-    pub(super) fn new(options: &CsvOptions) -> Result<Self> {
+    pub(super) fn new(options: &CsvOptions, caller: Caller) -> Result<Self> {
         let thousands = options.thousands;
         let decimal = options.decimal.unwrap_or(if thousands == Some('.') { ',' } else { '.' });
+        let [decimal_option, thousands_option] = ["decimal", "thousands"].map(|word| caller.name(word));
         if !matches!(decimal, '.' | ',') {
-            return Err(Error::wrong_usage(format!("--decimal must be '.' or ',', and not {decimal:?}")));
+            return Err(Error::wrong_usage(format!("{decimal_option} must be '.' or ',', and not {decimal:?}")));
         }
         if !thousands.is_none_or(|mark| matches!(mark, '.' | ',' | '\'' | ' ') && mark != decimal) {
-            let cause = "--thousands must be a point, a comma, an apostrophe or a space, and differ from --decimal";
-            return Err(Error::wrong_usage(cause));
+            let marks = "a point, a comma, an apostrophe or a space";
+            return Err(Error::wrong_usage(format!(
+                "{thousands_option} must be {marks}, and differ from {decimal_option}"
+            )));
         }
         let marks = Self { is_stated: options.decimal.or(thousands).is_some(), ..Self::of_marks(decimal, thousands) };
         let missing = Vec::from_iter(options.missing.iter().map(|text| text.trim().to_owned()));
         // Beyond this, several integers have the same double, and only the text tells them apart.
         let is_distinct = |number: &f64| number.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
         let number = |text: &String| marks.number(text).filter(|it| is_distinct(it) || integer_literal(text).is_none());
-        Ok(Self { missing_numbers: missing.iter().filter_map(number).collect(), missing, ..marks })
+        Ok(Self { missing_numbers: missing.iter().filter_map(number).collect(), missing, caller, ..marks })
     }
 
     fn of_marks(decimal: char, thousands: Option<char>) -> Self {
-        Self { decimal, thousands, missing: Vec::new(), missing_numbers: Vec::new(), is_stated: true }
+        Self {
+            decimal,
+            thousands,
+            missing: Vec::new(),
+            missing_numbers: Vec::new(),
+            is_stated: true,
+            caller: Caller::default(),
+        }
+    }
+
+    /// Options as the caller writes them.
+    pub(super) fn options<const N: usize>(&self, settings: [Setting<'_>; N]) -> [String; N] {
+        settings.map(|setting| self.caller.spell(setting))
     }
 
     /// Whether numbers may contain this character.
@@ -141,16 +159,16 @@ impl Spelling {
         let mut remedies = Vec::new();
         for (decimal, name) in [(',', "comma"), ('.', "point")] {
             if reads(decimal, None) {
-                remedies.push(format!("if it has a decimal {name}, pass --decimal {decimal}"));
+                remedies
+                    .push(format!("if it has a decimal {name}, pass {}", self.caller.spell(Setting::Decimal(decimal))));
             }
         }
-        for (mark, name, argument) in
-            [(',', "commas", ","), ('.', "points", "."), (' ', "spaces", "space"), ('\'', "apostrophes", "\"'\"")]
-        {
+        for (mark, name) in [(',', "commas"), ('.', "points"), (' ', "spaces"), ('\'', "apostrophes")] {
             let decimal = ['.', ','].into_iter().find(|&decimal| decimal != mark && reads(decimal, Some(mark)));
             if let Some(decimal) = decimal.filter(|&decimal| !reads(decimal, None)) {
-                let more = if decimal == ',' { " --decimal ," } else { "" };
-                remedies.push(format!("if {name} separate its thousands, pass --thousands {argument}{more}"));
+                let [thousands, comma] = self.options([Setting::Thousands(mark), Setting::Decimal(',')]);
+                let more = if decimal == ',' { format!(" {comma}") } else { String::new() };
+                remedies.push(format!("if {name} separate its thousands, pass {thousands}{more}"));
             }
         }
         remedies
@@ -163,16 +181,20 @@ impl Spelling {
             let mut parts = cell.split(mark).filter(|part| !part.is_empty());
             cell.contains(mark) && parts.next_back().is_some_and(|part| self.look(part) == Look::Figure)
         };
-        let delimiters = [('\t', "tab"), (';', "';'"), ('|', "'|'"), (',', ","), (' ', "space")];
-        let delimiter = delimiters.into_iter().find(|&(mark, _)| could_be_name && divides(mark));
-        let is_explained = !remedies.is_empty() || delimiter.is_some_and(|(mark, _)| mark != ' ');
-        remedies.extend(delimiter.map(|(_, argument)| format!("if it is several cells, pass --delimiter {argument}")));
+        let delimiter = ['\t', ';', '|', ',', ' '].into_iter().find(|&mark| could_be_name && divides(mark));
+        let is_explained = !remedies.is_empty() || delimiter.is_some_and(|mark| mark != ' ');
+        if let Some(mark) = delimiter {
+            remedies.push(format!("if it is several cells, pass {}", self.caller.spell(Setting::Delimiter(mark))));
+        }
         if !is_explained {
+            let shown = Shown(cell).to_string();
+            let [row_names, missing, table] =
+                self.options([Setting::RowNames(true), Setting::Missing(&shown), Setting::Table]);
             if could_be_name && !is_placeholder(cell) {
-                remedies.push("if the first column names the rows, pass --row-names".into());
+                remedies.push(format!("if the first column names the rows, pass {row_names}"));
             }
-            remedies.push(format!("if it stands for a missing value, pass --missing {}", Shown(cell)));
-            remedies.push("to keep columns of text, pass --table".into());
+            remedies.push(format!("if it stands for a missing value, pass {missing}"));
+            remedies.push(format!("to keep columns of text, pass {table}"));
         }
         error!(Conversion, "{} is not a number; {}", Shown(cell), remedies.join("; "))
     }

@@ -7,6 +7,7 @@ use super::delimiter;
 use super::options::CsvOptions;
 use super::spelling::Spelling;
 use crate::error::{Error, Result, ensure};
+use crate::jobs::import::caller::Caller;
 use crate::jobs::import::input::Input;
 
 const SAMPLE_BYTES: usize = 256 << 10;
@@ -25,7 +26,7 @@ pub(super) struct Start {
 }
 
 pub(super) fn open(input: &mut Input<'_>, options: &CsvOptions, spelling: &Spelling, is_tsv: bool) -> Result<Start> {
-    decode(input, options.encoding.as_deref())?;
+    decode(input, options.encoding.as_deref(), spelling.caller)?;
     let stated = stated_delimiter(input.peek(16)?);
     let skipped_lines = options.skip_lines.max(stated.is_some().into());
     skip_lines(input, skipped_lines)?;
@@ -33,7 +34,8 @@ pub(super) fn open(input: &mut Input<'_>, options: &CsvOptions, spelling: &Spell
     let named = named.map(|mark| {
         let is_usable = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"\"\r\n\0.+-".contains(byte);
         let byte = u8::try_from(mark).ok().filter(is_usable);
-        byte.ok_or_else(|| Error::wrong_usage(format!("{mark:?} cannot be the delimiter; give another --delimiter")))
+        let option = spelling.caller.name("delimiter");
+        byte.ok_or_else(|| Error::wrong_usage(format!("{mark:?} cannot be the delimiter; give another {option}")))
     });
     let (named, mut size) = (named.transpose()?, SAMPLE_BYTES);
     loop {
@@ -53,8 +55,9 @@ pub(super) fn open(input: &mut Input<'_>, options: &CsvOptions, spelling: &Spell
 }
 
 /// Makes the input UTF-8 without a byte order mark. UTF-8 itself is checked later, where the line is known.
-fn decode(input: &mut Input<'_>, label: Option<&str>) -> Result<()> {
-    let unknown = |label| Error::wrong_usage(format!("--encoding {label:?} is not known; an example is windows-1252"));
+fn decode(input: &mut Input<'_>, label: Option<&str>, caller: Caller) -> Result<()> {
+    let option = caller.name("encoding");
+    let unknown = |label| Error::wrong_usage(format!("{option} does not know {label:?}; an example is windows-1252"));
     let named = label.map(|label| Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| unknown(label)));
     let named = named.transpose()?.unwrap_or(UTF_8);
     let (encoding, mark_bytes) = Encoding::for_bom(input.peek(3)?).unwrap_or((named, 0));

@@ -16,6 +16,7 @@ use super::value::{Fit, Value};
 use crate::element::ElementType;
 use crate::error::{Error, Result, ensure, error};
 use crate::jobs::formula::unescaped;
+use crate::jobs::import::caller::Setting;
 use crate::jobs::import::input::Input;
 use crate::jobs::import::spool::{Spool, in_spool};
 use crate::jobs::import::target::Target;
@@ -75,7 +76,7 @@ pub(super) fn import(
         let block = TableBlock::new(columns.collect::<Result<Vec<_>>>()?)?;
         target.append_table(&if layout.has_row_names { block.with_index(index_name, rows.names)? } else { block })
     })?;
-    ending.warn(file);
+    ending.warn(file, layout.spelling.caller);
     Ok(())
 }
 
@@ -104,7 +105,8 @@ impl Collector for Survey<'_> {
                 if seen.doubt.is_none() && !spelling.is_stated { spelling.readings(cell) } else { Vec::new() };
             if !remedies.is_empty() {
                 let (cell, remedies) = (Shown(cell), remedies.join("; "));
-                let error = error!(Conversion, "{cell} may be a number; {remedies}; --decimal . keeps it as text");
+                let point = spelling.caller.spell(Setting::Decimal('.'));
+                let error = error!(Conversion, "{cell} may be a number; {remedies}; {point} keeps it as text");
                 seen.doubt = Some(Fault { line, column: column + usize::from(self.0.has_row_names), error });
             }
         }

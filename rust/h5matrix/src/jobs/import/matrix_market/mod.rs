@@ -11,6 +11,7 @@ use self::lines::{parse_all, quoted, words};
 use self::number::{Number, few_digits};
 use self::sorter::{Entry, Run, Sorter};
 use super::array::{Array, Layout, Triangle};
+use super::caller::Caller;
 use super::input::Input;
 use super::spool::Spool;
 use super::target::Target;
@@ -37,10 +38,10 @@ fn import_as<T: Number>(input: &mut Input<'_>, header: &Header, target: &mut Tar
 }
 
 fn coordinates<T: Number>(input: &mut Input<'_>, header: &Header, target: &mut Target<'_>) -> Result<()> {
-    let (threads, progress) = (target.threads(), input.progress());
+    let (threads, caller, progress) = (target.threads(), target.caller, input.progress());
     let mut sorter = Sorter::new(header.shape, threads, target.out);
     let mut sink = target.start_sparse(T::TYPE, header.shape)?;
-    let parse = |line: &[u8], entries: &mut Vec<Entry>| parse_entry::<T>(header, line, entries);
+    let parse = |line: &[u8], entries: &mut Vec<Entry>| parse_entry::<T>(header, line, entries, caller);
     parse_all(input, header, threads, parse, Run::of, |run| sorter.add(run))?;
     let mut done = 0;
     sorter.finish::<T>(|lines| {
@@ -49,11 +50,11 @@ fn coordinates<T: Number>(input: &mut Input<'_>, header: &Header, target: &mut T
     })
 }
 
-fn parse_entry<T: Number>(header: &Header, line: &[u8], entries: &mut Vec<Entry>) -> Result<()> {
+fn parse_entry<T: Number>(header: &Header, line: &[u8], entries: &mut Vec<Entry>, caller: Caller) -> Result<()> {
     let (mut words, is_pattern) = (words(line), header.field == Field::Pattern);
     let (row, col, value) = match ([words.next(), words.next(), words.next(), words.next()], is_pattern) {
         ([Some(row), Some(col), None, _], true) => (row, col, T::ONE),
-        ([Some(row), Some(col), Some(value), None], false) => (row, col, T::parse(value)?),
+        ([Some(row), Some(col), Some(value), None], false) => (row, col, T::parse(value, caller)?),
         (_, true) => bail!(Corrupt, "{} is not a row and a column", quoted(line)),
         (_, false) => bail!(Corrupt, "{} is not a row, a column and a value", quoted(line)),
     };
@@ -90,7 +91,7 @@ fn opposite<T: Number>(value: T) -> Result<T> {
 
 /// The values come column after column, so they wait in a temporary file.
 fn array<T: Number>(input: &mut Input<'_>, header: &Header, target: &mut Target<'_>) -> Result<()> {
-    let (threads, mut spool) = (target.threads(), Spool::beside(target.out)?);
+    let (threads, caller, mut spool) = (target.threads(), target.caller, Spool::beside(target.out)?);
     let layout = Layout { datatype: Datatype::of(T::TYPE), shape: header.shape.to_vec(), order: Order::Columns };
     let array = Array::start(layout, target)?;
     let parse = |line: &[u8], values: &mut Vec<T>| {
@@ -98,7 +99,7 @@ fn array<T: Number>(input: &mut Input<'_>, header: &Header, target: &mut Target<
         let (Some(word), None) = (words.next(), words.next()) else {
             bail!(Corrupt, "{} is not one value", quoted(line))
         };
-        let value = T::parse(word)?;
+        let value = T::parse(word, caller)?;
         if header.symmetry == Symmetry::Skew {
             opposite(value)?;
         }

@@ -5,12 +5,13 @@ use bytemuck::Pod;
 use super::lines::quoted;
 use crate::element::Element;
 use crate::error::{Error, Result, ensure, error};
+use crate::jobs::import::caller::{Caller, Setting};
 use crate::jobs::import::digits::whole_number;
 
 pub(super) trait Number: Element + Pod {
     const ONE: Self;
 
-    fn parse(word: &[u8]) -> Result<Self>;
+    fn parse(word: &[u8], caller: Caller) -> Result<Self>;
 
     fn opposite(self) -> Option<Self>;
 }
@@ -18,18 +19,8 @@ pub(super) trait Number: Element + Pod {
 impl Number for f64 {
     const ONE: Self = 1.0;
 
-    fn parse(word: &[u8]) -> Result<Self> {
-        let text = str::from_utf8(word).map_err(|_| not_a_number(word))?;
-        // Fortran starts the exponent of a double with D.
-        let value: Self =
-            text.parse().or_else(|_| text.replace(['d', 'D'], "e").parse()).map_err(|_| not_a_number(word))?;
-        ensure!(
-            !value.is_infinite() || !word.iter().any(u8::is_ascii_digit),
-            Conversion,
-            "{} does not fit float64",
-            quoted(word)
-        );
-        Ok(value)
+    fn parse(word: &[u8], _: Caller) -> Result<Self> {
+        double(word)
     }
 
     fn opposite(self) -> Option<Self> {
@@ -42,9 +33,12 @@ macro_rules! integers {
         impl Number for $type {
             const ONE: Self = 1;
 
-            fn parse(word: &[u8]) -> Result<Self> {
+            fn parse(word: &[u8], caller: Caller) -> Result<Self> {
                 let value = integer(word)?.and_then(|value| value.try_into().ok());
-                value.ok_or_else(|| error!(Conversion, "{} does not fit {}; --type names another", quoted(word), Self::TYPE))
+                value.ok_or_else(|| {
+                    let option = caller.spell(Setting::Type(None));
+                    error!(Conversion, "{} does not fit {}; {option} names another", quoted(word), Self::TYPE)
+                })
             }
 
             fn opposite(self) -> Option<Self> {
@@ -54,6 +48,19 @@ macro_rules! integers {
     )*};
 }
 integers!(i64, u64);
+
+fn double(word: &[u8]) -> Result<f64> {
+    let text = str::from_utf8(word).map_err(|_| not_a_number(word))?;
+    // Fortran starts the exponent of a double with D.
+    let value: f64 = text.parse().or_else(|_| text.replace(['d', 'D'], "e").parse()).map_err(|_| not_a_number(word))?;
+    ensure!(
+        !value.is_infinite() || !word.iter().any(u8::is_ascii_digit),
+        Conversion,
+        "{} does not fit float64",
+        quoted(word)
+    );
+    Ok(value)
+}
 
 fn not_a_number(word: &[u8]) -> Error {
     error!(Corrupt, "{} is not a number", quoted(word))
@@ -75,6 +82,6 @@ fn integer(word: &[u8]) -> Result<Option<i128>> {
     if let Some(value) = few_digits(unsigned) {
         return Ok(Some(sign * i128::from(value)));
     }
-    f64::parse(word)?;
+    double(word)?;
     Ok(str::from_utf8(word).ok().and_then(whole_number))
 }

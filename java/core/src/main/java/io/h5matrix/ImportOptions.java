@@ -7,7 +7,7 @@ import java.util.Objects;
 /**
  * How {@link H5Import} imports a file. Options are immutable: each method returns new ones.
  *
- * <p>Errors name options as the command does: {@code --skip-lines} is {@link #skipLines}.
+ * <p>Where a CSV file leaves something in doubt, the error names the option that settles it.
  */
 public final class ImportOptions {
   private static final ImportOptions DEFAULTS = new ImportOptions(List.of(), null);

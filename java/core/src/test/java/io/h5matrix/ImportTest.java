@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.H5Exception.Kind;
 import java.io.ByteArrayInputStream;
@@ -15,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -76,6 +78,20 @@ class ImportTest {
             assert [list(axis[0].asstr()) for axis in x.dims] == [["7", chr(0xE9)], ["1", "2"]]
             assert file["T"][...].tolist() == [(b"Oslo", 3)]
         """);
+  }
+
+  @Test
+  void errorsNameOptionsAsJavaWritesThem() {
+    Path out = folder.resolve("out.h5");
+    Map.of(
+            "1,2\n3\n", "pass padRows() if",
+            "x,y\n1,2\n3,?\n", "pass missing(\"?\");",
+            "0.5,9007199254740993\n", "pass storedAs(INT64) or storedAs(UINT64) to")
+        .forEach(
+            (text, remedy) -> {
+              String message = failure(stream(text), out, DEFAULTS).getMessage();
+              assertTrue(message.contains(remedy), message);
+            });
   }
 
   @Test
