@@ -2,8 +2,6 @@ package io.h5matrix.spark.internal.table;
 
 import io.h5matrix.spark.internal.FrameSchema;
 import io.h5matrix.spark.internal.RowsRelation;
-import java.util.Arrays;
-import java.util.Set;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.connector.read.Scan;
 import org.apache.spark.sql.connector.read.SupportsPushDownFilters;
@@ -14,7 +12,6 @@ import org.apache.spark.sql.sources.BaseRelation;
 import org.apache.spark.sql.sources.Filter;
 import org.apache.spark.sql.sources.LessThan;
 import org.apache.spark.sql.sources.TableScan;
-import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** Reads a table that has no files, or other types than a load gives, through an inner query. */
@@ -56,12 +53,7 @@ final class ConvertingScan
 
   @Override
   public void pruneColumns(StructType required) {
-    Set<String> names = Set.of(required.fieldNames());
-    schema =
-        new StructType(
-            Arrays.stream(schema.fields())
-                .filter(field -> names.contains(field.name()))
-                .toArray(StructField[]::new));
+    schema = MatrixScan.pruned(schema, required);
   }
 
   @Override

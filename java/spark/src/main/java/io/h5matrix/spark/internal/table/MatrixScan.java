@@ -95,18 +95,22 @@ final class MatrixScan implements Batch, SupportsReportStatistics {
 
     @Override
     public void pruneColumns(StructType required) {
-      Set<String> names = new HashSet<>(List.of(required.fieldNames()));
-      schema =
-          new StructType(
-              Arrays.stream(schema.fields())
-                  .filter(field -> names.contains(field.name()))
-                  .toArray(StructField[]::new));
+      schema = pruned(schema, required);
     }
 
     @Override
     public Scan build() {
       return new MatrixScan(this);
     }
+  }
+
+  /** The fields that a query needs. They stay whole, although Spark may ask for a part of one. */
+  static StructType pruned(StructType schema, StructType required) {
+    Set<String> names = new HashSet<>(List.of(required.fieldNames()));
+    return new StructType(
+        Arrays.stream(schema.fields())
+            .filter(field -> names.contains(field.name()))
+            .toArray(StructField[]::new));
   }
 
   private MatrixScan(Builder from) {
