@@ -30,7 +30,7 @@ impl Remote {
     }
 
     pub fn download(&self, url: &str) -> Result<Download> {
-        let download = h5matrix_remote::Download::start(url, &self.options()?)?;
+        let download = h5matrix_remote::internal::Download::start(url, &self.options()?)?;
         Ok((download.name.clone(), download.length, Box::new(download)))
     }
 

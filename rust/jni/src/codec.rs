@@ -7,7 +7,7 @@
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
-use h5matrix::{Error, ErrorKind, Object};
+use h5matrix::{Error, ErrorKind, Object, internal};
 use jni::Env;
 use jni::objects::JByteArray;
 
@@ -267,7 +267,7 @@ impl<T: Encode> From<T> for Reply<T> {
 impl<T> Reply<T> {
     /// Fails in the name of `subject` if the reply is too large.
     pub(crate) fn about(self, subject: &Object) -> Result<Self> {
-        self.check_size().map_err(|error| subject.blame(error))?;
+        self.check_size().map_err(|error| internal::blame(subject, error))?;
         Ok(self)
     }
 

@@ -30,6 +30,7 @@ pub(crate) fn diff(
         path: found.path,
         attribute: found.attribute,
         kind: found.kind,
+        detail: found.detail,
         count: found.count,
         first: found.first.into_iter().map(|index| index as i64).collect(),
         largest: found.largest,

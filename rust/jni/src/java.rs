@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::OnceLock;
 
-use h5matrix::{Error, ErrorKind, Object};
+use h5matrix::{Error, ErrorKind, Object, internal};
 use jni::ids::{JFieldID, JStaticMethodID};
 use jni::objects::{JByteArray, JClass, JObjectArray};
 use jni::refs::Global;
@@ -127,6 +127,7 @@ pub(crate) fn unreachable_array(error: jni::errors::Error) -> Error {
 
 /// An extent of `owner` as a Java `long`.
 pub(crate) fn signed(extent: u64, owner: &Object) -> h5matrix::Result<i64> {
-    let refusal = |_| owner.blame(Error::new(ErrorKind::TooLarge, format!("the extent {extent} exceeds a long")));
+    let refusal =
+        |_| internal::blame(owner, Error::new(ErrorKind::TooLarge, format!("the extent {extent} exceeds a long")));
     i64::try_from(extent).map_err(refusal)
 }

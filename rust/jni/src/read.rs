@@ -79,12 +79,12 @@ pub(crate) fn element_type(env: &mut Env, handle: Handle) -> Result<ElementType>
 
 fn index(object: &Object, index: i64) -> h5matrix::Result<u64> {
     let negative = |_| Error::new(ErrorKind::OutOfRange, format!("the index {index} is negative"));
-    u64::try_from(index).map_err(|error| object.blame(negative(error)))
+    u64::try_from(index).map_err(|error| internal::blame(object, negative(error)))
 }
 
 /// Copies row or column indices, and refuses a negative one.
 pub(crate) fn indices(env: &Env, object: &Object, array: &JLongArray) -> Result<Vec<u64>> {
-    let mut indices = internal::zeroed(array.len(env)? as u64).map_err(|error| object.blame(error))?;
+    let mut indices = internal::zeroed(array.len(env)? as u64).map_err(|error| internal::blame(object, error))?;
     array.get_region(env, 0, &mut indices)?;
     indices.iter().find(|&&at| at < 0).map(|&negative| index(object, negative)).transpose()?;
     Ok(bytemuck::cast_vec(indices))

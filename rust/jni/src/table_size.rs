@@ -20,7 +20,7 @@ pub(crate) fn check_table_size(table: &Table, options: &ReadOptions, threads: u3
     let widths = columns_of(&types).map(|(_, column)| width(column.values()));
     let strings = rows.saturating_mul(widths.clone().filter(Option::is_none).count() as u64);
     let numbers = rows.saturating_mul(widths.flatten().sum());
-    let check = |text: u64| check_bytes(numbers, strings, text).map_err(|error| table.object().blame(error));
+    let check = |text: u64| check_bytes(numbers, strings, text).map_err(|error| internal::blame(table.object(), error));
     check(0)?;
     let sample_rows = SAMPLE_ROWS.min(rows / 16);
     if strings == 0 || sample_rows == 0 {

@@ -22,10 +22,14 @@ mod s3;
 mod source;
 mod transport;
 
+/// What the command uses beyond the API. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::download::Download;
+}
+
 use h5matrix::{Error, File, OpenOptions, Result};
 
-#[doc(hidden)]
-pub use crate::download::Download;
 use crate::location::Location;
 pub use crate::options::RemoteOptions;
 use crate::source::RemoteSource;

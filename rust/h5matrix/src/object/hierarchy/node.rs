@@ -131,7 +131,7 @@ impl Object {
     }
 
     /// Names this object and its file in an error.
-    pub fn blame(&self, error: Error) -> Error {
+    pub(crate) fn blame(&self, error: Error) -> Error {
         error.in_object(&self.path).in_file(self.file.name())
     }
 }

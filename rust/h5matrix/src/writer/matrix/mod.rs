@@ -32,6 +32,7 @@ pub(super) type Parts<'a, P> = dyn FnMut(&mut dyn FnMut(&P) -> Result<()>) -> Re
 
 /// A block of whole rows, in whichever form the caller has it.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub enum Rows<'a, T> {
     /// Every cell, as an array of rank 2.
     Dense(&'a InputArray<'a>),

@@ -48,6 +48,11 @@ public final class Difference {
     return found.kind();
   }
 
+  /** {@return the difference in words, for people} */
+  public String detail() {
+    return found.detail();
+  }
+
   /** {@return how many values or names differ, and 0 for the other kinds} */
   public long count() {
     return found.count();

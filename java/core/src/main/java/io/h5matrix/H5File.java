@@ -432,7 +432,7 @@ public final class H5File implements Closeable {
   public Repacked repack(Path out, RepackOptions options) throws H5Exception {
     return Reading.interruptibly(
         (kind, cause) -> new H5Exception(kind, name() + ": " + cause),
-        () -> Native.repack(handle, out, options.settings, options.listener));
+        () -> new Repacked(Native.repack(handle, out, options.settings, options.listener)));
   }
 
   /**

@@ -377,7 +377,7 @@ public final class H5Matrix {
    * @throws H5Exception if the values cannot be read
    */
   public Statistics statistics() throws H5Exception {
-    return Statistics.of(
+    return new Statistics(
         Reading.interruptibly(
             this::failure, () -> Native.statistics(handle, reading.threads(), reading.listener())));
   }

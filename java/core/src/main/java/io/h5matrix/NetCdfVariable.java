@@ -17,7 +17,7 @@ public final class NetCdfVariable {
 
   NetCdfVariable(Wire.OpenedVariable opened) {
     handle = opened.handle();
-    dimensions = opened.dimensions();
+    dimensions = opened.dimensions().stream().map(NetCdfDimension::new).toList();
   }
 
   /** {@return the dimensions in their order, without those of which one index is selected} */

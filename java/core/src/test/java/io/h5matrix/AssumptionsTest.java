@@ -38,7 +38,7 @@ class AssumptionsTest {
 
   @Test
   void theSuspectedConventionCanBeNamed() throws IOException {
-    Summary.Suspicion suspicion;
+    Suspicion suspicion;
     try (H5File file = H5File.open(path)) {
       assertArrayEquals(new double[] {1, Integer.MIN_VALUE}, values(file, "x"));
       suspicion = file.summaries("x").get(0).summary().orElseThrow().suspicion().orElseThrow();

@@ -41,6 +41,7 @@ class DiffTest {
       assertEquals(
           "/a/x: 2 of 4 values differ, first at [1, 0]: 3.0 and 3.5; largest difference 2.0 at [1, 1]",
           values.toString());
+      assertEquals("/a/x: " + values.detail(), values.toString());
 
       assertEquals(List.of(), a.diff(a, exact));
       assertEquals(1, a.diff(b, byValue.absoluteTolerance(0.5)).get(1).count());

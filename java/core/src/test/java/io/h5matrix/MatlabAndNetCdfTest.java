@@ -85,8 +85,10 @@ class MatlabAndNetCdfTest {
         H5Writer out = H5Writer.create(copy)) {
       NetCdfVariable high = file.variable("air").select("lev", 1);
       assertEquals(
-          List.of(new NetCdfDimension("time", 2, true), new NetCdfDimension("lat", 2, false)),
-          high.dimensions());
+          List.of(List.of("time", 2L, true), List.of("lat", 2L, false)),
+          high.dimensions().stream()
+              .map(it -> List.<Object>of(it.name(), it.length(), it.isUnlimited()))
+              .toList());
       assertArrayEquals(new double[] {8, 16}, high.select("lat", 1, 2).readDoubles());
       assertEquals(List.of("high"), high.coordinates("lev").orElseThrow().readStrings());
       assertArrayEquals(new long[] {2, 2, 2}, high.dataset().shape());

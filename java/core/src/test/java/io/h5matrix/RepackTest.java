@@ -47,7 +47,8 @@ class RepackTest {
   void optionsChangeTheDatasetsThatTheyName() throws IOException {
     try (H5File file = H5File.open(in)) {
       Repacked sizes = file.repack(out, RepackOptions.defaults().storage(GZIP).only("a").only("b"));
-      assertEquals(new Repacked(Files.size(in), Files.size(out)), sizes);
+      assertEquals(Files.size(in), sizes.bytesBefore());
+      assertEquals(Files.size(out), sizes.bytesAfter());
       assertEquals(List.of("shuffle", "deflate"), filtersOf("/a"));
       assertEquals(List.of("shuffle", "deflate"), filtersOf("/b"));
       assertEquals(List.of("shuffle"), filtersOf("/c"));

@@ -11,6 +11,8 @@ import java.math.BigInteger;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.OptionalLong;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -49,7 +51,7 @@ class SummariesTest {
         all.stream().map(Summary.Entry::path).toList());
     assertEquals(Kind.NOT_FOUND, all.get(0).error().orElseThrow().kind());
     Summary people = all.get(2).summary().orElseThrow();
-    assertEquals(Optional.of(2L), people.tableColumns());
+    assertEquals(OptionalLong.of(2), people.tableColumns());
     assertTrue(people.elementType().isEmpty() && people.hasColNames() && !people.hasRowNames());
     Summary x = file.summaries("x").get(0).summary().orElseThrow();
     assertArrayEquals(new long[] {2, 3, 48}, new long[] {x.rows(), x.cols(), x.plainBytes()});
@@ -62,9 +64,13 @@ class SummariesTest {
     H5Matrix x = file.matrix("/x");
     Optional<Value> least = Optional.of(new Value.OfFloat(-2));
     Optional<Value> greatest = Optional.of(new Value.OfFloat(6));
-    assertEquals(new Statistics(4, 1, least, greatest, Optional.of(1.0)), x.statistics());
-    assertEquals(Optional.of(0.5), x.transposed().slice(0, 3, 0, 1).statistics().mean());
-    assertEquals(Optional.of(6.0), x.selectCols(new long[] {2, 2}).statistics().mean());
+    Statistics all = x.statistics();
+    assertEquals(
+        List.of(4L, 1L, least, greatest, OptionalDouble.of(1)),
+        List.of(all.nonZeros(), all.nans(), all.min(), all.max(), all.mean()));
+    assertEquals(all, x.transposed().statistics());
+    assertEquals(OptionalDouble.of(0.5), x.transposed().slice(0, 3, 0, 1).statistics().mean());
+    assertEquals(OptionalDouble.of(6), x.selectCols(new long[] {2, 2}).statistics().mean());
     assertEquals(Optional.empty(), x.slice(0, 0, 0, 3).statistics().min());
     Value largest = new Value.OfInteger(BigInteger.TWO.pow(64).subtract(BigInteger.ONE));
     assertEquals(Optional.of(largest), file.matrix("/large").statistics().max());
