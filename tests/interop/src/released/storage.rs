@@ -1,18 +1,14 @@
-//! Files that a release wrote, in every storage form, must open in all later ones.
-//!
-//! With `H5MATRIX_RELEASE_FILES=FOLDER`, the files of this version are left there, for `tests/released/VERSION`.
+//! The storage forms of a matrix, and the other objects of a plain file.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::fs;
+use std::path::Path;
 
+use h5matrix::engine::DatasetWriter;
 use h5matrix::h5::*;
-use h5matrix::ndarray::{Array2, Ix0, Ix1, Ix3, s};
-use h5matrix::{ElementType, File, Result, WriteOptions, Writer};
+use h5matrix::ndarray::{Ix0, Ix1, Ix3, s};
+use h5matrix::{ElementType, File, Result, WriteOptions, Writer, internal};
 
-/// Mostly zeros, and exact in every type.
-fn cells() -> Array2<f64> {
-    Array2::from_shape_fn((12, 10), |(row, col)| if (row + 2 * col) % 3 == 0 { (row * 10 + col) as f64 } else { 0.0 })
-}
+use super::{cells, join};
 
 fn forms() -> Vec<(String, WriteOptions)> {
     use ElementType::*;
@@ -33,7 +29,7 @@ fn forms() -> Vec<(String, WriteOptions)> {
     named.into_iter().map(|(name, options)| (name.into(), options)).chain(typed).collect()
 }
 
-fn write_all(folder: &Path) -> Result<()> {
+pub fn write(folder: &Path) -> Result<()> {
     let (x, plain, chunked) = (cells(), WriteOptions::default(), WriteOptions::default().chunks(&[6, 10]).gzip(1));
     let mut out = Writer::create(folder.join("forms.h5"))?;
     forms().iter().try_for_each(|(name, options)| out.write(name, &x, options))?;
@@ -70,27 +66,15 @@ fn write_all(folder: &Path) -> Result<()> {
         H5Dwrite(&mut root, x.view())?;
         H5Fclose(root)?;
     }
-    join(&source, &chunked, &folder.join("joined.h5"))
+
+    // As the Spark connector does, with all of `source` as the only part.
+    join(&folder.join("joined.h5"), &fs::read(source.name())?, |out| {
+        let tiles = DatasetWriter::for_tiles(out, "data", ElementType::Float64, &[12, 10], &chunked)?;
+        internal::adopt(&tiles, &source.dataset("tiled")?, 0)
+    })
 }
 
-/// As the Spark connector does, with all of `source` as the only part.
-fn join(source: &File, options: &WriteOptions, path: &Path) -> Result<()> {
-    let (head, tail, part) =
-        (tempfile::NamedTempFile::new()?, tempfile::NamedTempFile::new()?, fs::read(source.name())?);
-    let mut out = h5matrix::internal::create_joined(
-        "joined.h5",
-        head.reopen()?,
-        part.len() as u64,
-        tail.reopen()?,
-        &env::temp_dir(),
-    )?;
-    let tiles = h5matrix::engine::DatasetWriter::for_tiles(&mut out, "data", ElementType::Float64, &[12, 10], options)?;
-    h5matrix::internal::adopt(&tiles, &source.dataset("tiled")?, 0)?;
-    out.commit()?;
-    Ok(fs::write(path, [fs::read(head)?, part, fs::read(tail)?].concat())?)
-}
-
-fn check_all(folder: &Path) -> Result<()> {
+pub fn check(folder: &Path) -> Result<()> {
     let x = cells();
     for (name, count) in [("forms", 21), ("added", 2), ("h5_calls", 1), ("h5_calls_unlimited", 1), ("joined", 1)] {
         let matrices = File::open(folder.join(name).with_extension("h5"))?.matrices();
@@ -112,20 +96,4 @@ fn check_all(folder: &Path) -> Result<()> {
     assert_eq!(file.dataset("names")?.read_strings()?, ["größe", ""]);
     assert!(file.group("a/empty")?.links()?.is_empty());
     Ok(())
-}
-
-#[test]
-fn the_files_of_every_release_open() -> Result<()> {
-    let releases = Vec::from_iter(fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../released"))?);
-    let folders = releases.into_iter().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
-    assert!(folders.map(|folder| check_all(&folder).unwrap()).count() > 0);
-    Ok(())
-}
-
-#[test]
-fn this_version_writes_the_same_forms() -> Result<()> {
-    let temporary = tempfile::tempdir()?;
-    let folder = env::var_os("H5MATRIX_RELEASE_FILES").map_or(temporary.path().into(), PathBuf::from);
-    fs::create_dir_all(&folder)?;
-    write_all(&folder).and_then(|()| check_all(&folder))
 }
