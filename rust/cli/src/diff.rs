@@ -1,6 +1,6 @@
 //! `h5matrix diff`: compares two files, or two objects in them.
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use h5matrix::{DiffOptions, File, Object, internal};
@@ -63,7 +63,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     }
     let mut out = terminal::stdout();
     match differences.iter().try_for_each(|line| writeln!(out, "{}", Escaped(line))).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        Err(error) if !terminal::is_closed_pipe(&error) => Err(error.into()),
         // The files differ, whether or not the reader has seen every line.
         _ => std::process::exit(1),
     }

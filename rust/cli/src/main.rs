@@ -20,7 +20,6 @@ mod storage;
 mod terminal;
 mod url;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -97,14 +96,12 @@ fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // A reader such as `head` has seen enough.
-        Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
+        Err(error) if error.chain().any(|cause| cause.downcast_ref().is_some_and(terminal::is_closed_pipe)) => {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             terminal::complain(error);
             ExitCode::FAILURE
         }
     }
-}
-
-fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
-    cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -36,6 +36,13 @@ pub fn stdout() -> Stdout {
     BufWriter::with_capacity(1 << 16, io::stdout().lock())
 }
 
+/// Whether the program that read the output has gone.
+pub fn is_closed_pipe(error: &io::Error) -> bool {
+    /// The one of Windows's three codes for this that the standard library does not know.
+    const PIPE_NOT_CONNECTED: i32 = 233;
+    error.kind() == io::ErrorKind::BrokenPipe || cfg!(windows) && error.raw_os_error() == Some(PIPE_NOT_CONNECTED)
+}
+
 /// JSON itself escapes only the controls below the space.
 pub fn write_json(out: &mut Stdout, json: &str) -> io::Result<()> {
     json.chars().try_for_each(|character| match is_unsafe(character) {

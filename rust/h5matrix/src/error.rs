@@ -36,7 +36,7 @@ pub enum ErrorKind {
     InvalidArgument,
     /// The name is taken.
     AlreadyExists,
-    /// Another writer has the file open.
+    /// Another writer has the file open, or another program keeps it from being changed or, on Windows, from being read.
     Locked,
     /// A link or source leads outside the folders that may be read.
     Forbidden,
@@ -129,6 +129,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn caused_by(mut self, source: io::Error) -> Self {
+        self.0.source = Some(source);
+        self
+    }
+
     /// Records that a byte or a short did not fit its type only because that has the other signedness.
     pub(crate) fn with_misfit_of_sign(mut self, is_so: bool) -> Self {
         self.0.is_misfit_of_sign = is_so;
@@ -174,7 +179,7 @@ impl Error {
 
     /// Whether the fault lies in what was read, so that a read of less may avoid it.
     pub(crate) fn is_in_content(&self) -> bool {
-        !matches!(self.kind(), ErrorKind::Io | ErrorKind::Cancelled)
+        !matches!(self.kind(), ErrorKind::Io | ErrorKind::Locked | ErrorKind::Cancelled)
     }
 
     /// Puts a part of the object that is named so far in front of the cause.
@@ -189,22 +194,6 @@ impl Error {
         self.0.cause = format!("{part}: {self}");
         (self.0.file, self.0.object) = (None, None);
         self
-    }
-}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        let (kind, cause) = match error.kind() {
-            io::ErrorKind::NotFound => (ErrorKind::FileNotFound, "no such file or folder".to_owned()),
-            io::ErrorKind::UnexpectedEof => (ErrorKind::Truncated, "the file ends early (truncated?)".to_owned()),
-            io::ErrorKind::StaleNetworkFileHandle if error.raw_os_error().is_none() => {
-                (ErrorKind::Stale, error.to_string())
-            }
-            _ => (ErrorKind::Io, error.to_string()),
-        };
-        let mut wrapped = Self::new(kind, cause);
-        wrapped.0.source = Some(error);
-        wrapped
     }
 }
 

@@ -84,7 +84,7 @@ impl Container {
                     *lock(&self.changes.mark) = now.mark();
                     self.medium.expect_changes();
                 }
-                Err(error) if error.kind() == ErrorKind::Io => return Err(error),
+                Err(error) if !error.is_in_content() => return Err(error),
                 _ => {}
             }
         }

@@ -3,9 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use tempfile::TempPath;
-
-use super::positional::write_all_at;
+use super::system;
 
 /// A change is certain to survive a loss of power only after a sync. Until then, changes may reach the disk in any
 /// order, and a write that spans several pages may reach it in part.
@@ -23,9 +21,8 @@ pub(crate) trait Disk: Send + Sync {
     /// Waits for the file's permissions too.
     fn sync_all(&self, file: &fs::File) -> io::Result<()>;
 
-    /// Gives a file the name of another in one step. If this fails, the temporary file is removed.
-    /// Unless `replaces` is set, it fails if the name exists.
-    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()>;
+    /// Gives a file the name of another in one step. Unless `replaces` is set, it fails if the name exists.
+    fn rename(&self, temporary: &Path, destination: &Path, replaces: bool) -> io::Result<()>;
 
     /// Waits until the names in a folder are on the disk.
     fn sync_folder(&self, folder: &Path) -> io::Result<()>;
@@ -36,16 +33,15 @@ pub(crate) struct SystemDisk;
 
 impl Disk for SystemDisk {
     fn write(&self, file: &fs::File, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        write_all_at(file, offset, bytes)
+        system::write_all_at(file, offset, bytes)
     }
 
     fn set_length(&self, file: &fs::File, length: u64) -> io::Result<()> {
         file.set_len(length)
     }
 
-    fn copy(&self, mut from: &fs::File, mut to: &fs::File) -> io::Result<()> {
-        io::Seek::rewind(&mut from)?;
-        io::copy(&mut from, &mut to).map(drop)
+    fn copy(&self, from: &fs::File, mut to: &fs::File) -> io::Result<()> {
+        system::copy_all(from, &mut to)
     }
 
     fn sync_data(&self, file: &fs::File) -> io::Result<()> {
@@ -56,11 +52,12 @@ impl Disk for SystemDisk {
         file.sync_all()
     }
 
-    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()> {
-        Ok(if replaces { temporary.persist(destination) } else { temporary.persist_noclobber(destination) }?)
+    fn rename(&self, temporary: &Path, destination: &Path, replaces: bool) -> io::Result<()> {
+        // Unlike `tempfile`'s rename, this one can replace a file that is open on Windows.
+        if replaces { fs::rename(temporary, destination) } else { system::rename_to_new(temporary, destination) }
     }
 
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
-        fs::File::open(folder)?.sync_all()
+        system::sync_folder(folder)
     }
 }

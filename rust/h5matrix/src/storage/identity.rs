@@ -4,16 +4,14 @@ use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use same_file::Handle;
-
-use super::Stamp;
+use super::{Stamp, system};
 use crate::error::Result;
 
 /// A file in one state. Two are equal if an address means the same object in both.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Identity {
     Local {
-        /// A hash of the device and the file's number on it, which only the hash exposes on every platform.
+        /// A hash of the device and the file's number on it, whose form depends on the system.
         inode: u64,
         stamp: Stamp,
     },
@@ -23,7 +21,7 @@ pub(crate) enum Identity {
 
 impl Identity {
     pub(super) fn of(file: &fs::File) -> Result<Self> {
-        let inode = BuildHasherDefault::<DefaultHasher>::default().hash_one(Handle::from_file(file.try_clone()?)?);
+        let inode = BuildHasherDefault::<DefaultHasher>::default().hash_one(system::file_id(file)?);
         Ok(Self::Local { inode, stamp: Stamp::of(file)? })
     }
 

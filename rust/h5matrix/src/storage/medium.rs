@@ -1,6 +1,6 @@
 //! A file's bytes and their length, wherever they are: on a local disk, in memory, or behind a caller's source.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 use super::mutex::lock;
 use super::slow::Fetcher;
-use super::{Identity, Joined, Segment, Source, SourceProfile, positional};
+use super::{Identity, Joined, Segment, Source, SourceProfile, system};
 use crate::error::{Result, ensure, error};
 
 /// Asking for a stamp takes a third of the time of the smallest read, so reads in quick succession share one. This
@@ -88,12 +88,11 @@ struct Local {
 
 impl Source for Local {
     fn size(&self) -> io::Result<Option<u64>> {
-        // Small reads ask often, and seeking takes a fraction of the time of asking for the metadata.
-        Ok(Some(if self.may_seek { (&*self.file).seek(SeekFrom::End(0))? } else { self.file.metadata()?.len() }))
+        system::length(&self.file, self.may_seek).map(Some)
     }
 
     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        positional::read_exact_at(&self.file, offset, buffer)
+        system::read_exact_at(&self.file, offset, buffer)
     }
 
     fn profile(&self) -> SourceProfile {
@@ -120,10 +119,11 @@ impl Source for InMemory {
 impl Medium {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         // Opening a pipe would block, so the type of the file is checked first.
-        let kind = fs::metadata(path)?.file_type();
-        ensure!(!kind.is_dir(), NotHdf5, "this is a folder, not a file");
-        ensure!(kind.is_file(), Io, "this is not a regular file, so it does not allow random access");
-        Self::of_file(fs::File::open(path)?.into(), true)
+        let kind = (!system::names_a_device(path)).then(|| fs::metadata(path)).transpose()?;
+        ensure!(!kind.as_ref().is_some_and(fs::Metadata::is_dir), NotHdf5, "this is a folder, not a file");
+        let is_regular = kind.as_ref().is_some_and(fs::Metadata::is_file);
+        ensure!(is_regular, Io, "this is not a regular file, so it does not allow random access");
+        Self::of_file(system::open_for_reading(path)?.into(), true)
     }
 
     pub(crate) fn local(file: impl Into<Arc<fs::File>>) -> Result<Self> {

@@ -4,8 +4,6 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::{fs, io};
 
-use tempfile::TempPath;
-
 use super::mutex::lock;
 use super::{Disk, SystemDisk};
 
@@ -39,7 +37,7 @@ impl<F: FnMut(usize) + Send> Disk for Observed<F> {
         Ok(())
     }
 
-    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()> {
+    fn rename(&self, temporary: &Path, destination: &Path, replaces: bool) -> io::Result<()> {
         SystemDisk.rename(temporary, destination, replaces)
     }
 

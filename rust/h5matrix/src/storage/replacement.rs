@@ -1,14 +1,18 @@
 //! A new file that takes the place of its destination in one step, or not at all.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
 
 use tempfile::TempPath;
 
-use super::{Disk, SystemDisk};
+use super::{Disk, Lock, SystemDisk, system};
 use crate::error::{Result, bail, ensure};
 
 const MOST_LINKS: usize = 40;
+/// How long a rename is tried again while one of its files is open. A virus scanner opens each new file for a moment.
+const RENAME_PATIENCE: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_millis(10);
 
 /// The temporary name of a file being written. Dropping it removes the file.
 pub struct Replacement {
@@ -16,18 +20,17 @@ pub struct Replacement {
     destination: PathBuf,
     /// Whether a file that has the name by then may lose it.
     pub(crate) replaces: bool,
+    /// Keeps writers out of the file that is replaced.
+    pub(crate) lock: Option<Lock>,
 }
 
 impl Replacement {
     /// Creates an empty file beside `destination`, or beside its target if it is a symbolic link.
     pub fn begin(destination: &Path) -> Result<(Self, fs::File)> {
+        let is_regular =
+            !system::names_a_device(destination) && fs::metadata(destination).ok().is_none_or(|it| it.is_file());
+        ensure!(is_regular, Io, "this is not a regular file, so it is not replaced");
         let destination = follow_links(std::path::absolute(destination)?)?;
-        let existing = fs::metadata(&destination).ok();
-        ensure!(
-            existing.as_ref().is_none_or(fs::Metadata::is_file),
-            Io,
-            "this is not a regular file, so it is not replaced"
-        );
         // `tempfile` would create the file readable by its owner alone. Opening it here gives the usual permissions.
         let (file, temporary) = tempfile::Builder::new()
             .prefix(".h5matrix-")
@@ -36,10 +39,21 @@ impl Replacement {
                 fs::File::options().read(true).write(true).create_new(true).open(path)
             })?
             .into_parts();
-        if let Some(existing) = existing {
-            file.set_permissions(existing.permissions())?;
+        system::copy_permissions(&destination, &file, &temporary)?;
+        Ok((Self { temporary, destination, replaces: true, lock: None }, file))
+    }
+
+    /// Waits at most `patience` for programs that keep the destination from being replaced, and says whether they have
+    /// closed it.
+    pub(crate) fn wait_until_free(&self, patience: Duration) -> bool {
+        let start = Instant::now();
+        while self.replaces && system::is_held_in_place(&self.destination) {
+            if start.elapsed() >= patience {
+                return false;
+            }
+            thread::sleep(PAUSE);
         }
-        Ok((Self { temporary, destination, replaces: true }, file))
+        true
     }
 
     /// Renames the file into place. With `sync`, its content and its name are on the disk when this returns.
@@ -47,20 +61,40 @@ impl Replacement {
         self.finish_on(&SystemDisk, file, sync)
     }
 
-    pub(crate) fn finish_on(self, disk: &dyn Disk, file: &fs::File, sync: bool) -> Result<()> {
+    pub(crate) fn finish_on(mut self, disk: &dyn Disk, file: &fs::File, sync: bool) -> Result<()> {
         if sync {
             disk.sync_all(file)?;
         }
-        match disk.rename(self.temporary, &self.destination, self.replaces) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !self.replaces => {
-                bail!(Locked, "another writer has created the file meanwhile")
-            }
-            renamed => renamed?,
-        }
+        self.rename(disk)?;
+        self.temporary.disable_cleanup(true);
         if sync {
+            system::sync_renamed(file);
             Self::sync_name(disk, &self.destination);
         }
         Ok(())
+    }
+
+    fn rename(&mut self, disk: &dyn Disk) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            match disk.rename(&self.temporary, &self.destination, self.replaces) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !self.replaces => {
+                    bail!(Locked, "another writer has created the file meanwhile")
+                }
+                Err(error) if system::is_in_use(&error, &self.destination) => {}
+                renamed => return Ok(renamed?),
+            }
+            // Where no open file can be replaced, our own lock is in the way.
+            if self.lock.take().is_none() {
+                ensure!(
+                    start.elapsed() < RENAME_PATIENCE,
+                    Locked,
+                    "the file cannot be replaced while it is open, here or in another program, and is left as it was; \
+                     close it, or write to another name"
+                );
+                thread::sleep(PAUSE);
+            }
+        }
     }
 
     pub(crate) fn destination(&self) -> &Path {

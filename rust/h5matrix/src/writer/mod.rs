@@ -115,15 +115,15 @@ impl Writer {
         let name = path.display().to_string();
         let lock = Lock::for_replacing(path).map_err(|error| error.in_file(&name))?;
         let (mut replacement, file) = Replacement::begin(path).map_err(|error| error.in_file(&name))?;
-        replacement.replaces = replaces;
+        (replacement.replaces, replacement.lock) = (replaces, lock);
         let folder = folder_of(replacement.destination());
-        Ok(Self::of_new_file(name, folder, disk, file, Method::Rename(replacement, lock)))
+        Ok(Self::of_new_file(name, folder, disk, file, Method::Rename(replacement)))
     }
 
     /// Opens an HDF5 file to change it, or starts one if there is no file at `path` or an empty one.
     ///
     /// Other writers are locked out until this one ends. Programs that use libhdf5 can read the file, except while a
-    /// commit is being made. Whenever the process is killed, the file has all of each commit or none of it.
+    /// commit is being made; on Windows they are locked out throughout. Whenever the process is killed, the file has all of each commit or none of it.
     ///
     /// ```
     /// use h5matrix::ndarray::array;

@@ -277,7 +277,8 @@ fn a_refresh_leaves_clones_and_handles_as_they_are() {
 fn a_refresh_finds_the_file_that_has_the_path_now() {
     let (_folder, path) = prepare();
     let (old, mut file) = (content_of(&path), File::open(&path).unwrap());
-    fs::remove_file(&path).unwrap();
+    // Not every file system of Windows frees the name of a deleted file while that is open.
+    fs::rename(&path, path.with_extension("old")).unwrap();
     assert_eq!(file.refresh().unwrap_err().kind(), ErrorKind::FileNotFound);
     let mut writer = Writer::create(&path).unwrap();
     writer.write("/other", &rows(0..1), &WriteOptions::default()).and_then(|()| writer.commit_without_sync()).unwrap();

@@ -28,6 +28,7 @@ pub use self::options::ImportOptions;
 use self::progress::Progress;
 use self::target::Target;
 use crate::error::{Error, Result};
+use crate::storage::is_regular;
 use crate::writer::Writer;
 
 /// Imports a CSV, TSV, `.npy` or Matrix Market file, which may be gzipped, as `path` in the HDF5 file `out`.
@@ -65,13 +66,11 @@ fn import_file(input: &Path, out: &Path, path: &str, options: &ImportOptions) ->
     let name = input.display().to_string();
     let blame = |error| Error::from(error).in_file(&name);
     let file = fs::File::open(input).map_err(blame)?;
-    match file.metadata().map_err(blame)? {
-        metadata if metadata.is_file() => {
-            let progress = Progress::new(options, metadata.len());
-            run(Input::new(&name, &mut &file, Some(&file), &progress)?, out, path, options)
-        }
-        _ => import_stream(&name, &mut &file, out, path, options),
+    if !is_regular(&file).map_err(blame)? {
+        return import_stream(&name, &mut &file, out, path, options);
     }
+    let progress = Progress::new(options, file.metadata().map_err(blame)?.len());
+    run(Input::new(&name, &mut &file, Some(&file), &progress)?, out, path, options)
 }
 
 fn import_stream(name: &str, input: &mut dyn Read, out: &Path, path: &str, options: &ImportOptions) -> Result<()> {

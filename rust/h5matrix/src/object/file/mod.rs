@@ -306,7 +306,7 @@ impl File {
 
     /// Whether the error is that of a remote source, and says nothing of the object at which it came.
     pub(crate) fn is_cut_off_by(&self, error: &Error) -> bool {
-        matches!(error.kind(), ErrorKind::Io | ErrorKind::Stale | ErrorKind::Cancelled)
+        matches!(error.kind(), ErrorKind::Io | ErrorKind::Locked | ErrorKind::Stale | ErrorKind::Cancelled)
             && self.container().medium.profile.overlaps_requests()
     }
 

@@ -11,7 +11,7 @@ use crate::error::{Result, bail, ensure, error};
 use crate::format::change::State;
 use crate::format::{Container, text};
 use crate::pipeline::parallel::lock;
-use crate::storage::{Medium, RawFile, path_from_bytes};
+use crate::storage::{Medium, RawFile, resolve_stored_name};
 
 /// Where a file is, and in which folders it may name other files.
 #[derive(Clone, Default)]
@@ -147,17 +147,25 @@ impl Surroundings {
     }
 
     /// With `may_have_moved`, an absolute name that leads nowhere is also tried by its last part, as libhdf5 does
-    /// for HDF5 files that were moved together.
+    /// for HDF5 files that were moved together. So is one that the system must not be asked for.
     pub(super) fn locate(&self, stored_name: &[u8], may_have_moved: bool) -> Result<PathBuf> {
         let name = text(stored_name);
         let (Some(own), Some(first)) = (&self.own, &self.first) else {
             bail!(Forbidden, "{name}: other files are followed only from a file that was opened by its path or URL");
         };
         let last_part = Some(last_part(stored_name)).filter(|_| may_have_moved && is_absolute(&name));
+        let given = Vec::from_iter(folders_of(first).chain(self.allowed.iter().cloned()));
+        let allowed = Vec::from_iter(given.iter().filter_map(|folder| folder.canonicalize().ok()));
+        let (spellings, mut refusal) = ([&allowed[..], &given].concat(), None);
         let mut candidates = [Some(stored_name), last_part]
             .into_iter()
             .flatten()
-            .flat_map(|name| folders_of(own).map(move |folder| folder.join(path_from_bytes(name))));
+            .flat_map(|name| folders_of(own).map(move |folder| (folder, name)))
+            .filter_map(|(folder, name)| {
+                resolve_stored_name(&folder, name, &spellings)
+                    .inspect_err(|&cause| refusal = refusal.or(Some(cause)))
+                    .ok()
+            });
         let mut obstacle = None;
         let resolve = |path: PathBuf| {
             let outcome = path.canonicalize();
@@ -169,16 +177,15 @@ impl Surroundings {
             outcome.ok()
         };
         let Some(found) = candidates.find_map(resolve) else {
-            return Err(match obstacle {
-                Some(obstacle) => {
+            return Err(match (refusal, obstacle) {
+                (Some(refusal), _) => error!(Forbidden, "{name}: {refusal}"),
+                (_, Some(obstacle)) => {
                     error!(FileNotFound, "{name}: no such file can be reached: {obstacle}").inconclusive()
                 }
-                None => error!(FileNotFound, "{name}: no such file"),
+                _ => error!(FileNotFound, "{name}: no such file"),
             });
         };
-        let mut allowed =
-            folders_of(first).chain(self.allowed.iter().cloned()).filter_map(|folder| folder.canonicalize().ok());
-        let is_allowed = allowed.any(|folder| found.starts_with(folder));
+        let is_allowed = allowed.iter().any(|folder| found.starts_with(folder));
         ensure!(is_allowed, Forbidden, "{name}: it lies outside the file's own folder; allow its folder to follow it");
         lock(&self.located).insert(found.clone());
         Ok(found)

@@ -8,6 +8,7 @@ mod system;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use super::system::free_bytes;
 use crate::error::{Result, ensure};
 
 /// The most memory that this process could ever fill, swap included. A system that overcommits grants allocations
@@ -32,21 +33,16 @@ pub fn check_disk(path: &Path, bytes: u64) -> Result<()> {
     Ok(())
 }
 
-#[cfg(unix)]
-fn free_bytes(folder: &Path) -> Option<u64> {
-    // Some file systems in user space report no size at all.
-    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
-    Some(disk.f_bfree.saturating_mul(disk.f_frsize))
-}
-
-#[cfg(not(unix))]
-fn free_bytes(_: &Path) -> Option<u64> {
-    None
-}
-
 #[test]
 fn the_system_tells_how_much_memory_there_is() {
     assert!((64 << 20..1 << 50).contains(&memory()), "{}", memory());
     check_room(1 << 20).unwrap();
     assert!(check_room(memory() + 1).is_err());
+}
+
+#[test]
+fn the_system_tells_how_much_disk_space_there_is() {
+    let path = std::env::temp_dir().join("file.h5");
+    check_disk(&path, 1).unwrap();
+    assert!(check_disk(&path, 1 << 62).is_err());
 }

@@ -8,7 +8,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, Seek, Write};
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -25,14 +25,14 @@ use crate::format::superblock::Superblock;
 use crate::format::{Edit, Space, group};
 use crate::pipeline::parallel::lock;
 use crate::pipeline::{Metadata, Output};
-use crate::storage::{Lock, Replacement};
+use crate::storage::{Lock, Replacement, copy_all};
 
 /// How what was written becomes visible.
 pub(super) enum Method {
     /// A file without a name is copied to a stream. The mutex only makes the writer `Sync`.
     Stream(Mutex<Box<dyn Write + Send>>),
-    /// A temporary file is renamed. The lock is on the file that it replaces.
-    Rename(Replacement, Option<Lock>),
+    /// A temporary file is renamed.
+    Rename(Replacement),
     /// An existing file is changed in place.
     Change(Box<Existing>),
 }
@@ -64,7 +64,7 @@ impl Writer {
     /// As [`Writer::commit`], but the writer goes on, and its row and tile writers stay open. A dataset that is given in
     /// rows shows those that it has so far.
     ///
-    /// Between checkpoints, programs that use libhdf5 can open the file to read it. A checkpoint
+    /// Between checkpoints, programs that use libhdf5 can open the file to read it, except on Windows. A checkpoint
     /// [waits for them](Writer::set_lock_timeout) to close it. If they do not, it fails with
     /// [`Locked`](crate::ErrorKind::Locked), loses nothing, and can be tried again. Nothing is lost either if it is refused
     /// because only some parts of an AnnData were extended. Any other failure ends the writer.
@@ -118,6 +118,14 @@ impl Writer {
             // The writer goes on after this refusal, so that the missing rows can still be given.
             self.check_anndata(output)?;
             self.check_loom();
+        }
+        if let (Some(_), Some(Method::Rename(replacement))) = (&slot, &self.method) {
+            let patience = self.lock_timeout;
+            ensure!(
+                self.shared.check_unspoiled().is_err() || replacement.wait_until_free(patience),
+                Locked,
+                "the file cannot be replaced while a program has it open, and it was not closed within {patience:?}"
+            );
         }
         let ended = || error!(Closed, "the writer has ended");
         let (output, mut method) = slot.take().zip(self.method.take()).ok_or_else(ended)?;
@@ -202,14 +210,11 @@ impl Method {
         match self {
             Self::Stream(stream) => {
                 write_superblock()?;
-                let (mut spool, mut stream) = (&*output.file, lock(&stream));
-                spool.rewind()?;
-                io::copy(&mut io::BufReader::with_capacity(1 << 20, spool), &mut *stream)?;
+                let mut stream = lock(&stream);
+                copy_all(&output.file, &mut *stream)?;
                 Ok(stream.flush().map(|()| None)?)
             }
-            Self::Rename(replacement, replaced) => {
-                // Writers stay out until the rename, where the system can replace a file that is open.
-                let _replaced = replaced.filter(|_| cfg!(unix));
+            Self::Rename(replacement) => {
                 write_superblock()?;
                 let lock =
                     (!manner.is_last).then(|| Lock::of(output.file.try_clone()?, replacement.destination(), false));

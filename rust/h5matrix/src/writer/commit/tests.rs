@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, io};
 
 use ndarray::{Array1, Array2};
-use tempfile::TempPath;
 
 use crate::error::Result;
 use crate::format::change::{Journal, Overwrite, Step};
@@ -58,7 +57,7 @@ impl Disk for FailingDisk {
         self.count()
     }
 
-    fn rename(&self, temporary: TempPath, destination: &Path, replaces: bool) -> io::Result<()> {
+    fn rename(&self, temporary: &Path, destination: &Path, replaces: bool) -> io::Result<()> {
         self.count().and_then(|()| SystemDisk.rename(temporary, destination, replaces))
     }
 
