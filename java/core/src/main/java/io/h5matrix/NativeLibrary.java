@@ -2,10 +2,11 @@ package io.h5matrix;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
+import java.util.regex.Pattern;
 
 /** Loads the native library, once for each class loader. */
 final class NativeLibrary {
@@ -52,19 +53,21 @@ final class NativeLibrary {
   }
 
   private static void loadBundled() throws IOException {
-    String platform = platform(System.getProperty("os.name"), System.getProperty("os.arch"));
-    try (InputStream library =
-        NativeLibrary.class.getResourceAsStream("native/" + platform + "/" + FILE_NAME)) {
-      if (library == null) {
-        throw new H5Exception(
-            H5Exception.Kind.UNAVAILABLE,
-            ("this h5matrix jar has no native library for %s. Build the jar on that platform with"
-                    + " `./gradlew assemble`, or build %s with `cargo build --release -p"
-                    + " h5matrix-jni` and name it with -D%s=FILE")
-                .formatted(platform, FILE_NAME, PATH_PROPERTY));
-      }
-      loadCopy(library);
-    }
+    String platform = platform();
+    String resource = "native/" + platform + "/" + FILE_NAME;
+    loadCopy(
+        () -> {
+          InputStream library = NativeLibrary.class.getResourceAsStream(resource);
+          if (library == null) {
+            throw new H5Exception(
+                H5Exception.Kind.UNAVAILABLE,
+                ("this h5matrix jar has no native library for %s. Build the jar on that platform"
+                        + " with `./gradlew assemble`, or build %s with `cargo build --release -p"
+                        + " h5matrix-jni` and name it with -D%s=FILE")
+                    .formatted(platform, FILE_NAME, PATH_PROPERTY));
+          }
+          return library;
+        });
   }
 
   private static void loadChosen(Path file) throws IOException {
@@ -72,8 +75,8 @@ final class NativeLibrary {
       System.load(file.toString());
     } catch (UnsatisfiedLinkError inPlace) {
       // Only one class loader can load a given file, so any other needs a copy.
-      try (InputStream library = Files.newInputStream(file)) {
-        loadCopy(library);
+      try {
+        loadCopy(() -> Files.newInputStream(file));
       } catch (IOException | UnsatisfiedLinkError asCopy) {
         inPlace.addSuppressed(asCopy);
         throw inPlace;
@@ -81,19 +84,8 @@ final class NativeLibrary {
     }
   }
 
-  private static void loadCopy(InputStream library) throws IOException {
-    Path copy = Files.createTempFile(temporaryFolder(), "h5matrix-", "-" + FILE_NAME);
-    try {
-      try (OutputStream out = Files.newOutputStream(copy)) {
-        library.transferTo(out);
-      }
-      System.load(copy.toString());
-    } finally {
-      // Windows refuses to delete a library that is loaded.
-      if (!copy.toFile().delete()) {
-        copy.toFile().deleteOnExit();
-      }
-    }
+  private static void loadCopy(LibraryCopy.Original library) throws IOException {
+    LibraryCopy.load(library, temporaryFolder(), System.getProperty(FOLDER_PROPERTY) != null);
   }
 
   static Path temporaryFolder() throws H5Exception {
@@ -101,12 +93,32 @@ final class NativeLibrary {
         System.getProperty(FOLDER_PROPERTY) == null ? "java.io.tmpdir" : FOLDER_PROPERTY);
   }
 
-  /** The folder of the jar that holds a platform's library; build.gradle uses the same names. */
-  static String platform(String osName, String osArch) {
+  /** The folder of the jar that holds this JVM's library; build.gradle uses the same names. */
+  static String platform() {
+    String osName = System.getProperty("os.name");
+    String mappedFiles = osName.equals("Linux") ? mappedFiles() : "";
+    return platform(osName, System.getProperty("os.arch"), mappedFiles);
+  }
+
+  private static String mappedFiles() {
+    try {
+      return Files.readString(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1);
+    } catch (IOException | SecurityException e) {
+      return "";
+    }
+  }
+
+  /** A machine may have both C libraries, so what counts is the one that the JVM runs on. */
+  private static boolean runsOnMusl(String mappedFiles) {
+    return Pattern.compile("/ld-musl-|/libc\\.musl-|-musl/libc\\.so").matcher(mappedFiles).find()
+        && !Pattern.compile("/libc(\\.so\\.6|-2\\.\\d+\\.so)").matcher(mappedFiles).find();
+  }
+
+  static String platform(String osName, String osArch, String mappedFiles) {
     String system = osName.toLowerCase(Locale.ROOT).split(" ")[0];
     String processor = osArch.toLowerCase(Locale.ROOT);
     return (system.equals("mac") ? "macos" : system)
-        + "-"
+        + (runsOnMusl(mappedFiles) ? "-musl-" : "-")
         + switch (processor) {
           case "amd64" -> "x86_64";
           case "arm64" -> "aarch64";

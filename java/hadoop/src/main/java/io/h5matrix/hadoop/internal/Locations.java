@@ -3,6 +3,7 @@ package io.h5matrix.hadoop.internal;
 import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.util.Set;
 import java.util.UUID;
@@ -38,7 +39,11 @@ public final class Locations {
   }
 
   public static java.nio.file.Path local(FileSystem fs, Path path) {
-    return new File(fs.makeQualified(path).toUri().getPath()).toPath();
+    URI uri = fs.makeQualified(path).toUri();
+    // Hadoop takes the server of a UNC name for an authority. Without it the path is another
+    // file's.
+    String server = Path.WINDOWS && uri.getAuthority() != null ? "//" + uri.getAuthority() : "";
+    return new File(server + uri.getPath()).toPath();
   }
 
   /** The name of a file in error messages. */
