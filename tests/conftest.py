@@ -3,6 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+# On Windows a writer keeps libhdf5 out for as long as it is open, and the tests judge files between its checkpoints.
+# libhdf5 reads this when it is loaded. The Java tests have it meet our lock there.
+if sys.platform == "win32":
+    os.environ["HDF5_USE_FILE_LOCKING"] = "FALSE"
+
 # This must come before any test imports netCDF4, whose plug-ins, built for another libhdf5, would be taken instead.
 import hdf5plugin  # noqa: F401
 import pytest
@@ -16,7 +21,9 @@ ROOT = Path(__file__).resolve().parents[1]
 @pytest.fixture(scope="session")
 def command():
     """The path of the built command."""
-    return os.environ.get("H5MATRIX_COMMAND", str(ROOT / "build/native/h5matrix"))
+    return os.environ.get(
+        "H5MATRIX_COMMAND", str(ROOT / "build/native" / ("h5matrix.exe" if sys.platform == "win32" else "h5matrix"))
+    )
 
 
 @pytest.fixture(scope="session")

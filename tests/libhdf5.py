@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ import numpy as np
 from h5py import h5f, h5g, h5o, h5p, h5r, h5s, h5t
 from old_libhdf5 import old_h5dump, run_h5dump
 
-# Symbols are looked up in what a module links to, which gives the calls that h5py does not wrap.
-LIBRARY = ctypes.CDLL(h5p.__file__)
+# Symbols are looked up in what a module links to, which gives the calls that h5py does not wrap. Windows needs the
+# library itself.
+LIBRARY = ctypes.CDLL(str(Path(h5p.__file__).with_name("hdf5.dll")) if sys.platform == "win32" else h5p.__file__)
 
 
 def call(name: str, *arguments: Any) -> int:

@@ -101,8 +101,11 @@ def look(path: Path, objects: list[str], places: list[tuple[Place, str]], result
 
 def view(path: Path, objects: list[str], places: list[tuple[Place, str]]) -> dict[tuple[Place, str], Any]:
     """libhdf5 gets a process of its own, since some public files make it crash."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["h5py", "hdf5plugin", "concurrent.futures.thread", "json", "ctypes"])
+    if sys.platform == "win32":
+        context = multiprocessing.get_context("spawn")
+    else:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["h5py", "hdf5plugin", "concurrent.futures.thread", "json", "ctypes"])
     results, sender = context.Pipe(duplex=False)
     context.Process(target=look, args=(path, objects, places, sender)).start()
     sender.close()
@@ -115,7 +118,8 @@ def view(path: Path, objects: list[str], places: list[tuple[Place, str]]) -> dic
 
 def old_dumps(path: Path, options: list[str]) -> bool:
     try:
-        run_h5dump(old_h5dump() or "true", *options, path)
+        if program := old_h5dump():
+            run_h5dump(program, *options, path)
     except RuntimeError:
         return False
     return True

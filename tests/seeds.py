@@ -40,9 +40,11 @@ def filter_settings() -> list[dict[str, Any]]:
     plugins = [hdf5plugin.Bitshuffle(cname=name) for name in ("none", "lz4", "zstd")]
     plugins += [hdf5plugin.BZip2(), hdf5plugin.LZ4(), hdf5plugin.LZ4(256), hdf5plugin.Zstd()]
     plugins += [hdf5plugin.Blosc2(name, 5, step) for name in ("blosclz", "lz4", "zstd") for step in (1, 2, 3)]
+    # h5py has no szip on Windows.
+    szip_methods = ("nn", "ec") if "szip" in h5py.filters.encode else ()
     return [
         *map(dict, [*blosc, hdf5plugin.Blosc("snappy"), *plugins]),
-        *({"compression": "szip", "compression_opts": (method, 8)} for method in ("nn", "ec")),
+        *({"compression": "szip", "compression_opts": (method, 8)} for method in szip_methods),
         *({"compression": name} for name in ("gzip", "lzf")),
         {"shuffle": True},
         {"fletcher32": True},

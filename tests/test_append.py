@@ -13,6 +13,7 @@ import pytest
 from driving import Driver, WriterError
 from h5py import h5f, h5p
 from libhdf5 import FORMATS, address, call, check_with_old, create, link_count, snapshot
+from systems import needs_locking_libhdf5, symlink
 
 X = np.arange(600.0).reshape(200, 3)
 
@@ -150,7 +151,7 @@ def test_several_objects_change_in_place(out, path, kind):
     populate(path, kind)
     other_name, alias = path.with_name("other name"), path.with_name("alias")
     os.link(path, other_name)
-    alias.symlink_to(path)
+    symlink(alias, path)
     out.append(alias)
     add(out, "/")
     add(out, "/g/soft/soft")
@@ -168,14 +169,15 @@ def test_a_switch_across_pages_goes_through_a_copy(out, path):
         groups = (file.create_group(str(i)) for i in range(5000))
         name = next(group.name for group in groups if 4080 < address(group) % 4096 < 4088)
     path.chmod(0o640)
+    mode = path.stat().st_mode
     before, other_name, alias = path.read_bytes(), path.with_name("other name"), path.with_name("alias")
     os.link(path, other_name)
-    alias.symlink_to(path)
+    symlink(alias, path)
     out.append(alias)
     add(out, name)
     out.commit()
     assert other_name.read_bytes() == before
-    assert alias.is_symlink() and path.stat().st_mode & 0o777 == 0o640 and len(os.listdir(path.parent)) == 3
+    assert alias.is_symlink() and path.stat().st_mode == mode and len(os.listdir(path.parent)) == 3
     churn(path, name)
 
 
@@ -311,6 +313,7 @@ def test_what_is_no_whole_hdf5_file_is_refused(out, path):
         assert path.read_bytes() == content
 
 
+@needs_locking_libhdf5
 def test_one_writer_at_a_time(out, path):
     populate(path, "1.10")
     out.append(path)

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import sys
 import threading
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 from driving import Driver, WriterError
 from libhdf5 import FORMATS, check_with_old, create, link_count
+from systems import needs_locking_libhdf5
 
 ROWS = np.arange(160.0).reshape(10, 16)
 
@@ -223,6 +225,7 @@ def test_references_and_writers_follow_a_move(out, path):
         out.append_rows("/log", ROWS)
 
 
+@needs_locking_libhdf5
 def test_a_checkpoint_waits_for_a_reader_and_loses_nothing(out, path):
     out.open(path)
     out.extend("/log")
@@ -239,6 +242,7 @@ def test_a_checkpoint_waits_for_a_reader_and_loses_nothing(out, path):
     assert np.array_equal(read(path), np.concatenate([ROWS, ROWS + 1]))
 
 
+@needs_locking_libhdf5
 def test_writers_exclude_each_other_between_checkpoints(out, path):
     out.open(path)
     out.group("/g")
@@ -246,7 +250,8 @@ def test_writers_exclude_each_other_between_checkpoints(out, path):
     with pytest.raises(BlockingIOError):
         h5py.File(path, "r+")
     with Driver() as second:
-        for start in ["open", "append", "create"]:
+        # macOS has only the lock that the writer shares with readers, which `create` cannot tell from theirs.
+        for start in ["open", "append"] + ["create"] * (sys.platform != "darwin"):
             with pytest.raises(WriterError, match="Locked: .*another writer"):
                 second.call(start, path)
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import scipy.sparse
+from systems import needs_unix_shell
 
 
 def write_inputs(folder):
@@ -35,6 +36,7 @@ def subcommands(h5matrix):
     return [name for name in re.findall(r"^  (\w+)", listed, re.MULTILINE) if name != "help"]
 
 
+@needs_unix_shell
 def test_every_example_runs(command, h5matrix, tmp_path):
     (inputs := tmp_path / "inputs").mkdir()
     write_inputs(inputs)
@@ -57,6 +59,7 @@ def test_help_explains_the_star_and_keeps_the_limits_apart(h5matrix):
         assert "main" in text and "*" in text and "--max-" in limits and "--max-" not in before
 
 
+@needs_unix_shell
 def test_bash_completes_subcommands_and_options(h5matrix):
     def complete(*words):
         call = (

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from driving import WriterError
 from libhdf5 import FORMATS, address, check_with_old, create, link_count, snapshot
+from systems import symlink
 from test_copy import X, fill_with_everything
 
 
@@ -35,7 +36,8 @@ def targets(path, group):
 def test_references_keep_their_targets_within_one_file(h5matrix, source, target, kind, alias):
     with create(source, *FORMATS[kind]) as file:
         add_references(file)
-    target.symlink_to(source)
+    if alias:
+        symlink(target, source)
     assert h5matrix("copy", target if alias else source, "/holders", source, "/again").stderr == ""
     assert targets(source, "again") == targets(source, "holders") == {"/x"}
     check_with_old(source)

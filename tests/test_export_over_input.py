@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from anndata.io import read_elem, write_elem
+from systems import symlink
 
 VALUES = np.array([[1.0, 0], [0, 4]])
 
@@ -46,8 +47,8 @@ def exported(name):
 def test_other_datasets_are_kept_under_any_name_for_the_file(refused, tmp_path):
     write("f.h5", {"a": VALUES, "b": [1]})
     os.mkdir("folder")
-    os.symlink("f.h5", "symbolic.h5")
-    os.symlink(".", "here")
+    symlink("symbolic.h5", "f.h5")
+    symlink("here", ".")
     for suffix in ".h5", ".npy", ".csv", ".mtx":
         os.link("f.h5", "hard" + suffix)
     names = ["f.h5", "./f.h5", "folder/../f.h5", tmp_path / "f.h5", "symbolic.h5", "here/f.h5", "hard.h5"]
@@ -94,7 +95,7 @@ def test_a_user_block_names_and_digits_are_kept(refused, h5matrix):
 @pytest.mark.parametrize("path", ["/g/a", "g//./a/", "*", "/link"])
 def test_a_file_of_only_the_matrix_is_replaced(h5matrix, path):
     write("f.h5", {"g/a": VALUES > 0} | ({"link": h5py.SoftLink("g/a")} if path == "/link" else {}))
-    os.symlink("f.h5", "symbolic.h5")
+    symlink("symbolic.h5", "f.h5")
     h5matrix("export", "f.h5", path, "symbolic.h5")
     assert np.array_equal(exported("f.h5"), VALUES > 0)
 

@@ -22,7 +22,14 @@ def deflate(level):
     return h5z.FILTER_DEFLATE, (level,)
 
 
+def require_szip():
+    if "szip" not in h5py.filters.encode:
+        pytest.skip("this h5py has no szip, as on Windows")
+
+
 def szip(method, block):
+    if "szip" not in h5py.filters.encode:
+        return h5z.FILTER_SZIP, ()
     creation = h5p.create(h5p.DATASET_CREATE)
     creation.set_szip(method, block)
     return h5z.FILTER_SZIP, creation.get_filter(0)[2]
@@ -66,6 +73,8 @@ def write(file, values, chunks, filters, stored_type=None, fill=None):
     if fill is not None:
         creation.set_fill_value(np.array(fill, values.dtype))
     for number, parameters in filters:
+        if number == h5z.FILTER_SZIP:
+            require_szip()
         creation.set_filter(number, h5z.FLAG_OPTIONAL, parameters)
     name = f"{len(file)}-{values.dtype.str}".encode()
     stored_type = stored_type or h5t.py_create(values.dtype)
@@ -289,6 +298,8 @@ def test_nbit_unpacks_nested_types(h5matrix, tmp_path):
     ],
 )
 def test_a_fault_is_named_with_its_file_and_dataset(h5matrix, tmp_path, storage, damage, cause):
+    if "szip" in cause:
+        require_szip()
     path, exported = tmp_path / "faulty.h5", tmp_path / "out.npy"
     with h5py.File(path, "w") as file:
         dataset = file.create_dataset("counts", data=np.arange(1000), chunks=(1000,), **storage)

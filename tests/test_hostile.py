@@ -1,6 +1,7 @@
 """Small files that ask for vast memory or time are refused at once, also when little memory is to be had."""
 
 import bz2
+import os
 import struct
 import subprocess
 import sys
@@ -185,7 +186,7 @@ def test_a_read_goes_on_without_threads(command, path):
     with h5py.File(path, "w") as file:
         file.create_dataset("x", data=np.ones((100, 3000)), chunks=(10, 3000), compression="gzip")
     line = [command, "export", path, "x", path.with_suffix(".npy")]
-    subprocess.run(line, env={"RUST_MIN_STACK": str(2**60)}, check=True)
+    subprocess.run(line, env=os.environ | {"RUST_MIN_STACK": str(2**60)}, check=True)
     assert np.load(path.with_suffix(".npy")).sum() == 300_000
 
 

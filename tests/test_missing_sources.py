@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pytest
 from h5py import h5d, h5p, h5s, h5t
+from systems import symlink
 
 FILL = "--fill-missing-sources"
 PART = np.arange(1, 7).reshape(2, 3)
@@ -46,7 +47,7 @@ def folder(tmp_path_factory):
             file.create_group("group")
     (folder / "cut.h5").write_bytes((folder / "a.h5").read_bytes()[:1000])
     (folder / "text.h5").write_text("1,2,3")
-    (folder / "loop.h5").symlink_to("loop.h5")
+    symlink(folder / "loop.h5", "loop.h5")
     with h5py.File(folder / "main.h5", "w") as file:
         stack(file, "partly", [(0, "a.h5", "x"), (2, "gone.h5", "x"), (4, "a.h5", "absent"), (6, "n1.h5", "x")], -1)
         stack(file, "wholly", [(0, "gone.h5", "x"), (2, ".", "absent"), (4, "a.h5", "dangling")], 7)

@@ -14,6 +14,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from systems import only
 
 X = np.random.default_rng(1).standard_normal((600, 500))
 ASSUMED_ROLE = b"""<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
@@ -40,7 +41,9 @@ def run(command, tmp_path):
 
     def run(variables, *arguments, status=0):
         line = [command, *map(str, arguments)]
-        done = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120, env=variables, cwd=tmp_path)
+        done = subprocess.run(
+            line, capture_output=True, encoding="utf-8", timeout=120, env=only(variables), cwd=tmp_path
+        )
         assert done.returncode == status, done.stderr
         assert status or not done.stderr
         return done.stderr if status else done.stdout

@@ -1,6 +1,5 @@
 """A repacked file has the storage that was asked for, and libhdf5 and each ecosystem find all else unchanged."""
 
-import fcntl
 import itertools
 import random
 import shutil
@@ -19,6 +18,7 @@ from debian_readers import output_of
 from h5py import h5d, h5p
 from libhdf5 import FORMATS, call, check_with_old, create, snapshot
 from old_libhdf5 import old_h5dump, run_h5dump
+from systems import symlink
 from test_copy import X, fill_with_everything
 from test_remote import serving
 
@@ -241,11 +241,12 @@ def test_virtual_and_external_storage_stay(h5matrix, source, target, tmp_path):
 
 
 def test_in_place_reclaims_space_and_keeps_permissions(h5matrix, source, tmp_path):
+    fcntl = pytest.importorskip("fcntl", reason="needs Unix's flock and permissions")
     with h5py.File(source, "w") as file:
         file["gone"], file["kept"] = np.zeros(100_000), X
         del file["gone"]
     source.chmod(0o640)
-    (link := tmp_path / "link.h5").symlink_to(source)
+    symlink(link := tmp_path / "link.h5", source)
     before, expected = source.read_bytes(), snapshot(source)
     with source.open() as held:
         fcntl.flock(held, fcntl.LOCK_EX)

@@ -26,9 +26,13 @@ pub fn run(script: &str, argument: &Path) {
 
 /// The command for a script that needs a process of its own, because the test talks to it or kills it.
 pub fn python(script: &str) -> Command {
-    let own = Path::new(SCRIPTS).join("../build/python/bin/python");
+    let own = Path::new(SCRIPTS).join("../build/python").join(if cfg!(windows) {
+        "Scripts/python.exe"
+    } else {
+        "bin/python"
+    });
     let mut command = Command::new(env::var_os("H5MATRIX_PYTHON").map_or(own, PathBuf::from));
-    command.arg(Path::new(SCRIPTS).join(script));
+    command.arg("-Xutf8").arg(Path::new(SCRIPTS).join(script));
     command
 }
 

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.H5Exception.Kind;
 import java.io.ByteArrayOutputStream;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,8 +31,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Files that change, with libhdf5 as their author, their reader and their judge. */
-@DisabledOnOs(value = OS.WINDOWS, disabledReason = "readers are locked out between checkpoints")
 class ChangesTest {
+  private static final boolean ON_WINDOWS = OS.WINDOWS.isCurrentOs();
   private static final WriteOptions PLAIN = WriteOptions.defaults();
   private static final long[] LOG_SHAPE = {H5Writer.UNKNOWN_ROWS, 2};
 
@@ -69,11 +70,15 @@ class ChangesTest {
         path, "file = h5py.File(path, 'w', libver='%s')\n%sfile.close()".formatted(format, code));
   }
 
-  /** The file is opened as any Python program would, and so with libhdf5's lock. */
+  /**
+   * The file is opened as any Python program would, and so with libhdf5's lock, but on Windows an
+   * open writer keeps such readers out.
+   */
   private void judge(String code) throws IOException {
     Libhdf5.script(
         path,
-        "file, same = h5py.File(path, 'r'), np.testing.assert_array_equal\n"
+        "file = h5py.File(path, 'r', locking=False if sys.platform == 'win32' else None)\n"
+            + "same = np.testing.assert_array_equal\n"
             + "def counting(*shape): return np.arange(np.prod(shape)).reshape(shape)\n"
             + code);
   }
@@ -247,7 +252,66 @@ class ChangesTest {
     return reader;
   }
 
+  /** Whether libhdf5 gets its lock. */
+  private boolean libhdf5Opens(String mode) throws IOException {
+    String code =
+        """
+        try:
+            h5py.File(path, '%s').close()
+        except OSError as error:
+            assert 'unable to lock' in str(error), error
+            print('locked')
+        """;
+    return Libhdf5.script(path, code.formatted(mode)).isEmpty();
+  }
+
   @Test
+  void onlyOnWindowsDoAWriterAndLibhdf5sReadersExcludeEachOther() throws IOException {
+    try (H5Writer out = H5Writer.open(path)) {
+      appendRows(log(out), 2);
+      out.checkpoint();
+      assertEquals(!ON_WINDOWS, libhdf5Opens("r"));
+      try (H5File file = H5File.open(path)) {
+        assertEquals(2, file.matrix("/log").readDense().rows());
+      }
+      out.commit();
+    }
+    assertTrue(libhdf5Opens("r+"));
+    Process reader = startReader();
+    try {
+      if (ON_WINDOWS) {
+        Expect.failure(Kind.LOCKED, () -> H5Writer.open(path), "out.h5");
+      } else {
+        H5Writer.open(path).abort();
+      }
+    } finally {
+      reader.destroyForcibly().onExit().join();
+    }
+  }
+
+  @Test
+  void onlyOnWindowsDoesAFileInputStreamHoldUpAReplacement() throws IOException {
+    Files.writeString(path, "old");
+    try (H5Writer out = H5Writer.create(path)) {
+      appendRows(log(out), 2);
+      out.setLockTimeout(Duration.ofMillis(1));
+      try (var stream = new FileInputStream(path.toFile())) {
+        if (ON_WINDOWS) {
+          Expect.failure(Kind.LOCKED, out::commit, "out.h5");
+        } else {
+          out.commit();
+        }
+        assertEquals("old", new String(stream.readAllBytes(), UTF_8));
+      }
+      if (ON_WINDOWS) {
+        out.commit();
+      }
+    }
+    judgeLog(2);
+  }
+
+  @Test
+  @DisabledOnOs(value = OS.WINDOWS, disabledReason = "libhdf5 cannot open a file beside a writer")
   void aReaderThatStaysCostsNothingButAnotherTry() throws Exception {
     try (H5Writer out = H5Writer.open(path)) {
       RowWriter log = log(out);
@@ -290,8 +354,11 @@ class ChangesTest {
     first.checkpoint();
     Expect.failure(Kind.LOCKED, () -> H5Writer.open(path), "out.h5", "another writer");
     Expect.failure(Kind.LOCKED, () -> H5Writer.append(path), "out.h5");
-    Expect.failure(Kind.LOCKED, () -> H5Writer.create(path), "out.h5");
-    Libhdf5.script(path, "np.testing.assert_raises(BlockingIOError, h5py.File, path, 'r+')");
+    // macOS has only the lock that the writer shares with readers.
+    if (!OS.MAC.isCurrentOs()) {
+      Expect.failure(Kind.LOCKED, () -> H5Writer.create(path), "out.h5");
+    }
+    assertFalse(libhdf5Opens("r+"));
 
     // A checkpoint that fails for good ends the writer, and frees the file without a close.
     appendRows(log(first), 5);

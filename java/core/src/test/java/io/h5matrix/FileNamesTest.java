@@ -17,8 +17,8 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** File names that the JVM's locale cannot spell. Only Linux has such names and locales. */
-@EnabledOnOs(OS.LINUX)
+/** File names that the JVM's locale cannot spell. */
+@EnabledOnOs(value = OS.LINUX, disabledReason = "only Linux has file names that are not Unicode")
 class FileNamesTest {
   @TempDir Path folder;
 

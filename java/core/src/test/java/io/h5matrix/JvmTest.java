@@ -14,8 +14,10 @@ import java.util.Random;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The jar as a guest in a JVM. Each test runs a nested class as a program of its own. */
@@ -42,12 +44,12 @@ class JvmTest {
   }
 
   @Test
-  void theJvmEndsAfterAReadAndLeavesNoFile(@TempDir Path temporary) throws IOException {
+  void theJvmEndsAfterAReadAndLeavesNoFileThatItCanDelete(@TempDir Path temporary)
+      throws IOException {
     assertEquals(
         NON_ZEROS, Programs.java(List.of("-Dh5matrix.tmpdir=" + temporary), Read.class, input));
-    if (!System.getProperty("os.name").startsWith("Windows")) {
-      Expect.files(temporary);
-    }
+    assertEquals(OS.WINDOWS.isCurrentOs() ? 1 : 0, temporary.toFile().list().length);
+    Programs.awaitUnloading(temporary);
   }
 
   static final class EndDuringRead {
@@ -109,8 +111,7 @@ class JvmTest {
   @Test
   void classLoadersCoexistWithTheBundledLibraryOrAChosenOne() throws IOException {
     String name = System.mapLibraryName("h5matrix_jni");
-    String platform =
-        NativeLibrary.platform(System.getProperty("os.name"), System.getProperty("os.arch"));
+    String platform = NativeLibrary.platform();
     try (InputStream library =
         H5File.class.getResourceAsStream("native/" + platform + "/" + name)) {
       Files.copy(library, folder.resolve(name));
@@ -127,6 +128,7 @@ class JvmTest {
               Programs.home(JvmTest.class).toString());
       assertEquals(List.of(NON_ZEROS, NON_ZEROS, NON_ZEROS, NON_ZEROS), output.lines().toList());
     }
+    Programs.awaitUnloading(folder);
   }
 
   static final class Availability {
@@ -163,9 +165,23 @@ class JvmTest {
 
   @Test
   void platformsHaveTheirUsualNames() {
-    assertEquals("linux-x86_64", NativeLibrary.platform("Linux", "amd64"));
-    assertEquals("macos-aarch64", NativeLibrary.platform("Mac OS X", "aarch64"));
-    assertEquals("windows-aarch64", NativeLibrary.platform("Windows Server 2022", "arm64"));
+    assertEquals("linux-x86_64", NativeLibrary.platform("Linux", "amd64", ""));
+    assertEquals("macos-aarch64", NativeLibrary.platform("Mac OS X", "aarch64", ""));
+    assertEquals("windows-x86_64", NativeLibrary.platform("Windows 11", "amd64", ""));
+    assertEquals("windows-aarch64", NativeLibrary.platform("Windows Server 2022", "arm64", ""));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "linux-musl-x86_64, /lib/ld-musl-x86_64.so.1",
+    "linux-musl-x86_64, /usr/lib/x86_64-linux-musl/libc.so",
+    "linux-musl-x86_64, /lib/libgcompat.so.0 /lib/ld-musl-x86_64.so.1",
+    "linux-x86_64, /opt/musl/app.jar /usr/lib/x86_64-linux-gnu/libc.so.6",
+    "linux-x86_64, /lib/ld-musl-x86_64.so.1 /usr/glibc-compat/lib/libc.so.6",
+    "linux-x86_64, /lib/ld-musl-x86_64.so.1 /usr/lib64/libc-2.17.so"
+  })
+  void theCLibraryIsTheOneThatTheJvmRunsOn(String platform, String mappedFiles) {
+    assertEquals(platform, NativeLibrary.platform("Linux", "amd64", mappedFiles));
   }
 
   static final class Lifetimes {
@@ -204,20 +220,27 @@ class JvmTest {
 
   static final class UnusualPath {
     public static void main(String[] args) throws IOException {
-      Path path = Path.of(args[0], "größe \uD83D\uDE00.h5");
+      Path deep = Path.of(args[0], "данные ".repeat(10) + "1", "d".repeat(200));
+      Path path = Files.createDirectories(deep).resolve("größe \uD83D\uDE00.h5");
       try (H5Writer out = H5Writer.create(path)) {
         out.write("/data", DenseArray.wrap(1, 2, new double[] {1, 2}));
         out.commit();
       }
+      try (H5Writer out = H5Writer.open(path)) {
+        out.update("/data").write(0, 0, DenseView.of(1, 1, new double[] {0}));
+        out.commit();
+      }
       Read.main(new String[] {path.toString()});
+      H5File.open(path.toUri()).close();
       System.out.println(Files.exists(path));
     }
   }
 
   @Test
-  void aPathMayHaveSpacesAccentsAndEmoji(@TempDir Path own) throws IOException {
+  void aPathMayHaveSpacesAccentsEmojiAndMoreThan260Characters(@TempDir Path own)
+      throws IOException {
     assertEquals(
-        List.of("2", "true"),
+        List.of("1", "true"),
         Programs.java(List.of(), UnusualPath.class, own.toString()).lines().toList());
   }
 }

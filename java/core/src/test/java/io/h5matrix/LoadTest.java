@@ -47,7 +47,7 @@ class LoadTest {
   }
 
   @Test
-  @EnabledOnOs(OS.LINUX)
+  @EnabledOnOs(value = OS.LINUX, disabledReason = "it reads Linux's /proc")
   void memoryAndDescriptorsStayFlatOver100000Opens(@TempDir Path own) throws IOException {
     // The heap would otherwise grow on its own, and the compiler take megabytes at any moment.
     List<String> options = List.of("-Xms32m", "-Xmx32m", "-XX:+AlwaysPreTouch", "-Xint");

@@ -57,7 +57,8 @@ class RefreshTest {
       }
       Expect.failure(Kind.STALE, () -> file.matrix("/x").readDense(), "grid.h5", "/x", "refresh");
       file.refresh();
-      Files.delete(path);
+      // A file that is deleted while it is open keeps its name on some of Windows's file systems.
+      Files.move(path, folder.resolve("elsewhere.h5"));
       Expect.failure(Kind.FILE_NOT_FOUND, file::refresh, "grid.h5");
       assertEquals(2, file.dataset("/x").readLongs()[4999]);
     }

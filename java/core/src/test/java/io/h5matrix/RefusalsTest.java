@@ -6,7 +6,6 @@ import io.h5matrix.H5Exception.Kind;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -18,8 +17,7 @@ class RefusalsTest {
 
   @BeforeAll
   static void writeFile() throws IOException {
-    Path script = Path.of(System.getProperty("test.scripts"), "faulty_rows.py");
-    Programs.run(List.of(System.getenv("H5MATRIX_PYTHON"), script.toString(), folder.toString()));
+    Python.run(Python.SCRIPTS.resolve("faulty_rows.py"), folder);
   }
 
   @ParameterizedTest

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 
 class RepackTest {
@@ -63,14 +64,19 @@ class RepackTest {
 
   @Test
   void theBytesDoNotDependOnTheThreads() throws IOException {
+    Path other = folder.resolve("other.h5");
     try (H5File file = H5File.open(in)) {
       file.repack(out, RepackOptions.defaults().storage(GZIP.threads(1)));
-      file.repack(in, RepackOptions.defaults().storage(GZIP.threads(3)));
+      file.repack(other, RepackOptions.defaults().storage(GZIP.threads(3)));
     }
-    assertArrayEquals(Files.readAllBytes(out), Files.readAllBytes(in));
+    assertArrayEquals(Files.readAllBytes(out), Files.readAllBytes(other));
   }
 
   @Test
+  @DisabledIfSystemProperty(
+      named = "test.wine",
+      matches = "true",
+      disabledReason = "Wine 8 cannot replace a file that is open")
   void inPlaceNothingIsLostThatWasCommittedSinceOpening() throws IOException {
     try (H5File file = H5File.open(in)) {
       try (H5Writer writer = H5Writer.open(in)) {

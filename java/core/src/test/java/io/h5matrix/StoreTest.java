@@ -4,12 +4,14 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.h5matrix.H5Exception.Kind;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.FileSystem;
+import java.nio.file.FileSystemException;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,6 +28,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Files that name each other, on a web server, in an archive and behind other sources. */
@@ -36,8 +39,8 @@ class StoreTest {
       for name in ["data/sub", "secret", "data2"]:
           os.makedirs(os.path.join(path, name))
       os.chdir(os.path.join(path, "data"))
-      odd = ["a b+c.h5", "a?b#c.h5", "%2e%2e%2fa;b.h5", "me@host:1.h5"]
-      for name in ["a.h5", "sub/b.h5", "../secret/s.h5", "../data2/s.h5", "n0.h5", "n1.h5", *odd]:
+      odd = "ODD".split("|")
+      for name in ["a.h5", "sub/b.h5", "../secret/s.h5", "../data2/s.h5", "n0.h5", "n1.h5"]:
           with h5py.File(name, "w") as file:
               file["x"] = [1.0, 2.0]
               file["up"] = h5py.ExternalLink("../a.h5", "x")
@@ -71,6 +74,10 @@ class StoreTest {
               file[f"missing/{number}"] = h5py.ExternalLink(name, "x")
       """;
 
+  /** These are only in the store, since Windows does not allow them all for files. */
+  private static final List<String> ODD_NAMES =
+      List.of("a b+c.h5", "a?b#c.h5", "%2e%2e%2fa;b.h5", "me@host:1.h5");
+
   @TempDir static Path folder;
 
   /** By their paths in the store. */
@@ -79,12 +86,14 @@ class StoreTest {
   @BeforeAll
   static void write() throws IOException {
     Path root = folder.resolve("store");
-    Libhdf5.script(root, FILES);
+    Libhdf5.script(root, FILES.replace("ODD", String.join("|", ODD_NAMES)));
     try (Stream<Path> files = Files.walk(root)) {
       for (Path file : files.filter(Files::isRegularFile).toList()) {
-        CONTENT.put("/" + root.relativize(file), Files.readAllBytes(file));
+        String path = "/" + root.relativize(file).toString().replace('\\', '/');
+        CONTENT.put(path, Files.readAllBytes(file));
       }
     }
+    ODD_NAMES.forEach(name -> CONTENT.put("/data/" + name, CONTENT.get("/data/a.h5")));
   }
 
   private static double[] values(H5File file, String path) throws IOException {
@@ -215,17 +224,29 @@ class StoreTest {
   @Test
   void throughChannels() throws IOException {
     Path main = folder.resolve("store/data/main.h5");
-    Path link = main.resolveSibling("none.h5");
-    Files.createSymbolicLink(link, folder.resolve("store/secret/s.h5"));
     try (H5File file = H5File.open("main.h5", NioSource.open(main))) {
       assertEquals(399_999, values(file, "/large")[399_999]);
       assertArrayEquals(new double[] {1, 2}, values(file, "/good/virtual"));
-      Expect.failure(Kind.FORBIDDEN, () -> values(file, "/missing/0"), "none.h5");
 
       Files.setLastModifiedTime(main, FileTime.fromMillis(0));
       Expect.failure(Kind.STALE, () -> values(file, "/large"), "replaced");
       file.refresh();
       assertEquals(399_999, values(file, "/large")[399_999]);
+    }
+  }
+
+  @Test
+  void aSymbolicLinkOfAProviderCannotLeaveTheFolder() throws IOException {
+    Path main = folder.resolve("store/data/main.h5");
+    Path link = main.resolveSibling("none.h5");
+    try {
+      Files.createSymbolicLink(link, folder.resolve("store/secret/s.h5"));
+    } catch (FileSystemException e) {
+      assertTrue(OS.WINDOWS.isCurrentOs(), e::toString);
+    }
+    assumeTrue(Files.isSymbolicLink(link), "no symbolic links: Wine 8, or no developer mode");
+    try (H5File file = H5File.open("main.h5", NioSource.open(main))) {
+      Expect.failure(Kind.FORBIDDEN, () -> values(file, "/missing/0"), "none.h5");
     }
   }
 

@@ -7,13 +7,17 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.File;
 import java.io.IOException;
 import java.net.URISyntaxException;
+import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /** Runs other processes. */
 public final class Programs {
@@ -53,12 +57,37 @@ public final class Programs {
       String output = new String(Files.readAllBytes(log), StandardCharsets.UTF_8);
       assertTrue(ended, () -> builder.command() + " does not end: " + output);
       assertEquals(0, process.exitValue(), output);
-      return output.strip();
+      return output.replace("\r\n", "\n").strip();
     } catch (InterruptedException e) {
       throw new AssertionError(e);
     } finally {
       process.destroyForcibly();
-      Files.delete(log);
+      // Windows may not have closed the process's files yet.
+      if (!log.toFile().delete()) {
+        log.toFile().deleteOnExit();
+      }
+    }
+  }
+
+  /** Windows may take a moment to unload the libraries of a process that has ended. */
+  public static void awaitUnloading(Path folder) throws IOException {
+    long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS);
+    try (Stream<Path> files = Files.walk(folder)) {
+      for (Path library : files.filter(file -> file.toString().endsWith(".dll")).toList()) {
+        while (!opensForWriting(library)) {
+          assertTrue(System.nanoTime() < end, () -> library + " stays loaded");
+          LockSupport.parkNanos(10_000_000);
+        }
+      }
+    }
+  }
+
+  private static boolean opensForWriting(Path file) {
+    try {
+      FileChannel.open(file, StandardOpenOption.WRITE).close();
+      return true;
+    } catch (IOException e) {
+      return false;
     }
   }
 
@@ -70,6 +99,13 @@ public final class Programs {
 
   public static String java(String java, List<String> options, Class<?> main, String... arguments)
       throws IOException {
+    String output = run(javaCommand(java, options, main, arguments));
+    assertFalse(output.matches("(?is).*warning[^\n]*(JNI|native method).*"), output);
+    return output;
+  }
+
+  public static List<String> javaCommand(
+      String java, List<String> options, Class<?> main, String... arguments) {
     List<String> command = new ArrayList<>();
     command.add(java);
     command.addAll(List.of("-Xcheck:jni", "--enable-native-access=ALL-UNNAMED"));
@@ -78,9 +114,7 @@ public final class Programs {
         String.join(File.pathSeparator, JAR.toString(), home(main) + "", home(Programs.class) + "");
     command.addAll(List.of("-cp", classPath, main.getName()));
     command.addAll(List.of(arguments));
-    String output = run(command);
-    assertFalse(output.matches("(?is).*warning[^\n]*(JNI|native method).*"), output);
-    return output;
+    return command;
   }
 
   /** The folder or jar that a class comes from. */

@@ -21,7 +21,9 @@ final class Python {
     if (server == null) {
       var builder =
           new ProcessBuilder(
-              System.getenv("H5MATRIX_PYTHON"), SCRIPTS.resolve("script_server.py").toString());
+              System.getenv("H5MATRIX_PYTHON"),
+              "-Xutf8",
+              SCRIPTS.resolve("script_server.py").toString());
       builder.environment().put("LC_ALL", "C.UTF-8");
       server = builder.redirectError(ProcessBuilder.Redirect.INHERIT).start();
     }
@@ -33,7 +35,7 @@ final class Python {
       String status = server.inputReader(UTF_8).readLine();
       String output = new String(Files.readAllBytes(log), UTF_8);
       assertEquals("0", status, output);
-      return output.strip();
+      return output.replace("\r\n", "\n").strip();
     } finally {
       Files.delete(log);
     }
