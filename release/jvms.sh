@@ -69,7 +69,7 @@ windows)
     install "$root/25" --platform win-64 --no-deps openjdk=25
     python3 -m pip install --quiet --no-compile --no-warn-conflicts --target "$root/17/Lib/site-packages" \
         --platform win_amd64 --python-version 3.11 --only-binary :all: --constraint tests/requirements.txt \
-        anndata h5py hdf5plugin hdf5storage mat73 netcdf4 xarray
+        anndata h5py hdf5plugin hdf5storage mat73 netcdf4 tables xarray
     ./gradlew "$@" :core:testKit
 
     # Gradle would give its worker Unix paths, so JUnit's own launcher runs the tests, with the settings of
