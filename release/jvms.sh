@@ -4,7 +4,7 @@
 #   jvms.sh aarch64   Debian's arm64 JRE, under Debian's qemu-user
 #   jvms.sh glibc     conda-forge's JDK, on the oldest glibc that a release supports
 #   jvms.sh musl      conda-forge's JDK, on Debian's musl
-#   jvms.sh windows   conda-forge's JDKs and Python for Windows, under Wine (see wine.sh)
+#   jvms.sh windows   conda-forge's JDK and Python for Windows, under Wine (see wine.sh)
 #
 # Further arguments go to Gradle in place of `release`. With -Plibraries=FOLDER, the jar takes the libraries in
 # FOLDER/<platform>, and none is built.
@@ -65,9 +65,8 @@ musl)
     set -- "$@" "-PtestJava17=$java"
     ;;
 windows)
-    install "$root/17" --platform win-64 openjdk=17 python=3.11
-    install "$root/25" --platform win-64 --no-deps openjdk=25
-    python3 -m pip install --quiet --no-compile --no-warn-conflicts --target "$root/17/Lib/site-packages" \
+    install "$root" --platform win-64 openjdk=17 python=3.11
+    python3 -m pip install --quiet --no-compile --no-warn-conflicts --target "$root/Lib/site-packages" \
         --platform win_amd64 --python-version 3.11 --only-binary :all: --constraint tests/requirements.txt \
         anndata h5py hdf5plugin hdf5storage mat73 netcdf4 tables xarray
     ./gradlew "$@" :core:testKit
@@ -75,17 +74,17 @@ windows)
     # Gradle would give its worker Unix paths, so JUnit's own launcher runs the tests, with the settings of
     # gradle/library.gradle. Wine's drive Z: is the root folder. No h5dump judges here, which H5MATRIX_STRICT forbids.
     kit=Z:$PWD/build/release/test-kit
-    java=Library/lib/jvm/bin/java.exe
+    java=$root/Library/lib/jvm/bin/java.exe
     quick='-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m'
     unset H5MATRIX_STRICT PYTHONDONTWRITEBYTECODE
     # NumPy needs functions that Wine's C library lacks, so Python takes Microsoft's, which lies beside it.
-    export WINEDLLOVERRIDES=ucrtbase=n,b H5MATRIX_PYTHON="Z:$root/17/python.exe" PYTHONUTF8=1
+    export WINEDLLOVERRIDES=ucrtbase=n,b H5MATRIX_PYTHON="Z:$root/python.exe" PYTHONUTF8=1
     # Python cannot start on a standard stream that is a Unix file, so it gets a pipe.
     # shellcheck disable=SC2086
-    release/wine.sh "$root/17/$java" -Xmx512m $quick -Xcheck:jni --enable-native-access=ALL-UNNAMED \
+    release/wine.sh "$java" -Xmx512m $quick -Xcheck:jni --enable-native-access=ALL-UNNAMED \
         -Dfile.encoding=UTF-8 "-Dtest.quickJvm=$quick -XX:+UseSerialGC" "-Dtest.jar=$kit/h5matrix.jar" \
         "-Dtest.docs=Z:$PWD/docs" "-Dtest.scripts=Z:$PWD/tests" -Dtest.wine=true \
-        "-Dtest.java17=Z:$root/17/$java" "-Dtest.java25=Z:$root/25/$java" \
+        "-Dtest.java17=Z:$java" \
         -cp "$kit/classes;$kit/h5matrix.jar;$kit/lib/*" org.junit.platform.console.ConsoleLauncher execute \
         "--scan-class-path=$kit/classes" --exclude-tag=large --fail-if-no-tests --details=testfeed \
         --disable-banner --disable-ansi-colors < /dev/null 2>&1 | tee "$root/tests.log"

@@ -32,7 +32,7 @@ class LoadTest {
   private static String run(int jdk, List<String> options, String part, Path own)
       throws IOException {
     String java = System.getProperty("test.java" + jdk, "");
-    assumeTrue(!java.isEmpty(), "Gradle finds no JDK " + jdk);
+    assumeTrue(!java.isEmpty(), "there is no JDK " + jdk + " for this platform");
     return Programs.java(java, options, Load.class, part, input.toString(), own.toString());
   }
 
@@ -40,6 +40,9 @@ class LoadTest {
   @CsvSource({"17, G1, 96", "17, Z, 160", "25, G1, 96", "25, Z, 160"})
   void threadsReadWriteAndCloseSharedHandles(int jdk, String collector, int heap, @TempDir Path own)
       throws IOException {
+    assumeTrue(
+        !(collector.equals("Z") && Boolean.getBoolean("test.wine")),
+        "ZGC cannot reserve its heap under Wine 8");
     List<String> options =
         List.of("-Xmx" + heap + "m", "-XX:+ExitOnOutOfMemoryError", "-XX:+Use" + collector + "GC");
     assertEquals("0 native objects are left", run(jdk, options, "crowd", own));
