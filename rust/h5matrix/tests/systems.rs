@@ -74,8 +74,10 @@ fn libhdf5_s_locks_keep_a_writer_out() {
     libhdf5.try_lock_shared().unwrap();
     assert_fails(Writer::append(&path), ErrorKind::Locked, "libhdf5");
     assert_eq!(value_at(&path).unwrap(), 1);
-    libhdf5.unlock().unwrap();
 
+    // A file of its own, since Windows may take a moment to release the lock of one that is closed.
+    let (_folder, path) = prepare();
+    let libhdf5 = fs::File::open(&path).unwrap();
     libhdf5.try_lock().unwrap();
     for writer in [Writer::open(&path), Writer::create(&path)] {
         assert_fails(writer, ErrorKind::Locked, "the file is locked");
@@ -167,7 +169,12 @@ fn paths_may_be_long_and_in_any_script() {
     repack(&File::open(&path).unwrap(), &repacked, &RepackOptions::default()).unwrap();
     assert_eq!(value_at(&repacked).unwrap(), 3);
     for name in ["数据.h5", path.to_str().unwrap()] {
-        assert_eq!(value_at(&linking_to(&folder, name)).unwrap(), 3, "{name}");
+        let linked = value_at(&linking_to(&folder, name));
+        // Wine 8 cannot tell the real path if it is this long, and without that no name is followed.
+        match path.canonicalize() {
+            Ok(_) => assert_eq!(linked.unwrap(), 3, "{name}"),
+            Err(_) => assert_fails(linked, ErrorKind::FileNotFound, "can be reached"),
+        }
     }
 }
 
