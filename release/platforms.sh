@@ -6,7 +6,7 @@
 #                                         build/release/commands; for all platforms unless some are named
 #   platforms.sh aarch64                  the crate's tests under qemu (Debian's qemu-user and libc6-arm64-cross)
 #   platforms.sh windows                  the crate's tests and a trial of the command, under Debian's wine
-#   platforms.sh musl                     loads the release's library and tries its command, on Debian's musl
+#   platforms.sh musl                     loads the release's library on Debian's musl, and tries its command
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -82,8 +82,9 @@ check_needs() {
         ;;
     *-musl)
         needs=$(readelf --dynamic "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | xargs)
-        echo "$1 needs $needs"
-        [ "$needs" = libc.so ]
+        # Zig links the command statically.
+        echo "$1 needs ${needs:-nothing}"
+        case $1 in *.so) [ "$needs" = libc.so ] ;; *) [ -z "$needs" ] ;; esac
         ;;
     *-windows-*)
         needs=$(x86_64-w64-mingw32-objdump -p "$1" | sed -n 's/.*DLL Name: //p' | tr '[:upper:]' '[:lower:]' | sort -u)
@@ -165,7 +166,7 @@ musl)
     fi
     # This fails if a symbol is missing.
     "$loader" --list build/release/native/linux-musl-x86_64/libh5matrix_jni.so
-    try_command "$PWD/build/release/trial" "$loader" "$PWD/build/release/commands/linux-musl-x86_64/h5matrix"
+    try_command "$PWD/build/release/trial" "$PWD/build/release/commands/linux-musl-x86_64/h5matrix"
     ;;
 *)
     echo "$0: no such step: $step" >&2
