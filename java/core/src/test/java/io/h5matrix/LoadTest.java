@@ -14,8 +14,9 @@ import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Runs {@link Load} on several JDKs and collectors. */
+/** Runs {@link Load} and {@link ChangingLoad} on several JDKs and collectors. */
 class LoadTest {
   @TempDir static Path folder;
   private static Path input;
@@ -29,11 +30,15 @@ class LoadTest {
         .write();
   }
 
-  private static String run(int jdk, List<String> options, String part, Path own)
-      throws IOException {
+  private static String java(int jdk) {
     String java = System.getProperty("test.java" + jdk, "");
     assumeTrue(!java.isEmpty(), "there is no JDK " + jdk + " for this platform");
-    return Programs.java(java, options, Load.class, part, input.toString(), own.toString());
+    return java;
+  }
+
+  private static String run(int jdk, List<String> options, String part, Path own)
+      throws IOException {
+    return Programs.java(java(jdk), options, Load.class, part, input.toString(), own.toString());
   }
 
   @ParameterizedTest
@@ -47,6 +52,18 @@ class LoadTest {
         List.of("-Xmx" + heap + "m", "-XX:+ExitOnOutOfMemoryError", "-XX:+Use" + collector + "GC");
     assertEquals("0 native objects are left", run(jdk, options, "crowd", own));
     Expect.files(own, "shared.h5");
+  }
+
+  /** {@code H5MATRIX_CHECKPOINTS} sets their number. */
+  @ParameterizedTest
+  @ValueSource(ints = {17, 25})
+  void readersKeepTheirStatesWhileAWriterChangesTheFile(int jdk, @TempDir Path own)
+      throws IOException {
+    String checkpoints = System.getenv().getOrDefault("H5MATRIX_CHECKPOINTS", "40");
+    String file = own.resolve("changing.h5").toString();
+    List<String> options = List.of(Programs.QUICK_JVM.split(" "));
+    String output = Programs.java(java(jdk), options, ChangingLoad.class, file, checkpoints);
+    assertEquals("0 native objects are left", output);
   }
 
   @Test
