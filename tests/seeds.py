@@ -34,6 +34,16 @@ from importing import mtx, npy
 # In the order of fuzz/src/filter.rs.
 FILTERS = [1, 2, 3, 4, 5, 6, 307, 32000, 32001, 32004, 32008, 32013, 32015, 32026]
 
+# The numbers are those of the settings in fuzz/src/import.rs.
+TEXTS_WITH_OPTIONS = [
+    ((1, 0, 0), b"n,when,ok,text\n1,2024-02-29,true,a\nNA,2024-03-01T10:00:00Z,FALSE,\n"),
+    ((1, 17, 3), b"id,x\ncaf\xe9,1.5\nb,18446744073709551615\n"),
+    ((8, 9, 11), b"1.000,5;-2\n3;4,25e1\n"),
+    ((6, 14, 13), b"a title\n\n 1  -99\n?  4\n"),
+    ((21, 19, 22), b"1,0,3\n4\n,,\n"),
+    ((2, 26, 0), "\ufeffa\tb\n9007199254740993\t2\n".encode("utf-16-le")),
+]
+
 
 def filter_settings() -> list[dict[str, Any]]:
     blosc = [hdf5plugin.Blosc(name, 5, shuffle) for name in ("blosclz", "lz4", "zlib", "zstd") for shuffle in (0, 1, 2)]
@@ -110,6 +120,8 @@ def conventions() -> None:
     loompy.create("loom.h5", {"": x, "other": x}, {"Gene": ["&#945;", *"bcd"], "pcs": x}, {"CellID": list("xyz")})
     frame.to_hdf("pandas_table.h5", key="frame", format="table")
     frame.drop(columns="kind").set_index("n", append=True).assign(i=1).to_hdf("pandas_fixed.h5", key="frame")
+    pd.Series([1.5, 2], pd.to_datetime(["2024-02-29", None])).to_hdf("pandas_pickled.h5", key="series")
+    pd.DataFrame({1: ["a", None], 2.5: [True, 7]}).to_hdf("pandas_pickled.h5", key="objects")
     octave_files.write_seed("octave.h5")
     with h5py.File("r.h5", "w") as from_r:
         logical = h5py.enum_dtype({"FALSE": 0, "TRUE": 1, "NA": 2}, "u1")
@@ -149,6 +161,48 @@ def files_to_import() -> list[bytes]:
     return [*files, gzip.compress(files[1], mtime=0), gzip.compress(files[7], mtime=0)]
 
 
+def without_times(path: Path, form: str) -> h5py.File:
+    oldest, is_ordered, settings = libhdf5.FORMATS[form]
+
+    def adjust(creation: Any) -> None:
+        creation.set_obj_track_times(False)
+        if settings:
+            settings(creation)
+
+    return libhdf5.create(path, oldest, is_ordered, adjust)
+
+
+def originals(folder: Path) -> None:
+    """Small files for the change target, without times, so that the same damage hits the same bytes each time."""
+    x, noise = fixtures.ramp(7, 4), np.random.default_rng(0).random((9, 32))
+    growing: dict[str, Any] = {"maxshape": (None, 4), "chunks": (2, 3)}
+    datasets: list[dict[str, Any]] = [
+        {"data": x, **growing},
+        {"data": x.astype(">i2"), "maxshape": (None, None), "chunks": (1, 2), "shuffle": True, "fillvalue": 3},
+        {"data": x, "maxshape": (30, 4), "chunks": (2, 3), "compression": "gzip", "fletcher32": True},
+        {"data": noise, "maxshape": (None, 32), "chunks": (5, 32), "compression": "gzip"},
+        {"data": x, "chunks": x.shape, "compression": "lzf"},
+        {"data": noise},
+        {"shape": (7, 4), "dtype": "f4", "fillvalue": 2},
+        {"data": np.array([(1, "one")] * 3, [("n", "u1"), ("text", h5py.string_dtype())]), "maxshape": (None,)},
+    ]
+    for form in "old ranks", "1.10 user block":
+        for number, settings in enumerate(datasets):
+            with without_times(folder / f"{form} {number}.h5", form) as file:
+                file.create_dataset("x", **settings).attrs["unit"] = "m"
+                file["beside"] = x
+    for form in "old", "old ranks", "1.8 4-byte ordered", "1.10", "old shared":
+        with without_times(folder / f"{form} names.h5", form) as file:
+            file.create_group("g", track_order="ordered" in form)
+            file["g/x"], file["scale"] = [1, 2], [3, 4]
+            file["g"].update({f"soft{number}": h5py.SoftLink("/g/x") for number in range(10)}, again=file["scale"])
+            del file["g/soft3"]
+            file["g/x"].attrs.update({f"k{number}": number for number in range(10)})
+            file["g/x"].dims[0].attach_scale(file["scale"])
+    for name in "anndata.h5", "netcdf.nc", "matlab.mat", "loom.h5":
+        shutil.copy(name, folder)
+
+
 def one_object_each(path: Path) -> None:
     """A fuzzer's changes to a small file are more likely to matter."""
     with h5py.File(path) as file:
@@ -159,20 +213,32 @@ def one_object_each(path: Path) -> None:
 
 
 def write_all(folder: Path) -> None:
-    for target in "file", "filter", "sparse", "packed", "import":
+    for target in "file", "change", "originals", "recovery", "filter", "deflate", "sparse", "packed", "import":
         (folder / target).mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(0)
     for number in range(40):
         (folder / "sparse" / str(number)).write_bytes(random.bytes(300))
         (folder / "packed" / str(number)).write_bytes(random.bytes(2000))
+        (folder / "recovery" / str(number)).write_bytes(random.bytes(2 + 6 * (number % 3)))
+    for number in range(100):
+        # Several steps, of which some will suit their objects, and in every other input some damage.
+        records = [bytes([255]) + random.bytes(5) for _ in range(6)] + [bytes(1) + random.bytes(5)] * (number % 2)
+        (folder / "change" / str(number)).write_bytes(bytes([number]) + random.bytes(1) + b"".join(records))
+    for kind in range(6):
+        for name, start in {"planes": [3, 4, 0, 40], "words": [129, 0, 1, 0]}.items():
+            (folder / "deflate" / f"{name}{kind}").write_bytes(bytes([*start, kind, 14, 255, 1, 6, 4, 7, 90]))
     for number, content in enumerate(files_to_import()):
-        (folder / "import" / str(number)).write_bytes(content)
+        (folder / "import" / str(number)).write_bytes(bytes([0, 0, 0, number]) + content)
+    for number, (option, text) in enumerate(TEXTS_WITH_OPTIONS):
+        (folder / "import" / f"option{number}").write_bytes(bytes([*option, number]) + text)
 
     os.chdir(folder / "file")
     fixtures.write_all()
     shutil.rmtree("inner")
     conventions()
-    shutil.copy(Path(__file__).with_name("data") / "cells.h5seurat", ".")
+    originals(folder / "originals")
+    for name in "cells.h5seurat", "hdf5array_10x.h5":
+        shutil.copy(Path(__file__).with_name("data") / name, ".")
     for name in "old shared", "1.8 shared ordered":
         with libhdf5.create(Path(f"{name}.h5"), *libhdf5.FORMATS[name]) as file:
             for number in range(10):

@@ -8,15 +8,16 @@ use rayon::prelude::*;
 use crate::libhdf5::Libhdf5;
 use crate::random::Random;
 
-type Target = fn(&[u8]) -> bool;
-
 /// Each with its count of damaged copies of an input.
-const TARGETS: [(&str, Target, u64); 5] = [
-    ("file", h5matrix_fuzz::file, 12),
-    ("filter", h5matrix_fuzz::filter, 100),
-    ("sparse", h5matrix_fuzz::sparse, 25),
-    ("packed", h5matrix_fuzz::packed, 10),
-    ("import", h5matrix_fuzz::import, 20),
+const TARGETS: [(&str, u64); 8] = [
+    ("file", 12),
+    ("change", 3),
+    ("recovery", 3),
+    ("filter", 100),
+    ("deflate", 2),
+    ("sparse", 25),
+    ("packed", 10),
+    ("import", 20),
 ];
 
 fn inputs(folder: &Path) -> Vec<Vec<u8>> {
@@ -41,14 +42,15 @@ fn damaged(whole: &[u8], seed: u64) -> Vec<u8> {
 #[test]
 fn no_damage_ends_in_a_panic_or_a_wrong_value() {
     let seeds = Libhdf5::written_by("seeds.py");
-    for (name, target, rounds) in TARGETS {
-        let inputs = inputs(&seeds.path(name));
+    for (name, rounds) in TARGETS {
+        let (target, inputs) = (h5matrix_fuzz::target(name, seeds.folder()), inputs(&seeds.path(name)));
         let sound = inputs.par_iter().filter(|input| target(input)).count();
         assert!(sound > inputs.len() / 3, "only {sound} of {} inputs of {name} are sound", inputs.len());
         let is_noticed = |(input, round): &(&Vec<u8>, u64)| !target(&damaged(input, round + input.len() as u64));
         let cases = Vec::from_iter(inputs.iter().flat_map(|input| (0..rounds).map(move |round| (input, round))));
         let noticed = cases.par_iter().filter(|case| is_noticed(case)).count();
-        // Any input of `packed` is a matrix.
-        assert!(name == "packed" || noticed > cases.len() / 10, "the damage hardly reached anything in {name}");
+        // Nearly any input of these is sound.
+        let is_always_sound = matches!(name, "packed" | "deflate");
+        assert!(is_always_sound || noticed > cases.len() / 10, "the damage hardly reached anything in {name}");
     }
 }
