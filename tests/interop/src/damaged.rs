@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use h5matrix::{ErrorKind, File, Result, WriteOptions, Writer};
 use rayon::prelude::*;
 
 use crate::libhdf5::Libhdf5;
@@ -53,4 +54,71 @@ fn no_damage_ends_in_a_panic_or_a_wrong_value() {
         let is_always_sound = matches!(name, "packed" | "deflate");
         assert!(is_always_sound || noticed > cases.len() / 10, "the damage hardly reached anything in {name}");
     }
+}
+
+/// Writes a file, damages it, and tries to change it. Gives the outcome, and the file as it is then.
+fn change_damaged(
+    write: impl FnOnce(&mut Writer) -> Result<()>,
+    damage: impl FnOnce(&mut [u8]),
+    change: impl FnOnce(&mut Writer) -> Result<()>,
+) -> (Result<()>, File) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("damaged.h5");
+    let mut out = Writer::create(&path).unwrap();
+    write(&mut out).and_then(|()| out.commit_without_sync()).unwrap();
+    let mut before = fs::read(&path).unwrap();
+    damage(&mut before);
+    fs::write(&path, &before).unwrap();
+    let outcome = Writer::open(&path).and_then(|mut out| change(&mut out).and_then(|()| out.commit_without_sync()));
+    let after = fs::read(&path).unwrap();
+    assert!(outcome.is_ok() || after == before);
+    (outcome, File::from_bytes("damaged.h5", after).unwrap())
+}
+
+fn places_of(bytes: &[u8], pattern: &[u8]) -> Vec<usize> {
+    (0..bytes.len()).filter(|&at| bytes[at..].starts_with(pattern)).collect()
+}
+
+fn put(bytes: &mut [u8], at: usize, number: u64) {
+    bytes[at..at + 8].copy_from_slice(&number.to_le_bytes());
+}
+
+#[test]
+fn a_wrong_key_is_not_carried_up_the_index_where_it_would_hide_other_chunks() {
+    let write = |out: &mut Writer| out.write("/x", &[7u8; 100], &WriteOptions::default().chunks(&[1]));
+    // The first key of the second leaf, and then a later one.
+    for key in [0, 5] {
+        let damage = |bytes: &mut [u8]| put(bytes, places_of(bytes, b"TREE\x01\x00")[1] + 32 + 32 * key, 3);
+        let (outcome, file) = change_damaged(write, damage, |out| out.update("/x")?.write(&[99], &[8u8]));
+        assert!(outcome.unwrap_err().to_string().ends_with("its keys are out of order"));
+        assert_eq!(file.matrix("/x").unwrap().slice(20..21, ..).unwrap().read::<u8>().unwrap()[[0, 0]], 7);
+    }
+}
+
+#[test]
+fn a_wrong_name_does_not_become_the_key_that_hides_other_members() {
+    let write = |out: &mut Writer| (10..26).try_for_each(|number| out.group(&format!("/m{number}")));
+    // The last entry of the first node gets the empty name, and then the last name of all.
+    for name in [0, 8 * 16] {
+        let damage = |bytes: &mut [u8]| put(bytes, places_of(bytes, b"SNOD")[0] + 8 + 7 * 40, name);
+        let (outcome, file) = change_damaged(write, damage, |out| out.group("/a"));
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Corrupt);
+        file.group("/m11").and(file.group("/m20")).unwrap();
+    }
+}
+
+#[test]
+fn a_free_block_that_covers_names_is_not_used() {
+    let write = |out: &mut Writer| ["/a", "/b"].iter().try_for_each(|path| out.soft_link(path, "/a long target"));
+    // The first link's target becomes a free block, which reaches to the end of the second's.
+    let damage = |bytes: &mut [u8]| {
+        let (heap, names) = (places_of(bytes, b"HEAP")[0], places_of(bytes, b"/a long target"));
+        put(bytes, heap + 16, (names[0] - heap - 32) as u64);
+        put(bytes, names[0], 1);
+        put(bytes, names[0] + 8, (names[1] + 16 - names[0]) as u64);
+    };
+    let (outcome, file) = change_damaged(write, damage, |out| out.group("/c"));
+    outcome.and(file.group("/c")).unwrap();
+    let targets = Vec::from_iter(file.root().links().unwrap().into_iter().map(|link| format!("{link:?}")));
+    assert!(targets[1].contains("/a long target"), "{targets:?}");
 }

@@ -27,6 +27,10 @@ pub(super) trait Contents {
 
     fn compare(&self, key: &[u8], change: &Self::Change) -> Result<Ordering>;
 
+    /// Whether the entries of a node are sorted, and lie on the right side of the key that its parent has for it. Keys
+    /// move up the tree as it changes, where a wrong one would hide its neighbours.
+    fn are_in_order(&self, entries: &[Entry], in_parent: Option<&Entry>) -> bool;
+
     /// The entries that take the place of `entry` once the changes next to it are made. `is_last` says whether it is
     /// the last of the whole tree.
     fn merge(
@@ -178,13 +182,16 @@ impl<'a, C: Contents> Editor<'a, C> {
     fn change(
         &mut self,
         address: u64,
-        parent: Option<u8>,
+        parent: Option<(u8, &Entry)>,
         mut rest: &[C::Change],
         is_last: bool,
     ) -> Result<Vec<Entry>> {
-        let node = self.load(address, parent)?;
+        let (parent_level, in_parent) = parent.unzip();
+        let node = self.load(address, parent_level)?;
         let (level, entries) = (node.level, node.entries.clone());
         node.is_touched = true;
+        let is_sorted = self.contents.are_in_order(&entries, in_parent);
+        ensure!(is_sorted, Corrupt, "B-tree node at byte {address}: its keys are out of order");
         if entries.is_empty() {
             ensure!(level == 0, Corrupt, "B-tree node at byte {address}: it has no children");
             return self.contents.merge(self.space, None, rest, is_last);
@@ -205,7 +212,7 @@ impl<'a, C: Contents> Editor<'a, C> {
             } else if level == 0 {
                 result.extend(self.contents.merge(self.space, Some(entry), changes, is_last)?);
             } else {
-                let below = self.change(entry.child, Some(level), changes, is_last)?;
+                let below = self.change(entry.child, Some((level, entry)), changes, is_last)?;
                 if below.is_empty() {
                     self.nodes.remove(&entry.child);
                     // The node before it gets a new neighbour.

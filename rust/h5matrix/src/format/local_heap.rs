@@ -89,7 +89,12 @@ impl LocalHeap {
             let mut cursor = file.cursor(&block, WHAT, self.address);
             next = cursor.optional(file.sizes().length)?;
             let end = offset.saturating_add(cursor.length()?);
-            if end <= self.length && end - offset >= bytes + smallest {
+            // No checksum guards a block's length, and with a wrong one it would cover names that are in use.
+            let is_blank = || {
+                let wanted = file.read(self.data.saturating_add(end - bytes - 1), bytes + 1, WHAT);
+                wanted.map(|wanted| wanted.iter().all(|&byte| byte == 0))
+            };
+            if end <= self.length && end - offset >= bytes + smallest && is_blank()? {
                 return Ok(HeapAddition { free_block: Some(offset), position: end, strings: Vec::new() });
             }
         }

@@ -12,7 +12,7 @@ use super::object_header::kind;
 use super::superblock::NodeRanks;
 use super::symbol_table::{NODE, SymbolTable, encode_entry, entry_size, read_node, tree, write_node};
 use super::{Container, Space};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 
 /// A name, and the link that it is to have, if any.
 pub(crate) type LinkChange = (Bytes, Option<Link>);
@@ -38,6 +38,11 @@ impl Contents for Symbols<'_> {
         Ok(self.heap.string(self.file, self.name_offset(key)?)?.cmp(name))
     }
 
+    /// Each key would cost a read from the heap, so only the nodes of symbols are checked.
+    fn are_in_order(&self, _: &[Entry], _: Option<&Entry>) -> bool {
+        true
+    }
+
     /// The nodes of symbols have no siblings, so they are written anew.
     fn merge(
         &mut self,
@@ -48,6 +53,13 @@ impl Contents for Symbols<'_> {
     ) -> Result<Vec<Entry>> {
         let sizes = space.sizes();
         let stored = entry.map_or(Ok(Bytes::new()), |entry| read_node(self.file, entry.child))?;
+        if let Some(Entry { key, child }) = entry {
+            // The last name becomes the node's key, and a wrong key would hide other names.
+            let name = |entry| self.heap.string(self.file, self.name_offset(entry)?);
+            let names = stored.chunks_exact(entry_size(sizes)).chain([&key[..]]).map(name);
+            let is_sorted = names.collect::<Result<Vec<_>>>()?.is_sorted();
+            ensure!(is_sorted, Corrupt, "{NODE} at byte {child}: its names are out of order");
+        }
         let (mut old, mut merged) = (stored.chunks_exact(entry_size(sizes)).peekable(), Vec::new());
         for change @ (name, link) in changes {
             let mut replaced = None;

@@ -105,6 +105,12 @@ impl Contents for Keys<'_> {
         Ok(numbers(&key[8..]).take(self.grid.len()).cmp(self.position(chunk)))
     }
 
+    fn are_in_order(&self, entries: &[Entry], in_parent: Option<&Entry>) -> bool {
+        let rank = self.grid.len();
+        let all = in_parent.into_iter().chain(entries);
+        all.is_sorted_by(|a, b| numbers(&a.key[8..]).take(rank).le(numbers(&b.key[8..]).take(rank)))
+    }
+
     fn merge(
         &mut self,
         space: &mut dyn Space,
