@@ -47,7 +47,8 @@ def mark(peer: str, x: float, y: float) -> str:
 
 def draw(report: Report) -> str | None:
     """Nothing if no row has a time of h5py and of another peer."""
-    times = {(r["row"], r["peer"]): r["milliseconds"] for r in report.results if r.get("milliseconds")}
+    # A result with a label is a further line for its peer, such as ours on a mapped file.
+    times = {(r["row"], r["peer"]): r["milliseconds"] for r in report.results if r["milliseconds"] and not r["label"]}
     doublings = {
         (row, peer): math.log2(times[row, H5PY] / times[row, peer])
         for peer in reversed(MARKS)
