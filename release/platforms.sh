@@ -66,7 +66,9 @@ cargo_for() (
     *-darwin)
         python3 release/frameworks.py build/release/frameworks
         # Stripping afterwards could spoil the signature that macOS needs on arm64.
-        export CARGO_PROFILE_RELEASE_STRIP=none RUSTFLAGS="-L framework=build/release/frameworks"
+        export CARGO_PROFILE_RELEASE_STRIP=none
+        # A dependency is linked in its own folder, so the path is absolute. Unlike RUSTFLAGS, this may hold a space.
+        export CARGO_ENCODED_RUSTFLAGS="-Lframework=$PWD/build/release/frameworks"
         ;;
     esac
     exec cargo-zigbuild "$(echo "$command" | sed 's/^build$/zigbuild/')" --locked --target "$target" "$@"
@@ -85,6 +87,13 @@ check_needs() {
         # Zig links the command statically.
         echo "$1 needs ${needs:-nothing}"
         case $1 in *.so) [ "$needs" = libc.so ] ;; *) [ -z "$needs" ] ;; esac
+        ;;
+    *-darwin)
+        needs=$("$tools/rust/lib/rustlib/x86_64-unknown-linux-gnu/bin/llvm-objdump" --macho --private-headers "$1" |
+            awk '$1 == "cmd" { is_load = $2 ~ /^LC_LOAD_.*DYLIB$/ } is_load && $1 == "name" { print $2 }' | sort)
+        echo "$1 needs $(echo "$needs" | xargs)"
+        # macOS 26 refuses a file that names a library twice, as Zig's linker can.
+        [ -z "$(echo "$needs" | uniq -d)" ] && ! echo "$needs" | grep -Ev '^/(usr/lib|System/Library/Frameworks)/'
         ;;
     *-windows-*)
         needs=$(x86_64-w64-mingw32-objdump -p "$1" | sed -n 's/.*DLL Name: //p' | tr '[:upper:]' '[:lower:]' | sort -u)
