@@ -34,7 +34,7 @@ pub use crate::pipeline::parallel::share_out;
 use crate::storage::Observed;
 pub use crate::storage::capacity::check_disk;
 pub use crate::storage::memory::zeroed;
-pub use crate::storage::{Replacement, path_from_bytes};
+pub use crate::storage::{Replacement, is_same_file, path_from_bytes};
 use crate::writer::{AttributeValue, MatlabWriter, NetCdfWriter, TableWriter, WriteOptions, Writer};
 pub use crate::writer::{ElementDraft, SequentialTarget};
 

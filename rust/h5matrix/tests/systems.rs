@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
+use h5matrix::internal::is_same_file;
 use h5matrix::ndarray::{Array2, s};
 use h5matrix::{ErrorKind, File, RepackOptions, Result, WriteOptions, Writer, repack};
 use tempfile::{TempDir, tempdir};
@@ -139,6 +140,15 @@ fn an_open_file_is_replaced_where_the_system_can_and_else_stays() {
 }
 
 #[test]
+fn a_file_is_known_by_any_of_its_names() {
+    let (folder, path) = prepare();
+    let [link, copy, missing] = ["link", "copy", "missing"].map(|name| folder.path().join(name));
+    fs::hard_link(&path, &link).and_then(|()| fs::copy(&path, &copy)).unwrap();
+    assert_eq!([&path, &link, &copy, &missing].map(|other| is_same_file(&path, other)), [true, true, false, false]);
+    assert!(!is_same_file(&missing, &missing));
+}
+
+#[test]
 fn threads_that_share_a_file_each_get_their_own_bytes() {
     let (_folder, path) = prepare();
     let values = Array2::from_shape_fn((400, 1024), |(row, col)| (row * 1024 + col) as u32);
@@ -180,14 +190,20 @@ fn paths_may_be_long_and_in_any_script() {
 
 #[cfg(windows)]
 mod windows {
+    use std::ffi::c_void;
     use std::io;
-    use std::os::windows::fs::OpenOptionsExt;
+    use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
+    use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
     use std::process::Command;
+    use std::ptr::null;
     use std::time::Duration;
 
+    use h5matrix::internal::append_observed;
     use h5matrix::{Error, OpenOptions};
     use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
-    use windows_sys::Win32::Storage::FileSystem::{FILE_SHARE_READ, FILE_SHARE_WRITE};
+    use windows_sys::Win32::Storage::FileSystem::{
+        DELETE, FILE_ATTRIBUTE_HIDDEN, FILE_ATTRIBUTE_OFFLINE, FILE_SHARE_READ, FILE_SHARE_WRITE,
+    };
 
     use super::*;
 
@@ -224,6 +240,59 @@ mod windows {
         assert_fails(write(&path, 2), ErrorKind::Io, "read-only");
         assert_eq!((value_at(&path).unwrap(), fs::read_dir(&folder).unwrap().count()), (1, 1));
         fs::set_permissions(&path, writable).unwrap();
+    }
+
+    #[test]
+    fn a_file_that_may_not_be_deleted_is_refused_at_the_start() {
+        let (folder, path) = prepare();
+        let icacls = |path: &Path, change: [&str; 2]| Command::new("icacls").arg(path).args(change).output().unwrap();
+        icacls(&path, ["/deny", "*S-1-1-0:(DE)"]);
+        icacls(folder.path(), ["/deny", "*S-1-1-0:(DC)"]);
+        // Wine's icacls does nothing.
+        match fs::File::options().access_mode(DELETE).open(&path).map(drop) {
+            Ok(()) => write(&path, 2).unwrap(),
+            Err(_) => assert_fails(Writer::create(&path), ErrorKind::Io, "no permission to delete"),
+        }
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+        for path in [&*path, folder.path()] {
+            icacls(path, ["/remove:d", "*S-1-1-0"]);
+        }
+    }
+
+    #[test]
+    fn a_replaced_file_stays_hidden_and_is_no_longer_offline() {
+        let folder = tempdir().unwrap();
+        let (path, both) = (folder.path().join("file.h5"), FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_OFFLINE);
+        fs::File::options().write(true).create_new(true).attributes(both).open(&path).unwrap();
+        let attributes = || fs::metadata(&path).unwrap().file_attributes();
+        let before = attributes();
+        write(&path, 1).unwrap();
+        assert_eq!(attributes() & both, before & FILE_ATTRIBUTE_HIDDEN);
+    }
+
+    /// Maps all bytes that the file has now.
+    fn mapping_of(path: &Path) -> OwnedHandle {
+        const PAGE_READONLY: u32 = 2;
+        unsafe extern "system" {
+            fn CreateFileMappingW(_: RawHandle, _: *const c_void, _: u32, _: u32, _: u32, _: *const u16) -> RawHandle;
+        }
+        let file = fs::File::open(path).unwrap();
+        // SAFETY: the handle is open, and both pointers may be null. The result is null, or a handle that nothing owns.
+        let mapping = unsafe {
+            HandleOrNull::from_raw_handle(CreateFileMappingW(file.as_raw_handle(), null(), PAGE_READONLY, 0, 0, null()))
+        };
+        mapping.try_into().unwrap()
+    }
+
+    #[test]
+    fn a_commit_whose_journal_stays_mapped_is_made_and_the_next_writer_ends_it() {
+        let (_folder, path) = prepare();
+        let (mapped, mut mappings) = (path.clone(), Vec::new());
+        let writer = append_observed(&path, move |_| mappings.push(mapping_of(&mapped))).unwrap();
+        assert_fails(with_value(writer, 2).commit(), ErrorKind::Locked, "mapped into memory");
+        assert_eq!(value_at(&path).unwrap(), 2);
+        with_value(Writer::append(&path).unwrap(), 3).commit().unwrap();
+        assert_eq!(value_at(&path).unwrap(), 3);
     }
 
     #[test]

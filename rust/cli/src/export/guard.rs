@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use h5matrix::internal::{self, RoundingWatch};
+use h5matrix::internal::{self, RoundingWatch, is_same_file};
 use h5matrix::{ElementType, Entry, Error, ErrorKind, File, Found, Matrix, Object, ObjectKind, Result, TypeClass};
 
 use super::format::{Container, Format, Type};
@@ -31,14 +31,14 @@ impl Guard<'_> {
 
     fn objection(&self, out: &Path) -> Result<Option<String>> {
         let source = self.matrix.object();
-        let is_out = |file: &File| internal::local_path(file).is_some_and(|path| is_same(path, out));
+        let is_out = |file: &File| internal::local_path(file).is_some_and(|path| is_same_file(path, out));
         let (file, path) = if is_out(self.input) {
             (self.input, self.path)
         } else if is_out(source.file()) && source.path() == "/data" && self.format == Format::Hdf5(Container::Plain) {
             // The external link that leads here will lead to the exported matrix.
             (source.file(), source.path())
         } else {
-            let is_read = internal::files_followed(self.input).iter().any(|path| is_same(path, out));
+            let is_read = internal::files_followed(self.input).iter().any(|path| is_same_file(path, out));
             return Ok(
                 is_read.then(|| format!("{} reads the matrix from this file, and would break", self.input.name()))
             );
@@ -71,7 +71,7 @@ impl Guard<'_> {
 pub(super) fn check_table(input: &File, out: &Path) -> Result<()> {
     let followed = internal::files_followed(input);
     let mut read = internal::local_path(input).into_iter().chain(followed.iter().map(|path| &**path));
-    match read.any(|path| is_same(path, out)) {
+    match read.any(|path| is_same_file(path, out)) {
         true => {
             Err(refusal(out, "the table is read from this file, and replacing it would lose the types of its columns"))
         }
@@ -81,11 +81,6 @@ pub(super) fn check_table(input: &File, out: &Path) -> Result<()> {
 
 fn refusal(out: &Path, cause: &str) -> Error {
     Error::new(ErrorKind::InvalidArgument, format!("{cause}; export to another file")).in_file(out.display())
-}
-
-fn is_same(path: &Path, out: &Path) -> bool {
-    // The comparison opens both files, which for a named pipe would wait.
-    out.is_file() && path.is_file() && same_file::is_same_file(path, out).unwrap_or(false)
 }
 
 fn names(path: &str) -> Vec<&str> {

@@ -37,7 +37,7 @@ impl Disk for SystemDisk {
     }
 
     fn set_length(&self, file: &fs::File, length: u64) -> io::Result<()> {
-        file.set_len(length)
+        system::set_length(file, length)
     }
 
     fn copy(&self, from: &fs::File, mut to: &fs::File) -> io::Result<()> {

@@ -37,6 +37,6 @@ pub(crate) use page_cache::PageCache;
 pub use profile::SourceProfile;
 pub use replacement::Replacement;
 pub use source::Source;
-pub use system::path_from_bytes;
 pub(crate) use system::{copy_all, is_regular, preallocate, read_exact_at, resolve_stored_name};
+pub use system::{is_same_file, path_from_bytes};
 pub(crate) use temporary::temporary_file;

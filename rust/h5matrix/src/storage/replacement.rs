@@ -6,13 +6,11 @@ use std::{fs, io, thread};
 
 use tempfile::TempPath;
 
-use super::{Disk, Lock, SystemDisk, system};
+use super::system::{self, PATIENCE, PAUSE};
+use super::{Disk, Lock, SystemDisk};
 use crate::error::{Result, bail, ensure};
 
 const MOST_LINKS: usize = 40;
-/// How long a rename is tried again while one of its files is open. A virus scanner opens each new file for a moment.
-const RENAME_PATIENCE: Duration = Duration::from_secs(2);
-const PAUSE: Duration = Duration::from_millis(10);
 
 /// The temporary name of a file being written. Dropping it removes the file.
 pub struct Replacement {
@@ -65,7 +63,7 @@ impl Replacement {
         if sync {
             disk.sync_all(file)?;
         }
-        self.rename(disk)?;
+        self.rename(|from, to, replaces| disk.rename(from, to, replaces))?;
         self.temporary.disable_cleanup(true);
         if sync {
             system::sync_renamed(file);
@@ -74,20 +72,22 @@ impl Replacement {
         Ok(())
     }
 
-    fn rename(&mut self, disk: &dyn Disk) -> Result<()> {
+    fn rename(&mut self, mut attempt: impl FnMut(&Path, &Path, bool) -> io::Result<()>) -> Result<()> {
         let start = Instant::now();
         loop {
-            match disk.rename(&self.temporary, &self.destination, self.replaces) {
+            match attempt(&self.temporary, &self.destination, self.replaces) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !self.replaces => {
                     bail!(Locked, "another writer has created the file meanwhile")
                 }
                 Err(error) if system::is_in_use(&error, &self.destination) => {}
                 renamed => return Ok(renamed?),
             }
-            // Where no open file can be replaced, our own lock is in the way.
-            if self.lock.take().is_none() {
+            // Where no open file can be replaced, our own lock is in the way. While another program is, the lock stays,
+            // or a writer could commit to the old file meanwhile.
+            let is_held = system::is_held_in_place(&self.temporary) || system::is_held_in_place(&self.destination);
+            if is_held || self.lock.take().is_none() {
                 ensure!(
-                    start.elapsed() < RENAME_PATIENCE,
+                    start.elapsed() < PATIENCE,
                     Locked,
                     "the file cannot be replaced while it is open, here or in another program, and is left as it was; \
                      close it, or write to another name"
@@ -120,4 +120,32 @@ fn follow_links(mut path: PathBuf) -> Result<PathBuf> {
         }
     }
     bail!(Io, "too many levels of symbolic links")
+}
+
+#[cfg(windows)]
+#[test]
+fn writers_stay_out_while_a_rename_waits_for_another_program() {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    use windows_sys::Win32::Storage::FileSystem::{FILE_SHARE_READ, FILE_SHARE_WRITE};
+
+    for holds_the_new_file in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        fs::write(&path, "old").unwrap();
+        let (mut replacement, _file) = Replacement::begin(&path).unwrap();
+        replacement.lock = Lock::for_replacing(&path).unwrap();
+        let held = if holds_the_new_file { replacement.temporary.to_path_buf() } else { path.clone() };
+        let mut scanner = fs::File::options().read(true).share_mode(FILE_SHARE_READ | FILE_SHARE_WRITE).open(held).ok();
+        let mut attempts = 0;
+        let renamed = replacement.rename(|from, to, replaces| {
+            attempts += 1;
+            if attempts == 2 {
+                assert!(scanner.take().is_some() && Lock::for_changing(to, false).is_err());
+            }
+            SystemDisk.rename(from, to, replaces)
+        });
+        renamed.unwrap();
+        assert!(attempts >= 2 && fs::read(&path).unwrap().is_empty());
+    }
 }

@@ -123,7 +123,8 @@ impl Writer {
     /// Opens an HDF5 file to change it, or starts one if there is no file at `path` or an empty one.
     ///
     /// Other writers are locked out until this one ends. Programs that use libhdf5 can read the file, except while a
-    /// commit is being made; on Windows they are locked out throughout. Whenever the process is killed, the file has all of each commit or none of it.
+    /// commit is being made; on Windows they are locked out throughout. Whenever the process is killed, the file has all
+    /// of each commit or none of it.
     ///
     /// ```
     /// use h5matrix::ndarray::array;

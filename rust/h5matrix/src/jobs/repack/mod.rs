@@ -10,6 +10,7 @@ pub use self::options::RepackOptions;
 use self::policy::Policy;
 use crate::error::{Error, Result, error};
 use crate::object::{Dataset, File};
+use crate::storage::is_same_file;
 use crate::writer::{CopyOptions, Writer};
 
 /// The sizes of a file before and after [`repack`].
@@ -61,7 +62,7 @@ pub fn repack(file: &File, out: impl AsRef<Path>, options: &RepackOptions) -> Re
 /// Gives the length of the file that was read.
 fn copy(mut file: File, writer: &mut Writer, out: &Path, options: &RepackOptions) -> Result<u64> {
     // Only now are other writers locked out, and what they have committed since the file was opened must not be lost.
-    if file.local_path().is_some_and(|path| same_file::is_same_file(path, out).unwrap_or(false)) {
+    if file.local_path().is_some_and(|path| is_same_file(path, out)) {
         file.refresh()?;
         if file.is_marked_for_writing() {
             let advice = "if its writer has ended, repack it to another name";

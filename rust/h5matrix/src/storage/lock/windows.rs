@@ -49,7 +49,7 @@ pub(super) fn release(file: &File) {
 /// Any other failure means a file system without locks.
 fn is_granted(file: &File, kind: LOCK_FILE_FLAGS) -> bool {
     let mut request = OVERLAPPED { Anonymous: OVERLAPPED_0 { Anonymous: BYTE }, ..Default::default() };
-    // SAFETY: the handle is open. A call that is to fail immediately is over when it returns, so it keeps no pointer.
+    // SAFETY: the handle is open and not overlapped, so the call is over when it returns, and keeps no pointer.
     let is_taken = unsafe { LockFileEx(file.as_raw_handle(), kind | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &mut request) };
     is_taken != 0 || io::Error::last_os_error().raw_os_error() != Some(ERROR_LOCK_VIOLATION as i32)
 }

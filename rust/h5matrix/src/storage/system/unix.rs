@@ -20,6 +20,10 @@ pub(crate) fn write_all_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result
     file.write_all_at(bytes, offset)
 }
 
+pub(crate) fn set_length(file: &File, length: u64) -> io::Result<()> {
+    file.set_len(length)
+}
+
 /// Copies a file from its start, while other threads may be reading it at a position.
 pub(crate) fn copy_all(mut file: &File, to: &mut (impl Write + ?Sized)) -> io::Result<()> {
     file.rewind()?;
@@ -48,13 +52,21 @@ pub(crate) fn free_bytes(folder: &Path) -> Option<u64> {
 
 /// What tells a file from all others that are open.
 pub(crate) fn file_id(file: &File) -> io::Result<impl Eq + Hash + use<>> {
-    file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
+    file.metadata().map(id_in)
+}
+
+fn id_in(metadata: fs::Metadata) -> (u64, u64) {
+    (metadata.dev(), metadata.ino())
 }
 
 /// Whether `path` names the open file. Every commit asks, so the path is not opened for it.
 pub(crate) fn is_named(file: &File, path: &Path) -> io::Result<bool> {
-    let (named, open) = (fs::metadata(path)?, file.metadata()?);
-    Ok((named.dev(), named.ino()) == (open.dev(), open.ino()))
+    Ok(id_in(fs::metadata(path)?) == id_in(file.metadata()?))
+}
+
+/// Whether both paths lead to one file.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    matches!([one, other].map(|path| fs::metadata(path).map(id_in)), [Ok(one), Ok(other)] if one == other)
 }
 
 pub(crate) fn is_regular(file: &File) -> io::Result<bool> {

@@ -25,19 +25,32 @@ pub(crate) enum FileId {
 
 pub(crate) fn file_id(file: &File) -> io::Result<FileId> {
     // Only the long number is unique on ReFS, FAT has only the short one, and some network drives have neither.
-    let is_given = |id: &FileId| !matches!(id, FileId::Numbered { number: 0 | u128::MAX, .. });
     let numbered = long_number(file).ok().filter(is_given).or_else(|| short_number(file).ok().filter(is_given));
     numbered.map_or_else(|| name(file), Ok)
 }
 
+/// A file system that has no unique number of some length gives all zeros or all ones for it.
+fn is_given(id: &FileId) -> bool {
+    !matches!(id, FileId::Numbered { number, .. } if [0, u64::MAX.into(), u128::MAX].contains(number))
+}
+
+/// Without access to the content, opening conflicts with no other program.
+fn open_for_metadata(path: &Path) -> io::Result<File> {
+    File::options().access_mode(0).open(path)
+}
+
 /// Whether `path` names the open file.
 pub(crate) fn is_named(file: &File, path: &Path) -> io::Result<bool> {
-    // Without access to the content, opening conflicts with no other program.
-    Ok(match (file_id(&File::options().access_mode(0).open(path)?)?, file_id(file)?) {
+    Ok(match (file_id(&open_for_metadata(path)?)?, file_id(file)?) {
         // Wine forgets the volume of a file that is renamed while it is open.
         (FileId::Numbered { number: named, .. }, FileId::Numbered { volume: 0, number }) => named == number,
         (named, open) => named == open,
     })
+}
+
+/// Whether both paths lead to one file.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    open_for_metadata(one).and_then(|one| is_named(&one, other)).unwrap_or(false)
 }
 
 fn long_number(file: &File) -> io::Result<FileId> {
@@ -73,4 +86,10 @@ fn each_way_tells_two_files_apart() {
         assert_eq!(id(&one).unwrap(), id(&again).unwrap());
         assert_ne!(id(&one).unwrap(), id(&other).unwrap());
     }
+}
+
+#[test]
+fn the_numbers_that_stand_for_none_are_not_used() {
+    let numbers = [0, u64::MAX.into(), u128::MAX, 5];
+    assert_eq!(numbers.map(|number| is_given(&FileId::Numbered { volume: 1, number })), [false, false, false, true]);
 }

@@ -11,14 +11,19 @@ use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 use std::ptr::null_mut;
 
-use windows_sys::Win32::Foundation::{ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION, WIN32_ERROR};
+use windows_sys::Win32::Foundation::{
+    ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION, ERROR_USER_MAPPED_FILE, WIN32_ERROR,
+};
 use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_DISK, GetDiskFreeSpaceExW, GetFileType};
 use windows_sys::core::BOOL;
 
+pub use self::identity::is_same_file;
 pub(crate) use self::identity::{file_id, is_named};
 pub use self::paths::path_from_bytes;
 pub(crate) use self::paths::{names_a_device, resolve_stored_name};
-pub(crate) use self::positional::{copy_all, length, open_for_reading, preallocate, read_exact_at, write_all_at};
+pub(crate) use self::positional::{
+    copy_all, length, open_for_reading, preallocate, read_exact_at, set_length, write_all_at,
+};
 pub(crate) use self::replacing::{
     copy_permissions, is_held_in_place, is_in_use, rename_to_new, sync_folder, sync_renamed,
 };
@@ -36,6 +41,9 @@ fn has_code(error: &io::Error, code: WIN32_ERROR) -> bool {
 pub(crate) fn violation(error: &io::Error) -> Option<&'static str> {
     if has_code(error, ERROR_LOCK_VIOLATION) {
         return Some("the file is locked by another program, as it is while libhdf5 has it open for writing");
+    }
+    if has_code(error, ERROR_USER_MAPPED_FILE) {
+        return Some("another program has the file mapped into memory, so it cannot be made shorter");
     }
     has_code(error, ERROR_SHARING_VIOLATION).then_some("another program has the file open, and does not share it")
 }

@@ -10,13 +10,18 @@ use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::path::Path;
 use std::ptr::null;
+use std::thread;
+use std::time::Instant;
 
-use windows_sys::Win32::Foundation::{ERROR_HANDLE_EOF, ERROR_IO_PENDING, STATUS_PENDING, TRUE};
+use windows_sys::Win32::Foundation::{
+    ERROR_HANDLE_EOF, ERROR_IO_PENDING, ERROR_USER_MAPPED_FILE, STATUS_PENDING, TRUE,
+};
 use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_OVERLAPPED, GetFileSizeEx, ReadFile};
 use windows_sys::Win32::System::IO::{GetOverlappedResult, OVERLAPPED, OVERLAPPED_0, OVERLAPPED_0_0};
 use windows_sys::Win32::System::Threading::CreateEventW;
 
 use super::{has_code, outcome};
+use crate::storage::system::{PATIENCE, PAUSE};
 
 /// A call's length has 32 bits, and the system may have to pin its whole buffer in memory.
 const MOST_BYTES: usize = 16 << 20;
@@ -50,6 +55,19 @@ pub(crate) fn length(file: &File, _may_seek: bool) -> io::Result<u64> {
     let mut length = 0;
     // SAFETY: the handle is open, and the result has a place.
     outcome(unsafe { GetFileSizeEx(file.as_raw_handle(), &mut length) }).map(|()| length as u64)
+}
+
+/// Bytes cannot be cut off while a program has them mapped into memory, and every commit in place cuts off its journal.
+pub(crate) fn set_length(file: &File, length: u64) -> io::Result<()> {
+    let start = Instant::now();
+    loop {
+        match file.set_len(length) {
+            Err(error) if has_code(&error, ERROR_USER_MAPPED_FILE) && start.elapsed() < PATIENCE => {
+                thread::sleep(PAUSE)
+            }
+            ended => return ended,
+        }
+    }
 }
 
 pub(crate) fn preallocate(_: &File, _: u64, _: u64) {}
@@ -114,11 +132,13 @@ fn read_and_wait(file: &File, offset: u64, buffer: &mut [u8], event: &OwnedHandl
         ended => return ended.map(|()| count as usize),
     }
     loop {
-        // SAFETY: these are the handle and the request of the read. No other read uses its event.
-        let ended = outcome(unsafe { GetOverlappedResult(file, request, &mut count, TRUE) });
+        // A wait can end early, so only a result that is fetched after the read has ended is its own.
         // SAFETY: the request is alive. The read is volatile because the system writes the status.
-        if unsafe { (&raw const (*request).Internal).read_volatile() } as i32 != STATUS_PENDING {
-            return ended.map(|()| count as usize);
+        let has_ended = unsafe { (&raw const (*request).Internal).read_volatile() } as i32 != STATUS_PENDING;
+        // SAFETY: these are the handle and the request of the read. No other read uses its event.
+        let result = outcome(unsafe { GetOverlappedResult(file, request, &mut count, TRUE) });
+        if has_ended {
+            return result.map(|()| count as usize);
         }
     }
 }

@@ -2,29 +2,41 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Security::{DACL_SECURITY_INFORMATION, GetFileSecurityW, SetFileSecurityW};
-use windows_sys::Win32::Storage::FileSystem::{DELETE, FILE_FLAG_BACKUP_SEMANTICS, MoveFileExW};
+use windows_sys::Win32::Storage::FileSystem::{
+    DELETE, FILE_ATTRIBUTE_ARCHIVE, FILE_ATTRIBUTE_HIDDEN, FILE_ATTRIBUTE_NOT_CONTENT_INDEXED, FILE_ATTRIBUTE_PINNED,
+    FILE_ATTRIBUTE_SYSTEM, FILE_FLAG_BACKUP_SEMANTICS, MoveFileExW, SetFileAttributesW,
+};
 
 use super::paths::wide;
 use super::{has_code, outcome};
 
 /// An access control list has at most 64 KiB, and a short header comes before it.
 const LONGEST_DESCRIPTOR: usize = 65 << 10;
+/// The others describe the old content, such as that it is offline or has been backed up.
+const KEPT_ATTRIBUTES: u32 =
+    FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM | FILE_ATTRIBUTE_NOT_CONTENT_INDEXED | FILE_ATTRIBUTE_PINNED;
 
-/// Gives `file`, which is called `path`, the attributes and the access control list of the file that it is going to
-/// replace.
-pub(crate) fn copy_permissions(replaced: &Path, file: &File, path: &Path) -> io::Result<()> {
-    let Ok(attributes) = fs::metadata(replaced).map(|replaced| replaced.permissions()) else { return Ok(()) };
-    if attributes.readonly() {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only, so it is not replaced"));
+/// Gives the file at `path` the attributes and the access control list of the file that it is going to replace.
+pub(crate) fn copy_permissions(replaced: &Path, _: &File, path: &Path) -> io::Result<()> {
+    let Ok(metadata) = fs::metadata(replaced) else { return Ok(()) };
+    let refusal = |cause| Err(io::Error::new(io::ErrorKind::PermissionDenied, cause));
+    if metadata.permissions().readonly() {
+        return refusal("the file is read-only, so it is not replaced");
     }
-    file.set_permissions(attributes)?;
-    // Some file systems have no such lists, and some shares let nobody set them.
-    let _ = copy_access_list(&wide(replaced)?, &wide(path)?);
+    // With that file's list, the new one could be neither renamed nor removed.
+    if ask_to_delete(replaced).is_err_and(|error| has_code(&error, ERROR_ACCESS_DENIED)) {
+        return refusal("there is no permission to delete the file, so it is not replaced");
+    }
+    // Some file systems have no attributes or no such lists, and some shares let nobody set them.
+    let (path, attributes) = (wide(path)?, metadata.file_attributes() & KEPT_ATTRIBUTES);
+    // SAFETY: the name ends in a zero.
+    unsafe { SetFileAttributesW(path.as_ptr(), attributes | FILE_ATTRIBUTE_ARCHIVE) };
+    let _ = copy_access_list(&wide(replaced)?, &path);
     Ok(())
 }
 
