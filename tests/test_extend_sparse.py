@@ -159,6 +159,25 @@ def test_entries_beyond_the_last_pointer_are_overwritten(out, target, spare):
     check(target, X, MORE, X)
 
 
+def test_a_last_pointer_that_is_too_low_does_not_cost_earlier_rows_their_entries(out, target):
+    by_hand(target, indptr=[0, 2, 2, 0])
+    out.open(target)
+    with pytest.raises(WriterError, match="Corrupt.*/X/indptr: the last pointer is 0, but an earlier one is 2"):
+        out.extend("/X")
+    out.abort()
+
+
+def test_values_that_are_the_indices_too_take_no_rows(out, target):
+    by_hand(target)
+    with h5py.File(target, "a") as file:
+        del file["X/data"]
+        file["X/data"] = file["X/indices"]
+    out.open(target)
+    with pytest.raises(WriterError, match="/X: two of its arrays are one dataset"):
+        out.extend("/X")
+    out.abort()
+
+
 @pytest.mark.parametrize(
     ("changes", "rows", "message"),
     [

@@ -2,6 +2,7 @@
 
 import bz2
 import os
+import pickle
 import struct
 import subprocess
 import sys
@@ -180,6 +181,79 @@ def test_a_frame_that_claims_very_many_columns(run, path):
         del file["frame/axis0"]
         file.create_dataset("frame/axis0", (2**28,), "i8")
     run("export", "in.h5", "frame", "out.npy", says=["in.h5: /frame", "the names of the columns"])
+
+
+def test_blocks_that_share_their_labels(run, path):
+    pd.DataFrame({"a": [1.0], "b": [2]}).to_hdf(path, key="frame")
+    with h5py.File(path, "r+") as file:
+        frame = file["frame"]
+        items = file.create_dataset("items", (2**17,), "i8")
+        values = file.create_dataset("values", (1, 2**17), "f8")
+        for number in range(2, 300):
+            frame[f"block{number}_items"], frame[f"block{number}_values"] = items, values
+        frame.attrs["nblocks"] = 300
+    run("export", "in.h5", "frame", "out.npy", says=["in.h5: /frame", "far more columns than the frame"])
+
+
+def test_a_block_that_is_listed_very_often(run, path):
+    pd.DataFrame({"a": [1.0], "b": [2]}).to_hdf(path, key="frame", format="table")
+    with h5py.File(path, "r+") as file:
+        file["frame"].attrs["values_cols"] = np.bytes_(pickle.dumps(["values_block_0"] * 10_000, 0))
+    run("export", "in.h5", "frame", "out.npy", says=["in.h5: /frame", "lists it twice"])
+
+
+def test_rows_without_cells_that_would_all_get_names(run, path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("x", (2**36, 0), "f8")
+    run("export", "in.h5", "x", "out.h5ad", says=["in.h5: /x", "max expansion"])
+
+
+def add_frames(group, cells, genes):
+    for name, rows in ("obs", cells), ("var", genes):
+        frame = group.create_group(name)
+        frame["_index"] = np.arange(rows).astype("S4")
+        frame.attrs.update({"_index": "_index", "column-order": [], "encoding-type": "dataframe"})
+
+
+@pytest.mark.parametrize(("dtype", "shape"), [(("f8", (2,)), (2, 4)), ([("a", "f8"), ("b", "f8")], (4, 2))], ids=str)
+def test_an_x_whose_matrix_is_larger_than_its_dataset(run, path, dtype, shape):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("X", (2, 2), np.dtype(dtype))
+        add_frames(file, *shape)
+    run("export", "in.h5", "X", "out.h5ad", says=["in.h5: /X", "its shape [2, 2] does not fit the 4 rows"])
+
+
+@pytest.mark.parametrize("run", ["400000"], indirect=True)
+def test_very_deep_dictionaries_in_uns(run, path):
+    with h5py.File(path, "w") as file:
+        file["X"] = [[1.0]]
+        add_frames(file, 1, 1)
+        group = file.create_group("uns").id
+        for _ in range(150):
+            group = h5py.h5g.create(group, b"n" * 60_000)
+    run("export", "in.h5", "X", "out.h5ad", says=["in.h5", "the paths in uns"])
+
+
+@pytest.mark.parametrize("run", ["400000"], indirect=True)
+def test_very_deep_containers_of_modalities(run, path):
+    with h5py.File(path, "w") as file:
+        modality, group = file.create_group("modality"), file["/"]
+        modality["X"] = [[1.0]]
+        add_frames(file, 1, 1)
+        for _ in range(40):
+            modalities = group.create_group("mod")
+            for number in range(20):
+                modalities[f"m{number}"] = modality
+            group = modalities.create_group("a" * 60_000)
+            group["obs"], group["var"] = file["obs"], file["var"]
+    run("export", "in.h5", "*", "out.npy", says=["in.h5", "the paths of the modalities"])
+
+
+@pytest.mark.parametrize("options", [[], ["--table"]], ids=str)
+@pytest.mark.parametrize("run", ["2000000"], indirect=True)
+def test_empty_rows_under_a_very_wide_header(run, path, options):
+    path.write_text(",".join(f"c{number}" for number in range(20_000)) + "\n" + ",\n" * 200_000 + "1," * 19_999 + "1\n")
+    run("import", "--format", "csv", *options, "in.h5", "out.h5", "x", says=["padding the rows"])
 
 
 def test_a_read_goes_on_without_threads(command, path):

@@ -96,6 +96,26 @@ fn a_wrong_key_is_not_carried_up_the_index_where_it_would_hide_other_chunks() {
 }
 
 #[test]
+fn a_node_is_not_split_through_a_wrong_pointer_to_it() {
+    let write = |out: &mut Writer| out.write("/x", &[7u8; 100], &WriteOptions::default().chunks(&[1]));
+    // The root's first child becomes its second.
+    let damage = |bytes: &mut [u8]| {
+        let root = places_of(bytes, b"TREE\x01\x01")[0];
+        bytes.copy_within(root + 80..root + 88, root + 48);
+    };
+    let (outcome, file) = change_damaged(write, damage, |out| out.update("/x")?.write(&[0], &[8u8; 40]));
+    assert_eq!(file.matrix("/x").unwrap().slice(99..100, ..).unwrap().read::<u8>().unwrap()[[0, 0]], 7);
+    assert!(outcome.unwrap_err().to_string().ends_with("it has a child twice"));
+}
+
+#[test]
+fn a_heap_of_the_greatest_length_takes_no_names() {
+    let damage = |bytes: &mut [u8]| put(bytes, places_of(bytes, b"HEAP")[0] + 8, u64::MAX);
+    let (outcome, _) = change_damaged(|out| out.soft_link("/a", "/b"), damage, |out| out.group("/c"));
+    assert!(outcome.unwrap_err().to_string().contains("local heap"));
+}
+
+#[test]
 fn a_wrong_name_does_not_become_the_key_that_hides_other_members() {
     let write = |out: &mut Writer| (10..26).try_for_each(|number| out.group(&format!("/m{number}")));
     // The last entry of the first node gets the empty name, and then the last name of all.
@@ -121,4 +141,39 @@ fn a_free_block_that_covers_names_is_not_used() {
     outcome.and(file.group("/c")).unwrap();
     let targets = Vec::from_iter(file.root().links().unwrap().into_iter().map(|link| format!("{link:?}")));
     assert!(targets[1].contains("/a long target"), "{targets:?}");
+}
+
+#[test]
+fn a_group_whose_count_of_links_is_zero_keeps_what_it_gains_when_it_moves() {
+    let damage = |bytes: &mut [u8]| {
+        let address = File::from_bytes("whole.h5", bytes.to_vec()).unwrap().object("/g").unwrap().address();
+        bytes[address as usize + 4] = 0;
+    };
+    let change = |out: &mut Writer| out.rename("/g", "/h").and_then(|()| out.group("/h/new"));
+    let (outcome, file) = change_damaged(|out| out.group("/g"), damage, change);
+    outcome.and(file.group("/h/new")).unwrap();
+}
+
+#[test]
+fn an_unknown_message_does_not_become_a_known_one_in_a_newer_header() {
+    let write = |out: &mut Writer| out.group("/g").and_then(|()| out.attribute("/g", "a note", 1u8));
+    // The low byte of this number is that of a continuation.
+    let damage = |bytes: &mut [u8]| {
+        let kind = places_of(bytes, b"a note")[0] - 16;
+        bytes[kind..kind + 2].copy_from_slice(&0x0110u16.to_le_bytes());
+    };
+    let (outcome, file) = change_damaged(write, damage, |out| out.attribute("/g", "long", vec![0.5; 10_000]));
+    outcome.and_then(|()| file.group("/g")?.attribute("long")).unwrap();
+}
+
+#[test]
+fn columns_that_fit_in_memory_only_one_by_one_are_refused() {
+    let write = |out: &mut Writer| {
+        out.tiles::<f64>("/frame/x", &[1 << 27], &WriteOptions::default().chunks(&[1 << 20]))?;
+        out.attribute("/frame", "_index", "x")?;
+        out.attribute("/frame", "column-order", vec!["x"; 10_000])
+    };
+    let (_, file) = change_damaged(write, |_| {}, |_| Ok(()));
+    let error = file.table("/frame").unwrap().read().map(drop).unwrap_err();
+    assert!(error.to_string().ends_with(&format!("cannot allocate {} bytes of memory", 10_001u64 << 30)), "{error}");
 }

@@ -192,6 +192,9 @@ impl<'a, C: Contents> Editor<'a, C> {
         node.is_touched = true;
         let is_sorted = self.contents.are_in_order(&entries, in_parent);
         ensure!(is_sorted, Corrupt, "B-tree node at byte {address}: its keys are out of order");
+        // A child that is changed through one entry would be wrong for the other.
+        let has_twins = level > 0 && BTreeSet::from_iter(entries.iter().map(|entry| entry.child)).len() < entries.len();
+        ensure!(!has_twins, Corrupt, "B-tree node at byte {address}: it has a child twice");
         if entries.is_empty() {
             ensure!(level == 0, Corrupt, "B-tree node at byte {address}: it has no children");
             return self.contents.merge(self.space, None, rest, is_last);

@@ -81,6 +81,7 @@ impl LocalHeap {
 
     /// Finds room for strings of at most `bytes` in all.
     pub(super) fn addition(&self, file: &Container, bytes: u64) -> Result<HeapAddition> {
+        file.range(self.data, self.length).map_err(|error| error.within(WHAT))?;
         let (mut next, smallest) = (self.first_free, smallest_free_block(file.sizes()) as u64);
         for _ in 0..MOST_FREE_BLOCKS {
             let is_block = |&offset: &u64| offset > NO_FREE_BLOCK && offset.saturating_add(smallest) <= self.length;
@@ -155,7 +156,6 @@ impl HeapAddition {
         strings.sort_by_key(|string| string.address);
         let (start, added) = (strings[0].address, Vec::from_iter(strings.into_iter().flat_map(|string| string.bytes)));
         if let Some(block) = self.free_block {
-            file.range(heap.data, heap.length)?;
             let bytes = space.encoder().length(start - block).finish();
             revision.prepared.push(Edit { address: heap.data + block + sizes.length as u64, bytes });
             revision.unused.push(Edit { address: heap.data + start, bytes: added });

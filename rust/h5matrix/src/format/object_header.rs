@@ -385,7 +385,12 @@ impl ObjectHeader {
                 out.u16(*kind).u16(length as u16).u8(*flags).zeros(3).padded(data);
             } else {
                 let order_width = if self.flags & TRACKS_CREATION_ORDER != 0 { 2 } else { 0 };
-                out.u8(*kind as u8).u16(length as u16).u8(*flags).uint((*order).into(), order_width).put(data);
+                // An unknown message from version 1 may have a wider number, and must not become a known one.
+                out.u8((*kind).min(u8::MAX.into()) as u8)
+                    .u16(length as u16)
+                    .u8(*flags)
+                    .uint((*order).into(), order_width)
+                    .put(data);
             }
         }
         ensure!(out.bytes.len() as u64 <= MAX_METADATA, TooLarge, "an object header would exceed 1 GiB");

@@ -56,6 +56,10 @@ impl Table {
             let meter = dataset.container().meter("the rows").with_outside_data(dataset.size_elsewhere());
             meter.charge(Cost::Streamed, self.rows().saturating_mul(dataset.whole().datatype().size() as u64))?;
         }
+        if columns.is_empty() {
+            let meter = self.object().container().meter("the rows");
+            meter.charge(Cost::Streamed, self.rows().saturating_mul(NAME_BYTES))?;
+        }
         let row_bytes = columns.iter().fold(NAME_BYTES, |bytes, column| bytes.saturating_add(column.row_bytes()));
         Ok((row_bytes, columns.iter().any(|column| column.values.datatype().points_into_file())))
     }

@@ -15,7 +15,7 @@ use crate::matrix::conventions::r::logical_na;
 use crate::object::{Dataset, Lookahead, Upcoming};
 use crate::pipeline::parallel::each;
 use crate::pipeline::{Picks, ReadOptions};
-use crate::storage::memory::{reserve, zeroed};
+use crate::storage::memory::{check_fits, reserve, zeroed};
 
 /// Shorter columns are finished on the calling thread, since waking another would take longer.
 const SHARED_ROWS: u64 = 4096;
@@ -333,13 +333,14 @@ pub(super) fn read_columns(
 ) -> Result<Vec<Column>> {
     let blame = |number: usize, error| name(number, columns[number].values.blame(error));
     let (mut passes, mut pass_of) = (Vec::<Vec<Wanted<'_>>>::new(), HashMap::new());
-    let mut serialized = Vec::new();
+    let (mut serialized, mut row_bytes) = (Vec::new(), 0usize);
     for (number, column) in columns.iter().enumerate() {
         if let Meaning::Serialized(read) = &column.meaning {
             serialized.push((number, read(rows).map_err(|error| blame(number, error))?));
             continue;
         }
         let kind = column.read_as().map_err(|error| blame(number, error))?;
+        row_bytes = row_bytes.saturating_add(kind.map_or(column.values.datatype().size(), |kind| kind.size()));
         let pass = *pass_of.entry((Arc::as_ptr(&column.values.stored), column.place.is_some())).or_insert(passes.len());
         if pass == passes.len() {
             passes.push(Vec::new());
@@ -347,6 +348,8 @@ pub(super) fn read_columns(
         passes[pass].push(Wanted { number, part: &column.values, place: column.place, kind });
     }
 
+    // Each column may fit in memory, and the system would grant them all.
+    check_fits(rows.len(), row_bytes)?;
     let (total, mut done) = (rows.len().saturating_mul((columns.len() - serialized.len()) as u64), 0);
     let mut unfinished = Vec::with_capacity(columns.len());
     let is_slow = columns.iter().any(|column| column.values.container().medium.profile.is_slow());

@@ -5,19 +5,14 @@
 use std::hash::BuildHasher;
 
 use super::shapes::Inspector;
-use crate::element::Identity;
 use crate::error::{Result, ensure};
 use crate::format::data_layout::DataLayout;
 use crate::format::datatype::TypeClass;
-use crate::format::{Container, Cost, Description, text};
+use crate::format::{Description, text};
 use crate::matrix::conventions::anndata::layout::{Encoding, VALUES};
 use crate::object::strings;
 use crate::pipeline::parallel::lock;
-use crate::pipeline::{self, Axis, Course, Memory, Picks, Placement, ReadOptions, Request, Stored};
-use crate::storage::memory::zeroed;
-
-/// The stored bytes of an index that are read at once.
-const BAND_BYTES: u64 = 4 << 20;
+use crate::writer::dataset::StoredVector;
 
 /// What is kept of the last names that an index was given.
 #[derive(Clone, Copy, Default)]
@@ -119,41 +114,15 @@ impl Inspector<'_> {
         let Some(header) = tree.nodes[index.node].header() else { return Ok(None) };
         let (file, vector) = (tree.file()?, Description::decode(tree.file()?, header)?);
         let is_text = matches!(vector.datatype.type_class(), TypeClass::FixedString(_) | TypeClass::VariableString(_));
-        if !is_text || vector.external.is_some() || rows > vector.space.count() {
+        let is_stored =
+            matches!(vector.layout, DataLayout::Chunked(_) | DataLayout::Contiguous { address: Some(_), .. });
+        if !is_text || !is_stored || vector.external.is_some() || rows > vector.space.count() {
             return Ok(None);
         }
-        Ok(stored_digest(file, header.address, &vector, rows)?.map(|stored| stored.wrapping_add(given)))
+        let mut digest = given;
+        StoredVector { file, address: header.address, description: &vector }.in_bands(rows, |first, band| {
+            strings(file, &vector.datatype, band).map(|names| digest = digest.wrapping_add(digest_of(first, &names)))
+        })?;
+        Ok(Some(digest))
     }
-}
-
-/// The digest of the first names of the vector whose header is at `address`, if it is contiguous or chunked.
-fn stored_digest(file: &Container, address: u64, vector: &Description, rows: u64) -> Result<Option<u64>> {
-    let (Description { space, filters, fill, datatype, .. }, course) = (vector, &Course::default());
-    let placement = match &vector.layout {
-        DataLayout::Chunked(layout) => Placement::Chunked { dataset: address, layout, space, filters, course },
-        &DataLayout::Contiguous { address: Some(start), .. } => {
-            Placement::Contiguous { offset: file.range(start, vector.plain_size())?.start }
-        }
-        _ => return Ok(None),
-    };
-    let element_size = datatype.size();
-    file.meter("the names").charge(Cost::Streamed, vector.plain_size())?;
-    let stored =
-        Stored { file, medium: &file.medium, shape: &space.shape, element_size, fill: fill.as_deref(), placement };
-    let (height, mut digest) = ((BAND_BYTES / element_size as u64).max(1), 0u64);
-    for first in (0..rows).step_by(height as usize) {
-        let band = Picks::range(first..rows.min(first + height));
-        let mut elements = zeroed(band.len() * element_size as u64)?;
-        let request = Request {
-            axes: &[Axis::new(1, &band, 1)],
-            transform: &Identity(element_size),
-            destination: &Memory::of_bytes(&mut elements, element_size).zeroed(true),
-            origin: 0,
-            counts: None,
-            options: &ReadOptions::default().bypassing_cache(),
-        };
-        pipeline::read(&stored, &request)?;
-        digest = digest.wrapping_add(digest_of(first, &strings(file, datatype, &elements)?));
-    }
-    Ok(Some(digest))
 }

@@ -85,6 +85,8 @@ impl<'a> Subset<'a> {
                 Err(dataset.blame(error!(WrongType, "X needs two axes, and this has the shape {:?}", dataset.shape())))
             }
             Ok(dataset) if !is_converted && !stored_exactly_as_read(dataset.datatype()) => {
+                // The matrix of records or arrays has other rows and columns than its dataset.
+                self.check_shape(&dataset, dataset.shape(), &self.axes)?;
                 let (dataset, picks) = (dataset.with_options(self.for_one_pass()), picks_of(&self.axes));
                 self.writer.write_picked(&path, &dataset, &picks, self.is_transposed, options)
             }

@@ -26,10 +26,13 @@ impl Subset<'_> {
         let Some(uns) = self.find("uns")? else { return Ok(()) };
         // Hard links can lead to a dictionary many times over, or into a cycle.
         let mut written = HashMap::from([(uns.address(), join(self.root, "uns"))]);
+        let meter = uns.container().meter("the paths in uns");
         let mut pending = vec![(uns.into_group()?, "uns".to_owned())];
         while let Some((dict, above)) = pending.pop() {
             for link in dict.links()? {
                 let (name, part) = (link.name.as_str(), join(&above, &link.name));
+                // Paths take memory in the square of the depth, and each is kept a few times.
+                meter.allocate(4 * part.len()).map_err(|error| self.source.blame(error))?;
                 let columns = |suffix| {
                     let column = name.strip_suffix(suffix).filter(|_| above == "uns");
                     Vec::from_iter(kept.iter().filter(|kept| Some(kept.column.as_str()) == column))

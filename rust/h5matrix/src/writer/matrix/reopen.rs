@@ -7,18 +7,16 @@ use super::open::{Form, no_tiles};
 use super::sparse_rows::{End, OpenGroup};
 use crate::element::{Conversion, ElementType, Transform};
 use crate::error::{Error, ErrorKind, Result, bail, ensure, error};
-use crate::filter;
-use crate::format::chunk_index::Wanted;
+use crate::format::Description;
 use crate::format::datatype::Datatype;
-use crate::format::{Container, Description};
 use crate::matrix::conventions::anndata::layout::{Encoding, SPARSE_ARRAYS, shape_attribute};
 use crate::matrix::conventions::names::usual_paths;
 use crate::matrix::conventions::{Attributes, matlab, netcdf, octave, r, seurat};
 use crate::matrix::sparse::check_line_length;
 use crate::matrix::{Scalar, ValueEncoding};
 use crate::object::join;
-use crate::pipeline;
 use crate::storage::memory::zeroed;
+use crate::writer::dataset::StoredVector;
 use crate::writer::tree::{AttributesOf, Places, ROOT, names};
 use crate::writer::{OpenDataset, Writer};
 
@@ -155,6 +153,8 @@ impl Writer {
         if let Some(group) = self.sparse_groups.iter().find(|group| is_same(&group.open)) {
             return Ok(Arc::clone(&group.open));
         }
+        let are_apart = (0..3).all(|at| !Arc::ptr_eq(&arrays[at], &arrays[(at + 1) % 3]));
+        ensure!(are_apart, Unsupported, "two of its arrays are one dataset; {REMEDY}");
         let [rows, cols] = stated_shape(&AttributesOf(&self.tree, node))?;
         let [indices, values, pointers] = arrays.each_ref().map(|array| array.rows());
         check_line_length(cols)?;
@@ -166,7 +166,9 @@ impl Writer {
             bail!(InvalidArgument, "its pointers were written on their own; make a checkpoint before it is extended")
         };
         let file = self.tree.file()?;
-        let entries = Description::decode(file, header).and_then(|pointers| last_count(file, &pointers));
+        let entries = Description::decode(file, header).and_then(|pointers| {
+            last_pointer(&StoredVector { file, address: header.address, description: &pointers }, indices)
+        });
         let entries = entries.map_err(|error| arrays[2].blame(error))?;
         ensure!(entries <= indices, Corrupt, "pointer {rows} is {entries}, outside the {indices} entries");
         let (shared, end) = (Arc::clone(&self.shared), End { rows, entries }.into());
@@ -204,25 +206,24 @@ pub(in crate::writer) fn stated_shape(group: &dyn Attributes) -> Result<[u64; 2]
     shape.ok_or_else(|| error!(Corrupt, "attribute {name:?}: it must hold the counts of rows and columns"))
 }
 
-/// The last element of a stored vector of integers that is chunked and not empty.
-fn last_count(file: &Container, vector: &Description) -> Result<u64> {
-    let Description { space, filters, fill, datatype, .. } = vector;
-    let (Some(layout), Some(number), &[length @ 1..=u64::MAX]) =
-        (vector.chunk_layout(), datatype.number(), &space.shape[..])
-    else {
-        bail!(Corrupt, "it is not a vector of numbers in chunks")
+/// The last of a group's pointers, of which there must be one. The group has `stored` entries.
+fn last_pointer(pointers: &StoredVector<'_>, stored: u64) -> Result<u64> {
+    let (count, datatype) = (pointers.description.space.count(), &pointers.description.datatype);
+    let number = datatype.number().ok_or_else(|| error!(Corrupt, "it is not a vector of numbers"))?;
+    let conversion = Conversion::new(number, ElementType::UInt64)?;
+    let greatest_of = |elements: &[u8]| -> Result<u64> {
+        let mut values = zeroed::<u64>((elements.len() / number.size) as u64)?;
+        conversion.apply(elements, bytemuck::cast_slice_mut(&mut values))?;
+        Ok(values.into_iter().max().unwrap_or(0))
     };
-    let wanted = Wanted::new([vec![(length - 1) / layout.shape[0]]]);
-    let mut elements = zeroed(layout.chunk_bytes())?;
-    match layout.find(file, space, !filters.is_empty(), &wanted)?.first() {
-        Some(chunk) => {
-            let stored = file.medium.read_vec(file.range(chunk.address, chunk.length)?.start, chunk.length)?;
-            filter::decode(filters, chunk.skipped, &stored, &mut elements, &mut Default::default())?;
-        }
-        None => pipeline::fill(&mut elements, fill.as_deref()),
+    let last = greatest_of(&pointers.read(count - 1..count)?)?;
+    // New entries overwrite those beyond it, so no row may have any there.
+    if last < stored {
+        pointers.in_bands(count, |_, band| {
+            let greatest = greatest_of(band)?;
+            ensure!(greatest <= last, Corrupt, "the last pointer is {last}, but an earlier one is {greatest}");
+            Ok(())
+        })?;
     }
-    let (start, mut count) = (((length - 1) % layout.shape[0]) as usize * number.size, [0; 8]);
-    let last = elements.get(start..start + number.size).ok_or_else(|| error!(Corrupt, "its chunks are too short"))?;
-    Conversion::new(number, ElementType::UInt64)?.apply(last, &mut count)?;
-    Ok(u64::from_ne_bytes(count))
+    Ok(last)
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::dictionary::Dictionary;
 use super::frame::OpenFrame;
 use super::frame_column::{Companion, FrameColumn};
-use crate::element::{Conversion, Identity, Transform};
+use crate::element::{Conversion, Transform};
 use crate::error::{ErrorKind, Result, bail, ensure, error};
-use crate::format::{Container, Description};
+use crate::format::Description;
 use crate::matrix::conventions::Attributes;
 use crate::matrix::conventions::anndata::layout::{
     CATEGORIES, CODES, COLUMN_ORDER, Encoding, INDEX, MASK, ORDERED, VALUES,
@@ -16,8 +16,8 @@ use crate::matrix::table::{in_column, kind_of};
 use crate::matrix::{Column, ColumnValues, Scalar};
 use crate::object::{join, strings};
 use crate::pipeline::parallel::lock;
-use crate::pipeline::{self, Axis, Course, Memory, Picks, Placement, ReadOptions, Request, Stored};
 use crate::storage::memory::zeroed;
+use crate::writer::dataset::StoredVector;
 use crate::writer::tree::{AttributesOf, Body};
 use crate::writer::{OpenDataset, ValueWriter, Writer};
 
@@ -173,33 +173,20 @@ impl Writer {
                     )
                 };
                 let file = writer.tree.file()?;
-                Dictionary::of(read_labels(file, header.address, &Description::decode(file, header)?)?)
+                let description = &Description::decode(file, header)?;
+                Dictionary::of(read_labels(&StoredVector { file, address: header.address, description })?)
             })?);
         }
         Ok(array)
     }
 }
 
-/// Reads a stored vector that is chunked.
-fn read_labels(file: &Container, address: u64, vector: &Description) -> Result<Column> {
-    let Description { space, filters, fill, datatype, .. } = vector;
-    let layout = vector.chunk_layout().ok_or_else(|| error!(Corrupt, "it is not stored in chunks"))?;
-    let (count, element_size, course) = (space.count(), datatype.size(), &Course::default());
+fn read_labels(vector: &StoredVector<'_>) -> Result<Column> {
+    let (file, Description { space, datatype, .. }) = (vector.file, vector.description);
+    let (count, element_size) = (space.count(), datatype.size());
     file.meter("the labels")
         .allocate(usize::try_from(count.saturating_mul(element_size as u64 + 64)).unwrap_or(usize::MAX))?;
-    let mut elements = zeroed(vector.plain_size())?;
-    let placement = Placement::Chunked { dataset: address, layout, space, filters, course };
-    pipeline::read(
-        &Stored { file, medium: &file.medium, shape: &space.shape, element_size, fill: fill.as_deref(), placement },
-        &Request {
-            axes: &[Axis::new(1, &Picks::range(0..count), 1)],
-            transform: &Identity(element_size),
-            destination: &Memory::of_bytes(&mut elements, element_size).zeroed(true),
-            origin: 0,
-            counts: None,
-            options: &ReadOptions::default().bypassing_cache(),
-        },
-    )?;
+    let elements = vector.read(0..count)?;
     let Some((number, kind)) = datatype.number().zip(kind_of(datatype)) else {
         return strings(file, datatype, &elements).map(Column::from);
     };

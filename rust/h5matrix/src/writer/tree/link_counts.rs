@@ -18,7 +18,8 @@ fn released_by(file: &Container, attribute: &AttributeMessage) -> Option<u64> {
 
 impl Node {
     fn counted_links(&self) -> u32 {
-        let at_first = self.header().map_or(1, |header| header.link_count);
+        // If a damaged count of zero were believed, an object that is moved would seem to lose its last link.
+        let at_first = self.header().map_or(1, |header| header.link_count.max(1));
         self.link_count.unwrap_or(at_first.saturating_add(self.gained_links))
     }
 }

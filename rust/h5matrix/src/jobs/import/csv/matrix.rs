@@ -17,9 +17,6 @@ use crate::jobs::import::target::{RowSink, Target};
 use crate::pipeline::parallel::lock;
 use crate::storage::memory::reserve;
 
-/// Padding turns a short line into any number of values.
-const MOST_PADDED_BYTES: usize = 256 << 20;
-
 pub(super) fn import(
     input: &mut Input<'_>,
     target: &mut Target<'_>,
@@ -85,7 +82,7 @@ impl<T: Value> Collector for Numbers<'_, T> {
     }
 
     fn take(&mut self, line: u64, column: usize, cell: &str) -> Result<()> {
-        let Layout { spelling, has_row_names, pads_rows, .. } = self.layout;
+        let Layout { spelling, has_row_names, .. } = self.layout;
         let (shown, kind) = (Shown(cell), T::TYPE);
         let meaning = spelling.meaning(cell);
         if matches!(meaning, Meaning::Text) {
@@ -117,9 +114,6 @@ impl<T: Value> Collector for Numbers<'_, T> {
             }
         };
         if self.values.len() == self.values.capacity() {
-            if *pads_rows && size_of_val(&*self.values) > MOST_PADDED_BYTES {
-                bail!(TooLarge, "padding the rows up to here takes more than {} MiB", MOST_PADDED_BYTES >> 20);
-            }
             reserve(&mut self.values, 1)?;
         }
         self.values.push(value);

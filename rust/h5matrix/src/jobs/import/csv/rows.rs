@@ -7,6 +7,9 @@ use crate::error::{Result, error};
 use crate::jobs::formula::unescaped;
 use crate::jobs::import::caller::Setting;
 
+/// Padding turns a short line into any number of cells. A block may have this many more than it has bytes.
+const MOST_PADDED_CELLS: u64 = 1 << 25;
+
 /// Takes the cells of rows. Columns are counted without the row names.
 pub(super) trait Collector {
     /// Takes up to `most` cells in a quicker way, and tells how many and whether they ended the record.
@@ -32,8 +35,13 @@ pub(super) struct Rows {
 pub(super) fn read(text: &[u8], layout: &Layout, collector: &mut impl Collector) -> Result<Rows, Fault> {
     let (mut cells, mut rows) = (Cells::new(text, layout.delimiter, layout.spelling.caller), Rows::default());
     let content_end = content_end(text, layout.delimiter).unwrap_or(0);
+    let most_rows = (text.len() as u64 + MOST_PADDED_CELLS) / layout.cols().max(1) as u64;
     while !cells.is_done() {
         let (line, is_at_end) = (cells.line(), cells.position() >= content_end);
+        if rows.count > most_rows {
+            let error = error!(TooLarge, "padding the rows up to here takes more than {MOST_PADDED_CELLS} cells");
+            return Err(Fault { line, column: 0, error });
+        }
         let Some(has_delimiters) = cells.skip_empty_line() else {
             read_row(&mut cells, layout, &mut rows.names, collector)?;
             rows.count += 1;

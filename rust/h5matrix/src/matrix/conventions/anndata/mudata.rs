@@ -6,6 +6,7 @@ use super::layout::{ENCODING_TYPE, Encoding, MAPS, MODALITIES, MODALITY_ORDER};
 use super::{is_anndata, without_x};
 use crate::element::ElementType;
 use crate::error::{Result, bail, unless_damaged};
+use crate::format::Meter;
 use crate::matrix::conventions::lookup::{as_group, group_at, has_member, member, split_path, text};
 use crate::object::{Group, Object, join, list_names};
 
@@ -31,13 +32,15 @@ pub(super) fn x_of(group: &Group) -> Result<Option<String>> {
         let is_modality = parent == MODALITIES && modalities_at(group, container)?.is_some();
         return if is_modality { own_x(group) } else { Ok(None) };
     };
-    let mut paths = Vec::new();
+    let (mut paths, meter) = (Vec::new(), &group.container().meter("the paths of the modalities"));
     // A modality may be a container itself, even one that is above it.
-    let (mut pending, mut seen) = (in_order(&own)?, HashSet::from([group.address()]));
+    let (mut pending, mut seen) = (in_order(&own, meter)?, HashSet::from([group.address()]));
     pending.reverse();
     while let Some(modality) = pending.pop() {
         match modalities(&modality)? {
-            Some(inner) if seen.insert(modality.address()) => pending.extend(in_order(&inner)?.into_iter().rev()),
+            Some(inner) if seen.insert(modality.address()) => {
+                pending.extend(in_order(&inner, meter)?.into_iter().rev())
+            }
             Some(_) => {}
             None => paths.extend(own_x(&modality)?),
         }
@@ -55,9 +58,11 @@ fn own_x(modality: &Group) -> Result<Option<String>> {
 }
 
 /// The modalities in the order that the container gives them, and then any others.
-fn in_order(modalities: &Group) -> Result<Vec<Group>> {
+fn in_order(modalities: &Group, meter: &Meter) -> Result<Vec<Group>> {
     let order = modalities.find_attribute(MODALITY_ORDER)?.and_then(|order| order.read_strings().ok());
     let (order, mut links) = (order.unwrap_or_default(), modalities.links()?);
+    // The paths of nested containers take memory in the square of their depth.
+    meter.allocate(links.len().saturating_mul(modalities.path().len()))?;
     let positions = HashMap::<_, _>::from_iter(order.iter().zip(0..));
     links.sort_by_key(|link| positions.get(&link.name).copied().unwrap_or(usize::MAX));
     let open = |name: &str| modalities.object(&format!("./{name}")).map(|object| as_group(&object));

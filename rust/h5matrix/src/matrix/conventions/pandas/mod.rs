@@ -13,7 +13,7 @@ pub(super) use columns::table;
 use foldhash::{HashMap, HashMapExt};
 use label::Label;
 
-use super::lookup::{mapped, picked, text};
+use super::lookup::{Item, mapped, picked, text};
 use super::{Convention, Rules, Side, compound};
 use crate::error::{Result, bail, ensure, error};
 use crate::format::datatype::{Datatype, TypeClass};
@@ -132,11 +132,16 @@ fn columns_of(format: &dyn Format, is_wanted: fn(Content) -> bool) -> Result<Vec
         places.entry(label).or_insert(place);
     }
     let is_unique = places.len() == order.len();
+    // Any number of blocks can share one list of labels, so this bounds what they add up to.
+    let weight = |labels: &[Label]| labels.iter().map(Item::weight).sum::<usize>();
+    let (mut listed, most) = (0, 2 * weight(&order) + (1 << 20));
     for (number, block) in format.blocks().iter().enumerate() {
         if is_wanted(block.content) || !is_unique {
             let items = format.items(block)?;
             let is_whole = block.content != Content::Numbers || items.len() as u64 == block.width;
             ensure!(is_whole, Corrupt, "{} has {} columns, but {} labels", block.name, block.width, items.len());
+            listed += weight(&items);
+            ensure!(listed <= most, Corrupt, "its blocks have far more columns than the frame");
             stored.extend(items.into_iter().zip(0..).map(|(label, index)| (label, number, index)));
         }
     }

@@ -45,7 +45,7 @@ impl Table {
         let TypeClass::Compound(members) = records.datatype().type_class() else {
             bail!(Corrupt, "the table's elements are not records; their type is {}", records.datatype());
         };
-        let members: HashMap<&str, &Member> = members.iter().map(|member| (&*member.name, member)).collect();
+        let mut members: HashMap<&str, &Member> = members.iter().map(|member| (&*member.name, member)).collect();
         let names = |attribute| Ok::<_, Error>(unpickle(group, attribute, listed)?.into_iter().map(|label| label.text));
         // With a plain index, the attribute is the number 1.
         let is_list = |bytes: bytes::Bytes| bytes.starts_with(b"(");
@@ -64,7 +64,8 @@ impl Table {
 
         let (mut blocks, mut fields) = (Vec::new(), Vec::new());
         for name in block_names {
-            let member = members.get(&*name).ok_or_else(|| error!(Corrupt, "the table has no member {name:?}"))?;
+            let missing = || error!(Corrupt, "the table has no member {name:?}, or lists it twice");
+            let member = members.remove(&*name).ok_or_else(missing)?;
             let is_category = text(&records, &format!("{name}_meta"))?.as_deref() == Some("category");
             let content = match () {
                 () if levels.contains(&name) => Content::Level,
