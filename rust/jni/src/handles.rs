@@ -17,6 +17,9 @@ use crate::java::java;
 
 type Object = Arc<dyn Any + Send + Sync>;
 
+/// No map shrinks below this many entries.
+const MIN_ROOM: usize = 1024;
+
 struct Entry {
     object: Object,
     /// The file or writer whose close releases this object. A file or writer has its own id here.
@@ -51,7 +54,19 @@ impl Table {
             false => Vec::from_iter(self.owned.get_mut(&owner).and_then(|owned| owned.take(&id))),
         };
         ended.sort_unstable();
-        ended.iter().rev().filter_map(|id| Some(self.entries.remove(id)?.object)).collect()
+        let objects = ended.iter().rev().filter_map(|id| Some(self.entries.remove(id)?.object)).collect();
+        self.shrink(owner);
+        objects
+    }
+
+    /// Gives back the memory of a burst of handles. The slack keeps a map from shrinking and growing in turns.
+    fn shrink(&mut self, owner: i64) {
+        let room = |length: usize| MIN_ROOM.max(4 * length);
+        self.entries.shrink_to(room(self.entries.len()));
+        self.owned.shrink_to(room(self.owned.len()));
+        if let Some(owned) = self.owned.get_mut(&owner) {
+            owned.shrink_to(room(owned.len()));
+        }
     }
 }
 
@@ -171,5 +186,17 @@ mod tests {
         assert_eq!(HashSet::from_iter(table.entries.keys().copied()), left);
         assert_eq!(Vec::from_iter(&table.owned), [(&second, &left)]);
         assert!(table.add(Arc::new(()), None) > released, "an id is never used again");
+    }
+
+    #[test]
+    fn the_memory_of_released_handles_is_given_back() {
+        let mut table = Table::default();
+        let file = table.add(Arc::new(()), None);
+        let ids = Vec::from_iter([None, Some(file)].repeat(20_000).into_iter().map(|of| table.add(Arc::new(()), of)));
+        for id in ids {
+            table.remove(id);
+        }
+        let capacities = [table.entries.capacity(), table.owned.capacity(), table.owned[&file].capacity()];
+        assert!(capacities.iter().all(|&capacity| capacity < 2 * MIN_ROOM), "{capacities:?}");
     }
 }
