@@ -75,7 +75,8 @@ final class LibraryCopy {
           "%s: the JVM loads a library only from a path in %s that is shorter than %d characters"
               .formatted(folder, codePage, MAX_PATH));
     }
-    return Files.createDirectories(Path.of(shared, "h5matrix")).toRealPath();
+    // Any user could own a folder inside it, and swap that between the comparing and the loading.
+    return Path.of(shared).toRealPath();
   }
 
   private static void loadOnWindows(Original library, Path folder) throws IOException {

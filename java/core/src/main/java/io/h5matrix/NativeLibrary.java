@@ -108,9 +108,12 @@ final class NativeLibrary {
     }
   }
 
-  /** A machine may have both C libraries, so what counts is the one that the JVM runs on. */
+  /**
+   * A machine may have both C libraries, so what counts is the one that the JVM runs on. Except on
+   * Alpine, musl's loader is a link to libc.so, which in glibc is no library and is never mapped.
+   */
   private static boolean runsOnMusl(String mappedFiles) {
-    return Pattern.compile("/ld-musl-|/libc\\.musl-|-musl/libc\\.so").matcher(mappedFiles).find()
+    return Pattern.compile("/ld-musl-|/libc\\.musl-|/libc\\.so(?!\\.)").matcher(mappedFiles).find()
         && !Pattern.compile("/libc(\\.so\\.6|-2\\.\\d+\\.so)").matcher(mappedFiles).find();
   }
 

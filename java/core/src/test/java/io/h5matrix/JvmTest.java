@@ -7,6 +7,8 @@ import java.io.InputStream;
 import java.lang.ref.Reference;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -175,6 +177,7 @@ class JvmTest {
   @CsvSource({
     "linux-musl-x86_64, /lib/ld-musl-x86_64.so.1",
     "linux-musl-x86_64, /usr/lib/x86_64-linux-musl/libc.so",
+    "linux-musl-x86_64, /usr/lib/libc.so /usr/lib/libz.so.1",
     "linux-musl-x86_64, /lib/libgcompat.so.0 /lib/ld-musl-x86_64.so.1",
     "linux-x86_64, /opt/musl/app.jar /usr/lib/x86_64-linux-gnu/libc.so.6",
     "linux-x86_64, /lib/ld-musl-x86_64.so.1 /usr/glibc-compat/lib/libc.so.6",
@@ -182,6 +185,14 @@ class JvmTest {
   })
   void theCLibraryIsTheOneThatTheJvmRunsOn(String platform, String mappedFiles) {
     assertEquals(platform, NativeLibrary.platform("Linux", "amd64", mappedFiles));
+  }
+
+  @Test
+  void theJarHasTheLicencesOfTheCratesForEveryPlatform() throws IOException {
+    try (FileSystem jar = FileSystems.newFileSystem(Programs.JAR)) {
+      String notices = Files.readString(jar.getPath("META-INF/THIRD-PARTY.txt"));
+      Expect.mentions(notices, "Eric Biggers", "Microsoft Corporation", "mingw-w64");
+    }
   }
 
   static final class Lifetimes {

@@ -151,7 +151,8 @@ class LibraryCopyTest {
   void aTemporaryFolderMayHaveAnyName() throws IOException {
     assertEquals("loaded", loadFrom("foreign", "java.io.tmpdir"));
     assertEquals("loaded", loadFrom("long", "java.io.tmpdir"));
-    assertEquals(ON_WINDOWS, Files.exists(folder.resolve("h5matrix")));
+    String[] copies = folder.toFile().list((parent, name) -> name.endsWith(".dll"));
+    assertEquals(ON_WINDOWS, copies.length > 0);
     Expect.mentions(loadFrom("long", "h5matrix.tmpdir"), ON_WINDOWS ? "260 characters" : "loaded");
   }
 
