@@ -1,18 +1,33 @@
 """Runs the readers of MATLAB's and netCDF's files that Debian has. Run alone, it says which are missing."""
 
+import functools
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
-PACKAGES = {"matdump": "matio-tools", "ncdump": "netcdf-bin", "octave": "octave", "Rscript": "r-base-core"}
+PACKAGES = {
+    "matdump": "matio-tools",
+    "ncdump": "netcdf-bin",
+    "octave": "octave",
+    "Rscript": "r-cran-hdf5r and r-bioc-hdf5array",
+}
+# Many machines have R without these.
+PROBES = {"Rscript": ["-e", "find.package(c('hdf5r', 'HDF5Array'))"]}
+
+
+@functools.cache
+def is_installed(program: str) -> bool:
+    if not (path := shutil.which(program)):
+        return False
+    return program not in PROBES or subprocess.run([path, *PROBES[program]], capture_output=True).returncode == 0
 
 
 def missing(program: str) -> str | None:
     """What cannot be checked without the program, or an error where H5MATRIX_STRICT forbids skipping."""
-    if shutil.which(program):
+    checks = f"the checks against {program}: it or its packages are missing (on Debian: {PACKAGES[program]})"
+    if is_installed(program):
         return None
-    checks = f"the checks against {program}, which is not on the PATH (Debian's {PACKAGES[program]} has it)"
     if os.environ.get("H5MATRIX_STRICT"):
         raise RuntimeError(f"H5MATRIX_STRICT forbids skipping {checks}")
     return checks

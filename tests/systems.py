@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -26,3 +27,8 @@ def symlink(link: str | Path, target: str | Path) -> None:
 def only(variables: dict[str, str]) -> dict[str, str]:
     """An environment of nothing else, except the variable without which Windows has no sockets."""
     return variables | ({"SYSTEMROOT": os.environ["SYSTEMROOT"]} if ON_WINDOWS else {})
+
+
+def as_csv(frame: Any, **options: Any) -> str:
+    """pandas ends lines as the system does, and the command always with a line feed."""
+    return str(frame.to_csv(lineterminator="\n", **options))

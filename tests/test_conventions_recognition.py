@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from probing import assert_values, at
+from systems import only
 
 X = np.arange(6.0).reshape(2, 3)
 # Objects lie so far apart that each takes a request of its own.
@@ -48,7 +49,7 @@ def remotely(command, source):
     def run(name, *arguments, good=-1):
         state.update(requests=0, good=good)
         line = [command, name, f"http://127.0.0.1:{server.server_port}/in.h5", *arguments]
-        return subprocess.run(line, capture_output=True, text=True, timeout=120, env={}), state["requests"]
+        return subprocess.run(line, capture_output=True, text=True, timeout=120, env=only({})), state["requests"]
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.socket.listen(128)

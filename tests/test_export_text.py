@@ -13,6 +13,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 from anndata.io import write_elem
+from systems import as_csv
 
 ODD_NAMES = [
     "a,b",
@@ -70,7 +71,7 @@ def test_names_and_numbers_are_written_as_pandas_does(export, source):
         ]:
             text = export(path, "--names", *options.split())
             # Only quotes tell a header of numbers from a row.
-            assert cells(text) == cells(part.to_csv().encode()) if path == "bare" else text.decode() == part.to_csv()
+            assert cells(text) == cells(as_csv(part).encode()) if path == "bare" else text.decode() == as_csv(part)
     assert export("bare", "--names", "--format", "tsv").startswith(b'""\t"0"\t"1"\t"2"\n0\t0.5\t')
     assert export("x", "--names", "--cols", "2:").startswith(b'"","2020"\na,2.5\n')
 
@@ -133,9 +134,9 @@ def test_an_anndata_frame_has_all_its_columns(export, h5matrix, source):
     }
     obs = pd.DataFrame(columns, index=["c1", "c2", "c3"])
     anndata.AnnData(np.eye(3), obs.copy()).write_h5ad(source)
-    assert export("obs", "--names").decode() == obs.to_csv()
-    assert export("obs").decode() == obs.to_csv(header=False, index=False)
-    assert export("obs", "--names", "--rows", "1:", "--cols", "2:4").decode() == obs.iloc[1:, 2:4].to_csv()
+    assert export("obs", "--names").decode() == as_csv(obs)
+    assert export("obs").decode() == as_csv(obs, header=False, index=False)
+    assert export("obs", "--names", "--rows", "1:", "--cols", "2:4").decode() == as_csv(obs.iloc[1:, 2:4])
     assert export("obs", "--cols", "3:4") == b'T\n""\nB\n'
     assert export("obs", "--cols", "4:", "--type", "float32") == b"3,7.0,1.0\n1,,0.0\n3,2.0,1.0\n"
     assert 'column "id"' in h5matrix("export", source, "obs", "-", "--type", "int8", "--cols", "1:", status=1).stderr
@@ -158,7 +159,7 @@ def test_a_pandas_frame_has_its_dates(export, source, layout):
     }
     frame = pd.DataFrame(columns, index=pd.date_range("2020-01-01", periods=3))
     frame.to_hdf(source, key="frame", format=layout)
-    assert export("frame", "--names").decode() == frame.to_csv()
+    assert export("frame", "--names").decode() == as_csv(frame)
 
 
 def test_records_are_a_matrix_as_long_as_they_are_numbers(export, h5matrix, source):

@@ -67,9 +67,11 @@ def test_keeps_records(load):
 def test_converts_only_when_asked(load):
     third = np.longdouble(1) / 3
     load(npy(np.array([third])), "npy", "/third", "--type=float32")
-    load(npy(np.array([2**62 + 1], "g")), "npy", "/large", "--type=int64")
+    # On Windows, and on macOS for ARM, a long double is a double.
+    large = 2 ** min(62, np.finfo("g").nmant) + 1
+    load(npy(np.array([large], "g")), "npy", "/large", "--type=int64")
     load(npy(np.array([0, 1, 7], "u1").view("?")), "npy", "/truth", "--type=int8")
-    expected = {"third": np.array([third], "f4"), "large": np.array([2**62 + 1]), "truth": np.array([0, 1, 1], "i1")}
+    expected = {"third": np.array([third], "f4"), "large": np.array([large]), "truth": np.array([0, 1, 1], "i1")}
     assert_holds(load.out, expected)
     load.refuses(npy(np.array([0.5])), "npy", "0.5 does not fit int32", "--type=int32")
     load.refuses(npy(np.array([1j])), "npy", "cannot be stored as", "--type=float64")

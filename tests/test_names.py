@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from anndata.io import read_elem
-from debian_readers import output_of
+from old_libhdf5 import old_h5dump, run_h5dump
+from systems import as_csv
 
 FRAME = pd.DataFrame([[1.5, 0.5], [2.5, 3.5], [4.5, 5.5]], ["a", "é", "c"], ["x", "y"])
 
@@ -33,8 +34,9 @@ def test_other_programs_see_the_names_and_we_see_one_plain_matrix(h5matrix, name
         check(file, "/data")
     with netCDF4.Dataset(named) as file:
         assert list(file[file["data"].dimensions[0]][:]) == list(FRAME.index)
-    output_of("h5dump", named)
-    assert h5matrix("export", named, "*", "-", "--names").stdout == FRAME.to_csv()
+    if program := old_h5dump():
+        run_h5dump(program, named)
+    assert h5matrix("export", named, "*", "-", "--names").stdout == as_csv(FRAME)
 
 
 def test_names_alone_start_no_search_for_the_dimensions_of_netcdf(h5matrix, named):
@@ -54,7 +56,7 @@ def test_a_sparse_group_holds_its_names(h5matrix, named, source):
     with h5py.File(source) as file:
         np.testing.assert_array_equal(read_elem(file["data"]).toarray(), FRAME.T)
         assert list(file) == ["data"] and list(file["data/row_names"].asstr()) == ["x", "y"]
-    assert h5matrix("export", source, "*", "-", "--names", "--transpose").stdout == FRAME.to_csv()
+    assert h5matrix("export", source, "*", "-", "--names", "--transpose").stdout == as_csv(FRAME)
 
 
 def test_scales_of_h5py_are_names_if_they_are_strings_that_fit(h5matrix, source):

@@ -40,7 +40,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install Rust
-        run: rustup toolchain install ${{ env.RUSTUP_TOOLCHAIN }} --profile minimal --component clippy --component rustfmt
+        run: rustup toolchain install ${{ env.RUSTUP_TOOLCHAIN }} --no-self-update --profile minimal --component clippy,rustfmt
       - name: Run the example
         run: ${{ matrix.gradlew }} run
       - name: Run the tests and lints
