@@ -127,6 +127,13 @@ def test_only_bfloat16_is_taken_for_it(source, h5matrix):
     assert h5matrix("export", "--convention", "keras", source, "legacy", "-").stdout == "1.5\n-Infinity\n0\n"
 
 
+def test_naming_keras_leaves_other_weights_readable(source, h5matrix):
+    with h5py.File(source, "w") as file:
+        file["bias"] = [5.0]
+    done = h5matrix("export", "--convention", "keras", source, "bias", "-")
+    assert done.stdout == "5\n" and "no rule for this" in done.stderr
+
+
 @pytest.mark.parametrize("kind", ["arrays", "bfloat16"])
 def test_they_take_no_changes_and_give_way(source, out, h5matrix, tmp_path, kind):
     with h5py.File(source, "w") as file:
@@ -137,6 +144,8 @@ def test_they_take_no_changes_and_give_way(source, out, h5matrix, tmp_path, kind
         file["bias"] = [5.0]
     assert_values(at(source, "*"), [5])
     assert h5matrix("export", "--raw", source, "*", "-").stdout == "5\n"
+    assert h5matrix("export", source, "*", "-").stderr.count('* means "/bias", although the file also holds "/m"') == 1
+    assert not h5matrix("info", source).stderr
     before = source.read_bytes()
     (tmp_path / "rows.csv").write_text("1,2\n")
     assert (

@@ -16,7 +16,9 @@ SPREAD = {"alignment_threshold": 1, "alignment_interval": 1 << 18, "meta_block_s
 
 
 @pytest.mark.parametrize("link", [h5py.SoftLink("/gone"), h5py.ExternalLink("gone.h5", "/a")])
-@pytest.mark.parametrize(("broken", "group"), [("mod", "obs"), ("obs", "mod"), ("row_attrs", "col_attrs")])
+@pytest.mark.parametrize(
+    ("broken", "group"), [("mod", "obs"), ("obs", "mod"), ("row_attrs", "col_attrs"), ("indexes", "pixels")]
+)
 def test_a_broken_link_with_a_known_name_is_no_mark(source, link, broken, group):
     with h5py.File(source, "w") as file:
         file["matrix"], file[broken] = X, link

@@ -98,7 +98,7 @@ def test_matlab_and_octave_reverse_the_axes_as_octave_does(h5matrix, source):
 def test_a_name_is_never_ignored_in_silence(h5matrix, unmarked):
     for path in "na", "people":
         refusal = h5matrix("export", unmarked, path, "-", "--convention", "loom", status=1).stderr
-        assert "no marks of the convention Loom" in refusal and "r, netcdf, matlab, octave" in refusal
+        assert "no marks of the convention Loom" in refusal and "matlab, octave, netcdf, r, keras" in refusal
     values, warning = exported(h5matrix, unmarked, "matlab", "--convention", "netcdf")
     assert values.shape == (2, 1) and "the marks of MATLAB come first" in warning
     assert "no rule for this" in exported(h5matrix, unmarked, "numbers", "--convention", "matlab")[1]

@@ -16,16 +16,12 @@ impl File {
     /// An AnnData without `X` opens by its own path, such as `/`, with its shape and names but no values, so that it can
     /// be [subset](crate::Writer::write_anndata). A modality of a MuData, such as `/mod/rna`, stands for its `X`.
     pub fn matrix(&self, path: &str) -> Result<Matrix> {
-        if !matches!(path, "" | "*") {
-            return conventions::open(self, path)?.held_to_named();
-        }
-        match conventions::main_path(self)? {
-            Some(path) => conventions::open(self, &path)?.held_to_named(),
-            None => match self.only_or_default()? {
-                Some((_, matrix)) => matrix?.held_to_named(),
-                None => self.only(self.matrices()),
-            },
-        }
+        let matrix = match matches!(path, "" | "*").then(|| self.main(conventions::list)).transpose()? {
+            None => conventions::open(self, path),
+            Some(Main::Preferred(path)) => conventions::open(self, &path),
+            Some(Main::Among(candidates)) => candidates.only(MATRICES)?.1,
+        };
+        matrix?.held_to_named()
     }
 
     /// The dataset at `path` as a matrix, exactly as it is stored. An empty path or `*` means the file's only
@@ -34,14 +30,7 @@ impl File {
         if !matches!(path, "" | "*") {
             return self.dataset(path)?.as_matrix();
         }
-        self.only(self.list(|object| {
-            let matrix = (object.kind() == ObjectKind::Dataset).then(|| object.clone().into_dataset()?.as_matrix());
-            let matrix = matrix.filter(|matrix| !matches!(matrix, Err(error) if error.kind() == ErrorKind::WrongType));
-            Listed {
-                matrices: Vec::from_iter(matrix.map(|matrix| (object.path().into(), matrix))),
-                hides_members: false,
-            }
-        }))
+        Candidates::of(self, list_raw)?.only(MATRICES)?.1
     }
 
     /// Every matrix with its path, in the order of a [walk](crate::Group::walk), without the parts that a
@@ -61,91 +50,117 @@ impl File {
 
     /// The path of what `*` means to [`File::matrix`], if tables count as matrices.
     pub(crate) fn main_path(&self) -> Result<String> {
-        if let Some(path) = conventions::main_path(self)? {
-            return Ok(path);
+        match self.main(list_with_tables)? {
+            Main::Preferred(path) => Ok(path),
+            Main::Among(candidates) => Ok(candidates.only(["table or matrix", "tables or matrices"])?.0),
         }
-        let mut tables = Vec::new();
-        let matrices = self.list(|object| {
-            let listed = conventions::list(object);
-            if listed.matrices.is_empty() && Table::open(object).is_ok() {
-                tables.push(object.path().to_owned());
-            }
-            listed
-        });
-        let (last_resorts, matrices): (Vec<_>, _) = self.unless_cut_off(matrices)?.into_iter().partition(gives_way);
-        tables.extend(matrices.into_iter().map(|(path, _)| path));
-        if let Some(path) = conventions::default_path(self, (tables.len() == 1).then(|| &*tables[0]))? {
-            return Ok(path);
-        }
-        if tables.len() != 1 {
-            tables.extend(last_resorts.into_iter().map(|(path, _)| path));
-        }
-        self.sole(tables, |path| path, ["table or matrix", "tables or matrices"])
     }
 
     /// The path of what `*` means to [`File::matrix`], or in a file without matrices, of its only table. The search ends
     /// with a second matrix, or a little later in a netCDF file.
     pub(super) fn main_matrix_path(&self) -> Option<String> {
-        conventions::main_path(self).ok()?.or_else(|| {
-            if let Some((path, _)) = self.only_or_default().ok()? {
-                return Some(path);
-            }
-            let mut paths = listing(&self.root(), conventions::list).map(|(path, _)| path);
-            paths.next().map_or_else(|| self.main_path().ok(), |first| paths.next().is_none().then_some(first))
-        })
+        match self.main(conventions::list).ok()? {
+            Main::Preferred(path) => Some(path),
+            Main::Among(candidates) if candidates.seen.is_empty() => self.main_path().ok(),
+            Main::Among(candidates) => candidates.place_of_only().map(|place| candidates.seen[place].0.clone()),
+        }
     }
 
-    /// The matrix that the file's ecosystem prefers, or else its only one.
-    fn only_or_default(&self) -> Result<Option<(String, Result<Matrix>)>> {
-        let listed = listing(&self.root(), conventions::list).filter(|listed| !gives_way(listed));
-        let only = <[_; 1]>::try_from(self.unless_cut_off(listed.take(2).collect())?).ok().map(|[only]| only);
-        let preferred = conventions::default_path(self, only.as_ref().map(|(path, _)| &**path))?;
-        Ok(preferred.map(|path| (path.clone(), conventions::open(self, &path))).or(only))
-    }
-
-    fn list(&self, judge: impl FnMut(&Object) -> Listed) -> Vec<(String, Result<Matrix>)> {
-        listing(&self.root(), judge).collect()
+    /// What `*` means. The file is listed only if its ecosystem has no fixed place for the main matrix.
+    fn main(&self, judge: fn(&Object) -> Listed) -> Result<Main<'_>> {
+        if let Some(path) = conventions::main_path(self)? {
+            return Ok(Main::Preferred(path));
+        }
+        let candidates = Candidates::of(self, judge)?;
+        let only = candidates.place_of_only().map(|place| &candidates.seen[place]).filter(|only| !gives_way(only));
+        let preferred = conventions::default_path(self, only.map(|(path, _)| &**path))?;
+        Ok(preferred.map_or(Main::Among(candidates), Main::Preferred))
     }
 
     /// Fails if the listing may be incomplete, because the source has failed.
-    pub(crate) fn unless_cut_off(
-        &self,
-        listed: Vec<(String, Result<Matrix>)>,
-    ) -> Result<Vec<(String, Result<Matrix>)>> {
+    pub(crate) fn unless_cut_off(&self, listed: impl IntoIterator<Item = Entry>) -> Result<Vec<Entry>> {
         let check = |(path, matrix)| match matrix {
             Err(error) if self.is_cut_off_by(&error) => Err(error),
             matrix => Ok((path, matrix)),
         };
         listed.into_iter().map(check).collect()
     }
+}
 
-    /// What cannot be read may be a matrix too, so no other is known to be the only one.
-    fn only(&self, listed: Vec<(String, Result<Matrix>)>) -> Result<Matrix> {
-        let mut listed = self.unless_cut_off(listed)?;
-        if listed.iter().filter(|listed| !gives_way(listed)).count() == 1 {
-            listed.retain(|listed| !gives_way(listed));
+type Entry = (String, Result<Matrix>);
+
+const MATRICES: [&str; 2] = ["matrix", "matrices"];
+
+enum Main<'a> {
+    /// The file's ecosystem has named it.
+    Preferred(String),
+    Among(Candidates<'a>),
+}
+
+/// A listing that has gone just far enough to tell whether the file has only one matrix. What cannot be read counts,
+/// since it may be a matrix too.
+struct Candidates<'a> {
+    file: &'a File,
+    seen: Vec<Entry>,
+    rest: Box<dyn Iterator<Item = Entry>>,
+}
+
+impl<'a> Candidates<'a> {
+    fn of(file: &'a File, judge: fn(&Object) -> Listed) -> Result<Self> {
+        let (mut seen, mut rest, mut count) = (Vec::new(), listing(&file.root(), judge), 0);
+        while count < 2
+            && let Some(entry) = rest.next()
+        {
+            count += usize::from(!gives_way(&entry));
+            seen.push(entry);
         }
-        self.sole(listed, |(path, _)| path, ["matrix", "matrices"])?.1
+        Ok(Self { file, seen: file.unless_cut_off(seen)?, rest: Box::new(rest) })
     }
 
-    fn sole<T>(&self, listed: Vec<T>, path_of: fn(&T) -> &String, [one, many]: [&str; 2]) -> Result<T> {
-        let refusal = match <[_; 1]>::try_from(listed) {
-            Ok([only]) => return Ok(only),
-            Err(none) if none.is_empty() => {
-                error!(NotFound, "the file holds no {one}; {}", self.root().describe_members())
-            }
-            Err(several) => {
-                let paths = list_names(several.iter().map(path_of));
-                error!(InvalidArgument, "the file holds several {many}, so name one of {paths}")
-            }
-        };
-        Err(refusal.in_file(self.name()))
+    fn place_of_only(&self) -> Option<usize> {
+        let mut places = (0..self.seen.len()).filter(|&place| self.seen.len() == 1 || !gives_way(&self.seen[place]));
+        places.next().filter(|_| places.next().is_none())
     }
+
+    /// The only one. Otherwise the listing goes on to its end, so that the refusal has all paths.
+    fn only(mut self, [one, many]: [&str; 2]) -> Result<Entry> {
+        let (file, paths) = (self.file, |entries: &[Entry]| list_names(entries.iter().map(|(path, _)| path)));
+        if let Some(place) = self.place_of_only() {
+            let only = self.seen.remove(place);
+            // The warning is about the whole file, so it takes an address that no object has.
+            if !self.seen.is_empty() && file.is_first_warning_about(u64::MAX) {
+                log::warn!("{}: * means {:?}, although the file also holds {}", file.name(), only.0, paths(&self.seen));
+            }
+            return Ok(only);
+        }
+        let refusal = match &file.unless_cut_off(self.seen.into_iter().chain(self.rest))?[..] {
+            [] => error!(NotFound, "the file holds no {one}; {}", file.root().describe_members()),
+            all => error!(InvalidArgument, "the file holds several {many}, so name one of {}", paths(all)),
+        };
+        Err(refusal.in_file(file.name()))
+    }
+}
+
+fn list_raw(object: &Object) -> Listed {
+    match (object.kind() == ObjectKind::Dataset).then(|| object.clone().into_dataset()?.as_matrix()) {
+        Some(Err(error)) if error.kind() == ErrorKind::WrongType => Listed::passed_over(),
+        Some(matrix) => Listed::one(object.path(), matrix),
+        None => Listed::passed_over(),
+    }
+}
+
+/// A table that is no matrix is listed with an error, since only its path is wanted.
+fn list_with_tables(object: &Object) -> Listed {
+    let mut listed = conventions::list(object);
+    if listed.matrices.is_empty() && Table::open(object).is_ok() {
+        listed.matrices.push((object.path().into(), Err(error!(WrongType, "this table is no matrix"))));
+    }
+    listed
 }
 
 /// Whether `*` passes over a matrix if there is just one other. It does so for those that 0.1.0 did not list, so that `*`
 /// keeps its meaning in every file.
-fn gives_way((_, matrix): &(String, Result<Matrix>)) -> bool {
+fn gives_way((_, matrix): &Entry) -> bool {
     matrix.as_ref().is_ok_and(|matrix| match matrix.store.as_dense().and_then(|store| store.dataset.folded()) {
         Some(arrays) => matrix.convention.is_none() || arrays.shape().len() > 1,
         None => matrix.convention == Some(Convention::Keras),

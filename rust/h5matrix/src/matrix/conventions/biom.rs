@@ -12,9 +12,10 @@ use crate::object::{Group, Object};
 pub(super) const RULES: Rules = Rules {
     convention: Convention::Biom,
     group: table,
-    list: |object| is_metadata(object).then(Listed::hidden),
+    list: |object| Ok(is_metadata(object).then(Listed::hidden)),
     main_path,
     names: |side, picks| side.names_in(names(side)?, picks),
+    heeds_r: true,
     ..Rules::PLAIN
 };
 

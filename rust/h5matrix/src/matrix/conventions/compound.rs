@@ -20,7 +20,7 @@ use crate::pipeline::Picks;
 pub(super) const RULES: Rules = Rules {
     convention: Convention::Compound,
     dataset: |dataset| if dataset.can_unfold() { Ok(None) } else { records(dataset) },
-    list: |object| is_index(object).then(Listed::hidden),
+    list: |object| Ok(is_index(object).then(Listed::hidden)),
     names: |side, picks| if side.axis == 1 { names(side.object, picks) } else { (Rules::PLAIN.names)(side, picks) },
     ..Rules::PLAIN
 };

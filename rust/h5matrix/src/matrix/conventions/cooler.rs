@@ -4,7 +4,7 @@ use super::annotation::{plain, read_names};
 use super::lookup::{as_group, collected, extents, has, has_member, split_path, text, within};
 use super::sparse_groups::{Arrays, CSR, line_count, store};
 use super::{Convention, Listed, Rules, Side};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, unless_damaged};
 use crate::matrix::Matrix;
 use crate::matrix::sparse::SymmetricStore;
 use crate::matrix::table::{Labels, Meaning, StoredColumn};
@@ -13,7 +13,7 @@ use crate::pipeline::Picks;
 
 pub(super) const RULES: Rules = Rules {
     convention: Convention::Cooler,
-    group: contacts,
+    group: |group| is_cooler(group)?.then(|| contacts(group)).transpose(),
     list,
     main_path: |root| Ok(is_cooler(root)?.then(|| "/".into())),
     names,
@@ -29,41 +29,32 @@ const INTERVAL: [&str; 3] = ["chrom", "start", "end"];
 
 /// cooler itself opens a group by its members. The attribute `format` is missing in early files.
 fn is_cooler(group: &Group) -> Result<bool> {
+    let has_arrays = || Ok(within(group, ARRAYS[0])?.is_some() && within(group, ARRAYS[1])?.is_some());
     Ok(has_member(group, PARTS[0])?
-        && (text(group, "format")?.as_deref() == Some("HDF5::Cooler")
-            || within(group, ARRAYS[0])?.is_some() && within(group, ARRAYS[1])?.is_some()))
+        && (text(group, "format")?.as_deref() == Some("HDF5::Cooler") || unless_damaged(has_arrays())?))
 }
 
-fn contacts(group: &Group) -> Result<Option<Matrix>> {
-    if !is_cooler(group)? {
-        return Ok(None);
-    }
+fn contacts(group: &Group) -> Result<Matrix> {
     let [bins] = if has(group, "nbins")? { extents(group, "nbins")? } else { [line_count(group, ARRAYS)?] };
     let stored = store(group, ARRAYS, [bins; 2], CSR)?;
-    Ok(Some(match text(group, "storage-mode")?.as_deref() {
+    Ok(match text(group, "storage-mode")?.as_deref() {
         // Before version 3 of the format, there was no other mode.
         Some("symmetric-upper") | None => Convention::Cooler.matrix(SymmetricStore::new(stored)),
         Some("square") => Convention::Cooler.matrix(stored),
         Some(mode) => bail!(Unsupported, "the storage mode {mode:?} is neither \"symmetric-upper\" nor \"square\""),
-    }))
+    })
 }
 
 /// Only the parts are left out, since a cooler's group can hold further coolers.
-fn list(object: &Object) -> Option<Listed> {
-    let (group, (above, name)) = (as_group(object)?, split_path(object.path()));
-    if PARTS.contains(&name) {
-        // The cells of an .scool share the bins and the chromosomes of its root.
-        let is_owner = |owner: Group| -> Result<bool> {
-            Ok(is_cooler(&owner)? || text(&owner, "format")?.as_deref() == Some("HDF5::SCOOL"))
-        };
-        if object.file().group(above).and_then(is_owner).unwrap_or(false) {
-            return Some(Listed::hidden());
-        }
+fn list(object: &Object) -> Result<Option<Listed>> {
+    let (Some(group), (above, name)) = (as_group(object), split_path(object.path())) else { return Ok(None) };
+    // The cells of an .scool share the bins and the chromosomes of its root.
+    let is_owner = |owner: Group| Ok(is_cooler(&owner)? || text(&owner, "format")?.as_deref() == Some("HDF5::SCOOL"));
+    if PARTS.contains(&name) && unless_damaged(object.file().group(above).and_then(is_owner))? {
+        return Ok(Some(Listed::hidden()));
     }
-    is_cooler(&group).ok()?.then(|| {
-        let matrix = contacts(&group).map_err(|error| group.blame(error)).transpose();
-        Listed { matrices: Vec::from_iter(matrix.map(|it| (object.path().into(), it))), hides_members: false }
-    })
+    let matrix = is_cooler(&group)?.then(|| contacts(&group).map_err(|error| group.blame(error)));
+    Ok(matrix.map(|matrix| Listed { hides_members: false, ..Listed::one(object.path(), matrix) }))
 }
 
 fn annotation_names(side: &Side<'_>) -> Result<Vec<String>> {

@@ -1,7 +1,7 @@
 //! The bfloat16 weights of Keras 3. h5py does not know that type, and stores its bytes as opaque.
 
 use super::lookup::{has_attributes, text};
-use super::{Convention, Rules};
+use super::{Convention, Rules, Unmarked};
 use crate::element::{ByteOrder, FloatLayout, NumberEncoding, NumberLayout};
 use crate::error::Result;
 use crate::format::datatype::{Datatype, TypeClass};
@@ -9,7 +9,8 @@ use crate::matrix::Matrix;
 use crate::matrix::dense::DenseStore;
 use crate::object::Dataset;
 
-pub(super) const RULES: Rules = Rules { convention: Convention::Keras, dataset: weights, ..Rules::PLAIN };
+pub(super) const RULES: Rules =
+    Rules { convention: Convention::Keras, dataset: weights, unmarked: Unmarked::Recognised, ..Rules::PLAIN };
 
 /// The file does not record the byte order, and the machines that Keras runs on are little-endian.
 const BFLOAT16: NumberLayout = NumberLayout {

@@ -34,7 +34,7 @@ pub use annotation::Annotation;
 pub(crate) use attributes::Attributes;
 use lookup::as_group;
 pub(super) use lookup::check_length;
-use rules::{Rules, first};
+use rules::{Rules, Unmarked, first};
 pub(super) use tables::table;
 
 use super::Matrix;
@@ -68,13 +68,13 @@ pub(super) fn open(file: &File, path: &str) -> Result<Matrix> {
                 if let Some(matrix) = of_group(&group)? {
                     return Ok(matrix);
                 }
-                if let Some(matrix) = anndata::whole(&group)? {
+                if let Some(matrix) = first(|rules| (rules.stands_for)(&group))? {
                     return Ok(matrix);
                 }
             }
             of_dataset(object.into_dataset()?)
         }
-        Err(error) if error.kind() == ErrorKind::NotFound => anndata::in_records(file, path).unwrap_or(Err(error)),
+        Err(error) if error.kind() == ErrorKind::NotFound => first(|rules| (rules.part)(file, path))?.ok_or(error),
         Err(error) => Err(error),
     }
 }
@@ -113,36 +113,36 @@ impl Listed {
         Self { matrices: Vec::new(), hides_members: true }
     }
 
-    /// Leaves out an object if it is known to be no matrix, and reports a source that failed before that was known.
-    fn hidden_if(object: &Object, is_hidden: Result<bool>) -> Option<Self> {
-        match unless_damaged(is_hidden) {
-            Ok(is_hidden) => is_hidden.then(Self::hidden),
-            Err(error) => Some(Self { matrices: vec![(object.path().into(), Err(error))], hides_members: true }),
-        }
+    /// Leaves out an object, but not its members.
+    pub fn passed_over() -> Self {
+        Self { matrices: Vec::new(), hides_members: false }
     }
 
-    /// Leaves out an object, but not its members.
-    fn passed_over() -> Self {
-        Self { matrices: Vec::new(), hides_members: false }
+    /// One matrix, whose members are its parts.
+    pub fn one(path: impl Into<String>, matrix: Result<Matrix>) -> Self {
+        Self { matrices: vec![(path.into(), matrix)], hides_members: true }
+    }
+
+    /// The matrix that an object is, if any, under this path.
+    fn recognised(object: &Object, path: &str) -> Self {
+        match recognise(object).transpose() {
+            None => Self::passed_over(),
+            // The object itself is not a matrix, so it is left out. If a part of it has the wrong type, that is reported.
+            Some(Err(error)) if error.kind() == ErrorKind::WrongType && error.object() == Some(object.path()) => {
+                Self::hidden()
+            }
+            Some(Err(_)) if sparse_groups::is_ambiguous(object).unwrap_or(false) => Self::passed_over(),
+            Some(matrix) => {
+                Self { hides_members: !sparse_groups::holds_more(object).unwrap_or(false), ..Self::one(path, matrix) }
+            }
+        }
     }
 }
 
 pub(super) fn list(object: &Object) -> Listed {
-    if let Some(listed) = rules::ALL.iter().find_map(|rules| (rules.list)(object)) {
-        return listed;
-    }
-    match recognise(object).transpose() {
-        None => Listed::passed_over(),
-        // The object itself is not a matrix, so it is left out. If a part of it has the wrong type, that is reported.
-        Some(Err(error)) if error.kind() == ErrorKind::WrongType && error.object() == Some(object.path()) => {
-            Listed { matrices: Vec::new(), hides_members: !matlab::is_struct(object) }
-        }
-        Some(Err(_)) if sparse_groups::is_ambiguous(object).unwrap_or(false) => Listed::passed_over(),
-        Some(matrix) => Listed {
-            // A netCDF placeholder opens the variable of the same name, which is listed under its own path.
-            matrices: Vec::from_iter((!netcdf::is_placeholder(object)).then(|| (netcdf::path(object), matrix))),
-            hides_members: !sparse_groups::holds_more(object).unwrap_or(false),
-        },
+    match first(|rules| unless_damaged((rules.list)(object))) {
+        Ok(listed) => listed.unwrap_or_else(|| Listed::recognised(object, object.path())),
+        Err(error) => Listed::one(object.path(), Err(object.blame(error))),
     }
 }
 
@@ -155,7 +155,7 @@ pub(super) fn main_path(file: &File) -> Result<Option<String>> {
 /// The path of the matrix that an ecosystem prefers to the file's others, or to the only one that it holds itself.
 pub(super) fn default_path(file: &File, only: Option<&str>) -> Result<Option<String>> {
     let root = file.root();
-    only.map_or_else(|| first(|rules| (rules.default_path)(&root)), |only| nexus::signal_besides(&root, only))
+    first(|rules| (rules.default_path)(&root, only))
 }
 
 /// The convention of an object that was opened under this one, which for an ordinary dataset follows from its path.

@@ -1,19 +1,18 @@
 //! What follows when the caller names a convention. The name is never passed over in silence.
 
-use super::{Convention, column_major, refine};
+use super::{Convention, Rules, Unmarked, column_major, refine, rules};
 use crate::error::{Result, error};
 use crate::matrix::dense::DenseStore;
 use crate::matrix::{Matrix, Table};
 use crate::object::{Dataset, Object};
 
-/// The conventions that have rules for a dataset without marks. The others are known by their marks alone.
-const FOR_UNMARKED: [Convention; 4] = [Convention::R, Convention::NetCdf, Convention::Matlab, Convention::Octave];
-
 /// The matrix of a dataset that no convention has recognised. MATLAB's `h5read` and Octave's `load` reverse its axes.
 pub(super) fn unmarked(dataset: Dataset) -> Result<Matrix> {
     match dataset.file().assumptions().convention {
-        Some(named @ (Convention::Matlab | Convention::Octave))
-            if !dataset.can_unfold() && refine(Convention::Plain, &dataset) == Convention::Plain =>
+        Some(named)
+            if Rules::named(named).unmarked == Unmarked::Reversed
+                && !dataset.can_unfold()
+                && refine(Convention::Plain, &dataset) == Convention::Plain =>
         {
             column_major::dense(named, dataset)
         }
@@ -36,15 +35,16 @@ impl Table {
 }
 
 fn check(object: &Object, convention: impl FnOnce() -> Convention) -> Result<()> {
-    use Convention::{AnnData, Biom, Compound, Loom, Plain, R, Seurat, TenX};
+    use Convention::{Compound, Plain, R};
     let Some(named) = object.file().assumptions().convention else { return Ok(()) };
     let found = convention();
     let reason = match (named, found) {
         _ if named == found => return Ok(()),
-        // R's NA holds within these, so they keep their own names.
-        (Plain, Compound) | (R, Plain | Compound | AnnData | TenX | Biom | Loom | Seurat) => return Ok(()),
-        (_, Plain | Compound) if !FOR_UNMARKED.contains(&named) => {
-            let names = FOR_UNMARKED.map(Convention::option_name).join(", ");
+        (Plain, Compound) | (R, Plain | Compound) => return Ok(()),
+        (R, _) if Rules::named(found).heeds_r => return Ok(()),
+        (_, Plain | Compound) if Rules::named(named).unmarked == Unmarked::Refused => {
+            let others = rules::ALL.iter().filter(|rules| rules.unmarked != Unmarked::Refused);
+            let names = Vec::from_iter(others.map(|rules| rules.convention.option_name())).join(", ");
             let refusal = error!(
                 InvalidArgument,
                 "this has no marks of the convention {named}; the conventions for a dataset without marks are {names}"

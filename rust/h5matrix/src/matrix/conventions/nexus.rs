@@ -6,7 +6,10 @@ use crate::error::{Result, unless_damaged};
 use crate::format::listings::Members;
 use crate::object::{Group, Object, ObjectKind, absolute, join};
 
-pub(super) const RULES: Rules = Rules { default_path: signal_path, ..Rules::PLAIN };
+pub(super) const RULES: Rules = Rules {
+    default_path: |root, only| only.map_or_else(|| signal_path(root), |only| signal_besides(root, only)),
+    ..Rules::PLAIN
+};
 
 const CLASS: &str = "NX_class";
 const DATA: &str = "NXdata";
@@ -114,7 +117,7 @@ fn signal_path(root: &Group) -> Result<Option<String>> {
 }
 
 /// The signal, if the file's only matrix is something else, such as the axis of a signal in another file.
-pub(super) fn signal_besides(root: &Group, only: &str) -> Result<Option<String>> {
+fn signal_besides(root: &Group, only: &str) -> Result<Option<String>> {
     // The way to the signal follows links, which an ordinary file is spared.
     let top = only.trim_start_matches('/').split_once('/').map(|(top, _)| group_at(root.file(), top));
     let has_class = |group: &Group| word(group, CLASS).map(|class| class.is_some());

@@ -4,7 +4,7 @@ pub(super) mod dimnames;
 mod suspicion;
 
 use super::lookup::has_attributes;
-use super::{Attributes, Convention, Listed, Rules};
+use super::{Attributes, Convention, Listed, Rules, Unmarked};
 use crate::element::{ElementType, NumberEncoding, NumberLayout};
 use crate::error::{Result, unless_damaged};
 use crate::format::datatype::{Datatype, TypeClass};
@@ -18,8 +18,9 @@ pub(super) const RULES: Rules = Rules {
     convention: Convention::R,
     dataset: numbers,
     takes_bare_numbers: true,
-    list: |object| dimnames::is_vector(object).unwrap_or(false).then(Listed::hidden),
+    list: |object| Ok(dimnames::is_vector(object)?.then(Listed::hidden)),
     suspect: suspicion::signs,
+    unmarked: Unmarked::Recognised,
     ..Rules::PLAIN
 };
 

@@ -32,6 +32,17 @@ pub(super) static ALL: &[Rules] = &[
 /// The names at some positions of an axis, if it has names.
 type Names = fn(&Side<'_>, &Picks) -> Result<Option<Vec<String>>>;
 
+/// What becomes of a dataset without marks if the caller names a convention.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unmarked {
+    /// The convention is known by its marks alone.
+    Refused,
+    /// [`Rules::dataset`] takes the name for a mark.
+    Recognised,
+    /// It is read with its axes reversed.
+    Reversed,
+}
+
 /// One convention. It states only where it differs from [`Rules::PLAIN`].
 pub(super) struct Rules {
     pub convention: Convention,
@@ -41,20 +52,28 @@ pub(super) struct Rules {
     pub takes_bare_numbers: bool,
     /// As `dataset`, for a group.
     pub group: fn(&Group) -> Result<Option<Matrix>>,
+    /// The matrix that a group stands for when its own path is opened, although it is not listed as one.
+    pub stands_for: fn(&Group) -> Result<Option<Matrix>>,
     /// Whether an ordinary dataset belongs to the convention because of where it lies. Opening does not ask this.
     pub holds: fn(&Object) -> Result<bool>,
     /// The object at a path that the file lacks, if the ecosystem spells its path so.
     pub locate: fn(&File, &str) -> Result<Option<Object>>,
-    /// What an object adds to the list of a file's matrices, unless that is simply the matrix that it is.
-    pub list: fn(&Object) -> Option<Listed>,
+    /// The matrix at a path that leads to no object, but to a part of one.
+    pub part: fn(&File, &str) -> Result<Option<Matrix>>,
+    /// What an object adds to the list of a file's matrices, unless that is simply the matrix that it is. Damage counts
+    /// as no answer, and any other error is listed.
+    pub list: fn(&Object) -> Result<Option<Listed>>,
     /// The path of the matrix that is meant by the file itself, given its root.
     pub main_path: fn(&Group) -> Result<Option<String>>,
-    /// As `main_path`, but asked only if the file does not have exactly one matrix.
-    pub default_path: fn(&Group) -> Result<Option<String>>,
+    /// As `main_path`, but asked after a listing, with the path of the file's only matrix if it has just one.
+    pub default_path: fn(&Group, Option<&str>) -> Result<Option<String>>,
     pub names: Names,
     pub annotation_names: fn(&Side<'_>) -> Result<Vec<String>>,
     /// One of the annotations that `annotation_names` lists.
     pub annotation: fn(&Side<'_>, &str) -> Result<Option<StoredColumn>>,
+    pub unmarked: Unmarked,
+    /// Whether its matrices and tables have R's NA if the caller names R, and yet keep this convention.
+    pub heeds_r: bool,
     /// Looks for signs of the convention in what has no marks of it.
     pub suspect: super::suspicion::Search,
 }
@@ -65,14 +84,18 @@ impl Rules {
         dataset: |_| Ok(None),
         takes_bare_numbers: false,
         group: |_| Ok(None),
+        stands_for: |_| Ok(None),
         holds: |_| Ok(false),
         locate: |_, _| Ok(None),
-        list: |_| None,
+        part: |_, _| Ok(None),
+        list: |_| Ok(None),
         main_path: |_| Ok(None),
-        default_path: |_| Ok(None),
+        default_path: |_, _| Ok(None),
         names: names::read,
         annotation_names: |_| Ok(Vec::new()),
         annotation: |_, _| Ok(None),
+        unmarked: Unmarked::Refused,
+        heeds_r: false,
         suspect: |_, _| Ok(None),
     };
 
@@ -83,7 +106,11 @@ impl Rules {
         {
             return Ok(holder);
         }
-        Ok(ALL.iter().find(|rules| rules.convention == convention).unwrap_or(&Self::PLAIN))
+        Ok(Self::named(convention))
+    }
+
+    pub fn named(convention: Convention) -> &'static Self {
+        ALL.iter().find(|rules| rules.convention == convention).unwrap_or(&Self::PLAIN)
     }
 }
 

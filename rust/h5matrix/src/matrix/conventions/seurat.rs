@@ -19,11 +19,12 @@ pub(super) const RULES: Rules = Rules {
     convention: Convention::Seurat,
     dataset: dense,
     takes_bare_numbers: true,
-    list: |object| is_annotation(object).then(Listed::hidden),
+    list: |object| Ok(is_annotation(object).then(Listed::hidden)),
     main_path,
     names,
     annotation_names: |side| frame_of(side)?.map_or(Ok(Vec::new()), |frame| column_names(&frame)),
     annotation: |side, name| frame_of(side)?.map(|frame| column(&frame, name)).transpose(),
+    heeds_r: true,
     ..Rules::PLAIN
 };
 

@@ -14,6 +14,7 @@ pub(super) const RULES: Rules = Rules {
     annotation: |side, name| {
         annotations(side)?.into_iter().find(|found| found.0 == name).map(|found| plain(found.1)).transpose()
     },
+    heeds_r: true,
     ..Rules::PLAIN
 };
 

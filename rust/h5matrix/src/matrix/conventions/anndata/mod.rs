@@ -24,12 +24,15 @@ pub(super) const RULES: Rules = Rules {
     convention: Convention::AnnData,
     dataset,
     group,
+    stands_for: whole,
     holds: |object| Ok(place(object)?.is_some()),
+    part: |file, path| in_records(file, path).transpose(),
     list,
     main_path,
     names,
     annotation_names: |side| frame_of(side)?.map_or(Ok(Vec::new()), |frame| frame.names()),
     annotation: |side, name| frame_of(side)?.map(|frame| frame.column(name)).transpose(),
+    heeds_r: true,
     ..Rules::PLAIN
 };
 
@@ -49,7 +52,7 @@ fn main_path(root: &Group) -> Result<Option<String>> {
 }
 
 /// The matrix that a whole AnnData or MuData stands for when its own path is opened.
-pub(super) fn whole(group: &Group) -> Result<Option<Matrix>> {
+fn whole(group: &Group) -> Result<Option<Matrix>> {
     match mudata::x_of(group).map_err(|error| group.blame(error))? {
         Some(path) => super::recognise(&group.file().object(&path)?),
         None => without_x::without_x(group),
@@ -93,10 +96,11 @@ fn place_of_matrix(object: &Object) -> Result<Option<Place>> {
     }
 }
 
-fn list(object: &Object) -> Option<Listed> {
-    let is_hidden = if is_annotation(object) { Ok(true) } else { mudata::is_map(object) };
-    Listed::hidden_if(object, is_hidden)
-        .or_else(|| list_records(object).map(|matrices| Listed { matrices, hides_members: true }))
+fn list(object: &Object) -> Result<Option<Listed>> {
+    if is_annotation(object) || mudata::is_map(object)? {
+        return Ok(Some(Listed::hidden()));
+    }
+    Ok(list_records(object).map(|matrices| Listed { matrices, hides_members: true }))
 }
 
 pub(super) fn is_annotation(object: &Object) -> bool {
@@ -183,7 +187,7 @@ fn of_member(records: &Dataset, place: &Place, name: &str) -> Result<Matrix> {
 }
 
 /// A member of such records can be opened by the path that it has in later files.
-pub(super) fn in_records(file: &File, path: &str) -> Option<Result<Matrix>> {
+fn in_records(file: &File, path: &str) -> Option<Result<Matrix>> {
     let (parent, name) = split_path(path.trim_end_matches('/'));
     let (records, place) = as_records(&file.object(parent).ok()?)?;
     Some(of_member(&records, &place, name).map_err(|error| records.blame(error)))

@@ -19,11 +19,12 @@ use crate::pipeline::Picks;
 pub(super) const RULES: Rules = Rules {
     convention: Convention::Loom,
     holds: |object| Ok(place(object)?.is_some()),
-    list: |object| Listed::hidden_if(object, is_description(object)),
+    list: |object| Ok(is_description(object)?.then(Listed::hidden)),
     main_path: |root| Ok(is_loom(root)?.then(|| join(root.path(), MATRIX))),
     names,
     annotation_names: |side| attributes_of(side)?.map_or(Ok(Vec::new()), |all| all.annotation_names()),
     annotation: |side, name| attributes_of(side)?.map_or(Ok(None), |all| all.annotation(name)),
+    heeds_r: true,
     ..Rules::PLAIN
 };
 

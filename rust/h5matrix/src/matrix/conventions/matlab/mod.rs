@@ -5,20 +5,15 @@ pub(crate) mod layout;
 use self::layout::{CLASS, CONTENTS, EMPTY, OBJECT_DECODE, SHARED_EMPTY_CLASS, SPARSE, SPARSE_ARRAYS, SUBSYSTEM};
 use super::compound::{complex_refused, is_complex};
 use super::lookup::{extents, flag, has, has_member, text};
-use super::{Attributes, Convention, Listed, Rules, column_major};
+use super::{Attributes, Convention, Listed, Rules, Unmarked, column_major};
 use crate::error::{Result, bail, ensure};
 use crate::format::listings::Members;
 use crate::matrix::sparse::SparseStore;
 use crate::matrix::{Matrix, Scalar};
-use crate::object::{Dataset, Group, Object};
+use crate::object::{Dataset, Group, Object, ObjectKind};
 
-pub(super) const RULES: Rules = Rules {
-    convention: Convention::Matlab,
-    dataset: dense,
-    group,
-    list: |object| is_internal(object).then(Listed::hidden),
-    ..Rules::PLAIN
-};
+pub(super) const RULES: Rules =
+    Rules { convention: Convention::Matlab, dataset: dense, group, list, unmarked: Unmarked::Reversed, ..Rules::PLAIN };
 
 /// Whether the object is from MATLAB. One that is not an array of numbers is refused.
 fn is_numeric(object: &Object) -> Result<bool> {
@@ -56,7 +51,7 @@ pub(crate) fn is_transposed(dataset: &dyn Attributes) -> Result<bool> {
 }
 
 fn group(group: &Group) -> Result<Option<Matrix>> {
-    if is_struct(group) {
+    if is_struct(group)? {
         bail!(WrongType, "the MATLAB class \"struct\" is not a matrix of numbers; {}", group.describe_members());
     }
     if !(is_numeric(group)? | has(group, SPARSE)?) {
@@ -74,12 +69,15 @@ fn group(group: &Group) -> Result<Option<Matrix>> {
     with_class(Convention::Matlab.matrix(SparseStore::new((**group).clone(), shape, 1, pointers, entries)?)).map(Some)
 }
 
-/// A struct is no matrix, but its fields may be.
-pub(super) fn is_struct(object: &Object) -> bool {
-    text(object, CLASS).is_ok_and(|class| class.as_deref() == Some(layout::STRUCT_CLASS))
+fn is_struct(object: &Object) -> Result<bool> {
+    Ok(object.kind() == ObjectKind::Group && text(object, CLASS)?.as_deref() == Some(layout::STRUCT_CLASS))
 }
 
-/// The groups that hold the content of cells and objects.
-fn is_internal(object: &Object) -> bool {
-    matches!(object.path().strip_prefix('/'), Some(CONTENTS | SUBSYSTEM))
+fn list(object: &Object) -> Result<Option<Listed>> {
+    // These groups hold the content of cells and objects.
+    if matches!(object.path().strip_prefix('/'), Some(CONTENTS | SUBSYSTEM)) {
+        return Ok(Some(Listed::hidden()));
+    }
+    // A struct is no matrix, but its fields may be.
+    Ok(is_struct(object)?.then(Listed::passed_over))
 }

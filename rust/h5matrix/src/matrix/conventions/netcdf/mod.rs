@@ -24,7 +24,7 @@ pub(crate) use self::packing::{ATTRIBUTES as PACKING_ATTRIBUTES, encoding, fill_
 pub use self::variable::{NetCdfDimension, NetCdfVariable};
 use super::lookup::{has_attributes, has_member, member, split_path};
 use super::names::{has_only_companions, usual_paths};
-use super::{Attributes, Convention, Rules};
+use super::{Attributes, Convention, Listed, Rules, Unmarked};
 use crate::error::{Result, bail, get_or_try_init, unless_damaged};
 use crate::format::Description;
 use crate::matrix::arranged::{ArrangedStore, Arrangement};
@@ -36,9 +36,11 @@ pub(super) const RULES: Rules = Rules {
     convention: Convention::NetCdf,
     dataset: variable,
     takes_bare_numbers: true,
-    default_path: main_variable::path,
+    list,
+    default_path: |root, only| if only.is_some() { Ok(None) } else { main_variable::path(root) },
     names: coordinates::names,
     suspect: suspicion::signs,
+    unmarked: Unmarked::Recognised,
     ..Rules::PLAIN
 };
 
@@ -176,10 +178,12 @@ fn matrix_of(dataset: Dataset, arrangement: Arrangement) -> Result<Matrix> {
     })
 }
 
-/// The path under which netCDF shows an object.
-pub(super) fn path(object: &Object) -> String {
+/// A placeholder opens the variable that it has displaced, so that is listed once, under the placeholder's path.
+fn list(object: &Object) -> Result<Option<Listed>> {
+    if object.kind() == ObjectKind::Dataset && try_is_placeholder(object)? {
+        return Ok(Some(Listed::hidden()));
+    }
     let (parent, name) = split_path(object.path());
-    let shown = name.strip_prefix(DISPLACED).map(|name| join(parent, name));
-    let answers = |path: &String| object.file().object(path).is_ok_and(|dimension| is_placeholder(&dimension));
-    shown.filter(answers).unwrap_or_else(|| object.path().into())
+    let Some(shown) = name.strip_prefix(DISPLACED).map(|name| join(parent, name)) else { return Ok(None) };
+    Ok(try_is_placeholder(&object.file().object(&shown)?)?.then(|| Listed::recognised(object, &shown)))
 }

@@ -7,7 +7,7 @@ mod range;
 use self::layout::{CELL_DIMENSIONS, EMPTY, Form, SPARSE_ARRAYS, SPARSE_COUNTS, TYPE, VALUE, VARIABLE};
 use self::range::RangeStore;
 use super::lookup::{all_of, as_group, group_at, has, has_attributes, numbers_at, split_path};
-use super::{Attributes, Convention, Listed, Rules, column_major};
+use super::{Attributes, Convention, Listed, Rules, Unmarked, column_major};
 use crate::element::ElementType;
 use crate::error::{Error, ErrorKind, Result, bail, ensure, error, unless_damaged};
 use crate::format::listings::Members;
@@ -23,6 +23,7 @@ pub(super) const RULES: Rules = Rules {
     group,
     locate: paths::locate,
     list,
+    unmarked: Unmarked::Reversed,
     ..Rules::PLAIN
 };
 
@@ -127,26 +128,23 @@ fn sparse(variable: &Group) -> Result<Matrix> {
     Ok(Convention::Octave.matrix(store))
 }
 
-fn list(object: &Object) -> Option<Listed> {
+fn list(object: &Object) -> Result<Option<Listed>> {
     let Some(variable) = as_group(object) else {
         let (contents, name) = split_path(object.path());
-        let is_of_cell = (name == CELL_DIMENSIONS).then(|| owner(object, contents).map(|cell| cell.is_some()))?;
-        return Listed::hidden_if(object, is_of_cell);
+        return Ok((name == CELL_DIMENSIONS && owner(object, contents)?.is_some()).then(Listed::hidden));
     };
-    if !is_variable(&variable).ok()? {
-        return None;
+    if !is_variable(&variable)? {
+        return Ok(None);
     }
     let opened = type_name(&variable).and_then(|name| numbers(&variable, &name));
-    let listed = |matrix: Result<Matrix>| Listed {
-        matrices: vec![(paths::natural(object), matrix.map_err(|error| object.blame(error)))],
-        hides_members: true,
-    };
-    Some(match opened.transpose() {
+    let listed =
+        |matrix: Result<Matrix>| Listed::one(paths::natural(object), matrix.map_err(|error| object.blame(error)));
+    Ok(Some(match opened.transpose() {
         Some(matrix) => listed(matrix),
         None => match contents(&variable) {
             Ok(Some(_)) => Listed::passed_over(),
             Ok(None) => Listed::hidden(),
             Err(error) => listed(Err(error)),
         },
-    })
+    }))
 }
