@@ -231,7 +231,7 @@ def test_very_deep_dictionaries_in_uns(run, path):
         group = file.create_group("uns").id
         for _ in range(150):
             group = h5py.h5g.create(group, b"n" * 60_000)
-    run("export", "in.h5", "X", "out.h5ad", says=["in.h5", "the paths in uns"])
+    run("export", "in.h5", "X", "out.h5ad", says=["in.h5", "bytes of memory"])
 
 
 @pytest.mark.parametrize("run", ["400000"], indirect=True)
@@ -246,7 +246,7 @@ def test_very_deep_containers_of_modalities(run, path):
                 modalities[f"m{number}"] = modality
             group = modalities.create_group("a" * 60_000)
             group["obs"], group["var"] = file["obs"], file["var"]
-    run("export", "in.h5", "*", "out.npy", says=["in.h5", "the paths of the modalities"])
+    run("export", "in.h5", "*", "out.npy", says=["in.h5", "bytes of memory"])
 
 
 @pytest.mark.parametrize("options", [[], ["--table"]], ids=str)
@@ -254,6 +254,74 @@ def test_very_deep_containers_of_modalities(run, path):
 def test_empty_rows_under_a_very_wide_header(run, path, options):
     path.write_text(",".join(f"c{number}" for number in range(20_000)) + "\n" + ",\n" * 200_000 + "1," * 19_999 + "1\n")
     run("import", "--format", "csv", *options, "in.h5", "out.h5", "x", says=["padding the rows"])
+
+
+def test_an_export_of_very_long_rows_that_were_never_written(run, path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("dense", (2**30, 2**29), "f8", chunks=(100, 1))
+        sparse = file.create_group("sparse")
+        sparse.attrs.update({"encoding-type": "csr_matrix", "shape": [2**30, 2**20]})
+        for name, length in ("data", 0), ("indices", 0), ("indptr", 2**30 + 1):
+            sparse.create_dataset(name, (length,), "i4")
+    for name in "dense", "sparse":
+        run("export", "in.h5", name, "out.csv.gz", says=[f"in.h5: /{name}", "max expansion"])
+
+
+@pytest.mark.parametrize("arguments", ["info --stats in.h5 x", "export in.h5 x out.mtx", "export in.h5 x out.csv.gz"])
+def test_a_virtual_dataset_whose_source_was_never_written(run, path, arguments):
+    with h5py.File(path, "w") as file:
+        shape = file.create_dataset("source", (2**40, 2**10), "f8", chunks=(100, 10)).shape
+        virtual(file, b"x", shape, [(h5s.SpaceID.select_all, b".", b"source", h5s.create_simple(shape))])
+    run(*arguments.split(), says=["in.h5: /x", "max expansion"])
+
+
+def test_the_files_of_virtual_sources_count_towards_a_pass(command, path):
+    shape = (2**31, 2**7)
+    with h5py.File(path.parent / "source.h5", "w") as file:
+        file.create_dataset("x", shape, "f8", chunks=(100, 10))
+        file["ballast"] = np.zeros(2**12)
+    with h5py.File(path, "w") as file:
+        virtual(file, b"x", shape, [(h5s.SpaceID.select_all, b"source.h5", b"x", h5s.create_simple(shape))])
+    line = [command, "export", "--max-expansion", str(2**26), path, "x", "-"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as export:
+        assert export.stdout is not None
+        start = export.stdout.read(4)
+        export.kill()
+    assert start == b"0,0,"
+
+
+@pytest.mark.parametrize(
+    ("weight", "part", "cause"),
+    [
+        ("path", "row_attrs", "the open objects"),
+        ("header", "row_attrs", "the open objects"),
+        ("type", "row_attrs", "the open objects"),
+        ("path", "row_graphs", "the paths of the graphs"),
+    ],
+)
+@pytest.mark.parametrize("run", ["400000"], indirect=True)
+def test_very_many_links_to_a_heavy_member(run, path, weight, part, cause):
+    with h5py.File(path, "w") as file:
+        file["type"] = np.dtype([(f"{number}{'n' * 1000}", "u1") for number in range(60)])
+        member = file.create_dataset("member", (1,), file["type"] if weight == "type" else "f8")
+        member.attrs.update({name: np.zeros(60_000, "u1") for name in "abc" if weight == "header"})
+        # No argument can be that long, so a NeXus default leads there.
+        file.attrs["default"] = name = "n" * (200_000 if weight == "path" else 1)
+        loom = file.create_group(name)
+        loom.attrs.update({"NX_class": "NXdata", "signal": "matrix"})
+        loom["matrix"] = [[1.0]]
+        groups = {each: loom.create_group(each).id for each in ("row_attrs", "col_attrs", "row_graphs")}
+        for number in range(8000):
+            groups[part].links.create_hard(b"%d" % number, file.id, b"member")
+    run("export", "in.h5", "*", "out.h5ad", says=["in.h5", cause])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits the address space")
+def test_a_table_that_repeats_a_very_long_label(command, path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("x", (20_000,), [("a", h5py.enum_dtype({"n" * 60_000: 0}, "i1"))])
+    line = ["sh", "-c", 'ulimit -v 400000; "$@" | head -n 3', "sh", command, "dump", path, "x"]
+    assert subprocess.run(line, capture_output=True, timeout=60).stdout.endswith(b" " + b"n" * 60_000 + b"\n")
 
 
 def test_a_read_goes_on_without_threads(command, path):

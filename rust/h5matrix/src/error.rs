@@ -70,6 +70,8 @@ struct Details {
     is_misfit_of_sign: bool,
     is_wrong_usage: bool,
     may_exist: bool,
+    /// Whether the process ran short of memory, which tells nothing about the object.
+    lacks_memory: bool,
 }
 
 impl fmt::Display for Details {
@@ -114,6 +116,7 @@ impl Error {
             is_misfit_of_sign: false,
             is_wrong_usage: false,
             may_exist: false,
+            lacks_memory: false,
         }))
     }
 
@@ -161,6 +164,12 @@ impl Error {
         self
     }
 
+    /// Keeps the error from being taken for a fault of the object, which might then be passed over.
+    pub(crate) fn for_lack_of_memory(mut self) -> Self {
+        self.0.lacks_memory = true;
+        self
+    }
+
     /// Whether a file or an object is known not to exist.
     pub(crate) fn is_absence(&self) -> bool {
         matches!(self.kind(), ErrorKind::FileNotFound | ErrorKind::NotFound) && !self.0.may_exist
@@ -179,7 +188,7 @@ impl Error {
 
     /// Whether the fault lies in what was read, so that a read of less may avoid it.
     pub(crate) fn is_in_content(&self) -> bool {
-        !matches!(self.kind(), ErrorKind::Io | ErrorKind::Locked | ErrorKind::Cancelled)
+        !matches!(self.kind(), ErrorKind::Io | ErrorKind::Locked | ErrorKind::Cancelled) && !self.0.lacks_memory
     }
 
     /// Puts a part of the object that is named so far in front of the cause.

@@ -7,7 +7,6 @@ use ndarray::{Array, Dimension, Ix2, IxDyn};
 use super::{Matrix, RowCursor};
 use crate::element::Element;
 use crate::error::Result;
-use crate::format::Cost;
 use crate::object::{Dataset, zeroed_array};
 use crate::pipeline::{Memory, Order};
 
@@ -64,17 +63,8 @@ impl Matrix {
 
     /// The same for a pass that goes through so many cells in each row.
     pub(crate) fn check_pass_over(&self, cells_in_row: u64) -> Result<()> {
-        let object = self.object();
         let bytes = self.rows().saturating_mul(cells_in_row).saturating_mul(size_of::<f64>() as u64);
-        let check = |outside| {
-            let meter = object.container().meter("the pass").with_outside_data(outside);
-            meter.charge(Cost::Streamed, bytes).map_err(|error| self.blame(error))
-        };
-        // Measuring external storage opens its files, so the file alone is tried first.
-        check(0).or_else(|error| match object.clone().into_dataset() {
-            Ok(dataset) => check(dataset.size_elsewhere()),
-            Err(_) => Err(error),
-        })
+        self.object().check_pass_through(bytes, || self.store.datasets())
     }
 }
 

@@ -100,7 +100,7 @@ fn few_chunks(dataset: &Dataset) -> Result<Option<Vec<Chunk>>> {
         return Ok(None);
     }
     let Some(sides) = dataset.chunk_shape() else {
-        let is_unwritten = dataset.stored_size()? == 0 && dataset.size_elsewhere() == 0;
+        let is_unwritten = dataset.stored_size()? == 0 && dataset.stored.mapped_elements() == 0;
         return Ok((is_unwritten && dataset.layout() != Layout::External).then(Vec::new));
     };
     let places = Grid::new(dataset.shape(), sides.to_vec()).count();

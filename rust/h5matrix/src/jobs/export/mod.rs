@@ -59,6 +59,10 @@ impl Matrix {
         options: &ExportOptions,
     ) -> Result<()> {
         options.check().map_err(|error| self.object().blame(error))?;
+        if options.format != ExportFormat::MatrixMarket {
+            // The zeros of a sparse matrix are written too, and very long rows do not come from a pass in blocks.
+            self.check_pass_over(self.cols())?;
+        }
         self.warn_of_left_out_columns();
         let keeps_type = options.keeps_type && options.stored_as.is_none();
         let kind = if keeps_type { self.type_to_keep()? } else { options.stored_as.unwrap_or(ElementType::Float64) };

@@ -53,8 +53,7 @@ impl Table {
         let (columns, mut seen) = (self.stored()?, HashSet::new());
         for dataset in columns.iter().map(|column| &column.values).filter(|part| seen.insert(Arc::as_ptr(&part.stored)))
         {
-            let meter = dataset.container().meter("the rows").with_outside_data(dataset.size_elsewhere());
-            meter.charge(Cost::Streamed, self.rows().saturating_mul(dataset.whole().datatype().size() as u64))?;
+            dataset.check_pass(self.rows().saturating_mul(dataset.whole().datatype().size() as u64))?;
         }
         if columns.is_empty() {
             let meter = self.object().container().meter("the rows");

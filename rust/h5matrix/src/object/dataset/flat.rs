@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Dataset;
 use crate::element::{Conversion, Element, Identity, Transform};
 use crate::error::Result;
-use crate::format::{Cost, row_strides};
+use crate::format::row_strides;
 use crate::object::Value;
 use crate::pipeline::{Axis, Memory, Picks, ReadOptions, Request};
 use crate::storage::memory::{resize, zeroed};
@@ -114,8 +114,7 @@ impl Dataset {
 
     /// Refuses a pass over more bytes than the file can account for.
     pub(crate) fn check_pass(&self, bytes: u64) -> Result<()> {
-        let meter = self.container().meter("the pass").with_outside_data(self.size_elsewhere());
-        meter.charge(Cost::Streamed, bytes).map_err(|error| self.blame(error))
+        self.check_pass_through(bytes, || vec![self])
     }
 
     /// Reads the stored bytes of as many leading `positions` as form a box, that is, a range on each axis.

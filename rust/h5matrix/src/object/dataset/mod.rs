@@ -11,8 +11,8 @@ mod unscaled;
 mod values;
 
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use self::arrays::zeroed_array;
 pub(crate) use self::lookahead::{Lookahead, Upcoming};
@@ -24,14 +24,14 @@ pub use self::values::{Values, detach_values};
 use super::virtual_dataset::{self, Nesting, VirtualSource};
 use super::{Object, list_names};
 use crate::element::{Field, NumberLayout};
-use crate::error::{Result, error};
+use crate::error::{Result, error, get_or_try_init};
 use crate::filter::Filter;
 use crate::format::data_layout::DataLayout;
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::external_files::ExternalFile;
 use crate::format::{Description, text};
 use crate::pipeline::{self, Course, Placement, ReadOptions, Request, Stored};
-use crate::storage::{Medium, Segment};
+use crate::storage::{Held, Medium, Segment};
 
 /// An array of elements in a file, as it is stored. Opening it reads no values, and cloning it is cheap.
 ///
@@ -62,10 +62,12 @@ pub struct Dataset {
 #[derive(Debug)]
 pub(crate) struct StoredDataset {
     pub object: Object,
-    description: Description,
+    description: Held<Description>,
     pub(super) sources: Vec<VirtualSource>,
     pub(super) nesting: Nesting,
     course: Course,
+    /// The size of what a virtual dataset's sources are stored in, once a pass has needed it.
+    source_bytes: OnceLock<u64>,
     /// Whether a caller has read any of its stored numbers.
     was_read: AtomicBool,
     /// The dataset of arrays whose numbers this one describes, if it is [unfolded](Dataset::unfolded).
@@ -99,7 +101,8 @@ impl StoredDataset {
                 }
                 _ => Vec::new(),
             };
-            Ok((description, sources))
+            let bytes = description.datatype.weight() + sources.iter().map(VirtualSource::weight).sum::<usize>();
+            Ok((Held::new(description, bytes)?, sources))
         };
         let (description, sources) = decode().map_err(|error| object.blame(error))?;
         Ok(Self {
@@ -108,13 +111,14 @@ impl StoredDataset {
             sources,
             nesting,
             course: Course::default(),
+            source_bytes: OnceLock::new(),
             was_read: false.into(),
             folded: None,
         })
     }
 
     /// How many elements of a virtual dataset have a source.
-    pub(super) fn mapped_elements(&self) -> u64 {
+    pub(crate) fn mapped_elements(&self) -> u64 {
         let inherited = self.folded.as_ref().map_or(0, Folded::mapped_entries);
         self.sources.iter().fold(inherited, |sum, source| source.target.count().saturating_add(sum))
     }
@@ -256,13 +260,13 @@ impl Dataset {
         self.stored.fill.as_ref().map(|fill| &fill[self.member_offset..][..self.datatype.size()])
     }
 
-    /// The bytes that other files or datasets hold for this one.
-    pub(crate) fn size_elsewhere(&self) -> u64 {
-        match &self.stored.external {
-            Some(files) => {
-                self.stored.join_external(files, self.stored.plain_size()).map_or(0, |raw| raw.stored_length())
-            }
-            None => self.stored.mapped_elements().saturating_mul(self.stored.datatype.size() as u64),
+    /// The bytes that other files hold for this dataset. Measuring them opens those files.
+    pub(crate) fn size_elsewhere(&self) -> Result<u64> {
+        let stored = &self.stored;
+        match (&stored.external, self.folded()) {
+            (Some(files), _) => Ok(stored.join_external(files, stored.plain_size())?.stored_length()),
+            (None, Some(folded)) => folded.size_elsewhere(),
+            (None, None) => get_or_try_init(&stored.source_bytes, || virtual_dataset::source_bytes(self)).copied(),
         }
     }
 
@@ -290,7 +294,7 @@ impl Dataset {
             _ if needed == 0 => (&file.medium, Placement::Unwritten),
             (DataLayout::Virtual(_), _) => (&file.medium, Placement::Unwritten),
             (DataLayout::Chunked(layout), _) => {
-                let Description { space, filters, .. } = &description.description;
+                let Description { space, filters, .. } = &*description.description;
                 (
                     &file.medium,
                     Placement::Chunked { dataset: self.address(), layout, space, filters, course: &description.course },

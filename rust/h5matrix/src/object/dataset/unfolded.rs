@@ -3,14 +3,15 @@
 //! Both have the same bytes in the same order, so the read pipeline is simply told the longer shape.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Dataset, Layout, StoredDataset};
 use crate::error::{Result, error};
 use crate::format::data_layout::DataLayout;
 use crate::format::datatype::{Datatype, TypeClass};
-use crate::format::element_count;
+use crate::format::{Description, element_count};
 use crate::pipeline::{Course, Picks, ReadOptions};
+use crate::storage::Held;
 
 /// How many bytes of whole elements are read at once to take entries from.
 const BATCH_BYTES: u64 = 8 << 20;
@@ -46,7 +47,7 @@ impl Dataset {
     /// The dataset of the numbers in the elements if it [can unfold](Self::can_unfold), and otherwise this one.
     pub(crate) fn unfolded(self) -> Result<Self> {
         let Some((entry, axes)) = entries_of(&self.datatype).filter(|_| !self.is_null()) else { return Ok(self) };
-        let (mut description, size) = (self.stored.description.clone(), entry.size());
+        let (mut description, size) = (Description::clone(&self.stored), entry.size());
         description.space.shape.extend(&axes);
         description.space.max_shape.extend(axes.iter().copied().map(Some));
         if element_count(&description.space.shape).is_none() {
@@ -63,10 +64,11 @@ impl Dataset {
         description.datatype = entry.clone();
         let stored = StoredDataset {
             object: self.stored.object.clone(),
-            description,
+            description: Held::uncounted(description),
             sources: Vec::new(),
             nesting: self.stored.nesting.clone(),
             course: Course::default(),
+            source_bytes: OnceLock::new(),
             was_read: false.into(),
             folded: Some(Folded { dataset: self.clone(), entries: axes.iter().product(), is_indirect }),
         };

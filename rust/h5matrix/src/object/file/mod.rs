@@ -23,7 +23,7 @@ use crate::format::object_header::ObjectHeader;
 use crate::format::superblock::Mark;
 use crate::format::{Container, Limits, text};
 use crate::pipeline::parallel::lock;
-use crate::storage::{Medium, Source};
+use crate::storage::{Held, Medium, Source};
 
 /// An HDF5 file, open for reading.
 ///
@@ -156,7 +156,7 @@ impl File {
         let open = || {
             let container = container?;
             let root = ObjectHeader::read(&container, container.superblock.root)
-                .map(OpenHeader::new)
+                .and_then(OpenHeader::new)
                 .map_err(|error| error.in_object("/"))?;
             Ok::<_, Error>((container, Arc::new(root)))
         };
@@ -252,7 +252,11 @@ impl File {
 
     /// The group `/`.
     pub fn root(&self) -> Group {
-        Group(Object { file: self.clone(), path: "/".into(), header: Arc::clone(&self.0.root) })
+        Group(Object {
+            file: self.clone(),
+            path: Arc::new(Held::uncounted("/".into())),
+            header: Arc::clone(&self.0.root),
+        })
     }
 
     /// The object at `path`, of whatever kind. Soft and external links are followed.
@@ -279,7 +283,7 @@ impl File {
             None => self.clone(),
         };
         let paths = get_or_try_init(&file.0.paths, || {
-            file.readable_objects().map(|found| found.map(|object| (object.address(), object.path))).collect()
+            file.readable_objects().map(|found| found.map(|object| (object.address(), object.path().into()))).collect()
         })?;
         let path = paths.get(&address).cloned().unwrap_or_else(|| format!("#{address}"));
         Object::at(&file, address, path)

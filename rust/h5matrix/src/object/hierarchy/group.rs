@@ -104,9 +104,9 @@ impl Group {
 
     pub(crate) fn describe_members(&self) -> String {
         match self.links() {
-            Ok(links) if links.is_empty() => format!("{} is empty", self.path),
-            Ok(links) => format!("{} holds {}", self.path, list_names(links.iter().map(|link| &link.name))),
-            Err(error) => format!("{} cannot be listed: {}", self.path, error.reason()),
+            Ok(links) if links.is_empty() => format!("{} is empty", self.path()),
+            Ok(links) => format!("{} holds {}", self.path(), list_names(links.iter().map(|link| &link.name))),
+            Err(error) => format!("{} cannot be listed: {}", self.path(), error.reason()),
         }
     }
 }

@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use super::{Group, OpenHeader};
 use crate::error::{Error, Result, error};
-use crate::format::Container;
 use crate::format::datatype::Datatype;
 use crate::format::object_header::{ObjectHeader, kind};
 use crate::format::reference::Reference;
+use crate::format::{Container, Cost};
 use crate::object::virtual_dataset::Nesting;
 use crate::object::{Dataset, File};
+use crate::storage::Held;
 
 /// A group, dataset or committed type. [`Group`] and [`Dataset`] dereference to it.
 #[derive(Clone)]
 pub struct Object {
     pub(crate) file: File,
-    pub(in crate::object) path: String,
+    pub(in crate::object) path: Arc<Held<String>>,
     pub(crate) header: Arc<OpenHeader>,
 }
 
@@ -54,13 +55,19 @@ fn kind_of(header: &ObjectHeader) -> Option<ObjectKind> {
 impl Object {
     pub(crate) fn at(file: &File, address: u64, path: String) -> Result<Self> {
         let header = ObjectHeader::read(file.container(), address).and_then(|header| match kind_of(&header) {
-            Some(_) => Ok(Arc::new(OpenHeader::new(header))),
+            Some(_) => OpenHeader::new(header).map(Arc::new),
             None => {
                 Err(error!(Corrupt, "object header at byte {address}: it is neither a group, a dataset nor a type"))
             }
         });
         let header = header.map_err(|error| error.in_object(&path).in_file(file.name()))?;
-        Ok(Self { file: file.clone(), path, header })
+        Self::reached_by(path, file.clone(), header)
+    }
+
+    pub(super) fn reached_by(path: String, file: File, header: Arc<OpenHeader>) -> Result<Self> {
+        let bytes = path.len();
+        let path = Held::new(path, bytes).map_err(|error| error.in_file(file.name()))?;
+        Ok(Self { file, path: path.into(), header })
     }
 
     /// The file that holds the object. After an external link, that is the linked one.
@@ -130,14 +137,24 @@ impl Object {
         self.file.container()
     }
 
+    /// Refuses a pass over more bytes than the file can account for, or the other files that hold one of `datasets`.
+    pub(crate) fn check_pass_through<'a>(&self, bytes: u64, datasets: impl FnOnce() -> Vec<&'a Dataset>) -> Result<()> {
+        let check =
+            |outside| self.container().meter("the pass").with_outside_data(outside).charge(Cost::Streamed, bytes);
+        let largest = |most: u64, dataset: &Dataset| dataset.size_elsewhere().map(|size| size.max(most));
+        // Measuring the other files opens them, so this file alone is tried first.
+        let checked = check(0).or_else(|_| datasets().into_iter().try_fold(0, largest).and_then(check));
+        checked.map_err(|error| self.blame(error))
+    }
+
     /// Names this object and its file in an error.
     pub(crate) fn blame(&self, error: Error) -> Error {
-        error.in_object(&self.path).in_file(self.file.name())
+        error.in_object(self.path()).in_file(self.file.name())
     }
 }
 
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {:?} in {:?}", self.kind(), self.path, self.file.name())
+        write!(f, "{} {:?} in {:?}", self.kind(), self.path(), self.file.name())
     }
 }

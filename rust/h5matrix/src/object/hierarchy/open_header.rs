@@ -7,18 +7,22 @@ use crate::error::Result;
 use crate::format::Container;
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::object_header::ObjectHeader;
+use crate::storage::Held;
 
 /// A header of more messages than this has its attributes sorted when one is first looked up.
 const MOST_SEARCHED: usize = 64;
+/// About what a message takes besides its data, with its place among the sorted attributes.
+const MESSAGE_BYTES: usize = 256;
 
 pub(crate) struct OpenHeader {
-    header: ObjectHeader,
+    header: Held<ObjectHeader>,
     by_name: OnceLock<Vec<AttributeMessage>>,
 }
 
 impl OpenHeader {
-    pub(crate) fn new(header: ObjectHeader) -> Self {
-        Self { header, by_name: OnceLock::new() }
+    pub(crate) fn new(header: ObjectHeader) -> Result<Self> {
+        let bytes = header.messages.iter().map(|message| MESSAGE_BYTES + message.data.len()).sum();
+        Ok(Self { header: Held::new(header, bytes)?, by_name: OnceLock::new() })
     }
 
     /// An old-style header has no index of its attributes, however many it holds.

@@ -89,12 +89,12 @@ fn resolve_fully(start: &Group, path: &str) -> Result<Object> {
     let from = root.as_ref().unwrap_or(start);
     let names: Vec<Bytes> = names_reversed(&Bytes::copy_from_slice(path.as_bytes())).collect();
     let shown =
-        names.iter().rev().fold(from.path.clone(), |parent, name| join(&parent, &String::from_utf8_lossy(name)));
+        names.iter().rev().fold(from.path().to_owned(), |parent, name| join(&parent, &String::from_utf8_lossy(name)));
     let mut via = None;
     match follow(from.0.clone(), names, &mut via) {
         // An object in another file keeps its path there, which is what its errors must name.
         Ok(object) if object.file.name() != start.file.name() => Ok(object),
-        Ok(object) => Ok(Object { path: shown, ..object }),
+        Ok(object) => Object::reached_by(shown, object.file, object.header),
         Err(error) => {
             Err(via.into_iter().fold(error, |error, via| error.within(via)).in_object(shown).in_file(start.file.name()))
         }
@@ -109,7 +109,7 @@ fn follow(mut current: Object, mut pending: Vec<Bytes>, via: &mut Option<String>
             current.kind() == ObjectKind::Group,
             NotFound,
             "no such object; {} is a {}",
-            current.path,
+            current.path(),
             current.kind()
         );
         let group = Group(current);

@@ -89,14 +89,14 @@ impl Walk {
         if let Some(first_path) = self.first_paths.get(&object.address()) {
             return Found::Again { object, first_path: first_path.clone() };
         }
-        self.first_paths.insert(object.address(), object.path.clone());
+        self.first_paths.insert(object.address(), object.path().into());
         self.entered = (object.kind() == ObjectKind::Group).then(|| Group(object.clone()));
         Found::Object(object)
     }
 
     fn step(&mut self) -> Option<Entry> {
         if let Some(start) = self.start.take() {
-            return Some(Entry { path: start.path.clone(), found: self.arrive(start) });
+            return Some(Entry { path: start.path().into(), found: self.arrive(start) });
         }
         if let Some(group) = self.entered.take() {
             match group.stored_links() {
@@ -104,12 +104,12 @@ impl Walk {
                     let weight = |link: &Link| link.weight() + 2 * group.path.len();
                     if let Err(error) = self.meter.allocate(links.iter().map(weight).sum()) {
                         self.open.clear();
-                        return Some(Entry { path: group.path.clone(), found: Found::Unlistable(group.blame(error)) });
+                        return Some(Entry { path: group.path().into(), found: Found::Unlistable(group.blame(error)) });
                     }
                     self.open.push((group, links.into_iter()));
                 }
                 Err(error) => {
-                    return Some(Entry { path: group.path.clone(), found: Found::Unlistable(group.blame(error)) });
+                    return Some(Entry { path: group.path().into(), found: Found::Unlistable(group.blame(error)) });
                 }
             }
         }

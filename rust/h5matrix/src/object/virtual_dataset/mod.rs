@@ -10,7 +10,7 @@ mod sources;
 use std::ops::Range;
 
 use self::recast::Recast;
-pub(super) use self::sources::{Nesting, VirtualSource, resolve};
+pub(super) use self::sources::{Nesting, VirtualSource, resolve, source_bytes};
 use super::{Dataset, Lookahead, Upcoming};
 use crate::error::{Result, ensure};
 use crate::format::Cost;
@@ -35,6 +35,8 @@ pub(super) fn read(dataset: &Dataset, request: &Request<'_>) -> Result<u64> {
     let (size, last) = (request.transform.input_size(), &axes[axes.len() - 1]);
     let (file, mapped) = (dataset.container(), dataset.stored.mapped_elements());
     file.meter("the read").charge(Cost::Visited, total.saturating_sub(mapped).saturating_mul(size as u64))?;
+    // The sources may never have been written either, and each is read only a band at a time.
+    dataset.check_pass(total.saturating_mul(size as u64))?;
     let stretches_per_row = last.runs.iter().map(|run| if run.step == 1 { 1 } else { run.count }).sum::<u64>();
     let elements = (BAND_BYTES / size as u64).min(BAND_STRETCHES.saturating_mul(last.count() / stretches_per_row));
 

@@ -136,6 +136,14 @@ impl RegionIndex {
         Ok(Self::Listed(stretches))
     }
 
+    /// An estimate of its memory.
+    pub(super) fn weight(&self) -> usize {
+        match self {
+            Self::Regular(axes) => size_of_val(&axes[..]),
+            Self::Listed(stretches) => size_of_val(&stretches[..]),
+        }
+    }
+
     pub(in crate::object) fn count(&self) -> u64 {
         match self {
             Self::Regular(axes) => axes.iter().map(|axis| axis.taken).product(),

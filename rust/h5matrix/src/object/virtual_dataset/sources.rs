@@ -1,5 +1,6 @@
 //! Works out a virtual dataset's sources, and with unlimited mappings its present shape, as libhdf5 does on opening.
 
+use std::collections::{HashMap, HashSet};
 use std::str::Utf8Chunk;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -128,6 +129,11 @@ impl VirtualSource {
         Ok(Some((source, origin)))
     }
 
+    /// An estimate of its memory.
+    pub(in crate::object) fn weight(&self) -> usize {
+        self.mapping.weight() + self.target.weight()
+    }
+
     pub(super) fn is_in_same_file(&self) -> bool {
         self.mapping.file == "."
     }
@@ -135,6 +141,30 @@ impl VirtualSource {
     pub(super) fn blame(&self, error: Error) -> Error {
         blame(&self.mapping, error)
     }
+}
+
+/// The size of the files that hold a dataset's sources. What the mappings declare proves nothing, since a source may
+/// never have been written.
+pub(in crate::object) fn source_bytes(owner: &Dataset) -> Result<u64> {
+    let (mut seen, mut by_file) = (HashSet::new(), HashMap::<String, u64>::new());
+    for VirtualSource { mapping, .. } in &owner.stored.sources {
+        if !seen.insert((&mapping.file, &mapping.dataset)) {
+            continue;
+        }
+        let measure = |source: Dataset| {
+            let size = by_file.entry(source.file().name().into()).or_default();
+            *size = source.size_elsewhere()?.max(source.container().medium.length()).max(*size);
+            Ok(())
+        };
+        match open(mapping, owner, &owner.stored.nesting).and_then(|source| source.map_or(Ok(()), measure)) {
+            Err(error) if !error.is_in_content() || error.kind() == ErrorKind::TooLarge => {
+                return Err(blame(mapping, error));
+            }
+            // A missing or damaged source is an error only for the read that needs it.
+            _ => {}
+        }
+    }
+    Ok(by_file.into_values().fold(0, u64::saturating_add))
 }
 
 /// Only unlimited mappings need their sources opened, to see how far they reach. `space` is changed to match.

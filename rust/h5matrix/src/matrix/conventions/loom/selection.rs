@@ -66,7 +66,9 @@ impl Companions {
         }
         for name in GRAPHS {
             let Some(graphs) = group(name)? else { continue };
-            found.others.extend(graphs.links()?.iter().map(|link| join(graphs.path(), &link.name)));
+            let (links, meter) = (graphs.links()?, graphs.container().meter("the paths of the graphs"));
+            meter.allocate(links.len().saturating_mul(graphs.path().len())).map_err(|error| root.blame(error))?;
+            found.others.extend(links.iter().map(|link| join(graphs.path(), &link.name)));
         }
         Ok(Some(found))
     }
