@@ -391,7 +391,7 @@ pub fn keep_rank(options: WriteOptions) -> WriteOptions {
 }
 
 /// Whether [`keep_rank`] is meant for the matrix.
-pub fn has_own_rank(matrix: &Matrix) -> bool {
+pub fn has_own_rank(matrix: &Matrix) -> Result<bool> {
     matrix.has_own_rank()
 }
 

@@ -9,6 +9,7 @@ mod coming_back;
 mod damaged;
 mod engine;
 mod errors;
+mod failed_requests;
 mod h5_calls;
 mod in_flight;
 mod libhdf5;

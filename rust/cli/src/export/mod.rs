@@ -156,7 +156,7 @@ fn export_matrix(
                 Some(Type::Named(kind)) => layout.options().stored_as(kind),
             };
             // AnnData's X always has two axes.
-            let is_plain = internal::has_own_rank(&matrix) && container != Container::AnnData;
+            let is_plain = internal::has_own_rank(&matrix)? && container != Container::AnnData;
             let options =
                 if is_plain && element_type == Some(Type::Stored) { internal::keep_rank(options) } else { options };
             let options = if arguments.names { options.keep_names() } else { options };

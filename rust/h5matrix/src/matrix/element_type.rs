@@ -48,8 +48,8 @@ impl Matrix {
     }
 
     /// Whether the matrix stands for an array of any rank, which an export in the stored type keeps.
-    pub(crate) fn has_own_rank(&self) -> bool {
-        matches!(self.convention(), Convention::Plain | Convention::Keras)
+    pub(crate) fn has_own_rank(&self) -> Result<bool> {
+        Ok(matches!(self.try_convention()?, Convention::Plain | Convention::Keras))
     }
 
     /// The shape with all the axes of the dataset, if the matrix is whole rows of one. Otherwise it has two.

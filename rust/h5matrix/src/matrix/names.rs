@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::conventions::{self, Side};
 use super::{Annotation, Convention, Matrix, Table};
-use crate::error::{Result, error};
+use crate::error::{Result, error, unless_damaged};
 use crate::object::{Dataset, list_names};
 use crate::pipeline::Picks;
 
@@ -46,8 +46,19 @@ impl Iterator for NameBands {
 
 impl Matrix {
     /// Whose rules make this matrix of what is stored.
+    ///
+    /// An ordinary dataset belongs to AnnData or Loom by its place, which takes a look at the groups above it. If the
+    /// source fails then, this logs a warning and gives the convention that the dataset has by itself.
     pub fn convention(&self) -> Convention {
-        self.convention.map_or(Convention::Plain, |convention| conventions::refine(convention, self.object()))
+        self.try_convention().unwrap_or_else(|error| {
+            log::warn!("{error}, so the convention may be another");
+            self.convention.unwrap_or(Convention::Plain)
+        })
+    }
+
+    /// As [`Matrix::convention`], for what must not go on with a guess.
+    pub(crate) fn try_convention(&self) -> Result<Convention> {
+        self.convention.map_or(Ok(Convention::Plain), |convention| conventions::refine(convention, self.object()))
     }
 
     /// A name for each row, where the file has them: in AnnData, 10x, BIOM, pandas and netCDF, as a dimension scale of
@@ -130,9 +141,10 @@ impl Matrix {
     }
 
     /// The table whose numeric columns this matrix is taken from, if there is one.
-    pub(crate) fn whole_table(&self) -> Option<Table> {
-        let may_be_one = matches!(self.convention?, Convention::Compound | Convention::AnnData | Convention::Pandas);
-        (may_be_one && !self.is_sparse()).then(|| Table::open(self.object()).ok())?
+    pub(crate) fn whole_table(&self) -> Result<Option<Table>> {
+        let may_be_one =
+            matches!(self.convention, Some(Convention::Compound | Convention::AnnData | Convention::Pandas));
+        unless_damaged((may_be_one && !self.is_sparse()).then(|| Table::open(self.object())).transpose())
     }
 
     /// Logs a warning if the matrix is taken from a table that has other columns too.
@@ -140,7 +152,7 @@ impl Matrix {
         let [rows, numeric] = self.store.shape();
         // A frame that is stored by columns has the shape of the store in reverse, and leaves nothing out.
         let leaves_out = |table: &Table| table.width() > numeric && table.rows() == rows;
-        let Some(table) = self.whole_table().filter(leaves_out) else { return };
+        let Some(table) = self.whole_table().ok().flatten().filter(leaves_out) else { return };
         let whole =
             Self { picks: [0, numeric].map(|end| Picks::range(0..end).into()), is_transposed: false, ..self.clone() };
         let kept = HashSet::<String>::from_iter(whole.col_names().ok().flatten().unwrap_or_default());

@@ -3,7 +3,7 @@
 use super::conventions::{self, Listed};
 use super::dense::DenseStore;
 use super::{Convention, Matrix, Table};
-use crate::error::{ErrorKind, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::object::{Dataset, File, Found, Object, ObjectKind, Walk, list_names};
 
 impl File {
@@ -58,12 +58,12 @@ impl File {
 
     /// The path of what `*` means to [`File::matrix`], or in a file without matrices, of its only table. The search ends
     /// with a second matrix, or a little later in a netCDF file.
-    pub(super) fn main_matrix_path(&self) -> Option<String> {
-        match self.main(conventions::list).ok()? {
-            Main::Preferred(path) => Some(path),
-            Main::Among(candidates) if candidates.seen.is_empty() => self.main_path().ok(),
-            Main::Among(candidates) => candidates.place_of_only().map(|place| candidates.seen[place].0.clone()),
-        }
+    pub(super) fn main_matrix_path(&self) -> Result<Option<String>> {
+        self.unless_unreadable(self.main(conventions::list).and_then(|main| match main {
+            Main::Preferred(path) => Ok(Some(path)),
+            Main::Among(candidates) if candidates.seen.is_empty() => self.main_path().map(Some),
+            Main::Among(candidates) => Ok(candidates.place_of_only().map(|place| candidates.seen[place].0.clone())),
+        }))
     }
 
     /// What `*` means. The file is listed only if its ecosystem has no fixed place for the main matrix.
@@ -80,10 +80,21 @@ impl File {
     /// Fails if the listing may be incomplete, because the source has failed.
     pub(crate) fn unless_cut_off(&self, listed: impl IntoIterator<Item = Entry>) -> Result<Vec<Entry>> {
         let check = |(path, matrix)| match matrix {
-            Err(error) if self.is_cut_off_by(&error) => Err(error),
+            Err(error) if self.is_fault_of_source(&error) => Err(error),
             matrix => Ok((path, matrix)),
         };
         listed.into_iter().map(check).collect()
+    }
+
+    /// Whether the error is that of a caller's or a remote source. On a local disk, such an error usually belongs to one
+    /// object, such as a link to a file that may not be read.
+    pub(super) fn is_fault_of_source(&self, error: &Error) -> bool {
+        (!error.is_in_content() || error.kind() == ErrorKind::Stale) && !self.container().medium.is_local()
+    }
+
+    /// As [`unless_damaged`](crate::error::unless_damaged), for a search that one unreadable local object must not end.
+    pub(super) fn unless_unreadable<T: Default>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.or_else(|error| if self.is_fault_of_source(&error) { Err(error) } else { Ok(T::default()) })
     }
 }
 
@@ -152,8 +163,10 @@ fn list_raw(object: &Object) -> Listed {
 /// A table that is no matrix is listed with an error, since only its path is wanted.
 fn list_with_tables(object: &Object) -> Listed {
     let mut listed = conventions::list(object);
-    if listed.matrices.is_empty() && Table::open(object).is_ok() {
-        listed.matrices.push((object.path().into(), Err(error!(WrongType, "this table is no matrix"))));
+    if listed.matrices.is_empty() {
+        let refusal = Table::open(object).map(|_| Some(error!(WrongType, "this table is no matrix")));
+        let error = object.file().unless_unreadable(refusal).unwrap_or_else(Some);
+        listed.matrices.extend(error.map(|error| (object.path().into(), Err(error))));
     }
     listed
 }

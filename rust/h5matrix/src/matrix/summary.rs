@@ -7,7 +7,7 @@ use super::conventions::{self, Listed, compound};
 use super::open::listing;
 use super::{Convention, Matrix, Table};
 use crate::element::ElementType;
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Result, unless_damaged};
 use crate::object::{Dataset, File, Found, Object, ObjectKind, Walk, absolute, rebased};
 
 /// What [`File::summaries`] tells about a matrix or a table. A data frame with numeric columns is both.
@@ -58,7 +58,7 @@ impl File {
     /// # Ok::<(), h5matrix::Error>(())
     /// ```
     pub fn summaries(&self, path: &str) -> Result<Vec<(String, Result<Summary>)>> {
-        let main = self.main_matrix_path();
+        let main = self.main_matrix_path()?;
         let path = match (path, &main) {
             ("" | "*", Some(main)) => main.clone(),
             ("" | "*", None) => self.matrix(path)?.object().path().into(),
@@ -69,7 +69,7 @@ impl File {
             Ok(start) => {
                 for (own_path, summary) in listing(start, |object| describe(object, &mut look)) {
                     match summary {
-                        Err(error) if self.is_cut_off_by(&error) => return Err(error),
+                        Err(error) if self.is_fault_of_source(&error) => return Err(error),
                         summary => listed.push((rebased(own_path, start.path(), &path), summary)),
                     }
                 }
@@ -83,7 +83,7 @@ impl File {
             listed.push((path, Summary::of_matrix(&matrix, None, &mut look)));
         }
         // A NeXus signal is often a link to a dataset that is listed under another path.
-        let target = main.as_ref().and_then(|main| self.object(main).ok());
+        let target = self.unless_unreadable(main.as_ref().map(|main| self.object(main)).transpose())?;
         let is_target = |summary: &Summary| {
             let both = summary.dataset.as_ref().zip(target.as_ref());
             both.is_some_and(|(a, b)| (a.file().name(), a.address()) == (b.file().name(), b.address()))
@@ -100,7 +100,7 @@ impl File {
 impl Table {
     /// The table that an object is, if any. Complex numbers are stored as records, but nobody thinks of them so.
     pub(crate) fn recognise(object: &Object) -> Result<Option<Self>> {
-        if as_dataset(object.clone()).is_some_and(|dataset| compound::is_complex(dataset.datatype())) {
+        if as_dataset(object.clone())?.is_some_and(|dataset| compound::is_complex(dataset.datatype())) {
             return Ok(None);
         }
         match Self::open(object) {
@@ -110,8 +110,8 @@ impl Table {
     }
 }
 
-fn as_dataset(object: Object) -> Option<Dataset> {
-    (object.kind() == ObjectKind::Dataset).then(|| object.into_dataset().ok()).flatten()
+fn as_dataset(object: Object) -> Result<Option<Dataset>> {
+    unless_damaged((object.kind() == ObjectKind::Dataset).then(|| object.into_dataset()).transpose())
 }
 
 fn describe(object: &Object, look: &mut Look) -> Listed<Summary> {
@@ -121,7 +121,10 @@ fn describe(object: &Object, look: &mut Look) -> Listed<Summary> {
             let summary = table.and_then(|table| Summary::of_table(&table.held_to_named()?, look));
             return Listed { matrices: vec![(object.path().into(), summary)], hides_members: true };
         }
-        table => table.and_then(Result::ok),
+        table => match object.file().unless_unreadable(table.transpose()) {
+            Ok(table) => table,
+            Err(error) => return Listed { matrices: vec![(object.path().into(), Err(error))], hides_members },
+        },
     };
     let summarise = |(path, matrix): (String, Result<Matrix>)| {
         let summary = matrix.and_then(Matrix::held_to_named).and_then(|matrix| {
@@ -148,7 +151,7 @@ impl Summary {
             cols: matrix.cols(),
             element_type: Some(matrix.element_type()),
             table_columns: table.map(|table| table.column_names().len() as u64),
-            convention: matrix.convention(),
+            convention: matrix.try_convention()?,
             is_main: false,
             sparse_entries,
             is_csc: matrix.is_sparse() && matrix.stored_order() == crate::pipeline::Order::Columns,
@@ -162,10 +165,12 @@ impl Summary {
     }
 
     fn of_table(table: &Table, look: &mut Look) -> Result<Self> {
-        let datasets = Vec::from_iter(Walk::new(table.object()).filter_map(|entry| match entry.found {
+        let datasets = Walk::new(table.object()).map(|entry| match entry.found {
             Found::Object(object) => as_dataset(object),
-            _ => None,
-        }));
+            Found::Unreadable(error) | Found::Unlistable(error) => unless_damaged(Err(error)),
+            _ => Ok(None),
+        });
+        let datasets = datasets.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
         let (plain_bytes, stored_bytes) = sizes(&Vec::from_iter(&datasets))?;
         let cols = table.column_names().len() as u64;
         Ok(Self {

@@ -4,7 +4,7 @@ use super::number::Number;
 use super::tally::Tally;
 use super::{Comparison, Difference, DifferenceKind, both};
 use crate::element::{Element, ElementType};
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::format::datatype::Datatype;
 use crate::matrix::Matrix;
 use crate::object::{Object, ObjectKind};
@@ -27,16 +27,16 @@ const NAMES_AT_ONCE: u64 = 1 << 16;
 type Entries = Box<dyn Iterator<Item = Result<([u64; 2], Number)>>>;
 
 /// The two as matrices, if they are such and one is sparse. Roots stand for whole files, and are never taken so.
-pub(super) fn of(objects: [&Object; 2]) -> Option<[Matrix; 2]> {
+pub(super) fn of(objects: [&Object; 2]) -> Result<Option<[Matrix; 2]>> {
     if objects.iter().any(|it| it.path() == "/") || objects.iter().all(|it| it.kind() != ObjectKind::Group) {
-        return None;
+        return Ok(None);
     }
     let [a, b] = objects.map(|object| {
-        let matrix = object.file().matrix(object.path()).ok()?;
+        let matrix = object.file().matrix(object.path());
         // A group that merely holds a matrix is compared as a group.
-        (matrix.object().address() == object.address()).then_some(matrix)
+        unless_damaged(matrix.map(|matrix| (matrix.object().address() == object.address()).then_some(matrix)))
     });
-    Some([a?, b?]).filter(|matrices| matrices.iter().any(Matrix::is_sparse))
+    Ok(a?.zip(b?).map(<[_; 2]>::from).filter(|matrices| matrices.iter().any(Matrix::is_sparse)))
 }
 
 impl Comparison<'_> {

@@ -53,7 +53,7 @@ const WINDOW_BYTES: u64 = 96 << 20;
 pub fn diff(a: &Object, b: &Object, options: &DiffOptions) -> Result<Vec<Difference>> {
     options.tolerance.check()?;
     let (mut pairing, mut found) = (Pairing::new([a.file(), b.file()], &options.reading), Vec::new());
-    let matrices = matrices::of([a, b]);
+    let matrices = matrices::of([a, b])?;
     let mut pairs = if matrices.is_some() { Vec::new() } else { pairing.walk([a.clone(), b.clone()], &mut found)? };
     let comparison = Comparison { files: [a.file(), b.file()], targets: Targets::new([a, b], &pairs), options };
     if let Some(matrices) = &matrices {

@@ -1,7 +1,7 @@
 //! Decides whether a path is exported to text as a table or as a matrix.
 
 use super::ExportOptions;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, unless_damaged};
 use crate::matrix::conventions::compound;
 use crate::matrix::{Matrix, Table};
 use crate::object::File;
@@ -20,14 +20,14 @@ pub fn table_to_export(
         }
         Err(_) => return Ok(None),
     };
-    let Some(table) = matrix.whole_table() else { return Ok(None) };
+    let Some(table) = matrix.whole_table()? else { return Ok(None) };
     if table.width() > matrix.cols() {
         return readable_columns(&table).map(Some);
     }
     if !options.names && !options.keeps_type {
         return Ok(None);
     }
-    let Ok(like) = table.without_index().slice(..0)?.read() else { return Ok(None) };
+    let Some(like) = unless_damaged(table.without_index().slice(..0)?.read().map(Some))? else { return Ok(None) };
     // A matrix has the values of enums in place of their names, and one type for all columns.
     let kinds =
         Vec::from_iter(like.columns().iter().map(|(_, column)| column.values().numbers().map(|(kind, _)| kind)));
@@ -37,12 +37,15 @@ pub fn table_to_export(
 
 /// For what is no matrix. Complex numbers are stored as records, but are no table either.
 fn only_table(file: &File, path: &str) -> Result<Option<Table>> {
-    let path = if matches!(path, "" | "*") { file.main_path().ok() } else { Some(path.into()) };
-    let is_complex = |path: &String| file.dataset(path).is_ok_and(|dataset| compound::is_complex(dataset.datatype()));
-    match path.filter(|path| !is_complex(path)).map(|path| file.table(&path)) {
+    let path = if matches!(path, "" | "*") { unless_damaged(file.main_path().map(Some))? } else { Some(path.into()) };
+    let Some(path) = path else { return Ok(None) };
+    if unless_damaged(file.dataset(&path).map(|dataset| compound::is_complex(dataset.datatype())))? {
+        return Ok(None);
+    }
+    match file.table(&path) {
         // It is a table, but not of the convention that the caller has named.
-        Some(Err(error)) if error.kind() == ErrorKind::InvalidArgument => Err(error),
-        table => Ok(table.and_then(Result::ok)),
+        Err(error) if error.kind() == ErrorKind::InvalidArgument => Err(error),
+        table => unless_damaged(table.map(Some)),
     }
 }
 

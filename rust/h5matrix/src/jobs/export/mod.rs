@@ -66,7 +66,7 @@ impl Matrix {
         self.warn_of_left_out_columns();
         let keeps_type = options.keeps_type && options.stored_as.is_none();
         let kind = if keeps_type { self.type_to_keep()? } else { options.stored_as.unwrap_or(ElementType::Float64) };
-        let keeps_rank = keeps_type && self.has_own_rank();
+        let keeps_rank = keeps_type && self.has_own_rank()?;
         let shape = if keeps_rank { self.array_shape() } else { vec![self.rows(), self.cols()] };
         let is_half = keeps_type && self.narrow_float() == Some(Datatype::narrow_float(FloatLayout::HALF));
 

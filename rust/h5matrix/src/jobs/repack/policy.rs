@@ -85,7 +85,8 @@ impl<'a> Policy<'a> {
         self.has_used_chunks.set(self.has_used_chunks.get() || fits_chunks);
 
         let (mut filters, is_chunked) = (self.filters_for(dataset)?, dataset.layout() == Layout::Chunked);
-        let can_have_chunks = rank > 0 && (is_chunked || old.space.count() > 0 && !netcdf::is_placeholder(&**dataset));
+        let can_have_chunks =
+            rank > 0 && (is_chunked || old.space.count() > 0 && !netcdf::try_is_placeholder(&**dataset)?);
         if !can_have_chunks {
             if is_named && (fits_chunks || !filters.is_empty()) {
                 self.note(dataset, "a scalar or empty dataset has no chunks or filters".into());

@@ -20,7 +20,7 @@ use crate::pipeline::Picks;
 pub(super) const RULES: Rules = Rules {
     convention: Convention::Compound,
     dataset: |dataset| if dataset.can_unfold() { Ok(None) } else { records(dataset) },
-    list: |object| Ok(is_index(object).then(Listed::hidden)),
+    list: |object| Ok(is_index(object)?.then(Listed::hidden)),
     names: |side, picks| if side.axis == 1 { names(side.object, picks) } else { (Rules::PLAIN.names)(side, picks) },
     ..Rules::PLAIN
 };
@@ -198,9 +198,8 @@ fn add_columns(
 }
 
 /// The hidden group in which PyTables indexes a table's columns.
-fn is_index(object: &Object) -> bool {
-    split_path(object.path()).1.starts_with("_i_")
-        && text(object, "CLASS").is_ok_and(|class| class.as_deref() == Some("TINDEX"))
+fn is_index(object: &Object) -> Result<bool> {
+    Ok(split_path(object.path()).1.starts_with("_i_") && text(object, "CLASS")?.as_deref() == Some("TINDEX"))
 }
 
 pub(super) fn names(object: &Object, picks: &Picks) -> Result<Option<Vec<String>>> {

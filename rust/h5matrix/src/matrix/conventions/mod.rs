@@ -124,26 +124,26 @@ impl Listed {
     }
 
     /// The matrix that an object is, if any, under this path.
-    fn recognised(object: &Object, path: &str) -> Self {
-        match recognise(object).transpose() {
+    fn recognised(object: &Object, path: &str) -> Result<Self> {
+        Ok(match recognise(object).transpose() {
             None => Self::passed_over(),
             // The object itself is not a matrix, so it is left out. If a part of it has the wrong type, that is reported.
             Some(Err(error)) if error.kind() == ErrorKind::WrongType && error.object() == Some(object.path()) => {
                 Self::hidden()
             }
-            Some(Err(_)) if sparse_groups::is_ambiguous(object).unwrap_or(false) => Self::passed_over(),
+            Some(Err(error)) if object.file().is_fault_of_source(&error) => return Err(error),
+            Some(Err(_)) if unless_damaged(sparse_groups::is_ambiguous(object))? => Self::passed_over(),
             Some(matrix) => {
-                Self { hides_members: !sparse_groups::holds_more(object).unwrap_or(false), ..Self::one(path, matrix) }
+                Self { hides_members: !unless_damaged(sparse_groups::holds_more(object))?, ..Self::one(path, matrix) }
             }
-        }
+        })
     }
 }
 
 pub(super) fn list(object: &Object) -> Listed {
-    match first(|rules| unless_damaged((rules.list)(object))) {
-        Ok(listed) => listed.unwrap_or_else(|| Listed::recognised(object, object.path())),
-        Err(error) => Listed::one(object.path(), Err(object.blame(error))),
-    }
+    first(|rules| unless_damaged((rules.list)(object)))
+        .and_then(|listed| listed.map_or_else(|| Listed::recognised(object, object.path()), Ok))
+        .unwrap_or_else(|error| Listed::one(object.path(), Err(object.blame(error))))
 }
 
 /// The path of the matrix that an ecosystem means by the file itself.
@@ -159,9 +159,9 @@ pub(super) fn default_path(file: &File, only: Option<&str>) -> Result<Option<Str
 }
 
 /// The convention of an object that was opened under this one, which for an ordinary dataset follows from its path.
-pub(super) fn refine(convention: Convention, object: &Object) -> Convention {
-    let rules = Rules::of(convention, object).ok().filter(|rules| rules.convention != Convention::Plain);
-    rules.map_or(convention, |rules| rules.convention)
+pub(super) fn refine(convention: Convention, object: &Object) -> Result<Convention> {
+    let found = unless_damaged(Rules::of(convention, object).map(|rules| Some(rules.convention)))?;
+    Ok(found.filter(|&found| found != Convention::Plain).unwrap_or(convention))
 }
 
 /// One axis of a store.

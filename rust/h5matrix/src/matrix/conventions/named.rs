@@ -12,7 +12,7 @@ pub(super) fn unmarked(dataset: Dataset) -> Result<Matrix> {
         Some(named)
             if Rules::named(named).unmarked == Unmarked::Reversed
                 && !dataset.can_unfold()
-                && refine(Convention::Plain, &dataset) == Convention::Plain =>
+                && refine(Convention::Plain, &dataset)? == Convention::Plain =>
         {
             column_major::dense(named, dataset)
         }
@@ -23,21 +23,21 @@ pub(super) fn unmarked(dataset: Dataset) -> Result<Matrix> {
 impl Matrix {
     /// Refuses the matrix, or warns of it, if the caller has named a convention that it does not follow.
     pub(in crate::matrix) fn held_to_named(self) -> Result<Self> {
-        check(self.object(), || self.convention()).map(|()| self)
+        check(self.object(), || self.try_convention()).map(|()| self)
     }
 }
 
 impl Table {
     /// As [`Matrix::held_to_named`].
     pub(in crate::matrix) fn held_to_named(self) -> Result<Self> {
-        check(self.object(), || self.convention()).map(|()| self)
+        check(self.object(), || Ok(self.convention())).map(|()| self)
     }
 }
 
-fn check(object: &Object, convention: impl FnOnce() -> Convention) -> Result<()> {
+fn check(object: &Object, convention: impl FnOnce() -> Result<Convention>) -> Result<()> {
     use Convention::{Compound, Plain, R};
     let Some(named) = object.file().assumptions().convention else { return Ok(()) };
-    let found = convention();
+    let found = convention()?;
     let reason = match (named, found) {
         _ if named == found => return Ok(()),
         (Plain, Compound) | (R, Plain | Compound) => return Ok(()),

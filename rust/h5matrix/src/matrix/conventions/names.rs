@@ -4,7 +4,7 @@
 
 use super::annotation::plain;
 use super::lookup::{as_group, has_attributes, member, split_path, text};
-use super::netcdf::{is_dimension, is_scale};
+use super::netcdf::{is_scale, try_is_dimension};
 use super::r::dimnames;
 use super::{Convention, Side};
 use crate::error::{Result, unless_damaged};
@@ -66,7 +66,7 @@ pub(crate) fn companion(dataset: &Object, axis: usize) -> Result<Option<Dataset>
 pub(super) fn has_only_companions(dataset: &Dataset) -> Result<bool> {
     let mut has_any = false;
     for axis in 0..dataset.shape().len() {
-        let is_named = || Ok(companion(dataset, axis)?.is_some_and(|names| !is_dimension(&*names)));
+        let is_named = || companion(dataset, axis)?.map_or(Ok(false), |names| Ok(!try_is_dimension(&*names)?));
         match attached(dataset, axis)?.len() {
             0 => {}
             1 if axis < MEMBERS.len() && unless_damaged(is_named())? => has_any = true,

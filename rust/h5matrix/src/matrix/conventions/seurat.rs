@@ -19,7 +19,7 @@ pub(super) const RULES: Rules = Rules {
     convention: Convention::Seurat,
     dataset: dense,
     takes_bare_numbers: true,
-    list: |object| Ok(is_annotation(object).then(Listed::hidden)),
+    list: |object| Ok(is_annotation(object)?.then(Listed::hidden)),
     main_path,
     names,
     annotation_names: |side| frame_of(side)?.map_or(Ok(Vec::new()), |frame| column_names(&frame)),
@@ -113,10 +113,10 @@ fn main_path(root: &Group) -> Result<Option<String>> {
     paths.into_iter().find_map(|path| within(root, &path).map(|found| found.map(|_| path)).transpose()).transpose()
 }
 
-fn is_annotation(object: &Object) -> bool {
+fn is_annotation(object: &Object) -> Result<bool> {
     let path = object.path();
-    (matches!(path, CELL_FRAME | "/active.ident" | "/commands") || split_path(path).1 == FEATURE_FRAME)
-        && is_in_seurat_file(object).unwrap_or(false)
+    Ok((matches!(path, CELL_FRAME | "/active.ident" | "/commands") || split_path(path).1 == FEATURE_FRAME)
+        && is_in_seurat_file(object)?)
 }
 
 fn axis_of(side: &Side<'_>) -> Axis {

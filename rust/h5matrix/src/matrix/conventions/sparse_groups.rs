@@ -5,7 +5,7 @@ use super::annotation::plain;
 use super::compound::{complex_refused, is_complex};
 use super::lookup::{all_of, as_group, check_length, extents, has, has_member, numbers_at, split_path, text, within};
 use super::{Attributes, Convention, Rules, Side, h5io, seurat};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, unless_damaged};
 use crate::format::datatype::TypeClass;
 use crate::format::listings::Members;
 use crate::matrix::Matrix;
@@ -198,9 +198,9 @@ pub(super) fn holds_more(object: &Object) -> Result<bool> {
     let is_part = |name: &str| parts.clone().any(|path| path.split('/').next() == Some(name));
     let is_text = |name: &str| {
         let is_text = |class: &TypeClass| matches!(class, TypeClass::FixedString(_) | TypeClass::VariableString(_));
-        group.dataset(name).is_ok_and(|member| is_text(member.datatype().type_class()))
+        unless_damaged(group.dataset(name).map(|member| is_text(member.datatype().type_class())))
     };
-    Ok(group.links()?.iter().any(|link| !is_part(&link.name) && !is_text(&link.name)))
+    group.links()?.iter().try_fold(false, |any, link| Ok(any || !is_part(&link.name) && !is_text(&link.name)?))
 }
 
 pub(super) fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>>> {
@@ -223,10 +223,7 @@ impl Layout {
             Member(paths) => paths.iter().try_fold(false, |any, path| Ok(any || has_path(group, path)?)),
             MemberText(name, texts) => Ok(is_among(member_text(group, name)?, texts)),
             Named(convention) => Ok(group.file().assumptions().convention == Some(convention)),
-            Fits => match self.fits(group) {
-                Err(error) if error.is_in_content() && !group.file().is_cut_off_by(&error) => Ok(false),
-                fits => fits,
-            },
+            Fits => unless_damaged(self.fits(group)),
             Test(test) => test(group),
         }
     }
@@ -289,7 +286,7 @@ pub(super) fn line_count(group: &Group, arrays: Arrays) -> Result<u64> {
 
 /// The text of a member that is one string.
 fn member_text(group: &Group, name: &str) -> Result<Option<String>> {
-    let dataset = within(group, name)?.and_then(|member| member.into_dataset().ok());
+    let dataset = unless_damaged(within(group, name)?.map(Object::into_dataset).transpose())?;
     let Some(dataset) = dataset.filter(|it| it.element_count() == 1 && it.datatype().number().is_none()) else {
         return Ok(None);
     };

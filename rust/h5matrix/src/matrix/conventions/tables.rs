@@ -15,7 +15,7 @@ use crate::pipeline::Picks;
 pub(in crate::matrix) fn table(object: &Object) -> Result<Table> {
     let Some(group) = as_group(object) else {
         let dataset = object.clone().into_dataset()?;
-        return match anndata::is_frame(object)? && anndata::is_annotation(object) {
+        return match anndata::is_frame(object)? && anndata::is_annotation(object)? {
             true => anndata::Frame::Records(dataset).table(object),
             false => loom::table(&dataset)?.map_or_else(|| compound::table(&dataset), Ok),
         };
@@ -46,7 +46,7 @@ impl Side<'_> {
             return Ok(None);
         }
         let store = Annotations { convention, object: object.clone(), axis, extent, arrangement: arrangement.cloned() };
-        Ok(Some(Table::new((object, refine(convention, object)), picks, names, store)))
+        Ok(Some(Table::new((object, refine(convention, object)?), picks, names, store)))
     }
 }
 

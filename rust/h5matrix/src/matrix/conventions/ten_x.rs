@@ -26,9 +26,16 @@ fn is_counts(group: &Group) -> Result<bool> {
 
 /// With several genomes there is no main matrix.
 fn main_path(root: &Group) -> Result<Option<String>> {
-    let groups = root.links()?.into_iter().filter_map(|link| as_group(&root.object(&link.name).ok()?));
-    let mut found = groups.filter(|group| is_counts(group).unwrap_or(false));
-    Ok(found.next().filter(|_| found.next().is_none()).map(|group| group.path().into()))
+    let counts = |name: &str| match as_group(&root.object(name)?) {
+        Some(group) if is_counts(&group)? => Ok(Some(group.path().to_owned())),
+        _ => Ok(None),
+    };
+    let mut found =
+        root.links()?.into_iter().filter_map(|link| root.file().unless_unreadable(counts(&link.name)).transpose());
+    Ok(match found.next().transpose()? {
+        Some(path) if found.next().transpose()?.is_none() => Some(path),
+        _ => None,
+    })
 }
 
 fn annotations(side: &Side<'_>) -> Result<Vec<(String, Dataset)>> {

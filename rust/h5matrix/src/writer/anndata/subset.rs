@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::arrays::{is_ordinary, picked_shape, stored_exactly_as_read};
 use super::options_for;
 use super::uns::KeptCategories;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, error, unless_damaged};
 use crate::format::datatype::TypeClass;
 use crate::matrix::conventions::anndata::layout::{
     COLUMN_ORDER, Encoding, FRAMES, MAPPINGS, OLD_GRAPHS, frames_for, is_slot,
@@ -146,7 +146,7 @@ impl<'a> Subset<'a> {
         let mut moved = Vec::new();
         for name in OLD_GRAPHS {
             let Some(graph) = self.find(&format!("uns/neighbors/{name}"))? else { continue };
-            let is_dense = graph.clone().into_dataset().is_ok_and(|dataset| dataset.shape().len() == 2);
+            let is_dense = unless_damaged(graph.clone().into_dataset().map(|dataset| dataset.shape().len() == 2))?;
             if is_dense || matches!(Encoding::of(&graph)?, Some(Encoding::Csr | Encoding::Csc)) {
                 let part = join(self.oriented("obsp"), name);
                 let path = join(self.root, &part);

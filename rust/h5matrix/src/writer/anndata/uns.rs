@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::arrays::encoding_for;
 use super::subset::Subset;
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::matrix::conventions::Attributes;
 use crate::matrix::conventions::anndata::layout::{ENCODING_TYPE, ENCODING_VERSION, Encoding};
@@ -87,7 +87,9 @@ impl Subset<'_> {
         if entry.has(ENCODING_TYPE)? && !is_old_frame || entry.kind() == ObjectKind::Datatype {
             return self.writer.copy(entry, &path);
         }
-        let Ok(dataset) = entry.clone().into_dataset() else { return self.write_aligned(entry, &[], part) };
+        let Some(dataset) = unless_damaged(entry.clone().into_dataset().map(Some))? else {
+            return self.write_aligned(entry, &[], part);
+        };
         match dataset.datatype().type_class() {
             _ if dataset.is_null() => {
                 self.writer.copy(entry, &path).and_then(|()| self.writer.mark_encoding(&path, Encoding::Null))

@@ -1,7 +1,7 @@
 //! AnnData's dataframes and their columns.
 
 use super::layout::{CATEGORIES, CODES, COLUMN_ORDER, ENCODING_TYPE, Encoding, INDEX, MASK, ORDERED, VALUES};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure, error, unless_damaged};
 use crate::format::datatype::{Member, TypeClass};
 use crate::format::listings::Members;
 use crate::matrix::conventions::annotation::{plain, read_names};
@@ -39,7 +39,7 @@ pub(super) fn column_names(object: &Object, picks: &Picks) -> Result<Vec<String>
     picked(&Vec::from_iter(Frame::new(object.clone())?.numeric()?.into_iter().map(|(name, _)| name)), picks)
 }
 
-fn members(records: &Dataset) -> &[Member] {
+pub(super) fn members(records: &Dataset) -> &[Member] {
     match records.datatype().type_class() {
         TypeClass::Compound(members) => members,
         _ => &[],
@@ -215,7 +215,7 @@ fn uncoded(object: &Object) -> Result<StoredColumn> {
 fn old_column(records: &Dataset, name: &str) -> Result<StoredColumn> {
     let (column, (root, frame)) = (records.member(name)?, split_path(records.path()));
     let holder = if frame == "raw.var" { "raw.cat" } else { "uns" };
-    let categories = records.file().dataset(&format!("{root}/{holder}/{name}_categories")).ok();
+    let categories = unless_damaged(records.file().dataset(&format!("{root}/{holder}/{name}_categories")).map(Some))?;
     let is_integer = matches!(column.datatype().type_class(), TypeClass::Integer(_));
     let Some(categories) = categories.filter(|_| is_integer) else { return plain(column) };
     let count = categories.element_count() as f64;

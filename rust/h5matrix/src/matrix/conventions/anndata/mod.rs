@@ -10,10 +10,10 @@ pub(super) use frame::{Frame, is_frame, series};
 
 use self::layout::{ENCODING_TYPE, Encoding, frames_for, shape_attribute};
 use super::annotation::plain;
-use super::lookup::{as_group, extents, has, has_member, member, split_path, text};
+use super::lookup::{as_group, extents, group_at, has, has_member, member, split_path, text};
 use super::sparse_groups::{SCIPY, store};
 use super::{Convention, Listed, Rules, Side, compound};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, unless_damaged};
 use crate::format::datatype::TypeClass;
 use crate::format::listings::Members;
 use crate::matrix::Matrix;
@@ -26,7 +26,7 @@ pub(super) const RULES: Rules = Rules {
     group,
     stands_for: whole,
     holds: |object| Ok(place(object)?.is_some()),
-    part: |file, path| in_records(file, path).transpose(),
+    part: in_records,
     list,
     main_path,
     names,
@@ -79,7 +79,7 @@ fn place(object: &Object) -> Result<Option<Place>> {
     let names = Vec::from_iter(object.path().split('/').skip(1));
     for (depth, frames) in possible_places(&names) {
         let (outer, inner) = names.split_at(depth);
-        let Ok(root) = object.file().group(&outer.join("/")) else { continue };
+        let Some(root) = group_at(object.file(), &outer.join("/"))? else { continue };
         if is_anndata(&root)? {
             let is_annotation = matches!(inner, ["obs" | "var" | "raw.var", ..] | ["raw", "var", ..]);
             return Ok(Some(Place { root, frames, is_annotation }));
@@ -97,15 +97,15 @@ fn place_of_matrix(object: &Object) -> Result<Option<Place>> {
 }
 
 fn list(object: &Object) -> Result<Option<Listed>> {
-    if is_annotation(object) || mudata::is_map(object)? {
+    if is_annotation(object)? || mudata::is_map(object)? {
         return Ok(Some(Listed::hidden()));
     }
-    Ok(list_records(object).map(|matrices| Listed { matrices, hides_members: true }))
+    Ok(as_records(object)?.map(|(records, place)| list_records(&records, &place)))
 }
 
-pub(super) fn is_annotation(object: &Object) -> bool {
-    matches!(split_path(object.path()).1, "obs" | "var" | "raw.var")
-        && place(object).is_ok_and(|place| place.is_some_and(|place| place.is_annotation))
+pub(super) fn is_annotation(object: &Object) -> Result<bool> {
+    Ok(matches!(split_path(object.path()).1, "obs" | "var" | "raw.var")
+        && unless_damaged(place(object))?.is_some_and(|place| place.is_annotation))
 }
 
 /// The frame that describes one axis of a matrix.
@@ -117,8 +117,11 @@ pub(super) fn frame_of(side: &Side<'_>) -> Result<Option<Frame>> {
         Some(Place { root, frames, .. }) => frames[side.axis].map(|path| root.object(path)).transpose()?,
         None if side.axis == 0 && side.convention == Convention::AnnData => {
             // A frame on its own, or a column of one.
-            let parent = side.object.file().object(split_path(side.object.path()).0).ok();
-            [Some(side.object.clone()), parent].into_iter().flatten().find(|object| is_frame(object).unwrap_or(false))
+            let if_frame = |object: Object| Ok(is_frame(&object)?.then_some(object));
+            match unless_damaged(if_frame(side.object.clone()))? {
+                None => unless_damaged(side.object.file().object(split_path(side.object.path()).0).and_then(if_frame))?,
+                own => own,
+            }
         }
         None => None,
     };
@@ -162,15 +165,18 @@ fn dataset(dataset: &Dataset) -> Result<Option<Matrix>> {
     if frame::refers_to_categories(dataset)? {
         return frame::codes_matrix(dataset, dataset).map(Some);
     }
-    let is_old_frame = matches!(dataset.datatype().type_class(), TypeClass::Compound(_)) && is_annotation(dataset);
+    let is_old_frame = matches!(dataset.datatype().type_class(), TypeClass::Compound(_)) && is_annotation(dataset)?;
     is_old_frame.then(|| Frame::Records(dataset.clone()).matrix()).transpose()
 }
 
 /// Before 0.7, `obsm` and `varm` were records like the frames, with a member for each matrix.
-fn as_records(object: &Object) -> Option<(Dataset, Place)> {
+fn as_records(object: &Object) -> Result<Option<(Dataset, Place)>> {
     let is_named_so = matches!(split_path(object.path()).1, "obs" | "var" | "raw.var" | "obsm" | "varm" | "raw.varm");
-    let dataset = (is_named_so && as_group(object).is_none()).then(|| object.clone().into_dataset().ok())??;
-    matches!(dataset.datatype().type_class(), TypeClass::Compound(_)).then_some((dataset, place(object).ok()??))
+    let open = || match is_named_so && as_group(object).is_none() && is_frame(object)? {
+        true => Ok(Some(object.clone().into_dataset()?).zip(place(object)?)),
+        false => Ok(None),
+    };
+    unless_damaged(open())
 }
 
 fn of_member(records: &Dataset, place: &Place, name: &str) -> Result<Matrix> {
@@ -187,15 +193,14 @@ fn of_member(records: &Dataset, place: &Place, name: &str) -> Result<Matrix> {
 }
 
 /// A member of such records can be opened by the path that it has in later files.
-fn in_records(file: &File, path: &str) -> Option<Result<Matrix>> {
+fn in_records(file: &File, path: &str) -> Result<Option<Matrix>> {
     let (parent, name) = split_path(path.trim_end_matches('/'));
-    let (records, place) = as_records(&file.object(parent).ok()?)?;
-    Some(of_member(&records, &place, name).map_err(|error| records.blame(error)))
+    let found = unless_damaged(file.object(parent).and_then(|parent| as_records(&parent)))?;
+    found.map(|(records, place)| of_member(&records, &place, name).map_err(|error| records.blame(error))).transpose()
 }
 
-fn list_records(object: &Object) -> Option<Vec<(String, Result<Matrix>)>> {
-    let (records, place) = as_records(object)?;
-    let TypeClass::Compound(members) = records.datatype().type_class() else { return None };
-    let numeric = members.iter().filter(|member| compound::numbers_in(&member.datatype).is_some());
-    Some(numeric.map(|member| (join(object.path(), &member.name), of_member(&records, &place, &member.name))).collect())
+fn list_records(records: &Dataset, place: &Place) -> Listed {
+    let numeric = frame::members(records).iter().filter(|member| compound::numbers_in(&member.datatype).is_some());
+    let matrices = numeric.map(|member| (join(records.path(), &member.name), of_member(records, place, &member.name)));
+    Listed { matrices: matrices.collect(), hides_members: true }
 }

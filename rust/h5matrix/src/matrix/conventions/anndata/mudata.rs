@@ -59,8 +59,8 @@ fn own_x(modality: &Group) -> Result<Option<String>> {
 
 /// The modalities in the order that the container gives them, and then any others.
 fn in_order(modalities: &Group, meter: &Meter) -> Result<Vec<Group>> {
-    let order = modalities.find_attribute(MODALITY_ORDER)?.and_then(|order| order.read_strings().ok());
-    let (order, mut links) = (order.unwrap_or_default(), modalities.links()?);
+    let order = modalities.find_attribute(MODALITY_ORDER)?.map_or(Ok(Vec::new()), |order| order.read_strings());
+    let (order, mut links) = (unless_damaged(order)?, modalities.links()?);
     // The paths of nested containers take memory in the square of their depth.
     meter.allocate(links.len().saturating_mul(modalities.path().len()))?;
     let positions = HashMap::<_, _>::from_iter(order.iter().zip(0..));

@@ -4,7 +4,7 @@ use super::NetCdfVariable;
 use super::packing::gives_floats;
 use super::variable::{NamedAxis, picks_of};
 use crate::element::{Element, ElementType};
-use crate::error::Result;
+use crate::error::{Result, unless_damaged};
 use crate::format::datatype::TypeClass;
 use crate::matrix::Matrix;
 use crate::matrix::arranged::Arrangement;
@@ -25,12 +25,12 @@ pub(super) fn axes_of(
 }
 
 /// A coordinate variable of numbers or strings.
-pub(super) fn usable_coordinates(axis: &NamedAxis) -> Option<NetCdfVariable> {
-    axis.coordinates().filter(|variable| {
+pub(super) fn usable_coordinates(axis: &NamedAxis) -> Result<Option<NetCdfVariable>> {
+    Ok(axis.coordinates()?.filter(|variable| {
         let datatype = variable.dataset().datatype();
         datatype.number().is_some()
             || matches!(datatype.type_class(), TypeClass::FixedString(_) | TypeClass::VariableString(_))
-    })
+    }))
 }
 
 /// Where the picks of a side lie along one of its axes.
@@ -48,7 +48,9 @@ pub(super) fn names(side: &Side<'_>, picks: &Picks) -> Result<Option<Vec<String>
         return Ok(None);
     }
     let axes = &axes_of(side.object, side.arrangement)?.0[side.axis];
-    let Some(variables) = axes.iter().map(usable_coordinates).collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let Some(variables) = axes.iter().map(usable_coordinates).collect::<Result<Option<Vec<_>>>>()? else {
+        return Ok(None);
+    };
     let labels = |(axis, variable)| labels(variable, &positions(axes, axis, picks)?);
     let mut labels = variables.iter().enumerate().map(labels).collect::<Result<Vec<_>>>()?;
     if labels.len() < 2 {
@@ -70,7 +72,12 @@ fn labels(variable: &NetCdfVariable, positions: &Picks) -> Result<Vec<String>> {
         _ if is_float => spelled(column, float_text),
         // Only doubles tell which integers are missing.
         _ => spelled::<i64>(column, |value| value.to_string())
-            .or_else(|_| spelled::<u64>(column, |value| value.to_string()))
-            .or_else(|_| spelled::<f64>(column, |value| value.to_string().to_lowercase())),
+            .or_else(|error| {
+                unless_damaged(Err(error)).and_then(|()| spelled::<u64>(column, |value| value.to_string()))
+            })
+            .or_else(|error| {
+                unless_damaged(Err(error))
+                    .and_then(|()| spelled::<f64>(column, |value| value.to_string().to_lowercase()))
+            }),
     }
 }

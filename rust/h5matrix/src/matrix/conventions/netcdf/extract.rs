@@ -91,7 +91,7 @@ impl Extract {
         // Only a dimension's own coordinates may have its name.
         for taken in self.taken.iter().filter(|taken| taken.is_coordinate() || !self.has_dimension(&taken.name)) {
             let is_new = all.iter().all(|other| other.name != taken.name);
-            if let Some(variable) = usable_coordinates(&taken.axis).filter(|_| is_new) {
+            if let Some(variable) = usable_coordinates(&taken.axis)?.filter(|_| is_new) {
                 all.push(Companion::of(&taken.name, variable, &[Some(taken)])?);
             }
         }

@@ -65,7 +65,7 @@ pub(crate) fn is_placeholder(dataset: &dyn Attributes) -> bool {
     try_is_placeholder(dataset).unwrap_or(false)
 }
 
-fn try_is_placeholder(dataset: &dyn Attributes) -> Result<bool> {
+pub(crate) fn try_is_placeholder(dataset: &dyn Attributes) -> Result<bool> {
     Ok(unless_damaged(dataset.text("NAME"))?.is_some_and(|name| name.starts_with(PLACEHOLDER)))
 }
 
@@ -73,7 +73,7 @@ pub(crate) fn is_dimension(dataset: &dyn Attributes) -> bool {
     try_is_dimension(dataset).unwrap_or(false)
 }
 
-fn try_is_dimension(dataset: &dyn Attributes) -> Result<bool> {
+pub(super) fn try_is_dimension(dataset: &dyn Attributes) -> Result<bool> {
     Ok(unless_damaged(dataset.has(DIMENSION_ID))? || try_is_placeholder(dataset)?)
 }
 
@@ -185,5 +185,5 @@ fn list(object: &Object) -> Result<Option<Listed>> {
     }
     let (parent, name) = split_path(object.path());
     let Some(shown) = name.strip_prefix(DISPLACED).map(|name| join(parent, name)) else { return Ok(None) };
-    Ok(try_is_placeholder(&object.file().object(&shown)?)?.then(|| Listed::recognised(object, &shown)))
+    try_is_placeholder(&object.file().object(&shown)?)?.then(|| Listed::recognised(object, &shown)).transpose()
 }

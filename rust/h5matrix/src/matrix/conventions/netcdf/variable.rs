@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::{Array, Dimension};
 
 use super::dimensions::scales_of;
-use super::{is_placeholder, matrix_of, padded_shape, stored_variable};
+use super::{matrix_of, padded_shape, stored_variable, try_is_placeholder};
 use crate::element::Element;
 use crate::error::{Result, ensure, error};
 use crate::matrix::Matrix;
@@ -67,11 +67,11 @@ impl NamedAxis {
         NetCdfDimension { name: self.name.clone(), length: self.cut.count, is_unlimited: self.is_unlimited }
     }
 
-    pub(super) fn coordinates(&self) -> Option<NetCdfVariable> {
-        let scale = self.scale.clone().filter(|scale| !is_placeholder(&**scale))?;
+    pub(super) fn coordinates(&self) -> Result<Option<NetCdfVariable>> {
+        let Some(scale) = self.scale.clone() else { return Ok(None) };
         // HDF5 lets a scale have any shape.
         let fits = matches!(*scale.shape(), [length] if length == self.cut.extent || (self.is_unlimited && length < self.cut.extent));
-        fits.then(|| NetCdfVariable { dataset: scale, axes: vec![self.clone()] })
+        Ok((fits && !try_is_placeholder(&*scale)?).then(|| NetCdfVariable { dataset: scale, axes: vec![self.clone()] }))
     }
 }
 
@@ -119,7 +119,7 @@ impl NetCdfVariable {
     /// The coordinate variable of a dimension, if it has one, as far as it is selected. That of a dimension of which one
     /// index is selected is a scalar.
     pub fn coordinates(&self, dimension: &str) -> Result<Option<Self>> {
-        Ok(self.axes[self.find(dimension, self.free_axes().chain(0..self.axes.len()))?].coordinates())
+        self.axes[self.find(dimension, self.free_axes().chain(0..self.axes.len()))?].coordinates()
     }
 
     /// A range of a dimension, or one index, which drops the dimension. If the variable has it twice, the first is meant.

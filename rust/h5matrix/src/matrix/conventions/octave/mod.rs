@@ -137,14 +137,15 @@ fn list(object: &Object) -> Result<Option<Listed>> {
         return Ok(None);
     }
     let opened = type_name(&variable).and_then(|name| numbers(&variable, &name));
-    let listed =
-        |matrix: Result<Matrix>| Listed::one(paths::natural(object), matrix.map_err(|error| object.blame(error)));
+    let listed = |matrix: Result<Matrix>| {
+        paths::natural(object).map(|path| Listed::one(path, matrix.map_err(|error| object.blame(error))))
+    };
     Ok(Some(match opened.transpose() {
-        Some(matrix) => listed(matrix),
+        Some(matrix) => listed(matrix)?,
         None => match contents(&variable) {
             Ok(Some(_)) => Listed::passed_over(),
             Ok(None) => Listed::hidden(),
-            Err(error) => listed(Err(error)),
+            Err(error) => listed(Err(error))?,
         },
     }))
 }

@@ -60,13 +60,14 @@ pub(super) fn describe(contents: &Group) -> String {
 }
 
 /// The path under which a variable is listed. It is guessed from the stored one, and kept only if it leads back there.
-pub(super) fn natural(variable: &Object) -> String {
+pub(super) fn natural(variable: &Object) -> Result<String> {
     let (mut guess, mut names) = (String::new(), variable.path().split('/').skip(1).peekable());
     while let Some(name) = names.next() {
         let part = names.next_if(|_| name == VALUE && !guess.is_empty());
         guess.push('/');
         guess.push_str(&part.map_or_else(|| name.into(), |part| step(part, true)));
     }
-    let leads_back = || locate(variable.file(), &guess).ok().flatten().is_some_and(|it| it.path() == variable.path());
-    if guess == variable.path() || leads_back() { guess } else { variable.path().into() }
+    let leads_back =
+        || unless_damaged(locate(variable.file(), &guess)).map(|it| it.is_some_and(|it| it.path() == variable.path()));
+    Ok(if guess == variable.path() || leads_back()? { guess } else { variable.path().into() })
 }

@@ -15,7 +15,7 @@ use label::Label;
 
 use super::lookup::{Item, mapped, picked, text};
 use super::{Convention, Rules, Side, compound};
-use crate::error::{Result, bail, ensure, error};
+use crate::error::{Result, bail, ensure, error, unless_damaged};
 use crate::format::datatype::{Datatype, TypeClass};
 use crate::format::listings::Members;
 use crate::matrix::Matrix;
@@ -176,9 +176,9 @@ fn stretches(format: &dyn Format) -> Result<Vec<Stretch>> {
         [] => bail!(WrongType, "it has no numeric columns"),
         [only] if blocks.len() == 1 => return Ok(whole(only)),
         // If the columns can have only one order, the values are readable even if the labels are not.
-        [only] => match numeric_columns(format) {
-            Ok(columns) => columns,
-            Err(_) => return Ok(whole(only)),
+        [only] => match unless_damaged(numeric_columns(format).map(Some))? {
+            Some(columns) => columns,
+            None => return Ok(whole(only)),
         },
         _ => numeric_columns(format)?,
     };
