@@ -94,7 +94,7 @@ impl Original {
         assert!(changed.len() < damaged.len() + 64 * MOST_BYTES as usize, "{accepted:?} made the file vast");
         let (before, after) = (Facts::of(&file), Facts::of(&open(&changed)));
         let mut lost = Vec::from_iter(self.facts.0.keys().filter(|key| self.facts.agree(&before, key)));
-        lost.retain(|key| !self.facts.agree(&after, key) && !is_derived(&key.1));
+        lost.retain(|key| !self.facts.agree(&after, key));
         if !lost.is_empty() && accepted.iter().all(|step| self.finds_the_same(step, &before)) {
             // The same steps on the original show what they touch, such as a convention's bookkeeping.
             let (twin, also_accepted) = self.run(&self.bytes, &accepted);
@@ -168,11 +168,6 @@ impl Original {
         }
         compare(&self.file).is_some_and(|found| found.is_empty())
     }
-}
-
-/// A commit works out the attributes of dimensions anew, from those of other objects, which may be damaged.
-fn is_derived(topic: &Topic) -> bool {
-    matches!(topic, Topic::Attribute(name) if name.starts_with("_Netcdf4") || name.ends_with("_LIST"))
 }
 
 /// Cancels a job that goes on, as one on a vast dataset rightly does.
