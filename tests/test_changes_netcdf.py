@@ -255,6 +255,27 @@ def test_the_classic_model_keeps_its_numbers_without_gaps(out, target):
     netcdf_goes_on(target, {"v": "r q"})
 
 
+def test_a_variable_keeps_the_number_of_a_dimension_that_cannot_be_read(out, target):
+    with h5py.File(target, "w") as file:
+        file["v"] = np.eye(4)
+        file["v"].attrs["_Netcdf4Coordinates"] = np.int32([0, 1])
+        for axis, name in enumerate("tx"):
+            file.create_dataset(name, data=T).make_scale(name)
+            file[name].attrs["_Netcdf4Dimid"] = np.int32(axis)
+            file["v"].dims[axis].attach_scale(file[name])
+        file["x"].attrs["damaged"] = 1
+    content = bytearray(target.read_bytes())
+    # The version of the attribute's message.
+    content[content.index(b"damaged") - 8] = 9
+    target.write_bytes(content)
+    out.open(target)
+    out.write("/t", T + 1, replace=True)
+    out.commit()
+    with h5py.File(target) as file:
+        assert file["v"].attrs["_Netcdf4Coordinates"].tolist() == [0, 1]
+        assert np.array_equal(file["v"].dims[0][0], T + 1)
+
+
 @pytest.mark.parametrize("libver", ["earliest", "v110"])
 def test_plain_scales_are_detached(out, target, libver):
     with h5py.File(target, "w", libver=libver) as file:

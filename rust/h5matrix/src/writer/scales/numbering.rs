@@ -112,10 +112,11 @@ impl Census<'_> {
     pub(super) fn number_axes(&mut self) {
         let ids: HashMap<_, _> = self.live.iter().map(|(&address, entry)| (address, entry.new.id)).collect();
         for entry in self.live.values_mut().filter(|entry| entry.is_affected && !entry.axes.is_empty()) {
-            if entry.new.axis_ids.is_some() {
-                let numbers = entry.axes.iter().map(|scales| *ids.get(scales.first()?)?).collect::<Option<Vec<_>>>();
-                entry.new.axis_ids = numbers;
-            }
+            let Some(old) = &entry.new.axis_ids else { continue };
+            // A scale that cannot be read keeps its number, whatever that is.
+            let kept = |axis: usize| old.get(axis).copied().filter(|_| entry.copied.is_none());
+            let number = |(axis, scales): (usize, &Vec<u64>)| ids.get(scales.first()?).map_or(kept(axis), |&id| id);
+            entry.new.axis_ids = entry.axes.iter().enumerate().map(number).collect();
         }
     }
 }
