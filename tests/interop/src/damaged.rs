@@ -128,6 +128,23 @@ fn a_wrong_name_does_not_become_the_key_that_hides_other_members() {
 }
 
 #[test]
+fn a_member_that_a_wrong_key_hides_does_not_get_a_namesake() {
+    let write = |out: &mut Writer| (100..400).try_for_each(|number| out.group(&format!("/m{number}")));
+    // The first key in a leaf of the tree, and then that in its root, is made too low and too high.
+    for (node, last) in [(b"TREE\x00\x00", 107), (b"TREE\x00\x01", 355)] {
+        for (key, hidden) in [(last - 3, last), (last + 3, last + 1)] {
+            let damage = |bytes: &mut [u8]| {
+                let is_of_root = |&at: &usize| bytes[at + 6] > 1;
+                put(bytes, places_of(bytes, node).into_iter().find(is_of_root).unwrap() + 40, 8 * (key - 99));
+            };
+            let (outcome, file) = change_damaged(write, damage, |out| out.group(&format!("/m{hidden}/new")));
+            assert!(outcome.unwrap_err().to_string().ends_with("are out of order"));
+            assert_eq!(file.root().links().unwrap().len(), 300);
+        }
+    }
+}
+
+#[test]
 fn a_free_block_that_covers_names_is_not_used() {
     let write = |out: &mut Writer| ["/a", "/b"].iter().try_for_each(|path| out.soft_link(path, "/a long target"));
     // The first link's target becomes a free block, which reaches to the end of the second's.

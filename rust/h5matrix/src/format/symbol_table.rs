@@ -1,9 +1,12 @@
 //! Old-style groups: the symbol table message, and the nodes of entries under its B-tree.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::btree1::Tree;
+use bytes::Bytes;
+
+use super::btree1::{Node, Tree};
 use super::link::{Link, Target};
 use super::local_heap::{LocalHeap, NewLocalHeap};
 use super::object_header::{Message, ObjectHeader, kind};
@@ -29,7 +32,7 @@ pub(super) struct Leaf {
     table: SymbolTable,
     heap: LocalHeap,
     address: u64,
-    entries: bytes::Bytes,
+    entries: Bytes,
 }
 
 impl Leaf {
@@ -98,18 +101,59 @@ impl SymbolTable {
             return Ok(Some(link));
         }
         let heap = LocalHeap::open(file, self.heap)?;
+        let Some(address) = self.search(file, &heap, name, |_, _| ())? else { return Ok(None) };
+        let leaf = Arc::new(Leaf { table: *self, heap, address, entries: read_node(file, address)? });
+        *last_leaf() = Some(Arc::clone(&leaf));
+        leaf.find(file, name)
+    }
+
+    /// The node of entries in which `name` belongs. `passed` is given each node of the tree on the way, and the index of
+    /// the child that is taken.
+    fn search(
+        &self,
+        file: &Container,
+        heap: &LocalHeap,
+        name: &[u8],
+        mut passed: impl FnMut(&Node, usize),
+    ) -> Result<Option<u64>> {
         let precedes = |key: &[u8]| heap.precedes(file, file.cursor(key, NODE, self.btree).length()?, name);
         let (mut address, mut level) = (self.btree, None);
         while level != Some(0) {
             let node = tree(file.sizes()).node(file, address, level)?;
             // The key to a child's right is the last name in it.
             let Some(last) = node.children.checked_sub(1) else { return Ok(None) };
-            (address, level) =
-                (node.child(partition_point(last, |child| precedes(node.key(child + 1)))?)?, Some(node.level));
+            let index = partition_point(last, |child| precedes(node.key(child + 1)))?;
+            passed(&node, index);
+            (address, level) = (node.child(index)?, Some(node.level));
         }
-        let leaf = Arc::new(Leaf { table: *self, heap, address, entries: read_node(file, address)? });
-        *last_leaf() = Some(Arc::clone(&leaf));
-        leaf.find(file, name)
+        Ok(Some(address))
+    }
+
+    /// The nearest name on one `side` of the node of entries in which `name` belongs.
+    pub(super) fn name_beside(
+        &self,
+        file: &Container,
+        heap: &LocalHeap,
+        name: &[u8],
+        side: Ordering,
+    ) -> Result<Option<Bytes>> {
+        let mut beside = None;
+        self.search(file, heap, name, |node, index| {
+            if let Some(index) = index.checked_add_signed(side as isize).filter(|&index| index < node.children) {
+                beside = Some((node.child(index), node.level));
+            }
+        })?;
+        let Some((child, mut level)) = beside else { return Ok(None) };
+        let nearest = |count: usize| if side.is_lt() { (0..count).next_back() } else { (0..count).next() };
+        let mut address = child?;
+        while level > 0 {
+            let node = tree(file.sizes()).node(file, address, Some(level))?;
+            let Some(index) = nearest(node.children) else { return Ok(None) };
+            (address, level) = (node.child(index)?, node.level);
+        }
+        let (entries, size) = (read_node(file, address)?, entry_size(file.sizes()));
+        let name_at = |index| heap.string(file, file.cursor(&entries[index * size..], NODE, address).length()?);
+        nearest(entries.len() / size).map(name_at).transpose()
     }
 
     /// Makes `header` that of an old-style group with these links, which are sorted by name, and no others.
@@ -163,7 +207,7 @@ pub(super) fn write_node(space: &mut dyn Space, ranks: NodeRanks, entries: &[Vec
 }
 
 /// The entries of a node.
-pub(super) fn read_node(file: &Container, address: u64) -> Result<bytes::Bytes> {
+pub(super) fn read_node(file: &Container, address: u64) -> Result<Bytes> {
     let header = file.read(address, 8, NODE)?;
     let mut cursor = file.cursor(&header, NODE, address);
     cursor.signature(b"SNOD")?;

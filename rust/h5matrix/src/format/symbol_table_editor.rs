@@ -1,6 +1,6 @@
 //! Adds, replaces and removes the links of an old-style group.
 
-use std::cmp::Ordering;
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use bytes::Bytes;
 
@@ -19,6 +19,7 @@ pub(crate) type LinkChange = (Bytes, Option<Link>);
 
 struct Symbols<'a> {
     file: &'a Container,
+    table: SymbolTable,
     ranks: NodeRanks,
     heap: &'a LocalHeap,
     added: HeapAddition,
@@ -28,6 +29,25 @@ impl Symbols<'_> {
     /// An entry and a key both start with the offset of a name.
     fn name_offset(&self, entry: &[u8]) -> Result<u64> {
         self.file.cursor(entry, NODE, 0).length()
+    }
+
+    /// No checksum guards names and keys. A wrong last name would become the node's key and hide other names, and a
+    /// wrong key sends changes to a node beside the one that has their names.
+    fn check_order(&self, Entry { key, child }: &Entry, stored: &[u8], changes: &[LinkChange]) -> Result<()> {
+        let name = |entry| self.heap.string(self.file, self.name_offset(entry)?);
+        let names = stored.chunks_exact(entry_size(self.file.sizes())).map(name).collect::<Result<Vec<_>>>()?;
+        let is_sorted = names.iter().chain([&name(key)?]).is_sorted();
+        ensure!(is_sorted, Corrupt, "{NODE} at byte {child}: its names are out of order");
+        for (side, outermost, change) in
+            [(Less, names.first(), changes.first()), (Greater, names.last(), changes.last())]
+        {
+            if let Some((name, _)) = change.filter(|(name, _)| outermost.is_none_or(|own| name.cmp(own) == side)) {
+                let beside = self.table.name_beside(self.file, self.heap, name, side)?;
+                let is_in_place = beside.is_none_or(|beside| beside.cmp(name) == side);
+                ensure!(is_in_place, Corrupt, "{NODE} at byte {child}: the keys that lead to it are out of order");
+            }
+        }
+        Ok(())
     }
 }
 
@@ -53,21 +73,15 @@ impl Contents for Symbols<'_> {
     ) -> Result<Vec<Entry>> {
         let sizes = space.sizes();
         let stored = entry.map_or(Ok(Bytes::new()), |entry| read_node(self.file, entry.child))?;
-        if let Some(Entry { key, child }) = entry {
-            // The last name becomes the node's key, and a wrong key would hide other names.
-            let name = |entry| self.heap.string(self.file, self.name_offset(entry)?);
-            let names = stored.chunks_exact(entry_size(sizes)).chain([&key[..]]).map(name);
-            let is_sorted = names.collect::<Result<Vec<_>>>()?.is_sorted();
-            ensure!(is_sorted, Corrupt, "{NODE} at byte {child}: its names are out of order");
-        }
+        entry.map_or(Ok(()), |entry| self.check_order(entry, &stored, changes))?;
         let (mut old, mut merged) = (stored.chunks_exact(entry_size(sizes)).peekable(), Vec::new());
         for change @ (name, link) in changes {
             let mut replaced = None;
             while let Some(&next) = old.peek() {
                 match self.compare(next, change)? {
-                    Ordering::Less => merged.push(next.to_vec()),
-                    Ordering::Equal => replaced = Some(self.name_offset(next)?),
-                    Ordering::Greater => break,
+                    Less => merged.push(next.to_vec()),
+                    Equal => replaced = Some(self.name_offset(next)?),
+                    Greater => break,
                 }
                 old.next();
             }
@@ -110,7 +124,8 @@ impl SymbolTable {
             Target::Soft(path) => padded_length(&link.name) + padded_length(path),
             _ => padded_length(&link.name),
         });
-        let mut symbols = Symbols { file, ranks, heap: &heap, added: heap.addition(file, most_bytes.sum())? };
+        let mut symbols =
+            Symbols { file, table: self, ranks, heap: &heap, added: heap.addition(file, most_bytes.sum())? };
         let editor = Editor::new(tree(file.sizes()), ranks.group_tree, file, space, &mut symbols);
         let tree = editor.run(self.btree, changes, revision)?;
         let moved_heap = symbols.added.finish(&heap, file, space, revision)?;
