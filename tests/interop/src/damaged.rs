@@ -145,6 +145,16 @@ fn a_member_that_a_wrong_key_hides_does_not_get_a_namesake() {
 }
 
 #[test]
+fn a_wrong_key_of_a_group_is_not_carried_up_the_tree() {
+    let write = |out: &mut Writer| (100..400).try_for_each(|number| out.group(&format!("/m{number}")));
+    // The last key of the first full leaf becomes the empty name. No search looks at it there.
+    let damage = |bytes: &mut [u8]| put(bytes, places_of(bytes, b"TREE\x00\x00\x20")[0] + 24 + 32 * 16, 0);
+    let (outcome, file) = change_damaged(write, damage, |out| out.delete("/m100"));
+    assert!(outcome.unwrap_err().to_string().ends_with("its keys are out of order"));
+    file.group("/m200").unwrap();
+}
+
+#[test]
 fn a_free_block_that_covers_names_is_not_used() {
     let write = |out: &mut Writer| ["/a", "/b"].iter().try_for_each(|path| out.soft_link(path, "/a long target"));
     // The first link's target becomes a free block, which reaches to the end of the second's.

@@ -29,7 +29,7 @@ pub(super) trait Contents {
 
     /// Whether the entries of a node are sorted, and lie on the right side of the key that its parent has for it. Keys
     /// move up the tree as it changes, where a wrong one would hide its neighbours.
-    fn are_in_order(&self, entries: &[Entry], in_parent: Option<&Entry>) -> bool;
+    fn are_in_order(&self, entries: &[Entry], in_parent: Option<&Entry>) -> Result<bool>;
 
     /// The entries that take the place of `entry` once the changes next to it are made. `is_last` says whether it is
     /// the last of the whole tree.
@@ -190,7 +190,7 @@ impl<'a, C: Contents> Editor<'a, C> {
         let node = self.load(address, parent_level)?;
         let (level, entries) = (node.level, node.entries.clone());
         node.is_touched = true;
-        let is_sorted = self.contents.are_in_order(&entries, in_parent);
+        let is_sorted = self.contents.are_in_order(&entries, in_parent)?;
         ensure!(is_sorted, Corrupt, "B-tree node at byte {address}: its keys are out of order");
         // A child that is changed through one entry would be wrong for the other.
         let has_twins = level > 0 && BTreeSet::from_iter(entries.iter().map(|entry| entry.child)).len() < entries.len();

@@ -31,12 +31,16 @@ impl Symbols<'_> {
         self.file.cursor(entry, NODE, 0).length()
     }
 
+    fn name(&self, entry: &[u8]) -> Result<Bytes> {
+        self.heap.string(self.file, self.name_offset(entry)?)
+    }
+
     /// No checksum guards names and keys. A wrong last name would become the node's key and hide other names, and a
     /// wrong key sends changes to a node beside the one that has their names.
     fn check_order(&self, Entry { key, child }: &Entry, stored: &[u8], changes: &[LinkChange]) -> Result<()> {
-        let name = |entry| self.heap.string(self.file, self.name_offset(entry)?);
-        let names = stored.chunks_exact(entry_size(self.file.sizes())).map(name).collect::<Result<Vec<_>>>()?;
-        let is_sorted = names.iter().chain([&name(key)?]).is_sorted();
+        let entries = stored.chunks_exact(entry_size(self.file.sizes()));
+        let names = entries.map(|entry| self.name(entry)).collect::<Result<Vec<_>>>()?;
+        let is_sorted = names.iter().chain([&self.name(key)?]).is_sorted();
         ensure!(is_sorted, Corrupt, "{NODE} at byte {child}: its names are out of order");
         for (side, outermost, change) in
             [(Less, names.first(), changes.first()), (Greater, names.last(), changes.last())]
@@ -55,12 +59,12 @@ impl Contents for Symbols<'_> {
     type Change = LinkChange;
 
     fn compare(&self, key: &[u8], (name, _): &LinkChange) -> Result<Ordering> {
-        Ok(self.heap.string(self.file, self.name_offset(key)?)?.cmp(name))
+        Ok(self.name(key)?.cmp(name))
     }
 
-    /// Each key would cost a read from the heap, so only the nodes of symbols are checked.
-    fn are_in_order(&self, _: &[Entry], _: Option<&Entry>) -> bool {
-        true
+    fn are_in_order(&self, entries: &[Entry], in_parent: Option<&Entry>) -> Result<bool> {
+        let names = entries.iter().chain(in_parent).map(|entry| self.name(&entry.key));
+        Ok(names.collect::<Result<Vec<_>>>()?.is_sorted())
     }
 
     /// The nodes of symbols have no siblings, so they are written anew.

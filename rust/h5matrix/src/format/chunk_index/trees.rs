@@ -105,10 +105,10 @@ impl Contents for Keys<'_> {
         Ok(numbers(&key[8..]).take(self.grid.len()).cmp(self.position(chunk)))
     }
 
-    fn are_in_order(&self, entries: &[Entry], in_parent: Option<&Entry>) -> bool {
+    fn are_in_order(&self, entries: &[Entry], in_parent: Option<&Entry>) -> Result<bool> {
         let rank = self.grid.len();
         let all = in_parent.into_iter().chain(entries);
-        all.is_sorted_by(|a, b| numbers(&a.key[8..]).take(rank).le(numbers(&b.key[8..]).take(rank)))
+        Ok(all.is_sorted_by(|a, b| numbers(&a.key[8..]).take(rank).le(numbers(&b.key[8..]).take(rank))))
     }
 
     fn merge(
