@@ -155,6 +155,28 @@ fn a_wrong_key_of_a_group_is_not_carried_up_the_tree() {
 }
 
 #[test]
+fn elements_with_a_wrong_address_are_not_written_over_the_superblock_or_the_root() {
+    let growing = WriteOptions::default().chunks(&[16]).max_shape(&[None]);
+    for (options, extends) in [(&growing, true), (&WriteOptions::default(), false)] {
+        for hits_root in [false, true] {
+            let damage = |bytes: &mut [u8]| {
+                let elements = places_of(bytes, &[7; 12])[0] as u64;
+                let root = u64::from_le_bytes(*bytes[64..].first_chunk().unwrap());
+                let address = *places_of(bytes, &elements.to_le_bytes()).last().unwrap();
+                put(bytes, address, if hits_root { root } else { 0 });
+            };
+            let change = |out: &mut Writer| match extends {
+                true => out.extend("/x")?.append(&[8u8]),
+                false => out.update("/x")?.write(&[0], &[8u8]),
+            };
+            let (outcome, file) = change_damaged(|out| out.write("/x", &[7u8; 12], options), damage, change);
+            assert!(outcome.unwrap_err().to_string().contains("overlaps the header"));
+            file.dataset("/x").unwrap();
+        }
+    }
+}
+
+#[test]
 fn a_free_block_that_covers_names_is_not_used() {
     let write = |out: &mut Writer| ["/a", "/b"].iter().try_for_each(|path| out.soft_link(path, "/a long target"));
     // The first link's target becomes a free block, which reaches to the end of the second's.

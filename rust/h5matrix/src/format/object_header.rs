@@ -121,6 +121,11 @@ impl ObjectHeader {
         Self { address: 0, version: 1, flags: 0, settings, first_length: 0, continuations, link_count: 1, messages }
     }
 
+    /// The address and the length of each block.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (u64, u64)> {
+        [(self.address, self.first_length)].into_iter().chain(self.continuations.iter().copied())
+    }
+
     pub(crate) fn read(file: &Container, address: u64) -> Result<Self> {
         if let Some(listings) = Listings::of(file) {
             listings.before_opening(file, address);

@@ -46,7 +46,7 @@ impl ObjectHeader {
     /// Turns edits of messages into edits of the whole blocks that hold them.
     fn with_checksums(&self, edits: Vec<Edit>, file: &Container) -> Result<Vec<Edit>> {
         let mut changed = Vec::new();
-        for &(address, length) in [(self.address, self.first_length)].iter().chain(&self.continuations) {
+        for (address, length) in self.blocks() {
             if edits.iter().any(|edit| (address..address + length).contains(&edit.address)) {
                 let mut bytes = file.read(address, length - 4, "object header")?.to_vec();
                 edits.iter().for_each(|edit| edit.apply_to(address, &mut bytes));

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::Manner;
 use super::free_space::FreeSpace;
 use super::headers::Revised;
+use super::overlap::spare_headers;
 use super::schedule::{Schedule, schedule};
 use super::steps::Steps;
 use crate::error::{Error, Result, bail, ensure, error};
@@ -16,6 +17,7 @@ use crate::format::superblock::{NodeRanks, Superblock};
 use crate::format::superblock_extension::Settings;
 use crate::pipeline::Output;
 use crate::storage::{Disk, Lock, Medium, Replacement};
+use crate::writer::tree::Tree;
 
 /// Dropping this cuts off what was written since the last commit.
 pub(in crate::writer) struct Existing {
@@ -107,7 +109,8 @@ impl Existing {
     }
 
     /// Makes the changes to `objects`, which all lie in the old part of the file. Readers must have been excluded.
-    pub(super) fn commit(&mut self, output: &Output, objects: Vec<Revised>, manner: Manner) -> Result<()> {
+    pub(super) fn commit(&mut self, output: &Output, tree: &Tree, objects: Vec<Revised>, manner: Manner) -> Result<()> {
+        spare_headers(0..self.superblock_bytes.len() as u64, tree, &objects, &self.free)?;
         match schedule(&self.file, output, objects, &mut self.free)? {
             None => self.sync_if(manner.sync),
             Some(schedule) if schedule.may_tear || schedule.is_in_parts && manner.only_adds => {

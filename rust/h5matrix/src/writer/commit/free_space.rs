@@ -51,6 +51,11 @@ impl FreeSpace {
         }
     }
 
+    /// What the running commit frees, and the free space that it writes to.
+    pub(super) fn touched(&self) -> impl Iterator<Item = Range<u64>> {
+        self.released.iter().cloned().chain(self.writes.iter().map(Edit::range))
+    }
+
     /// Tells the record what the commit overwrites and frees. From now on, this is the free space after the commit.
     pub(super) fn describe(&mut self, record: &mut UndoRecord) {
         record.lost.extend(self.writes.iter().map(Edit::range));

@@ -3,6 +3,7 @@
 mod existing;
 mod free_space;
 mod headers;
+mod overlap;
 mod schedule;
 mod steps;
 #[cfg(test)]
@@ -161,9 +162,9 @@ impl Writer {
         self.go_on_with_datasets(unfinished);
         self.ledger.start_over();
         let tracks_order = self.tree.tracks_order;
-        (self.tree, self.heap, self.only_adds) = (Tree::of(&existing)?, Default::default(), false);
+        (self.tree, self.heap, self.only_adds) = (Tree::of(&existing).map_err(made)?, Default::default(), false);
         self.set_track_order(tracks_order);
-        (*slot, self.method) = (Some(existing.output()?), Some(Method::Change(existing)));
+        (*slot, self.method) = (Some(existing.output().map_err(made)?), Some(Method::Change(existing)));
         Ok(())
     }
 
@@ -226,7 +227,7 @@ impl Method {
                 Ok(Some(existing.into()))
             }
             Self::Change(mut existing) => {
-                existing.commit(output, outcome.revised, manner)?;
+                existing.commit(output, tree, outcome.revised, manner)?;
                 if manner.is_last { Ok(None) } else { existing.resume().map(|()| Some(existing)).map_err(made) }
             }
         }
