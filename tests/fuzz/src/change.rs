@@ -162,12 +162,30 @@ impl Original {
             Some(_) => {
                 let mut found = compare(&open(&fs::read(&path).unwrap()).unwrap()).unwrap_or_default();
                 found.retain(|difference| difference.kind != DifferenceKind::Unreadable);
+                if !found.is_empty() && !self.has_the_same_dimensions(file) {
+                    found.retain(|difference| !difference.attribute.as_deref().is_some_and(is_about_dimensions));
+                }
                 assert!(found.is_empty(), "repacking has changed {found:?}");
             }
             None => assert_eq!(folder.path().read_dir().unwrap().count(), 0, "a refusal has left a file"),
         }
         compare(&self.file).is_some_and(|found| found.is_empty())
     }
+
+    /// Otherwise the records of dimensions may disagree, and a copy makes them agree.
+    fn has_the_same_dimensions(&self, damaged: &File) -> bool {
+        let damaged = Facts::of(&Ok(damaged.clone()));
+        let matters = |(_, topic): &&(String, Topic)| match topic {
+            Topic::Attribute(name) => is_about_dimensions(name),
+            Topic::Listed | Topic::Storage => true,
+            Topic::Found | Topic::Values(_) => false,
+        };
+        self.facts.0.keys().filter(matters).all(|key| self.facts.agree(&damaged, key))
+    }
+}
+
+fn is_about_dimensions(attribute: &str) -> bool {
+    attribute == "CLASS" || attribute.starts_with("_Netcdf4") || attribute.ends_with("_LIST")
 }
 
 /// Cancels a job that goes on, as one on a vast dataset rightly does.

@@ -8,7 +8,8 @@ pub type Record = [u8; 6];
 /// The offsets in this range at which a number or a name seems to begin. The rest is mostly padding and elements.
 pub fn places(bytes: &[u8], range: Range<usize>) -> Vec<usize> {
     let is_start = |&at: &usize| bytes[at] != 0 && bytes[at.saturating_sub(4)..at].contains(&0);
-    range.filter(|&at| at + 16 <= bytes.len()).filter(is_start).collect()
+    let is_fill = |at: usize| at >= 16 && bytes[at - 16..at] == bytes[at - 8..at + 8];
+    range.filter(|&at| at + 16 <= bytes.len() && !is_fill(at)).filter(is_start).collect()
 }
 
 /// Changes up to eight bytes at or soon after one of the `places`. The record's first byte is the caller's.
