@@ -46,8 +46,11 @@ impl Facts {
         facts
     }
 
+    /// Damage can give several members one name. The first of them counts.
     fn note(&mut self, path: &str, topic: Topic, outcome: Result<impl Debug>) {
-        self.0.extend(named(outcome).map(|found| ((path.into(), topic), format!("{found:?}"))));
+        if let Some(found) = named(outcome) {
+            self.0.entry((path.into(), topic)).or_insert_with(|| format!("{found:?}"));
+        }
     }
 
     fn note_object(&mut self, path: &str, object: &Object) {
