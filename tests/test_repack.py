@@ -191,6 +191,13 @@ def test_a_vast_dataset_costs_what_was_written(h5matrix, source, target):
     assert "its disk has" in h5matrix("repack", source, target, "--contiguous", status=1).stderr
 
 
+def test_a_column_that_crosses_very_many_new_chunks_is_refused_before_they_are_listed(h5matrix, source, target):
+    with h5py.File(source, "w") as file:
+        file.create_dataset("x", (1 << 16, 1 << 24), "u1", chunks=(1 << 16, 1), compression="gzip")[:, 0] = 1
+    refusal = h5matrix("repack", source, target, "--chunks", f"1x{1 << 24}", "--max-metadata-bytes", 100_000, status=1)
+    assert "the plan of the copy would take more than" in refusal.stderr
+
+
 @pytest.mark.parametrize("is_partial", [False, True])
 def test_columns_become_rows_and_back_beyond_one_tile(h5matrix, source, target, is_partial):
     # Large elements make 32 MB of few cells.

@@ -3,7 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::error::Result;
+use crate::format::Meter;
 use crate::format::chunk_index::grid;
+
+/// About what it takes to list a region.
+const LISTED_REGION_BYTES: usize = 128;
 
 /// A box of elements: a range on each axis.
 pub(crate) type Region = Vec<Range<u64>>;
@@ -108,17 +113,26 @@ impl Grid {
     }
 
     /// For each box that any of `regions` meets, in order: its smallest part that holds all they have in it.
-    pub(crate) fn cover(&self, regions: impl Iterator<Item = Region>) -> Vec<Region> {
+    pub(crate) fn cover(&self, regions: impl Iterator<Item = Region>, meter: &Meter) -> Result<Vec<Region>> {
         let mut parts = BTreeMap::<u64, Region>::new();
         for region in regions {
             for number in self.met_by(&region) {
                 let Some(own) = intersection(&region, &self.region(number)) else { continue };
+                if !parts.contains_key(&number) {
+                    meter.allocate(LISTED_REGION_BYTES)?;
+                }
                 for (all, own) in parts.entry(number).or_insert_with(|| own.clone()).iter_mut().zip(own) {
                     *all = all.start.min(own.start)..all.end.max(own.end);
                 }
             }
         }
-        parts.into_values().collect()
+        Ok(parts.into_values().collect())
+    }
+
+    /// All boxes, in order.
+    pub(crate) fn regions(&self, meter: &Meter) -> Result<Vec<Region>> {
+        meter.allocate(usize::try_from(self.count()).unwrap_or(usize::MAX).saturating_mul(LISTED_REGION_BYTES))?;
+        Ok((0..self.count()).map(|number| self.region(number)).collect())
     }
 
     /// How many tiles of this shape one of the boxes meets, on average.

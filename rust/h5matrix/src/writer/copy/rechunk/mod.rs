@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::format::chunk_index::ChunkLayout;
 use crate::format::data_layout::DataLayout;
 use crate::format::object_header::{Message, ObjectHeader, flag, kind};
-use crate::format::{Cost, Description, fill_value, filter_pipeline};
+use crate::format::{Cost, Description, Meter, fill_value, filter_pipeline};
 use crate::object::Dataset;
 use crate::pipeline::grid::{Grid, Region, count_of, shape_of, stretch};
 use crate::pipeline::{EncodedChunks, Encoding, ReadOptions};
@@ -36,8 +36,6 @@ const SLOW_STRETCH_BYTES: u64 = 1 << 20;
 /// How often the old storage may be gone through, on average, before a temporary file costs less.
 const MOST_DECODINGS: f64 = 1.25;
 const MOST_LOCAL_READS: f64 = 3.0;
-/// About what it takes to list a tile.
-const LISTED_TILE_BYTES: u64 = 128;
 /// Chunks are grouped into tasks as for this many threads, however many there are, since that affects their addresses.
 const ENCODING: Encoding = Encoding { threads: 4, skips_zeros: false };
 
@@ -84,16 +82,19 @@ impl<'a> Source<'a> {
     /// Each box of `tiles` in which anything was written, cut down to what holds that.
     fn written_parts(&self, tiles: &Grid) -> Result<Vec<Region>> {
         match &self.written {
-            Some(numbers) => Ok(tiles.cover(numbers.iter().map(|&number| self.units.region(number)))),
+            Some(numbers) => tiles.cover(numbers.iter().map(|&number| self.units.region(number)), &self.plan_meter()),
             None => self.all_parts(tiles),
         }
     }
 
     fn all_parts(&self, tiles: &Grid) -> Result<Vec<Region>> {
-        let meter = self.dataset.container().meter("the plan of the copy");
+        let meter = self.plan_meter();
         meter.charge(Cost::Streamed, self.dataset.stored.plain_size())?;
-        meter.allocate(tiles.count().saturating_mul(LISTED_TILE_BYTES).try_into().unwrap_or(usize::MAX))?;
-        Ok((0..tiles.count()).map(|number| tiles.region(number)).collect())
+        tiles.regions(&meter)
+    }
+
+    fn plan_meter(&self) -> Meter {
+        self.dataset.container().meter("the plan of the copy")
     }
 
     fn read(&self, part: &[Range<u64>], tile: &mut Tile, options: &ReadOptions) -> Result<()> {
@@ -169,7 +170,7 @@ impl Copier<'_> {
         let spill = is_wasteful.then(|| self.spill(&source, &tiles)).transpose()?;
         let parts = match &spill {
             _ if needs_all || source.written.is_none() => source.all_parts(&tiles)?,
-            Some(spill) => tiles.cover(spill.regions()),
+            Some(spill) => tiles.cover(spill.regions(), &source.plan_meter())?,
             None => source.written_parts(&tiles)?,
         };
         let share = source.stored_bytes / parts.len() as u64 / (1 + u64::from(is_wasteful));
