@@ -105,11 +105,13 @@ impl Original {
         before == self.facts
     }
 
-    /// Whether the step's paths lead to the same objects as in the original, and its elements to the same places.
+    /// Whether the step's paths lead to the same objects as in the original, and it can trust the numbers that nothing
+    /// confirms: the places of elements, and the counts of links.
     fn finds_the_same(&self, step: &Step<'_>, damaged: &Facts) -> bool {
         let matters = |(path, topic): &&(String, Topic)| match topic {
             Topic::Listed | Topic::Found => [step.path, step.other_path].contains(&path.as_str()),
             Topic::Storage | Topic::Values(_) => step.writes_elements(),
+            Topic::LinkCount => step.changes_links(),
             Topic::Attribute(_) => false,
         };
         self.facts.0.keys().filter(matters).all(|key| self.facts.agree(damaged, key))
@@ -178,7 +180,7 @@ impl Original {
         let matters = |(_, topic): &&(String, Topic)| match topic {
             Topic::Attribute(name) => is_about_dimensions(name),
             Topic::Listed | Topic::Storage => true,
-            Topic::Found | Topic::Values(_) => false,
+            Topic::Found | Topic::LinkCount | Topic::Values(_) => false,
         };
         self.facts.0.keys().filter(matters).all(|key| self.facts.agree(&damaged, key))
     }
@@ -212,6 +214,10 @@ fn is_modest(file: &File) -> bool {
 impl Step<'_> {
     fn writes_elements(&self) -> bool {
         matches!(self.action, Action::Extend | Action::Update)
+    }
+
+    fn changes_links(&self) -> bool {
+        matches!(self.action, Action::Delete | Action::Move | Action::Link | Action::Add)
     }
 
     /// The rows and tiles are cut to fit the `original`.

@@ -18,6 +18,7 @@ pub enum Topic {
     Listed,
     /// What looking up the path finds, which takes another way through the group.
     Found,
+    LinkCount,
     Attribute(String),
     Storage,
     /// The run of values that begins at this position.
@@ -54,6 +55,7 @@ impl Facts {
     }
 
     fn note_object(&mut self, path: &str, object: &Object) {
+        self.note(path, Topic::LinkCount, Ok(object.link_count()));
         for (name, attribute) in named(object.attributes()).unwrap_or_default() {
             self.note(path, Topic::Attribute(name), attribute.and_then(|attribute| attribute.read_values()));
         }
