@@ -157,12 +157,16 @@ fn a_wrong_key_of_a_group_is_not_carried_up_the_tree() {
 #[test]
 fn elements_with_a_wrong_address_are_not_written_over_the_superblock_or_the_root() {
     let growing = WriteOptions::default().chunks(&[16]).max_shape(&[None]);
+    let elements_at = |bytes: &[u8]| places_of(bytes, &[7; 12])[0] as u64;
     for (options, extends) in [(&growing, true), (&WriteOptions::default(), false)] {
         for hits_root in [false, true] {
             let damage = |bytes: &mut [u8]| {
-                let elements = places_of(bytes, &[7; 12])[0] as u64;
                 let root = u64::from_le_bytes(*bytes[64..].first_chunk().unwrap());
-                let address = *places_of(bytes, &elements.to_le_bytes()).last().unwrap();
+                // The first child of the index, or the address in the layout message.
+                let address = match extends {
+                    true => places_of(bytes, b"TREE\x01")[0] + 48,
+                    false => places_of(bytes, &[[3, 1].as_slice(), &elements_at(bytes).to_le_bytes()].concat())[0] + 2,
+                };
                 put(bytes, address, if hits_root { root } else { 0 });
             };
             let change = |out: &mut Writer| match extends {
