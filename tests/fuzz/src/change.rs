@@ -19,6 +19,8 @@ use crate::facts::{Facts, Topic};
 use crate::{MOST_BYTES, Target, named, open};
 
 const MOST_RECORDS: usize = 12;
+/// The records of dimensions that a commit works out from the others.
+const DERIVED: [&str; 2] = ["REFERENCE_LIST", "_Netcdf4Coordinates"];
 
 struct Original {
     bytes: Vec<u8>,
@@ -95,6 +97,9 @@ impl Original {
         let (before, after) = (Facts::of(&file), Facts::of(&open(&changed)));
         let mut lost = Vec::from_iter(self.facts.0.keys().filter(|key| self.facts.agree(&before, key)));
         lost.retain(|key| !self.facts.agree(&after, key));
+        if !self.has_the_same_dimensions(&before) {
+            lost.retain(|(_, topic)| !matches!(topic, Topic::Attribute(name) if DERIVED.contains(&name.as_str())));
+        }
         if !lost.is_empty() && accepted.iter().all(|step| self.finds_the_same(step, &before)) {
             // The same steps on the original show what they touch, such as a convention's bookkeeping.
             let (twin, also_accepted) = self.run(&self.bytes, &accepted);
@@ -164,7 +169,7 @@ impl Original {
             Some(_) => {
                 let mut found = compare(&open(&fs::read(&path).unwrap()).unwrap()).unwrap_or_default();
                 found.retain(|difference| difference.kind != DifferenceKind::Unreadable);
-                if !found.is_empty() && !self.has_the_same_dimensions(file) {
+                if !found.is_empty() && !self.has_the_same_dimensions(&Facts::of(&Ok(file.clone()))) {
                     found.retain(|difference| !difference.attribute.as_deref().is_some_and(is_about_dimensions));
                 }
                 assert!(found.is_empty(), "repacking has changed {found:?}");
@@ -174,15 +179,14 @@ impl Original {
         compare(&self.file).is_some_and(|found| found.is_empty())
     }
 
-    /// Otherwise the records of dimensions may disagree, and a copy makes them agree.
-    fn has_the_same_dimensions(&self, damaged: &File) -> bool {
-        let damaged = Facts::of(&Ok(damaged.clone()));
+    /// Otherwise the records of dimensions may disagree, and a commit makes them agree.
+    fn has_the_same_dimensions(&self, damaged: &Facts) -> bool {
         let matters = |(_, topic): &&(String, Topic)| match topic {
             Topic::Attribute(name) => is_about_dimensions(name),
             Topic::Listed | Topic::Storage => true,
             Topic::Found | Topic::LinkCount | Topic::Values(_) => false,
         };
-        self.facts.0.keys().filter(matters).all(|key| self.facts.agree(&damaged, key))
+        self.facts.0.keys().filter(matters).all(|key| self.facts.agree(damaged, key))
     }
 }
 
