@@ -36,6 +36,10 @@ aarch64)
         ln -sfn "$root$(readlink "$link")" "$link"
     done
     java=$root/usr/lib/jvm/java-17-openjdk-arm64/bin/java
+    # Only installing would make the store of trusted certificates, without which TLS cannot even refuse one.
+    own_jdk=$(dirname "$(readlink -f "$(command -v java)")")/..
+    mkdir -p "$root/etc/ssl/certs/java"
+    cp "$own_jdk/lib/security/cacerts" "$root/etc/ssl/certs/java/cacerts"
     # By default the JVM starts programs through a helper, which is for arm64 too.
     launch="qemu-aarch64 -L '$root' '$java.real' -Djdk.lang.Process.launchMechanism=FORK"
     ;;
