@@ -6,7 +6,6 @@ import static io.h5matrix.spark.Frames.fails;
 import static io.h5matrix.spark.Frames.hdf5;
 import static io.h5matrix.spark.Frames.list;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.h5matrix.Cells;
 import io.h5matrix.Libhdf5;
@@ -104,7 +103,7 @@ class FileOptionsTest {
           files.put("test.h5", 3);
           files.expect(files.load("pathGlobFilter", "train*"), 1, 2);
           files.expect(files.loadGlob("/*.h5", "pathglobfilter", "{test,train1}.h5"), 1, 3);
-          assertThrows(Exception.class, () -> files.load("pathGlobFilter", "none*"));
+          fails(() -> files.load("pathGlobFilter", "none*"));
         });
   }
 
@@ -141,7 +140,7 @@ class FileOptionsTest {
           files.put("a.h5", 1);
           Files.writeString(files.put("b.h5", 2), "this is not a file of either format");
           files.put("c.h5", 3);
-          assertThrows(Exception.class, () -> files.load().collect());
+          fails(() -> files.load().collect());
           files.expect(files.load("ignoreCorruptFiles", "true"), 1, 3);
           SPARK.conf().set("spark.sql.files.ignoreCorruptFiles", true);
           try {
@@ -178,7 +177,7 @@ class FileOptionsTest {
           Dataset<Row> strict = files.load();
           Dataset<Row> lenient = files.load("ignoreMissingFiles", "true");
           Files.delete(vanishing);
-          assertThrows(Exception.class, strict::collect);
+          fails(strict::collect);
           files.expect(lenient, 1, 3);
           assertEquals(2, lenient.count());
         });

@@ -115,9 +115,15 @@ final class Frames {
     }
   }
 
-  /** Spark wraps what a task throws, and quotes its message. */
-  static void fails(Executable call, String... mentions) {
-    Expect.mentions(assertThrows(Exception.class, call).getMessage(), mentions);
+  /**
+   * Spark wraps what a task throws, and quotes its message. This returns it only when the job's
+   * other tasks have ended, since they would disturb the files and counters of whatever follows.
+   */
+  static String fails(Executable call, String... mentions) {
+    String message = assertThrows(Exception.class, call).getMessage();
+    awaitTasks();
+    Expect.mentions(message, mentions);
+    return message;
   }
 
   static void await(CountDownLatch latch) {

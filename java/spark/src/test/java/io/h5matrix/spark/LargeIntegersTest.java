@@ -106,7 +106,6 @@ class LargeIntegersTest {
     fails(() -> save(frame(1, "-1L"), "c", Map.of("type", "uint64")), "-1");
     String beyondBigint = "9223372036854775809";
     fails(() -> save(frame(1, beyondBigint), "d", Map.of("type", "uint64")), beyondBigint);
-    Frames.awaitTasks();
   }
 
   @Test

@@ -9,7 +9,6 @@ import static io.h5matrix.spark.Frames.single;
 import static io.h5matrix.spark.Frames.writer;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Cells;
@@ -256,7 +255,7 @@ class ObjectStoreTest {
           }
           return true;
         };
-    assertThrows(Exception.class, () -> writer(shuffled(NEW)).mode("overwrite").save(OUT));
+    fails(() -> writer(shuffled(NEW)).mode("overwrite").save(OUT));
     expect(OLD, hdf5().load(OUT));
     assertEquals(2, s3.files("").size());
   }

@@ -6,7 +6,6 @@ import static io.h5matrix.spark.Frames.hdf5;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Expect;
@@ -253,8 +252,7 @@ class ReadColumnsTest {
         "[[0,(0.0, 200.0)]]",
         values("dataset=/bytes", "elementType=float32").load(file));
     Dataset<Row> narrow = values("dataset=/bytes", "elementType=int8").load(file);
-    String refusal = assertThrows(Exception.class, narrow::collect).getMessage();
-    Expect.mentions(refusal, "/bytes: the value 200 does not fit int8");
+    String refusal = fails(narrow::collect, "/bytes: the value 200 does not fit int8");
     assertFalse(refusal.contains("DenseView"), refusal);
     fails(() -> values("elementType=text").load(file), "stored or one of float64");
     fails(() -> values("elementType=float32", "vector=true").load(file), "vectors hold doubles");

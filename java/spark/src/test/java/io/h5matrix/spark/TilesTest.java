@@ -180,7 +180,6 @@ class TilesTest {
     Map<String, String> sparse = Map.of("sparse", "true");
     fails(() -> SystemdsTiles.write(one.union(one), 2100, 3, out, sparse), ", 1) is repeated");
     fails(() -> SystemdsTiles.write(one, 2000, 3, out, sparse), "tile (3, 1) is 100 x 3");
-    Frames.awaitTasks();
     Expect.files(folder);
   }
 

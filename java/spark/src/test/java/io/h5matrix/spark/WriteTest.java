@@ -9,6 +9,7 @@ import static io.h5matrix.spark.Frames.shuffled;
 import static io.h5matrix.spark.Frames.single;
 import static io.h5matrix.spark.Frames.writer;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.h5matrix.Cells;
@@ -241,7 +242,6 @@ class WriteTest {
     fails(() -> writer(good).partitionBy("row").save(path("new")), "partitionBy");
     fails(() -> single(good).option("type", "uint8").mode("overwrite").save(out), out, "/data");
     expect(OLD, hdf5().load(out));
-    Frames.awaitTasks();
     Expect.files(folder, "out");
   }
 
@@ -287,9 +287,9 @@ class WriteTest {
           }
         };
     try {
-      fails(
-          () -> writer(shuffled(CELLS)).save(Watched.path(folder.resolve("out"))),
-          "the disk is full");
+      String out = Watched.path(folder.resolve("out"));
+      var thrown = assertThrows(Exception.class, () -> writer(shuffled(CELLS)).save(out));
+      Expect.mentions(thrown.getMessage(), "the disk is full");
       Expect.files(folder);
     } finally {
       Watched.beforeCreate = created -> {};
