@@ -112,6 +112,8 @@ fn a_chunk_that_another_program_overwrites_is_read_anew() {
     let mut file = fs::File::options().write(true).open(libhdf5.path("old.h5")).unwrap();
     io::copy(&mut fs::File::open(libhdf5.path("new.h5")).unwrap(), &mut file).unwrap();
     file.set_modified(SystemTime::now() + Duration::from_secs(10)).unwrap();
+    // Reads look for changes at most once in 20 microseconds, and overwriting so small a file can take less.
+    std::thread::sleep(Duration::from_micros(20));
     assert_eq!(cell(), 2.0);
 }
 

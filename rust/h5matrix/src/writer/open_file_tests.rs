@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use ndarray::{Array1, Array2, IxDyn};
@@ -370,12 +370,14 @@ fn forged_journals_and_undo_records_give_values_or_errors() {
 fn a_source_that_is_slow_to_tell_its_size_is_not_asked_after_each_read() {
     let (_folder, path) = prepare();
     let source = Supplied { delay: Duration::from_millis(20), ..Supplied::new(&path) };
-    let sizes = Arc::clone(&source.sizes);
+    let (sizes, start) = (Arc::clone(&source.sizes), Instant::now());
     let matrix = File::from_source("far", source).unwrap().matrix("/g/whole").unwrap();
     for row in 0..24 {
         assert_eq!(matrix.slice(row..=row, ..).unwrap().read::<u64>().unwrap(), rows(row as usize..row as usize + 1));
     }
-    assert!(sizes.load(Relaxed) < 8, "{sizes:?}");
+    // An answer lasts 100 times as long as it took, so a busy machine may ask once more every two seconds.
+    let renewals = start.elapsed().as_secs() as usize / 2;
+    assert!(sizes.load(Relaxed) < 8 + renewals, "{sizes:?}");
 }
 
 /// `H5MATRIX_CHECKPOINTS` sets their number.
