@@ -129,16 +129,24 @@ class HadoopFilesTest {
     };
   }
 
+  /** Holds up this read until the latch has counted all that are to run at once. */
+  private static void meet(CountDownLatch reads) {
+    reads.countDown();
+    assertTrue(assertDoesNotThrow(() -> reads.await(2, TimeUnit.MINUTES)));
+  }
+
   @Test
   void fetchersHaveTheUserAndTheClassLoaderOfEachCaller() throws Exception {
     Set<Object> seen = ConcurrentHashMap.newKeySet();
     Set<String> threads = ConcurrentHashMap.newKeySet();
+    var gathered = new AtomicReference<>(new CountDownLatch(0));
     FileSystem watched =
         beforeEachRead(
             () -> {
               seen.add(UserGroupInformation.getCurrentUser().getUserName());
               seen.add(Thread.currentThread().getContextClassLoader());
               threads.add(Thread.currentThread().getName());
+              meet(gathered.get());
             });
     ClassLoader usual = Thread.currentThread().getContextClassLoader();
     try (H5File file = HadoopFiles.open(watched, INPUT)) {
@@ -147,6 +155,8 @@ class HadoopFilesTest {
         try (var loader = new URLClassLoader(new URL[0], usual)) {
           Thread.currentThread().setContextClassLoader(loader);
           seen.clear();
+          // Otherwise the caller could read every range before a fetcher has started.
+          gathered.set(new CountDownLatch(2));
           PrivilegedExceptionAction<Long> read = () -> matrix.readDense().nonZeros();
           assertEquals(CELLS.nonZeros(), UserGroupInformation.createRemoteUser(user).doAs(read));
           assertEquals(Set.of(user, loader), seen);
@@ -191,8 +201,7 @@ class HadoopFilesTest {
             () -> {
               seen.add(UserGroupInformation.getCurrentUser().getUserName());
               seen.add(Thread.currentThread().getContextClassLoader());
-              gathered.get().countDown();
-              assertTrue(assertDoesNotThrow(() -> gathered.get().await(2, TimeUnit.MINUTES)));
+              meet(gathered.get());
             });
     PrivilegedExceptionAction<H5File> open = () -> HadoopFiles.open(store, INPUT);
     try (H5File file = UserGroupInformation.createRemoteUser("opener").doAs(open)) {
