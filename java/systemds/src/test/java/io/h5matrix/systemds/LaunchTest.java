@@ -80,13 +80,13 @@ class LaunchTest {
 
   @Test
   void takesOverUnderThePythonPackage() throws IOException {
+    // The JVM shares Python's output. A capture would go through a thread that may lag behind.
     String program =
         """
         from systemds.context import SystemDSContext
-        with SystemDSContext(capture_stdout=True) as sds:
+        with SystemDSContext() as sds:
             x = sds.read("in.h5", format="hdf5", dataset='"gzip"', data_type="matrix")
             x.t().write("out.h5", format="hdf5", dataset='"T"').compute()
-            print(*sds.get_stderr(), sep="\\n")
         """;
     var python =
         new ProcessBuilder(System.getenv("H5MATRIX_PYTHON"), "-B", "-c", program)
