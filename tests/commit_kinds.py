@@ -424,7 +424,7 @@ def make_large_anndata(path: Path) -> None:
     make_anndata(path)
     with h5py.File(path, "r+") as file:
         many_datasets(file)
-        for name in set(file["uns"]) - {"own"}:
+        for name in sorted(set(file["uns"]) - {"own"}):
             file["uns"][name].attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
         file.copy("uns/own/indptr", "uns/pointers")
         del file["uns/own/indptr"]
