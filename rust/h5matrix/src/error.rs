@@ -191,6 +191,11 @@ impl Error {
         !matches!(self.kind(), ErrorKind::Io | ErrorKind::Locked | ErrorKind::Cancelled) && !self.0.lacks_memory
     }
 
+    /// Whether the fault tells something about the object. A file that was replaced may have held a sound one.
+    pub(crate) fn is_fault_of_object(&self) -> bool {
+        self.is_in_content() && self.kind() != ErrorKind::Stale
+    }
+
     /// Puts a part of the object that is named so far in front of the cause.
     pub(crate) fn about(mut self, part: impl fmt::Display) -> Self {
         self.0.cause = format!("{part}: {}", self.0.cause);
@@ -234,7 +239,7 @@ pub(crate) use {bail, ensure, error};
 /// What is damaged counts as absent. A source that fails or was replaced has not said so, and must leave no wrong fact behind.
 pub(crate) fn unless_damaged<T: Default>(outcome: Result<T>) -> Result<T> {
     match outcome {
-        Err(error) if error.is_in_content() && error.kind() != ErrorKind::Stale => Ok(T::default()),
+        Err(error) if error.is_fault_of_object() => Ok(T::default()),
         outcome => outcome,
     }
 }

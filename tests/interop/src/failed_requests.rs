@@ -10,10 +10,14 @@ use rayon::prelude::*;
 
 use crate::libhdf5::Libhdf5;
 
+/// The second is how a source says that its file was replaced.
+const FAILURES: [io::ErrorKind; 2] = [io::ErrorKind::Other, io::ErrorKind::StaleNetworkFileHandle];
+
 /// Fails the one request at which the countdown is 0.
 struct Flaky {
     bytes: Arc<[u8]>,
     cache_bytes: u64,
+    failure: io::ErrorKind,
     countdown: Arc<AtomicI64>,
 }
 
@@ -24,7 +28,7 @@ impl Source for Flaky {
 
     fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         if self.countdown.fetch_sub(1, Relaxed) == 0 {
-            return Err(io::Error::other("the line is down"));
+            return Err(io::Error::new(self.failure, "the request has failed"));
         }
         buffer.copy_from_slice(&self.bytes[offset as usize..][..buffer.len()]);
         Ok(())
@@ -38,7 +42,7 @@ impl Source for Flaky {
 /// The answer as text, which may be a refusal. Only a failure of the source stays an error.
 fn shown(answer: Result<String>) -> Result<String> {
     match answer {
-        Err(error) if error.kind() != ErrorKind::Io => Ok(format!("{:?}", error.kind())),
+        Err(error) if !matches!(error.kind(), ErrorKind::Io | ErrorKind::Stale) => Ok(format!("{:?}", error.kind())),
         answer => answer,
     }
 }
@@ -82,29 +86,32 @@ const OF_PATHS: [Question; 4] = [
 
 /// Fails each request of each question in turn, and describes the first wrong answer to each.
 fn wrong_answers(name: &str, bytes: &Arc<[u8]>, cache_bytes: u64, options: &OpenOptions) -> Vec<String> {
-    let open = |failing: i64| {
+    let open = |failing: i64, failure| {
         let countdown = Arc::new(AtomicI64::new(-1));
-        let source = Flaky { bytes: bytes.clone(), cache_bytes, countdown: countdown.clone() };
+        let source = Flaky { bytes: bytes.clone(), cache_bytes, failure, countdown: countdown.clone() };
         let file = File::from_source_with(name, source, options).unwrap();
         countdown.store(failing, Relaxed);
         (file, countdown)
     };
-    let paths = Vec::from_iter(open(-1).0.summaries("/").unwrap().into_iter().map(|(path, _)| path));
+    let paths = Vec::from_iter(open(-1, FAILURES[0]).0.summaries("/").unwrap().into_iter().map(|(path, _)| path));
     assert!(!paths.is_empty(), "{name}");
     let mut cases = Vec::from_iter(OF_FILES.map(|question| (question, "/")));
     // Further paths are mostly like the first ones.
     cases.extend(paths.iter().take(3).flat_map(|path| OF_PATHS.map(|question| (question, &**path))));
     let check = |((what, ask), path): (Question, &str)| {
-        let (file, countdown) = open(-1);
+        let (file, countdown) = open(-1, FAILURES[0]);
         let clean = shown(ask(&file, path)).unwrap();
         let requests = -1 - countdown.load(Relaxed);
-        (0..requests).into_par_iter().find_map_first(|failing| {
-            let (file, countdown) = open(failing);
+        let trials = Vec::from_iter((0..requests).flat_map(|failing| FAILURES.map(|failure| (failing, failure))));
+        trials.into_par_iter().find_map_first(|(failing, failure)| {
+            let (file, countdown) = open(failing, failure);
             let during = shown(ask(&file, path));
             countdown.store(-1, Relaxed);
             let after = shown(ask(&file, path)).unwrap();
             let wrong = during.into_iter().chain([after]).find(|answer| *answer != clean)?;
-            Some(format!("{name}: {what} of {path}, if request {failing} fails:\n{wrong}\ninstead of\n{clean}"))
+            Some(format!(
+                "{name}: {what} of {path}, if request {failing} gives {failure}:\n{wrong}\ninstead of\n{clean}"
+            ))
         })
     };
     cases.into_par_iter().filter_map(check).collect()

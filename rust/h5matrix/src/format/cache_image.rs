@@ -16,7 +16,7 @@ impl CacheImage {
     pub(super) fn read(file: &Container) -> Result<Self> {
         // Most files can be read without their superblock extension, so damage to it is not reported here.
         let extension = match file.superblock.extension.map(|address| ObjectHeader::read(file, address)) {
-            Some(Err(error)) if !error.is_in_content() => return Err(error),
+            Some(Err(error)) if !error.is_fault_of_object() => return Err(error),
             read => read.and_then(Result::ok),
         };
         let Some(message) = extension.as_ref().and_then(|header| header.find(kind::CACHE_IMAGE)) else {

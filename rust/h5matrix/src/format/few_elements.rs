@@ -1,7 +1,7 @@
 //! Reads a few elements without a request of their own, where that is safe and a request takes long.
 
 use super::Container;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 
 impl Container {
     /// As [`Medium::read_at`](crate::storage::Medium::read_at). From a slow source that cannot change, a few bytes come
@@ -15,9 +15,7 @@ impl Container {
         match self.read(offset - self.superblock.base, length, "elements") {
             Ok(bytes) => buffer.copy_from_slice(&bytes),
             // The limits on metadata do not apply to elements.
-            Err(error) if error.is_in_content() && error.kind() != ErrorKind::Stale => {
-                medium.read_at(offset, buffer)?
-            }
+            Err(error) if error.is_fault_of_object() => medium.read_at(offset, buffer)?,
             Err(error) => return Err(error),
         }
         medium.check(&range)

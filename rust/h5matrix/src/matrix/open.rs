@@ -3,7 +3,7 @@
 use super::conventions::{self, Listed};
 use super::dense::DenseStore;
 use super::{Convention, Matrix, Table};
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::error::{ErrorKind, Result, error};
 use crate::object::{Dataset, File, Found, Object, ObjectKind, Walk, list_names};
 
 impl File {
@@ -84,17 +84,6 @@ impl File {
             matrix => Ok((path, matrix)),
         };
         listed.into_iter().map(check).collect()
-    }
-
-    /// Whether the error is that of a caller's or a remote source. On a local disk, such an error usually belongs to one
-    /// object, such as a link to a file that may not be read.
-    pub(super) fn is_fault_of_source(&self, error: &Error) -> bool {
-        (!error.is_in_content() || error.kind() == ErrorKind::Stale) && !self.container().medium.is_local()
-    }
-
-    /// As [`unless_damaged`](crate::error::unless_damaged), for a search that one unreadable local object must not end.
-    pub(super) fn unless_unreadable<T: Default>(&self, outcome: Result<T>) -> Result<T> {
-        outcome.or_else(|error| if self.is_fault_of_source(&error) { Err(error) } else { Ok(T::default()) })
     }
 }
 

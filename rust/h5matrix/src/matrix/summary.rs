@@ -204,7 +204,7 @@ fn sizes(datasets: &[&Dataset]) -> Result<(u64, u64)> {
 /// A fault in the names does not block a matrix, so it costs only a warning.
 fn are_there(names: Result<Option<Vec<String>>>) -> Result<bool> {
     match names {
-        Err(error) if error.is_in_content() => {
+        Err(error) if error.is_fault_of_object() => {
             log::warn!("{error}, so the names cannot be read");
             Ok(false)
         }

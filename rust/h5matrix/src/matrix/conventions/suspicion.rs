@@ -66,7 +66,7 @@ impl Look {
             let reason = (rules.suspect)(suspect, self)?;
             Ok(reason.map(|reason| Suspicion { convention: rules.convention, reason }))
         });
-        if found.as_ref().is_err_and(|error| !error.is_in_content()) {
+        if found.as_ref().is_err_and(|error| !error.is_fault_of_object()) {
             *self = Self::Brief { bytes_left: 0 };
         }
         found.ok()?

@@ -18,7 +18,7 @@ pub(super) use self::outside::last_part;
 use self::store::Place;
 use super::hierarchy::{LastGroup, OpenHeader};
 use super::{Dataset, Found, Group, Object};
-use crate::error::{Error, ErrorKind, Result, get_or_try_init};
+use crate::error::{Error, Result, get_or_try_init};
 use crate::format::object_header::ObjectHeader;
 use crate::format::superblock::Mark;
 use crate::format::{Container, Limits, text};
@@ -294,7 +294,7 @@ impl File {
     pub(crate) fn readable_objects(&self) -> impl Iterator<Item = Result<Object>> + use<> {
         self.root().walk().filter_map(|entry| match entry.found {
             Found::Object(object) => Some(Ok(object)),
-            Found::Unreadable(error) | Found::Unlistable(error) if !error.is_in_content() => Some(Err(error)),
+            Found::Unreadable(error) | Found::Unlistable(error) if !error.is_fault_of_object() => Some(Err(error)),
             _ => None,
         })
     }
@@ -308,10 +308,20 @@ impl File {
         &self.0.container
     }
 
-    /// Whether the error is that of a remote source, and says nothing of the object at which it came.
+    /// Whether the error is that of a caller's or a remote source. On a local disk, such an error usually belongs to one
+    /// object, such as a link to a file that may not be read.
+    pub(crate) fn is_fault_of_source(&self, error: &Error) -> bool {
+        !error.is_fault_of_object() && !self.container().medium.is_local()
+    }
+
+    /// Whether a walk ends at the error, because each further object would wait for the source's retries.
     pub(crate) fn is_cut_off_by(&self, error: &Error) -> bool {
-        matches!(error.kind(), ErrorKind::Io | ErrorKind::Locked | ErrorKind::Stale | ErrorKind::Cancelled)
-            && self.container().medium.profile.overlaps_requests()
+        self.is_fault_of_source(error) && self.container().medium.profile.overlaps_requests()
+    }
+
+    /// As [`unless_damaged`](crate::error::unless_damaged), for a search that one unreadable local object must not end.
+    pub(crate) fn unless_unreadable<T: Default>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.or_else(|error| if self.is_fault_of_source(&error) { Err(error) } else { Ok(T::default()) })
     }
 
     pub(super) fn surroundings(&self) -> &Surroundings {

@@ -204,7 +204,7 @@ pub(in crate::object) fn resolve(
             if block > 0 && is_like_first {
                 match owner.file.raw_file(&one.file) {
                     // A store that fails has not said that the file is missing.
-                    Err(error) if !error.is_in_content() => return Err(blame(&one, error)),
+                    Err(error) if !error.is_fault_of_object() => return Err(blame(&one, error)),
                     Err(_) => break,
                     Ok(_) => {}
                 }

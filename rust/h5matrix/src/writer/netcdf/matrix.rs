@@ -119,7 +119,7 @@ impl NetCdfWriter<'_> {
             }
             match attribute.and_then(|attribute| self.attribute(path, &name, value_of_attribute(&attribute)?)) {
                 // Without its packing, the variable would have other values.
-                Err(error) if error.is_in_content() && !is_in(&PACKING_ATTRIBUTES) => {
+                Err(error) if error.is_fault_of_object() && !is_in(&PACKING_ATTRIBUTES) => {
                     self.warn(path, &format!("an attribute is left out: {}", error.reason()));
                 }
                 outcome => outcome?,

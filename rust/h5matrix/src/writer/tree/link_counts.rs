@@ -1,7 +1,7 @@
 //! What counts as a link to an object, and what becomes of the counts when names are given, replaced and deleted.
 
-use super::{Body, Earlier, Member, Node, ROOT, Tree, unless_damaged};
-use crate::error::Result;
+use super::{Body, Earlier, Member, Node, ROOT, Tree};
+use crate::error::{Result, unless_damaged};
 use crate::format::attribute::{self, AttributeMessage};
 use crate::format::object_header::{Message, kind};
 use crate::format::{Container, shared_message};
@@ -66,7 +66,10 @@ impl Tree {
 
     /// A damaged object can be replaced too. What it linked to keeps too high a count, which loses nothing.
     fn load_all(&mut self, addresses: Vec<u64>, nodes: &mut Vec<usize>) -> Result<()> {
-        addresses.into_iter().try_for_each(|address| unless_damaged(self.load(address)).map(|node| nodes.extend(node)))
+        for address in addresses {
+            nodes.extend(unless_damaged(self.load(address).map(Some))?);
+        }
+        Ok(())
     }
 
     fn types_used_by(&self, node: usize) -> Vec<u64> {

@@ -21,7 +21,7 @@ use super::OpenDataset;
 use super::commit::Existing;
 use super::dataset::Progress;
 use super::scales::Attachment;
-use crate::error::{ErrorKind, Result, ensure, error};
+use crate::error::{Result, ensure, error, unless_damaged};
 use crate::format::attribute::{AttributeMessage, attributes};
 use crate::format::chunk_index::Chunk;
 use crate::format::dataspace::Dataspace;
@@ -225,7 +225,7 @@ impl Tree {
     pub(super) fn node_of(&mut self, member: &Member) -> Result<Option<usize>> {
         match member {
             Member::Node(node) => Ok(Some(*node)),
-            Member::Link(Target::Hard(address)) => unless_damaged(self.load(*address)),
+            Member::Link(Target::Hard(address)) => unless_damaged(self.load(*address).map(Some)),
             Member::Link(_) => Ok(None),
         }
     }
@@ -233,9 +233,9 @@ impl Tree {
     /// The objects that `group` will have hard links to, as far as they can be read.
     pub(super) fn members(&mut self, group: usize) -> Result<Vec<(Bytes, usize)>> {
         let node = &self.nodes[group];
-        let stored = node.header().map_or(Ok(None), |header| unless_damaged(group::links(self.file()?, header)))?;
-        let mut all =
-            BTreeMap::from_iter(stored.into_iter().flatten().map(|link| (link.name, Some(Member::Link(link.target)))));
+        let stored =
+            node.header().map_or(Ok(Vec::new()), |header| unless_damaged(group::links(self.file()?, header)))?;
+        let mut all = BTreeMap::from_iter(stored.into_iter().map(|link| (link.name, Some(Member::Link(link.target)))));
         all.extend(node.links.iter().map(|(name, (_, member))| (name.clone(), member.clone())));
         let load = |(name, member)| Ok(self.node_of(&member)?.map(|node| (name, node)));
         all.into_iter()
@@ -348,9 +348,4 @@ impl Tree {
             Body::Group { .. } | Body::Open(_) | Body::Datatype(_) | Body::Discarded => None,
         }
     }
-}
-
-/// A file with a damaged object can still be added to, but a failure to read it at all ends the work.
-fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
-    outcome.map(Some).or_else(|error| if error.kind() == ErrorKind::Io { Err(error) } else { Ok(None) })
 }
