@@ -18,8 +18,6 @@ const LONGEST_PASS_BYTES: u64 = 1 << 40;
 const MEMORY_PER_STORED_BYTE: u64 = 128;
 /// Any number of elements may share one variable-length fill value, so each may take this much from the heap.
 const HEAP_BYTES_PER_ELEMENT: u64 = 256;
-/// The system is asked for its free memory each time that this much more has been charged.
-const MEMORY_STEP: u64 = 16 << 20;
 
 /// What an operation spends bytes on. A meter counts each separately.
 #[derive(Clone, Copy)]
@@ -117,8 +115,8 @@ impl Meter {
         let read_once = || stored.saturating_mul(2).saturating_add(16 << 20);
         match cost {
             // Small operations are spared the first look at the machine's memory, which reads files.
-            Cost::Memory if total < MEMORY_STEP => memory(),
-            Cost::Memory => memory().min(capacity::memory() / 2),
+            Cost::Memory if total < capacity::STEP => memory(),
+            Cost::Memory => memory().min(capacity::most_in_small_allocations()),
             Cost::Structure => stored,
             Cost::Copied => read_once(),
             Cost::HeapValues => read_once().saturating_add(self.elements.get().saturating_mul(HEAP_BYTES_PER_ELEMENT)),
@@ -164,10 +162,10 @@ impl Meter {
     pub(crate) fn allocate(&self, bytes: usize) -> Result<()> {
         let (before, bytes) = (self.spent[Cost::Memory as usize].get(), bytes as u64);
         self.charge(Cost::Memory, bytes)?;
-        if before.saturating_add(bytes) / MEMORY_STEP == before / MEMORY_STEP {
+        if !capacity::passes_step(before, bytes) {
             return Ok(());
         }
-        capacity::check_room(bytes.saturating_add(MEMORY_STEP)).map_err(|error| error.within(self.what))
+        capacity::check_room(bytes.saturating_add(capacity::STEP)).map_err(|error| error.within(self.what))
     }
 
     /// Forgets the memory charged so far, once what was built has been handed to the caller.

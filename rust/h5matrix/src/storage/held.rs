@@ -6,11 +6,8 @@
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::capacity;
+use super::capacity::{self, STEP};
 use crate::error::{Error, Result, ensure};
-
-/// The system is asked for its free memory each time that the total passes a multiple of this.
-const STEP: u64 = 16 << 20;
 
 static TOTAL: AtomicU64 = AtomicU64::new(0);
 
@@ -26,7 +23,7 @@ impl<T> Held<T> {
     pub(crate) fn new(value: T, bytes: usize) -> Result<Self> {
         let held = Self { value, bytes: bytes as u64 };
         let before = TOTAL.fetch_add(held.bytes, Relaxed);
-        if (before + held.bytes) / STEP > before / STEP {
+        if capacity::passes_step(before, held.bytes) {
             check(before + held.bytes).map_err(Error::for_lack_of_memory)?;
         }
         Ok(held)
@@ -40,7 +37,7 @@ impl<T> Held<T> {
 
 #[cold]
 fn check(total: u64) -> Result<()> {
-    let most = capacity::memory() / 2;
+    let most = capacity::most_in_small_allocations();
     ensure!(total <= most, TooLarge, "the open objects would take more than {most} bytes of memory");
     // The weights are estimates, hence the second step.
     capacity::check_room(2 * STEP).map_err(|error| error.within("the open objects"))

@@ -11,6 +11,20 @@ use std::sync::LazyLock;
 use super::system::free_bytes;
 use crate::error::{Result, ensure};
 
+/// The system is asked for its free memory each time that a count of small allocations passes a multiple of this.
+pub(crate) const STEP: u64 = 16 << 20;
+
+/// Whether a count that grows by `bytes` passes a multiple of [`STEP`].
+#[inline]
+pub(crate) fn passes_step(before: u64, bytes: u64) -> bool {
+    before.saturating_add(bytes) / STEP > before / STEP
+}
+
+/// The most that one count of small allocations may reach. They cannot fail without aborting the process.
+pub(crate) fn most_in_small_allocations() -> u64 {
+    memory() / 2
+}
+
 /// The most memory that this process could ever fill, swap included. A system that overcommits grants allocations
 /// beyond that, and kills the process when it uses them.
 pub(crate) fn memory() -> u64 {
