@@ -58,14 +58,20 @@ pub(crate) fn java() -> &'static Java {
 }
 
 /// Runs `work` with this thread attached to the JVM, or gives `None` if the JVM refuses. A pool thread is detached
-/// again at once, since it would keep the JVM from exiting. `work` must delete its local references.
+/// again at once. `work` must delete its local references.
 pub(crate) fn attached<T>(work: impl FnOnce(&mut Env) -> T) -> Option<T> {
+    // The `jni` crate panics if the JVM ends just before it detaches a thread that it has attached itself.
+    let daemon = Daemon::attach();
     let name = jni_str!("h5matrix-worker");
     let config =
         || AttachConfig::new().scoped(true).thread_name(name).exceptions_policy(AttachmentExceptionPolicy::Ignore);
     let mut outcome = None;
     let _: jni::errors::Result<()> = java().vm.attach_current_thread_with_config(config, None, |env| {
         outcome = Some(work(env));
+        // The JVM would print an exception that is still pending when the thread is detached.
+        if daemon.is_some() {
+            env.exception_clear();
+        }
         Ok(())
     });
     outcome

@@ -10,7 +10,7 @@ use jni::strings::JNIStr;
 use jni::{Env, jni_sig, jni_str};
 
 use crate::failure::{call_java, take_exception};
-use crate::java::{Daemon, attached, is_attached};
+use crate::java::{attached, is_attached};
 
 /// The longest request, so that a huge chunk is fetched in parallel too, and through small Java arrays.
 const LONGEST_REQUEST: usize = 4 << 20;
@@ -148,7 +148,6 @@ impl Drop for JavaSource {
 
 /// Calls a method that takes and gives nothing, and ignores a failure.
 fn call_in_passing(object: &JObject, method: &JNIStr) {
-    let _daemon = Daemon::attach();
     attached(|env| {
         // A read that is cancelled, or the last read of a closed file, may be ending with an exception.
         let pending = take_exception(env);
