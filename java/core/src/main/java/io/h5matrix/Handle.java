@@ -86,6 +86,8 @@ final class Handle {
   void close() {
     closed.set(true);
     cleanable.clean();
+    // Otherwise the cleaner's thread could take over the release, and this would return before it.
+    java.lang.ref.Reference.reachabilityFence(this);
   }
 
   void requireOpen() throws H5Exception {
