@@ -25,11 +25,10 @@ class FileNamesTest {
   /** Runs in the folder, in a JVM of its own. */
   private String runUnder(String locale, Class<?> main) throws IOException {
     String classPath = Programs.JAR + File.pathSeparator + Programs.home(main);
-    String access = "--enable-native-access=ALL-UNNAMED";
-    return Programs.run(
-        new ProcessBuilder(
-                "env", "LC_ALL=" + locale, Programs.JAVA, access, "-cp", classPath, main.getName())
-            .directory(folder.toFile()));
+    var builder = new ProcessBuilder("env", "LC_ALL=" + locale, Programs.JAVA);
+    builder.command().add("--enable-native-access=ALL-UNNAMED");
+    builder.command().addAll(List.of(Programs.NO_COUNTER_FILE, "-cp", classPath, main.getName()));
+    return Programs.run(builder.directory(folder.toFile()));
   }
 
   static final class UseListedNames {

@@ -29,6 +29,9 @@ public final class Programs {
   /** The options, with spaces between them, that save a short-lived JVM the most time. */
   public static final String QUICK_JVM = System.getProperty("test.quickJvm");
 
+  /** A JVM prints a warning if another one that starts is probing the lock of its counter file. */
+  public static final String NO_COUNTER_FILE = "-XX:+PerfDisableSharedMem";
+
   /** Only tells a hang from slowness. */
   private static final int PATIENCE_SECONDS = 300;
 
@@ -36,7 +39,7 @@ public final class Programs {
 
   /** The command for a JVM with {@link #QUICK_JVM}. More arguments can be added to it. */
   public static List<String> quickJava(String... arguments) {
-    List<String> command = new ArrayList<>(List.of(JAVA));
+    List<String> command = new ArrayList<>(List.of(JAVA, NO_COUNTER_FILE));
     command.addAll(List.of(QUICK_JVM.split(" ")));
     command.addAll(List.of(arguments));
     return command;
@@ -108,7 +111,7 @@ public final class Programs {
       String java, List<String> options, Class<?> main, String... arguments) {
     List<String> command = new ArrayList<>();
     command.add(java);
-    command.addAll(List.of("-Xcheck:jni", "--enable-native-access=ALL-UNNAMED"));
+    command.addAll(List.of("-Xcheck:jni", "--enable-native-access=ALL-UNNAMED", NO_COUNTER_FILE));
     command.addAll(options);
     String classPath =
         String.join(File.pathSeparator, JAR.toString(), home(main) + "", home(Programs.class) + "");
