@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -47,26 +48,30 @@ class SourceTest {
     final AtomicInteger requests = new AtomicInteger();
     final AtomicLong fetched = new AtomicLong();
     final AtomicInteger closes = new AtomicInteger();
-    private final byte[] bytes;
+    private final ByteBuffer bytes;
 
     Watched(byte[] bytes) {
+      this(ByteBuffer.wrap(bytes));
+    }
+
+    Watched(ByteBuffer bytes) {
       this.bytes = bytes;
     }
 
     @Override
     public long size() {
-      return bytes.length;
+      return bytes.capacity();
     }
 
     @Override
     public int read(long position, byte[] buffer, int offset, int length) throws IOException {
       threads.add(Thread.currentThread().getName());
       requests.incrementAndGet();
-      if (position >= bytes.length) {
+      if (position >= bytes.capacity()) {
         return -1;
       }
-      int count = (int) Math.min(length, bytes.length - position);
-      System.arraycopy(bytes, (int) position, buffer, offset, count);
+      int count = (int) Math.min(length, bytes.capacity() - position);
+      bytes.get((int) position, buffer, offset, count);
       fetched.addAndGet(count);
       return count;
     }
@@ -222,10 +227,15 @@ class SourceTest {
                 data = file.create_dataset("data", data=values, compression="gzip", shuffle=True)
                 print(data.id.get_num_chunks(), np.count_nonzero(values))
             """);
-    byte[] bytes = Files.readAllBytes(path);
+    // G1 never moves large arrays, so those of other tests may leave no gap for one of this size.
+    var bytes = ByteBuffer.allocateDirect((int) Files.size(path));
+    try (FileChannel channel = FileChannel.open(path)) {
+      while (bytes.hasRemaining()) {
+        assertTrue(channel.read(bytes) > 0);
+      }
+    }
     var whole = new Watched(bytes);
     try (H5File file = H5File.open("store", whole)) {
-      // G1 never moves large arrays, so the heap may have no gap for a second one of this size.
       var cells = ByteBuffer.allocateDirect(32768 * 1024 * 4).order(ByteOrder.nativeOrder());
       long nonZeros = file.matrix().readInto(DenseView.of(32768, 1024, cells.asFloatBuffer()));
       assertEquals(chunks, "2048 " + nonZeros);
@@ -235,7 +245,7 @@ class SourceTest {
     try (H5File file = H5File.open("store", tile)) {
       file.matrix().slice(20_000, 21_000, 500, 600).readDense();
     }
-    assertTrue(tile.fetched.get() < bytes.length / 10, tile.fetched + " of " + bytes.length);
+    assertTrue(tile.fetched.get() < whole.size() / 10, tile.fetched + " of " + whole.size());
   }
 
   @Test

@@ -16,6 +16,7 @@ import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -124,7 +125,9 @@ class StoreTest {
     try (var server = new WebServer()) {
       server.files.putAll(CONTENT);
       URI url = server.uri("/d%61ta/main.h5?signature");
-      try (H5File file = H5File.open(url, OpenOptions.defaults().header("X-Token", "mine"))) {
+      // A request that timed out would be sent again, and counted twice.
+      OpenOptions patient = OpenOptions.defaults().timeout(Duration.ofMinutes(5));
+      try (H5File file = H5File.open(url, patient.header("X-Token", "mine"))) {
         expectTheRuleOfAFolder(file);
       }
       for (WebServer.Request request : server.requests) {
