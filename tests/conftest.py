@@ -12,10 +12,15 @@ if sys.platform == "win32":
 import hdf5plugin  # noqa: F401
 import pytest
 import s3_server
-from driving import Driver
+from driving import Driver, build_programs
 from importing import Importer
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+def pytest_xdist_setupnodes():
+    """On macOS, each run of Cargo copies the programs anew, so one worker's could remove what another starts."""
+    build_programs()
 
 
 @pytest.fixture(scope="session")

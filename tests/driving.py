@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import IO, Any
@@ -18,13 +19,21 @@ class DriverDied(Exception):
 
 
 @functools.cache
-def program(name: str) -> str:
-    """Builds as `cargo test --workspace` does, so that the two share their work."""
+def build_programs() -> dict[str, str]:
+    """Builds as `cargo test --workspace` does, so that the two share their work. Child processes inherit the paths."""
+    if "H5MATRIX_PROGRAMS" in os.environ:
+        return dict(json.loads(os.environ["H5MATRIX_PROGRAMS"]))
     build = "cargo build --workspace --bin h5matrix-driver --example probe --example rewrite".split()
     build += ["--message-format", "json"]
     output = subprocess.run(build, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE, text=True).stdout
     built = filter(None, (json.loads(line).get("executable") for line in output.splitlines()))
-    return str(next(path for path in built if Path(path).stem == name))
+    paths = {Path(path).stem: path for path in built}
+    os.environ["H5MATRIX_PROGRAMS"] = json.dumps(paths)
+    return paths
+
+
+def program(name: str) -> str:
+    return build_programs()[name]
 
 
 def encode(value: Any) -> Any:
