@@ -33,7 +33,7 @@ public final class Programs {
   public static final String NO_COUNTER_FILE = "-XX:+PerfDisableSharedMem";
 
   /** Only tells a hang from slowness. */
-  private static final int PATIENCE_SECONDS = 300;
+  private static final int PATIENCE_SECONDS = 900;
 
   private Programs() {}
 

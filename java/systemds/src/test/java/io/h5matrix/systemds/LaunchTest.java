@@ -182,10 +182,9 @@ class LaunchTest {
   void leavesOtherProgramsAndClassLoadersAlone() throws IOException {
     String home = Programs.home(Host.class).toString();
     assertEquals(
-        "", Programs.run(List.of(Programs.JAVA, Dml.AGENT, "-cp", home, Host.class.getName())));
+        "", Programs.run(Programs.quickJava(Dml.AGENT, "-cp", home, Host.class.getName())));
     String output =
-        Programs.run(
-            List.of(Programs.JAVA, Dml.AGENT, "-cp", home, Host.class.getName(), Dml.ENGINE));
+        Programs.run(Programs.quickJava(Dml.AGENT, "-cp", home, Host.class.getName(), Dml.ENGINE));
     Expect.mentions(output, "keeps its own", "class path", "ReaderHDF5");
     assertFalse(output.contains(TAKEN_OVER));
   }
